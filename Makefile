@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint format bench clean
+
+demo: .venv/.product
+	$(BIN)/python examples/breast_cancer.py
+
+test: .venv/.test
+	$(BIN)/python -m pytest -n auto --maxprocesses 4
+
+# mypy names a package after its folder, so it gets a link with the right name.
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && ln -s "$(CURDIR)" "$$folder/rulescope" && \
+	cd "$$folder" && "$(CURDIR)/$(BIN)/mypy" --config-file rulescope/pyproject.toml \
+		--cache-dir "$(CURDIR)/.mypy_cache" --package rulescope
+
+format: .venv/.lint
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+bench: .venv/.bench
+	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
+
+clean:
+	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .ruff_cache
+	find . -name __pycache__ -prune -exec rm -r {} +
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(PIP) --editable ".[$*]"
+	touch $@

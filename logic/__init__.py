@@ -1,0 +1,1 @@
+"""Rules as values: their language, their meaning and their exports."""

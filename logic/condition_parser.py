@@ -1,0 +1,191 @@
+"""Turns the syntax of an expression into a condition, telling sums from tests as it goes."""
+
+from collections.abc import Iterable
+from typing import cast
+
+import lark
+
+from .conditions import (
+    MIRRORED,
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Quantifier,
+    Relation,
+    Term,
+    all_of,
+)
+from .errors import RulesError
+from .features import Boolean, Category, Feature, Number
+from .scope import Scope, require_shallow
+from .spelling import unquote
+from .syntax import Syntax, pointing_at
+
+_RELATION_SPELLINGS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!="}
+_Sum = tuple[list[Term], float]  # the terms, and the constant
+
+
+class ConditionReader:
+    """Unless `declared_only` is set, a new name declares a feature of the kind its use implies."""
+
+    def __init__(self, text: str, scope: Scope, known_features: Iterable[Feature]) -> None:
+        self.text = text
+        self.scope = scope
+        self.known_features = {feature.name: feature for feature in known_features}
+        self.declared_only = False
+        self._kind_open: set[str] = set()
+
+    def read(self, syntax: Syntax, depth: int = 1) -> Condition:
+        with pointing_at(syntax, self.text):
+            require_shallow(depth)
+            if isinstance(syntax, lark.Token):
+                condition = self._word(syntax)
+            else:
+                condition = self._compound(syntax, depth + 1)
+            self.scope.check_outermost(condition)
+            return condition
+
+    def _word(self, token: lark.Token) -> Condition:
+        if token.type in ("TRUE", "FALSE") or token in ("0", "1"):
+            return Constant(token.type == "TRUE" or token == "1")
+        if not _is_name(token):
+            raise RulesError(f"expected a condition, found {token[:40]}")
+        name = name_of(token)
+        return Concept(name) if name in self.scope.concepts else Flag(self._use(token, Boolean))
+
+    def _compound(self, tree: lark.Tree[lark.Token], depth: int) -> Condition:
+        children = tree.children
+        match tree.data:
+            case "any" | "all":
+                junction = Or if tree.data == "any" else And
+                return junction(tuple([self.read(child, depth) for child in children]))
+            case "not_":
+                return Not(self.read(children[0], depth))
+            case "count":
+                quantifier, count, *items = children
+                if not str(count).isdigit() or len(str(count)) > 9:
+                    raise RulesError(f"cannot count {str(count)[:40]} of {len(items)} conditions")
+                return Count(
+                    cast(Quantifier, " ".join(str(quantifier).lower().split())),
+                    int(str(count)),
+                    tuple([self.read(item, depth) for item in items]),
+                )
+            case "member" | "non_member":
+                values = tuple(map(text_of, subtrees(tree)[-1].children))
+                return Member(self._use(children[0], Category), values, tree.data == "non_member")
+            case "missing":
+                return Missing(self._use(children[0], None))
+            case "present":
+                return Not(Missing(self._use(children[0], None)))
+            case "compare":
+                links = zip(children[::2], children[1::2], children[2::2], strict=False)
+                return all_of([self._comparison(*link, depth) for link in links])
+        raise RulesError("a sum is not a condition; compare it with a number")
+
+    def _comparison(self, left: Syntax, sign: Syntax, right: Syntax, depth: int) -> Condition:
+        relation = cast(Relation, _RELATION_SPELLINGS.get(str(sign), str(sign)))
+        condition: Condition
+        if _is_token(left, "STRING"):
+            left, right = right, left
+        if _is_token(right, "STRING") or (self._is_category(left) and _is_token(right, "NUMBER")):
+            if relation not in ("=", "!="):
+                raise RulesError(f"categories have no order: use = or != instead of {relation}")
+            condition = Member(self._use(left, Category), (text_of(right),), relation == "!=")
+        else:
+            terms, offset = self._sum(left, depth)
+            right_terms, bound = self._sum(right, depth)
+            if terms:
+                moved = [Term(-term.weight, term.source) for term in right_terms]
+                condition = Compare((*terms, *moved), relation, bound - offset)
+            else:
+                condition = Compare(tuple(right_terms), MIRRORED[relation], offset - bound)
+        self.scope.check_outermost(condition)
+        return condition
+
+    def _sum(self, syntax: Syntax, depth: int, brackets: int = 0) -> _Sum:
+        require_shallow(brackets)
+        if isinstance(syntax, lark.Token):
+            return self._summand(syntax)
+        if syntax.data not in ("add", "multiply"):
+            return [Term(1.0, self.read(syntax, depth))], 0.0
+        operands, sign = [], 1.0
+        for child in syntax.children:
+            if _is_token(child, "SIGN"):
+                sign = -1.0 if child == "-" else 1.0
+            else:
+                operands.append(_scaled(self._sum(child, depth, brackets + 1), sign))
+        if syntax.data == "add":
+            return [t for terms, _ in operands for t in terms], sum(c for _, c in operands)
+        factor, rest = sorted(operands, key=lambda operand: len(operand[0]))
+        if factor[0]:
+            raise RulesError("features cannot be multiplied with each other")
+        return _scaled(rest, factor[1])
+
+    def _summand(self, token: lark.Token) -> _Sum:
+        with pointing_at(token, self.text):
+            if token.type == "STRING":
+                raise RulesError(f"expected a number or a feature, found {token[:40]}")
+            if not _is_name(token):
+                return [], float(token if token.type == "NUMBER" else token.type == "TRUE")
+            if (name := name_of(token)) in self.scope.concepts:
+                return [Term(1.0, Concept(name))], 0.0
+            return [Term(1.0, self._use(token, Number))], 0.0
+
+    def _is_category(self, syntax: Syntax) -> bool:
+        name = name_of(syntax) if _is_name(syntax) else ""
+        return isinstance(self.scope.features.get(name, self.known_features.get(name)), Category)
+
+    def _use(self, syntax: Syntax, kind: type[Feature] | None) -> str:
+        """The feature that `syntax` names. A `kind` of None is a test for a missing value."""
+        with pointing_at(syntax, self.text):
+            if not _is_name(syntax):
+                raise RulesError("expected the name of a feature")
+            name, features = name_of(syntax), self.scope.features
+            if self.declared_only:
+                return self.scope.feature(name).name
+            if name not in features:
+                self.scope.declare(self.known_features.get(name) or Number(name))
+                self._kind_open.add(name)
+            if name not in self.known_features:
+                actual = type(features[name])
+                if kind and name in self._kind_open:
+                    self._kind_open.remove(name)
+                    actual = kind
+                features[name] = actual(name, or_missing=features[name].or_missing or not kind)
+            return name
+
+
+def _scaled(total: _Sum, factor: float) -> _Sum:
+    terms, constant = total
+    return [Term(term.weight * factor, term.source) for term in terms], constant * factor
+
+
+def _is_token(syntax: Syntax, *kinds: str) -> bool:
+    return isinstance(syntax, lark.Token) and syntax.type in kinds
+
+
+def _is_name(syntax: Syntax) -> bool:
+    return _is_token(syntax, "NAME", "QUOTED_NAME")
+
+
+def name_of(syntax: Syntax) -> str:
+    return unquote(str(syntax)) if _is_token(syntax, "QUOTED_NAME") else str(syntax)
+
+
+def text_of(syntax: Syntax) -> str:
+    """The content of a string, or a number as it is spelled."""
+    if isinstance(syntax, lark.Tree):
+        return "".join(map(str, syntax.children))
+    return unquote(syntax) if syntax.type == "STRING" else str(syntax)
+
+
+def subtrees(tree: lark.Tree[lark.Token]) -> list[lark.Tree[lark.Token]]:
+    return [child for child in tree.children if isinstance(child, lark.Tree)]

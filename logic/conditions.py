@@ -1,0 +1,225 @@
+"""Conditions on one row. Logic has two values: a test of a missing value is false."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from .errors import RulesError
+from .features import category_values, finite
+
+Relation = Literal["<", "<=", ">", ">=", "=", "!="]
+Quantifier = Literal["at least", "at most", "exactly"]
+
+RELATIONS: dict[Relation, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
+MIRRORED: dict[Relation, Relation] = {
+    "<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!=",
+}  # fmt: skip
+OPPOSITE: dict[Relation, Relation] = {
+    "<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "=",
+}  # fmt: skip
+QUANTIFIERS: dict[Quantifier, Relation] = {"at least": ">=", "at most": "<=", "exactly": "="}
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """A Boolean feature is true."""
+
+    feature: str
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    feature: str
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A category is one of `values` or, if `excluded`, is present and none of them."""
+
+    feature: str
+    values: tuple[str, ...]
+    excluded: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", category_values(self.feature, self.values))
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """`weight` times a feature's value, or times 1 where a condition holds and 0 elsewhere."""
+
+    weight: float
+    source: "str | Condition"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weight", finite(self.weight))
+        if isinstance(self.source, Flag | Constant):
+            raise RulesError(f"a sum takes Boolean features by name, not {self.source}")
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """A float64 sum, added left to right, against a bound. A threshold is a sum of one term."""
+
+    terms: tuple[Term, ...]
+    relation: Relation
+    bound: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "terms", tuple(self.terms))
+        object.__setattr__(self, "bound", finite(self.bound))
+        if not self.terms:
+            raise RulesError("a comparison needs a feature")
+        if self.relation not in RELATIONS:
+            raise RulesError(f"{self.relation!r} is not one of {' '.join(RELATIONS)}")
+
+    @property
+    def feature(self) -> str | None:
+        """The feature, if this is a plain threshold."""
+        term = self.terms[0]
+        plain = len(self.terms) == 1 and term.weight == 1
+        return term.source if plain and isinstance(term.source, str) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """A use of the condition that `let` gave this name."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    item: "Condition"
+
+
+@dataclass(frozen=True, slots=True)
+class _Junction:
+    """Two or more items, none of them a junction of the same kind."""
+
+    items: tuple["Condition", ...]
+
+    def __post_init__(self) -> None:
+        flat: list[Condition] = []
+        for item in self.items:
+            same_kind = isinstance(item, _Junction) and type(item) is type(self)
+            flat.extend(parts(item) if same_kind else [item])
+        if len(flat) < 2:
+            raise RulesError(f"{type(self).__name__} joins two or more conditions")
+        object.__setattr__(self, "items", tuple(flat))
+
+
+class And(_Junction):
+    __slots__ = ()
+
+
+class Or(_Junction):
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """An m-of-n test: at least, at most or exactly `count` of the items hold."""
+
+    quantifier: Quantifier
+    count: int
+    items: tuple["Condition", ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "items", tuple(self.items))
+        if self.quantifier not in QUANTIFIERS:
+            raise RulesError(f"{self.quantifier!r} is not one of: {', '.join(QUANTIFIERS)}")
+        if not self.items or type(self.count) is not int or not 0 <= self.count <= len(self.items):
+            raise RulesError(f"cannot count {self.count} of {len(self.items)} conditions")
+
+
+Condition = Constant | Flag | Missing | Member | Compare | Concept | Not | And | Or | Count
+
+TRUE = Constant(True)
+FALSE = Constant(False)
+
+
+def threshold(feature: str, relation: Relation, bound: float) -> Compare:
+    return Compare((Term(1.0, feature),), relation, bound)
+
+
+def all_of(items: Iterable[Condition]) -> Condition:
+    items = tuple(items)
+    return And(items) if len(items) > 1 else items[0] if items else TRUE
+
+
+def any_of(items: Iterable[Condition]) -> Condition:
+    items = tuple(items)
+    return Or(items) if len(items) > 1 else items[0] if items else FALSE
+
+
+def at_least(count: int, items: Iterable[Condition]) -> Condition:
+    """An m-of-n test in its plainest form."""
+    items = tuple(items)
+    if count <= 0 or count > len(items):
+        return Constant(count <= 0)
+    if count == len(items):
+        return all_of(items)
+    return any_of(items) if count == 1 else Count("at least", count, items)
+
+
+def negation(condition: Condition) -> Condition:
+    if isinstance(condition, Constant):
+        return Constant(not condition.value)
+    return condition.item if isinstance(condition, Not) else Not(condition)
+
+
+def conjuncts(condition: Condition) -> tuple[Condition, ...]:
+    if isinstance(condition, And):
+        return condition.items
+    return () if condition == TRUE else (condition,)
+
+
+def parts(condition: Condition) -> tuple[Condition, ...]:
+    """The conditions directly inside this one."""
+    match condition:
+        case Not(item):
+            return (item,)
+        case And(items) | Or(items) | Count(items=items):
+            return items
+        case Compare(terms):
+            return tuple(term.source for term in terms if not isinstance(term.source, str))
+    return ()
+
+
+def walk(condition: Condition) -> Iterator[Condition]:
+    """The condition and all those inside it, in reading order."""
+    pending = [condition]
+    while pending:
+        yield (current := pending.pop())
+        pending.extend(reversed(parts(current)))
+
+
+def features_read(condition: Condition) -> tuple[str, ...]:
+    """The features that this condition reads itself, leaving its parts aside."""
+    match condition:
+        case Flag(feature) | Missing(feature) | Member(feature):
+            return (feature,)
+        case Compare(terms):
+            return tuple(term.source for term in terms if isinstance(term.source, str))
+    return ()
+
+
+def with_items(condition: And | Or | Count, items: Iterable[Condition]) -> Condition:
+    """The same kind of test over other items."""
+    if isinstance(condition, Count):
+        return replace(condition, items=tuple(items))
+    return all_of(items) if isinstance(condition, And) else any_of(items)

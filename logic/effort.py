@@ -1,0 +1,92 @@
+"""How long a search may run, and how it says how far it is."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+from .errors import OptionError
+
+Result = TypeVar("Result")
+StopReason = Literal["finished", "time limit", "interrupted"]
+Progress = Callable[[float, str], None]
+"""Called with the share of the work that is done, and a few words on its state."""
+
+
+class Effort:
+    """Work is bounded by counts, so that a seed fixes the result. The clock only cuts it short."""
+
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        jobs: int | None = None,
+        time_limit: float | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if seed < 0:
+            raise OptionError(f"the seed must be 0 or more, not {seed}")
+        if jobs is not None and jobs < 1 and jobs != -1:
+            raise OptionError(f"jobs must be 1 or more, not {jobs}")
+        if time_limit is not None and not time_limit > 0:
+            raise OptionError(f"the time limit must be above 0 seconds, not {time_limit}")
+        self.seed = seed
+        self.jobs = jobs or -1
+        self.stop_reason: StopReason = "finished"
+        self._time_limit = time_limit or math.inf
+        self._deadline = time.monotonic() + self._time_limit
+        self._progress = progress
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    def must_stop(self) -> bool:
+        if self.stop_reason == "finished" and not self.seconds_left:
+            self.stop_reason = "time limit"
+        return self.stop_reason == "interrupted" or not self.seconds_left
+
+    def is_half_over(self) -> bool:
+        """For preparation, which must leave time for the search."""
+        if self.seconds_left >= self._time_limit / 2:
+            return False
+        self.stop_reason = "time limit"
+        return True
+
+    def report(self, done: float, state: str) -> None:
+        if self._progress:
+            self._progress(done, state)
+
+    def spread(
+        self, tasks: Iterable[Callable[[], Result]], done: Callable[[int], None]
+    ) -> list[Result]:
+        """Run tasks on many cores. `done` hears how many have ended. Tasks heed `must_stop`."""
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(self.jobs, prefer="threads", return_as="generator")
+        running, results = parallel(delayed(task)() for task in tasks), []
+        try:
+            for result in running:
+                results.append(result)
+                done(len(results))
+        except KeyboardInterrupt:
+            self.stop_reason = "interrupted"
+            results.extend(running)
+            raise
+        return results
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For compiling, which cannot be cut short and would use up a first run's time."""
+        start = time.monotonic()
+        yield
+        self._deadline += time.monotonic() - start
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Ctrl-C ends the block and not the program, so that the best result so far is kept."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.stop_reason = "interrupted"

@@ -1,0 +1,144 @@
+"""Runs rules on many rows at once. This is the meaning that every export is tested against."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from .conditions import (
+    QUANTIFIERS,
+    RELATIONS,
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Term,
+)
+from .features import Label
+from .frames import as_frame, typed_frame
+from .nodes import Leaf
+from .rules import Rules
+
+Mask = npt.NDArray[np.bool_]
+Indices = npt.NDArray[np.intp]
+
+NO_PREDICTION = -1
+
+
+class Evaluator:
+    """Tests conditions on the rows of a typed frame."""
+
+    def __init__(
+        self, frame: pd.DataFrame, concepts: Mapping[str, Condition] | None = None
+    ) -> None:
+        self._size = len(frame)
+        self._columns: dict[Any, npt.NDArray[Any]] = {}
+        self._categories: dict[Any, pd.Index] = {}
+        for name, column in frame.items():
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                self._categories[name] = column.cat.categories
+                column = column.cat.codes
+            self._columns[name] = column.to_numpy()
+        self._concepts: dict[str, Mask] = {}
+        for name, condition in (concepts or {}).items():
+            self._concepts[name] = self.holds(condition)
+
+    def holds(self, condition: Condition, rows: Indices | slice = slice(None)) -> Mask:
+        result: Mask
+        match condition:
+            case Constant(value):
+                result = np.broadcast_to(value, self._size)[rows].copy()
+            case Flag(feature):
+                result = self._columns[feature][rows] == 1
+            case Missing(feature):
+                values = self._columns[feature][rows]
+                result = values < 0 if feature in self._categories else np.isnan(values)
+            case Member(feature, wanted, excluded):
+                passing = self._categories[feature].isin(wanted) != excluded
+                result = np.append(passing, False)[self._columns[feature][rows]]
+            case Compare(terms, relation, bound):
+                total = self.total(terms, rows)
+                result = RELATIONS[relation](total, bound) & ~np.isnan(total)
+            case Concept(name):
+                result = self._concepts[name][rows]
+            case Not(item):
+                result = ~self.holds(item, rows)
+            case And(items):
+                result = self._passed(items, rows) == len(items)
+            case Or(items):
+                result = self._passed(items, rows) > 0
+            case Count(quantifier, count, items):
+                result = RELATIONS[QUANTIFIERS[quantifier]](self._passed(items, rows), count)
+        return result
+
+    def total(
+        self, terms: tuple[Term, ...], rows: Indices | slice = slice(None)
+    ) -> npt.NDArray[np.float64]:
+        total: Any = 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            for term in terms:
+                if isinstance(term.source, str):
+                    total = total + term.weight * self._columns[term.source][rows]
+                else:
+                    total = total + term.weight * self.holds(term.source, rows)
+        return np.asarray(total)
+
+    def _passed(self, items: tuple[Condition, ...], rows: Indices | slice) -> npt.NDArray[np.int32]:
+        passed = self.holds(items[0], rows).astype(np.int32)
+        for item in items[1:]:
+            passed += self.holds(item, rows)
+        return passed
+
+
+def leaves_reached(rules: Rules, frame: pd.DataFrame) -> Indices:
+    """For each row of a typed frame the index of its leaf, or NO_PREDICTION outside the domain."""
+    evaluator = Evaluator(frame, rules.used_concepts)
+    reached = np.full(len(frame), NO_PREDICTION, np.intp)
+    arriving = defaultdict(list, {0: [np.flatnonzero(evaluator.holds(rules.domain))]})
+    for index, node in enumerate(rules.nodes):
+        if index not in arriving:
+            continue
+        rows = np.concatenate(arriving.pop(index))
+        if isinstance(node, Leaf):
+            reached[rows] = index
+        elif len(rows):
+            passed = evaluator.holds(node.test, rows)
+            arriving[node.then].append(rows[passed])
+            arriving[node.otherwise].append(rows[~passed])
+    return reached
+
+
+def classes_at(rules: Rules, leaves: Indices) -> Indices:
+    """The position among the target's classes of each leaf's label. NO_PREDICTION stays."""
+    position = {label: index for index, label in enumerate(rules.target.classes)}
+    by_node = [position[node.label] if isinstance(node, Leaf) else 0 for node in rules.nodes]
+    return np.array([*by_node, NO_PREDICTION], np.intp)[leaves]
+
+
+def classify(rules: Rules, frame: pd.DataFrame) -> Indices:
+    return classes_at(rules, leaves_reached(rules, frame))
+
+
+def predict(rules: Rules, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
+    frame = as_frame(rows, [feature.name for feature in rules.features])
+    classes = classify(rules, typed_frame(frame, rules.used_features, needed_by="the rules"))
+    return labels_at(rules, classes)
+
+
+def labels_at(rules: Rules, classes: Indices) -> npt.NDArray[Any]:
+    """Integer labels as an integer array where that is possible; None for no prediction."""
+    labels: list[Label | None] = list(rules.target.classes)
+    if rules.only_within_ranges:
+        labels.append(None)
+    integers = all(isinstance(label, int) for label in labels)
+    return np.array(labels, None if integers else object)[classes]

@@ -1,0 +1,1 @@
+"""Rules in forms that run without rulescope."""

@@ -1,0 +1,171 @@
+"""Rules as JSON, both ways. Nodes stay a flat list, so that large trees load quickly."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from ..conditions import (
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Term,
+)
+from ..errors import RulesError
+from ..features import Boolean, Category, Feature, Number, Target
+from ..nodes import Leaf, Node, Split
+from ..rules import Rules
+from ..scope import require_shallow
+
+FORMAT = "rulescope rules"
+VERSION = 1
+_KINDS: dict[str, type[Feature]] = {"number": Number, "category": Category, "bool": Boolean}
+
+
+def to_json(rules: Rules) -> str:
+    """One line per feature and node, so that changes show well in a diff."""
+    kind_names = {kind: name for name, kind in _KINDS.items()}
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "features": [{"kind": kind_names[type(f)], **asdict(f)} for f in rules.features],
+        "target": asdict(rules.target),
+        "only_within_ranges": rules.only_within_ranges,
+        "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
+        "nodes": [_encode_node(node) for node in rules.nodes],
+    }
+    dumps = json.JSONEncoder(ensure_ascii=False).encode
+
+    def layout(value: object) -> str:
+        if isinstance(value, list) and value:
+            return "[\n" + ",\n".join(f"    {dumps(item)}" for item in value) + "\n  ]"
+        return dumps(value)
+
+    return "{\n" + ",\n".join(f'  "{key}": {layout(v)}' for key, v in document.items()) + "\n}\n"
+
+
+def from_json(text: str) -> Rules:
+    try:
+        document = json.loads(text)
+        if document.get("format") != FORMAT:
+            raise RulesError(f'this JSON holds no rules: its "format" is not "{FORMAT}"')
+        require_known_version(document["version"])
+        target = document["target"]
+        return Rules(
+            tuple(map(_decode_feature, document["features"])),
+            Target(_typed(target["name"], str), _typed(target["classes"], list)),
+            tuple(map(_decode_node, document["nodes"])),
+            tuple((entry["name"], _decode(entry["test"])) for entry in document["concepts"]),
+            _typed(document["only_within_ranges"], bool),
+        )
+    except json.JSONDecodeError as error:
+        raise RulesError(
+            f"damaged JSON: {error.msg}", line=error.lineno, column=error.colno
+        ) from None
+    except RecursionError:
+        raise RulesError("the JSON nests deeper than any rules may") from None
+    except KeyError as error:
+        raise RulesError(f"damaged JSON rules: {error} is absent or unknown") from None
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise RulesError(f"damaged JSON rules: {error}") from None
+
+
+def require_known_version(version: int) -> None:
+    if version != VERSION:
+        raise RulesError(
+            f"these rules have format version {version}, and this rulescope reads version "
+            f"{VERSION}; upgrade rulescope"
+        )
+
+
+def _encode_node(node: Node) -> dict[str, Any]:
+    if isinstance(node, Leaf):
+        return {"class": node.label}
+    named = {} if node.name is None else {"name": node.name}
+    return {**named, "if": _encode(node.test), "then": node.then, "else": node.otherwise}
+
+
+def _decode_node(entry: dict[str, Any]) -> Node:
+    if "class" in entry:
+        return Leaf(entry["class"])
+    return Split(_decode(entry["if"]), entry["then"], entry["else"], entry.get("name"))
+
+
+def _decode_feature(entry: dict[str, Any]) -> Feature:
+    fields = dict(entry)
+    _typed(fields["or_missing"], bool)
+    _typed(fields.get("values") or [], list)
+    return _KINDS[fields.pop("kind")](**fields)
+
+
+def _encode(condition: Condition) -> Any:
+    match condition:
+        case Constant(value):
+            return value
+        case Flag(feature):
+            return {"flag": feature}
+        case Missing(feature):
+            return {"missing": feature}
+        case Concept(name):
+            return {"concept": name}
+        case Member(feature, values, excluded):
+            return {"category": feature, "not in" if excluded else "in": values}
+        case Compare(terms, relation, bound):
+            pairs = [
+                [term.weight, term.source if isinstance(term.source, str) else _encode(term.source)]
+                for term in terms
+            ]
+            return {"sum": pairs, "relation": relation, "bound": bound}
+        case Not(item):
+            return {"not": _encode(item)}
+        case And(items):
+            return {"and": [_encode(item) for item in items]}
+        case Or(items):
+            return {"or": [_encode(item) for item in items]}
+        case Count(quantifier, count, items):
+            return {"quantifier": quantifier, "count": count, "of": [_encode(i) for i in items]}
+
+
+def _decode(entry: Any, depth: int = 1) -> Condition:
+    require_shallow(depth)
+    match entry:
+        case {"sum": list(pairs), "relation": relation, "bound": bound}:
+            terms = [
+                Term(weight, source if isinstance(source, str) else _decode(source, depth + 1))
+                for weight, source in pairs
+            ]
+            return Compare(tuple(terms), relation, bound)
+        case bool(value):
+            return Constant(value)
+        case {"flag": str(feature)}:
+            return Flag(feature)
+        case {"missing": str(feature)}:
+            return Missing(feature)
+        case {"concept": str(name)}:
+            return Concept(name)
+        case {"category": str(feature), "in": list(values)}:
+            return Member(feature, tuple(values))
+        case {"category": str(feature), "not in": list(values)}:
+            return Member(feature, tuple(values), excluded=True)
+        case {"not": item}:
+            return Not(_decode(item, depth + 1))
+        case {"and": list(items)}:
+            return And(tuple([_decode(item, depth + 1) for item in items]))
+        case {"or": list(items)}:
+            return Or(tuple([_decode(item, depth + 1) for item in items]))
+        case {"quantifier": quantifier, "count": count, "of": list(items)}:
+            return Count(quantifier, count, tuple([_decode(item, depth + 1) for item in items]))
+    raise ValueError(f"{str(entry)[:60]} is not a condition")
+
+
+def _typed(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(f"expected a {kind.__name__}, found {str(value)[:60]}")
+    return value

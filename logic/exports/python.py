@@ -1,0 +1,148 @@
+"""Rules as a Python module with no dependencies."""
+
+from collections.abc import Iterator
+
+from ..conditions import (
+    QUANTIFIERS,
+    TRUE,
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Relation,
+    Term,
+)
+from ..features import Category
+from ..nodes import Leaf, Split, splits_of
+from ..rules import Rules
+from ..words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+from .identifiers import identifiers
+
+# Python refuses 100 levels of indentation, so deeper blocks become functions.
+_MOST_INDENTS = 40
+_INDENT = "    "
+_HEAD = '''"""Rules exported by rulescope. predict(row) takes a dict from column name to value."""
+
+from types import SimpleNamespace
+'''
+_READERS = f'''
+def _number(value):
+    """A missing value becomes NaN, which fails every comparison."""
+    word = str(value).strip().lower()
+    if word in {MISSING_WORDS!r}:
+        return float("nan")
+    if word in {TRUE_WORDS!r}:
+        return 1.0
+    return 0.0 if word in {FALSE_WORDS!r} else float(value)
+
+
+def _text(value):
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = str(value)
+    missing = not text or (not isinstance(value, str) and text in ("None", "nan", "<NA>", "NaT"))
+    return None if missing else text
+
+
+def _missing(value):
+    return value is None or value != value
+
+
+def _differs(total, bound):
+    return total < bound or total > bound
+'''
+
+
+def to_python(rules: Rules) -> str:
+    return _Writer(rules).module()
+
+
+class _Writer:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
+        self.functions = [index for index, split in splits_of(rules.nodes) if split.name]
+
+    def module(self) -> str:
+        lines = [_HEAD, "", "def predict(row: dict):", f"{_INDENT}x = SimpleNamespace()"]
+        for feature in self.rules.used_features:
+            reader = "_text" if isinstance(feature, Category) else "_number"
+            cell = f"row.get({feature.name!r})" if feature.or_missing else f"row[{feature.name!r}]"
+            lines.append(f"{_INDENT}{self._variable(feature.name)} = {reader}({cell})")
+        for name, condition in self.rules.used_concepts.items():
+            lines.append(f"{_INDENT}{self._variable(name)} = {self._condition(condition)}")
+        if self.rules.domain != TRUE:
+            lines.append(f"{_INDENT}if {self._condition(Not(self.rules.domain))}:")
+            lines.append(f"{_INDENT * 2}return None")
+        lines += self._block(0, 1, opens_function=False)
+        for index in self.functions:  # grows while deep blocks are met
+            lines += ["", "", f"def _part_{index}(x):", *self._block(index, 1, opens_function=True)]
+        return "\n".join([*lines, "", _READERS])
+
+    def _block(self, index: int, depth: int, *, opens_function: bool) -> Iterator[str]:
+        indent = _INDENT * depth
+        while isinstance(node := self.rules.nodes[index], Split):
+            if not opens_function and (node.name or depth > _MOST_INDENTS):
+                if not node.name:
+                    self.functions.append(index)
+                yield f"{indent}return _part_{index}(x)"
+                return
+            yield f"{indent}if {self._condition(node.test)}:"
+            yield from self._block(node.then, depth + 1, opens_function=False)
+            index, opens_function = node.otherwise, False
+        assert isinstance(node, Leaf)
+        yield f"{indent}return {node.label!r}"
+
+    def _condition(self, condition: Condition) -> str:
+        match condition:
+            case Constant(value):
+                return repr(value)
+            case Flag(feature):
+                return f"{self._variable(feature)} == 1"
+            case Concept(name):
+                return self._variable(name)
+            case Missing(feature):
+                return f"_missing({self._variable(feature)})"
+            case Member(feature, (only,), False):
+                return f"{self._variable(feature)} == {only!r}"
+            case Member(feature, values, excluded):
+                listed = (*values, None) if excluded else values
+                return f"{self._variable(feature)} {'not in' if excluded else 'in'} {listed!r}"
+            case Compare(terms, relation, bound):
+                total = " + ".join([self._term(term) for term in terms])
+                if relation == "!=":
+                    return f"_differs({total}, {bound!r})"
+                return f"{total} {_operator(relation)} {bound!r}"
+            case Not(item):
+                return f"not {self._operand(item)}"
+            case And(items):
+                return " and ".join(map(self._operand, items))
+            case Or(items):
+                return " or ".join(map(self._operand, items))
+            case Count(quantifier, count, items):
+                tests = ", ".join(map(self._condition, items))
+                return f"[{tests}].count(True) {_operator(QUANTIFIERS[quantifier])} {count}"
+
+    def _operand(self, condition: Condition) -> str:
+        text = self._condition(condition)
+        return f"({text})" if isinstance(condition, And | Or) else text
+
+    def _term(self, term: Term) -> str:
+        if not isinstance(term.source, str):
+            return f"{term.weight!r} * ({self._condition(term.source)})"
+        variable = self._variable(term.source)
+        return variable if term.weight == 1 else f"{term.weight!r} * {variable}"
+
+    def _variable(self, name: str) -> str:
+        return f"x.{self.names[name]}"
+
+
+def _operator(relation: Relation) -> str:
+    return "==" if relation == "=" else relation

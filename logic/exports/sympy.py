@@ -1,0 +1,52 @@
+"""Rules as a Python script that builds one sympy expression per class."""
+
+from typing import Any
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from ..rules import Rules
+from .identifiers import identifiers
+
+_IMPORTS = ("Add", "Eq", "ITE", "Ne", "Piecewise", "Symbol", "false", "true")
+
+
+def to_sympy_script(rules: Rules) -> str:
+    expressions = rules.to_sympy()
+    names = sorted(
+        {s.name for formula in expressions.values() for s in formula.atoms(sympy.Symbol)}
+    )
+    printer = _Printer(identifiers(names, reserved=(*_IMPORTS, "classes")))
+    lines = [
+        '"""Rules exported by rulescope. `classes` maps each class to where the rules give it."""',
+        "",
+        f"from sympy import {', '.join(_IMPORTS)}",
+        "",
+        *(f"{variable} = Symbol({name!r})" for name, variable in printer.variables.items()),
+        "",
+        "classes = {",
+        *(f"    {label!r}: {printer.doprint(formula)}," for label, formula in expressions.items()),
+        "}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def __init__(self, variables: dict[str, str]) -> None:
+        super().__init__()
+        self.variables = variables
+
+    def _print_Symbol(self, symbol: Any) -> str:
+        return self.variables[symbol.name]
+
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
+
+    def _print_BooleanTrue(self, _: Any) -> str:
+        return "true"
+
+    def _print_BooleanFalse(self, _: Any) -> str:
+        return "false"
+
+    def _print_Add(self, total: Any, order: Any = None) -> str:
+        return f"Add({', '.join(map(self._print, total.args))}, evaluate=False)"

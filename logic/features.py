@@ -1,0 +1,96 @@
+"""What rules speak about: the input columns and the classes."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from .errors import RulesError
+
+Label = str | int
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """A real-valued column. Its range bounds proofs, not prediction."""
+
+    name: str
+    range: tuple[float, float] | None = None
+    or_missing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.range is None:
+            return
+        low, high = (finite(end) for end in self.range)
+        if low > high:
+            raise RulesError(f"the range of {self.name!r} starts at {low}, above its end {high}")
+        object.__setattr__(self, "range", (low, high))
+
+
+@dataclass(frozen=True, slots=True)
+class Category:
+    """A text column, with the values that it is known to take, or None for any text."""
+
+    name: str
+    values: tuple[str, ...] | None = None
+    or_missing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.values is not None:
+            object.__setattr__(self, "values", category_values(self.name, self.values))
+
+
+@dataclass(frozen=True, slots=True)
+class Boolean:
+    """A true-or-false column. In a sum it counts as 1 or 0."""
+
+    name: str
+    or_missing: bool = False
+
+
+Feature = Number | Category | Boolean
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The name of what is predicted, and its classes."""
+
+    name: str = "class"
+    classes: tuple[Label, ...] = (0, 1)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", tuple(self.classes))
+        if not self.classes:
+            raise RulesError(f"the target {self.name!r} has no classes")
+        for label in self.classes:
+            if type(label) not in (str, int):
+                raise RulesError(f"a class is text or an integer, not {label!r}")
+        require_distinct(map(str, self.classes), "class")
+
+
+def category_values(feature: str, values: Iterable[str]) -> tuple[str, ...]:
+    values = tuple(values)
+    if not values or not all(isinstance(value, str) and value for value in values):
+        raise RulesError(
+            f"the categories of {feature!r} must be non-empty text; "
+            "an empty cell is tested with 'is missing'"
+        )
+    require_distinct(values, "category")
+    return values
+
+
+def finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise RulesError(f"rules hold finite numbers only, not {value}")
+    return float(value) + 0.0  # turns -0.0 into 0.0, which prints and parses alike
+
+
+def require_distinct(values: Iterable[Hashable], what: str) -> None:
+    for value, times in Counter(values).items():
+        if times > 1:
+            raise RulesError(f"the {what} {value!r} is given {times} times")
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    """The names of inputs that have none."""
+    return tuple(f"f{position}" for position in range(1, count + 1))

@@ -1,0 +1,138 @@
+"""Brings a user's rows into the one form that rules and models read.
+
+In a *typed frame* numbers and Booleans are float64 with NaN for missing, and categories are
+categorical text.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from .errors import DataError, listing, suggestion
+from .features import Boolean, Category, Feature, Number, default_names
+from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+
+
+def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) -> pd.DataFrame:
+    """A frame with distinct text names. An array's columns take `names`, or else `f1` to `fn`."""
+    if not isinstance(rows, pd.DataFrame):
+        try:
+            rows = pd.DataFrame(rows).infer_objects()  # type: ignore[arg-type]
+        except (TypeError, ValueError) as error:
+            raise DataError(f"expected a table of rows and columns: {error}") from error
+    if list(rows.columns) == list(range(rows.shape[1])):
+        if names and len(names) != rows.shape[1]:
+            raise DataError(f"expected {len(names)} columns, found {rows.shape[1]}")
+        return rows.set_axis(list(names or default_names(rows.shape[1])), axis=1)
+    frame = rows.rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise DataError(f"the column {frame.columns[frame.columns.duplicated()][0]!r} is repeated")
+    return frame
+
+
+def loose_name(name: str) -> str:
+    """What is left of a name without its letter case, spacing and punctuation between words."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(char for char in folded if not char.isspace() and char not in "_-.")
+
+
+def match_columns(wanted: Iterable[str], columns: Iterable[str], *, needed_by: str) -> list[str]:
+    """The column for each wanted name: the one of that name, or else the only one like it."""
+    wanted, available = list(wanted), dict.fromkeys(columns)
+    alike = defaultdict(list)
+    for column in available.keys() - set(wanted):
+        alike[loose_name(column)].append(column)
+    matches, absent = [], []
+    for name in wanted:
+        candidates = [name] if name in available else sorted(alike.pop(loose_name(name), []))
+        if len(candidates) > 1:
+            raise DataError(f"the columns {listing(candidates)} could each be {name!r}")
+        matches += candidates
+        absent += [] if candidates else [name]
+    if absent:
+        hint = suggestion(absent[0], [column for column in available if column not in matches])
+        raise DataError(f"no column {listing(absent)} for {needed_by}{hint}")
+    return matches
+
+
+def typed_frame(
+    frame: pd.DataFrame, features: Sequence[Feature], *, needed_by: str
+) -> pd.DataFrame:
+    names = match_columns([feature.name for feature in features], frame, needed_by=needed_by)
+    columns = {
+        feature.name: typed_column(frame[name], type(feature))
+        for feature, name in zip(features, names, strict=True)
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False)
+
+
+def typed_column(
+    column: "pd.Series[Any]", kind: type[Feature]
+) -> "pd.Categorical[Any] | npt.NDArray[np.float64]":
+    if kind is Category:
+        codes, values = pd.factorize(column)
+        spelled = pd.Categorical([spell_value(value) or None for value in values])
+        return pd.Categorical.from_codes(np.append(spelled.codes, -1)[codes], dtype=spelled.dtype)
+    expected = "true or false" if kind is Boolean else "a number"
+    if pd.api.types.is_numeric_dtype(column):
+        numbers = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        codes, values = pd.factorize(column)
+        readings = [_as_number(value) for value in values]
+        if None in readings:
+            raise _cell_error(column, codes == readings.index(None), expected)
+        numbers = np.array([*readings, np.nan], np.float64)[codes]
+    if kind is Boolean and (wrong := (numbers != 0) & (numbers != 1) & ~np.isnan(numbers)).any():
+        raise _cell_error(column, wrong, expected)
+    return numbers
+
+
+def kind_of(column: "pd.Series[Any]") -> type[Feature]:
+    """The kind of feature that a column's own type suggests."""
+    content = pd.api.types.infer_dtype(column, skipna=True)
+    if content == "boolean":
+        return Boolean
+    numeric = content in ("integer", "floating", "mixed-integer-float", "decimal")
+    return Number if numeric else Category
+
+
+def describe(name: str, column: "pd.Series[Any]", kind: type[Feature]) -> Feature:
+    """The feature whose range or categories are those of a typed column."""
+    or_missing = bool(column.isna().any())
+    if kind is Category:
+        return Category(name, tuple(sorted(column.dropna().unique())) or None, or_missing)
+    if kind is Boolean:
+        return Boolean(name, or_missing)
+    if (infinite := np.isinf(column.to_numpy())).any():
+        raise _cell_error(column, infinite, "a finite number")
+    return Number(name, (column.min(), column.max()) if column.count() else None, or_missing)
+
+
+def spell_value(value: object) -> str:
+    """A category or class as text. Missing values turn whole numbers into floats, so undo that."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _as_number(value: Any) -> float | None:
+    word = str(value).strip().casefold()
+    if word in MISSING_WORDS:
+        return np.nan
+    if word in TRUE_WORDS or word in FALSE_WORDS:
+        return float(word in TRUE_WORDS)
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
+
+
+def _cell_error(column: "pd.Series[Any]", wrong: npt.NDArray[np.bool_], expected: str) -> DataError:
+    row = int(np.argmax(wrong))
+    value = spell_value(column.iloc[row])
+    return DataError(f"{column.name!r} holds {value[:60]!r} in row {row + 1}, not {expected}")

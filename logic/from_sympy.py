@@ -1,0 +1,100 @@
+"""A sympy formula to rules."""
+
+import sympy
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanAtom, BooleanFunction
+
+from .conditions import (
+    RELATIONS,
+    Compare,
+    Condition,
+    Constant,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Relation,
+    Term,
+    all_of,
+    any_of,
+    negation,
+)
+from .errors import RulesError
+from .features import Boolean, Category, Feature, Number, Target
+from .printer import print_condition
+from .rules import Rules
+from .scope import require_shallow
+
+
+def from_sympy(formula: sympy.Basic, features: tuple[Feature, ...] = ()) -> Rules:
+    """With `features`, the symbols that `to_sympy` gives their tests are understood as well."""
+    reader = _Reader(features)
+    condition = reader.condition(formula, 1)
+    implied = sorted(reader.implied.values(), key=lambda feature: (len(feature.name), feature.name))
+    return Rules.from_list((*features, *implied), Target(), [(condition, 1)], 0)
+
+
+class _Reader:
+    def __init__(self, features: tuple[Feature, ...]) -> None:
+        self.declared = {feature.name for feature in features}
+        self.implied: dict[str, Feature] = {}
+        tests: list[Condition] = [Missing(feature.name) for feature in features]
+        for feature in features:
+            if isinstance(feature, Category):
+                tests += [Member(feature.name, (value,)) for value in feature.values or ()]
+        self.tests = {print_condition(test): test for test in tests}
+
+    def condition(self, formula: sympy.Basic, depth: int) -> Condition:
+        require_shallow(depth)
+        if isinstance(formula, bool | BooleanAtom):
+            return Constant(bool(formula))
+        if isinstance(formula, sympy.Symbol):
+            return self.tests.get(formula.name) or Flag(self._use(Boolean(formula.name)))
+        if isinstance(formula, Relational):
+            return self._comparison(formula, depth)
+        if not isinstance(formula, BooleanFunction):
+            raise RulesError(f"expected a sympy formula, found {formula!r}")
+        if not isinstance(formula, sympy.And | sympy.Or | sympy.Not):
+            return self.condition(formula.to_nnf(simplify=False), depth + 1)
+        items = [self.condition(argument, depth + 1) for argument in formula.args]
+        if isinstance(formula, sympy.Not):
+            return Not(items[0])
+        return all_of(items) if isinstance(formula, sympy.And) else any_of(items)
+
+    def _comparison(self, formula: Relational, depth: int) -> Condition:
+        relation: Relation = "=" if formula.rel_op == "==" else formula.rel_op
+        terms, bound = [], 0.0
+        pending = [(formula.rhs, -1.0), (formula.lhs, 1.0)]
+        while pending:
+            expression, weight = pending.pop()
+            factor, rest = expression.as_coeff_Mul()
+            if expression.is_number and expression.is_real:
+                bound -= weight * float(expression)
+            elif isinstance(rest, sympy.Add):
+                pending += [(part, weight * float(factor)) for part in reversed(rest.args)]
+            elif isinstance(rest, sympy.Symbol):
+                terms.append(Term(weight * float(factor), self._use(Number(rest.name))))
+            else:
+                high, test, low = self._two_valued(rest, depth)
+                bound -= weight * float(factor) * low
+                source = test.feature if isinstance(test, Flag) else test
+                terms.append(Term(weight * float(factor) * (high - low), source))
+        if not terms:
+            return Constant(RELATIONS[relation](0.0, bound))
+        return Compare(tuple(terms), relation, bound)
+
+    def _two_valued(self, expression: sympy.Basic, depth: int) -> tuple[float, Condition, float]:
+        if isinstance(expression, sympy.Piecewise) and len(expression.args) == 2:
+            (high, test), (low, otherwise) = expression.args
+            if high.is_Number and low.is_Number and otherwise is sympy.true:
+                condition = self.condition(test, depth + 1)
+                if isinstance(condition, Flag) and condition.feature in self.declared:
+                    # A declared Boolean may be missing, which must count as 0 and not fail the sum.
+                    return float(low), negation(condition), float(high)
+                return float(high), condition, float(low)
+        raise RulesError(f"rules compare linear sums only, and {expression} is not linear")
+
+    def _use(self, feature: Feature) -> str:
+        if feature.name not in self.declared:
+            self.implied.setdefault(feature.name, feature)
+        return feature.name

@@ -1,0 +1,174 @@
+"""Reads rules: the `.rules` language, a bare formula, or the JSON export."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+
+import lark
+
+from . import limits
+from .condition_parser import ConditionReader, name_of, subtrees, text_of
+from .errors import RulesError, suggestion
+from .exports.json import from_json, require_known_version
+from .features import Boolean, Category, Feature, Label, Number, Target
+from .nodes import Leaf, NodeList, Split
+from .rules import Rules, require_class
+from .scope import Scope
+from .syntax import Syntax, parse_tree, pointing_at
+
+Tree = lark.Tree[lark.Token]
+_HEADER = re.compile(r"\s*#\s*rulescope rules (\d{1,9})\b")
+_TERMINALS = {
+    "NAME": "a name",
+    "QUOTED_NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "quoted text",
+    "RELATION": "a comparison",
+    "SIGN": "a sign",
+    "QUANTIFIER": "'at least'",
+    "_NUMBER_KIND": "'number'",
+}
+
+
+def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
+    """Read rules from text.
+
+    Text without `feature` lines takes its features from their use, or from `features` where a name
+    is among those.
+    """
+    if text.lstrip().startswith("{"):
+        return from_json(text)
+    if len(text) > limits.RULES_CHARACTERS:
+        raise RulesError(
+            f"the rules pass the limit of {limits.RULES_CHARACTERS:,} characters; "
+            "larger ones are kept as JSON"
+        )
+    if header := _HEADER.match(text):
+        require_known_version(int(header[1]))
+    return _RulesReader(text, features).read(parse_tree(_grammar(), text, _TERMINALS))
+
+
+@cache
+def _grammar() -> lark.Lark:
+    return lark.Lark.open("rules.lark", rel_to=__file__, parser="lalr", propagate_positions=True)
+
+
+class _RulesReader:
+    def __init__(self, text: str, known_features: Iterable[Feature]) -> None:
+        self.text = text
+        self.scope = Scope()
+        self.conditions = ConditionReader(text, self.scope, known_features)
+        self.nodes = NodeList()
+        self.parts: dict[str, int] = {}
+        self.target: Target | None = None
+
+    def read(self, start: Tree) -> Rules:
+        *statements, body = subtrees(start)
+        # Declarations hold wherever they stand; a `let` may use only earlier ones.
+        for statement in sorted(statements, key=lambda tree: tree.data in ("concept", "part")):
+            with pointing_at(statement, self.text):
+                self._statement(statement)
+        with pointing_at(body, self.text):
+            root = self._formula(body) if body.data == "formula" else self._blocks(body)
+            return Rules(
+                tuple(self.scope.features.values()),
+                self.target or self._implied_target(),
+                self.nodes.rooted_at(root),
+                tuple(self.scope.concepts.items()),
+                only_within_ranges=any(statement.data == "within" for statement in statements),
+            )
+
+    def _statement(self, statement: Tree) -> None:
+        if statement.data == "within":
+            return
+        name, content = name_of(statement.children[0]), statement.children[1]
+        if statement.data in ("concept", "part"):
+            if content != "=":  # one terminal serves both, or the lexer could not tell them apart
+                raise RulesError(f"expected '=' after 'let {name}', found '{content}'")
+            content = statement.children[2]
+        if statement.data == "concept":
+            self.scope.define(name, self.conditions.read(content))
+            return
+        assert isinstance(content, lark.Tree)
+        if statement.data == "feature":
+            self.scope.declare(_feature(name, content, or_missing=len(statement.children) > 2))
+            self.conditions.declared_only = True
+        elif statement.data == "target":
+            if self.target is not None:
+                raise RulesError("the target is declared twice")
+            self.target = Target(name, tuple(map(_label, content.children)))
+        else:
+            self.parts[name] = root = self._blocks(content)
+            self.scope.claim(name)
+            split = self.nodes.nodes[root]
+            assert isinstance(split, Split)
+            self.nodes.nodes[root] = replace(split, name=name)
+
+    def _formula(self, formula: Tree) -> int:
+        classes = self.target.classes if self.target else (0, 1)
+        if len(classes) != 2:
+            raise RulesError(f"a formula gives two classes, but the target has {len(classes)}")
+        false, true = (self.nodes.add(Leaf(label)) for label in classes)
+        return self.nodes.add(Split(self.conditions.read(formula.children[0]), true, false))
+
+    def _blocks(self, outermost: Tree) -> int:
+        """Tests are read top down, so that features are met in reading order; nodes bottom up."""
+        blocks, tests, pending = [], {}, [outermost]
+        while pending:
+            tree = pending.pop()
+            if tree.data == "case":
+                tests[id(tree)] = self.conditions.read(tree.children[0])
+                pending += filter(_is_block, subtrees(tree))
+            elif tree.data != "signed":
+                blocks.append(tree)
+                pending += reversed(subtrees(tree))
+        built: dict[int, int] = {}
+
+        def node(outcome: Syntax) -> int:
+            return built[id(outcome)] if _is_block(outcome) else self._outcome(outcome)
+
+        for block in reversed(blocks):
+            cases = [case for case in subtrees(block) if case.data == "case"]
+            chain = [(tests[id(case)], node(case.children[1])) for case in cases]
+            built[id(block)] = self.nodes.chain(chain, node(block.children[-1]))
+        return built[id(outermost)]
+
+    def _outcome(self, outcome: Syntax) -> int:
+        with pointing_at(outcome, self.text):
+            if isinstance(outcome, lark.Token) and outcome.type in ("NAME", "QUOTED_NAME"):
+                if (name := name_of(outcome)) not in self.parts:
+                    hint = suggestion(name, self.parts) or f'; a class is quoted, as in "{name}"'
+                    raise RulesError(f"{name!r} is not a named part{hint}")
+                return self.parts[name]
+            label = _label(outcome)
+            if self.target:
+                require_class(label, self.target)
+            return self.nodes.add(Leaf(label))
+
+    def _implied_target(self) -> Target:
+        labels = {node.label for node in self.nodes.nodes if isinstance(node, Leaf)}
+        if labels <= {0, 1}:
+            return Target()
+        return Target(classes=tuple(sorted(labels, key=lambda x: (isinstance(x, str), x))))
+
+
+def _is_block(syntax: Syntax) -> bool:
+    return isinstance(syntax, lark.Tree) and syntax.data == "block"
+
+
+def _feature(name: str, kind: Tree, *, or_missing: bool) -> Feature:
+    values = tuple(map(text_of, kind.children))
+    if kind.data == "number_kind":
+        return Number(name, (float(values[0]), float(values[1])) if values else None, or_missing)
+    if kind.data == "bool_kind":
+        return Boolean(name, or_missing)
+    return Category(name, values or None, or_missing)
+
+
+def _label(syntax: Syntax) -> Label:
+    if isinstance(syntax, lark.Token):
+        return text_of(syntax) if syntax.type == "STRING" else int(syntax.type == "TRUE")
+    if not re.fullmatch(r"[+-]?\d{1,30}", text := text_of(syntax)):
+        raise RulesError(f"a class is an integer or quoted text, not {text[:40]}")
+    return int(text)

@@ -1,0 +1,186 @@
+"""Writes rules in the `.rules` language."""
+
+from collections.abc import Iterator, Mapping
+
+from .conditions import (
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Term,
+    conjuncts,
+)
+from .exports.json import VERSION
+from .features import Boolean, Category, Feature, Label, Number
+from .nodes import Leaf, Split, splits_of
+from .rules import Rules
+from .spelling import printable, spell_label, spell_name, spell_number
+
+_WIDTH = 92
+_NOTE_COLUMN = 60
+_INDENT = "  "
+
+
+def print_rules(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
+    """The whole file. `notes` maps the index of a leaf to a comment for its line."""
+    lines = [f"# rulescope rules {VERSION}", *map(_declaration, rules.features)]
+    lines.append(f"target {spell_name(rules.target.name)}: {_set(rules.target.classes)}")
+    if rules.only_within_ranges:
+        lines.append("only within ranges")
+    return "\n".join([*lines, "", print_body(rules, notes)])
+
+
+def print_body(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
+    """The named parts and the rules, without the declarations."""
+    lines = [
+        (f"let {spell_name(name)} = {print_condition(condition)}", -1)
+        for name, condition in rules.concepts
+    ]
+    for index, split in reversed(list(splits_of(rules.nodes))):
+        if split.name is not None:
+            lines += [(f"let {spell_name(split.name)} =", -1), *_block(rules, index, _INDENT)]
+    if lines:
+        lines.append(("", -1))
+    word = _single_word(rules, 0)
+    lines += _block(rules, 0, "") if word is None else [(f"else {word}", 0)]
+    notes = notes or {}
+    column = min(_NOTE_COLUMN, max((len(text) for text, leaf in lines if leaf in notes), default=0))
+    return "".join(
+        f"{text:<{column}}  # {printable(notes[leaf])}\n" if leaf in notes else f"{text}\n"
+        for text, leaf in lines
+    )
+
+
+def print_condition(condition: Condition) -> str:
+    match condition:
+        case Constant(value):
+            return "true" if value else "false"
+        case Flag(name) | Concept(name):
+            return spell_name(name)
+        case Missing(feature):
+            return f"{spell_name(feature)} is missing"
+        case Not(Missing(feature)):
+            return f"{spell_name(feature)} is not missing"
+        case Member(feature, (value,), excluded):
+            return f"{spell_name(feature)} {'!=' if excluded else '='} {spell_label(value)}"
+        case Member(feature, values, excluded):
+            return f"{spell_name(feature)} {'not in' if excluded else 'in'} {_set(values)}"
+        case Not(item):
+            return f"not {_operand(item)}"
+    return " ".join(_pieces(condition))
+
+
+def _pieces(condition: Condition) -> list[str]:
+    """The text of a condition, cut where a line may break."""
+    match condition:
+        case Compare((first, *rest), relation, bound):
+            pieces = [("-" if first.weight < 0 else "") + _magnitude(first)]
+            pieces += [f"{'-' if term.weight < 0 else '+'} {_magnitude(term)}" for term in rest]
+            return [*pieces[:-1], f"{pieces[-1]} {relation} {spell_number(bound)}"]
+        case And((head, *tail)) | Or((head, *tail)):
+            word = "and" if isinstance(condition, And) else "or"
+            return [_operand(head), *[f"{word} {_operand(item)}" for item in tail]]
+        case Count(quantifier, count, items):
+            pieces = [f"{print_condition(item)}," for item in items]
+            pieces[0] = f"{quantifier} {count} of ({pieces[0]}"
+            return [*pieces[:-1], pieces[-1][:-1] + ")"]
+    return [print_condition(condition)]
+
+
+def _operand(condition: Condition) -> str:
+    text = print_condition(condition)
+    return f"({text})" if isinstance(condition, And | Or) else text
+
+
+def _magnitude(term: Term) -> str:
+    if isinstance(term.source, str):
+        source = spell_name(term.source)
+    else:
+        source = f"({print_condition(term.source)})"
+    weight = abs(term.weight)
+    return source if weight == 1 else f"{spell_number(weight)} * {source}"
+
+
+def _block(rules: Rules, root: int, indent: str) -> Iterator[tuple[str, int]]:
+    """The lines of the block at `root`, each with the node that it ends in, or -1."""
+    is_tree = _nests(rules, root)
+    pending = [(root, indent, True)]
+    while pending:
+        index, indent, opens_block = pending.pop()
+        if not opens_block and (word := _single_word(rules, index)) is not None:
+            yield f"{indent}else {word}", index
+            continue
+        split = rules.nodes[index]
+        assert isinstance(split, Split)
+        pending.append((split.otherwise, indent, False))
+        word = _single_word(rules, split.then)
+        *lines, last = _case(split.test, word, indent, is_tree and not opens_block)
+        yield from ((line, -1) for line in lines)
+        yield last, -1 if word is None else split.then
+        if word is None:
+            pending.append((split.then, indent + _INDENT, True))
+
+
+def _nests(rules: Rules, index: int) -> bool:
+    """Whether a block holds another. Its chains then read better as `else if`."""
+    while isinstance(split := rules.nodes[index], Split):
+        if _single_word(rules, split.then) is None:
+            return True
+        if _single_word(rules, index := split.otherwise) is not None:
+            break
+    return False
+
+
+def _single_word(rules: Rules, index: int) -> str | None:
+    node = rules.nodes[index]
+    if isinstance(node, Leaf):
+        return spell_label(node.label)
+    return None if node.name is None else spell_name(node.name)
+
+
+def _case(test: Condition, outcome: str | None, indent: str, after_else: bool) -> list[str]:
+    """One line where it is short, else a line per conjunct."""
+    ending = "then" if outcome is None else f"then {outcome}"
+    opening = "else if" if after_else else "if"
+    line = f"{indent}{opening} {print_condition(test)} {ending}"
+    if len(line) <= (_WIDTH if outcome is None else _NOTE_COLUMN):
+        return [line]
+    items = conjuncts(test) or (test,)
+    lines = []
+    for position, item in enumerate(items):
+        pieces = _pieces(item)
+        if isinstance(item, Or) and len(items) > 1:
+            pieces[0], pieces[-1] = f"({pieces[0]}", f"{pieces[-1]})"
+        lines.append(f"{indent}{'   and' if position else opening} {pieces[0]}")
+        for piece in pieces[1:]:
+            if len(lines[-1]) + len(piece) < _WIDTH + len(indent):
+                lines[-1] += f" {piece}"
+            else:
+                lines.append(f"{indent}       {piece}")
+    if outcome is None:
+        return [*lines[:-1], f"{lines[-1]} then"]
+    return [*lines, f"{indent}   {ending}"]
+
+
+def _declaration(feature: Feature) -> str:
+    match feature:
+        case Number(range=(low, high)):
+            kind = f"number in [{spell_number(low)}, {spell_number(high)}]"
+        case Number():
+            kind = "number"
+        case Category(values=values):
+            kind = _set(values) if values else "text"
+        case Boolean():
+            kind = "bool"
+    return f"feature {spell_name(feature.name)}: {kind}{' or missing' * feature.or_missing}"
+
+
+def _set(values: tuple[Label, ...]) -> str:
+    return "{" + ", ".join(map(spell_label, values)) + "}"

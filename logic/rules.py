@@ -1,0 +1,172 @@
+"""A rule set: a list, a tree or a formula, with the features and classes that it speaks of."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from . import limits
+from .conditions import Concept, Condition, all_of, features_read, negation, threshold, walk
+from .errors import RulesError, suggestion
+from .features import Feature, Label, Number, Target
+from .nodes import Leaf, Node, NodeList, Split, in_reading_order, nesting, splits_of
+from .scope import Scope
+from .size import condition_count
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
+    import pandas as pd
+    import sympy
+
+
+class Rule(NamedTuple):
+    condition: Condition
+    label: Label
+
+
+@dataclass(frozen=True, repr=False)
+class Rules:
+    """An immutable rule set, checked when built. `str` gives text that parses back to it."""
+
+    features: tuple[Feature, ...]
+    target: Target
+    nodes: tuple[Node, ...]
+    concepts: tuple[tuple[str, Condition], ...] = ()
+    only_within_ranges: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "features", tuple(self.features))
+        object.__setattr__(self, "concepts", tuple(self.concepts))
+        scope = Scope(self.features)
+        for name, condition in self.concepts:
+            scope.define(name, condition)
+        object.__setattr__(self, "nodes", in_reading_order(self.nodes, scope.names))
+        for node in self.nodes:
+            if isinstance(node, Leaf):
+                require_class(node.label, self.target)
+                continue
+            scope.check(node.test)
+            if node.name is not None:
+                scope.claim(node.name)
+        if nesting(self.nodes) > limits.TREE_NESTING:
+            raise RulesError(f"the tree nests deeper than the limit of {limits.TREE_NESTING}")
+
+    @classmethod
+    def from_list(
+        cls,
+        features: Iterable[Feature],
+        target: Target,
+        rules: Iterable[tuple[Condition, Label]],
+        default: Label,
+        *,
+        concepts: Iterable[tuple[str, Condition]] = (),
+    ) -> Self:
+        """Rules of which the first to match decides."""
+        nodes = NodeList()
+        cases = [(condition, nodes.add(Leaf(label))) for condition, label in rules]
+        root = nodes.chain(cases, nodes.add(Leaf(default)))
+        return cls(tuple(features), target, nodes.rooted_at(root), tuple(concepts))
+
+    @classmethod
+    def from_sympy(cls, formula: "sympy.Basic", features: Iterable[Feature] = ()) -> "Rules":
+        """Rules that say 1 where a sympy formula holds and 0 elsewhere."""
+        from .from_sympy import from_sympy
+
+        return from_sympy(formula, tuple(features))
+
+    def to_sympy(self) -> "dict[Label, sympy.Basic]":
+        """For each class, the sympy expression that holds just where the rules give it."""
+        from .to_sympy import to_sympy
+
+        return to_sympy(self)
+
+    def predict(self, rows: "pd.DataFrame | npt.ArrayLike") -> "npt.NDArray[Any]":
+        """The class of each row. A frame's columns match by name, an array's by position."""
+        from .evaluate import predict
+
+        return predict(self, rows)
+
+    def __str__(self) -> str:
+        from .printer import print_rules
+
+        return print_rules(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Rules for {self.target.name!r}: {self.leaves} rules, {self.conditions} conditions>"
+        )
+
+    @cached_property
+    def conditions(self) -> int:
+        """The size of the rules, as `docs/language.md` counts it."""
+        return sum(condition_count(test, self.feature_by_name) for test in self._tests_in_use())
+
+    @property
+    def leaves(self) -> int:
+        """The number of rules, the default one included."""
+        return sum(isinstance(node, Leaf) for node in self.nodes)
+
+    @cached_property
+    def feature_by_name(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in self.features}
+
+    @cached_property
+    def used_concepts(self) -> dict[str, Condition]:
+        """The concepts that a prediction can depend on, in the order of their definitions."""
+        used = {name for _, split in splits_of(self.nodes) for name in _concepts_in(split.test)}
+        for name, condition in reversed(self.concepts):
+            if name in used:
+                used.update(_concepts_in(condition))
+        return {name: condition for name, condition in self.concepts if name in used}
+
+    @cached_property
+    def used_features(self) -> tuple[Feature, ...]:
+        """The features that a prediction can depend on."""
+        tests = [*self._tests_in_use(), self.domain]
+        names = {name for test in tests for part in walk(test) for name in features_read(part)}
+        return tuple(feature for feature in self.features if feature.name in names)
+
+    @cached_property
+    def domain(self) -> Condition:
+        """Where the rules give a prediction."""
+        bounds: list[Condition] = []
+        for feature in self.features if self.only_within_ranges else ():
+            if isinstance(feature, Number) and feature.range:
+                name, (low, high) = feature.name, feature.range
+                if feature.or_missing:
+                    bounds += map(negation, (threshold(name, "<", low), threshold(name, ">", high)))
+                else:
+                    bounds += (threshold(name, ">=", low), threshold(name, "<=", high))
+        return all_of(bounds)
+
+    def as_list(self) -> Iterator[Rule]:
+        """The same rules as a flat list of which the first to match decides."""
+        return self._routes(with_failed_tests=False)
+
+    def paths(self) -> Iterator[Rule]:
+        """One rule per way to a leaf. No two overlap, so their order does not matter."""
+        return self._routes(with_failed_tests=True)
+
+    def _routes(self, *, with_failed_tests: bool) -> Iterator[Rule]:
+        pending: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
+        while pending:
+            index, passed = pending.pop()
+            match self.nodes[index]:
+                case Leaf(label):
+                    yield Rule(all_of(passed), label)
+                case Split(test, then, otherwise):
+                    failed = (*passed, negation(test)) if with_failed_tests else passed
+                    pending += [(otherwise, failed), (then, (*passed, test))]
+
+    def _tests_in_use(self) -> list[Condition]:
+        return [*self.used_concepts.values(), *(split.test for _, split in splits_of(self.nodes))]
+
+
+def require_class(label: Label, target: Target) -> None:
+    if type(label) not in (str, int) or label not in target.classes:
+        hint = suggestion(label, target.classes)
+        raise RulesError(f"{label!r} is not a class of {target.name!r}{hint}")
+
+
+def _concepts_in(condition: Condition) -> Iterator[str]:
+    return (part.name for part in walk(condition) if isinstance(part, Concept))

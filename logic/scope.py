@@ -1,0 +1,76 @@
+"""The names that a condition may use, and the check that it uses them rightly."""
+
+from collections.abc import Iterable
+
+from . import limits
+from .conditions import Compare, Concept, Condition, Flag, Member, Missing, features_read, parts
+from .errors import RulesError, suggestion
+from .features import Boolean, Category, Feature, Number
+
+KIND_NAMES = {Number: "a number", Category: "a category", Boolean: "a Boolean"}
+_READABLE_KINDS: dict[type, tuple[type, ...]] = {
+    Flag: (Boolean,),
+    Member: (Category,),
+    Compare: (Number, Boolean),
+    Missing: (Number, Category, Boolean),
+}
+
+
+class Scope:
+    def __init__(self, features: Iterable[Feature] = ()) -> None:
+        self.features: dict[str, Feature] = {}
+        self.concepts: dict[str, Condition] = {}
+        self.names: set[str] = set()
+        for feature in features:
+            self.declare(feature)
+
+    def claim(self, name: str) -> None:
+        if not isinstance(name, str) or not name:
+            raise RulesError(f"a name must be non-empty text, not {name!r}")
+        if name in self.names:
+            raise RulesError(f"the name {name!r} is given twice")
+        self.names.add(name)
+
+    def declare(self, feature: Feature) -> None:
+        self.claim(feature.name)
+        self.features[feature.name] = feature
+
+    def define(self, name: str, condition: Condition) -> None:
+        """A concept may use only earlier ones, which rules out cycles."""
+        self.check(condition)
+        self.claim(name)
+        self.concepts[name] = condition
+
+    def feature(self, name: str) -> Feature:
+        if name not in self.features:
+            known = [*self.features, *self.concepts]
+            raise RulesError(f"{name!r} is not a declared feature{suggestion(name, known)}")
+        return self.features[name]
+
+    def check(self, condition: Condition) -> None:
+        pending = [(condition, 1)]
+        while pending:
+            current, depth = pending.pop()
+            require_shallow(depth)
+            self.check_outermost(current)
+            pending.extend((part, depth + 1) for part in parts(current))
+
+    def check_outermost(self, condition: Condition) -> None:
+        if isinstance(condition, Concept) and condition.name not in self.concepts:
+            raise RulesError(f"{condition.name!r} is used before it is defined")
+        for name in features_read(condition):
+            feature = self.feature(name)
+            kinds = _READABLE_KINDS[type(condition)]
+            if not isinstance(feature, kinds):
+                actual, expected = KIND_NAMES[type(feature)], KIND_NAMES[kinds[0]]
+                raise RulesError(f"{name!r} is {actual}, but is used as {expected}")
+            if isinstance(condition, Member) and isinstance(feature, Category) and feature.values:
+                for value in condition.values:
+                    if value not in feature.values:
+                        hint = suggestion(value, feature.values)
+                        raise RulesError(f"{value!r} is not a category of {name!r}{hint}")
+
+
+def require_shallow(depth: int) -> None:
+    if depth > limits.CONDITION_NESTING:
+        raise RulesError(f"conditions nest deeper than the limit of {limits.CONDITION_NESTING}")

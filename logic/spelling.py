@@ -1,0 +1,79 @@
+"""How names, text and numbers are written in the rule language, and read back."""
+
+import re
+
+from .errors import RulesError
+from .features import Label
+
+KEYWORDS = frozenset(
+    [
+        "and",
+        "at",
+        "bool",
+        "else",
+        "exactly",
+        "false",
+        "feature",
+        "if",
+        "in",
+        "is",
+        "least",
+        "let",
+        "missing",
+        "most",
+        "not",
+        "number",
+        "of",
+        "only",
+        "or",
+        "target",
+        "text",
+        "then",
+        "true",
+    ]
+)
+_PLAIN_NAME = re.compile(r"[^\W\d]\w*")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
+_ESCAPES = {character: "\\" + letter for letter, character in _ESCAPED.items()}
+
+
+def spell_name(name: str) -> str:
+    plain = _PLAIN_NAME.fullmatch(name) and name.casefold() not in KEYWORDS
+    return name if plain else quote(name, "`")
+
+
+def spell_label(label: Label) -> str:
+    return quote(label) if isinstance(label, str) else str(label)
+
+
+def spell_number(value: float) -> str:
+    """The shortest decimal that reads back as the same float."""
+    return repr(value).removesuffix(".0")
+
+
+def quote(text: str, mark: str = '"') -> str:
+    return mark + printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
+
+
+def printable(text: str) -> str:
+    """Text on one line, with escapes for all that a terminal would act on or hide."""
+    return "".join(char if char.isprintable() else _escape(char) for char in text)
+
+
+def unquote(quoted: str) -> str:
+    return _ESCAPE.sub(_unescape, quoted[1:-1])
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    return _ESCAPES.get(character) or (f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}")
+
+
+def _unescape(match: re.Match[str]) -> str:
+    code = match[1]
+    if code in _ESCAPED:
+        return _ESCAPED[code]
+    if len(code) > 1 and (point := int(code[1:], 16)) <= 0x10FFFF and not 0xD800 <= point < 0xE000:
+        return chr(point)
+    raise RulesError(f"unknown escape \\{code}; write a backslash as \\\\")

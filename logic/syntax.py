@@ -1,0 +1,64 @@
+"""Runs a lark grammar, and turns what goes wrong into errors with a line, a column and a caret."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import lark
+
+from .errors import RulescopeError, RulesError
+from .spelling import printable
+
+Syntax = lark.Tree[lark.Token] | lark.Token
+_EXCERPT_REACH = 60
+
+
+def parse_tree(parser: lark.Lark, text: str, names: Mapping[str, str]) -> lark.Tree[lark.Token]:
+    """Parse `text`. `names` says what to call each terminal in a message."""
+    try:
+        return parser.parse(text)
+    except lark.UnexpectedToken as error:
+        ended = error.token.type == "$END"
+        found = "the end of the text" if ended else repr(str(error.token)[:40])
+        position = (error.token.end_pos if ended else error.token.start_pos) or 0
+        expected = error.accepts or error.expected
+    except lark.UnexpectedCharacters as error:
+        found, position, expected = repr(error.char), error.pos_in_stream or 0, error.allowed
+        if error.char in "\"'`":
+            raise _located(
+                RulesError(f"this {error.char} is never closed"), text, position
+            ) from None
+    *others, last = sorted({_describe(parser, terminal, names) for terminal in expected})
+    wanted = f"{', '.join(others)} or {last}" if others else last
+    raise _located(RulesError(f"expected {wanted}, found {found}"), text, position)
+
+
+@contextmanager
+def pointing_at(syntax: Syntax, text: str) -> Iterator[None]:
+    """Place errors that have no place yet at the start of `syntax`."""
+    try:
+        yield
+    except RulescopeError as error:
+        if error.line is None:
+            start = syntax if isinstance(syntax, lark.Token) else syntax.meta
+            _located(error, text, getattr(start, "start_pos", 0))
+        raise
+
+
+def _describe(parser: lark.Lark, terminal: str, names: Mapping[str, str]) -> str:
+    if terminal in ("$END", "<END-OF-FILE>"):
+        return "the end of the text"
+    if terminal in names:
+        return names[terminal]
+    pattern = parser.get_terminal(terminal).pattern
+    word = pattern.value if pattern.type == "str" else terminal.strip("_").replace("_", " ").lower()
+    return repr(word)
+
+
+def _located(error: RulescopeError, text: str, position: int) -> RulescopeError:
+    line_start = text.rfind("\n", 0, position) + 1
+    error.line = text.count("\n", 0, position) + 1
+    error.column = position - line_start + 1
+    before = printable(text[max(line_start, position - _EXCERPT_REACH) : position])
+    after = printable(text[position : position + _EXCERPT_REACH].partition("\n")[0].rstrip())
+    error.excerpt = f"  {before}{after}\n  {' ' * len(before)}^"
+    return error

@@ -1,0 +1,131 @@
+"""Rules to sympy: one expression per class.
+
+A number or a Boolean is the symbol of its name. Tests that sympy has no word for are Boolean
+symbols named by their text, such as `colour = "red"` and `age is missing`.
+"""
+
+from functools import reduce
+from itertools import combinations
+from math import comb
+
+import sympy
+
+from .conditions import (
+    QUANTIFIERS,
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Relation,
+    Term,
+    features_read,
+)
+from .errors import RulesError
+from .features import Boolean, Label
+from .printer import print_condition
+from .rules import Rules
+from .size import require_writable
+
+# A small m-of-n is spelled out in And and Or, which sympy's logic tools can work on.
+_MOST_SPELLED_OUT_TERMS = 256
+
+
+def to_sympy(rules: Rules) -> dict[Label, sympy.Basic]:
+    require_writable(rules, "sympy", with_failed_tests=True)
+    converter = _Converter(rules)
+    ways: dict[Label, list[sympy.Basic]] = {label: [] for label in rules.target.classes}
+    for condition, label in rules.paths():
+        ways[label].append(converter.convert(condition))
+    domain = converter.convert(rules.domain)
+    return {label: sympy.And(domain, sympy.Or(*terms)) for label, terms in ways.items()}
+
+
+class _Converter:
+    def __init__(self, rules: Rules) -> None:
+        self.features = rules.feature_by_name
+        self.converted: dict[Condition, sympy.Basic] = {}
+        for name, condition in rules.used_concepts.items():
+            self.converted[Concept(name)] = self.convert(condition)
+
+    def convert(self, condition: Condition) -> sympy.Basic:
+        if condition not in self.converted:
+            present = [~self._missing(name) for name in features_read(condition)]
+            guards = [] if isinstance(condition, Missing) else present
+            self.converted[condition] = sympy.And(*guards, self._unguarded(condition))
+        return self.converted[condition]
+
+    def _unguarded(self, condition: Condition) -> sympy.Basic:
+        match condition:
+            case Constant(value):
+                return sympy.true if value else sympy.false
+            case Flag(feature):
+                return sympy.Symbol(feature)
+            case Missing(feature):
+                return self._test_symbol(condition)
+            case Member(feature, values, excluded):
+                among = sympy.Or(
+                    *[self._test_symbol(Member(feature, (value,))) for value in values]
+                )
+                return ~among if excluded else among
+            case Compare(terms, relation, bound):
+                return _comparison([self._term(term) for term in terms], relation, _number(bound))
+            case Not(item):
+                return sympy.Not(self.convert(item))
+            case And(items):
+                return sympy.And(*map(self.convert, items))
+            case Or(items):
+                return sympy.Or(*map(self.convert, items))
+            case Count():
+                return self._count(condition)
+        raise AssertionError(condition)
+
+    def _count(self, count: Count) -> sympy.Basic:
+        items = [self.convert(item) for item in count.items]
+        if comb(len(items) + 1, count.count + 1) > _MOST_SPELLED_OUT_TERMS:
+            total = sympy.Add(*map(_indicator, items))
+            return _comparison([total], QUANTIFIERS[count.quantifier], sympy.Integer(count.count))
+        reached, passed = (
+            sympy.Or(*[sympy.And(*chosen) for chosen in combinations(items, size)])
+            for size in (count.count, count.count + 1)
+        )
+        forms = {"at least": reached, "at most": ~passed, "exactly": reached & ~passed}
+        return forms[count.quantifier]
+
+    def _term(self, term: Term) -> sympy.Basic:
+        if not isinstance(term.source, str):
+            value = _indicator(self.convert(term.source))
+        elif isinstance(self.features[term.source], Boolean):
+            value = _indicator(sympy.Symbol(term.source))
+        else:
+            value = sympy.Symbol(term.source)
+        return _number(term.weight) * value
+
+    def _missing(self, name: str) -> sympy.Basic:
+        return self._test_symbol(Missing(name)) if self.features[name].or_missing else sympy.false
+
+    def _test_symbol(self, test: Condition) -> sympy.Symbol:
+        if (text := print_condition(test)) in self.features:
+            raise RulesError(f"in sympy, the feature {text!r} would be one symbol with that test")
+        return sympy.Symbol(text)
+
+
+def _comparison(terms: list[sympy.Basic], relation: Relation, bound: sympy.Basic) -> sympy.Basic:
+    # Nested and unevaluated, the sum keeps its order when `xreplace` puts numbers in.
+    total = reduce(lambda left, right: sympy.Add(left, right, evaluate=False), terms)
+    return sympy.Rel(total, bound, "==" if relation == "=" else relation, evaluate=total.is_number)
+
+
+def _indicator(condition: sympy.Basic) -> sympy.Basic:
+    return sympy.Piecewise((1, condition), (0, True))
+
+
+def _number(value: float) -> sympy.Basic:
+    whole = value.is_integer() and abs(value) < 2**53
+    return sympy.Integer(int(value)) if whole else sympy.Float(value)

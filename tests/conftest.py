@@ -1,0 +1,51 @@
+import hashlib
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+# numba does not notice when a kernel in another file changes, so each state gets its own cache.
+_kernels = [path.read_bytes() for path in sorted(ROOT.glob("[!.]*/**/*.py"))]
+_state = hashlib.sha256(b"".join(k for k in _kernels if b"@kernel" in k or b"@njit" in k))
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state.hexdigest()[:12])
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public models and data that `docs/benchmarks.md` describes."""
+    if not os.environ.get("RULESCOPE_DATA"):
+        pytest.skip("RULESCOPE_DATA is not set")
+    return Path(os.environ["RULESCOPE_DATA"]).resolve()
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs a command in an empty folder."""
+    from rulescope.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capfd.readouterr()
+        return SimpleNamespace(code=stop.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def loans(tmp_path_factory):
+    """A table with every kind of column, and a network trained on it."""
+    from tables import loan_table
+
+    import rulescope as rs
+
+    folder = tmp_path_factory.mktemp("loans")
+    table, data, model = loan_table(), folder / "loans.csv", folder / "loans.onnx"
+    table.to_csv(data, index=False)
+    rs.train(data, target="decision", output=model, hidden=[16])
+    return SimpleNamespace(table=table, data=data, model=model)

@@ -1,0 +1,180 @@
+import sqlite3
+
+import duckdb
+import pytest
+import sympy
+from generated import frame_of, plain_predict, rules_and_rows
+
+import rulescope as rs
+from rulescope.logic import limits
+from rulescope.logic.conditions import Member, Missing
+from rulescope.logic.features import Boolean, Category, Number
+from rulescope.logic.printer import print_condition
+
+SQL_TYPES = {Number: "DOUBLE", Category: "TEXT", Boolean: "BOOLEAN"}
+
+
+def run_python(rules, rows):
+    module = {}
+    exec(rs.export(rules, "python"), module)
+    return [module["predict"](row) for row in rows]
+
+
+def run_sql(database, rules, rows):
+    columns = ", ".join(
+        '"{}" {}'.format(f.name.replace('"', '""'), SQL_TYPES[type(f)]) for f in rules.features
+    )
+    database.execute(f"CREATE TABLE t (row_id INTEGER, {columns})")
+    marks = ", ".join(["(" + ", ".join("?" * (1 + len(rules.features))) + ")"] * len(rows))
+    cells = [cell for at, row in enumerate(rows) for cell in (at, *row.values())]
+    database.execute(f"INSERT INTO t VALUES {marks}", cells)
+    query = f"SELECT {rs.export(rules, 'sql')} FROM t ORDER BY row_id"
+    return [label for (label,) in database.execute(query).fetchall()]
+
+
+def run_sympy(classes, rules, rows):
+    def answer(row):
+        values = {}
+        for symbol in {s for formula in classes.values() for s in formula.atoms(sympy.Symbol)}:
+            values[symbol] = sympy.false
+        for name, value in row.items():
+            values[sympy.Symbol(print_condition(Missing(name)))] = sympy.sympify(value is None)
+            if isinstance(value, str):
+                values[sympy.Symbol(print_condition(Member(name, (value,))))] = sympy.true
+            elif isinstance(rules.feature_by_name[name], Number):
+                values[sympy.Symbol(name)] = sympy.Float(value or 0.0)
+            elif value:
+                values[sympy.Symbol(name)] = sympy.true
+        holding = [label for label, formula in classes.items() if formula.xreplace(values)]
+        assert len(holding) <= 1
+        return holding[0] if holding else None
+
+    return [answer(row) for row in rows]
+
+
+def sympy_script(rules):
+    module = {}
+    exec(rs.export(rules, "sympy"), module)
+    return module["classes"]
+
+
+RUNNERS = {
+    "python": run_python,
+    "sqlite": lambda rules, rows: run_sql(sqlite3.connect(":memory:"), rules, rows),
+    "duckdb": lambda rules, rows: run_sql(duckdb.connect(), rules, rows),
+    "sympy": lambda rules, rows: run_sympy(rules.to_sympy(), rules, rows),
+    "sympy script": lambda rules, rows: run_sympy(sympy_script(rules), rules, rows),
+    "json": lambda rules, rows: list(
+        rs.parse_rules(rs.export(rules, "json")).predict(frame_of(rows))
+    ),
+}
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+@pytest.mark.parametrize("seed", range(60))
+def test_every_export_gives_the_same_answers(form, seed):
+    rules, rows = rules_and_rows(seed, 12 if "sympy" in form else 40)
+    assert RUNNERS[form](rules, rows) == [plain_predict(rules, row) for row in rows]
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+def test_sums_are_float64_added_left_to_right(form):
+    rows = [{"a": 1.0, "b": 1.0, "c": 1.0}]
+    answers = [
+        RUNNERS[form](rs.parse_rules(f"{total} > 0.6"), rows)
+        for total in ("0.1 * a + 0.2 * b + 0.3 * c", "0.3 * a + 0.2 * b + 0.1 * c")
+    ]
+    assert answers == [[1], [0]]
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+def test_a_wide_count(form):
+    rules = rs.parse_rules(f"exactly 7 of ({', '.join(f'x > {k}' for k in range(14))})")
+    assert RUNNERS[form](rules, [{"x": 5.5}, {"x": 6.5}, {"x": 7.5}]) == [0, 1, 0]
+
+
+@pytest.mark.parametrize("form", ["python", "sqlite", "duckdb", "json"])
+def test_a_deep_tree_runs_everywhere(form):
+    depth = 150 if form == "duckdb" else limits.TREE_NESTING
+    opening = "".join(f"if x > {k} then " for k in range(depth))
+    rules = rs.parse_rules(opening + "-1" + "".join(f" else {k}" for k in reversed(range(depth))))
+    assert RUNNERS[form](rules, [{"x": 120.5}, {"x": 1e9}]) == [121, -1]
+    assert rs.export(rules, "sql").count("CASE") == 1
+
+
+@pytest.mark.parametrize("form", ["python", "duckdb", "json"])
+def test_conditions_at_the_limit_of_nesting(form):
+    levels = limits.CONDITION_NESTING - 1
+    text = "".join("(a & " if k % 2 else "(b | " for k in range(levels)) + "c" + ")" * levels
+    rules = rs.parse_rules(text)
+    assert rs.parse_rules(str(rules)) == rules
+    rows = [{"b": False, "a": True, "c": value} for value in (True, False)]
+    assert RUNNERS[form](rules, rows) == [1, 0]
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_json_gives_the_same_value(seed):
+    rules, _ = rules_and_rows(seed)
+    assert rs.parse_rules(rs.export(rules, "json")) == rules
+
+
+def test_sql_is_exact_text():
+    rules = rs.parse_rules("""if `a "b"` > 0.1 and c != "it's" then "x" else "y" """)
+    assert rs.export(rules, "sql") == (
+        "CASE\n  WHEN \"a \"\"b\"\"\" > 0.1e0\n   AND \"c\" <> 'it''s' THEN 'x'\n  ELSE 'y'\nEND\n"
+    )
+
+
+def test_the_python_module_reads_cells_as_text_too():
+    rules = rs.parse_rules("feature x: number or missing\nfeature b: bool\nb and not x > 1")
+    rows = [{"x": "", "b": "True"}, {"x": "2", "b": "1"}, {"b": "no"}]
+    assert run_python(rules, rows) == [1, 0, 0]
+
+
+def test_names_that_double_at_each_step_are_refused_only_where_they_are_written_out():
+    lets = "".join(f"let p{k + 1} = (p{k} or a) and (p{k} or b)\n" for k in range(40))
+    rules = rs.parse_rules(f"let p0 = c\n{lets}p40")
+    assert run_python(rules, [{"a": False, "b": True, "c": True}]) == [1]
+    for form in ("sql", "sympy"):
+        with pytest.raises(rs.RulesError, match="limit"):
+            rs.export(rules, form)
+
+
+def test_sql_refuses_columns_that_it_would_confuse():
+    with pytest.raises(rs.RulesError, match="apart"):
+        rs.export("Age > 1 and age > 2", "sql")
+
+
+def test_a_sympy_formula_becomes_rules():
+    a, b, c, x, y = sympy.symbols("a b c x y")
+    formula = sympy.ITE(a, b ^ c, (2 * x - y / 2 + 1 >= 4) >> b)
+    rules = rs.Rules.from_sympy(formula)
+    for bits in range(16):
+        row = {"a": bits & 1, "b": bits >> 1 & 1, "c": bits >> 2 & 1, "x": 1 + (bits >> 3), "y": 2}
+        expected = formula.subs({k: bool(v) if k in "abc" else v for k, v in row.items()})
+        assert rules.predict(frame_of([row])).tolist() == [int(bool(expected))]
+    with pytest.raises(rs.RulesError, match="not linear"):
+        rs.Rules.from_sympy(x * y > 1)
+
+
+def test_a_boolean_formula_stays_plain_in_sympy():
+    f1, f2, f3 = sympy.symbols("f1:4")
+    classes = rs.parse_rules("at least 2 of (f1, f2, f3)").to_sympy()
+    assert classes[1] == (f1 & f2) | (f1 & f3) | (f2 & f3)
+
+
+def test_rules_survive_the_trip_through_sympy():
+    rules = rs.parse_rules(
+        'feature x: number or missing\nfeature c: {"u", "v"} or missing\nfeature b: bool\n'
+        'c != "u" and x is missing or 2 * (c = "v") + b + x > 2.5'
+    )
+    back = rs.Rules.from_sympy(rules.to_sympy()[1], rules.features)
+    rows = frame_of(
+        [
+            {"x": x, "c": c, "b": b}
+            for x in (None, 0, 1, 2)
+            for c in (None, "u", "v")
+            for b in (0, 1)
+        ]
+    )
+    assert back.predict(rows).tolist() == rules.predict(rows).tolist()

@@ -1,0 +1,179 @@
+"""Seeded rule sets of every shape, rows for them, and a plain interpreter to judge by."""
+
+import operator
+import random
+
+import pandas as pd
+
+from rulescope.logic import conditions as c
+from rulescope.logic.features import Boolean, Category, Number, Target
+from rulescope.logic.nodes import Leaf, NodeList, Split
+from rulescope.logic.rules import Rules
+
+NAMES = [
+    "age", "hours per week", 'say "hi"', "it's", "back`tick", "возраст", "年齢", "उम्र",
+    "if", "not", "1st",
+    "a.b", "x); DROP TABLE t; --", "back\\slash", "two\nlines", "{braces}", "class", "row",
+    "<script>", "# hash", "Symbol", "%s?", "orange", "nothing",
+]  # fmt: skip
+VALUES = [
+    "red", "NA", "007", "none", "O'Brien", '5" disk', "Ünï", "北京", "a,b", "\\", "=1+1",
+    "tab\there", "None", "nan", "1", "\u202eevil", "😀",
+]  # fmt: skip
+NUMBERS = [-2.0, -0.5, 0.0, 0.1, 0.2, 0.3, 0.0025, 1.0, 2.0, 3.0, 1e-7, 12345.678, 1e22]
+WEIGHTS = [1.0, -1.0, 0.1, 0.2, -0.3, 2.0, 3.0, 0.7]
+RELATIONS = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "=": operator.eq, "!=": operator.ne,
+}  # fmt: skip
+
+
+class Generator:
+    def __init__(self, seed):
+        self.rng = rng = random.Random(seed)
+        self.names = rng.sample(NAMES, len(NAMES))
+        self.features = [self.feature(kind) for kind in (0, 0, 1, 2, rng.randrange(3))]
+        self.concepts = []
+
+    def feature(self, kind):
+        rng, name = self.rng, self.names.pop()
+        or_missing = rng.random() < 0.5
+        if kind == 0:
+            return Number(name, rng.choice([None, (-1.0, 3.0), (-2.0, 20000.0)]), or_missing)
+        if kind == 1:
+            values = tuple(rng.sample(VALUES, 3))
+            return Category(name, values if rng.random() < 0.8 else None, or_missing)
+        return Boolean(name, or_missing)
+
+    def pick(self, *kinds):
+        return self.rng.choice([f for f in self.features if isinstance(f, kinds)])
+
+    def condition(self, depth):
+        rng = self.rng
+        kind = rng.randrange(12 if depth else 6)
+        if kind == 0:
+            return c.Flag(self.pick(Boolean).name)
+        if kind == 1:
+            return c.Missing(self.pick(Number, Boolean, Category).name)
+        if kind == 2:
+            feature = self.pick(Category)
+            values = rng.sample(feature.values or VALUES[:3], rng.randint(1, 2))
+            return c.Member(feature.name, tuple(values), rng.random() < 0.5)
+        if kind == 3 and self.concepts:
+            return c.Concept(rng.choice(self.concepts)[0])
+        if kind == 4 and rng.random() < 0.2:
+            return c.Constant(rng.random() < 0.5)
+        if kind < 6:
+            return c.threshold(self.pick(Number).name, *self.comparison())
+        if kind == 6:
+            return c.Not(self.condition(depth - 1))
+        if kind < 9:
+            terms = [self.term(depth - 1) for _ in range(rng.randint(1, 4))]
+            return c.Compare(tuple(terms), *self.comparison())
+        items = tuple(self.condition(depth - 1) for _ in range(rng.randint(2, 3)))
+        if kind == 9:
+            return c.Count(rng.choice(list(c.QUANTIFIERS)), rng.randint(0, len(items)), items)
+        return c.And(items) if kind == 10 else c.Or(items)
+
+    def comparison(self):
+        return self.rng.choice(list(RELATIONS)), self.rng.choice(NUMBERS)
+
+    def term(self, depth):
+        source = self.condition(depth)
+        if self.rng.random() < 0.7 or isinstance(source, c.Flag | c.Constant):
+            source = self.pick(Number, Boolean).name
+        return c.Term(self.rng.choice(WEIGHTS), source)
+
+    def rules(self, depth=2):
+        rng = self.rng
+        for _ in range(rng.randrange(3)):
+            self.concepts.append((self.names.pop(), self.condition(depth - 1)))
+        classes = rng.choice([(0, 1), (-1, 5, 7), tuple(rng.sample(VALUES, 4))])
+        nodes, splits = NodeList(), []
+
+        def grow(levels):
+            if splits and rng.random() < 0.15:
+                return rng.choice(splits)
+            if not levels or rng.random() < 0.2:
+                return nodes.add(Leaf(rng.choice(classes)))
+            name = self.names.pop() if rng.random() < 0.1 else None
+            then, otherwise = grow(rng.randrange(levels)), grow(levels - 1)
+            splits.append(nodes.add(Split(self.condition(depth), then, otherwise, name)))
+            return splits[-1]
+
+        root = grow(4)
+        return Rules(
+            tuple(self.features),
+            Target(rng.choice(NAMES), classes),
+            nodes.rooted_at(root),
+            tuple(self.concepts),
+            only_within_ranges=rng.random() < 0.15,
+        )
+
+    def rows(self, count):
+        """With missing values where they are declared, and categories that are not."""
+
+        def value(feature):
+            if feature.or_missing and self.rng.random() < 0.2:
+                return None
+            if isinstance(feature, Category):
+                return self.rng.choice([*(feature.values or VALUES[:3]), "never seen"])
+            return self.rng.choice(NUMBERS if isinstance(feature, Number) else [True, False])
+
+        return [{f.name: value(f) for f in self.features} for _ in range(count)]
+
+
+def rules_and_rows(seed, count=40):
+    generator = Generator(seed)
+    return generator.rules(), generator.rows(count)
+
+
+def frame_of(rows):
+    return pd.DataFrame(rows, dtype=object)
+
+
+def holds(condition, row, concepts):
+    def inner(item):
+        return holds(item, row, concepts)
+
+    match condition:
+        case c.Constant(value):
+            return value
+        case c.Flag(name):
+            return bool(row[name])
+        case c.Missing(name):
+            return row[name] is None
+        case c.Member(name, values, excluded):
+            return row[name] is not None and (row[name] in values) != excluded
+        case c.Concept(name):
+            return inner(concepts[name])
+        case c.Not(item):
+            return not inner(item)
+        case c.And(items):
+            return all(map(inner, items))
+        case c.Or(items):
+            return any(map(inner, items))
+        case c.Count(quantifier, count, items):
+            passed = sum(map(inner, items))
+            return {"at least": passed >= count, "at most": passed <= count}.get(
+                quantifier, passed == count
+            )
+    total = 0.0
+    for term in condition.terms:
+        value = row[term.source] if isinstance(term.source, str) else inner(term.source)
+        if value is None:
+            return False
+        total += term.weight * value
+    return RELATIONS[condition.relation](total, condition.bound)
+
+
+def plain_predict(rules, row):
+    for feature in rules.features if rules.only_within_ranges else ():
+        bounds, value = getattr(feature, "range", None), row[feature.name]
+        if bounds and value is not None and not bounds[0] <= value <= bounds[1]:
+            return None
+    node = rules.nodes[0]
+    while isinstance(node, Split):
+        passed = holds(node.test, row, dict(rules.concepts))
+        node = rules.nodes[node.then if passed else node.otherwise]
+    return node.label
