@@ -1,0 +1,102 @@
+"""Reads numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+
+DecimalMark = Literal[".", ","]
+Numbers = npt.NDArray[np.float64]
+
+_SPACES = " \u00a0\u202f'\u2019"
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234
+
+
+def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}{_SPACES}]\d{{3}})+)"
+    return re.compile(rf"[+-]?({whole}(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+_WRITTEN_WITH = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+class UnreadableCell(Exception):
+    def __init__(self, row: int, value: str, cause: str) -> None:
+        self.row, self.value, self.cause = row, value, cause
+
+
+class NumberReader:
+    """Without a `mark` it takes the one that `cells` show, and refuses to guess."""
+
+    def __init__(
+        self, mark: DecimalMark | None, cells: Iterable[str], separator: str | None
+    ) -> None:
+        self._mark = mark or _evident_mark(cells)
+        # A point needs no evidence, except in the files of those who write decimal commas.
+        self._doubts_points = self._mark is None and separator == ";"
+
+    def numbers(self, cells: pa.Array) -> Numbers:
+        if not is_text(cells):
+            if pa.types.is_float32(cells.type):  # 0.1 is meant, and not 0.10000000149
+                cells = cells.cast(pa.string())
+            return _to_numpy(cells.cast(pa.float64(), safe=False))
+        if self._mark != "," and not self._doubts_points:
+            try:
+                blank = pc.equal(cells, "")
+                return _to_numpy(pc.if_else(blank, None, cells).cast(pa.float64()))
+            except pa.ArrowInvalid:
+                pass
+        distinct = cells.fill_null("").dictionary_encode()
+        rows = distinct.indices.to_numpy()
+        readings = np.empty(len(distinct.dictionary))
+        for at, text in enumerate(distinct.dictionary.to_pylist()):
+            if isinstance(reading := self._number(text.strip()), str):
+                raise UnreadableCell(int(np.argmax(rows == at)), text.strip(), reading)
+            readings[at] = reading
+        return np.asarray(readings[rows])
+
+    def _number(self, text: str) -> float | str:
+        """The number, or why there is none."""
+        word, mark = text.casefold().replace("\u2212", "-"), self._mark or "."
+        if (
+            self._mark is None
+            and _EITHER_WAY.fullmatch(word)
+            and ("," in word or self._doubts_points)
+        ):
+            return "which can be read two ways; give --decimal . or --decimal ,"
+        if _WRITTEN_WITH[mark].fullmatch(word):
+            return float(re.sub(rf"[^\de+\-{mark}]", "", word).replace(mark, "."))
+        if word in MISSING_WORDS:
+            return np.nan
+        if word in TRUE_WORDS or word in FALSE_WORDS:
+            return float(word in TRUE_WORDS)
+        if word.lstrip("+-") in ("inf", "infinity"):
+            return float(word)
+        if looks_numeric(word):
+            return f"but the decimal mark is taken to be {mark!r}; see --decimal"
+        return "not a number"
+
+
+def looks_numeric(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in _WRITTEN_WITH.values())
+
+
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type))
+
+
+def _evident_mark(cells: Iterable[str]) -> DecimalMark | None:
+    lead = 0
+    for cell in {cell.strip() for cell in cells}:
+        lead += bool(_WRITTEN_WITH["."].fullmatch(cell)) - bool(_WRITTEN_WITH[","].fullmatch(cell))
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def _to_numpy(numbers: pa.Array) -> Numbers:
+    return np.array(numbers.to_numpy(zero_copy_only=False))

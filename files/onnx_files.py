@@ -1,0 +1,31 @@
+"""Reads an ONNX file, with the weights that it keeps in files beside it."""
+
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from ..logic.errors import ModelError
+from .paths import FilePath, opened
+
+_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt")
+
+
+def read_onnx(path: FilePath) -> onnx.ModelProto:
+    with opened(path) as file:
+        if Path(path).suffix.lower() in _PICKLES:
+            raise ModelError(
+                "rulescope opens no pickles, since they can run code; export the model to ONNX, "
+                "or load it yourself and pass it to rulescope.extract"
+            )
+        try:
+            model = onnx.load_model_from_string(file.read())
+        except DecodeError:
+            raise ModelError("this is not an ONNX model, or it is damaged") from None
+        if not model.graph.node:
+            raise ModelError("this is not an ONNX model, or it is empty")
+        try:
+            onnx.load_external_data_for_model(model, str(Path(path).parent))
+        except (OSError, ValueError, onnx.checker.ValidationError) as error:
+            raise ModelError(f"the model's weights file cannot be read: {error}") from None
+    return model

@@ -1,0 +1,54 @@
+"""Writes a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ..logic.errors import FileError
+from .paths import FilePath, reason
+
+
+def require_writable(path: FilePath, *, inputs: Iterable[object] = ()) -> None:
+    """Fail before long work, and never write over what that work reads."""
+    destination, source = Path(path), os.fspath(path)
+    if destination.is_dir():
+        raise FileError("cannot write it: it is a folder", source=source)
+    if not destination.resolve().parent.is_dir():
+        raise FileError("cannot write it: its folder does not exist", source=source)
+    for other in inputs:
+        is_file = isinstance(other, str | os.PathLike) and os.path.exists(other)
+        if is_file and destination.exists() and destination.samefile(other):  # type: ignore[arg-type]
+            raise FileError("the output would replace an input", source=source)
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has ended well."""
+    destination = Path(path).resolve()
+    draft = destination.with_name(f".rulescope-{secrets.token_hex(6)}.part")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as stream:  # a device or a pipe must not be replaced
+                yield stream
+            return
+        try:
+            with open(draft, "xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if destination.exists():
+                shutil.copymode(destination, draft)
+            draft.replace(destination)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write it: {reason(error)}", source=os.fspath(path)) from error
+
+
+def write(path: FilePath, content: str | bytes) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
