@@ -1,0 +1,1 @@
+"""Networks: loading them, asking them and training them."""

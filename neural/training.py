@@ -1,0 +1,149 @@
+"""Fits an MLP with its preprocessing, and turns it into ONNX with one named input per column."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+import pandas as pd
+from skl2onnx import convert_sklearn
+from skl2onnx.common.data_types import FloatTensorType, StringTensorType
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from ..logic.effort import Effort
+from ..logic.features import Boolean, Category, Feature, Target
+from .onnx_graph import METADATA_KEY, METADATA_VERSION
+
+MOST_CATEGORIES = 200
+_OPSETS = {"": 17, "ai.onnx.ml": 3}
+_STEPS_PER_ROUND = 50
+_BATCH = 64
+_MOST_ROUNDS = 400
+_PATIENCE = 20
+_MOST_CHECK_ROWS = 10_000
+_FEWEST_CHECK_ROWS = 100
+
+
+def train_mlp(
+    frame: pd.DataFrame,
+    classes: npt.NDArray[np.intp],
+    features: Sequence[Feature],
+    target: Target,
+    *,
+    hidden: Sequence[int],
+    effort: Effort,
+) -> onnx.ModelProto:
+    """`classes` holds positions in `target.classes`, one for each row of the typed frame."""
+    table, preprocessing = _inputs(frame, features)
+    preprocessing.fit(table)
+    labels = np.array(target.classes)
+    network = MLPClassifier(tuple(hidden), alpha=0.01, learning_rate_init=0.002)
+    _fit(network, preprocessing, table, labels[classes], labels, effort)
+    return _to_onnx(Pipeline([("inputs", preprocessing), ("mlp", network)]), features, target)
+
+
+def _inputs(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[pd.DataFrame, Any]:
+    """Columns go by the names x0, x1, ... here, since skl2onnx rewrites any other name."""
+    columns, numbers, steps = {}, [], []
+    for position, feature in enumerate(features):
+        name, column = f"x{position}", frame[feature.name]
+        if isinstance(feature, Category):
+            if "" not in column.cat.categories:
+                column = column.cat.add_categories("")
+            columns[name] = column = column.fillna("")
+            counts = column.value_counts().sort_index().nlargest(MOST_CATEGORIES)
+            known = sorted(counts.index[counts > 0])
+            encoder = OneHotEncoder(
+                categories=[known], handle_unknown="ignore", sparse_output=False
+            )
+            steps.append((name, encoder, [name]))
+        else:
+            columns[name] = (column if column.count() else column.fillna(0)).astype(np.float32)
+            numbers.append(name)
+    if numbers:
+        scaling = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+        steps.append(("numbers", scaling, numbers))
+    return pd.DataFrame(columns), ColumnTransformer(steps, sparse_threshold=0)
+
+
+def _fit(
+    network: Any,
+    preprocessing: Any,
+    table: pd.DataFrame,
+    answers: npt.NDArray[Any],
+    labels: npt.NDArray[Any],
+    effort: Effort,
+) -> None:
+    """Rounds of minibatches, keeping the weights with the least loss on the check rows.
+
+    A table too small to spare check rows is checked on itself, so only weight decay restrains it.
+    """
+    rng = np.random.default_rng(effort.seed)
+    order = rng.permutation(len(table))
+    spare = min(len(order) // 10, _MOST_CHECK_ROWS)
+    check, train = (order[:spare], order[spare:]) if spare >= _FEWEST_CHECK_ROWS else (order, order)
+    check_inputs = preprocessing.transform(table.iloc[check])
+    batch = max(_BATCH, min(512, len(train) // 200))
+    network.set_params(batch_size=batch, random_state=int(rng.integers(2**31)))
+    best_loss, best_round, best_weights = np.inf, 0, None
+    with effort.interruptible(), warnings.catch_warnings():
+        # scikit-learn swallows Ctrl-C and only warns of it.
+        warnings.filterwarnings("error", "Training interrupted")
+        for done in range(_MOST_ROUNDS):
+            rows = rng.choice(train, _STEPS_PER_ROUND * batch)
+            try:
+                network.partial_fit(
+                    preprocessing.transform(table.iloc[rows]), answers[rows], classes=labels
+                )
+            except UserWarning:
+                raise KeyboardInterrupt from None
+            right = network.predict_proba(check_inputs)[answers[check, None] == network.classes_]
+            loss = -np.log(np.maximum(right, 1e-9)).mean()
+            if loss < best_loss - 1e-3:
+                best_loss, best_round = loss, done
+                best_weights = [
+                    [a.copy() for a in p] for p in (network.coefs_, network.intercepts_)
+                ]
+            effort.report(done / _MOST_ROUNDS, f"loss {best_loss:.3f}")
+            if done - best_round >= _PATIENCE or effort.must_stop():
+                break
+    if best_weights is None:
+        raise KeyboardInterrupt
+    network.coefs_, network.intercepts_ = best_weights
+
+
+def _to_onnx(pipeline: Any, features: Sequence[Feature], target: Target) -> onnx.ModelProto:
+    types = [
+        (
+            f"x{position}",
+            (StringTensorType if isinstance(f, Category) else FloatTensorType)([None, 1]),
+        )
+        for position, f in enumerate(features)
+    ]
+    model: onnx.ModelProto = convert_sklearn(
+        pipeline, "mlp", types, target_opset=_OPSETS, options={MLPClassifier: {"zipmap": False}}
+    )
+    _name_inputs(model.graph, [feature.name for feature in features])
+    booleans = [feature.name for feature in features if isinstance(feature, Boolean)]
+    metadata = {"version": METADATA_VERSION, "target": target.name, "booleans": booleans}
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    return model
+
+
+def _name_inputs(graph: onnx.GraphProto, names: list[str]) -> None:
+    """Give the inputs their columns' names, and move any other value of such a name aside."""
+    longest = max(map(len, names))
+    renamed = {name: name + "_" * (longest + 1) for name in names}
+    renamed |= {f"x{position}": name for position, name in enumerate(names)}
+    for value in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
+        value.name = renamed.get(value.name, value.name)
+    for node in graph.node:
+        node.input[:] = [renamed.get(name, name) for name in node.input]
+        node.output[:] = [renamed.get(name, name) for name in node.output]
