@@ -1,0 +1,1 @@
+"""From a network to rules, and rules held against the network."""

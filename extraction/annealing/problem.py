@@ -1,0 +1,77 @@
+"""Between features and the search's arrays: rows go in as bitsets, and rules come back out."""
+
+import numpy as np
+
+from ...logic.conditions import Compare, Condition, Term, all_of, at_least
+from ...logic.features import Number, Target
+from ...logic.rules import Rules
+from ..atoms import Atoms
+from ..bitsets import WORD, pack
+from ..sample import Matrix, Sample
+from .state import SUM, Clause, Problem, RuleList
+
+
+class Encoding:
+    def __init__(self, sample: Sample, atoms: Atoms, target: Target, *, linear: bool) -> None:
+        self.atoms = atoms
+        self.target = target
+        self._numbers = [
+            position
+            for position, feature in enumerate(atoms.features)
+            if linear and isinstance(feature, Number) and _varies(sample.rows[:, position])
+        ]
+        values = sample.rows[:, self._numbers]
+        self._means, self._deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+        self._columns = ((values - self._means) / self._deviations).T.astype(np.float32)
+        self._atom_bits = atoms.bits(sample.rows)
+        self._class_bits = pack(sample.classes == np.arange(len(target.classes))[:, None])
+        self.rows = len(sample) // WORD * WORD
+
+    def problem(self, start: int, rows: int) -> Problem:
+        """A stretch of the sample. Both ends are whole words."""
+        words = slice(start // WORD, (start + rows) // WORD)
+        starts = self.atoms.group_starts
+        leaders = [self.atoms.tests[first] for first in starts[:-1]]
+        groups = {test.feature: at for at, test in enumerate(leaders) if isinstance(test, Compare)}
+        return Problem(
+            np.ascontiguousarray(self._atom_bits[:, words]),
+            np.ascontiguousarray(self._class_bits[:, words]),
+            starts,
+            np.repeat(np.arange(len(starts) - 1), np.diff(starts)),
+            np.array([isinstance(test, Compare) for test in self.atoms.tests]),
+            np.ascontiguousarray(self._columns[:, start : start + rows]),
+            np.array(
+                [groups.get(self.atoms.features[at].name, -1) for at in self._numbers], np.int64
+            ),
+        )
+
+    def rules(self, found: RuleList) -> Rules:
+        *rules, (_, default) = [
+            (
+                all_of(self._condition(clause) for clause in found.clauses[rule] if clause["size"]),
+                self.target.classes[found.labels[rule]],
+            )
+            for rule in range(found.length[0])
+        ]
+        return Rules.from_list(self.atoms.features, self.target, rules, default)
+
+    def _condition(self, clause: Clause) -> Condition:
+        items = clause["items"][: clause["size"]].tolist()
+        if clause["need"] != SUM:
+            literals = [self.atoms.literal(i >> 1, negated=bool(i & 1)) for i in sorted(items)]
+            return at_least(int(clause["need"]), literals)
+        terms, bound = [], -float(clause["bias"])
+        for item, weight in zip(items, clause["weights"].tolist(), strict=False):
+            if item < 0:
+                weight /= self._deviations[~item]
+                bound += weight * self._means[~item]
+                terms.append(Term(weight, self.atoms.features[self._numbers[~item]].name))
+            else:
+                terms.append(Term(weight, self.atoms.summand(item)))
+        return Compare(tuple(terms), ">", bound)
+
+
+def _varies(column: Matrix) -> bool:
+    present = column[~np.isnan(column)]
+    with np.errstate(over="ignore"):
+        return len(present) > 1 and present.min() < present.max() and 0 < present.std() < np.inf

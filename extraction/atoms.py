@@ -1,0 +1,93 @@
+"""The single tests that a search may use, each already in the form that will be printed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import numpy.typing as npt
+
+from ..logic.conditions import Condition, Flag, Member, Missing, threshold
+from ..logic.decimals import shortest_between
+from ..logic.evaluate import Evaluator
+from ..logic.features import Boolean, Category, Feature
+from .bitsets import Bits, pack
+from .sample import Matrix, to_frame
+from .wording import opposite
+
+_MOST_ATOMS = 8192
+_MOST_PER_FEATURE = 256
+_FEWEST_PER_FEATURE = 8
+
+
+@dataclass(frozen=True)
+class Atoms:
+    """Tests in groups of one feature. A group's thresholds are in rising order."""
+
+    features: tuple[Feature, ...]
+    tests: tuple[Condition, ...]
+    group_starts: npt.NDArray[np.int64]  # ends with the number of tests
+
+    @classmethod
+    def of(cls, rows: Matrix, features: Sequence[Feature]) -> "Atoms":
+        most = int(np.clip(_MOST_ATOMS // len(features), _FEWEST_PER_FEATURE, _MOST_PER_FEATURE))
+        groups = [
+            group
+            for feature, column in zip(features, rows.T, strict=True)
+            for group in _groups(feature, column, most)
+            if group
+        ]
+        tests = tuple(test for group in groups for test in group)
+        return cls(tuple(features), tests, np.cumsum([0, *map(len, groups)]))
+
+    def bits(self, rows: Matrix) -> Bits:
+        """For each test, the rows that pass it."""
+        evaluator = Evaluator(to_frame(rows, self.features))
+        return np.array([pack(evaluator.holds(test)) for test in self.tests])
+
+    def literal(self, atom: int, *, negated: bool) -> Condition:
+        test = self.tests[atom]
+        return opposite(test, {f.name: f for f in self.features}) if negated else test
+
+    def summand(self, atom: int) -> str | Condition:
+        """What stands in a sum for 1 where a test holds and 0 elsewhere."""
+        test = self.tests[atom]
+        if not isinstance(test, Flag):
+            return test
+        may_be_missing = any(f.name == test.feature and f.or_missing for f in self.features)
+        return threshold(test.feature, "=", 1) if may_be_missing else test.feature
+
+
+def _groups(feature: Feature, column: Matrix, most: int) -> Iterator[list[Condition]]:
+    name, present = feature.name, column[~np.isnan(column)]
+    values, counts = np.unique(present, return_counts=True)
+    has_gaps = 0 < len(present) < len(column)
+    if has_gaps:
+        yield [Missing(name)]
+    if len(values) < 2:
+        return
+    if isinstance(feature, Boolean):
+        yield [Flag(name), *([threshold(name, "=", 0)] if has_gaps else [])]
+    elif isinstance(feature, Category):
+        assert feature.values
+        commonest = np.sort(values[np.argsort(-counts, kind="stable")[:most]])
+        yield [Member(name, (feature.values[int(code)],)) for code in commonest]
+    else:
+        cuts = _cuts(values, counts, most)
+        yield [threshold(name, ">", cut) for cut in cuts]
+        if has_gaps:
+            yield [threshold(name, "<=", cut) for cut in cuts]
+
+
+def _cuts(values: Matrix, counts: npt.NDArray[np.intp], most: int) -> list[float]:
+    """The shortest decimal in each band of values.
+
+    Bands are even in a blend of rows and distinct values, so that a column of mostly zeros still
+    gets fine cuts in its tail.
+    """
+    edges = np.arange(len(values))
+    if len(values) > most + 1:
+        rank = np.cumsum(counts) / counts.sum() + (edges + 1) / len(values)
+        inner = np.searchsorted(rank, np.linspace(0, 2, most + 1)[1:-1])
+        edges = np.unique([0, *inner, len(values) - 1])
+    return [shortest_between(low, high) for low, high in pairwise(values[edges].tolist())]

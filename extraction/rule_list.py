@@ -1,0 +1,38 @@
+"""The default extractor from end to end: query, anneal, tidy."""
+
+import numpy as np
+
+from ..logic.effort import Effort
+from ..logic.rules import Rules
+from ..neural.model import Model
+from .annealing.problem import Encoding
+from .annealing.search import search_list
+from .atoms import Atoms
+from .bitsets import WORD
+from .queries import Mixer
+from .sample import Sample, ask, default_rule, sample_size
+from .tidy import tidy
+
+
+def extract_list(model: Model, real: Sample, *, budget: int, linear: bool, effort: Effort) -> Rules:
+    """`real` is in random order. Queries fill it up to the size that the search works on."""
+    rng = np.random.default_rng([effort.seed, 2])
+    atoms = Atoms.of(real.rows, model.features)
+    if not atoms.tests:
+        return default_rule(model, real)
+    sample, encoding = real, None
+    with effort.interruptible():
+        effort.report(0, "asking the model")
+        wanted = sample_size(model) - len(real)
+        mixer = Mixer(real.rows, model.features) if wanted > 0 else None
+        for anchors in np.array_split(np.arange(wanted) % len(real), 16):
+            # A slow model may take half of the time, and leaves the search the rest.
+            if mixer is not None and not effort.is_half_over():
+                sample += ask(model, mixer.draw(anchors, rng))
+        order = np.resize(rng.permutation(len(sample)), -(-len(sample) // WORD) * WORD)
+        sample = sample[order]
+        encoding = Encoding(sample, atoms, model.target, linear=linear)
+    if encoding is None:
+        return default_rule(model, real)
+    rules = search_list(encoding, budget=budget, linear=linear, effort=effort)
+    return tidy(rules, sample, is_real=order < len(real))

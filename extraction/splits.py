@@ -1,0 +1,118 @@
+"""TREPAN's choice of a split: the best single test, grown into m-of-n by beam search."""
+
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+from scipy.special import chdtrc, entr
+
+from ..logic.conditions import Compare, Condition, at_least
+from .atoms import Atoms
+from .bitsets import Bits, pack, sizes
+from .sample import Sample
+
+Counts = npt.NDArray[np.int64]
+
+_BEAM_WIDTH = 2
+_SIGNIFICANCE = 0.05
+# On thousands of queries nearly any literal is significant, so it must also earn its place.
+_LEAST_GROWTH = 1.05
+
+
+class _Test(NamedTuple):
+    gain: float
+    need: int
+    literals: tuple[int, ...]  # an atom, or that plus the number of atoms for its negation
+
+
+def best_split(sample: Sample, atoms: Atoms, *, most_literals: int) -> Condition | None:
+    """The m-of-n test with the most information gain that the search finds, if any has some."""
+    search = _Search(sample, atoms)
+    beam = search.extensions(_Test(0.0, 0, ()))[:1]
+    if not beam:
+        return None
+    best = beam[0]
+    for _ in range(most_literals - 1):
+        beam = sorted({new for test in beam for new in search.extensions(test)}, reverse=True)
+        beam = beam[:_BEAM_WIDTH]
+        best = max([best, *beam])
+    best = search.pruned(best)
+    count = len(atoms.tests)
+    literals = sorted(best.literals, key=lambda literal: literal % count)
+    return at_least(best.need, [atoms.literal(i % count, negated=i >= count) for i in literals])
+
+
+def information_gain(passing: Counts, total: Counts) -> npt.NDArray[np.float64]:
+    """In bits. The last axis counts the rows of each class."""
+
+    def disorder(counts: Counts) -> npt.NDArray[np.float64]:
+        return np.asarray(entr(counts).sum(axis=-1) - entr(counts.sum(axis=-1)))
+
+    nats = disorder(total) - disorder(passing) - disorder(total - passing)
+    return np.asarray(nats / total.sum() / np.log(2))
+
+
+class _Search:
+    def __init__(self, sample: Sample, atoms: Atoms) -> None:
+        self.atoms = atoms
+        self.everything = pack(np.ones(len(sample), np.bool_))
+        self.bits = atoms.bits(sample.rows)
+        self.classes = pack(sample.classes == np.unique(sample.classes)[:, None])
+        self.total = sizes(self.classes)
+
+    def extensions(self, test: _Test) -> list[_Test]:
+        """The best ways to add a literal, as m-of-(n+1) or as (m+1)-of-(n+1)."""
+        ladder, found = self._ladder(test.literals), []
+        before = sizes(self.classes & ladder[test.need])
+        for need in range(max(1, test.need), test.need + 2):
+            one_short = self.classes & ladder[need - 1] & ~ladder[need]
+            holding = np.stack([sizes(self.bits & rows) for rows in one_short], axis=-1)
+            passing = np.vstack([holding, sizes(one_short) - holding])
+            passing += sizes(self.classes & ladder[need])
+            gains = np.where(self._clashing(test), 0, information_gain(passing, self.total))
+            for literal in np.argsort(-gains, kind="stable")[:_BEAM_WIDTH].tolist():
+                grows = gains[literal] > test.gain * _LEAST_GROWTH + 1e-9
+                if grows and self._differs(before, passing[literal]):
+                    literals = tuple(sorted((*test.literals, literal)))
+                    found.append(_Test(float(gains[literal]), need, literals))
+        return sorted(found, reverse=True)
+
+    def pruned(self, test: _Test) -> _Test:
+        """Drop literals that later ones have made useless."""
+        for dropped in test.literals:
+            literals = tuple(literal for literal in test.literals if literal != dropped)
+            for need in range(max(1, test.need - 1), min(test.need, len(literals)) + 1):
+                passing = sizes(self.classes & self._ladder(literals)[need])
+                if (gain := float(information_gain(passing, self.total))) >= test.gain:
+                    return self.pruned(_Test(gain, need, literals))
+        return test
+
+    def _ladder(self, literals: tuple[int, ...]) -> Bits:
+        """Row k holds the rows where at least k of the literals hold."""
+        ladder = np.zeros((len(literals) + 2, len(self.everything)), np.uint64)
+        ladder[0] = self.everything
+        for literal in literals:
+            negated, atom = divmod(literal, len(self.bits))
+            ladder[1:] |= ladder[:-1] & (~self.bits[atom] if negated else self.bits[atom])
+        return ladder
+
+    def _clashing(self, test: _Test) -> npt.NDArray[np.bool_]:
+        """The literals that imply one of the test's, or follow from one."""
+        clashing, starts = np.zeros((2, len(self.bits)), np.bool_), self.atoms.group_starts
+        for literal in test.literals:
+            negated, atom = divmod(literal, len(self.bits))
+            group = np.searchsorted(starts, atom, side="right") - 1
+            side = negated if isinstance(self.atoms.tests[atom], Compare) else 1 - negated
+            clashing[side, starts[group] : starts[group + 1]] = clashing[:, atom] = True
+        return clashing.ravel()
+
+    def _differs(self, before: Counts, after: Counts) -> bool:
+        """A chi-square test: do the rows that change sides differ from those they leave behind?"""
+        moved = np.abs(after - before)
+        stayed = (before if (after <= before).all() else self.total - before) - moved
+        table = np.array([moved, stayed])[:, moved + stayed > 0]
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+        if table.shape[1] < 2 or not expected.all():
+            return False
+        statistic = ((table - expected) ** 2 / expected).sum()
+        return bool(chdtrc(table.shape[1] - 1, statistic) < _SIGNIFICANCE)

@@ -1,0 +1,121 @@
+"""Takes out of a rule list all that does no work, and gives the rest its shortest wording."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, combinations
+
+import numpy as np
+
+from ..logic.conditions import (
+    TRUE,
+    And,
+    Compare,
+    Condition,
+    Count,
+    Or,
+    all_of,
+    at_least,
+    conjuncts,
+    parts,
+)
+from ..logic.evaluate import Evaluator, Mask
+from ..logic.rules import Rule, Rules
+from .rounding import Worth, round_sum
+from .sample import Sample, to_frame
+from .wording import merge_categories
+
+_DIGIT_WORTH = 0.0001  # the share of all rows that one more digit in a sum must put right
+
+
+def tidy(rules: Rules, sample: Sample, is_real: Mask) -> Rules:
+    """Afterwards each rule decides a real row, and each condition wins rows of the sample.
+
+    A condition that the others imply wins none, and a rule that contradicts itself decides none.
+    """
+    *cases, default = rules.as_list()
+    tidier = _Tidier(rules, sample, is_real)
+    # Twice, since rounding can make a term idle, and dropping one can allow fewer digits.
+    for _ in range(2):
+        cases, default = tidier.sweep(cases, default, round_sums=True)
+    while (swept := tidier.sweep(cases, default, round_sums=False)) != (cases, default):
+        cases, default = swept
+    worded = [(merge_categories(test, rules.feature_by_name), label) for test, label in cases]
+    return Rules.from_list(rules.features, rules.target, worded, default.label)
+
+
+class _Tidier:
+    def __init__(self, rules: Rules, sample: Sample, is_real: Mask) -> None:
+        self.evaluator = Evaluator(to_frame(sample.rows, rules.features))
+        self.wanted = {
+            label: sample.classes == position for position, label in enumerate(rules.target.classes)
+        }
+        self.is_real = is_real
+        self.features = rules.feature_by_name
+
+    def sweep(
+        self, cases: list[Rule], default: Rule, *, round_sums: bool
+    ) -> tuple[list[Rule], Rule]:
+        """From the last rule to the first, since a change leaves the rules before it alone."""
+        decided_by = np.full(len(self.is_real), len(cases))
+        for position, case in reversed(list(enumerate(cases))):
+            decided_by[self.evaluator.holds(case.condition)] = position
+        if cases and not self.is_real[decided_by == len(cases)].any():
+            *cases, (_, label) = cases
+            default = Rule(TRUE, label)
+        kept: list[Rule] = []
+        right_later = self.wanted[default.label]
+        for position, (test, label) in reversed(list(enumerate(cases))):
+            reaching = decided_by >= position
+            worth = (self.wanted[label].astype(np.int8) - right_later) * reaching
+            test = self._shortest(test, worth)
+            if round_sums:
+                test = self._rounded(test, worth)
+            fires = self.evaluator.holds(test)
+            if test == TRUE:
+                kept, default, right_later = [], Rule(TRUE, label), self.wanted[label]
+            elif worth[fires].sum() > 0 and self.is_real[fires & reaching].any():
+                kept.insert(0, Rule(test, label))
+                right_later = np.where(fires, self.wanted[label], right_later)
+        return kept, default
+
+    def _rounded(self, test: Condition, worth: Worth) -> Condition:
+        items = list(conjuncts(test))
+        for at, item in enumerate(items):
+            if isinstance(item, Compare) and not item.feature:
+                others = self.evaluator.holds(all_of(items[:at] + items[at + 1 :]))
+                items[at] = round_sum(
+                    item, self.features, self.evaluator, worth * others, _DIGIT_WORTH * len(worth)
+                )
+        return all_of(items)
+
+    def _shortest(self, test: Condition, worth: Worth) -> Condition:
+        rows = np.flatnonzero(worth)
+        worth = worth[rows]
+
+        def won(condition: Condition) -> int:
+            return int(worth[self.evaluator.holds(condition, rows)].sum())
+
+        while True:
+            needed = won(test)
+            options = chain([TRUE], _shorter(test))
+            shorter = next((other for other in options if won(other) >= needed), test)
+            if shorter in (test, TRUE):
+                return shorter
+            test = shorter
+
+
+def _shorter(test: Condition) -> Iterator[Condition]:
+    """The conditions that lack one item or term of this one."""
+    items = parts(test)
+    if isinstance(test, And | Or | Count):
+        need = test.count if isinstance(test, Count) else len(items) if isinstance(test, And) else 1
+        for at, item in enumerate(items):
+            others = items[:at] + items[at + 1 :]
+            yield at_least(need - 1, others)
+            yield at_least(need, others)
+            for shorter in _shorter(item):
+                yield at_least(need, (*items[:at], shorter, *items[at + 1 :]))
+        if isinstance(test, Count):  # two items of which always just one holds
+            yield from (at_least(need - 1, rest) for rest in combinations(items, len(items) - 2))
+    elif isinstance(test, Compare) and len(test.terms) > 1:
+        yield from (replace(test, terms=t) for t in combinations(test.terms, len(test.terms) - 1))

@@ -1,0 +1,134 @@
+"""TREPAN (Craven and Shavlik 1996): a tree of m-of-n splits, grown best first from queries.
+
+A tree's deep nodes see few real rows, so each node asks the model about new rows that satisfy its
+path until it has enough.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..logic.conditions import Condition, all_of, negation
+from ..logic.effort import Effort
+from ..logic.evaluate import Evaluator, Indices, Mask, classify
+from ..logic.nodes import Leaf, NodeList, Split
+from ..logic.rules import Rules
+from ..neural.model import UNKNOWN_CLASS, Model
+from .atoms import Atoms
+from .measure import wilson_interval
+from .queries import Mixer
+from .sample import Matrix, Sample, default_rule, sample_size, to_frame
+from .splits import best_split
+from .wording import merge_categories
+
+ROWS_PER_NODE = 10_000
+_MOST_DRAWS = 30
+_MOST_LITERALS = 8
+_PURE_ENOUGH = 0.999
+
+
+@dataclass(eq=False)
+class _Node:
+    path: tuple[Condition, ...]
+    sample: Sample
+    anchors: Indices  # the real row that each row of the sample is, or was drawn near
+    reach: float
+    split: "tuple[Condition, _Node, _Node] | None" = None
+
+    def __post_init__(self) -> None:
+        counts = np.bincount(self.sample.classes)
+        self.label = int(counts.argmax())
+        self.priority = self.reach * (1 - counts.max() / counts.sum())
+        self.is_pure = wilson_interval(counts.max(), counts.sum())[0] >= _PURE_ENOUGH
+
+
+def extract_trepan(model: Model, real: Sample, *, budget: int, effort: Effort) -> Rules:
+    """Of the trees met while growing, the most faithful on fresh queries within the budget."""
+    best = default_rule(model, real)
+    atoms = Atoms.of(real.rows, model.features)
+    if not atoms.tests:
+        return best
+    with effort.interruptible():
+        grower = _Grower(model, real, effort)
+        root = grower.node((), real, np.arange(len(real)), 1.0)
+        check = grower.node((), real[:0], np.arange(len(real)), 1.0).sample
+        check_rows = to_frame(check.rows, model.features)
+        most_right, spent = (classify(best, check_rows) == check.classes).sum(), 0
+        leaves = [root]
+        # Splits that change no class cost nothing until a later one does, so allow for some.
+        for _ in range(3 * budget):
+            leaves = [leaf for leaf in leaves if leaf.priority > 0 and not leaf.is_pure]
+            if not leaves or spent >= budget or effort.must_stop():
+                break
+            leaves.remove(node := max(leaves, key=lambda leaf: leaf.priority))
+            test = best_split(node.sample, atoms, most_literals=min(_MOST_LITERALS, budget - spent))
+            if test is None:
+                continue
+            leaves += grower.expand(node, test)
+            rules = _as_rules(root, model)
+            if rules.conditions > budget:
+                node.split, leaves = None, leaves[:-2]
+                continue
+            right, spent = (classify(rules, check_rows) == check.classes).sum(), rules.conditions
+            if right > most_right:
+                best, most_right = rules, right
+            effort.report(spent / budget, f"growing the tree, {spent} conditions")
+    return best
+
+
+class _Grower:
+    def __init__(self, model: Model, real: Sample, effort: Effort) -> None:
+        self.model = model
+        self.effort = effort
+        self.mixer = Mixer(real.rows, model.features)
+        self.rng = np.random.default_rng([effort.seed, 3])
+        self.rows_per_node = min(ROWS_PER_NODE, sample_size(model))
+
+    def expand(self, node: _Node, test: Condition) -> list[_Node]:
+        passes = self._holds(test, node.sample.rows)
+        children = [
+            self.node(
+                (*node.path, side), node.sample[rows], node.anchors[rows], node.reach * rows.mean()
+            )
+            for side, rows in ((test, passes), (negation(test), ~passes))
+        ]
+        node.split = (test, children[0], children[1])
+        node.sample, node.anchors = node.sample[np.arange(0)], np.arange(0)
+        return children
+
+    def node(
+        self, path: tuple[Condition, ...], sample: Sample, anchors: Indices, reach: float
+    ) -> _Node:
+        """Fill the sample up with queries drawn near the node's rows that satisfy its path."""
+        sources = np.unique(anchors)
+        anchors = anchors[: len(sample)]
+        for _ in range(_MOST_DRAWS):
+            wanted = self.rows_per_node - len(sample)
+            if wanted <= 0 or (len(sample) and self.effort.must_stop()):
+                break
+            near = self.rng.choice(sources, self.rows_per_node)
+            rows = self.mixer.draw(near, self.rng)
+            inside = np.flatnonzero(self._holds(all_of(path), rows))[:wanted]
+            classes = self.model.predict(to_frame(rows[inside], self.model.features))
+            known = classes != UNKNOWN_CLASS
+            sample += Sample(rows[inside], classes)[known]
+            anchors = np.append(anchors, near[inside][known])
+        return _Node(path, sample, anchors, reach)
+
+    def _holds(self, condition: Condition, rows: Matrix) -> Mask:
+        return Evaluator(to_frame(rows, self.model.features)).holds(condition)
+
+
+def _as_rules(root: _Node, model: Model) -> Rules:
+    """The tree so far, with each subtree of a single class folded into a leaf."""
+    nodes, features = NodeList(), {feature.name: feature for feature in model.features}
+
+    def add(node: _Node) -> int:
+        if node.split is None:
+            return nodes.add(Leaf(model.target.classes[node.label]))
+        then, otherwise = add(node.split[1]), add(node.split[2])
+        if nodes.nodes[then] == nodes.nodes[otherwise]:
+            return then
+        return nodes.add(Split(merge_categories(node.split[0], features), then, otherwise))
+
+    return Rules(model.features, model.target, nodes.rooted_at(add(root)))

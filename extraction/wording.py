@@ -1,0 +1,67 @@
+"""The plainest way to say a test: without `not`, and with categories gathered into sets."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ..logic.conditions import (
+    OPPOSITE,
+    And,
+    Compare,
+    Condition,
+    Count,
+    Member,
+    Or,
+    at_least,
+    negation,
+)
+from ..logic.features import Category, Feature
+
+
+def opposite(test: Condition, features: Mapping[str, Feature]) -> Condition:
+    """The negation of a single test. Where values can be missing, it takes a `not`."""
+    match test:
+        case Compare(terms, relation, bound) if (
+            test.feature and not features[test.feature].or_missing
+        ):
+            return Compare(terms, OPPOSITE[relation], bound)
+        case Member(name, values, excluded) if not features[name].or_missing:
+            return _shorter_side(Member(name, values, not excluded), features[name])
+    return negation(test)
+
+
+def merge_categories(test: Condition, features: Mapping[str, Feature]) -> Condition:
+    """The same test on every row whose categories are declared. m-of-n must be `at least`."""
+    if isinstance(test, Member):
+        return _shorter_side(test, features[test.feature])
+    if not isinstance(test, And | Or | Count):
+        return test
+    need = (
+        test.count if isinstance(test, Count) else len(test.items) if isinstance(test, And) else 1
+    )
+    groups: defaultdict[object, list[Condition]] = defaultdict(list)
+    for position, item in enumerate(test.items):
+        # Of `x = a` and `x = b` at most one holds. Of `x != a` and `x != b` at most one fails,
+        # unless x is missing, which only a conjunction treats alike.
+        if isinstance(item, Member) and (
+            not item.excluded or isinstance(test, And) or not features[item.feature].or_missing
+        ):
+            groups[item.feature, item.excluded].append(item)
+        else:
+            groups[position].append(item)
+    items: list[Condition] = []
+    for group in groups.values():
+        members = [item for item in group if isinstance(item, Member)]
+        values = sorted(value for member in members for value in member.values)
+        if len(members) > 1 and len(set(values)) == len(values):
+            items.append(Member(members[0].feature, tuple(values), members[0].excluded))
+            need -= (len(members) - 1) * members[0].excluded
+        else:
+            items += group
+    return at_least(need, [merge_categories(item, features) for item in items])
+
+
+def _shorter_side(test: Member, feature: Feature) -> Member:
+    known = feature.values if isinstance(feature, Category) else None
+    others = tuple(value for value in known or () if value not in test.values)
+    is_shorter = 0 < len(others) < len(test.values) + test.excluded
+    return Member(test.feature, others, not test.excluded) if is_shorter else test

@@ -1,0 +1,93 @@
+"""The compiled steps, each against the plain evaluator."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import loan_table
+
+from rulescope.api.binding import Binding
+from rulescope.extraction.annealing import literals, state, sums
+from rulescope.extraction.annealing.moves import anneal
+from rulescope.extraction.annealing.problem import Encoding
+from rulescope.extraction.annealing.search import default_only, fitted_to
+from rulescope.extraction.atoms import Atoms
+from rulescope.extraction.bitsets import pack, unpack
+from rulescope.extraction.queries import Mixer, nearest_neighbours
+from rulescope.extraction.sample import Sample, to_matrix
+from rulescope.files.tables import Reading
+from rulescope.logic.evaluate import classify
+
+ROWS = 1024
+
+
+def wavy(rows):
+    wave = np.sin(rows["age"].fillna(0) / 9) + 2 * rows["debt ratio"] + rows["owner"]
+    return np.digitize(wave - (rows["region"] == "EU"), [0.5, 1.5])
+
+
+@pytest.fixture(scope="module")
+def world():
+    table = loan_table(ROWS).drop(columns="decision")
+    binding = Binding(wavy, table, target=None, classes=None, reading=Reading())
+    model, frame = binding.model, binding.rows.frame
+    sample = Sample(to_matrix(frame, model.features), model.predict(frame))
+    atoms = Atoms.of(sample.rows, model.features)
+    return Encoding(sample, atoms, model.target, linear=True), frame, sample
+
+
+@pytest.mark.parametrize("sum_rate", [None, 0.3])
+def test_every_list_that_the_search_visits_means_what_it_prints(world, sum_rate):
+    encoding, frame, sample = world
+    problem, rng = encoding.problem(0, ROWS), np.random.default_rng(0)
+    current, trial, best = (fitted_to(problem, default_only(problem, 15)) for _ in range(3))
+    seen = set()
+    for _ in range(150):
+        anneal(problem, current, trial, best, np.full(7, 0.02), 15, 2.0, 0.5, rng, sum_rate)
+        for found in (current, trial):
+            rules = encoding.rules(found)
+            errors = (classify(rules, frame) != sample.classes).sum()
+            assert state.errors_of(problem, found) == errors
+            assert state.cost_of(found) == rules.conditions
+            seen.add(str(rules))
+        assert state.cost_of(best) <= 15
+    assert len(seen) > 100
+    assert any("at least" in text for text in seen)
+    assert any(" * " in text for text in seen) == (sum_rate is not None)
+    assert state.errors_of(problem, best) < 0.8 * (ROWS - np.bincount(sample.classes).max())
+
+
+def test_a_literal_is_scored_by_the_rows_that_it_wins():
+    atom, gain, loss = np.random.default_rng(0).random((3, 640)) < 0.4
+    loss &= ~gain
+    matches = literals._matches(pack(atom), pack(loss), pack(gain | loss))
+    assert matches - loss.sum() == (atom & gain).sum() - (atom & loss).sum()
+    assert (unpack(pack(atom[:70]), 70) == atom[:70]).all()
+
+
+def test_sweeping_solves_least_squares():
+    design = np.random.default_rng(0).normal(size=(6, 4000)).astype(np.float32)
+    gram, chosen = sums._gram(design), np.zeros(5, np.int64)
+    for variable in (0, 3, 1, 4, 3):
+        sums._toggle(gram, chosen, variable)
+    expected = np.linalg.lstsq(design[[0, 1, 4]].T, design[5])[0]
+    assert gram[[0, 1, 4], 5] == pytest.approx(expected, abs=1e-4)
+
+
+def test_nearest_neighbours_equal_a_full_sort():
+    points = np.random.default_rng(0).integers(0, 4, (5, 200)).astype(np.float32)
+    distances = np.minimum((points[:, :, None] - points[:, None, :150]) ** 2, 4).sum(axis=0)
+    np.fill_diagonal(distances, np.inf)
+    expected = np.argsort(distances, kind="stable")[:, :10]
+    assert (nearest_neighbours(points, 150, 10) == expected).all()
+
+
+def test_queries_are_new_rows_of_known_values_that_keep_correlations():
+    rng = np.random.default_rng(0)
+    base = rng.normal(size=300)
+    table = pd.DataFrame({"a": base, "b": base + rng.normal(0, 0.1, 300), "c": rng.random(300)})
+    model = Binding(lambda r: r["a"] > 0, table, target=None, classes=None, reading=Reading()).model
+    rows = table.to_numpy()
+    queries = Mixer(rows, model.features).draw(np.arange(3000) % 300, rng)
+    assert all(np.isin(queries[:, at], rows[:, at]).all() for at in range(3))
+    assert len(np.unique(queries, axis=0)) > 2000
+    assert np.corrcoef(queries[:, 0], queries[:, 1])[0, 1] > 0.97
