@@ -1,0 +1,58 @@
+"""Turn a trained neural network into rules that a person can read, a program can run and a solver
+can check.
+
+These names are the public API. Each loads on first use, so that importing rulescope is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api.export import export as export
+    from .api.extract import extract as extract
+    from .api.extraction import Extraction as Extraction
+    from .api.predict import predict as predict
+    from .api.rule_files import load_rules as load_rules
+    from .api.train import Training as Training
+    from .api.train import train as train
+    from .logic.errors import DataError as DataError
+    from .logic.errors import FileError as FileError
+    from .logic.errors import ModelError as ModelError
+    from .logic.errors import OptionError as OptionError
+    from .logic.errors import RulescopeError as RulescopeError
+    from .logic.errors import RulescopeWarning as RulescopeWarning
+    from .logic.errors import RulesError as RulesError
+    from .logic.parser import parse_rules as parse_rules
+    from .logic.rules import Rules as Rules
+
+_MODULES = {
+    "api.export": ["export"],
+    "api.extract": ["extract"],
+    "api.extraction": ["Extraction"],
+    "api.predict": ["predict"],
+    "api.rule_files": ["load_rules"],
+    "api.train": ["Training", "train"],
+    "logic.errors": [
+        "DataError",
+        "FileError",
+        "ModelError",
+        "OptionError",
+        "RulesError",
+        "RulescopeError",
+        "RulescopeWarning",
+    ],
+    "logic.parser": ["parse_rules"],
+    "logic.rules": ["Rules"],
+}
+__all__ = sorted(name for names in _MODULES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,17 @@
+"""The values that options take. The command line reads them at start-up, so this stays light."""
+
+from typing import Any, Literal, get_args
+
+from ..logic.errors import OptionError, suggestion
+
+Method = Literal["list", "trepan"]
+Form = Literal["text", "python", "sql", "sympy", "json"]
+DecimalMark = Literal[".", ","]
+
+DEFAULT_BUDGET = 31
+DEFAULT_HIDDEN = (64, 32)
+
+
+def require_choice(value: str, choices: Any, what: str) -> None:
+    if value not in get_args(choices):
+        raise OptionError(f"{value!r} is not {what}{suggestion(value, get_args(choices))}")

@@ -1,0 +1,48 @@
+"""`export`: rules in a form that runs without rulescope."""
+
+from pathlib import Path
+
+from ..files.output import require_writable, write
+from ..files.paths import FilePath
+from ..logic.exports.json import to_json
+from ..logic.exports.python import to_python
+from ..logic.exports.sql import to_sql
+from .choices import Form, require_choice
+from .rule_files import RulesSource, as_rules
+
+_FORM_BY_SUFFIX: dict[str, Form] = {".json": "json", ".py": "python", ".sql": "sql"}
+
+
+def export(
+    rules: RulesSource,
+    to: Form | None = None,
+    *,
+    output: FilePath | None = None,
+    encoding: str | None = None,
+) -> str:
+    """Return the rules in the form `to`, which defaults to the one that `output`'s suffix names."""
+    form = to or form_of(output)
+    require_choice(form, Form, "a form to export to")
+    if output is not None:
+        require_writable(output, inputs=[] if form in ("text", "json") else [rules])
+    loaded = as_rules(rules, encoding)
+    match form:
+        case "text":
+            text = str(loaded)
+        case "python":
+            text = to_python(loaded)
+        case "sql":
+            text = to_sql(loaded)
+        case "json":
+            text = to_json(loaded)
+        case "sympy":
+            from ..logic.exports.sympy import to_sympy_script
+
+            text = to_sympy_script(loaded)
+    if output is not None:
+        write(output, text)
+    return text
+
+
+def form_of(path: FilePath | None) -> Form:
+    return _FORM_BY_SUFFIX.get(Path(path or "").suffix.lower(), "text")

@@ -1,0 +1,117 @@
+"""What `extract` returns, and how it reads as text and as JSON."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from ..extraction.measure import RuleFigures
+from ..files.output import write
+from ..files.paths import FilePath
+from ..logic.effort import StopReason
+from ..logic.features import Label
+from ..logic.printer import print_body, print_rules
+from ..logic.rules import Rules
+from ..logic.spelling import printable, spell_label
+from .choices import Method
+from .export import export, form_of
+from .figures import counted, percent, with_interval
+
+_TREE_METHODS = ("trepan",)
+_CUT_SHORT = {
+    "time limit": "The time limit ended the search",
+    "interrupted": "Ctrl-C ended the search",
+}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Extraction:
+    """Rules, and how far they can be trusted. Every figure is of the rules as printed.
+
+    Fidelity, Jaccard and the accuracies are measured on the rows that `fidelity_on` names.
+    `per_rule` is over all rows of the data.
+    """
+
+    rules: Rules
+    method: Method
+    fidelity: float
+    fidelity_interval: tuple[float, float]
+    fidelity_on: str
+    fidelity_rows: int
+    jaccard: dict[Label, float | None]
+    model_accuracy: float | None = None
+    rules_accuracy: float | None = None
+    per_rule: tuple[RuleFigures, ...]
+    stop_reason: StopReason
+    notes: tuple[str, ...] = ()
+
+    @property
+    def conditions(self) -> int:
+        return self.rules.conditions
+
+    def save(self, path: FilePath) -> None:
+        """Write the rules with their figures as comments, or the export that the suffix names."""
+        if form_of(path) == "text":
+            write(path, f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n")
+        else:
+            export(self.rules, output=path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "method": self.method,
+            "rules": self.rules.leaves,
+            "conditions": self.conditions,
+            **({"nodes": len(self.rules.nodes)} if self.method in _TREE_METHODS else {}),
+            "fidelity": self.fidelity,
+            "fidelity_interval": list(self.fidelity_interval),
+            "fidelity_on": self.fidelity_on,
+            "fidelity_rows": self.fidelity_rows,
+            "jaccard": {str(label): index for label, index in self.jaccard.items()},
+            "model_accuracy": self.model_accuracy,
+            "rules_accuracy": self.rules_accuracy,
+            "per_rule": [
+                {"class": r.label, "rows": r.rows, "share": r.share, "agreement": r.agreement}
+                for r in self.per_rule
+            ],
+            "stop_reason": self.stop_reason,
+            "notes": list(self.notes),
+            "text": str(self.rules),
+        }
+
+    def __str__(self) -> str:
+        return f"{print_body(self.rules, self._rule_notes())}\n{self._summary()}"
+
+    def __repr__(self) -> str:
+        return f"<Extraction: {self._size()}, fidelity {percent(self.fidelity)}>"
+
+    def _size(self) -> str:
+        return f"{counted(self.rules.leaves, 'rule')}, {counted(self.conditions, 'condition')}"
+
+    def _rule_notes(self) -> dict[int, str]:
+        return {
+            rule.node: "no rows"
+            if rule.agreement is None
+            else f"{percent(rule.share):>5} of rows, {percent(rule.agreement):>5} agree"
+            for rule in self.per_rule
+        }
+
+    def _summary(self) -> str:
+        rows = counted(sum(rule.rows for rule in self.per_rule), "row")
+        jaccard = ", ".join(
+            f"{spell_label(label)} {percent(index)}"
+            for label, index in self.jaccard.items()
+            if index is not None
+        )
+        lines = [
+            f"{self._size()}. The figures beside them are over all {rows}.",
+            f"Measured on {self.fidelity_on}:",
+            f"  fidelity  {with_interval(self.fidelity, self.fidelity_interval)}",
+            *textwrap.wrap(jaccard, 90, initial_indent="  Jaccard   ", subsequent_indent=" " * 12),
+        ]
+        if self.model_accuracy is not None and self.rules_accuracy is not None:
+            model, rules = percent(self.model_accuracy), percent(self.rules_accuracy)
+            lines.append(f"  accuracy  model {model}, rules {rules}")
+        if self.stop_reason in _CUT_SHORT:
+            lines.append(f"{_CUT_SHORT[self.stop_reason]}, so these are the best rules so far.")
+        lines += [line for note in self.notes for line in textwrap.wrap(note, 90)]
+        return "\n".join(f"# {printable(line)}" for line in lines)

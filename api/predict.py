@@ -1,0 +1,106 @@
+"""`predict`: run rules on a table."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from ..files.categories import CategoryCheck
+from ..files.csv_output import write_csv
+from ..files.output import replacing, require_writable
+from ..files.paths import FilePath
+from ..files.tables import Data, FileTable, Reading, open_table
+from ..logic.errors import DataError, OptionError, blaming, warn
+from ..logic.evaluate import NO_PREDICTION, classes_at, leaves_reached
+from ..logic.features import Category
+from ..logic.frames import match_columns
+from ..logic.nodes import Leaf
+from ..logic.rules import Rules
+from .choices import DecimalMark
+from .rule_files import RulesSource, as_rules
+
+
+def predict(
+    rules: RulesSource,
+    data: Data,
+    *,
+    keep: Sequence[str] = (),
+    show_rule: bool = False,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> pd.DataFrame:
+    """A frame with the columns in `keep` as text, then `prediction`.
+
+    With `show_rule`, the column `rule` counts from 1 to the rule that decided.
+    """
+    chunks = _predictions(as_rules(rules), data, keep, show_rule, Reading(encoding, decimal))
+    result = pd.concat(chunks, ignore_index=True)
+    result = result.astype(dict.fromkeys(result.columns.drop("rule", errors="ignore"), object))
+    return result.infer_objects().set_axis(
+        data.index if isinstance(data, pd.DataFrame) else result.index
+    )
+
+
+def write_predictions(
+    rules: RulesSource,
+    data: Data,
+    output: FilePath | IO[bytes],
+    *,
+    keep: Sequence[str] = (),
+    show_rule: bool = False,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> None:
+    """`predict` as CSV, a chunk at a time. Nothing is written unless every row can be read."""
+    chunks = _predictions(as_rules(rules), data, keep, show_rule, Reading(encoding, decimal))
+    if isinstance(output, str) or hasattr(output, "__fspath__"):
+        require_writable(output, inputs=[rules, data])
+        with replacing(output) as file:
+            write_csv(chunks, file)
+        return
+    with tempfile.SpooledTemporaryFile(1 << 24) as spool:
+        write_csv(chunks, spool)
+        spool.seek(0)
+        shutil.copyfileobj(spool, output)
+
+
+def _predictions(
+    rules: Rules, data: Data, keep: Sequence[str], show_rule: bool, reading: Reading
+) -> Iterator[pd.DataFrame]:
+    if clash := {"prediction", *(["rule"] * show_rule)}.intersection(keep):
+        raise OptionError(f"cannot keep the column {clash.pop()!r}: the output has its own")
+    table = open_table(data, reading, [feature.name for feature in rules.features])
+    features = rules.used_features
+    with blaming(table.name):
+        columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
+        kept = match_columns(dict.fromkeys(keep), table.columns, needed_by="--keep")
+    # A row of empty cells is an input, and not litter, only if the rules expect such inputs.
+    keep_empty = bool(features) and all(feature.or_missing for feature in rules.features)
+    kinds = {column: type(feature) for column, feature in zip(columns, features, strict=True)}
+    extras = table.chunks(dict.fromkeys(kept, Category), keep_empty=keep_empty) if kept else None
+    categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
+    rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
+    rows = outside = 0
+    for chunk in table.chunks(kinds, keep_empty=keep_empty):
+        frame = chunk.set_axis([feature.name for feature in features], axis=1)
+        for f in features:
+            if isinstance(f, Category) and f.values:
+                frame[f.name] = categories.check(
+                    frame[f.name], f.values, may_be_missing=f.or_missing
+                )
+        leaves = leaves_reached(rules, frame)
+        result = next(extras) if extras else pd.DataFrame()
+        labels = pd.Index(rules.target.classes, dtype=object)
+        result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
+        if show_rule:
+            result["rule"] = pd.arrays.IntegerArray(rule_numbers[leaves], leaves == NO_PREDICTION)
+        rows, outside = rows + len(leaves), outside + np.count_nonzero(leaves == NO_PREDICTION)
+        yield result
+    if not rows:
+        raise DataError("the table has no rows", source=table.name)
+    categories.warn()
+    if outside:
+        warn(f"{outside:,} of {rows:,} rows lie outside the rules' ranges, and get no prediction")

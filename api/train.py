@@ -1,0 +1,120 @@
+"""`train`: a table in, an ONNX network out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import pandas as pd
+
+from ..extraction.measure import wilson_interval
+from ..files.output import require_writable, write
+from ..files.paths import FilePath
+from ..files.tables import Data, Reading, open_table, read_whole
+from ..logic import limits
+from ..logic.effort import Effort, Progress, StopReason
+from ..logic.errors import DataError, OptionError, blaming, warn
+from ..logic.features import Category, Label, Target
+from ..logic.frames import describe, match_columns
+from ..neural.model import BlackBox
+from ..neural.onnx_runner import OnnxRunner
+from .binding import label_positions
+from .choices import DEFAULT_HIDDEN, DecimalMark
+from .figures import counted, with_interval
+from .holdout import hold_out
+
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """A trained network, which `extract` takes as `model`, and its accuracy on unseen rows."""
+
+    model: onnx.ModelProto = field(repr=False)
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    accuracy_on: str
+    stop_reason: StopReason
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {name: value for name, value in vars(self).items() if name != "model"}
+
+    def __str__(self) -> str:
+        accuracy = with_interval(self.accuracy, self.accuracy_interval)
+        early = "" if self.stop_reason == "finished" else f"\nEnded early: {self.stop_reason}."
+        return f"Accuracy {accuracy} on {self.accuracy_on}.{early}"
+
+
+def train(
+    data: Data,
+    *,
+    target: str,
+    output: FilePath | None = None,
+    hidden: Sequence[int] = DEFAULT_HIDDEN,
+    seed: int = 0,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> Training:
+    """Fit a ReLU network that predicts `target` from all other columns."""
+    from ..neural.training import train_mlp
+
+    effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
+    if not 0 < len(hidden) <= limits.LAYERS or not all(0 < size <= limits.UNITS for size in hidden):
+        raise OptionError(
+            f"--hidden takes 1 to {limits.LAYERS} sizes, each from 1 to {limits.UNITS:,}"
+        )
+    if output is not None:
+        require_writable(output, inputs=[data])
+    table = open_table(data, Reading(encoding, decimal))
+    with blaming(table.name):
+        (column,) = match_columns([target], table.columns, needed_by="the target")
+        kinds = {name: table.kind_of(name) for name in table.columns if name != column}
+        if not kinds:
+            raise DataError("the table has no column beside the target")
+        frame = _labelled_rows(read_whole(table, {**kinds, column: Category}), column)
+        labels = frame.pop(column)
+        goal = Target(column, _classes(labels))
+        features = [describe(name, frame[name], kind) for name, kind in kinds.items()]
+    truth = label_positions(labels, goal.classes)
+    fitted, held_out = hold_out(len(frame), seed)
+    model = train_mlp(
+        frame.iloc[fitted], truth[fitted], features, goal, hidden=hidden, effort=effort
+    )
+    saved = BlackBox(OnnxRunner(model), features, frame)
+    answers = np.array(saved.target.classes, object)[saved.predict(frame.iloc[held_out])]
+    right = int((answers == np.array(goal.classes, object)[truth[held_out]]).sum())
+    if output is not None:
+        write(output, model.SerializeToString())
+    return Training(
+        model=model,
+        accuracy=right / len(held_out),
+        accuracy_interval=wilson_interval(right, len(held_out)),
+        accuracy_on=f"{counted(len(held_out), 'unseen row')} of {Path(table.name).name}",
+        stop_reason=effort.stop_reason,
+    )
+
+
+def _labelled_rows(frame: pd.DataFrame, target: str) -> pd.DataFrame:
+    if unlabelled := int(frame[target].isna().sum()):
+        warn(f"left out {counted(unlabelled, 'row')} with no {target!r}")
+    return frame.dropna(subset=target) if unlabelled else frame
+
+
+def _classes(labels: "pd.Series[Any]") -> tuple[Label, ...]:
+    names = sorted(labels.unique())
+    if len(names) < 2:
+        raise DataError(f"{labels.name!r} needs two or more classes, and has {len(names)}")
+    if len(names) > min(limits.CLASSES, max(20, len(labels) // 2)):
+        raise DataError(
+            f"{labels.name!r} has {len(names):,} different values in {len(labels):,} rows, which "
+            "is too many for classes; rulescope trains classifiers, not regressors"
+        )
+    if all(map(_WHOLE_NUMBER.fullmatch, names)):
+        return tuple(sorted({int(name.partition(".")[0]) for name in names}))
+    return tuple(names)

@@ -1,0 +1,81 @@
+"""Results go to standard output. Progress, warnings and errors go to standard error."""
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from ..logic.effort import Progress
+from ..logic.errors import RulescopeWarning
+from ..logic.spelling import printable
+
+_SECONDS_BETWEEN_LINES = 5
+_warnings: list[str] = []
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def show(result: Result, *, as_json: bool) -> None:
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show_text(f"{result}\n")
+
+
+def show_json(content: dict[str, Any]) -> None:
+    show_text(json.dumps({**content, "warnings": _warnings}, ensure_ascii=False) + "\n")
+
+
+def show_text(text: str) -> None:
+    """Always UTF-8, since the text may be saved and read as rules again."""
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.buffer.flush()
+
+
+def say(message: str) -> None:
+    sys.stderr.write("".join(f"{printable(line)}\n" for line in message.splitlines()))
+
+
+@contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Ours as plain lines. Those of other libraries are meant for programmers."""
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        _warnings.append(str(message))
+        say(f"warning: {message}")
+
+    _warnings.clear()
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("always", RulescopeWarning)
+        warnings.showwarning = show_warning
+        yield
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line now and then in a log."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(done: float, state: str) -> None:
+            nonlocal last
+            if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+                last = time.monotonic()
+                say(f"{done:4.0%} {state}")
+
+        yield log
+        return
+    from rich import console, progress
+
+    columns = (*progress.Progress.get_default_columns()[:3], progress.TimeElapsedColumn())
+    terminal = console.Console(stderr=True)
+    with progress.Progress(
+        *columns, console=terminal, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("starting", total=1)
+        yield lambda done, state: bar.update(task, completed=done, description=state)

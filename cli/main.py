@@ -1,0 +1,49 @@
+"""The `rulescope` command. Each subcommand imports its work only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..logic.errors import RulescopeError
+from . import tabular
+from .console import say, show_text, showing_warnings
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # rich alone would take most of the time that --help has
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (tabular.train, tabular.extract, tabular.predict, tabular.export):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        show_text(f"rulescope {version('rulescope')}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Turn a trained neural network into rules that a person can read, a program can run and a
+    solver can check."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with showing_warnings():
+            app(arguments, prog_name="rulescope")
+    except RulescopeError as error:
+        say(f"error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,46 @@
+"""Options that several commands share, so that each is spelled and explained once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..api.choices import DecimalMark
+from ..logic.errors import OptionError
+
+Rules = Annotated[
+    str, Argument(metavar="RULES", help="A .rules or .json file, or a formula.", show_default=False)
+]
+Table = Annotated[
+    Path, Argument(metavar="DATA", help="A CSV, xlsx or Parquet table.", show_default=False)
+]
+Output = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write to this file.")
+]
+Target = Annotated[str | None, Option(metavar="COL", help="The column of true labels.")]
+Classes = Annotated[
+    str | None,
+    Option(metavar="NAMES", help="Names for the model's outputs: a,b,c or a JSON file of them."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, Option(metavar="N", help="One seed gives one result.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")]
+TimeLimit = Annotated[
+    float | None, Option(metavar="SECONDS", help="Stop then, and keep the best result so far.")
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The files' encoding, if not UTF-8, UTF-16 or Windows-1252."),
+]
+Decimal = Annotated[
+    DecimalMark | None, Option(metavar="MARK", help="The table's decimal mark: . or ,")
+]
+
+
+def integers(text: str, option: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise OptionError(
+            f"{option} takes whole numbers with commas between, not {text!r}"
+        ) from None

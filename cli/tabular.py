@@ -1,0 +1,140 @@
+"""The commands of the main job: train, extract, predict and export."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..api.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method
+from ..logic.errors import OptionError
+from . import options
+from .console import show, show_json, show_text, showing_progress
+
+
+def train(
+    data: options.Table,
+    target: Annotated[str, Option(metavar="COL", help="The column of labels.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="The ONNX file to write.")
+    ],
+    hidden: Annotated[str, Option(metavar="SIZES", help="Units in each hidden layer.")] = ",".join(
+        map(str, DEFAULT_HIDDEN)
+    ),
+    seed: options.Seed = 0,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a network to a table, and save it as ONNX."""
+    from ..api.train import train
+
+    with showing_progress() as progress:
+        result = train(
+            data,
+            target=target,
+            output=output,
+            hidden=options.integers(hidden, "--hidden"),
+            seed=seed,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+            decimal=decimal,
+        )
+    show(result, as_json=as_json)
+
+
+def extract(
+    model: Annotated[Path, Argument(metavar="MODEL", help="An ONNX file.", show_default=False)],
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Rows like those the model meets.")
+    ] = None,
+    target: options.Target = None,
+    test: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Rows to measure on.  [default: a fifth of --data]"),
+    ] = None,
+    classes: options.Classes = None,
+    method: Annotated[Method, Option(help="A rule list, or TREPAN's tree.")] = "list",
+    max_conditions: Annotated[
+        int, Option(metavar="N", help="The most conditions in all the rules together.")
+    ] = DEFAULT_BUDGET,
+    linear: Annotated[bool, Option("--linear", help="Allow weighted sums.")] = False,
+    output: options.Output = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Turn a model into short rules, and measure how well they agree with it."""
+    with showing_progress() as progress:
+        from ..api.class_names import read_class_names
+        from ..api.extract import extract
+
+        result = extract(
+            model,
+            data,
+            target=target,
+            test=test,
+            classes=read_class_names(classes),
+            method=method,
+            max_conditions=max_conditions,
+            linear=linear,
+            output=output,
+            seed=seed,
+            jobs=jobs,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+            decimal=decimal,
+        )
+    show(result, as_json=as_json)
+
+
+def predict(
+    rules: options.Rules,
+    data: options.Table,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy this column too. May be repeated.")
+    ] = None,
+    show_rule: Annotated[bool, Option("--show-rule", help="Add the rule that decided.")] = False,
+    output: options.Output = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run rules on a table, and print a prediction for each row as CSV."""
+    from ..api.predict import predict, write_predictions
+
+    if as_json and output:
+        raise OptionError("predict writes CSV to a file; give --json or --output, not both")
+    settings: dict[str, Any] = {
+        "keep": keep or (), "show_rule": show_rule, "encoding": encoding, "decimal": decimal,
+    }  # fmt: skip
+    if as_json:
+        frame = predict(rules, data, **settings).astype(object)
+        show_json(
+            {str(name): list(cells.where(cells.notna(), None)) for name, cells in frame.items()}
+        )
+    else:
+        write_predictions(rules, data, output or sys.stdout.buffer, **settings)
+
+
+def export(
+    rules: options.Rules,
+    to: Annotated[Form | None, Option(help="The form.  [default: by the output's suffix]")] = None,
+    output: options.Output = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write rules in a form that runs without rulescope."""
+    from ..api.export import export
+
+    text = export(rules, to, output=output, encoding=encoding)
+    if as_json:
+        show_json({"text": text})
+    elif output is None:
+        show_text(text)
