@@ -97,7 +97,7 @@ def _predictions(
         result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
         if show_rule:
             result["rule"] = pd.arrays.IntegerArray(rule_numbers[leaves], leaves == NO_PREDICTION)
-        rows, outside = rows + len(leaves), outside + np.count_nonzero(leaves == NO_PREDICTION)
+        rows, outside = rows + len(leaves), outside + int((leaves == NO_PREDICTION).sum())
         yield result
     if not rows:
         raise DataError("the table has no rows", source=table.name)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import numpy.typing as npt
-from numba import njit
 
+from ..logic.compiled import kernel
 from ..logic.features import Feature, Number
 from .sample import Matrix
 
@@ -63,7 +63,7 @@ def _nearest(values: Matrix, wanted: Matrix) -> Matrix:
     return values[np.searchsorted(values[:-1] / 2 + values[1:] / 2, wanted)]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def nearest_neighbours(
     points: npt.NDArray[np.float32], pool: int, count: int
 ) -> npt.NDArray[np.intp]:

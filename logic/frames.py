@@ -25,7 +25,7 @@ def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) ->
             rows = pd.DataFrame(rows).infer_objects()  # type: ignore[arg-type]
         except (TypeError, ValueError) as error:
             raise DataError(f"expected a table of rows and columns: {error}") from error
-    if list(rows.columns) == list(range(rows.shape[1])):
+    if rows.columns.equals(pd.RangeIndex(rows.shape[1])):
         if names and len(names) != rows.shape[1]:
             raise DataError(f"expected {len(names)} columns, found {rows.shape[1]}")
         return rows.set_axis(list(names or default_names(rows.shape[1])), axis=1)
@@ -63,7 +63,9 @@ def match_columns(wanted: Iterable[str], columns: Iterable[str], *, needed_by: s
 def typed_frame(
     frame: pd.DataFrame, features: Sequence[Feature], *, needed_by: str
 ) -> pd.DataFrame:
-    names = match_columns([feature.name for feature in features], frame, needed_by=needed_by)
+    names = match_columns(
+        [feature.name for feature in features], frame.columns, needed_by=needed_by
+    )
     columns = {
         feature.name: typed_column(frame[name], type(feature))
         for feature, name in zip(features, names, strict=True)

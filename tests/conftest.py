@@ -9,7 +9,7 @@ ROOT = Path(__file__).parent.parent
 
 # numba does not notice when a kernel in another file changes, so each state gets its own cache.
 _kernels = [path.read_bytes() for path in sorted(ROOT.glob("[!.]*/**/*.py"))]
-_state = hashlib.sha256(b"".join(k for k in _kernels if b"@kernel" in k or b"@njit" in k))
+_state = hashlib.sha256(b"".join(k for k in _kernels if b"kernel" in k))
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state.hexdigest()[:12])
 
 

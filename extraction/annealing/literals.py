@@ -7,8 +7,9 @@ a bitset, and many compete in each step (a heat bath).
 
 import numpy as np
 
+from ...logic.compiled import kernel
 from ..bitsets import Bits
-from .kernel import below, kernel, new_bits, overlap, popcount
+from .basics import below, new_bits, overlap, popcount
 from .state import Clause, Heat, Problem, count_ladder, remove_item
 
 MOST_LITERALS = 8
@@ -130,8 +131,8 @@ def random_atom(problem: Problem, rng: np.random.Generator) -> int:
 @kernel
 def _nearby_atom(problem: Problem, atom: int, rng: np.random.Generator) -> int:
     group = problem.group_of[atom]
-    start, size = problem.group_starts[group], np.int64(problem.group_starts[group + 1])
-    size -= start
+    start = problem.group_starts[group]
+    size = problem.group_starts[group + 1] - start
     draw = 2 * rng.random() - 1
     step = int(draw * draw * draw * size / 3) + (1 if draw > 0 else -1)
     return int(start + (atom - start + step) % size)

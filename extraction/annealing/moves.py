@@ -3,8 +3,9 @@
 import numpy as np
 import numpy.typing as npt
 
+from ...logic.compiled import kernel
 from ..bitsets import WORD, Bits
-from .kernel import (
+from .basics import (
     ALL,
     NONE,
     ONE,
@@ -13,7 +14,6 @@ from .kernel import (
     below,
     fill,
     intersect,
-    kernel,
     new_bits,
     size_of,
 )
@@ -129,7 +129,7 @@ def _change(
 @kernel
 def _wanted_label(problem: Problem, rules: RuleList, rng: np.random.Generator) -> int:
     """The class of a row that the rules get wrong or, now and then, any class."""
-    correct = correct_rows(problem, rules, np.int64(0))
+    correct = correct_rows(problem, rules, 0)
     for _ in range(32):
         word, bit = below(len(correct), rng), ONE << np.uint64(below(WORD, rng))
         if not correct[word] & bit:
@@ -170,7 +170,7 @@ def _merge_clauses(problem: Problem, rules: RuleList, rule: int, rng: np.random.
         return
     if first != second and target.size + source.size <= MOST_LITERALS:
         for item in range(source.size):
-            if clashes(problem, target, np.int64(source.items[item])):
+            if clashes(problem, target, source.items[item]):
                 return
         for item in range(source.size):
             target.items[target.size + item] = source.items[item]

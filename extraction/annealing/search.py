@@ -4,6 +4,7 @@ Each chain has its own random stream and a fixed number of steps, so the result 
 how many run at once.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
@@ -68,7 +69,7 @@ class _Chain:
                 self.rng,
                 self.sum_rate,
             )
-            self.best, self.price = RuleList(*map(np.copy, best)), price / rows
+            self.best, self.price = deepcopy(best), price / rows
         return self
 
 
@@ -86,8 +87,10 @@ def search_list(encoding: Encoding, *, budget: int, linear: bool, effort: Effort
     with effort.interruptible():
         effort.report(0, "compiling the search, which only the first run does")
         with effort.off_the_clock():
-            lists = [fitted_to(whole, start) for _ in range(3)]
-            anneal(whole, *lists, np.empty(0), budget, 1.0, 1.0, streams[0], chains[0].sum_rate)
+            idle, no_steps = fitted_to(whole, start), np.empty(0)
+            anneal(
+                whole, idle, idle, idle, no_steps, budget, 1.0, 1.0, streams[0], chains[0].sum_rate
+            )
         for stage in STAGES:
             chains = sorted(chains, key=badness)[: stage.chains]
             chains = _run_stage(chains, stage, encoding, budget, effort)

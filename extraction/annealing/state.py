@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from ...logic.compiled import kernel
 from ..bitsets import WORD, Bits
-from .kernel import ALL, NONE, ONE, assign, fill, intersect, kernel, new_bits, popcount
+from .basics import ALL, NONE, ONE, assign, fill, intersect, new_bits, popcount
 
 MOST_CLAUSES = 8
 MOST_ITEMS = 12
@@ -133,7 +134,7 @@ def correct_rows(problem: Problem, rules: RuleList, first: int) -> Bits:
 
 @kernel
 def errors_of(problem: Problem, rules: RuleList) -> int:
-    correct, errors = correct_rows(problem, rules, np.int64(0)), 0
+    correct, errors = correct_rows(problem, rules, 0), 0
     for word in range(len(correct)):
         errors += popcount(~correct[word])
     return errors

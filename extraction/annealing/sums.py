@@ -7,10 +7,10 @@ the sweep operator (Goodnight 1979).
 
 import numpy as np
 import numpy.typing as npt
-from numba import njit
 
+from ...logic.compiled import kernel, reordering_kernel
 from ..bitsets import WORD, Bits
-from .kernel import ONE, accepts, assign, below, kernel, overlap, popcount
+from .basics import ONE, accepts, assign, below, overlap, popcount
 from .literals import random_atom
 from .state import (
     CLAUSE,
@@ -188,7 +188,7 @@ def _bit(bits: Bits, row: int) -> np.float32:
     return np.float32(np.int32(bits[row >> 6] >> np.uint64(row & 63) & ONE))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})  # lets the dot products use vector registers
+@reordering_kernel
 def _gram(design: Scores) -> Gram:
     gram = np.empty((len(design), len(design)), np.float64)
     for first in range(len(design)):

@@ -1,27 +1,20 @@
-"""What the compiled parts share: their settings, and small steps on bitsets.
+"""Small compiled steps on bitsets and random numbers.
 
-They use loops where numpy would use slices and operators, which numba is slow to compile.
+The search uses loops where numpy would use slices and operators, which numba is slow to compile.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
+from ...logic.compiled import kernel
 from ..bitsets import Bits
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 NONE = np.uint64(0)
 ALL = ~NONE
 ONE = np.uint64(1)
-
-
-def kernel(function: Function) -> Function:
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, njit(cache=True, nogil=True, **options)(function))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
