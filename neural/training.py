@@ -27,6 +27,7 @@ _STEPS_PER_ROUND = 50
 _BATCH = 64
 _MOST_ROUNDS = 400
 _PATIENCE = 20
+_MOST_SCALING_ROWS = 100_000
 _MOST_CHECK_ROWS = 10_000
 _FEWEST_CHECK_ROWS = 100
 
@@ -40,9 +41,9 @@ def train_mlp(
     hidden: Sequence[int],
     effort: Effort,
 ) -> onnx.ModelProto:
-    """`classes` holds positions in `target.classes`, one for each row of the typed frame."""
+    """`classes` holds positions in `target.classes`, one for each row. Rows are in random order."""
     table, preprocessing = _inputs(frame, features)
-    preprocessing.fit(table)
+    preprocessing.fit(table.iloc[:_MOST_SCALING_ROWS])
     labels = np.array(target.classes)
     network = MLPClassifier(tuple(hidden), alpha=0.01, learning_rate_init=0.002)
     _fit(network, preprocessing, table, labels[classes], labels, effort)
@@ -70,7 +71,7 @@ def _inputs(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[pd.DataFr
     if numbers:
         scaling = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
         steps.append(("numbers", scaling, numbers))
-    return pd.DataFrame(columns), ColumnTransformer(steps, sparse_threshold=0)
+    return pd.DataFrame(columns, copy=False), ColumnTransformer(steps, sparse_threshold=0)
 
 
 def _fit(
@@ -142,7 +143,8 @@ def _name_inputs(graph: onnx.GraphProto, names: list[str]) -> None:
     longest = max(map(len, names))
     renamed = {name: name + "_" * (longest + 1) for name in names}
     renamed |= {f"x{position}": name for position, name in enumerate(names)}
-    for value in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
+    values: list[Any] = [*graph.input, *graph.output, *graph.initializer, *graph.value_info]
+    for value in values:
         value.name = renamed.get(value.name, value.name)
     for node in graph.node:
         node.input[:] = [renamed.get(name, name) for name in node.input]
