@@ -8,15 +8,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api.audit import audit as audit
+    from .api.audit_report import Audit as Audit
     from .api.export import export as export
     from .api.extract import extract as extract
     from .api.extraction import Extraction as Extraction
+    from .api.minimize import Minimization as Minimization
+    from .api.minimize import minimize as minimize
     from .api.predict import predict as predict
     from .api.rule_files import load_rules as load_rules
     from .api.train import Training as Training
     from .api.train import train as train
+    from .api.train_formula import train_formula as train_formula
+    from .api.verify import verify as verify
     from .logic.errors import DataError as DataError
     from .logic.errors import FileError as FileError
+    from .logic.errors import LimitError as LimitError
     from .logic.errors import ModelError as ModelError
     from .logic.errors import OptionError as OptionError
     from .logic.errors import RulescopeError as RulescopeError
@@ -24,17 +31,24 @@ if TYPE_CHECKING:
     from .logic.errors import RulesError as RulesError
     from .logic.parser import parse_rules as parse_rules
     from .logic.rules import Rules as Rules
+    from .logic.verdict import Verdict as Verdict
 
 _MODULES = {
+    "api.audit": ["audit"],
+    "api.audit_report": ["Audit"],
     "api.export": ["export"],
     "api.extract": ["extract"],
     "api.extraction": ["Extraction"],
+    "api.minimize": ["Minimization", "minimize"],
     "api.predict": ["predict"],
     "api.rule_files": ["load_rules"],
     "api.train": ["Training", "train"],
+    "api.train_formula": ["train_formula"],
+    "api.verify": ["verify"],
     "logic.errors": [
         "DataError",
         "FileError",
+        "LimitError",
         "ModelError",
         "OptionError",
         "RulesError",
@@ -43,6 +57,7 @@ _MODULES = {
     ],
     "logic.parser": ["parse_rules"],
     "logic.rules": ["Rules"],
+    "logic.verdict": ["Verdict"],
 }
 __all__ = sorted(name for names in _MODULES.values() for name in names)
 

@@ -14,7 +14,7 @@ from ..files.categories import CategoryCheck
 from ..files.tables import Data, FileTable, Reading, Table, open_table, read_whole
 from ..logic.errors import DataError, ModelError, OptionError, blaming, listing
 from ..logic.evaluate import Indices
-from ..logic.features import Category, Label
+from ..logic.features import Boolean, Category, Label
 from ..logic.frames import describe, match_columns
 from ..logic.words import FALSE_WORDS, TRUE_WORDS
 from ..neural.model import BlackBox, Runner, Signature, as_label
@@ -45,8 +45,8 @@ class Binding:
         target: str | None,
         classes: Sequence[Label] | None,
         reading: Reading,
+        boolean: bool = False,
     ) -> None:
-        self.model_name = name_of_model(model)
         self._reading = reading
         is_file = isinstance(data, str | os.PathLike)
         like = data if isinstance(data, pd.DataFrame) else pd.DataFrame() if is_file else None
@@ -57,7 +57,7 @@ class Binding:
             self._target = _target_column(table, target, signature)
             columns = _input_columns(table, self._target, signature)
             self._kinds = {
-                name: signature.kinds.get(at)
+                name: signature.kinds.get(at, Boolean if boolean else None)
                 or table.kind_of(column, takes_text=not signature.numbers_only)
                 for at, (name, column) in enumerate(columns.items())
             }
@@ -65,7 +65,9 @@ class Binding:
             features = [
                 describe(name, self.rows.frame[name], kind) for name, kind in self._kinds.items()
             ]
-        with self.asking():
+            if boolean and (odd := [f.name for f in features if f != Boolean(f.name)]):
+                raise DataError(f"{listing(odd)} must be 0 or 1 in every row for --boolean")
+        with blaming(name_of_model(model), ModelError):
             self.model = BlackBox(
                 runner,
                 features,
@@ -78,10 +80,6 @@ class Binding:
             and (is_file or like is not None)
             and (signature.width is not None or signature.numbers_only)
         )
-
-    def asking(self) -> Any:
-        """A block in which the model's faults are laid at its door."""
-        return blaming(self.model_name, ModelError)
 
     def read(self, data: Data) -> Rows:
         """Another table with the same columns. It may lack the labels."""

@@ -4,8 +4,8 @@ from typing import Any, Literal, get_args
 
 from ..logic.errors import OptionError, suggestion
 
-Method = Literal["list", "trepan"]
-Form = Literal["text", "python", "sql", "sympy", "json"]
+Method = Literal["list", "trepan", "id3", "dnf"]
+Form = Literal["text", "python", "sql", "sympy", "json", "pla", "dimacs"]
 DecimalMark = Literal[".", ","]
 
 DEFAULT_BUDGET = 31

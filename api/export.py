@@ -7,10 +7,18 @@ from ..files.paths import FilePath
 from ..logic.exports.json import to_json
 from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
+from ..logic.pla import to_pla
 from .choices import Form, require_choice
 from .rule_files import RulesSource, as_rules
 
-_FORM_BY_SUFFIX: dict[str, Form] = {".json": "json", ".py": "python", ".sql": "sql"}
+_FORM_BY_SUFFIX: dict[str, Form] = {
+    ".cnf": "dimacs",
+    ".dimacs": "dimacs",
+    ".json": "json",
+    ".pla": "pla",
+    ".py": "python",
+    ".sql": "sql",
+}
 
 
 def export(
@@ -18,6 +26,7 @@ def export(
     to: Form | None = None,
     *,
     output: FilePath | None = None,
+    output_index: int | None = None,
     encoding: str | None = None,
 ) -> str:
     """Return the rules in the form `to`, which defaults to the one that `output`'s suffix names."""
@@ -25,7 +34,7 @@ def export(
     require_choice(form, Form, "a form to export to")
     if output is not None:
         require_writable(output, inputs=[] if form in ("text", "json") else [rules])
-    loaded = as_rules(rules, encoding)
+    loaded = as_rules(rules, encoding, output_index=output_index)
     match form:
         case "text":
             text = str(loaded)
@@ -35,6 +44,12 @@ def export(
             text = to_sql(loaded)
         case "json":
             text = to_json(loaded)
+        case "pla":
+            text = to_pla(loaded)
+        case "dimacs":
+            from ..logic.exports.dimacs import to_dimacs
+
+            text = to_dimacs(loaded)
         case "sympy":
             from ..logic.exports.sympy import to_sympy_script
 

@@ -1,7 +1,8 @@
 """What `extract` returns, and how it reads as text and as JSON."""
 
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..extraction.measure import RuleFigures
@@ -12,11 +13,12 @@ from ..logic.features import Label
 from ..logic.printer import print_body, print_rules
 from ..logic.rules import Rules
 from ..logic.spelling import printable, spell_label
+from ..logic.verdict import Verdict
 from .choices import Method
 from .export import export, form_of
 from .figures import counted, percent, with_interval
 
-_TREE_METHODS = ("trepan",)
+_TREE_METHODS = ("trepan", "id3")
 _CUT_SHORT = {
     "time limit": "The time limit ended the search",
     "interrupted": "Ctrl-C ended the search",
@@ -42,6 +44,8 @@ class Extraction:
     rules_accuracy: float | None = None
     per_rule: tuple[RuleFigures, ...]
     stop_reason: StopReason
+    verdict: Verdict | None = None  # where a proof was tried
+    details: Mapping[str, Any] = field(default_factory=dict)  # what only this method reports
     notes: tuple[str, ...] = ()
 
     @property
@@ -58,6 +62,8 @@ class Extraction:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
+            **(self.verdict.to_dict() if self.verdict is not None else {}),
+            **self.details,
             "method": self.method,
             "rules": self.rules.leaves,
             "conditions": self.conditions,
@@ -74,7 +80,7 @@ class Extraction:
                 for r in self.per_rule
             ],
             "stop_reason": self.stop_reason,
-            "notes": list(self.notes),
+            "notes": [*self.notes, *(() if self.verdict is None else self.verdict.notes)],
             "text": str(self.rules),
         }
 
@@ -114,4 +120,5 @@ class Extraction:
         if self.stop_reason in _CUT_SHORT:
             lines.append(f"{_CUT_SHORT[self.stop_reason]}, so these are the best rules so far.")
         lines += [line for note in self.notes for line in textwrap.wrap(note, 90)]
+        lines += [] if self.verdict is None else str(self.verdict).splitlines()
         return "\n".join(f"# {printable(line)}" for line in lines)

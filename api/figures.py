@@ -9,6 +9,8 @@ def percent(share: float) -> str:
 
 
 def with_interval(share: float, interval: tuple[float, float]) -> str:
+    if interval[0] == interval[1]:  # every input was counted, so nothing is left to chance
+        return percent(share)
     return f"{percent(share)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
 
 

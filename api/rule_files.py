@@ -2,40 +2,80 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from ..files.paths import FilePath
 from ..files.text import read_text
-from ..logic.errors import RulesError, blaming
+from ..logic.errors import OptionError, RulesError, blaming
 from ..logic.features import Feature
 from ..logic.parser import parse_rules
+from ..logic.pla import PartialRules, is_pla, parse_pla
 from ..logic.rules import Rules
 
-RulesSource = Rules | FilePath
-"""Rules, the path of a file of them, or their text."""
+RulesSource = Rules | FilePath | Any
+"""Rules, a sympy formula, or the path or the text of rules, a formula or a PLA."""
 
 _PATH_LIKE = re.compile(r"[^\n&|~()<>=\"`]*(\.[A-Za-z]\w*|/[^\n&|~()<>=\"`]*)")
+_LONGEST_NAME = 40
 
 
-def load_rules(path: FilePath, *, encoding: str | None = None) -> Rules:
-    """Read a `.rules` file, a file that holds a formula, or the JSON export."""
-    return _load(path, encoding, ())
+def load_rules(
+    path: FilePath, *, output_index: int | None = None, encoding: str | None = None
+) -> Rules:
+    """Read a `.rules` file, a formula, the JSON export, or the on-set of one output of a PLA."""
+    return as_rules(Path(path), encoding, output_index=output_index)
 
 
 def as_rules(
-    source: RulesSource, encoding: str | None = None, features: Iterable[Feature] = ()
+    source: RulesSource,
+    encoding: str | None = None,
+    *,
+    features: Iterable[Feature] = (),
+    output_index: int | None = None,
 ) -> Rules:
-    """`features` give their kinds to the names that a formula uses."""
+    return as_partial_rules(source, encoding, features=features, output_index=output_index).rules
+
+
+def as_partial_rules(
+    source: RulesSource,
+    encoding: str | None = None,
+    *,
+    features: Iterable[Feature] = (),
+    output_index: int | None = None,
+    lenient: bool = False,
+) -> PartialRules:
+    """With a PLA's don't-cares. `features` give their kinds to the names that a formula uses."""
     if isinstance(source, Rules):
-        return source
+        return PartialRules(source, None)
+    if is_sympy(source):
+        return PartialRules(Rules.from_sympy(source), None)
     if not isinstance(source, str | os.PathLike):
-        raise RulesError(f"expected rules, their text or a path, found a {type(source).__name__}")
-    if isinstance(source, str) and not os.path.exists(source) and not _PATH_LIKE.fullmatch(source):
-        with blaming("the rules given as text"):
-            return parse_rules(source, features)
-    return _load(source, encoding, features)
+        raise OptionError(f"expected rules, their text or a path, found a {type(source).__name__}")
+    with blaming(os.fspath(source) if is_path(source) else "the rules given as text"):
+        text = read_text(source, encoding) if is_path(source) else str(source)
+        if is_pla(text):
+            return parse_pla(text, output_index, lenient=lenient)
+        if is_path(source) and Path(source).suffix.lower() == ".pla":
+            raise RulesError("the PLA lacks its .i and .o lines")
+        return PartialRules(parse_rules(text, features), None)
 
 
-def _load(path: FilePath, encoding: str | None, features: Iterable[Feature]) -> Rules:
-    with blaming(os.fspath(path)):
-        return parse_rules(read_text(path, encoding), features)
+def is_path(source: object) -> bool:
+    if isinstance(source, str):
+        return os.path.exists(source) or (len(source) < 4096 and bool(_PATH_LIKE.fullmatch(source)))
+    return isinstance(source, os.PathLike)
+
+
+def is_sympy(source: object) -> bool:
+    return "sympy" in sys.modules and isinstance(source, sys.modules["sympy"].Basic)
+
+
+def name_of(source: RulesSource, otherwise: str) -> str:
+    """What to call rules or a model in a sentence."""
+    if is_path(source):
+        return Path(str(source)).name
+    is_short = isinstance(source, str) and len(source) <= _LONGEST_NAME and "\n" not in source
+    return f"'{source}'" if is_short else otherwise

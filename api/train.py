@@ -65,10 +65,7 @@ def train(
     from ..neural.training import train_mlp
 
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
-    if not 0 < len(hidden) <= limits.LAYERS or not all(0 < size <= limits.UNITS for size in hidden):
-        raise OptionError(
-            f"--hidden takes 1 to {limits.LAYERS} sizes, each from 1 to {limits.UNITS:,}"
-        )
+    require_layer_sizes(hidden)
     if output is not None:
         require_writable(output, inputs=[data])
     table = open_table(data, Reading(encoding, decimal))
@@ -98,6 +95,12 @@ def train(
         accuracy_on=f"{counted(len(held_out), 'unseen row')} of {Path(table.name).name}",
         stop_reason=effort.stop_reason,
     )
+
+
+def require_layer_sizes(hidden: Sequence[int]) -> None:
+    if not 0 < len(hidden) <= limits.LAYERS or not all(0 < size <= limits.UNITS for size in hidden):
+        sizes = f"1 to {limits.LAYERS} sizes, each from 1 to {limits.UNITS:,}"
+        raise OptionError(f"--hidden takes {sizes}")
 
 
 def _labelled_rows(frame: pd.DataFrame, target: str) -> pd.DataFrame:

@@ -73,7 +73,8 @@ class Task:
 
         np.random.seed(seed)
         peer = ClassificationTrustee(Expert())
-        peer.fit(self.train_matrix, codes, max_leaf_nodes=BUDGET + 1, top_k=BUDGET + 1)
+        size = {"max_leaf_nodes": BUDGET + 1, "top_k": BUDGET + 1}
+        peer.fit(self.train_matrix, codes, samples_size=0.7, num_iter=20, **size)
         return classes[peer.explain()[0].predict(self.test_matrix)]
 
     def measure(self, method, seed):

@@ -12,6 +12,8 @@ from ..logic.effort import Progress
 from ..logic.errors import RulescopeWarning
 from ..logic.spelling import printable
 
+REFUTED, BAD_INPUT, UNKNOWN, OUR_FAULT = 1, 2, 3, 70
+
 _SECONDS_BETWEEN_LINES = 5
 _warnings: list[str] = []
 

@@ -1,15 +1,14 @@
 """The `rulescope` command. Each subcommand imports its work only when it runs."""
 
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
-from ..logic.errors import RulescopeError
-from . import tabular
-from .console import say, show_text, showing_warnings
-
-BAD_INPUT = 2
+from ..logic.errors import LimitError, RulescopeError
+from . import proofs, tabular
+from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
 
 app = typer.Typer(
     add_completion=False,
@@ -18,7 +17,15 @@ app = typer.Typer(
     rich_markup_mode=None,  # rich alone would take most of the time that --help has
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (tabular.train, tabular.extract, tabular.predict, tabular.export):
+for command in (
+    tabular.train,
+    tabular.extract,
+    tabular.predict,
+    tabular.export,
+    proofs.verify,
+    proofs.minimize,
+    proofs.audit,
+):
     app.command()(command)
 
 
@@ -46,4 +53,8 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="rulescope")
     except RulescopeError as error:
         say(f"error: {error}")
-        sys.exit(BAD_INPUT)
+        sys.exit(UNKNOWN if isinstance(error, LimitError) else BAD_INPUT)
+    except Exception:
+        # Python's own exit code for this is 1, which a script would read as "refuted".
+        say(f"{traceback.format_exc()}error: this is a fault in rulescope")
+        sys.exit(OUR_FAULT)

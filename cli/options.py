@@ -9,7 +9,7 @@ from ..api.choices import DecimalMark
 from ..logic.errors import OptionError
 
 Rules = Annotated[
-    str, Argument(metavar="RULES", help="A .rules or .json file, or a formula.", show_default=False)
+    str, Argument(metavar="RULES", help="A file of rules, or a formula.", show_default=False)
 ]
 Table = Annotated[
     Path, Argument(metavar="DATA", help="A CSV, xlsx or Parquet table.", show_default=False)
@@ -21,6 +21,13 @@ Target = Annotated[str | None, Option(metavar="COL", help="The column of true la
 Classes = Annotated[
     str | None,
     Option(metavar="NAMES", help="Names for the model's outputs: a,b,c or a JSON file of them."),
+]
+Boolean = Annotated[bool, Option("--boolean", help="Every input is 0 or 1.")]
+Inputs = Annotated[
+    int | None, Option(metavar="N", help="How many inputs the model has, if it does not say.")
+]
+OutputIndex = Annotated[
+    int | None, Option(metavar="K", help="Which output of a PLA, counted from 0.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one result.")]

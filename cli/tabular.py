@@ -56,10 +56,15 @@ def extract(
         Option(metavar="FILE", help="Rows to measure on.  [default: a fifth of --data]"),
     ] = None,
     classes: options.Classes = None,
-    method: Annotated[Method, Option(help="A rule list, or TREPAN's tree.")] = "list",
+    boolean: options.Boolean = False,
+    inputs: options.Inputs = None,
+    method: Annotated[
+        Method, Option(help="A rule list, TREPAN's tree or, with --boolean, an exact tree or DNF.")
+    ] = "list",
     max_conditions: Annotated[
-        int, Option(metavar="N", help="The most conditions in all the rules together.")
-    ] = DEFAULT_BUDGET,
+        int | None,
+        Option(metavar="N", help=f"The most conditions in all.  [default: {DEFAULT_BUDGET}]"),
+    ] = None,
     linear: Annotated[bool, Option("--linear", help="Allow weighted sums.")] = False,
     output: options.Output = None,
     seed: options.Seed = 0,
@@ -69,7 +74,7 @@ def extract(
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
-    """Turn a model into short rules, and measure how well they agree with it."""
+    """Turn a model into short rules, and measure them."""
     with showing_progress() as progress:
         from ..api.class_names import read_class_names
         from ..api.extract import extract
@@ -80,6 +85,8 @@ def extract(
             target=target,
             test=test,
             classes=read_class_names(classes),
+            boolean=boolean,
+            inputs=inputs,
             method=method,
             max_conditions=max_conditions,
             linear=linear,
@@ -127,13 +134,14 @@ def export(
     rules: options.Rules,
     to: Annotated[Form | None, Option(help="The form.  [default: by the output's suffix]")] = None,
     output: options.Output = None,
+    output_index: options.OutputIndex = None,
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Write rules in a form that runs without rulescope."""
     from ..api.export import export
 
-    text = export(rules, to, output=output, encoding=encoding)
+    text = export(rules, to, output=output, output_index=output_index, encoding=encoding)
     if as_json:
         show_json({"text": text})
     elif output is None:

@@ -11,9 +11,9 @@ from ..logic.conditions import Condition, Flag, Member, Missing, threshold
 from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
+from ..logic.wording import opposite
 from .bitsets import Bits, pack
 from .sample import Matrix, to_frame
-from .wording import opposite
 
 _MOST_ATOMS = 8192
 _MOST_PER_FEATURE = 256

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..logic.evaluate import Indices, classes_at
+from ..logic.evaluate import Indices, Mask
 from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
@@ -21,8 +21,12 @@ class RuleFigures:
     node: int
     label: Label
     rows: int
+    disagreements: int
     share: float
-    agreement: float | None
+
+    @property
+    def agreement(self) -> float | None:
+        return _ratio(self.rows - self.disagreements, self.rows)
 
 
 def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
@@ -44,21 +48,14 @@ def jaccard_by_class(
     return {label: index(position) for position, label in enumerate(classes)}
 
 
-def rule_figures(rules: Rules, leaves: Indices, answers: Indices) -> tuple[RuleFigures, ...]:
-    """`leaves` says where each row ends in the rules, and `answers` what the model says there."""
-    decided = leaves >= 0
-    rows = np.bincount(leaves[decided], minlength=len(rules.nodes))
-    agreeing = np.bincount(
-        leaves[decided & (classes_at(rules, leaves) == answers)], minlength=len(rows)
+def rule_figures(rules: Rules, leaves: Indices, agrees: Mask) -> tuple[RuleFigures, ...]:
+    """`leaves` says where each row ends in the rules, and `agrees` whether the model does there."""
+    rows, wrong = (
+        np.bincount(leaves[chosen & (leaves >= 0)], minlength=len(rules.nodes)).tolist()
+        for chosen in (True, ~agrees)
     )
     return tuple(
-        RuleFigures(
-            at,
-            node.label,
-            int(rows[at]),
-            float(rows[at] / len(leaves)),
-            _ratio(agreeing[at], rows[at]),
-        )
+        RuleFigures(at, node.label, rows[at], wrong[at], rows[at] / len(leaves))
         for at, node in enumerate(rules.nodes)
         if isinstance(node, Leaf)
     )

@@ -9,7 +9,7 @@ from ..logic.conditions import MIRRORED, Compare, Condition, Flag, Term, at_leas
 from ..logic.decimals import shortest_between, significant
 from ..logic.evaluate import Evaluator, Indices
 from ..logic.features import Boolean, Feature
-from .wording import opposite
+from ..logic.wording import opposite
 
 Worth = npt.NDArray[np.int8]
 """For each row, 1 if the condition should hold there, -1 if it should not, and 0 if it is moot."""

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
-from scipy.special import chdtrc, entr
+from scipy.special import chdtrc
 
 from ..logic.conditions import Compare, Condition, at_least
 from .atoms import Atoms
 from .bitsets import Bits, pack, sizes
+from .entropy import Counts, information_gain
 from .sample import Sample
-
-Counts = npt.NDArray[np.int64]
 
 _BEAM_WIDTH = 2
 _SIGNIFICANCE = 0.05
@@ -40,16 +39,6 @@ def best_split(sample: Sample, atoms: Atoms, *, most_literals: int) -> Condition
     count = len(atoms.tests)
     literals = sorted(best.literals, key=lambda literal: literal % count)
     return at_least(best.need, [atoms.literal(i % count, negated=i >= count) for i in literals])
-
-
-def information_gain(passing: Counts, total: Counts) -> npt.NDArray[np.float64]:
-    """In bits. The last axis counts the rows of each class."""
-
-    def disorder(counts: Counts) -> npt.NDArray[np.float64]:
-        return np.asarray(entr(counts).sum(axis=-1) - entr(counts.sum(axis=-1)))
-
-    nats = disorder(total) - disorder(passing) - disorder(total - passing)
-    return np.asarray(nats / total.sum() / np.log(2))
 
 
 class _Search:

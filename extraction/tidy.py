@@ -20,9 +20,9 @@ from ..logic.conditions import (
 )
 from ..logic.evaluate import Evaluator, Mask
 from ..logic.rules import Rule, Rules
+from ..logic.wording import merge_categories
 from .rounding import Worth, round_sum
 from .sample import Sample, to_frame
-from .wording import merge_categories
 
 _DIGIT_WORTH = 0.0001  # the share of all rows that one more digit in a sum must put right
 

@@ -13,13 +13,13 @@ from ..logic.effort import Effort
 from ..logic.evaluate import Evaluator, Indices, Mask, classify
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
+from ..logic.wording import merge_categories
 from ..neural.model import UNKNOWN_CLASS, Model
 from .atoms import Atoms
 from .measure import wilson_interval
 from .queries import Mixer
 from .sample import Matrix, Sample, default_rule, sample_size, to_frame
 from .splits import best_split
-from .wording import merge_categories
 
 ROWS_PER_NODE = 10_000
 _MOST_DRAWS = 30

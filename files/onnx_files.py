@@ -6,14 +6,12 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from ..logic.errors import ModelError
-from .paths import FilePath, opened
-
-_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt")
+from .paths import PICKLE_SUFFIXES, FilePath, opened
 
 
 def read_onnx(path: FilePath) -> onnx.ModelProto:
     with opened(path) as file:
-        if Path(path).suffix.lower() in _PICKLES:
+        if Path(path).suffix.lower() in PICKLE_SUFFIXES:
             raise ModelError(
                 "rulescope opens no pickles, since they can run code; export the model to ONNX, "
                 "or load it yourself and pass it to rulescope.extract"

@@ -9,6 +9,9 @@ from ..logic.errors import FileError, blaming
 
 FilePath = str | os.PathLike[str]
 
+PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt")
+MODEL_SUFFIXES = (".onnx", *PICKLE_SUFFIXES)
+
 
 @contextmanager
 def opened(path: FilePath) -> Iterator[BinaryIO]:

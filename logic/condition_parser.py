@@ -159,6 +159,8 @@ class ConditionReader:
                 if kind and name in self._kind_open:
                     self._kind_open.remove(name)
                     actual = kind
+                if (actual, kind) == (Number, Boolean):  # so far it was only counted in sums
+                    actual = Boolean
                 features[name] = actual(name, or_missing=features[name].or_missing or not kind)
             return name
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
-from .errors import OptionError
+from .errors import LimitError, OptionError
 
 Result = TypeVar("Result")
 StopReason = Literal["finished", "time limit", "interrupted"]
@@ -46,6 +46,32 @@ class Effort:
         if self.stop_reason == "finished" and not self.seconds_left:
             self.stop_reason = "time limit"
         return self.stop_reason == "interrupted" or not self.seconds_left
+
+    def check(self) -> None:
+        """For work that has no use for half a result."""
+        if self.must_stop():
+            raise LimitError(self.why_stopped)
+
+    @property
+    def why_stopped(self) -> str:
+        if self.stop_reason == "interrupted":
+            return "Ctrl-C ended the search"
+        return f"the time limit of {self._time_limit:g} s was reached"
+
+    @contextmanager
+    def saving(self, share: float) -> Iterator[None]:
+        """Keep a share of the remaining time for what follows the block."""
+        saved = self.seconds_left * share if math.isfinite(self._deadline) else 0
+        self._deadline -= saved
+        try:
+            yield
+        finally:
+            self._deadline += saved
+
+    def resume(self) -> None:
+        """After a Ctrl-C has ended a search, let the check of its result run."""
+        if self.stop_reason == "interrupted":
+            self.stop_reason = "finished"
 
     def is_half_over(self) -> bool:
         """For preparation, which must leave time for the search."""

@@ -56,6 +56,10 @@ class OptionError(RulescopeError):
     """An option with a value that makes no sense."""
 
 
+class LimitError(RulescopeError):
+    """Work that met a limit of time or size before it had a result."""
+
+
 class RulescopeWarning(UserWarning):
     """The result stands, but something about it deserves a look."""
 

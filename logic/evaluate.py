@@ -129,6 +129,11 @@ def classify(rules: Rules, frame: pd.DataFrame) -> Indices:
     return classes_at(rules, leaves_reached(rules, frame))
 
 
+def classify_one(rules: Rules, values: Mapping[str, object]) -> int:
+    row = pd.DataFrame([values], dtype=object)
+    return int(classify(rules, typed_frame(row, rules.used_features, needed_by="the rules"))[0])
+
+
 def predict(rules: Rules, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
     frame = as_frame(rows, [feature.name for feature in rules.features])
     classes = classify(rules, typed_frame(frame, rules.used_features, needed_by="the rules"))

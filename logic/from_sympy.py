@@ -1,5 +1,7 @@
 """A sympy formula to rules."""
 
+from dataclasses import replace
+
 import sympy
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
@@ -20,7 +22,7 @@ from .conditions import (
     negation,
 )
 from .errors import RulesError
-from .features import Boolean, Category, Feature, Number, Target
+from .features import Boolean, Category, Feature, Number
 from .printer import print_condition
 from .rules import Rules
 from .scope import require_shallow
@@ -31,7 +33,8 @@ def from_sympy(formula: sympy.Basic, features: tuple[Feature, ...] = ()) -> Rule
     reader = _Reader(features)
     condition = reader.condition(formula, 1)
     implied = sorted(reader.implied.values(), key=lambda feature: (len(feature.name), feature.name))
-    return Rules.from_list((*features, *implied), Target(), [(condition, 1)], 0)
+    rules = Rules.from_formula((*features, *implied), condition)
+    return replace(rules, declares_features=bool(features))
 
 
 class _Reader:

@@ -77,6 +77,7 @@ class _RulesReader:
                 self.nodes.rooted_at(root),
                 tuple(self.scope.concepts.items()),
                 only_within_ranges=any(statement.data == "within" for statement in statements),
+                declares_features=self.conditions.declared_only,
             )
 
     def _statement(self, statement: Tree) -> None:

@@ -15,11 +15,13 @@ from .conditions import (
     Not,
     Or,
     Term,
+    all_of,
     conjuncts,
+    negation,
 )
 from .exports.json import VERSION
 from .features import Boolean, Category, Feature, Label, Number
-from .nodes import Leaf, Split, splits_of
+from .nodes import Leaf, Split, nesting, splits_of
 from .rules import Rules
 from .spelling import printable, spell_label, spell_name, spell_number
 
@@ -75,6 +77,28 @@ def print_condition(condition: Condition) -> str:
         case Not(item):
             return f"not {_operand(item)}"
     return " ".join(_pieces(condition))
+
+
+def print_formula(term: Condition) -> str:
+    """A conjunction of Booleans in signs."""
+    items = [f"~{_operand(i.item)}" if isinstance(i, Not) else _operand(i) for i in conjuncts(term)]
+    return " & ".join(items) or "true"
+
+
+def print_rule(rules: Rules, leaf: int) -> str:
+    """One rule on one line: in a list its own test, and in a tree the whole way to it."""
+    parents = {
+        child: (index, passed)
+        for index, split in splits_of(rules.nodes)
+        for child, passed in ((split.otherwise, False), (split.then, True))
+    }
+    tests, at, is_tree = [], leaf, nesting(rules.nodes) > 1
+    while at in parents:
+        at, passed = parents[at]
+        if isinstance(split := rules.nodes[at], Split) and (passed or is_tree):
+            tests.append(split.test if passed else negation(split.test))
+    opening = f"if {print_condition(all_of(tests[::-1]))} then" if tests else "else"
+    return f"{opening} {_single_word(rules, leaf)}"
 
 
 def _pieces(condition: Condition) -> list[str]:

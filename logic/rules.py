@@ -1,12 +1,21 @@
 """A rule set: a list, a tree or a formula, with the features and classes that it speaks of."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from . import limits
-from .conditions import Concept, Condition, all_of, features_read, negation, threshold, walk
+from .conditions import (
+    Compare,
+    Concept,
+    Condition,
+    all_of,
+    features_read,
+    negation,
+    threshold,
+    walk,
+)
 from .errors import RulesError, suggestion
 from .features import Feature, Label, Number, Target
 from .nodes import Leaf, Node, NodeList, Split, in_reading_order, nesting, splits_of
@@ -33,6 +42,8 @@ class Rules:
     nodes: tuple[Node, ...]
     concepts: tuple[tuple[str, Condition], ...] = ()
     only_within_ranges: bool = False
+    # False for a formula, or other text whose features were implied by their use.
+    declares_features: bool = field(default=True, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "features", tuple(self.features))
@@ -68,6 +79,10 @@ class Rules:
         return cls(tuple(features), target, nodes.rooted_at(root), tuple(concepts))
 
     @classmethod
+    def from_formula(cls, features: Iterable[Feature], formula: Condition) -> Self:
+        return cls.from_list(features, Target(), [(formula, 1)], 0)
+
+    @classmethod
     def from_sympy(cls, formula: "sympy.Basic", features: Iterable[Feature] = ()) -> "Rules":
         """Rules that say 1 where a sympy formula holds and 0 elsewhere."""
         from .from_sympy import from_sympy
@@ -99,12 +114,35 @@ class Rules:
     @cached_property
     def conditions(self) -> int:
         """The size of the rules, as `docs/language.md` counts it."""
-        return sum(condition_count(test, self.feature_by_name) for test in self._tests_in_use())
+        return sum(condition_count(test, self.feature_by_name) for test in self.tests_in_use())
 
     @property
     def leaves(self) -> int:
         """The number of rules, the default one included."""
         return sum(isinstance(node, Leaf) for node in self.nodes)
+
+    @property
+    def default(self) -> Label:
+        """The class of the last `else`."""
+        node = self.nodes[0]
+        while isinstance(node, Split):
+            node = self.nodes[node.otherwise]
+        return node.label
+
+    def complement(self) -> Self:
+        """The same rules with the classes 0 and 1 exchanged."""
+        swapped: dict[Label, Label] = {0: 1, 1: 0}
+        nodes = [
+            Leaf(swapped.get(n.label, n.label)) if isinstance(n, Leaf) else n for n in self.nodes
+        ]
+        return replace(self, nodes=tuple(nodes))
+
+    def true_class(self, needed_by: str) -> Label:
+        """The class 1, or else the second of two."""
+        classes = self.target.classes
+        if len(classes) != 2:
+            raise RulesError(f"{needed_by} has two classes, and these rules have {len(classes)}")
+        return 1 if set(classes) == {0, 1} else classes[1]
 
     @cached_property
     def feature_by_name(self) -> dict[str, Feature]:
@@ -122,9 +160,14 @@ class Rules:
     @cached_property
     def used_features(self) -> tuple[Feature, ...]:
         """The features that a prediction can depend on."""
-        tests = [*self._tests_in_use(), self.domain]
+        tests = [*self.tests_in_use(), self.domain]
         names = {name for test in tests for part in walk(test) for name in features_read(part)}
         return tuple(feature for feature in self.features if feature.name in names)
+
+    @property
+    def has_sums(self) -> bool:
+        tests = (part for test in self.tests_in_use() for part in walk(test))
+        return any(isinstance(test, Compare) and not test.feature for test in tests)
 
     @cached_property
     def domain(self) -> Condition:
@@ -158,7 +201,7 @@ class Rules:
                     failed = (*passed, negation(test)) if with_failed_tests else passed
                     pending += [(otherwise, failed), (then, (*passed, test))]
 
-    def _tests_in_use(self) -> list[Condition]:
+    def tests_in_use(self) -> list[Condition]:
         return [*self.used_concepts.values(), *(split.test for _, split in splits_of(self.nodes))]
 
 

@@ -12,6 +12,7 @@ from ..logic import limits
 from ..logic.errors import ModelError, listing
 from ..logic.features import Feature, Label, Target
 from ..logic.frames import spell_value
+from .layers import Network, UnreadableLayer
 
 Output = Literal["label", "logit", "probability"]
 UNKNOWN_CLASS = -1
@@ -31,6 +32,12 @@ class Model(Protocol):
         A model that does not list its classes may give UNKNOWN_CLASS for one that is new.
         """
 
+    def layers(self, frame: pd.DataFrame) -> Network | None:
+        """The weights, if it has any to show, once they have given its answers to these rows.
+
+        Raises UnreadableLayer if they cannot be read.
+        """
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -42,6 +49,7 @@ class Signature:
 
     names: tuple[str, ...] | None = None
     width: int | None = None
+    likely_width: int | None = None
     kinds: Mapping[int, type[Feature]] = field(default_factory=dict)
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     numbers_only: bool = False
@@ -58,6 +66,12 @@ class Runner(Protocol):
 
     def run(self, frame: pd.DataFrame) -> npt.NDArray[Any]:
         """The raw answers to a typed frame whose columns are the inputs, in order."""
+
+    def read_layers(self, frame: pd.DataFrame) -> Network | None:
+        """The weights, checked against the run-time on these rows. None if it has none to show.
+
+        Raises UnreadableLayer for a layer that is not dense.
+        """
 
 
 class BlackBox:
@@ -94,6 +108,16 @@ class BlackBox:
         if not len(frame):
             return np.empty(0, np.intp)
         return np.concatenate([self._classes(self._answers(batch)) for batch in _batches(frame)])
+
+    def layers(self, frame: pd.DataFrame) -> Network | None:
+        if (network := self.runner.read_layers(frame)) is None:
+            return None
+        scores = network.scores(frame.to_numpy(np.float64))
+        if scores.shape[1] == len(self.target.classes):
+            given = scores[np.arange(len(frame)), self.predict(frame)]
+            if (scores.max(axis=1) - given <= 1e-3 * max(1, np.abs(scores).max())).all():
+                return network
+        raise UnreadableLayer("the layers as read do not give the model's own classes")
 
     def _classes(self, answers: npt.NDArray[Any]) -> npt.NDArray[np.intp]:
         if answers.shape[1] > 1:

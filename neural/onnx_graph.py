@@ -47,15 +47,16 @@ def signature_of(model: onnx.ModelProto, ports: list[Port]) -> Signature:
         raise ModelError("the model declares itself a regressor; rulescope reads classifiers")
     named = all(port.width == 1 for port in ports) and (len(ports) > 1 or bool(metadata))
     port_at = [port for port in ports for _ in range(port.width or 1)]
+    names = tuple(metadata.get("names") or (port.name for port in ports if named))
     kinds: dict[int, type[Feature]] = {}
     for position, port in enumerate(port_at):
         if port.dtype.kind == "O":
             kinds[position] = Category
-        elif port.dtype.kind == "b" or port.name in metadata.get("booleans", ()):
+        elif port.dtype.kind == "b" or (names and names[position] in metadata.get("booleans", ())):
             kinds[position] = Boolean
     encoded = _encoded_categories(graph)
     return Signature(
-        names=tuple(port.name for port in ports) if named else None,
+        names=names or None,
         width=len(port_at) if ports[0].width else None,
         kinds=kinds,
         categories={at: encoded[p.name] for at, p in enumerate(port_at) if p.name in encoded},
@@ -78,7 +79,7 @@ def without_zipmap(model: onnx.ModelProto) -> onnx.ModelProto:
     graph = copy.graph
     for node in [node for node in graph.node if node.op_type == "ZipMap"]:
         for value in graph.output:
-            if _producer(graph, value.name) == node:
+            if producer_of(graph, value.name) == node:
                 value.type.CopyFrom(
                     onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None)
                 )
@@ -118,11 +119,11 @@ def _output(graph: onnx.GraphProto) -> Output:
     answer = answer_of(graph)
     if _holds_labels(answer):
         return "label"
-    last = _producer(graph, answer.name)
+    last = producer_of(graph, answer.name)
     return "probability" if last is not None and last.op_type == "Sigmoid" else "logit"
 
 
-def _producer(graph: onnx.GraphProto, name: str) -> onnx.NodeProto | None:
+def producer_of(graph: onnx.GraphProto, name: str) -> onnx.NodeProto | None:
     """The node that computes a value, looking through those that only reshape it."""
     for node in reversed(graph.node):
         if name in node.output:
@@ -137,7 +138,7 @@ def _declared_classes(graph: onnx.GraphProto) -> tuple[Label, ...] | None:
         for attribute in node.attribute:
             if attribute.name in _CLASS_LISTS and (attribute.strings or attribute.ints):
                 return tuple(map(as_label, attribute.strings or attribute.ints))
-    lookup = _producer(graph, answer_of(graph).name)
+    lookup = producer_of(graph, answer_of(graph).name)
     if lookup is not None and lookup.op_type == "ArrayFeatureExtractor":
         for tensor in graph.initializer:
             if tensor.name == lookup.input[0]:
@@ -158,7 +159,7 @@ def _is_regressor(model: onnx.ModelProto) -> bool:
     graph = model.graph
     if any(_holds_labels(value) for value in graph.output):
         return False
-    last = _producer(graph, graph.output[0].name)
+    last = producer_of(graph, graph.output[0].name)
     # skl2onnx gives every classifier a label, and calls a regressor's output "variable".
     return (
         (last is not None and last.op_type in _REGRESSORS)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import pandas as pd
 from ..logic.errors import ModelError
 from ..logic.features import Category
 from ..logic.frames import as_frame, spell_value
+from .layers import Array, Network, require_same, sigmoid
 from .model import Output, Runner, Signature, as_label, require_defined
+from .python_layers import read_estimator_layers, read_torch_layers
 
 _RESHAPING_STEPS = ("View", "Squeeze", "Unsqueeze", "Reshape", "Select", "Slice", "ToCopy", "Clone")
 
@@ -47,6 +50,9 @@ class FunctionRunner:
             rows = self._restorer.restore(frame).rename(columns=self._labels)
         with _users_code():
             return np.asarray(self._function(rows))
+
+    def read_layers(self, frame: pd.DataFrame) -> None:
+        return None
 
 
 class EstimatorRunner:
@@ -83,8 +89,7 @@ class EstimatorRunner:
         )
 
     def run(self, frame: pd.DataFrame) -> npt.NDArray[Any]:
-        restored = self._restorer.restore(frame)
-        rows = restored.set_axis(self._names, axis=1) if self._names else restored.to_numpy()
+        rows = self._rows(frame)
         with _users_code():
             labels = np.asarray(self.estimator.predict(rows))
             has_scores = hasattr(self.estimator, "predict_proba")
@@ -94,11 +99,26 @@ class EstimatorRunner:
             raise ModelError("the model gives several labels per row; rulescope reads one")
         return labels
 
+    def read_layers(self, frame: pd.DataFrame) -> Network:
+        network = read_estimator_layers(self.estimator, frame.shape[1])
+        values, rows = frame.to_numpy(np.float64), self._rows(frame)
+        if hasattr(self.estimator, "decision_function"):
+            require_same(network.outputs(values), self.estimator.decision_function(rows))
+        else:
+            require_same(_softmax(network.scores(values)), self.estimator.predict_proba(rows))
+        return network
+
+    def _rows(self, frame: pd.DataFrame) -> Any:
+        restored = self._restorer.restore(frame)
+        return restored.set_axis(self._names, axis=1) if self._names else restored.to_numpy()
+
 
 class TorchRunner:
     def __init__(self, module: Any) -> None:
         self.module = module
-        self.signature = Signature(numbers_only=True)
+        # A hint only, for when there is no table: `forward` may reshape before its first layer.
+        first = next((part for part in module.modules() if hasattr(part, "in_features")), None)
+        self.signature = Signature(numbers_only=True, likely_width=first and first.in_features)
 
     def run(self, frame: pd.DataFrame) -> npt.NDArray[Any]:
         torch = sys.modules["torch"]
@@ -111,12 +131,31 @@ class TorchRunner:
                 if self.signature.output is None:
                     with torch.enable_grad():
                         output = _last_step(self.module(rows[:2].clone().requires_grad_()))
-                    self.signature = Signature(numbers_only=True, output=output)
+                    self.signature = replace(self.signature, output=output)
                 with torch.no_grad():
                     return np.asarray(self.module(rows).double().cpu().numpy())
         finally:
             for part, training in modes:
                 part.training = training
+
+    def read_layers(self, frame: pd.DataFrame) -> Network:
+        network = read_torch_layers(self.module, frame.shape[1])
+        outputs, run = network.outputs(frame.to_numpy(np.float64)), self.run(frame)
+        if outputs.shape[1] == 1:
+            require_same(
+                sigmoid(outputs) if self.signature.output == "probability" else outputs, run
+            )
+        else:  # logits, a softmax and its logarithm all give the same softmax
+            is_softmax = np.allclose(run.sum(axis=1), 1) and not np.allclose(
+                outputs, run, atol=1e-4
+            )
+            require_same(_softmax(outputs), run if is_softmax and run.min() >= 0 else _softmax(run))
+        return network
+
+
+def _softmax(scores: Array) -> Array:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def _last_step(answer: Any) -> Output:

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
+from rulescope.extraction.entropy import information_gain
 from rulescope.extraction.measure import wilson_interval
 from rulescope.extraction.sample import Sample, to_matrix
-from rulescope.extraction.splits import information_gain
 from rulescope.extraction.tidy import tidy
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame

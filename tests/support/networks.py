@@ -3,6 +3,9 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from rulescope.neural import mlp
+from rulescope.neural.layers import Layer, Network
+
 
 def onnx_model(nodes, weights, input_shape, output_shape):
     """`nodes` are (operator, inputs, output[, attributes]) from the input x to the output y."""
@@ -34,3 +37,26 @@ def linear_model(weights, bias=0.0, *, last="Identity", input_shape=None, batch=
         input_shape or [batch, len(weights)],
         [batch, weights.shape[1]],
     )
+
+
+def random_mlp(rng, sizes, activation):
+    """Weights large enough to bend, and an output bias that lets every class occur."""
+    network = mlp.random_network(sizes, activation, int(rng.integers(1000)))
+    for layer in network.layers:
+        layer.weights[:] *= 3
+        layer.bias[:] = rng.normal(size=len(layer.bias))
+    network.layers[-1].bias[:] -= network.outputs(rng.integers(2, size=(99, sizes[0]))).mean(axis=0)
+    return network
+
+
+def dnf_network(terms, inputs):
+    """A ReLU network that equals a DNF. A term lists inputs from 1, negative where negated."""
+    weights = np.zeros((inputs, len(terms)))
+    for unit, term in enumerate(terms):
+        weights[np.abs(term) - 1, unit] = np.sign(term)
+    hidden = Layer(weights, 1 - (weights > 0).sum(axis=0, dtype=float), "relu")
+    return mlp.to_onnx(Network((hidden, Layer(np.ones((len(terms), 1)), np.array([-0.5]), "none"))))
+
+
+def dnf_text(terms):
+    return " | ".join(" & ".join(f"{'~' * (n < 0)}f{abs(n)}" for n in term) for term in terms)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ..logic.conditions import (
+from .conditions import (
     OPPOSITE,
     And,
     Compare,
@@ -14,7 +14,7 @@ from ..logic.conditions import (
     at_least,
     negation,
 )
-from ..logic.features import Category, Feature
+from .features import Category, Feature
 
 
 def opposite(test: Condition, features: Mapping[str, Feature]) -> Condition:

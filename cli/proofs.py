@@ -1,0 +1,133 @@
+"""The commands that check: verify, minimize and audit."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from . import options
+from .console import REFUTED, UNKNOWN, show, showing_progress
+
+_SIDE = "Rules, a formula, a PLA or an ONNX model."
+
+
+def verify(
+    first: Annotated[str, Argument(metavar="A", help=_SIDE, show_default=False)],
+    second: Annotated[str, Argument(metavar="B", help=_SIDE, show_default=False)],
+    implies: Annotated[
+        bool, Option("--implies", help="B need agree only where A is true, or not its default.")
+    ] = False,
+    assume: Annotated[
+        str | None, Option(metavar="FORMULA", help="Compare only where this holds.")
+    ] = None,
+    boolean: options.Boolean = False,
+    every_input: Annotated[
+        bool, Option("--every-input", help="Run a model on all inputs, and leave its weights.")
+    ] = False,
+    inputs: options.Inputs = None,
+    classes: options.Classes = None,
+    output_index: options.OutputIndex = None,
+    seed: options.Seed = 0,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Prove that two sides always agree, or show where they differ."""
+    from ..api.class_names import read_class_names
+    from ..api.verify import verify
+
+    with showing_progress() as progress:
+        verdict = verify(
+            first,
+            second,
+            implies=implies,
+            assume=assume,
+            boolean=boolean,
+            every_input=every_input,
+            inputs=inputs,
+            classes=read_class_names(classes),
+            output_index=output_index,
+            seed=seed,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+        )
+    show(verdict, as_json=as_json)
+    raise Exit({"proved": 0, "refuted": REFUTED, "unknown": UNKNOWN}[verdict.status])
+
+
+def minimize(
+    source: Annotated[
+        str, Argument(metavar="INPUT", help="Rules, a formula or a PLA.", show_default=False)
+    ],
+    output_index: options.OutputIndex = None,
+    dont_care: Annotated[
+        str | None, Option(metavar="FORMULA", help="Where this holds, any class will do.")
+    ] = None,
+    output: options.Output = None,
+    seed: Annotated[int, Option(metavar="N", hidden=True)] = 0,  # nothing here is random
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say the same in the fewest terms."""
+    from ..api.minimize import minimize
+
+    result = minimize(
+        source,
+        output_index=output_index,
+        dont_care=dont_care,
+        output=output,
+        time_limit=time_limit,
+        encoding=encoding,
+    )
+    show(result, as_json=as_json)
+    raise Exit(0 if result.optimal else UNKNOWN)
+
+
+def audit(
+    rules: options.Rules,
+    model: Annotated[Path, Option(metavar="FILE", help="The ONNX file that the rules stand for.")],
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Rows to measure on. Repeat it to see a shift."),
+    ] = None,
+    truth: Annotated[
+        str | None, Option(metavar="RULES", help="The right answer, as rules or a formula.")
+    ] = None,
+    target: options.Target = None,
+    suspect: Annotated[
+        str | None,
+        Option(metavar="COL", help="Change only this column, and count flipped answers."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write the flipped rows here.")
+    ] = None,
+    boolean: options.Boolean = False,
+    inputs: options.Inputs = None,
+    classes: options.Classes = None,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Hold rules against their model and the truth."""
+    from ..api.audit import audit
+    from ..api.class_names import read_class_names
+
+    result = audit(
+        rules,
+        model,
+        data,
+        truth=truth,
+        target=target,
+        suspect=suspect,
+        output=output,
+        boolean=boolean,
+        inputs=inputs,
+        classes=read_class_names(classes),
+        seed=seed,
+        encoding=encoding,
+        decimal=decimal,
+    )
+    show(result, as_json=as_json)

@@ -1,0 +1,15 @@
+"""Hide a formula in a network, get it back by asking questions, and prove it the same."""
+
+import rulescope as rs
+
+HIDDEN = "(f1 & f2) | (f3 & ~f4)"
+
+training = rs.train_formula(HIDDEN)
+print(training, end="\n\n")
+
+print(rs.extract(training.model, boolean=True, method="id3"), end="\n\n")
+
+least = rs.extract(training.model, boolean=True, method="dnf")
+print(least, end="\n\n")
+
+print(rs.verify(least.rules, HIDDEN))

@@ -1,0 +1,189 @@
+"""What is claimed of two sides, and on which inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from .errors import RulesError, listing, suggestion
+from .features import Boolean, Category, Feature, Label, Number, Target
+from .rules import Rules
+from .scope import KIND_NAMES
+from .spelling import spell_label
+from .verdict import Status, Value, Verdict
+
+
+@dataclass(frozen=True)
+class Side:
+    """What a claim needs to know of rules or a model.
+
+    A side that does not `declare` its features, such as a formula, takes the other side's.
+    """
+
+    name: str
+    features: tuple[Feature, ...]
+    used: frozenset[str]
+    target: Target
+    declares: bool = True
+    default: Label | None = None
+    unnamed_classes: bool = False
+
+    @classmethod
+    def of(cls, name: str, rules: Rules) -> "Side":
+        used = frozenset(feature.name for feature in rules.used_features)
+        declares, unnamed = rules.declares_features, rules.target.classes == (0, 1)
+        return cls(name, rules.features, used, rules.target, declares, rules.default, unnamed)
+
+    @classmethod
+    def of_model(cls, name: str, features: tuple[Feature, ...], target: Target) -> "Side":
+        unnamed = target.classes == tuple(range(len(target.classes)))
+        used = frozenset(feature.name for feature in features)
+        return cls(name, features, used, target, unnamed_classes=unnamed)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That on no input, among those where all `assumptions` give 1, the sides give a bad pair.
+
+    `violations` holds the pairs of positions among the first and the second side's classes.
+    """
+
+    first: Side
+    second: Side
+    features: tuple[Feature, ...]
+    violations: frozenset[tuple[int, int]]
+    text: str
+    assumptions: tuple[Rules, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def assuming(self, assumption: Rules, words: str) -> "Claim":
+        if set(assumption.target.classes) != {0, 1}:
+            raise RulesError("an assumption is a formula, or rules with the classes 0 and 1")
+        known = {feature.name: feature for feature in self.features}
+        for feature in assumption.used_features:
+            if feature.name not in known:
+                hint = suggestion(feature.name, known)
+                raise RulesError(f"neither side has the feature {feature.name!r}{hint}")
+        assumptions = (*self.assumptions, over(assumption, self.features))
+        return replace(self, assumptions=assumptions, text=f"{self.text} {words}")
+
+    def verdict(self, status: Status, reason: str, *notes: str) -> Verdict:
+        return Verdict(status=status, claim=self.text, reason=reason, notes=(*notes, *self.notes))
+
+    def refuted(self, values: Mapping[str, Value], first: int, second: int) -> Verdict:
+        """`first` and `second` are the positions of the classes that a replay gave."""
+        answers = {
+            side.name: side.target.classes[at] if at >= 0 else None
+            for side, at in ((self.first, first), (self.second, second))
+        }
+        verdict = self.verdict("refuted", "the input was replayed on both sides")
+        return replace(verdict, counterexample=dict(values), answers=answers)
+
+
+def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
+    """That both give the same class or, if `implies`, that the second follows the first.
+
+    A formula implies wherever it is true, and other rules wherever they do not give their default.
+    """
+    if first.name == second.name:
+        first, second = (
+            replace(first, name="the first side"),
+            replace(second, name="the second side"),
+        )
+    ours, theirs = first.target.classes, second.target.classes
+    claimed = ours
+    if implies:
+        is_binary = set(ours) == {0, 1} or (first.default is None and len(ours) == 2)
+        if not is_binary and first.default is None:
+            raise RulesError(f"{first.name} has no true class to imply from; put the rules first")
+        silent = 0 if set(ours) == {0, 1} else ours[0] if is_binary else first.default
+        claimed = tuple(label for label in ours if label != silent)
+    counterpart, notes = counterparts(first, second, claimed)
+    violations = frozenset(
+        (ours.index(label), at)
+        for label in claimed
+        for at, other in enumerate(theirs)
+        if counterpart[label] != other
+    )
+    text = f"{first.name} and {second.name} give the same class on every input"
+    if implies:
+        classes = " or ".join(map(spell_label, claimed)) or "no default"
+        text = f"{second.name} agrees with {first.name} wherever that gives {classes}"
+    return Claim(first, second, shared_features(first, second), violations, text, notes=notes)
+
+
+def over(rules: Rules, features: Sequence[Feature]) -> Rules:
+    """The same rules, speaking of the features that a claim has settled on."""
+    return replace(rules, features=tuple(features), only_within_ranges=False)
+
+
+def shared_features(first: Side, second: Side) -> tuple[Feature, ...]:
+    """Every feature of both. Ranges narrow to what both declare, and categories add up."""
+    if second.declares and (not first.declares or len(second.features) > len(first.features)):
+        first, second = second, first
+    ours = {feature.name: feature for feature in first.features}
+    theirs = {feature.name: feature for feature in second.features}
+    foreign = [name for name in theirs if name in second.used and name not in ours]
+    if foreign and first.declares and not (second.declares and first.used <= theirs.keys()):
+        hint = suggestion(foreign[0], ours)
+        raise RulesError(f"{second.name} uses {listing(foreign)}, which {first.name} lacks{hint}")
+    return tuple(
+        _merged(ours[name], feature, first, second) if name in ours and name in theirs else feature
+        for name, feature in (ours | theirs).items()
+    )
+
+
+def _merged(ours: Feature, theirs: Feature, first: Side, second: Side) -> Feature:
+    name, or_missing = ours.name, ours.or_missing or theirs.or_missing
+    if first.declares and not second.declares:
+        or_missing = ours.or_missing
+    match ours, theirs:
+        case Number(), Number():
+            ranges = [f.range for f in (ours, theirs) if isinstance(f, Number) and f.range]
+            if not ranges:
+                return Number(name, None, or_missing)
+            low, high = max(low for low, _ in ranges), min(high for _, high in ranges)
+            if low > high:
+                raise RulesError(f"the two ranges of {name!r} do not overlap")
+            return Number(name, (low, high), or_missing)
+        case Category(values=some), Category(values=others):
+            if some and others and not set(some) & set(others):
+                cause = f"{listing(some)} against {listing(others)}"
+                raise RulesError(f"the two sides share no category of {name!r}: {cause}")
+            is_open = not some or (second.declares and not others)
+            values = None if is_open else tuple(dict.fromkeys([*(some or ()), *(others or ())]))
+            return Category(name, values, or_missing)
+        case Boolean(), Boolean():
+            return Boolean(name, or_missing)
+        case (Boolean(), Number(range=None | (0, 1))) | (Number(range=None | (0, 1)), Boolean()):
+            number_side, number = (first, ours) if isinstance(ours, Number) else (second, theirs)
+            if not number_side.declares or getattr(number, "range", None):
+                return Boolean(name, or_missing)
+    raise RulesError(
+        f"{name!r} is {KIND_NAMES[type(ours)]} in {first.name}, "
+        f"but {KIND_NAMES[type(theirs)]} in {second.name}"
+    )
+
+
+def counterparts(
+    first: Side, second: Side, claimed: Sequence[Label]
+) -> tuple[dict[Label, Label], tuple[str, ...]]:
+    """The second side's name for each class of the first, and a note if they go by position."""
+    ours, theirs = first.target.classes, second.target.classes
+    spelled = {str(label): label for label in theirs}
+    names, claimed_names = set(map(str, ours)), set(map(str, claimed))
+    is_part_of_theirs = claimed_names <= spelled.keys() and (
+        not first.declares or len(claimed) < len(ours)
+    )
+    if (
+        names == spelled.keys()
+        or is_part_of_theirs
+        or (not second.declares and names > spelled.keys())
+    ):
+        return {label: spelled.get(str(label), label) for label in ours}, ()
+    if len(ours) == len(theirs) and (first.unnamed_classes or second.unnamed_classes):
+        pairs = dict(zip(ours, theirs, strict=True))
+        said = ", ".join(f"{spell_label(a)} as {spell_label(b)}" for a, b in pairs.items())
+        return pairs, (f"Classes are matched by position: {said}.",)
+    raise RulesError(
+        f"the classes do not fit: {first.name} has {listing(ours)}, "
+        f"and {second.name} has {listing(theirs)}"
+    )

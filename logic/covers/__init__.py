@@ -1,0 +1,1 @@
+"""Two-level minimisation: prime implicants, and the least cover by them."""

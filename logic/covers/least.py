@@ -1,0 +1,120 @@
+"""The least cover of a function by its prime implicants.
+
+It is a set cover with a row for each point. Points are brought in only as a cover misses them, so a
+cover that is least for those so far and misses none is least for all.
+"""
+
+from dataclasses import dataclass, replace
+
+from ..effort import Effort
+from ..errors import LimitError
+from .cubes import Cube, CubeIndex, bits_of, literal
+from .function import Function, require_few
+
+_POINTS_AT_A_TIME = 5_000
+_MOST_ROUNDS = 200
+_MOST_ENTRIES = 1_000_000
+_MOST_NODES = 5_000
+_MOST_NODES_FOR_LITERALS = 1
+
+
+@dataclass(frozen=True)
+class Cover:
+    """`limit` says why it is not known to have the fewest terms, and is None if that is proved."""
+
+    cubes: tuple[Cube, ...]
+    limit: str | None
+
+
+def least_cover(function: Function, effort: Effort) -> Cover:
+    """Raises LimitError only if there is no cover at all within the limits."""
+    best = Cover(tuple(function.quick_cover()), "")
+    try:
+        with effort.interruptible():
+            search = _Search(function, effort)
+            best = _better(best, search.run(best.cubes))
+            if best.limit is None:
+                best = _better(best, search.run(best.cubes, terms=len(best.cubes)))
+    except LimitError as error:
+        return best if best.limit is None else replace(best, limit=error.cause)
+    return replace(best, limit=effort.why_stopped) if best.limit == "" else best
+
+
+def _better(old: Cover, new: Cover) -> Cover:
+    cubes = min(old.cubes, new.cubes, key=lambda some: (len(some), sum(map(int.bit_count, some))))
+    return Cover(cubes, None if old.limit is None else new.limit)
+
+
+class _Search:
+    """A row is the set of primes that hold one point."""
+
+    def __init__(self, function: Function, effort: Effort) -> None:
+        self.function, self.effort = function, effort
+        self.index = CubeIndex(function.primes())
+        self.rows: set[int] = set()
+
+    def run(self, known: tuple[Cube, ...], terms: int | None = None) -> Cover:
+        """The fewest terms or, given their number, few literals. `known` is a cover."""
+        if not self.rows:
+            points = filter(self.function.is_on, map(self._lonely_point, known))
+            self.rows.update(map(self.index.containing, points))
+        for _ in range(_MOST_ROUNDS):
+            chosen, least = self._solve(terms)
+            cubes = tuple(self.index.cubes[at] for at in chosen)
+            missed = self.function.uncovered(cubes, _POINTS_AT_A_TIME)
+            if not missed or (terms is None and least >= len(known)):
+                cubes = known if missed else cubes
+                limit = f"the search for a cover ended between {least} and {len(cubes)} terms"
+                limit = self.effort.why_stopped if self.effort.must_stop() else limit
+                return Cover(cubes, None if least >= min(len(cubes), len(known)) else limit)
+            for point in missed:
+                self.effort.check()
+                self.rows.add(self.index.containing(point))
+        raise LimitError(f"the search for a cover passed its limit of {_MOST_ROUNDS} rounds")
+
+    def _lonely_point(self, cube: Cube) -> Cube:
+        """A point of the cube in few primes, which makes a strong row."""
+        self.effort.check()
+        rivals, having = self.index.meeting(cube), self.index.having
+        for variable in range(self.function.variables):
+            if not cube >> 2 * variable & 3:
+                false, true = (rivals & having.get(2 * variable + value, 0) for value in (0, 1))
+                value = false.bit_count() > true.bit_count()
+                cube |= literal(variable, value)
+                rivals ^= false if value else true
+        return cube
+
+    def _solve(self, terms: int | None) -> tuple[list[int], int]:
+        """Primes that meet every row, and how many any such choice needs at least."""
+        forced = sum(row for row in self.rows if row.bit_count() == 1)
+        rows, chosen = sorted(row for row in self.rows if not row & forced), list(bits_of(forced))
+        if not rows:
+            return chosen, len(chosen)
+        require_few(sum(map(int.bit_count, rows)), _MOST_ENTRIES, "entries in its covering table")
+        more, least = self._integer_program(rows, None if terms is None else terms - len(chosen))
+        return chosen + more, len(chosen) + least
+
+    def _integer_program(self, rows: list[int], terms: int | None) -> tuple[list[int], int]:
+        import numpy as np
+        from scipy.optimize import LinearConstraint, milp
+        from scipy.sparse import csr_array
+
+        entries = np.array([(at, prime) for at, row in enumerate(rows) for prime in bits_of(row)])
+        primes, columns = np.unique(entries[:, 1], return_inverse=True)
+        constraints = [
+            LinearConstraint(csr_array((np.ones(len(entries)), (entries[:, 0], columns))), lb=1)
+        ]
+        costs, nodes = np.ones(len(primes)), _MOST_NODES
+        if terms is not None:
+            constraints.append(LinearConstraint(costs[None], ub=terms))
+            costs = np.array([self.index.cubes[prime].bit_count() for prime in primes])
+            nodes = _MOST_NODES_FOR_LITERALS
+            if costs.min() == costs.max():
+                raise LimitError("all covers have as many literals")
+        self.effort.check()
+        options = {"mip_rel_gap": 0, "node_limit": nodes, "time_limit": self.effort.seconds_left}
+        result = milp(costs, constraints=constraints, integrality=1, bounds=(0, 1), options=options)
+        if result.x is None:
+            self.effort.check()
+            raise LimitError("the integer program found no cover within its limit")
+        return primes[result.x > 0.5].tolist(), int(np.ceil(result.mip_dual_bound - 1e-6))

@@ -1,0 +1,79 @@
+"""Rules to the least list of conjunctions that says the same, checked by SAT."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..claims import Side, claim_about
+from ..conditions import conjuncts
+from ..effort import Effort
+from ..errors import LimitError
+from ..features import Label
+from ..rules import Rule, Rules
+from ..sat.compare import compare_rules
+from .cubes import Cube, bits_of
+from .least import Cover, least_cover
+from .of_rules import RuleSpace
+
+_SHARE_FOR_THE_CHECK = 0.25
+
+
+@dataclass(frozen=True)
+class Minimum:
+    """`limit` says why the number of terms is not known to be the least, and is None if it is."""
+
+    rules: Rules
+    limit: str | None
+
+    @property
+    def terms(self) -> int:
+        return self.rules.leaves - 1
+
+    @property
+    def literals(self) -> int:
+        return sum(len(conjuncts(rule.condition)) for rule in self.rules.as_list())
+
+
+def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minimum:
+    """Each class but the default gets its least DNF. Answers matter only where all `care` holds."""
+    default = default_class(rules)
+    cases: list[Rule] = []
+    covers: list[Cover] = []
+    with effort.saving(_SHARE_FOR_THE_CHECK):
+        space = RuleSpace(rules, care, effort)
+        for label in rules.target.classes:
+            if label != default:
+                with space.function(label) as function:
+                    covers.append(least_cover(function, effort))
+                cases += [space.rule(cube, label) for cube in in_order(covers[-1].cubes)]
+    concepts = rules.concepts if not space.is_complete else ()
+    result = Rules.from_list(rules.features, rules.target, cases, default, concepts=concepts)
+    result = replace(result, only_within_ranges=rules.only_within_ranges)
+    limits = [cover.limit for cover in covers if cover.limit]
+    if not space.is_complete:
+        limits.append("sums are taken as unrelated tests")
+    _check(rules, result, care, effort)
+    return Minimum(result, next(iter(limits), None))
+
+
+def default_class(rules: Rules) -> Label:
+    """Of two classes the false one, so that a written PLA lists the least on-set."""
+    classes = rules.target.classes
+    if len(classes) != 2:
+        return rules.default
+    return classes[1 - classes.index(rules.true_class("a cover"))]
+
+
+def in_order(cubes: Sequence[Cube]) -> list[Cube]:
+    return sorted(cubes, key=lambda cube: [bit ^ 1 for bit in bits_of(cube)])
+
+
+def _check(rules: Rules, result: Rules, care: Sequence[Rules], effort: Effort) -> None:
+    claim = claim_about(Side.of("the input", rules), Side.of("the result", result))
+    for part in care:
+        claim = claim.assuming(part, "that matters")
+    effort.resume()
+    verdict = compare_rules(claim, rules, result, effort, may_be_vacuous=True)
+    if verdict.status == "unknown":
+        raise LimitError(f"the result could not be checked: {verdict.reason}")
+    if not verdict:
+        raise AssertionError(f"a fault in rulescope made the minimised rules differ:\n{verdict}")

@@ -1,0 +1,150 @@
+"""Rules as Boolean functions of their own tests, and covers of those as rules again."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..claims import over
+from ..conditions import (
+    Compare,
+    Condition,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    all_of,
+    conjuncts,
+    features_read,
+    parts,
+)
+from ..effort import Effort
+from ..features import Boolean, Category, Feature, Label, Number
+from ..rules import Rule, Rules
+from ..sat.encoding import Encoding
+from ..sat.solver import Solver
+from ..wording import opposite
+from .cubes import Cube, literal, literals_of
+from .function import Function
+from .truth_table import TruthTable, variable_table
+from .wide import WideFunction
+
+_MOST_TABLE_VARIABLES = 16
+
+
+class RuleSpace:
+    """The single tests of some rules, as variables. Only where `care` gives 1 do answers matter.
+
+    Ranges and lists of categories are ignored, so that a cover predicts alike on every row.
+    """
+
+    def __init__(self, rules: Rules, care: Sequence[Rules], effort: Effort) -> None:
+        self._rules, self._effort = rules, effort
+        features = list(map(_unbounded, rules.features))
+        self._encoding = encoding = Encoding(features, effort)
+        self._classes = encoding.classes(over(rules, features))
+        self._care = encoding.circuit.all_of(
+            [encoding.holds(over(part, features)) for part in care]
+        )
+        self._literal_of: dict[Condition, int] = {}
+        for side in (rules, *care):
+            concepts = encoding.concepts(over(side, features))
+            for test in dict.fromkeys(self._singles(side.tests_in_use())):
+                self._literal_of[test] = encoding.literal(test, concepts)
+        order = {feature.name: at for at, feature in enumerate(features)}
+        by_variable: dict[int, Condition] = {}
+        for test in sorted(self._literal_of, key=lambda test: order[features_read(test)[0]]):
+            by_variable.setdefault(abs(self._literal_of[test]), test)
+        by_variable.pop(encoding.circuit.true, None)
+        self.tests = list(by_variable.values())
+        self._position = {variable: at for at, variable in enumerate(by_variable)}
+        # How sums constrain each other is not used, so a cover by them may not be the least.
+        self.is_complete = not encoding.has_sums
+
+    @contextmanager
+    def function(self, label: Label) -> Iterator[Function]:
+        """Where the rules give this class."""
+        circuit, gives = (
+            self._encoding.circuit,
+            self._classes[self._rules.target.classes.index(label)],
+        )
+        on, off = (circuit.all_of([self._care, side]) for side in (gives, -gives))
+        inputs = [self._literal_of[test] for test in self.tests]
+        are_free = set(inputs) <= set(self._encoding.flags.values()) and self.is_complete
+        if are_free and len(inputs) <= _MOST_TABLE_VARIABLES:
+            yield TruthTable(*self._tables(inputs, on, off), len(inputs), self._effort)
+            return
+        by_feature = defaultdict(list)
+        for at, test in enumerate(self.tests):
+            by_feature[features_read(test)].append(at)
+        related = [group for group in by_feature.values() if len(group) > 1]
+        with Solver(self._encoding) as solver:
+            terms = self.terms_as_written(label) or ()
+            yield WideFunction(
+                self._encoding, solver, inputs, on=on, off=off, related=related, terms=terms
+            )
+
+    def terms_as_written(self, label: Label) -> list[Cube] | None:
+        """The cubes of a class, if the rules list them plainly before a default of another."""
+        if len(self._rules.nodes) != 2 * self._rules.leaves - 1 or self._rules.default == label:
+            return None
+        *cases, _ = self._rules.as_list()
+        cubes = []
+        for test, given in cases:
+            for term in test.items if isinstance(test, Or) else [test]:
+                bits = {self._bit(item) for item in conjuncts(term)}
+                if given != label or 0 in bits:
+                    return None
+                variables = {(bit.bit_length() - 1) >> 1 for bit in bits}
+                cubes += [sum(bits)] if len(variables) == len(bits) else []
+        return cubes
+
+    def rule(self, cube: Cube, label: Label) -> Rule:
+        features = self._encoding.features
+        tests = [
+            self.tests[at] if value else opposite(self.tests[at], features)
+            for at, value in literals_of(cube)
+        ]
+        return Rule(all_of(tests), label)
+
+    def _bit(self, test: Condition) -> Cube:
+        """The cube of a single test or its negation, and 0 for anything else."""
+        inner = test.item if isinstance(test, Not) else test
+        signed = self._literal_of.get(inner, 0) * (-1 if isinstance(test, Not) else 1)
+        if (at := self._position.get(abs(signed))) is None:
+            return 0
+        return literal(at, signed == self._literal_of[self.tests[at]])
+
+    def _singles(self, conditions: Sequence[Condition]) -> Iterator[Condition]:
+        """A sum of Booleans is a function of those. A sum with a number in it stays whole."""
+        for test in conditions:
+            read = [self._rules.feature_by_name[name] for name in features_read(test)]
+            if isinstance(test, Compare) and all(isinstance(f, Boolean) for f in read):
+                yield from (Flag(f.name) for f in read)
+                yield from (Missing(f.name) for f in read if f.or_missing)
+            elif isinstance(test, Compare | Flag | Member | Missing):
+                yield test
+                continue
+            yield from self._singles(parts(test))
+
+    def _tables(self, inputs: list[int], on: int, off: int) -> tuple[int, int]:
+        circuit, full = self._encoding.circuit, (1 << (1 << len(inputs))) - 1
+        tables = {each: variable_table(at, len(inputs)) for at, each in enumerate(inputs)}
+        tables[circuit.true] = full
+
+        def table(each: int) -> int:
+            return tables[each] if each > 0 else full ^ tables[-each]
+
+        for gate, items in circuit.conjunctions.items():
+            self._effort.check()
+            tables[gate] = full
+            for item in items:
+                tables[gate] &= table(item)
+        return table(on), table(off)
+
+
+def _unbounded(feature: Feature) -> Feature:
+    if isinstance(feature, Number):
+        return replace(feature, range=None)
+    return replace(feature, values=None) if isinstance(feature, Category) else feature

@@ -1,0 +1,102 @@
+"""A function of few variables, as its truth table in one long integer.
+
+Bit i of a table is the value where variable v equals bit v of i. So the halves of a table are the
+two cofactors of its last variable, and equal sub-tables are worked out once.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
+
+from .. import limits
+from ..effort import Effort
+from .cubes import Cube, bits_of, literal, literals_of
+from .function import require_few
+
+
+def variable_table(variable: int, variables: int) -> int:
+    run = 1 << variable
+    table = ((1 << run) - 1) << run
+    for doubled in range(variable + 1, variables):
+        table |= table << (1 << doubled)
+    return table
+
+
+class TruthTable:
+    def __init__(self, on: int, off: int, variables: int, effort: Effort) -> None:
+        self.variables = variables
+        self._on, self._effort = on, effort
+        self._full = [(1 << (1 << size)) - 1 for size in range(variables + 1)]
+        self._allowed = self._full[-1] ^ off
+        self._on_bytes = on.to_bytes((1 << variables) // 8 + 1, "little")
+
+    def quick_cover(self) -> list[Cube]:
+        """The irredundant sum of products of Minato and Morreale."""
+
+        @cache
+        def cover(needed: int, allowed: int, size: int) -> tuple[list[Cube], int]:
+            if not needed or allowed == self._full[size]:
+                return ([0], allowed) if needed else ([], 0)
+            self._effort.check()
+            (need0, need1), (may0, may1) = self._halves(needed, size), self._halves(allowed, size)
+            cubes0, got0 = cover(need0 & ~may1, may0, size - 1)
+            cubes1, got1 = cover(need1 & ~may0, may1, size - 1)
+            shared, got = cover((need0 & ~got0) | (need1 & ~got1), may0 & may1, size - 1)
+            cubes = [*shared, *_fixed(cubes0, size - 1, False), *_fixed(cubes1, size - 1, True)]
+            require_few(len(cubes), limits.COVER_TERMS, "terms")
+            return cubes, (got0 | got) | (got1 | got) << (1 << (size - 1))
+
+        return cover(self._on, self._allowed, self.variables)[0]
+
+    def primes(self) -> list[Cube]:
+        """A prime either lacks the last variable, or is a prime of just one cofactor."""
+        kept = 0
+
+        @cache
+        def primes(table: int, size: int) -> frozenset[Cube]:
+            nonlocal kept
+            if table in (0, self._full[size]):
+                return frozenset([0] if table else [])
+            self._effort.check()
+            low, high = self._halves(table, size)
+            shared = primes(low & high, size - 1)
+            found = shared.union(
+                _fixed(primes(low, size - 1) - shared, size - 1, False),
+                _fixed(primes(high, size - 1) - shared, size - 1, True),
+            )
+            kept += len(found)  # parts count too, since they are what fills the memory
+            require_few(max(len(found), kept // 30), limits.PRIME_IMPLICANTS, "prime implicants")
+            return found
+
+        return sorted(primes(self._allowed, self.variables))
+
+    def is_on(self, point: Cube) -> bool:
+        index = sum(value << variable for variable, value in literals_of(point))
+        return bool(self._on_bytes[index >> 3] >> (index & 7) & 1)
+
+    def uncovered(self, cubes: Sequence[Cube], most: int) -> list[Cube]:
+        left = self._on & ~self._table_of(cubes, self.variables)
+        return [
+            sum(
+                literal(variable, bool(index >> variable & 1)) for variable in range(self.variables)
+            )
+            for index in islice(bits_of(left), most)
+        ]
+
+    def _table_of(self, cubes: Sequence[Cube], size: int) -> int:
+        if not cubes or size == 0:
+            return int(bool(cubes))
+        self._effort.check()
+        groups: list[list[Cube]] = [[], [], []]  # without the last variable, with it false, true
+        for cube in cubes:
+            groups[cube >> 2 * (size - 1) & 3].append(cube)
+        both, low, high = (self._table_of(group, size - 1) for group in groups)
+        return (both | low) | (both | high) << (1 << (size - 1))
+
+    def _halves(self, table: int, size: int) -> tuple[int, int]:
+        return table & self._full[size - 1], table >> (1 << (size - 1))
+
+
+def _fixed(cubes: Sequence[Cube] | frozenset[Cube], variable: int, value: bool) -> list[Cube]:
+    bit = literal(variable, value)
+    return [cube | bit for cube in cubes]

@@ -1,0 +1,29 @@
+"""Rules as a DIMACS CNF whose solutions are the inputs of the true class."""
+
+from ..conditions import Compare, Condition, Flag, Member, Missing, Term
+from ..effort import Effort
+from ..errors import RulesError
+from ..printer import print_condition
+from ..rules import Rules
+from ..sat.encoding import Encoding
+
+
+def to_dimacs(rules: Rules) -> str:
+    """Comments say what the named variables mean. The others are gates, which those fix."""
+    encoding = Encoding(rules.features, Effort())
+    label = rules.true_class("DIMACS")
+    holds = encoding.classes(rules)[rules.target.classes.index(label)]
+    if encoding.has_sums:
+        raise RulesError("DIMACS has no arithmetic, so it cannot hold these sums")
+    meanings: dict[int, Condition] = {at: Flag(name) for name, at in encoding.flags.items()}
+    meanings |= {at: Missing(name) for name, at in encoding.missing.items() if at > 0}
+    for name, variables in encoding.categories.items():
+        meanings |= {at: Member(name, (value,)) for value, at in variables.items()}
+    for at, limit in encoding.half_spaces.items():
+        term = Term(1.0, str(limit.form[0][0]))
+        meanings[at] = Compare((term,), ">" if limit.strict else ">=", float(limit.bound))
+    unused = [[-at] for at in range(1, len(rules.features) + 1) if at not in meanings]
+    clauses = [*encoding.circuit.clauses, *encoding.ordering_clauses(), *unused, [holds]]
+    lines = [f"c {at} {print_condition(meanings[at])}" for at in sorted(meanings)]
+    lines.append(f"p cnf {encoding.circuit.variables} {len(clauses)}")
+    return "\n".join([*lines, *(" ".join(map(str, [*clause, 0])) for clause in clauses)]) + "\n"

@@ -1,0 +1,1 @@
+"""Rules as propositional formulas with exact linear arithmetic, and proofs about them."""

@@ -1,0 +1,81 @@
+"""Proves or refutes a claim about two rule sets."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import islice
+
+from ..claims import Claim, over
+from ..effort import Effort
+from ..errors import LimitError, RulesError
+from ..features import Category, Number
+from ..rules import Rules
+from ..verdict import Value, Verdict
+from .encoding import Encoding
+from .inputs import inputs_where
+
+_MOST_REPLAYS = 100
+
+
+def compare_rules(
+    claim: Claim, first: Rules, second: Rules, effort: Effort, *, may_be_vacuous: bool = False
+) -> Verdict:
+    first, second = over(first, claim.features), over(second, claim.features)
+    try:
+        with effort.interruptible():
+            if not may_be_vacuous:
+                require_possible(claim, effort)
+            return _decide(claim, first, second, effort)
+    except LimitError as limit:
+        return claim.verdict("unknown", limit.cause)
+    return claim.verdict("unknown", effort.why_stopped)
+
+
+def require_possible(claim: Claim, effort: Effort) -> None:
+    """Everything can be proved about no inputs at all, which would only hide a mistake."""
+    encoding = Encoding(claim.features, effort)
+    assumed = [encoding.holds(assumption) for assumption in claim.assumptions]
+    if assumed and next(inputs_where(encoding, assumed), None) is None:
+        raise RulesError("no input is left to compare on: what is assumed never holds")
+
+
+def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdict:
+    encoding = Encoding(claim.features, effort)
+    circuit, ours, theirs = encoding.circuit, encoding.classes(first), encoding.classes(second)
+    forbidden = defaultdict(list)
+    for one, other in sorted(claim.violations):
+        forbidden[one].append(theirs[other])
+    violated = circuit.any_of(
+        [circuit.all_of([ours[one], circuit.any_of(others)]) for one, others in forbidden.items()]
+    )
+    assumed = [encoding.holds(assumption) for assumption in claim.assumptions]
+    differ_in_reals = False
+    for values in islice(inputs_where(encoding, [violated, *assumed]), _MOST_REPLAYS):
+        pair = _replay(first, values), _replay(second, values)
+        is_assumed = all(a.target.classes[_replay(a, values)] == 1 for a in claim.assumptions)
+        if is_assumed and pair in claim.violations:
+            return claim.refuted(values, *pair)
+        differ_in_reals = True
+    if differ_in_reals:
+        reason = "they differ over the real numbers, but only where float64 rounding hides it"
+        return claim.verdict("unknown", reason)
+    return claim.verdict(
+        "proved", "a SAT solver ruled out every exception", *_scope(claim, first, second)
+    )
+
+
+def _replay(rules: Rules, values: Mapping[str, Value]) -> int:
+    from ..evaluate import classify_one
+
+    return classify_one(rules, values)
+
+
+def _scope(claim: Claim, *sides: Rules) -> list[str]:
+    """What a proof leaves out."""
+    used = {feature for rules in sides for feature in rules.used_features}
+    notes = []
+    if any(getattr(f, "range" if isinstance(f, Number) else "values", None) for f in used):
+        has_categories = any(isinstance(feature, Category) for feature in used)
+        notes.append(f"Inputs lie within the declared ranges{' and categories' * has_categories}.")
+    if any(rules.has_sums for rules in (*sides, *claim.assumptions)):
+        notes.append("Sums are taken over the real numbers; float64 may differ on a boundary.")
+    return notes

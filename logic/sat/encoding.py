@@ -1,0 +1,183 @@
+"""Conditions and rules as literals of a circuit.
+
+A threshold or a sum of real numbers becomes one variable for its half-space. Half-spaces of the
+same sum are ordered by clauses; how different sums constrain each other is left to `arithmetic`.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from ..conditions import (
+    QUANTIFIERS,
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Relation,
+    features_read,
+)
+from ..effort import Effort
+from ..features import Boolean, Category, Feature, Number
+from ..nodes import Leaf
+from ..rules import Rules
+from .arithmetic import Form, Limit, Unknown, alone, exact
+from .circuit import Circuit
+
+
+class Encoding:
+    """The Boolean feature at position i has the variable i + 1."""
+
+    def __init__(self, features: Sequence[Feature], effort: Effort) -> None:
+        self.features = {feature.name: feature for feature in features}
+        self.effort = effort
+        self.circuit = Circuit(len(features))
+        self.flags = {f.name: at + 1 for at, f in enumerate(features) if isinstance(f, Boolean)}
+        self.missing = {
+            f.name: self.circuit.variable() if f.or_missing else -self.circuit.true
+            for f in features
+        }
+        self.categories: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self.half_spaces: dict[int, Limit] = {}
+        self._by_form: defaultdict[Form, dict[tuple[Fraction, bool], int]] = defaultdict(dict)
+        self._taken = dict(self.missing)  # whether a category has any of the values met so far
+
+    @property
+    def has_sums(self) -> bool:
+        return any(len(form) > 1 for form in self._by_form)
+
+    def classes(self, rules: Rules) -> list[int]:
+        """For each class, whether the rules give it."""
+        concepts, circuit = self.concepts(rules), self.circuit
+        ways_in = defaultdict(list, {0: [circuit.true]})
+        ways_to = defaultdict(list)
+        for index, node in enumerate(rules.nodes):
+            reached = circuit.any_of(ways_in.pop(index))
+            if isinstance(node, Leaf):
+                ways_to[node.label].append(reached)
+                continue
+            passed = self.literal(node.test, concepts)
+            ways_in[node.then].append(circuit.all_of([reached, passed]))
+            ways_in[node.otherwise].append(circuit.all_of([reached, -passed]))
+        return [circuit.any_of(ways_to[label]) for label in rules.target.classes]
+
+    def holds(self, formula: Rules) -> int:
+        """Whether rules give the class 1."""
+        return self.classes(formula)[formula.target.classes.index(1)]
+
+    def concepts(self, rules: Rules) -> dict[str, int]:
+        literals: dict[str, int] = {}
+        for name, condition in rules.used_concepts.items():
+            literals[name] = self.literal(condition, literals)
+        return literals
+
+    def literal(self, condition: Condition, concepts: Mapping[str, int]) -> int:
+        circuit = self.circuit
+        match condition:
+            case Flag(feature):
+                return circuit.all_of([self.flags[feature], -self.missing[feature]])
+            case Not(item):
+                return -self.literal(item, concepts)
+            case Constant(value):
+                return circuit.constant(value)
+            case Missing(feature):
+                return self.missing[feature]
+            case Concept(name):
+                return concepts[name]
+        self.effort.check()
+        match condition:
+            case Member(feature, values, excluded):
+                among = circuit.any_of([self._category(feature, value) for value in values])
+                return circuit.all_of([-among, -self.missing[feature]]) if excluded else among
+            case And(items):
+                return circuit.all_of([self.literal(item, concepts) for item in items])
+            case Or(items):
+                return circuit.any_of([self.literal(item, concepts) for item in items])
+            case Count(quantifier, count, items):
+                ones = [(self.literal(item, concepts), Fraction(1)) for item in items]
+                return self._comparison(ones, QUANTIFIERS[quantifier], Fraction(count))
+        assert isinstance(condition, Compare)
+        terms = [(self._unknown(t.source, concepts), exact(t.weight)) for t in condition.terms]
+        present = [-self.missing[name] for name in features_read(condition)]
+        compared = self._comparison(terms, condition.relation, exact(condition.bound))
+        return circuit.all_of([compared, *present])
+
+    def ordering_clauses(self) -> Iterator[list[int]]:
+        """A sum above one bound is above every lower one."""
+        for variables in self._by_form.values():
+            ordered = [variables[key] for key in sorted(variables)]
+            yield from ([-higher, lower] for lower, higher in pairwise(ordered))
+
+    def range_limits(self, name: str) -> list[Limit]:
+        feature = self.features[name]
+        if not isinstance(feature, Number) or feature.range is None:
+            return []
+        ends = zip((1, -1), map(exact, feature.range), strict=True)
+        return [Limit(alone(name), sign, end, False, 0) for sign, end in ends]
+
+    def _unknown(self, source: str | Condition, concepts: Mapping[str, int]) -> Unknown:
+        if isinstance(source, str):
+            return self.flags.get(source, source)
+        return self.literal(source, concepts)
+
+    def _category(self, name: str, value: str) -> int:
+        feature, variables, circuit = self.features[name], self.categories[name], self.circuit
+        assert isinstance(feature, Category)
+        if value not in variables:
+            for new in feature.values or [value]:
+                variables[new] = variable = circuit.variable()
+                circuit.clauses.append([-variable, -self._taken[name]])
+                self._taken[name] = circuit.any_of([self._taken[name], variable])
+            if feature.values:
+                circuit.clauses.append([self._taken[name]])
+        return variables[value]
+
+    def _comparison(
+        self, terms: Iterable[tuple[Unknown, Fraction]], relation: Relation, bound: Fraction
+    ) -> int:
+        weights: defaultdict[Unknown, Fraction] = defaultdict(Fraction)
+        for unknown, weight in terms:
+            if isinstance(unknown, int) and unknown < 0:  # "not v" counts as 1 - v
+                unknown, weight, bound = -unknown, -weight, bound - weight
+            if unknown == self.circuit.true:
+                bound -= weight
+            else:
+                weights[unknown] += weight
+        form = tuple(sorted(((u, w) for u, w in weights.items() if w), key=lambda t: repr(t[0])))
+        if relation in ("=", "!="):
+            ends = [self._above(form, bound, strict=False), -self._above(form, bound, strict=True)]
+            return self.circuit.all_of(ends) * (1 if relation == "=" else -1)
+        above = self._above(form, bound, strict=relation in (">", "<="))
+        return above if relation in (">", ">=") else -above
+
+    def _above(self, form: Form, bound: Fraction, *, strict: bool) -> int:
+        if all(isinstance(unknown, int) for unknown, _ in form):
+            scale = math.lcm(bound.denominator, *(weight.denominator for _, weight in form))
+            whole = [(int(weight * scale), int(unknown)) for unknown, weight in form]
+            if gate := self.circuit.at_least(whole, int(bound * scale) + strict):
+                return gate
+        lead = form[0][1]
+        form, bound = tuple((unknown, weight / lead) for unknown, weight in form), bound / lead
+        if lead < 0:
+            return -self._half_space(form, bound, not strict)
+        return self._half_space(form, bound, strict)
+
+    def _half_space(self, form: Form, bound: Fraction, strict: bool) -> int:
+        variables, name = self._by_form[form], form[0][0]
+        if (bound, strict) not in variables:
+            limit = Limit(form, 1, bound, strict, self.circuit.variables + 1)
+            ends = self.range_limits(str(name)) if len(form) == 1 else []
+            if len(at_ends := {limit.holds({name: end.bound}) for end in ends}) == 1:
+                return self.circuit.constant(at_ends.pop())
+            variables[bound, strict] = self.circuit.variable()
+            self.half_spaces[limit.reason] = limit
+        return variables[bound, strict]

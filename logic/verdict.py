@@ -1,0 +1,75 @@
+"""The outcome of every check: proved, refuted by an input, or unknown."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .features import Label
+from .spelling import printable, quote, spell_label, spell_name, spell_number
+
+Value = bool | float | str | None
+Status = Literal["proved", "refuted", "unknown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """True only if proved.
+
+    A counterexample has been run through both sides, and `answers` holds what each said there.
+    `reason` is how a proof was reached, or what stood in its way.
+    """
+
+    status: Status
+    claim: str
+    reason: str = ""
+    counterexample: Mapping[str, Value] | None = None
+    answers: Mapping[str, Label | None] | None = None
+    notes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.status == "proved"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        fields = {name: value for name, value in vars(self).items() if name != "status"}
+        return {"verdict": self.status, **fields}
+
+    def __str__(self) -> str:
+        opening = "unknown whether" if self.status == "unknown" else f"{self.status}:"
+        if self.counterexample is None:
+            paragraphs = [
+                f"{opening} {self.claim}.",
+                self.reason[:1].upper() + self.reason[1:] + ".",
+            ]
+            return "\n".join(_wrapped([*paragraphs, *self.notes]))
+        lines = _wrapped([f"{opening} it is false that {self.claim}. On the input"])
+        lines += input_lines(self.counterexample)
+        lines += [
+            f"{printable(side)} gives {'no class' if label is None else spell_label(label)}"
+            for side, label in (self.answers or {}).items()
+        ]
+        return "\n".join([*lines, *_wrapped(list(self.notes))])
+
+
+def input_lines(values: Mapping[str, Value], indent: str = "  ") -> list[str]:
+    """An input in the rule language's spelling, as many features to a line as fit."""
+    lines = [""]
+    for name, value in values.items():
+        said = "is missing" if value is None else f"= {_spelled(value)}"
+        cell = f"{spell_name(name)} {said}, "
+        if lines[-1] and len(indent + lines[-1] + cell) > 92:
+            lines.append("")
+        lines[-1] += cell
+    lines[-1] = lines[-1].removesuffix(", ")
+    return [indent + line.rstrip() for line in lines]
+
+
+def _spelled(value: bool | float | str) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return quote(value) if isinstance(value, str) else spell_number(value)
+
+
+def _wrapped(paragraphs: list[str]) -> list[str]:
+    return [line for text in paragraphs for line in textwrap.wrap(printable(text), 92)]

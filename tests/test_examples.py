@@ -1,0 +1,17 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+EXPECTED = {
+    "biased_sample.py": "faithfully wrong",
+    "breast_cancer.py": "fidelity  9",
+    "hidden_formula.py": "As a formula: (f1 & f2) | (f3 & ~f4)",
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_the_example_shows_what_it_says(name, capsys):
+    runpy.run_path(str(EXAMPLES / name))
+    assert EXPECTED[name] in capsys.readouterr().out
