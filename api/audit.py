@@ -55,7 +55,9 @@ def audit(
     Of several tables in `data`, the first is the one that the others are compared with. `output`
     gets the rows on which changing the column `suspect` flips the model's answer.
     """
-    tables = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    tables: list[Any] = (
+        [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    )
     if not tables and (not boolean or target):
         raise OptionError("give --data, or --boolean if every input is 0 or 1")
     if output is not None:

@@ -57,7 +57,8 @@ class Binding:
             self._target = _target_column(table, target, signature)
             columns = _input_columns(table, self._target, signature)
             self._kinds = {
-                name: signature.kinds.get(at, Boolean if boolean else None)
+                name: signature.kinds.get(at)
+                or (Boolean if boolean else None)
                 or table.kind_of(column, takes_text=not signature.numbers_only)
                 for at, (name, column) in enumerate(columns.items())
             }

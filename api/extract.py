@@ -123,7 +123,7 @@ def _split(
         if not whole.is_everything:
             rng = np.random.default_rng([effort.seed, 7])
             points = random_points(sample_size(model), len(model.features), rng)
-            return Sample(1.0 * points, answers_at(model, points, effort)), whole, unseen
+            return Sample(points.astype(float), answers_at(model, points, effort)), whole, unseen
     searched, held_out = hold_out(len(whole.frame), effort.seed, spare=unseen is None)
     if not len(searched):
         raise DataError(

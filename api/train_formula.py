@@ -72,7 +72,9 @@ def train_formula(
     else:
         points = random_points(_MOST_ROWS, len(names), np.random.default_rng([seed, 9]))
     network = mlp.random_network([len(names), *hidden, 1], activation, seed)
-    mlp.fit(network, 1.0 * points, 1.0 * labels(points), epochs=epochs, rate=rate, l1=l1)
+    mlp.fit(
+        network, points.astype(float), labels(points).astype(float), epochs=epochs, rate=rate, l1=l1
+    )
     model = mlp.to_onnx(network, names)
     trial = Trial.of_boolean_inputs(boolean_model(model), effort)
     right = int((trial.answers == labels(trial.frame.to_numpy(np.bool_))).sum())

@@ -75,7 +75,8 @@ class Relaxation:
     def bound(self, targets: Array, depth: int = -1) -> Bound:
         """`targets` weigh the sums of a layer: box (or one for all), target, unit."""
         depth %= len(self.layers)
-        layer, weights = self.layers[depth], []
+        layer = self.layers[depth]
+        weights: list[Array] = []
         constant, slopes = targets @ layer.bias, _times(targets, layer.weights.T)
         for below in reversed(range(depth)):
             lines, layer = self._lines[below], self.layers[below]

@@ -14,6 +14,7 @@ from ..logic.features import Feature, Number
 from .sample import Matrix
 
 NEIGHBOURS = 10
+_MOST_STEPS = 8
 _MOST_DISTANCE_TERMS = 4_000_000_000
 _FAR = 1e6  # stands for a missing value: far from all others, and equal to itself
 
@@ -36,9 +37,17 @@ class Mixer:
         Each cell comes from the row or from its neighbour. In half of the queries the numbers lie
         on the line through both instead, which keeps sums and ratios between columns intact.
         """
-        choice = rng.integers(self._neighbours.shape[1], size=len(anchors))
-        own, other = self.rows[anchors], self.rows[self._neighbours[anchors, choice]]
-        queries = np.where(rng.random(own.shape) < 0.5, other, own)
+        own, partners = self.rows[anchors], anchors.copy()
+        queries, stale = own.copy(), np.arange(len(anchors))
+        # In dense discrete data the mix of two neighbours is mostly one of them again, which asks
+        # nothing new. Such a query is drawn again with the neighbour's neighbour.
+        for _ in range(_MOST_STEPS):
+            choice = rng.integers(self._neighbours.shape[1], size=len(stale))
+            partners[stale] = self._neighbours[partners[stale], choice]
+            parents = own[stale], self.rows[partners[stale]]
+            queries[stale] = mixed = np.where(rng.random(parents[0].shape) < 0.5, *parents)
+            stale = stale[_same(mixed, parents[0]) | _same(mixed, parents[1])]
+        other = self.rows[partners]
         along = rng.uniform(-0.5, 1, len(anchors))
         blend = rng.random(len(anchors)) < 0.5
         for position, values in self._values.items():
@@ -57,6 +66,10 @@ class Mixer:
                 column = (column - np.nanmean(column)) / np.nanstd(column)
             points[:, position] = column if len(values) > 1 else column * 0
         return np.ascontiguousarray(np.nan_to_num(points, nan=-_FAR).T, np.float32)
+
+
+def _same(first: Matrix, second: Matrix) -> npt.NDArray[np.bool_]:
+    return np.asarray(((first == second) | (np.isnan(first) & np.isnan(second))).all(axis=1))
 
 
 def _nearest(values: Matrix, wanted: Matrix) -> Matrix:

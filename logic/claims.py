@@ -112,6 +112,8 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
 
 def over(rules: Rules, features: Sequence[Feature]) -> Rules:
     """The same rules, speaking of the features that a claim has settled on."""
+    if rules.features == tuple(features) and not rules.only_within_ranges:
+        return rules
     return replace(rules, features=tuple(features), only_within_ranges=False)
 
 

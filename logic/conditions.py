@@ -208,6 +208,17 @@ def walk(condition: Condition) -> Iterator[Condition]:
         pending.extend(reversed(parts(current)))
 
 
+def distinct_parts(conditions: Iterable[Condition]) -> Iterable[Condition]:
+    """Like `walk`, but an object that is shared comes once."""
+    seen: dict[int, Condition] = {}
+    pending = list(conditions)[::-1]
+    while pending:
+        if id(current := pending.pop()) not in seen:
+            seen[id(current)] = current
+            pending += parts(current)[::-1]
+    return seen.values()
+
+
 def features_read(condition: Condition) -> tuple[str, ...]:
     """The features that this condition reads itself, leaving its parts aside."""
     match condition:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from . import limits
 from .conditions import Condition, Flag, Not, all_of, any_of, negation
@@ -74,7 +74,9 @@ class _Reader:
         if not 0 <= (index := 0 if outputs == 1 and lenient else index or 0) < outputs:
             raise OptionError(f"--output-index counts from 0 to {outputs - 1} here, not {index}")
         features = tuple(map(Boolean, self.labels.get("ilb") or default_names(inputs)))
-        tests = [{"0": Not(Flag(f.name)), "1": Flag(f.name)} for f in features]
+        tests: list[dict[str, Condition]] = [
+            {"0": Not(Flag(f.name)), "1": Flag(f.name)} for f in features
+        ]
         sets: defaultdict[str, list[Condition]] = defaultdict(list)
         for cube in self.cubes:
             if (meaning := _OUTPUTS[cube[inputs + index]]) and meaning in self.kind:
@@ -87,9 +89,9 @@ class _Reader:
         if "f" in self.kind and "r" in self.kind:
             _require_disjoint(Rules.from_formula(features, all_of([on, off])))
             cared.append(any_of([*sets["f"], *sets["r"]]))
-        rules = Rules.from_formula(features, on if "f" in self.kind else negation(off))
-        if "ob" in self.labels:
-            rules = replace(rules, target=Target(self.labels["ob"][index]))
+        target = Target(self.labels["ob"][index]) if "ob" in self.labels else Target()
+        formula = on if "f" in self.kind else negation(off)
+        rules = Rules.from_list(features, target, [(formula, 1)], 0)
         return PartialRules(rules, Rules.from_formula(features, all_of(cared)) if cared else None)
 
     def _keyword(self, keyword: str, words: list[str]) -> None:

@@ -11,10 +11,10 @@ from .conditions import (
     Concept,
     Condition,
     all_of,
+    distinct_parts,
     features_read,
     negation,
     threshold,
-    walk,
 )
 from .errors import RulesError, suggestion
 from .features import Feature, Label, Number, Target
@@ -114,7 +114,7 @@ class Rules:
     @cached_property
     def conditions(self) -> int:
         """The size of the rules, as `docs/language.md` counts it."""
-        return sum(condition_count(test, self.feature_by_name) for test in self.tests_in_use())
+        return sum(condition_count(test, self.feature_by_name) for test in self._tests_in_use())
 
     @property
     def leaves(self) -> int:
@@ -151,23 +151,26 @@ class Rules:
     @cached_property
     def used_concepts(self) -> dict[str, Condition]:
         """The concepts that a prediction can depend on, in the order of their definitions."""
-        used = {name for _, split in splits_of(self.nodes) for name in _concepts_in(split.test)}
+        used = set(_concepts_in(split.test for _, split in splits_of(self.nodes) if self.concepts))
         for name, condition in reversed(self.concepts):
             if name in used:
-                used.update(_concepts_in(condition))
+                used.update(_concepts_in([condition]))
         return {name: condition for name, condition in self.concepts if name in used}
 
     @cached_property
     def used_features(self) -> tuple[Feature, ...]:
         """The features that a prediction can depend on."""
-        tests = [*self.tests_in_use(), self.domain]
-        names = {name for test in tests for part in walk(test) for name in features_read(part)}
+        tests = [*self.parts_in_use, *distinct_parts([self.domain])]
+        names = {name for test in tests for name in features_read(test)}
         return tuple(feature for feature in self.features if feature.name in names)
 
     @property
     def has_sums(self) -> bool:
-        tests = (part for test in self.tests_in_use() for part in walk(test))
-        return any(isinstance(test, Compare) and not test.feature for test in tests)
+        return any(isinstance(test, Compare) and not test.feature for test in self.parts_in_use)
+
+    @cached_property
+    def parts_in_use(self) -> tuple[Condition, ...]:
+        return tuple(distinct_parts(self._tests_in_use()))
 
     @cached_property
     def domain(self) -> Condition:
@@ -201,7 +204,7 @@ class Rules:
                     failed = (*passed, negation(test)) if with_failed_tests else passed
                     pending += [(otherwise, failed), (then, (*passed, test))]
 
-    def tests_in_use(self) -> list[Condition]:
+    def _tests_in_use(self) -> list[Condition]:
         return [*self.used_concepts.values(), *(split.test for _, split in splits_of(self.nodes))]
 
 
@@ -211,5 +214,5 @@ def require_class(label: Label, target: Target) -> None:
         raise RulesError(f"{label!r} is not a class of {target.name!r}{hint}")
 
 
-def _concepts_in(condition: Condition) -> Iterator[str]:
-    return (part.name for part in walk(condition) if isinstance(part, Concept))
+def _concepts_in(conditions: Iterable[Condition]) -> Iterator[str]:
+    return (part.name for part in distinct_parts(conditions) if isinstance(part, Concept))

@@ -21,6 +21,7 @@ class Scope:
         self.features: dict[str, Feature] = {}
         self.concepts: dict[str, Condition] = {}
         self.names: set[str] = set()
+        self._checked: dict[int, tuple[int, Condition]] = {}
         for feature in features:
             self.declare(feature)
 
@@ -51,9 +52,12 @@ class Scope:
         pending = [(condition, 1)]
         while pending:
             current, depth = pending.pop()
-            require_shallow(depth)
-            self.check_outermost(current)
-            pending.extend((part, depth + 1) for part in parts(current))
+            # Large formulas share their few literals, so each object is looked at once.
+            if self._checked.get(id(current), (0,))[0] < depth:
+                require_shallow(depth)
+                self.check_outermost(current)
+                self._checked[id(current)] = depth, current
+                pending += [(part, depth + 1) for part in parts(current)]
 
     def check_outermost(self, condition: Condition) -> None:
         if isinstance(condition, Concept) and condition.name not in self.concepts:

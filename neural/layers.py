@@ -65,7 +65,8 @@ class NetworkBuilder:
 
     def __init__(self, inputs: int) -> None:
         self._layers: list[Layer] = []
-        self._start(inputs)
+        self._weights: Array | None = None  # None until there is a linear step
+        self._bias = np.zeros(inputs)
 
     @property
     def width(self) -> int:
@@ -90,7 +91,7 @@ class NetworkBuilder:
         if not (np.isfinite(weights).all() and np.isfinite(self._bias).all()):
             raise UnreadableLayer("some of the weights are not finite")
         self._layers.append(Layer(weights, self._bias, activation))
-        self._start(self.width)
+        self._weights, self._bias = None, np.zeros(self.width)
 
     def finish(self) -> Network:
         last = self._layers[-1] if self._layers and self._weights is None else None
@@ -98,10 +99,6 @@ class NetworkBuilder:
             return Network((*self._layers[:-1], Layer(last.weights, last.bias, "none")))
         self.activate("none")
         return Network(tuple(self._layers))
-
-    def _start(self, width: int) -> None:
-        self._weights: Array | None = None
-        self._bias = np.zeros(width)
 
 
 def require_same(read: Array, run: npt.ArrayLike) -> None:

@@ -163,11 +163,12 @@ def _operator(node: NodeProto, opsets: dict[str, int]) -> Callable[[Values], Val
         nonlocal reference
         feed = {name: values[name] for name in node.input if name}
         try:
+            results: Any
             if is_own:
                 results = own(*(feed[name] for name in node.input if name))
             else:
                 reference = reference or ReferenceEvaluator(node, opsets=opsets)
-                results = list(reference.run(None, feed))
+                results = reference.run(None, feed)
         except Exception as error:  # the reference code raises whatever numpy does
             raise _unreadable(node, f"it cannot be run on a single row ({error})") from error
         return dict(zip(node.output, map(_widened, results), strict=False))

@@ -14,8 +14,17 @@ _SKLEARN_ACTIVATIONS: dict[str, Activation] = {
     "logistic": "sigmoid",
     "tanh": "tanh",
 }
-_AFFINE_STEPS = ("MaxAbsScaler", "MinMaxScaler", "PCA", "RobustScaler", "SimpleImputer")
-_AFFINE_STEPS += ("StandardScaler", "TruncatedSVD", "SelectKBest", "VarianceThreshold")
+_AFFINE_STEPS = [
+    "MaxAbsScaler",
+    "MinMaxScaler",
+    "PCA",
+    "RobustScaler",
+    "SelectKBest",
+    "SimpleImputer",
+    "StandardScaler",
+    "TruncatedSVD",
+    "VarianceThreshold",
+]
 _LINEAR_CLASSIFIERS = ("LinearSVC", "LogisticRegression", "Perceptron", "RidgeClassifier")
 
 _TORCH_ACTIVATIONS: dict[str, Activation] = {"relu": "relu", "sigmoid": "sigmoid", "tanh": "tanh"}
@@ -98,7 +107,8 @@ def read_torch_layers(module: Any, width: int) -> Network:
     except Exception as error:
         raise UnreadableLayer(f"the module cannot be traced: {error}") from error
     runner, builder = torch.fx.Interpreter(traced.double().cpu().eval()), NetworkBuilder(width)
-    current, passed = set(), set()  # the values that vary with this stretch's input, and earlier
+    current: set[Any] = set()  # the values that vary with this stretch's input
+    passed: set[Any] = set()  # and those of earlier stretches
 
     def rows(node: Any) -> Any:
         return runner.env[node].reshape(builder.width + 1, -1).numpy()

@@ -10,9 +10,8 @@ import numpy as np
 from ...logic.compiled import kernel
 from ..bitsets import Bits
 from .basics import below, new_bits, overlap, popcount
-from .state import Clause, Heat, Problem, count_ladder, remove_item
+from .state import MOST_ITEMS, Clause, Heat, Problem, count_ladder, remove_item
 
-MOST_LITERALS = 8
 _RANDOM_CANDIDATES = 32
 _NEARBY_CANDIDATES = 10
 _NEVER, _ALWAYS = -1, -2  # stand-ins for a literal, which both amount to dropping it
@@ -30,7 +29,7 @@ def revise_literal(
 ) -> None:
     """Draw the literal at `item` anew. An `item` of `clause.size` is an extra one."""
     is_extra = item == clause.size
-    if is_extra and item == MOST_LITERALS:
+    if is_extra and item == MOST_ITEMS:
         return
     need = clause.need if clause.size else 1
     if is_extra and clause.size:

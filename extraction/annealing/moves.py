@@ -17,9 +17,10 @@ from .basics import (
     new_bits,
     size_of,
 )
-from .literals import MOST_LITERALS, clashes, revise_literal
+from .literals import clashes, revise_literal
 from .state import (
     MOST_CLAUSES,
+    MOST_ITEMS,
     SUM,
     Heat,
     Problem,
@@ -168,7 +169,7 @@ def _merge_clauses(problem: Problem, rules: RuleList, rule: int, rng: np.random.
     free = _free_slot(rules, rule)
     if target.need == SUM or source.need == SUM:
         return
-    if first != second and target.size + source.size <= MOST_LITERALS:
+    if first != second and target.size + source.size <= MOST_ITEMS:
         for item in range(source.size):
             if clashes(problem, target, source.items[item]):
                 return

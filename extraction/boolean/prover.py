@@ -29,13 +29,15 @@ class _Outcome(NamedTuple):
 class _Bounded:
     def __init__(self, network: Network) -> None:
         self.network = with_score_per_class(network)
-        self.matters = network.layers[0].weights.any(axis=1)
+        self.matters: Mask = np.asarray(network.layers[0].weights.any(axis=1))
         self.classes = len(self.network.layers[-1].bias)
-        self.margin = rounding_margin(self.network, 0.0 * self.matters, 1.0 + 0 * self.matters)
+        self.margin = rounding_margin(
+            self.network, np.zeros(len(self.matters)), np.ones(len(self.matters))
+        )
 
     def settle(self, cubes: Subcubes, allowed: Mask | None) -> _Outcome:
         """Whether the network surely gives an allowed class. None allows any single one."""
-        relaxed = Relaxation(self.network, 1.0 * cubes.low, 1.0 * cubes.high)
+        relaxed = Relaxation(self.network, cubes.low.astype(float), cubes.high.astype(float))
         scores, units = self.network.outputs(relaxed.centre), np.eye(self.classes)
         winners = (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(axis=1)
         rivals = (winners[:, None] + np.arange(1, self.classes)) % self.classes
@@ -119,8 +121,8 @@ class Prover:
         possible, inputs = self._other_side(cubes)
         doubt = np.where((doubt == NO_INPUT) & (possible.sum(axis=1) > 1), inputs, doubt)
         allowed = ~(possible @ ~self._allowed)
-        is_open = ~allowed.all(axis=1)
-        tried = is_open & allowed.any(axis=1)
+        is_open: Mask = np.asarray(~allowed.all(axis=1))
+        tried: Mask = is_open & allowed.any(axis=1)
         low, high, suspects = cubes.low.copy(), cubes.high.copy(), cubes.low[:0]
         if tried.any():
             outcome = self._network.settle(cubes.where(tried), allowed[tried])

@@ -1,6 +1,7 @@
 """Proves or refutes a claim about a model on Boolean inputs."""
 
 import numpy as np
+import pandas as pd
 
 from ...logic import limits
 from ...logic.claims import Claim, Side, claim_about, over
@@ -108,7 +109,7 @@ class Checker:
         rows = frame_of(self._sample(_ROWS_TO_TRUST_LAYERS), self.claim.features)
         names = [feature.name for feature in model.features]
         network = model.layers(rows[names])
-        return network and network.reading(rows.columns.get_indexer(names), self.width)
+        return network and network.reading(rows.columns.get_indexer(pd.Index(names)), self.width)
 
     def _sample(self, count: int) -> Points:
         return random_points(count, self.width, self._rng)

@@ -12,7 +12,8 @@ _MOST_PAIRS = 5_000_000
 def all_primes(cubes: Iterable[Cube], variables: int, effort: Effort) -> list[Cube]:
     index, pairs = _largest(cubes, CubeIndex(), effort), 0
     for variable in range(variables):
-        both, found = 3 << 2 * variable, set()
+        both = 3 << 2 * variable
+        found: set[Cube] = set()
         false, true = (index.having.get(2 * variable + value, 0) for value in (0, 1))
         for member in bits_of(true if false else 0):
             effort.check()

@@ -15,7 +15,7 @@ _POINTS_AT_A_TIME = 5_000
 _MOST_ROUNDS = 200
 _MOST_ENTRIES = 1_000_000
 _MOST_NODES = 5_000
-_MOST_NODES_FOR_LITERALS = 1
+_MOST_ENTRIES_FOR_LITERALS = 5_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def least_cover(function: Function, effort: Effort) -> Cover:
         with effort.interruptible():
             search = _Search(function, effort)
             best = _better(best, search.run(best.cubes))
-            if best.limit is None:
+            if best.limit is None and 0 < search.choices() <= _MOST_ENTRIES_FOR_LITERALS:
                 best = _better(best, search.run(best.cubes, terms=len(best.cubes)))
     except LimitError as error:
         return best if best.limit is None else replace(best, limit=error.cause)
@@ -58,6 +58,8 @@ class _Search:
         if not self.rows:
             points = filter(self.function.is_on, map(self._lonely_point, known))
             self.rows.update(map(self.index.containing, points))
+            essential = [self.index.cubes[at] for at in bits_of(self._forced())]
+            self._add_rows(self.function.uncovered(essential, _POINTS_AT_A_TIME))
         for _ in range(_MOST_ROUNDS):
             chosen, least = self._solve(terms)
             cubes = tuple(self.index.cubes[at] for at in chosen)
@@ -67,10 +69,21 @@ class _Search:
                 limit = f"the search for a cover ended between {least} and {len(cubes)} terms"
                 limit = self.effort.why_stopped if self.effort.must_stop() else limit
                 return Cover(cubes, None if least >= min(len(cubes), len(known)) else limit)
-            for point in missed:
-                self.effort.check()
-                self.rows.add(self.index.containing(point))
+            self._add_rows(missed)
         raise LimitError(f"the search for a cover passed its limit of {_MOST_ROUNDS} rounds")
+
+    def _add_rows(self, points: list[Cube]) -> None:
+        for point in points:
+            self.effort.check()
+            self.rows.add(self.index.containing(point))
+
+    def choices(self) -> int:
+        """The entries of the covering table that essential primes leave open."""
+        forced = self._forced()
+        return sum(row.bit_count() for row in self.rows if not row & forced)
+
+    def _forced(self) -> int:
+        return sum(row for row in self.rows if row.bit_count() == 1)
 
     def _lonely_point(self, cube: Cube) -> Cube:
         """A point of the cube in few primes, which makes a strong row."""
@@ -86,11 +99,11 @@ class _Search:
 
     def _solve(self, terms: int | None) -> tuple[list[int], int]:
         """Primes that meet every row, and how many any such choice needs at least."""
-        forced = sum(row for row in self.rows if row.bit_count() == 1)
+        forced = self._forced()
         rows, chosen = sorted(row for row in self.rows if not row & forced), list(bits_of(forced))
         if not rows:
             return chosen, len(chosen)
-        require_few(sum(map(int.bit_count, rows)), _MOST_ENTRIES, "entries in its covering table")
+        require_few(self.choices(), _MOST_ENTRIES, "entries in its covering table")
         more, least = self._integer_program(rows, None if terms is None else terms - len(chosen))
         return chosen + more, len(chosen) + least
 
@@ -104,15 +117,16 @@ class _Search:
         constraints = [
             LinearConstraint(csr_array((np.ones(len(entries)), (entries[:, 0], columns))), lb=1)
         ]
-        costs, nodes = np.ones(len(primes)), _MOST_NODES
+        costs = np.ones(len(primes))
         if terms is not None:
             constraints.append(LinearConstraint(costs[None], ub=terms))
             costs = np.array([self.index.cubes[prime].bit_count() for prime in primes])
-            nodes = _MOST_NODES_FOR_LITERALS
-            if costs.min() == costs.max():
-                raise LimitError("all covers have as many literals")
         self.effort.check()
-        options = {"mip_rel_gap": 0, "node_limit": nodes, "time_limit": self.effort.seconds_left}
+        options = {
+            "mip_rel_gap": 0,
+            "node_limit": _MOST_NODES,
+            "time_limit": self.effort.seconds_left,
+        }
         result = milp(costs, constraints=constraints, integrality=1, bounds=(0, 1), options=options)
         if result.x is None:
             self.effort.check()

@@ -47,7 +47,8 @@ def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minim
                 cases += [space.rule(cube, label) for cube in in_order(covers[-1].cubes)]
     concepts = rules.concepts if not space.is_complete else ()
     result = Rules.from_list(rules.features, rules.target, cases, default, concepts=concepts)
-    result = replace(result, only_within_ranges=rules.only_within_ranges)
+    if rules.only_within_ranges:
+        result = replace(result, only_within_ranges=True)
     limits = [cover.limit for cover in covers if cover.limit]
     if not space.is_complete:
         limits.append("sums are taken as unrelated tests")

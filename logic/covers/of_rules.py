@@ -4,20 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 
 from ..claims import over
 from ..conditions import (
     Compare,
     Condition,
     Flag,
-    Member,
     Missing,
     Not,
     Or,
     all_of,
     conjuncts,
     features_read,
-    parts,
 )
 from ..effort import Effort
 from ..features import Boolean, Category, Feature, Label, Number
@@ -31,6 +30,7 @@ from .truth_table import TruthTable, variable_table
 from .wide import WideFunction
 
 _MOST_TABLE_VARIABLES = 16
+_MORE_FROM_CUBES = 8  # cubes give their table directly, and not one table for each gate
 
 
 class RuleSpace:
@@ -50,7 +50,7 @@ class RuleSpace:
         self._literal_of: dict[Condition, int] = {}
         for side in (rules, *care):
             concepts = encoding.concepts(over(side, features))
-            for test in dict.fromkeys(self._singles(side.tests_in_use())):
+            for test in dict.fromkeys(self._singles(side)):
                 self._literal_of[test] = encoding.literal(test, concepts)
         order = {feature.name: at for at, feature in enumerate(features)}
         by_variable: dict[int, Condition] = {}
@@ -58,6 +58,7 @@ class RuleSpace:
             by_variable.setdefault(abs(self._literal_of[test]), test)
         by_variable.pop(encoding.circuit.true, None)
         self.tests = list(by_variable.values())
+        self._sides = [(opposite(test, encoding.features), test) for test in self.tests]
         self._position = {variable: at for at, variable in enumerate(by_variable)}
         # How sums constrain each other is not used, so a cover by them may not be the least.
         self.is_complete = not encoding.has_sums
@@ -75,14 +76,18 @@ class RuleSpace:
         if are_free and len(inputs) <= _MOST_TABLE_VARIABLES:
             yield TruthTable(*self._tables(inputs, on, off), len(inputs), self._effort)
             return
+        terms = self.terms_as_written(label)
+        is_plain = are_free and terms is not None and self._care == circuit.true
+        if is_plain and len(inputs) <= _MOST_TABLE_VARIABLES + _MORE_FROM_CUBES:
+            yield TruthTable.of_cubes(terms or (), len(inputs), self._effort)
+            return
         by_feature = defaultdict(list)
         for at, test in enumerate(self.tests):
             by_feature[features_read(test)].append(at)
         related = [group for group in by_feature.values() if len(group) > 1]
         with Solver(self._encoding) as solver:
-            terms = self.terms_as_written(label) or ()
             yield WideFunction(
-                self._encoding, solver, inputs, on=on, off=off, related=related, terms=terms
+                self._encoding, solver, inputs, on=on, off=off, related=related, terms=terms or ()
             )
 
     def terms_as_written(self, label: Label) -> list[Cube] | None:
@@ -90,10 +95,10 @@ class RuleSpace:
         if len(self._rules.nodes) != 2 * self._rules.leaves - 1 or self._rules.default == label:
             return None
         *cases, _ = self._rules.as_list()
-        cubes = []
+        cubes, bit_of = [], cache(self._bit)
         for test, given in cases:
             for term in test.items if isinstance(test, Or) else [test]:
-                bits = {self._bit(item) for item in conjuncts(term)}
+                bits = set(map(bit_of, conjuncts(term)))
                 if given != label or 0 in bits:
                     return None
                 variables = {(bit.bit_length() - 1) >> 1 for bit in bits}
@@ -101,11 +106,7 @@ class RuleSpace:
         return cubes
 
     def rule(self, cube: Cube, label: Label) -> Rule:
-        features = self._encoding.features
-        tests = [
-            self.tests[at] if value else opposite(self.tests[at], features)
-            for at, value in literals_of(cube)
-        ]
+        tests = [self._sides[at][value] for at, value in literals_of(cube)]
         return Rule(all_of(tests), label)
 
     def _bit(self, test: Condition) -> Cube:
@@ -116,17 +117,15 @@ class RuleSpace:
             return 0
         return literal(at, signed == self._literal_of[self.tests[at]])
 
-    def _singles(self, conditions: Sequence[Condition]) -> Iterator[Condition]:
+    def _singles(self, rules: Rules) -> Iterator[Condition]:
         """A sum of Booleans is a function of those. A sum with a number in it stays whole."""
-        for test in conditions:
+        for test in rules.parts_in_use:
             read = [self._rules.feature_by_name[name] for name in features_read(test)]
             if isinstance(test, Compare) and all(isinstance(f, Boolean) for f in read):
                 yield from (Flag(f.name) for f in read)
                 yield from (Missing(f.name) for f in read if f.or_missing)
-            elif isinstance(test, Compare | Flag | Member | Missing):
+            elif read:
                 yield test
-                continue
-            yield from self._singles(parts(test))
 
     def _tables(self, inputs: list[int], on: int, off: int) -> tuple[int, int]:
         circuit, full = self._encoding.circuit, (1 << (1 << len(inputs))) - 1

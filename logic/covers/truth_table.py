@@ -6,11 +6,13 @@ two cofactors of its last variable, and equal sub-tables are worked out once.
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
+
+import numpy as np
+import numpy.typing as npt
 
 from .. import limits
 from ..effort import Effort
-from .cubes import Cube, bits_of, literal, literals_of
+from .cubes import Cube, literal, literals_of
 from .function import require_few
 
 
@@ -28,7 +30,12 @@ class TruthTable:
         self._on, self._effort = on, effort
         self._full = [(1 << (1 << size)) - 1 for size in range(variables + 1)]
         self._allowed = self._full[-1] ^ off
-        self._on_bytes = on.to_bytes((1 << variables) // 8 + 1, "little")
+        self._is_on = _as_array(on, variables)
+
+    @classmethod
+    def of_cubes(cls, cubes: Sequence[Cube], variables: int, effort: Effort) -> "TruthTable":
+        on = _table_of(cubes, variables)
+        return cls(on, on ^ (1 << (1 << variables)) - 1, variables, effort)
 
     def quick_cover(self) -> list[Cube]:
         """The irredundant sum of products of Minato and Morreale."""
@@ -72,29 +79,35 @@ class TruthTable:
 
     def is_on(self, point: Cube) -> bool:
         index = sum(value << variable for variable, value in literals_of(point))
-        return bool(self._on_bytes[index >> 3] >> (index & 7) & 1)
+        return bool(self._is_on[index])
 
     def uncovered(self, cubes: Sequence[Cube], most: int) -> list[Cube]:
-        left = self._on & ~self._table_of(cubes, self.variables)
-        return [
-            sum(
-                literal(variable, bool(index >> variable & 1)) for variable in range(self.variables)
-            )
-            for index in islice(bits_of(left), most)
-        ]
-
-    def _table_of(self, cubes: Sequence[Cube], size: int) -> int:
-        if not cubes or size == 0:
-            return int(bool(cubes))
         self._effort.check()
-        groups: list[list[Cube]] = [[], [], []]  # without the last variable, with it false, true
-        for cube in cubes:
-            groups[cube >> 2 * (size - 1) & 3].append(cube)
-        both, low, high = (self._table_of(group, size - 1) for group in groups)
-        return (both | low) | (both | high) << (1 << (size - 1))
+        left = _as_array(self._on & ~_table_of(cubes, self.variables), self.variables)
+        indices = np.flatnonzero(left)
+        if len(indices) > most:  # neighbours lie in the same primes, so take a few from all over
+            indices = np.random.default_rng(len(cubes)).choice(indices, most // 5)
+        variables = np.arange(self.variables)
+        points = 1 << (2 * variables + (indices[:, None] >> variables & 1))
+        return list(points.sum(axis=1).tolist())
 
     def _halves(self, table: int, size: int) -> tuple[int, int]:
         return table & self._full[size - 1], table >> (1 << (size - 1))
+
+
+def _as_array(table: int, variables: int) -> npt.NDArray[np.bool_]:
+    packed = np.frombuffer(table.to_bytes((1 << variables) // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(packed, bitorder="little").view(np.bool_)
+
+
+def _table_of(cubes: Sequence[Cube], size: int) -> int:
+    if not cubes or size == 0:
+        return int(bool(cubes))
+    groups: list[list[Cube]] = [[], [], []]  # without the last variable, with it false, and true
+    for cube in cubes:
+        groups[cube >> 2 * (size - 1) & 3].append(cube)
+    both, low, high = [_table_of(group, size - 1) if group else 0 for group in groups]
+    return (both | low) | (both | high) << (1 << (size - 1))
 
 
 def _fixed(cubes: Sequence[Cube] | frozenset[Cube], variable: int, value: bool) -> list[Cube]:

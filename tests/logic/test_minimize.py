@@ -44,7 +44,7 @@ def as_cube(text):
 @pytest.fixture(params=["truth table", "cubes"])
 def either_way(request, monkeypatch):
     if request.param == "cubes":
-        monkeypatch.setattr(of_rules, "_MOST_TABLE_VARIABLES", -1)
+        monkeypatch.setattr(of_rules, "_MOST_TABLE_VARIABLES", -99)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -75,7 +75,7 @@ def test_the_cover_is_as_small_as_brute_force_finds(seed, either_way):
 def test_both_ways_agree_on_larger_functions(seed, monkeypatch):
     text, _ = random_pla(seed, 7)
     by_table = rs.minimize(text)
-    monkeypatch.setattr(of_rules, "_MOST_TABLE_VARIABLES", -1)
+    monkeypatch.setattr(of_rules, "_MOST_TABLE_VARIABLES", -99)
     by_cubes = rs.minimize(text)
     assert (by_cubes.terms, by_cubes.optimal, by_table.optimal) == (by_table.terms, True, True)
 
