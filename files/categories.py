@@ -1,5 +1,6 @@
 """Holds the categories in a table against those that a model or rules know."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
@@ -27,15 +28,15 @@ class CategoryCheck:
         known = set(known)
         alike = defaultdict(list)
         for value in known if self._forgiving else ():
-            alike[value.strip().casefold()].append(value)
+            alike[_plain(value).casefold()].append(value)
         counts = column.value_counts(sort=False)
         spellings: list[str | None] = []
         for value in column.cat.categories:
             spelling: str | None = value
             if value not in known and counts[value]:
-                if len(matches := alike[value.casefold()]) == 1:
+                if len(matches := alike[_plain(value).casefold()]) == 1:
                     spelling = matches[0]
-                    if matches[0].strip() != value:
+                    if _plain(matches[0]) != _plain(value):
                         self._recased[column.name].add(value)
                 elif self._forgiving and may_be_missing and value.casefold() in MISSING_WORDS:
                     spelling = None
@@ -57,3 +58,8 @@ class CategoryCheck:
         counts = self._unknown[name]
         # A few examples will do, and memory must not grow with the file.
         counts[value if value in counts or len(counts) < 5 else "..."] += rows
+
+
+def _plain(text: str) -> str:
+    """Without the differences that no reader sees: composed accents, and kinds of space."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())

@@ -1,6 +1,7 @@
 """Reads numbers as people and spreadsheets write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
@@ -63,7 +64,10 @@ class NumberReader:
 
     def _number(self, text: str) -> float | str:
         """The number, or why there is none."""
-        word, mark = text.casefold().replace("\u2212", "-"), self._mark or "."
+        word, mark = (
+            unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-"),
+            self._mark or ".",
+        )
         if (
             self._mark is None
             and _EITHER_WAY.fullmatch(word)

@@ -105,7 +105,7 @@ class _Delimited:
         except (pa.ArrowInvalid, UnicodeError) as error:
             for line, cells in self._data_records():
                 if len(cells) != len(names):
-                    cause = f"this row has {len(cells)} cells, but the others have {len(names)}"
+                    cause = f"the other rows have {len(names)} cells, but this one has {len(cells)}"
                     raise DataError(cause, line=line) from None
             raise DataError(f"the table cannot be read: {error}") from None
 

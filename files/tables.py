@@ -170,10 +170,10 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _with_content(batch: pa.RecordBatch) -> npt.NDArray[np.intp] | None:
-    """The rows that hold anything, or None if all do."""
+    """The rows that hold more than blanks and dashes, or None if all do."""
     empty = np.ones(len(batch), np.bool_)
     for cells in batch.columns:
-        empty &= pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
+        empty &= pc.equal(pc.utf8_trim(cells, " \t\xa0-"), "").to_numpy(zero_copy_only=False)
         if not empty.any():
             return None
     return np.flatnonzero(~empty)

@@ -33,7 +33,7 @@ def least_cover(function: Function, effort: Effort) -> Cover:
         with effort.interruptible():
             search = _Search(function, effort)
             best = _better(best, search.run(best.cubes))
-            if best.limit is None and 0 < search.choices() <= _MOST_ENTRIES_FOR_LITERALS:
+            if best.limit is None and search.may_save_literals():
                 best = _better(best, search.run(best.cubes, terms=len(best.cubes)))
     except LimitError as error:
         return best if best.limit is None else replace(best, limit=error.cause)
@@ -56,7 +56,8 @@ class _Search:
     def run(self, known: tuple[Cube, ...], terms: int | None = None) -> Cover:
         """The fewest terms or, given their number, few literals. `known` is a cover."""
         if not self.rows:
-            points = filter(self.function.is_on, map(self._lonely_point, known))
+            seeds = self.index.cubes if len(self.index.cubes) <= _POINTS_AT_A_TIME else known
+            points = filter(self.function.is_on, map(self._lonely_point, seeds))
             self.rows.update(map(self.index.containing, points))
             essential = [self.index.cubes[at] for at in bits_of(self._forced())]
             self._add_rows(self.function.uncovered(essential, _POINTS_AT_A_TIME))
@@ -77,10 +78,12 @@ class _Search:
             self.effort.check()
             self.rows.add(self.index.containing(point))
 
-    def choices(self) -> int:
-        """The entries of the covering table that essential primes leave open."""
+    def may_save_literals(self) -> bool:
+        """Whether the choice left by the essential primes is small, and among unequal lengths."""
         forced = self._forced()
-        return sum(row.bit_count() for row in self.rows if not row & forced)
+        entries = [prime for row in self.rows if not row & forced for prime in bits_of(row)]
+        lengths = {self.index.cubes[prime].bit_count() for prime in entries}
+        return len(lengths) > 1 and len(entries) <= _MOST_ENTRIES_FOR_LITERALS
 
     def _forced(self) -> int:
         return sum(row for row in self.rows if row.bit_count() == 1)
@@ -103,7 +106,7 @@ class _Search:
         rows, chosen = sorted(row for row in self.rows if not row & forced), list(bits_of(forced))
         if not rows:
             return chosen, len(chosen)
-        require_few(self.choices(), _MOST_ENTRIES, "entries in its covering table")
+        require_few(sum(map(int.bit_count, rows)), _MOST_ENTRIES, "entries in its covering table")
         more, least = self._integer_program(rows, None if terms is None else terms - len(chosen))
         return chosen + more, len(chosen) + least
 

@@ -28,7 +28,7 @@ from ..conditions import (
 )
 from ..effort import Effort
 from ..features import Boolean, Category, Feature, Number
-from ..nodes import Leaf
+from ..nodes import Leaf, Split
 from ..rules import Rules
 from .arithmetic import Form, Limit, Unknown, alone, exact
 from .circuit import Circuit
@@ -46,6 +46,10 @@ class Encoding:
             f.name: self.circuit.variable() if f.or_missing else -self.circuit.true
             for f in features
         }
+        self._true_flags = {
+            name: self.circuit.all_of([flag, -self.missing[name]])
+            for name, flag in self.flags.items()
+        }
         self.categories: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self.half_spaces: dict[int, Limit] = {}
         self._by_form: defaultdict[Form, dict[tuple[Fraction, bool], int]] = defaultdict(dict)
@@ -61,13 +65,16 @@ class Encoding:
         ways_in = defaultdict(list, {0: [circuit.true]})
         ways_to = defaultdict(list)
         for index, node in enumerate(rules.nodes):
+            if index not in ways_in:
+                continue
             reached = circuit.any_of(ways_in.pop(index))
             if isinstance(node, Leaf):
                 ways_to[node.label].append(reached)
                 continue
-            passed = self.literal(node.test, concepts)
+            run = _same_outcome(rules, node)
+            passed = circuit.any_of([self.literal(split.test, concepts) for split in run])
             ways_in[node.then].append(circuit.all_of([reached, passed]))
-            ways_in[node.otherwise].append(circuit.all_of([reached, -passed]))
+            ways_in[run[-1].otherwise].append(circuit.all_of([reached, -passed]))
         return [circuit.any_of(ways_to[label]) for label in rules.target.classes]
 
     def holds(self, formula: Rules) -> int:
@@ -84,7 +91,7 @@ class Encoding:
         circuit = self.circuit
         match condition:
             case Flag(feature):
-                return circuit.all_of([self.flags[feature], -self.missing[feature]])
+                return self._true_flags[feature]
             case Not(item):
                 return -self.literal(item, concepts)
             case Constant(value):
@@ -181,3 +188,13 @@ class Encoding:
             variables[bound, strict] = self.circuit.variable()
             self.half_spaces[limit.reason] = limit
         return variables[bound, strict]
+
+
+def _same_outcome(rules: Rules, first: Split) -> list[Split]:
+    """A run of rules with one class is a plain OR, which a solver handles better than a chain."""
+    run = [first]
+    while isinstance(following := rules.nodes[run[-1].otherwise], Split):
+        if following.name or rules.nodes[following.then] != rules.nodes[first.then]:
+            break
+        run.append(following)
+    return run

@@ -58,3 +58,9 @@ def test_a_default_rule_needs_no_columns():
 def test_columns_that_could_be_confused_are_named():
     with pytest.raises(rs.DataError, match="'AGE', 'Age' could each be 'age'"):
         rs.predict("age > 1", pd.DataFrame({"Age": [1], "AGE": [2]}))
+
+
+def test_accents_and_spaces_match_however_they_are_stored(tmp_path):
+    (path := tmp_path / "t.csv").write_text("c\nSa\u0303o\u00a0Paulo\n", encoding="utf-8")
+    rules = 'feature c: {"S\u00e3o Paulo", "Rio"}\nc = "S\u00e3o Paulo"'
+    assert rs.predict(rules, path)["prediction"].tolist() == [1]

@@ -16,6 +16,7 @@ from rulescope.extraction.queries import Mixer, nearest_neighbours
 from rulescope.extraction.sample import Sample, to_matrix
 from rulescope.files.tables import Reading
 from rulescope.logic.evaluate import classify
+from rulescope.logic.features import Category
 
 ROWS = 1024
 
@@ -91,3 +92,12 @@ def test_queries_are_new_rows_of_known_values_that_keep_correlations():
     assert all(np.isin(queries[:, at], rows[:, at]).all() for at in range(3))
     assert len(np.unique(queries, axis=0)) > 2000
     assert np.corrcoef(queries[:, 0], queries[:, 1])[0, 1] > 0.97
+
+
+def test_queries_reach_the_gaps_of_a_dense_discrete_table():
+    rng = np.random.default_rng(0)
+    grid = rng.permutation(np.array(list(np.ndindex(3, 3, 3, 3, 3, 3)), float))
+    features = [Category(name, ("u", "v", "w")) for name in "abcdef"]
+    queries = Mixer(grid[:500], features).draw(np.arange(5000) % 500, rng)
+    unseen = set(map(tuple, grid[500:]))
+    assert np.mean([tuple(query) in unseen for query in queries]) > 0.2
