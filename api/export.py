@@ -4,10 +4,13 @@ from pathlib import Path
 
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
+from ..logic import limits
+from ..logic.errors import warn
 from ..logic.exports.json import to_json
 from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
+from ..logic.rules import Rules
 from .choices import Form, require_choice
 from .rule_files import RulesSource, as_rules
 
@@ -55,8 +58,16 @@ def export(
 
             text = to_sympy_script(loaded)
     if output is not None:
-        write(output, text)
+        write(output, loadable(text, loaded) if form == "text" else text)
     return text
+
+
+def loadable(text: str, rules: Rules) -> str:
+    """What to save for rules, so that no saved file is too large to load again."""
+    if len(text) <= limits.RULES_CHARACTERS:
+        return text
+    warn("the rules are too large to read back as text, so the file holds them as JSON")
+    return to_json(rules)
 
 
 def form_of(path: FilePath | None) -> Form:

@@ -15,7 +15,7 @@ from ..logic.rules import Rules
 from ..logic.spelling import printable, spell_label
 from ..logic.verdict import Verdict
 from .choices import Method
-from .export import export, form_of
+from .export import export, form_of, loadable
 from .figures import counted, percent, with_interval
 
 _TREE_METHODS = ("trepan", "id3")
@@ -55,7 +55,8 @@ class Extraction:
     def save(self, path: FilePath) -> None:
         """Write the rules with their figures as comments, or the export that the suffix names."""
         if form_of(path) == "text":
-            write(path, f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n")
+            text = f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n"
+            write(path, loadable(text, self.rules))
         else:
             export(self.rules, output=path)
 

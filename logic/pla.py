@@ -33,8 +33,8 @@ def is_pla(text: str) -> bool:
 
 def parse_pla(text: str, output_index: int | None = None, *, lenient: bool = False) -> PartialRules:
     """If `lenient`, a PLA of one output gives that one whatever the index."""
-    if len(text) > limits.RULES_CHARACTERS:
-        raise RulesError(f"the PLA passes the limit of {limits.RULES_CHARACTERS:,} characters")
+    if len(text) > limits.PLA_CHARACTERS:
+        raise RulesError(f"the PLA passes the limit of {limits.PLA_CHARACTERS:,} characters")
     reader = _Reader()
     for number, line in enumerate(text.splitlines(), 1):
         try:

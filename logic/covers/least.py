@@ -134,4 +134,5 @@ class _Search:
         if result.x is None:
             self.effort.check()
             raise LimitError("the integer program found no cover within its limit")
-        return primes[result.x > 0.5].tolist(), int(np.ceil(result.mip_dual_bound - 1e-6))
+        least = max(0, result.mip_dual_bound or 0)  # there is none if time ran out at the start
+        return primes[result.x > 0.5].tolist(), int(np.ceil(least - 1e-6))

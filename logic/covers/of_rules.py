@@ -61,7 +61,8 @@ class RuleSpace:
         self._sides = [(opposite(test, encoding.features), test) for test in self.tests]
         self._position = {variable: at for at, variable in enumerate(by_variable)}
         # How sums constrain each other is not used, so a cover by them may not be the least.
-        self.is_complete = not encoding.has_sums
+        sums = [test for test in self.tests if isinstance(test, Compare) and len(test.terms) > 1]
+        self.is_complete = not sums and not encoding.has_sums
 
     @contextmanager
     def function(self, label: Label) -> Iterator[Function]:

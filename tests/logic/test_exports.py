@@ -178,3 +178,11 @@ def test_rules_survive_the_trip_through_sympy():
         ]
     )
     assert back.predict(rows).tolist() == rules.predict(rows).tolist()
+
+
+def test_rules_too_large_for_text_are_saved_so_that_they_load(monkeypatch, tmp_path):
+    rules = rs.parse_rules("a & b")
+    monkeypatch.setattr(limits, "RULES_CHARACTERS", 20)
+    with pytest.warns(rs.RulescopeWarning, match="as JSON"):
+        rs.export(rules, output=tmp_path / "large.rules")
+    assert rs.load_rules(tmp_path / "large.rules") == rules

@@ -1,0 +1,46 @@
+"""The commands, snippets and rules in the manual run as they stand."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import rulescope as rs
+from rulescope.logic import limits
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_a_page_runs(page, cli, loans):
+    shutil.copy(loans.data, "loans.csv")
+    shutil.copy(loans.model, "loans.onnx")
+    rs.train_formula("f1 & f2 | f3 & ~f4", output="formula.onnx")
+    blocks = re.findall(r"^```(sh|python|rules)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    assert blocks
+    for language, text in blocks:
+        if language == "python":
+            exec(text, {})
+        elif language == "rules":
+            assert rs.parse_rules(text).conditions
+        else:
+            for program, *arguments in map(shlex.split, text.splitlines()):
+                done = cli(*arguments)
+                assert (program, done.code) == ("rulescope", 0), (arguments, done.err)
+
+
+def test_links_lead_somewhere():
+    for page in [*PAGES, *ROOT.glob("*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_every_limit_is_stated():
+    page = (ROOT / "docs" / "limits.md").read_text("utf-8")
+    for name, value in vars(limits).items():
+        assert not name.isupper() or re.search(rf"(?<![\d,]){value:,}(?!,?\d)", page), name
