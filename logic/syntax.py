@@ -12,10 +12,12 @@ Syntax = lark.Tree[lark.Token] | lark.Token
 _EXCERPT_REACH = 60
 
 
-def parse_tree(parser: lark.Lark, text: str, names: Mapping[str, str]) -> lark.Tree[lark.Token]:
+def parse_tree(
+    parser: lark.Lark, text: str, names: Mapping[str, str], start: str = "start"
+) -> lark.Tree[lark.Token]:
     """Parse `text`. `names` says what to call each terminal in a message."""
     try:
-        return parser.parse(text)
+        return parser.parse(text, start)
     except lark.UnexpectedToken as error:
         ended = error.token.type == "$END"
         found = "the end of the text" if ended else repr(str(error.token)[:40])

@@ -26,13 +26,16 @@ class Verdict:
     counterexample: Mapping[str, Value] | None = None
     answers: Mapping[str, Label | None] | None = None
     notes: tuple[str, ...] = ()
+    story: tuple[str, ...] = ()  # the lines that show a counterexample which is not a row
 
     def __bool__(self) -> bool:
         return self.status == "proved"
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        fields = {name: value for name, value in vars(self).items() if name != "status"}
+        fields = {
+            name: value for name, value in vars(self).items() if name not in ("status", "story")
+        }
         return {"verdict": self.status, **fields}
 
     def __str__(self) -> str:
@@ -44,6 +47,8 @@ class Verdict:
             ]
             return "\n".join(_wrapped([*paragraphs, *self.notes]))
         lines = _wrapped([f"{opening} it is false that {self.claim}. On the input"])
+        if self.story:
+            return "\n".join([*lines, *self.story])
         lines += input_lines(self.counterexample)
         lines += [
             f"{printable(side)} gives {'no class' if label is None else spell_label(label)}"

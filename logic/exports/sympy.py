@@ -1,5 +1,6 @@
 """Rules as a Python script that builds one sympy expression per class."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy
@@ -12,19 +13,23 @@ _IMPORTS = ("Add", "Eq", "ITE", "Ne", "Piecewise", "Symbol", "false", "true")
 
 
 def to_sympy_script(rules: Rules) -> str:
-    expressions = rules.to_sympy()
+    return sympy_script("classes", rules.to_sympy())
+
+
+def sympy_script(title: str, expressions: Mapping[Any, sympy.Basic]) -> str:
+    """Builds a dict called `title`."""
     names = sorted(
         {s.name for formula in expressions.values() for s in formula.atoms(sympy.Symbol)}
     )
-    printer = _Printer(identifiers(names, reserved=(*_IMPORTS, "classes")))
+    printer = _Printer(identifiers(names, reserved=(*_IMPORTS, title)))
     lines = [
-        '"""Rules exported by rulescope. `classes` maps each class to where the rules give it."""',
+        f'"""Rules exported by rulescope. `{title}` maps each outcome to where it holds."""',
         "",
         f"from sympy import {', '.join(_IMPORTS)}",
         "",
         *(f"{variable} = Symbol({name!r})" for name, variable in printer.variables.items()),
         "",
-        "classes = {",
+        f"{title} = {{",
         *(f"    {label!r}: {printer.doprint(formula)}," for label, formula in expressions.items()),
         "}",
     ]

@@ -1,0 +1,61 @@
+"""Lines of a few fields that are all names, such as the head, relation and tail of a graph."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+from ..logic.errors import DataError
+from ..logic.frames import loose_name
+
+_HEADERS = [
+    {"head", "h", "subject", "subj", "s", "source", "from", "entity1"},
+    {"relation", "rel", "r", "predicate", "pred", "p", "type", "edge"},
+    {"tail", "t", "object", "obj", "o", "target", "to", "entity2"},
+]
+
+
+def triple_columns(names: list[str]) -> list[int] | None:
+    """Where head, relation and tail stand, if these names are a header of triples."""
+    loose = list(map(loose_name, names))
+    found = [[at for at, name in enumerate(loose) if name in spellings] for spellings in _HEADERS]
+    return [places[0] for places in found] if all(len(places) == 1 for places in found) else None
+
+
+def records(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The lines that hold anything, with their numbers. Only tabs leave quotes as they are."""
+    head = text[:100_000].splitlines()[:200]
+    separator = "\t" if any("\t" in line for line in head) else max(",;", key="".join(head).count)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+    )
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise DataError(f"the line cannot be read: {error}", line=reader.line_num) from None
+
+
+def parse_triples(text: str) -> list[tuple[str, str, str]]:
+    """With or without a header, and a title above that."""
+    lines, order = list(records(text)), [0, 1, 2]
+    for at, (_, cells) in enumerate(lines[:20]):
+        if len(cells) == 3:
+            if columns := triple_columns(cells):
+                lines, order = lines[at + 1 :], columns
+            break
+    triples = []
+    for line, cells in lines:
+        if len(cells) != 3 or not all(cells):
+            filled = sum(map(bool, cells))
+            raise DataError(f"a triple has three fields, and this line has {filled}", line=line)
+        triples.append((cells[order[0]], cells[order[1]], cells[order[2]]))
+    if not triples:
+        raise DataError("the file holds no triples")
+    return triples

@@ -1,0 +1,1 @@
+"""Datalog: its syntax, its closure, proofs, the triad and the saved store."""

@@ -1,0 +1,124 @@
+"""Rule lists, trees and formulas as Datalog.
+
+A table's rows are the facts `row(R)`, `number(R, Column, Value)` and `text(R, Column, Value)`. A
+missing cell has no fact, and a Boolean is the number 1 or 0. The rules give `prediction(R, Class)`.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from itertools import count
+
+from ..logic import conditions as c
+from ..logic.features import Category
+from ..logic.nodes import Leaf, splits_of
+from ..logic.rules import Rules
+from .clauses import Argument, Atom, Clause, Comparison, Origin, Premise, Variable, number
+from .program import Program
+
+ROW, NUMBER, TEXT, PREDICTION = "row", "number", "text", "prediction"
+_R = Variable("R")
+_MOST_INLINE = 50
+
+
+def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
+    writer = _Writer(rules, origin or Origin())
+    ways: dict[int, list[list[Premise]]] = {0: [writer.premises(rules.domain)]}
+    for index, split in splits_of(rules.nodes):
+        reached = writer.define("at", ways.pop(index))
+        passed = writer.define("test", [writer.premises(split.test)])
+        ways.setdefault(split.then, []).append([reached, passed])
+        ways.setdefault(split.otherwise, []).append([reached, _negated(passed)])
+    for index, (body,) in sorted(ways.items()):
+        leaf = rules.nodes[index]
+        assert isinstance(leaf, Leaf)
+        writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
+    return Program(tuple(writer.clauses))
+
+
+class _Writer:
+    def __init__(self, rules: Rules, origin: Origin) -> None:
+        self.features, self.origin = rules.feature_by_name, origin
+        self.clauses: list[Clause] = []
+        # Helpers of different rule sets must not mix in one store.
+        self._tag = hashlib.sha256(str(rules).encode()).hexdigest()[:6]
+        self._numbers = count(1)
+        self._concepts: dict[str, Atom] = {}
+        for name, condition in rules.used_concepts.items():
+            self._concepts[name] = self.define("concept", [self.premises(condition)])
+
+    def add(self, head: Atom, body: list[Premise]) -> None:
+        is_bound = any(isinstance(p, Atom) and not p.negated for p in body)
+        premises = body if is_bound else [Atom(ROW, (_R,)), *body]
+        self.clauses.append(Clause(head, tuple(premises), origin=self.origin))
+
+    def define(self, kind: str, bodies: Iterable[list[Premise]]) -> Atom:
+        head = Atom(self._name(kind), (_R,))
+        for body in bodies:
+            self.add(head, body)
+        return head
+
+    def premises(self, condition: c.Condition) -> list[Premise]:
+        match condition:
+            case c.Constant(value):
+                return [] if value else [Atom(ROW, (_R,), negated=True)]
+            case c.Flag(feature):
+                return [self._cell(feature, 1)]
+            case c.Missing(feature):
+                return [_negated(self.define("has", [[self._cell(feature, self._variable())]]))]
+            case c.Member(feature, (value,), False):
+                return [self._cell(feature, value)]
+            case c.Member(feature, values, excluded):
+                among = self.define("among", [[self._cell(feature, value)] for value in values])
+                return (
+                    [self._cell(feature, self._variable()), _negated(among)]
+                    if excluded
+                    else [among]
+                )
+            case c.Concept(name):
+                return [self._concepts[name]]
+            case c.Not(item):
+                return [_negated(self.define("test", [self.premises(item)]))]
+            case c.And(items):
+                body = [premise for item in items for premise in self.premises(item)]
+                if len(body) <= _MOST_INLINE or len(items) < 3:
+                    return body
+                halves = items[: len(items) // 2], items[len(items) // 2 :]
+                return [self.define("all", [self.premises(c.all_of(half))]) for half in halves]
+            case c.Or(items):
+                return [self.define("any", [self.premises(item) for item in items])]
+            case c.Count(quantifier, needed, items):
+                return self._sum([(1, item) for item in items], c.QUANTIFIERS[quantifier], needed)
+        assert isinstance(condition, c.Compare)
+        terms = [(term.weight, term.source) for term in condition.terms]
+        return self._sum(terms, condition.relation, condition.bound)
+
+    def _sum(
+        self, terms: Iterable[tuple[float, str | c.Condition]], relation: c.Relation, bound: float
+    ) -> list[Premise]:
+        body: list[Premise] = []
+        total = []
+        for weight, source in terms:
+            total.append((number(weight), value := self._variable()))
+            if isinstance(source, str):
+                body.append(self._cell(source, value))
+                continue
+            holds, name = self.define("test", [self.premises(source)]), self._name("count")
+            self.add(Atom(name, (_R, 1)), [holds])
+            self.add(Atom(name, (_R, 0)), [_negated(holds)])
+            body.append(Atom(name, (_R, value)))
+        return [*body, Comparison(tuple(total), relation, ((1, number(bound)),))]
+
+    def _cell(self, feature: str, value: Argument) -> Atom:
+        return Atom(
+            TEXT if isinstance(self.features[feature], Category) else NUMBER, (_R, feature, value)
+        )
+
+    def _variable(self) -> Variable:
+        return Variable(f"V{next(self._numbers)}")
+
+    def _name(self, kind: str) -> str:
+        return f"{kind}{next(self._numbers)}_{self._tag}"
+
+
+def _negated(atom: Atom) -> Atom:
+    return Atom(atom.predicate, atom.arguments, negated=True)

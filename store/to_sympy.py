@@ -1,0 +1,62 @@
+"""Datalog definitions as sympy formulas. An atom is the Boolean symbol of its text."""
+
+from collections import defaultdict
+from itertools import count
+
+import sympy
+
+from ..logic.errors import RulesError
+from .clauses import Argument, Atom, Clause, Comparison, Premise, Sum, Variable
+from .program import Program
+from .strata import is_recursive
+
+
+def to_sympy(program: Program) -> dict[sympy.Symbol, sympy.Basic]:
+    """Heads have the variables X1, X2, ... Those of a body alone, Y1, Y2, ..., mean "for some".
+
+    A recursive chain rule stands for one application of itself.
+    """
+    if is_recursive(program.clauses) and not all(map(_is_chain, program.clauses)):
+        raise RulesError("a formula cannot hold recursion; only chain rules may be recursive here")
+    bodies = defaultdict(list)
+    stated = [Clause(atom) for atom in program.stated() if atom.predicate in program.defined]
+    for clause in (*program.clauses, *stated):
+        formal = tuple(Variable(f"X{at + 1}") for at in range(len(clause.head.arguments)))
+        names: dict[Variable, Argument] = {}
+        equalities: list[Premise] = []
+        for own, shared in zip(clause.head.arguments, formal, strict=True):
+            if isinstance(own, Variable) and own not in names:
+                names[own] = shared
+            else:
+                value = names[own] if isinstance(own, Variable) else own
+                equalities.append(Comparison(((1, shared),), "=", ((1, value),)))
+        numbers = count(1)
+        for variable in (v for atom in clause.positives for v in atom.variables):
+            if variable not in names:
+                names[variable] = Variable(f"Y{next(numbers)}")
+        body = [*equalities, *(premise.given(names) for premise in clause.body)]
+        bodies[str(Atom(clause.head.predicate, formal))].append(sympy.And(*map(_formula, body)))
+    return {sympy.Symbol(head): sympy.Or(*some) for head, some in bodies.items()}
+
+
+def _is_chain(clause: Clause) -> bool:
+    return all(
+        len(atom.arguments) <= 2 and not atom.negated for atom in (clause.head, *clause.atoms)
+    )
+
+
+def _formula(premise: Premise) -> sympy.Basic:
+    if isinstance(premise, Atom):
+        symbol = sympy.Symbol(str(Atom(premise.predicate, premise.arguments)))
+        return ~symbol if premise.negated else symbol
+    if any(isinstance(argument, str) for argument in premise.arguments):
+        return sympy.Symbol(str(premise))
+    relation = "==" if premise.relation == "=" else premise.relation
+    return sympy.Rel(_total(premise.left), _total(premise.right), relation)
+
+
+def _total(terms: Sum) -> sympy.Basic:
+    values = [
+        (sympy.Symbol(a.name) if isinstance(a, Variable) else sympy.Number(a)) * f for f, a in terms
+    ]
+    return sympy.Add(*values)
