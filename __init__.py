@@ -10,16 +10,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api.audit import audit as audit
     from .api.audit_report import Audit as Audit
+    from .api.closure import Closure as Closure
+    from .api.closure import closure as closure
     from .api.export import export as export
     from .api.extract import extract as extract
     from .api.extraction import Extraction as Extraction
     from .api.minimize import Minimization as Minimization
     from .api.minimize import minimize as minimize
     from .api.predict import predict as predict
+    from .api.programs import load_program as load_program
     from .api.rule_files import load_rules as load_rules
+    from .api.store import Store as Store
     from .api.train import Training as Training
     from .api.train import train as train
     from .api.train_formula import train_formula as train_formula
+    from .api.triad import Triad as Triad
+    from .api.triad import triad as triad
     from .api.verify import verify as verify
     from .logic.errors import DataError as DataError
     from .logic.errors import FileError as FileError
@@ -32,18 +38,23 @@ if TYPE_CHECKING:
     from .logic.parser import parse_rules as parse_rules
     from .logic.rules import Rules as Rules
     from .logic.verdict import Verdict as Verdict
+    from .store.program import Program as Program
 
 _MODULES = {
     "api.audit": ["audit"],
     "api.audit_report": ["Audit"],
+    "api.closure": ["Closure", "closure"],
     "api.export": ["export"],
     "api.extract": ["extract"],
     "api.extraction": ["Extraction"],
     "api.minimize": ["Minimization", "minimize"],
     "api.predict": ["predict"],
+    "api.programs": ["load_program"],
     "api.rule_files": ["load_rules"],
+    "api.store": ["Store"],
     "api.train": ["Training", "train"],
     "api.train_formula": ["train_formula"],
+    "api.triad": ["Triad", "triad"],
     "api.verify": ["verify"],
     "logic.errors": [
         "DataError",
@@ -58,6 +69,7 @@ _MODULES = {
     "logic.parser": ["parse_rules"],
     "logic.rules": ["Rules"],
     "logic.verdict": ["Verdict"],
+    "store.program": ["Program"],
 }
 __all__ = sorted(name for names in _MODULES.values() for name in names)
 

@@ -5,10 +5,11 @@ from typing import Any, Literal, get_args
 from ..logic.errors import OptionError, suggestion
 
 Method = Literal["list", "trepan", "id3", "dnf"]
-Form = Literal["text", "python", "sql", "sympy", "json", "pla", "dimacs"]
+Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs"]
 DecimalMark = Literal[".", ","]
 
 DEFAULT_BUDGET = 31
+ANSWER_CUTOFF = 0.1
 DEFAULT_HIDDEN = (64, 32)
 
 

@@ -5,18 +5,20 @@ from pathlib import Path
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..logic import limits
-from ..logic.errors import warn
+from ..logic.errors import OptionError, warn
 from ..logic.exports.json import to_json
 from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
 from ..logic.rules import Rules
 from .choices import Form, require_choice
+from .programs import is_program, load_program
 from .rule_files import RulesSource, as_rules
 
 _FORM_BY_SUFFIX: dict[str, Form] = {
     ".cnf": "dimacs",
     ".dimacs": "dimacs",
+    ".dl": "datalog",
     ".json": "json",
     ".pla": "pla",
     ".py": "python",
@@ -37,6 +39,11 @@ def export(
     require_choice(form, Form, "a form to export to")
     if output is not None:
         require_writable(output, inputs=[] if form in ("text", "json") else [rules])
+    if form == "datalog" or is_program(rules):
+        text = _from_datalog(rules, form, encoding, output_index)
+        if output is not None:
+            write(output, text)
+        return text
     loaded = as_rules(rules, encoding, output_index=output_index)
     match form:
         case "text":
@@ -60,6 +67,19 @@ def export(
     if output is not None:
         write(output, loadable(text, loaded) if form == "text" else text)
     return text
+
+
+def _from_datalog(source: RulesSource, form: Form, encoding: str | None, index: int | None) -> str:
+    is_kept_whole = is_program(source) or Path(str(source)[-99:]).suffix == ".rules"
+    rules = source if is_kept_whole else as_rules(source, encoding, output_index=index)
+    program = load_program(rules, encoding=encoding)
+    if form == "sympy":
+        from ..logic.exports.sympy import sympy_script
+
+        return sympy_script("definitions", {str(k): v for k, v in program.to_sympy().items()})
+    if form not in ("text", "datalog"):
+        raise OptionError(f"Datalog is exported as text or sympy, not as {form}")
+    return str(program)
 
 
 def loadable(text: str, rules: Rules) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -90,6 +91,7 @@ def extract(
                 stop_reason=effort.stop_reason,
                 verdict=attempt_proof(rules, box, effort) if boolean else None,
             )
+    result = replace(result, model_name=(name := name_of_model(model)) and Path(name).name)
     if binding is not None and binding.by_position:
         names = listing((feature.name for feature in box.features), 3)
         note = f"The model's inputs have no names, so it takes the columns in file order: {names}."

@@ -1,5 +1,6 @@
 """What `extract` returns, and how it reads as text and as JSON."""
 
+import json
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ class Extraction:
 
     rules: Rules
     method: Method
+    model_name: str | None = None
     fidelity: float
     fidelity_interval: tuple[float, float]
     fidelity_on: str
@@ -52,10 +54,16 @@ class Extraction:
     def conditions(self) -> int:
         return self.rules.conditions
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What a store keeps with the rules."""
+        return {"model": self.model_name, "method": self.method, "fidelity": self.fidelity}
+
     def save(self, path: FilePath) -> None:
         """Write the rules with their figures as comments, or the export that the suffix names."""
         if form_of(path) == "text":
             text = f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n"
+            text += f"# origin: {json.dumps(self.origin)}\n"
             write(path, loadable(text, self.rules))
         else:
             export(self.rules, output=path)

@@ -15,6 +15,7 @@ from ..logic.pla import PartialRules
 from ..logic.rules import Rules
 from ..logic.sat.compare import compare_rules
 from ..logic.verdict import Verdict
+from .programs import is_program, load_program
 from .rule_files import RulesSource, as_partial_rules, as_rules, is_sympy, name_of
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ def verify(
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     sources = [first, second]
+    if is_program(first) or is_program(second):
+        if assume is not None or not all(map(is_program, sources)):
+            raise OptionError("Datalog is verified against Datalog, and without --assume")
+        return _between_programs(sources, implies, encoding, effort)
     loaded = _load_rules(sources, encoding, output_index, boolean)
     subjects: list[Any] = [each and each.rules for each in loaded]
     sides = []
@@ -70,6 +75,18 @@ def verify(
     if all(loaded):
         return compare_rules(claim, subjects[0], subjects[1], effort)
     return _with_models(claim, subjects, every_input, effort)
+
+
+def _between_programs(
+    sources: list[Any], implies: bool, encoding: str | None, effort: Effort
+) -> Verdict:
+    from ..store.equivalence import compare_programs
+
+    names = [name_of(source, "") for source in sources]
+    if not all(names) or names[0] == names[1]:
+        names = ["the first side", "the second side"]
+    programs = {n: load_program(s, encoding=encoding) for n, s in zip(names, sources, strict=True)}
+    return compare_programs(programs, effort, implies=implies)
 
 
 def is_model(source: object) -> bool:

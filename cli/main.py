@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..logic.errors import LimitError, RulescopeError
-from . import proofs, tabular
+from . import datalog, proofs, tabular
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
 
 app = typer.Typer(
@@ -25,8 +25,11 @@ for command in (
     proofs.verify,
     proofs.minimize,
     proofs.audit,
+    datalog.closure,
+    datalog.triad,
 ):
     app.command()(command)
+app.add_typer(datalog.store, name="store")
 
 
 def _show_version(wanted: bool) -> None:

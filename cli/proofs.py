@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from . import options
 from .console import REFUTED, UNKNOWN, show, showing_progress
 
-_SIDE = "Rules, a formula, a PLA or an ONNX model."
+_SIDE = "Rules, a formula, a PLA, an ONNX model or Datalog."
 
 
 def verify(

@@ -18,10 +18,13 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
     "page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.name
 )
 def test_a_page_runs(page, cli, loans):
+    content = page.read_text("utf-8")
     shutil.copy(loans.data, "loans.csv")
     shutil.copy(loans.model, "loans.onnx")
     rs.train_formula("f1 & f2 | f3 & ~f4", output="formula.onnx")
-    blocks = re.findall(r"^```(sh|python|rules)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    for name, text in re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', content, re.M | re.S):
+        Path(name).write_text(text, "utf-8")
+    blocks = re.findall(r"^```(sh|python|rules)\n(.*?)^```", content, re.M | re.S)
     assert blocks
     for language, text in blocks:
         if language == "python":

@@ -55,6 +55,7 @@ def test_every_public_name_loads():
     [
         (["--help"], {"numpy", "pandas", "lark", "rich"}),
         (["export", "a & b", "--to", "sql"], {"numpy", "pandas", "sympy"}),
+        (["closure", "p(a)."], {"pandas", "sklearn", "numba"}),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(arguments, unwanted, tmp_path):

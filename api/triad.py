@@ -1,0 +1,138 @@
+"""`triad`: fidelity to a model, and soundness and completeness against the truth."""
+
+import os
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..files.paths import FilePath
+from ..files.text import read_text
+from ..logic import limits
+from ..logic.effort import Effort, Progress
+from ..logic.errors import blaming, listing, warn
+from ..store.clauses import Atom
+from ..store.parser import parse_atom
+from ..store.program import Program
+from ..store.triad import Judge, TriadRow
+from .choices import ANSWER_CUTOFF, DecimalMark
+from .fact_tables import parse_queries, scored_answers
+from .figures import counted
+from .programs import ProgramSource, as_sources, is_program, load_beside, load_program
+
+_QUERIES_SHOWN = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Triad:
+    """`queries` is None if all answers count, and `answer_cutoff` if there is no model."""
+
+    rows: tuple[TriadRow, ...]
+    queries: tuple[str, ...] | None
+    answer_cutoff: float | None
+    fixpoint: bool
+
+    @property
+    def best(self) -> TriadRow:
+        """The row nearest to the truth, and of equals the one with the fewest rules."""
+        return min(self.rows, key=lambda r: (r.unsound_count + r.missed_count, r.rules, -r.cutoff))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {**asdict(self), "best_cutoff": self.best.cutoff, "diagnosis": self.best.diagnosis}
+
+    def __str__(self) -> str:
+        lines = [
+            "The rules run to their fixpoint." if self.fixpoint else "Each rule is applied once."
+        ]
+        if self.queries is None:
+            lines.append("Queries: all answers of the predicates that the truth defines.")
+        else:
+            more = len(self.queries) - _QUERIES_SHOWN
+            shown = ", ".join(self.queries[:_QUERIES_SHOWN]) + f" and {more:,} more" * (more > 0)
+            lines += textwrap.wrap(f"Queries: {shown}.", 92)
+        if self.answer_cutoff is not None:
+            lines.append(
+                f"The model's answers are those that score at least {self.answer_cutoff:g}."
+            )
+        lines += ["", "    cutoff  rules  answers  fidelity  soundness  completeness  diagnosis"]
+        for row in self.rows:
+            shares = (row.fidelity, row.soundness, row.completeness)
+            cells = ["-" if share is None else f"{share:.3f}" for share in shares]
+            lines.append(
+                f"{row.cutoff:>10.4g} {row.rules:>6,} {row.answers:>8,} "
+                f"{cells[0]:>9} {cells[1]:>10} {cells[2]:>13}  {row.diagnosis}"
+            )
+        best = self.best
+        lines += ["", f"At the cutoff {best.cutoff:.4g}, which comes nearest to the truth:"]
+        for kind, total, examples in (
+            ("unsound", best.unsound_count, best.unsound),
+            ("missed", best.missed_count, best.missed),
+        ):
+            lines.append(
+                f"  {counted(total, f'{kind} answer')}{', such as' * (total > len(examples))}"
+            )
+            lines += [f"    {example}" for example in examples]
+        return "\n".join(lines)
+
+
+def triad(
+    rules: ProgramSource,
+    *,
+    facts: ProgramSource | Sequence[ProgramSource],
+    truth: ProgramSource,
+    model: FilePath | Mapping[str, float] | None = None,
+    queries: FilePath | Sequence[str] | None = None,
+    answer_cutoff: float = ANSWER_CUTOFF,
+    cutoffs: Sequence[float] = (),
+    fixpoint: bool = False,
+    max_facts: int = limits.FACTS,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> Triad:
+    """Judge the rules at each cutoff, by default at their own confidences.
+
+    `model` holds scored answers: a table, facts with confidences, or atoms mapped to scores.
+    """
+    effort = Effort(time_limit=time_limit, progress=progress)
+    judged, theory = (load_program(source, encoding=encoding) for source in (rules, truth))
+    given = load_beside(lambda: judged + theory, as_sources(facts), encoding, decimal)
+    arities = {name: theory.arities[name] for name in sorted(theory.defined)}
+    asked = None
+    if isinstance(queries, str | os.PathLike):
+        with blaming(os.fspath(queries)):
+            asked = parse_queries(read_text(queries, encoding), arities)
+    elif queries is not None:
+        asked = parse_queries("\n".join(queries), arities)
+    said = None
+    if model is not None:
+        scored = _scored(model, list(arities), encoding, decimal)
+        if not any(atom.predicate in arities for atom, _ in scored):
+            warn(f"none of the model's answers is about {listing(arities)}")
+        said = [atom for atom, score in scored if score >= answer_cutoff]
+    judge = Judge(
+        judged, given, theory, model=said, queries=asked, effort=effort, max_facts=max_facts
+    )
+    return Triad(
+        rows=tuple(judge.row(cutoff, fixpoint=fixpoint) for cutoff in cutoffs or judge.cutoffs()),
+        queries=None if asked is None else tuple(map(str, asked)),
+        answer_cutoff=None if model is None else answer_cutoff,
+        fixpoint=fixpoint,
+    )
+
+
+def _scored(
+    model: FilePath | Mapping[str, float],
+    predicates: list[str],
+    encoding: str | None,
+    decimal: DecimalMark | None,
+) -> list[tuple[Atom, float]]:
+    if isinstance(model, Mapping):
+        return [(parse_atom(text), score) for text, score in model.items()]
+    if not is_program(model):
+        return scored_answers(model, predicates, encoding, decimal)
+    program: Program = load_program(model, encoding=encoding)
+    weighted = [(clause.head, clause.weight) for clause in program.clauses if not clause.body]
+    return weighted + [(atom, 1.0) for atom in program.stated()]

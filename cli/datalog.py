@@ -1,0 +1,196 @@
+"""The commands of the rule store: closure, store and triad."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from ..api.choices import ANSWER_CUTOFF
+from ..logic import limits
+from . import options
+from .console import show, show_json, show_text, showing_progress
+
+Sources = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...", help="Datalog, rules, stores, triples or tables.", show_default=False
+    ),
+]
+Database = Annotated[Path, Argument(metavar="DB", help="The store's file.", show_default=False)]
+Atom = Annotated[str, Argument(metavar="ATOM", show_default=False)]
+Cutoff = Annotated[float, Option(metavar="X", help="Leave out rules of a lower confidence.")]
+MaxFacts = Annotated[int, Option(metavar="N", help="Stop once there are more facts than this.")]
+
+store = Typer(help="Keep rules and facts in one file.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def closure(
+    sources: Sources,
+    query: Annotated[
+        str | None, Option(metavar="ATOM", help="List the facts that fit this.")
+    ] = None,
+    why: Annotated[
+        str | None, Option(metavar="ATOM", help="Show why this holds, or does not.")
+    ] = None,
+    cutoff: Cutoff = 0,
+    max_facts: MaxFacts = limits.FACTS,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Work out all that follows from rules and facts."""
+    from ..api.closure import closure
+
+    with showing_progress() as progress:
+        result = closure(
+            *sources,
+            query=query,
+            why=why,
+            cutoff=cutoff,
+            max_facts=max_facts,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+            decimal=decimal,
+        )
+    show(result, as_json=as_json)
+
+
+@store.command()
+def add(
+    database: Database,
+    sources: Sources,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model that the rules are from.")
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="How they were found.")] = None,
+    fidelity: Annotated[float | None, Option(metavar="X", help="Their fidelity to it.")] = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add rules and facts, creating the store if need be."""
+    from ..api.store import Store
+
+    change = Store(database).add(
+        *sources, model=model, method=method, fidelity=fidelity, encoding=encoding, decimal=decimal
+    )
+    show(change, as_json=as_json)
+
+
+@store.command()
+def remove(
+    database: Database,
+    sources: Sources,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Remove rules and facts, given as files or as text."""
+    from ..api.store import Store
+
+    show(Store(database).remove(*sources, encoding=encoding, decimal=decimal), as_json=as_json)
+
+
+@store.command("list")
+def list_content(database: Database, as_json: options.Json = False) -> None:
+    """Show the rules with their origins, and count the facts."""
+    from ..api.store import Store
+
+    show(Store(database).list(), as_json=as_json)
+
+
+@store.command()
+def query(
+    database: Database,
+    atom: Atom,
+    cutoff: Cutoff = 0,
+    max_facts: MaxFacts = limits.FACTS,
+    time_limit: options.TimeLimit = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the facts that follow and fit an atom."""
+    from ..api.store import Store
+
+    result = Store(database).query(atom, cutoff=cutoff, max_facts=max_facts, time_limit=time_limit)
+    show(result, as_json=as_json)
+
+
+@store.command()
+def why(
+    database: Database,
+    atom: Atom,
+    cutoff: Cutoff = 0,
+    max_facts: MaxFacts = limits.FACTS,
+    time_limit: options.TimeLimit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show why a fact holds, or does not."""
+    from ..api.store import Store
+
+    result = Store(database).why(atom, cutoff=cutoff, max_facts=max_facts, time_limit=time_limit)
+    show(result, as_json=as_json)
+
+
+@store.command()
+def export(
+    database: Database, output: options.Output = None, as_json: options.Json = False
+) -> None:
+    """Write the store as Datalog."""
+    from ..api.store import Store
+
+    text = Store(database).export(output)
+    if as_json:
+        show_json({"text": text})
+    elif output is None:
+        show_text(text)
+
+
+def triad(
+    rules: Annotated[
+        str, Argument(metavar="RULES", help="The Datalog to judge.", show_default=False)
+    ],
+    facts: Annotated[list[str], Option(metavar="FILE", help="Facts or triples. May be repeated.")],
+    truth: Annotated[str, Option(metavar="PROGRAM", help="The true theory.")],
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="The model's scored answers.")
+    ] = None,
+    queries: Annotated[
+        Path | None, Option(metavar="FILE", help="Count only answers to these, one to a line.")
+    ] = None,
+    answer_cutoff: Annotated[
+        float, Option(metavar="X", help="The least score of a model's answer.")
+    ] = ANSWER_CUTOFF,
+    cutoff: Annotated[
+        list[float] | None, Option(metavar="X", help="May be repeated.  [default: a sweep]")
+    ] = None,
+    fixpoint: Annotated[
+        bool, Option("--fixpoint", help="Apply the rules until nothing is new.")
+    ] = False,
+    max_facts: MaxFacts = limits.FACTS,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Judge Datalog rules against a model and a true theory."""
+    from ..api.triad import triad
+
+    with showing_progress() as progress:
+        result = triad(
+            rules,
+            facts=facts,
+            truth=truth,
+            model=model,
+            queries=queries,
+            answer_cutoff=answer_cutoff,
+            cutoffs=cutoff or (),
+            fixpoint=fixpoint,
+            max_facts=max_facts,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+            decimal=decimal,
+        )
+    show(result, as_json=as_json)
