@@ -9,6 +9,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+# Users' installs have cached bytecode, so the timed processes get it too.
+_ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
 
 class Run(NamedTuple):
     out: str
@@ -27,7 +30,9 @@ def run(*command: object, codes: tuple[int, ...] = (0,)) -> Run:
     """The wall time and peak memory of a whole process, start-up included."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=out, stderr=err)
+        process = subprocess.Popen(
+            [str(word) for word in command], stdout=out, stderr=err, env=_ENV
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

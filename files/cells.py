@@ -64,10 +64,7 @@ class NumberReader:
 
     def _number(self, text: str) -> float | str:
         """The number, or why there is none."""
-        word, mark = (
-            unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-"),
-            self._mark or ".",
-        )
+        word, mark = as_word(text), self._mark or "."
         if (
             self._mark is None
             and _EITHER_WAY.fullmatch(word)
@@ -85,6 +82,12 @@ class NumberReader:
         if looks_numeric(word):
             return f"but the decimal mark is taken to be {mark!r}; see --decimal"
         return "not a number"
+
+
+def as_word(text: str) -> str:
+    """In lower case, with plain digits and signs. A ruler of dashes is one dash."""
+    word = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    return word if word.strip("-") else word[:1]
 
 
 def looks_numeric(text: str) -> bool:

@@ -16,7 +16,7 @@ from ..logic.errors import DataError, OptionError, blaming
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.frames import as_frame, kind_of, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-from .cells import DecimalMark, NumberReader, UnreadableCell, is_text, looks_numeric
+from .cells import DecimalMark, NumberReader, UnreadableCell, as_word, is_text, looks_numeric
 from .paths import FilePath
 from .sources import open_source
 
@@ -115,7 +115,7 @@ class FileTable:
         if not is_text(cells):
             return Boolean if pa.types.is_boolean(cells.type) else Number
         values = [text.strip() for text in cells.drop_null().unique().to_pylist()]
-        words = {text.casefold() for text in values} - set(MISSING_WORDS)
+        words = set(map(as_word, values)) - set(MISSING_WORDS)
         if words and words <= ({"true", "false"} if takes_text else {*TRUE_WORDS, *FALSE_WORDS}):
             return Boolean
         if not takes_text:

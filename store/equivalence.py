@@ -77,7 +77,7 @@ class _Comparison:
         queries: list[Clause] = []
         for program in self.programs[: 1 if self.implies and is_decidable else 2]:
             unfolded = self._queries(
-                program, limits.UNFOLDINGS if is_decidable else 50 * _GUESSED_QUERIES
+                program, limits.UNFOLDINGS if is_decidable else 10 * _GUESSED_QUERIES
             )
             try:
                 for query in islice(unfolded, None if is_decidable else _GUESSED_QUERIES):

@@ -22,6 +22,20 @@ def shared():
 
 
 @pytest.fixture
+def short_search(monkeypatch):
+    """For tests of what surrounds the annealing, and not of how good its rules are."""
+    from rulescope.extraction import sample
+    from rulescope.extraction.annealing import search
+
+    stages = [
+        search.Stage(chains, 2048, 2500, 0.012 / cooler, 0.001 / cooler)
+        for chains, cooler in ((4, 1), (2, 6))
+    ]
+    monkeypatch.setattr(search, "STAGES", tuple(stages))
+    monkeypatch.setattr(sample, "_MOST_ROWS", 8192)
+
+
+@pytest.fixture
 def cli(capfd, tmp_path, monkeypatch):
     """Runs a command in an empty folder."""
     from rulescope.cli.main import main

@@ -17,7 +17,7 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_a_page_runs(page, cli, loans):
+def test_a_page_runs(page, cli, loans, short_search):
     content = page.read_text("utf-8")
     shutil.copy(loans.data, "loans.csv")
     shutil.copy(loans.model, "loans.onnx")

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
+from operator import and_
 
 from ..claims import over
 from ..conditions import (
@@ -138,9 +139,8 @@ class RuleSpace:
 
         for gate, items in circuit.conjunctions.items():
             self._effort.check()
-            tables[gate] = full
-            for item in items:
-                tables[gate] &= table(item)
+            if all(abs(item) in tables for item in items):  # else part of a name that is not used
+                tables[gate] = reduce(and_, map(table, items), full)
         return table(on), table(off)
 
 

@@ -86,7 +86,7 @@ class TruthTable:
         left = _as_array(self._on & ~_table_of(cubes, self.variables), self.variables)
         indices = np.flatnonzero(left)
         if len(indices) > most:  # neighbours lie in the same primes, so take a few from all over
-            indices = np.random.default_rng(len(cubes)).choice(indices, most // 5)
+            indices = np.random.default_rng(len(cubes)).choice(indices, max(1, most // 5))
         variables = np.arange(self.variables)
         points = 1 << (2 * variables + (indices[:, None] >> variables & 1))
         return list(points.sum(axis=1).tolist())

@@ -122,6 +122,7 @@ def test_a_wide_function_is_never_called_proved():
 
 @pytest.mark.parametrize("method", ["list", "trepan"])
 @pytest.mark.parametrize("width", [4, 40])
+@pytest.mark.usefixtures("short_search")
 def test_the_searches_try_a_proof_too(method, width):
     model = dnf_network([[1, 2], [3, -4]], width)
     assert (

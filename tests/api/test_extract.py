@@ -24,6 +24,7 @@ def ring(rows):
 
 
 @every_method
+@pytest.mark.usefixtures("short_search")
 def test_figures_are_those_of_the_printed_rules(options, loans, tmp_path):
     table, test = loans.table, loan_table(500, seed=1)
     result = rs.extract(
@@ -54,6 +55,7 @@ def test_figures_are_those_of_the_printed_rules(options, loans, tmp_path):
 
 
 @every_method
+@pytest.mark.usefixtures("short_search")
 def test_the_search_never_sees_the_rows_that_measure_it(options):
     changed = TABLE.copy()
     held_out = hold_out(len(TABLE), seed=0)[1]
@@ -65,6 +67,7 @@ def test_the_search_never_sees_the_rows_that_measure_it(options):
 
 
 @pytest.mark.parametrize("linear", [False, True])
+@pytest.mark.usefixtures("short_search")
 def test_one_seed_gives_one_result_on_any_number_of_jobs(linear):
     def rules(**options):
         return rs.extract(ring, TABLE, max_conditions=10, linear=linear, **options).rules
@@ -106,6 +109,7 @@ def test_linear_finds_a_sparse_sum_in_the_users_units():
 
 
 @pytest.mark.parametrize("linear", [False, True])
+@pytest.mark.usefixtures("short_search")
 def test_no_rule_is_dead_and_no_condition_redundant(linear):
     rules = rs.extract(ring, TABLE, max_conditions=16, linear=linear).rules
     assert rs.predict(rules, TABLE, show_rule=True)["rule"].nunique() == rules.leaves
@@ -140,6 +144,7 @@ def test_trepan_asks_under_each_path_and_grows_best_first(monkeypatch):
 
 
 @every_method
+@pytest.mark.usefixtures("short_search")
 def test_ctrl_c_keeps_the_best_rules_so_far(options):
     def interrupt(done, state):
         if done > 0.2:
@@ -152,6 +157,7 @@ def test_ctrl_c_keeps_the_best_rules_so_far(options):
 
 
 @every_method
+@pytest.mark.usefixtures("short_search")
 def test_the_time_limit_keeps_the_best_rules_so_far(options, monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(
@@ -167,6 +173,7 @@ def test_the_time_limit_keeps_the_best_rules_so_far(options, monkeypatch):
 
 
 @every_method
+@pytest.mark.usefixtures("short_search")
 def test_a_model_of_one_class_gets_one_default_rule(options):
     with pytest.warns(rs.RulescopeWarning, match="'same' for every row"):
         result = rs.extract(lambda rows: ["same"] * len(rows), TABLE, **options)
@@ -174,6 +181,7 @@ def test_a_model_of_one_class_gets_one_default_rule(options):
 
 
 @every_method
+@pytest.mark.usefixtures("short_search")
 def test_awkward_columns(options):
     table = pd.DataFrame(
         {
@@ -188,6 +196,7 @@ def test_awkward_columns(options):
     assert (result.fidelity, result.conditions) == (1, 1)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_labels_that_are_not_the_classes_give_a_warning_and_no_accuracy():
     table = TABLE.assign(label=np.where(TABLE["a"] > 0.5, "high", "low"))
     options = {"target": "label", "method": "trepan", "max_conditions": 1}

@@ -13,7 +13,7 @@ from tables import uniform_table
 import rulescope as rs
 
 
-def test_from_a_table_to_sql(cli, loans):
+def test_from_a_table_to_sql(cli, loans, short_search):
     trained = cli("train", loans.data, "--target", "decision", "-o", "m.onnx", "--json")
     assert json.loads(trained.out)["accuracy"] > 0.92
     options = ["--max-conditions", 5, "-o", "r.rules", "--json"]
@@ -118,7 +118,8 @@ def test_a_fault_late_in_a_large_file_prints_no_predictions(cli):
 def test_a_real_ctrl_c_writes_the_best_rules(loans, tmp_path):
     # The program says when the search is under way, so the signal cannot come too early or late.
     program = (
-        "import sys, time, rulescope as rs\n"
+        "import signal, sys, time, rulescope as rs\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # off in background jobs
         "def progress(done, state):\n"
         "    if done > 0.1: print(flush=True); time.sleep(60)\n"
         "print(rs.extract(*sys.argv[1:], output='r.rules', progress=progress).stop_reason)"
