@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from .api.export import export as export
     from .api.extract import extract as extract
     from .api.extraction import Extraction as Extraction
+    from .api.graphs.learn import GraphTraining as GraphTraining
+    from .api.graphs.learn import learn_graph as learn_graph
+    from .api.graphs.model import GraphModel as GraphModel
     from .api.minimize import Minimization as Minimization
     from .api.minimize import minimize as minimize
     from .api.predict import predict as predict
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from .api.verify import verify as verify
     from .logic.errors import DataError as DataError
     from .logic.errors import FileError as FileError
+    from .logic.errors import GrammarError as GrammarError
     from .logic.errors import LimitError as LimitError
     from .logic.errors import ModelError as ModelError
     from .logic.errors import OptionError as OptionError
@@ -47,6 +51,8 @@ _MODULES = {
     "api.export": ["export"],
     "api.extract": ["extract"],
     "api.extraction": ["Extraction"],
+    "api.graphs.learn": ["GraphTraining", "learn_graph"],
+    "api.graphs.model": ["GraphModel"],
     "api.minimize": ["Minimization", "minimize"],
     "api.predict": ["predict"],
     "api.programs": ["load_program"],
@@ -59,6 +65,7 @@ _MODULES = {
     "logic.errors": [
         "DataError",
         "FileError",
+        "GrammarError",
         "LimitError",
         "ModelError",
         "OptionError",

@@ -15,13 +15,11 @@ from ..files.triples import parse_triples, records, triple_columns
 from ..logic.errors import DataError, RulescopeError, blaming, listing, suggestion
 from ..logic.features import Category, Feature, Number
 from ..logic.frames import loose_name, match_columns
-from ..store.clauses import Atom, Constant, Variable, number
+from ..store.clauses import Atom, Constant, Variable, name_as_constant, number
 from ..store.from_rules import NUMBER, ROW, TEXT
 from ..store.parser import parse_atom
 from ..store.program import Facts, Program
 from .choices import DecimalMark
-
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def facts_in(
@@ -102,11 +100,6 @@ def parse_queries(text: str, arities: Mapping[str, int]) -> list[Atom]:
     if not queries:
         raise DataError("there are no queries")
     return queries
-
-
-def name_as_constant(name: str) -> Constant:
-    """Only a plain integer is a number, so that every name prints as it was written."""
-    return int(name) if _INTEGER.fullmatch(name) else name
 
 
 def _is_heading(cells: list[str]) -> bool:

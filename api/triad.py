@@ -4,8 +4,9 @@ import os
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..files.npz import holds_arrays
 from ..files.paths import FilePath
 from ..files.text import read_text
 from ..logic import limits
@@ -19,6 +20,9 @@ from .choices import ANSWER_CUTOFF, DecimalMark
 from .fact_tables import parse_queries, scored_answers
 from .figures import counted
 from .programs import ProgramSource, as_sources, is_program, load_beside, load_program
+
+if TYPE_CHECKING:
+    from .graphs.model import GraphModel
 
 _QUERIES_SHOWN = 6
 
@@ -52,9 +56,7 @@ class Triad:
             shown = ", ".join(self.queries[:_QUERIES_SHOWN]) + f" and {more:,} more" * (more > 0)
             lines += textwrap.wrap(f"Queries: {shown}.", 92)
         if self.answer_cutoff is not None:
-            lines.append(
-                f"The model's answers are those that score at least {self.answer_cutoff:g}."
-            )
+            lines.append(f"The model's answers are those that reach {self.answer_cutoff:g}.")
         lines += ["", "    cutoff  rules  answers  fidelity  soundness  completeness  diagnosis"]
         for row in self.rows:
             shares = (row.fidelity, row.soundness, row.completeness)
@@ -81,7 +83,7 @@ def triad(
     *,
     facts: ProgramSource | Sequence[ProgramSource],
     truth: ProgramSource,
-    model: FilePath | Mapping[str, float] | None = None,
+    model: "GraphModel | FilePath | Mapping[str, float] | None" = None,
     queries: FilePath | Sequence[str] | None = None,
     answer_cutoff: float = ANSWER_CUTOFF,
     cutoffs: Sequence[float] = (),
@@ -94,7 +96,8 @@ def triad(
 ) -> Triad:
     """Judge the rules at each cutoff, by default at their own confidences.
 
-    `model` holds scored answers: a table, facts with confidences, or atoms mapped to scores.
+    `model` is a graph model, which is run on `facts`, or scored answers: a table, facts with
+    confidences, or atoms mapped to scores.
     """
     effort = Effort(time_limit=time_limit, progress=progress)
     judged, theory = (load_program(source, encoding=encoding) for source in (rules, truth))
@@ -108,10 +111,10 @@ def triad(
         asked = parse_queries("\n".join(queries), arities)
     said = None
     if model is not None:
-        scored = _scored(model, list(arities), encoding, decimal)
-        if not any(atom.predicate in arities for atom, _ in scored):
+        said = _answers(model, given, list(arities), answer_cutoff, encoding, decimal)
+        if said is None:
             warn(f"none of the model's answers is about {listing(arities)}")
-        said = [atom for atom, score in scored if score >= answer_cutoff]
+            said = []
     judge = Judge(
         judged, given, theory, model=said, queries=asked, effort=effort, max_facts=max_facts
     )
@@ -121,6 +124,27 @@ def triad(
         answer_cutoff=None if model is None else answer_cutoff,
         fixpoint=fixpoint,
     )
+
+
+def _answers(
+    model: "GraphModel | FilePath | Mapping[str, float]",
+    facts: Program,
+    predicates: list[str],
+    cutoff: float,
+    encoding: str | None,
+    decimal: DecimalMark | None,
+) -> list[Atom] | None:
+    """None if the model has nothing to say about these predicates."""
+    from .graphs.model import GraphModel, answers_on
+
+    if isinstance(model, str | os.PathLike) and holds_arrays(model):
+        model = GraphModel.load(model)
+    if isinstance(model, GraphModel):
+        return answers_on(model, facts, predicates, cutoff)
+    scored = _scored(model, predicates, encoding, decimal)
+    if not any(atom.predicate in predicates for atom, _ in scored):
+        return None
+    return [atom for atom, score in scored if score >= cutoff]
 
 
 def _scored(

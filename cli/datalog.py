@@ -18,7 +18,6 @@ Sources = Annotated[
 ]
 Database = Annotated[Path, Argument(metavar="DB", help="The store's file.", show_default=False)]
 Atom = Annotated[str, Argument(metavar="ATOM", show_default=False)]
-Cutoff = Annotated[float, Option(metavar="X", help="Leave out rules of a lower confidence.")]
 MaxFacts = Annotated[int, Option(metavar="N", help="Stop once there are more facts than this.")]
 
 store = Typer(help="Keep rules and facts in one file.", no_args_is_help=True, rich_markup_mode=None)
@@ -32,7 +31,7 @@ def closure(
     why: Annotated[
         str | None, Option(metavar="ATOM", help="Show why this holds, or does not.")
     ] = None,
-    cutoff: Cutoff = 0,
+    cutoff: options.Cutoff = 0,
     max_facts: MaxFacts = limits.FACTS,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
@@ -105,7 +104,7 @@ def list_content(database: Database, as_json: options.Json = False) -> None:
 def query(
     database: Database,
     atom: Atom,
-    cutoff: Cutoff = 0,
+    cutoff: options.Cutoff = 0,
     max_facts: MaxFacts = limits.FACTS,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
@@ -121,7 +120,7 @@ def query(
 def why(
     database: Database,
     atom: Atom,
-    cutoff: Cutoff = 0,
+    cutoff: options.Cutoff = 0,
     max_facts: MaxFacts = limits.FACTS,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
@@ -154,14 +153,12 @@ def triad(
     facts: Annotated[list[str], Option(metavar="FILE", help="Facts or triples. May be repeated.")],
     truth: Annotated[str, Option(metavar="PROGRAM", help="The true theory.")],
     model: Annotated[
-        Path | None, Option(metavar="FILE", help="The model's scored answers.")
+        Path | None, Option(metavar="FILE", help="A graph model, or scored answers.")
     ] = None,
     queries: Annotated[
         Path | None, Option(metavar="FILE", help="Count only answers to these, one to a line.")
     ] = None,
-    answer_cutoff: Annotated[
-        float, Option(metavar="X", help="The least score of a model's answer.")
-    ] = ANSWER_CUTOFF,
+    answer_cutoff: options.AnswerCutoff = ANSWER_CUTOFF,
     cutoff: Annotated[
         list[float] | None, Option(metavar="X", help="May be repeated.  [default: a sweep]")
     ] = None,

@@ -29,6 +29,8 @@ Inputs = Annotated[
 OutputIndex = Annotated[
     int | None, Option(metavar="K", help="Which output of a PLA, counted from 0.")
 ]
+Cutoff = Annotated[float, Option(metavar="X", help="Leave out rules of a lower confidence.")]
+AnswerCutoff = Annotated[float, Option(metavar="X", help="What a model's answer must reach.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one result.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")]

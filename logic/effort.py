@@ -42,6 +42,11 @@ class Effort:
     def seconds_left(self) -> float:
         return max(0.0, self._deadline - time.monotonic())
 
+    @property
+    def share_used(self) -> float:
+        """Of the time limit, for work that cannot tell how far it is."""
+        return 1 - self.seconds_left / self._time_limit if math.isfinite(self._deadline) else 0.0
+
     def must_stop(self) -> bool:
         if self.stop_reason == "finished" and not self.seconds_left:
             self.stop_reason = "time limit"

@@ -40,6 +40,10 @@ class RulesError(RulescopeError):
     """Rules that cannot be parsed, built or exported."""
 
 
+class GrammarError(RulescopeError):
+    """A grammar that cannot be read or used."""
+
+
 class ModelError(RulescopeError):
     """A model that cannot be loaded or asked for classes."""
 

@@ -13,7 +13,12 @@ _EXCERPT_REACH = 60
 
 
 def parse_tree(
-    parser: lark.Lark, text: str, names: Mapping[str, str], start: str = "start"
+    parser: lark.Lark,
+    text: str,
+    names: Mapping[str, str],
+    start: str = "start",
+    *,
+    kind: type[RulescopeError] = RulesError,
 ) -> lark.Tree[lark.Token]:
     """Parse `text`. `names` says what to call each terminal in a message."""
     try:
@@ -26,12 +31,10 @@ def parse_tree(
     except lark.UnexpectedCharacters as error:
         found, position, expected = repr(error.char), error.pos_in_stream or 0, error.allowed
         if error.char in "\"'`":
-            raise _located(
-                RulesError(f"this {error.char} is never closed"), text, position
-            ) from None
+            raise _located(kind(f"this {error.char} is never closed"), text, position) from None
     *others, last = sorted({_describe(parser, terminal, names) for terminal in expected})
     wanted = f"{', '.join(others)} or {last}" if others else last
-    raise _located(RulesError(f"expected {wanted}, found {found}"), text, position)
+    raise _located(kind(f"expected {wanted}, found {found}"), text, position)
 
 
 @contextmanager

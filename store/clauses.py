@@ -13,6 +13,7 @@ Constant = str | int | float
 """A symbol and the quoted string of the same letters are one constant, and so are 1 and 1.0."""
 
 _SYMBOL = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +174,11 @@ def number(value: float) -> int | float:
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
         else value
     )
+
+
+def name_as_constant(name: str) -> Constant:
+    """Only a plain integer is a number, so that every name prints as it was written."""
+    return int(name) if _INTEGER.fullmatch(name) else name
 
 
 def spell(argument: Argument) -> str:

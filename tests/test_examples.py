@@ -7,6 +7,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 EXPECTED = {
     "biased_sample.py": "faithfully wrong",
     "breast_cancer.py": "fidelity  9",
+    "grand_advisor.py": "the model is right and the rules capture it",
     "hidden_formula.py": "As a formula: (f1 & f2) | (f3 & ~f4)",
 }
 

@@ -1,0 +1,75 @@
+"""A link predictor and its graph as one npz file. `docs/graphs.md` describes the format."""
+
+from typing import Any
+
+import numpy as np
+
+from ...extraction.chains.calibration import Calibration
+from ...extraction.chains.predictor import Head, Predictor
+from ...extraction.chains.unroll import Unrolled
+from ...extraction.chains.weighted import Weighted
+from ...files.npz import Arrays, reading_npz, write_npz
+from ...files.paths import FilePath
+from ...logic import limits
+from ...neural.chains.attention import Attention
+from ...neural.chains.graph import Graph
+
+_KIND, _VERSION = "graph model", 1
+_NO_STEP = -1
+
+
+def save(model: Predictor, path: FilePath) -> None:
+    arrays: dict[str, Any] = {"facts": model.graph.facts}
+    for relation, head in model.heads.items():
+        if isinstance(rules := head.rules, Unrolled):
+            parts = {"operators": rules.attention.operators, "memory": rules.attention.memory}
+        else:
+            padded = [body + (_NO_STEP,) * (rules.length - len(body)) for body in rules.listed]
+            parts = {"bodies": np.array(padded).reshape(-1, rules.length), "weights": rules.weights}
+        arrays |= {f"{name}_{relation}": array for name, array in parts.items()}
+    header = {
+        "method": model.method,
+        "entities": model.graph.entities,
+        "relations": model.graph.relations,
+        "heads": [
+            {"relation": r, "irreflexive": head.is_irreflexive, **head.calibration._asdict()}
+            for r, head in model.heads.items()
+        ],
+    }
+    write_npz(path, _KIND, _VERSION, header, arrays)
+
+
+def load(path: FilePath) -> Predictor:
+    with reading_npz(path, _KIND, _VERSION) as (header, arrays):
+        entities, relations = (tuple(map(str, header[key])) for key in ("entities", "relations"))
+        graph = Graph(entities, relations, arrays["facts"].astype(np.int64).reshape(-1, 3))
+        _require(graph.facts >= 0, graph.facts < [graph.size, len(relations), graph.size])
+        heads = {
+            range(len(relations)).index(head["relation"]): Head(
+                _rules(arrays, head["relation"], graph.operator_count),
+                bool(head["irreflexive"]),
+                Calibration(float(head["slope"]), float(head["offset"])),
+            )
+            for head in header["heads"]
+        }
+        model = Predictor(graph, str(header["method"]), heads)
+        _require(model.length <= limits.RULE_LENGTH)
+        return model
+
+
+def _rules(arrays: Arrays, relation: int, operators: int) -> Unrolled | Weighted:
+    if f"weights_{relation}" in arrays:
+        bodies, weights = arrays[f"bodies_{relation}"].astype(int), arrays[f"weights_{relation}"]
+        _require(weights.shape == (len(bodies),), weights >= 0, bodies < operators)
+        return Weighted(tuple(tuple(row[row > _NO_STEP].tolist()) for row in bodies), weights)
+    attention = Attention(arrays[f"operators_{relation}"], arrays[f"memory_{relation}"])
+    length, rank = attention.length, attention.rank
+    _require(length <= limits.RULE_LENGTH, rank <= limits.RANK)
+    _require(attention.operators.shape == (length, operators + 1, rank), attention.operators >= 0)
+    _require(attention.memory.shape == (length + 1, length + 1, rank), attention.memory >= 0)
+    return Unrolled(attention)
+
+
+def _require(*facts: Any) -> None:
+    if not all(map(np.all, facts)):
+        raise ValueError("the arrays do not fit each other")

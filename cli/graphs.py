@@ -1,0 +1,143 @@
+"""The `graph` commands: learn, rules, rank and predict."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from ..api import choices
+from . import options
+from .console import show, show_text, showing_progress
+
+_RULES_SHOWN = 5
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="From graph learn.", show_default=False)]
+Relations = Annotated[
+    list[str] | None, Option(metavar="R", help="Only this one. May be repeated.  [default: all]")
+]
+
+graph = Typer(
+    help="Learn chain rules from a knowledge graph.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+@graph.command()
+def learn(
+    triples: Annotated[
+        list[Path],
+        Argument(metavar="TRIPLES...", help="Head, relation and tail.", show_default=False),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The npz to write.")],
+    method: Annotated[choices.GraphMethod, Option(help="The kind of model.")] = "weighted",
+    valid: Annotated[
+        Path | None, Option(metavar="FILE", help="Triples to choose the length or the stop by.")
+    ] = None,
+    relation: Relations = None,
+    length: Annotated[
+        int | None, Option(metavar="N", help="Most steps in a rule.  [default: 2, or chosen]")
+    ] = None,
+    rank: Annotated[
+        int | None, Option(metavar="N", help=f"DRUM's chains.  [default: {choices.DEFAULT_RANK}]")
+    ] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a link predictor, and save it with its graph."""
+    from ..api.graphs.learn import learn_graph
+
+    with showing_progress() as progress:
+        result = learn_graph(
+            *triples,
+            method=method,
+            valid=valid,
+            relations=relation or (),
+            length=length,
+            rank=rank,
+            output=output,
+            seed=seed,
+            jobs=jobs,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+        )
+    show(result, as_json=as_json)
+
+
+@graph.command()
+def rules(
+    model: Model,
+    faithful: Annotated[
+        bool, Option("--faithful", help="Choose the few rules that give the model's answers best.")
+    ] = False,
+    cutoff: options.Cutoff = 0,
+    max_rules: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help=f"For each relation.  [default: {choices.HEAVIEST_RULES}, "
+            f"or {choices.FAITHFUL_RULES} if faithful]",
+        ),
+    ] = None,
+    relation: Relations = None,
+    answer_cutoff: options.AnswerCutoff = choices.ANSWER_CUTOFF,
+    output: options.Output = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    time_limit: options.TimeLimit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Read a model's rules as Datalog, and measure their fidelity."""
+    from ..api.graphs.model import GraphModel
+
+    with showing_progress() as progress:
+        result = GraphModel.load(model).rules(
+            relations=relation or (),
+            faithful=faithful,
+            cutoff=cutoff,
+            max_rules=max_rules,
+            answer_cutoff=answer_cutoff,
+            output=output,
+            seed=seed,
+            jobs=jobs,
+            time_limit=time_limit,
+            progress=progress,
+        )
+    if output and not as_json:
+        show_text(f"{result.text(_RULES_SHOWN)}\n")
+    else:
+        show(result, as_json=as_json)
+
+
+@graph.command()
+def rank(
+    model: Model,
+    test: Annotated[Path, Argument(metavar="TEST", help="True triples.", show_default=False)],
+    known: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Other true triples. May be repeated.")
+    ] = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure filtered MRR and hits."""
+    from ..api.graphs.model import GraphModel
+
+    show(GraphModel.load(model).rank(test, known=known, encoding=encoding), as_json=as_json)
+
+
+@graph.command()
+def predict(
+    model: Model,
+    atom: Annotated[
+        str, Argument(metavar="ATOM", help="Such as 'aunt(ann, X)'.", show_default=False)
+    ],
+    top: Annotated[int, Option(metavar="N", help="How many answers.")] = choices.TOP_ANSWERS,
+    new: Annotated[bool, Option("--new", help="Leave out what the graph holds.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show the best answers, with the rules and paths behind them."""
+    from ..api.graphs.model import GraphModel
+
+    show(GraphModel.load(model).predict(atom, top=top, new=new), as_json=as_json)

@@ -1,0 +1,1 @@
+"""Link predictors, and the chain rules inside them."""

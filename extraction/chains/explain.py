@@ -1,0 +1,83 @@
+"""The best answers to one query, each with the rules and paths behind it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ...neural.chains.graph import Body, Graph, Indices, backwards
+from .predictor import Predictor
+from .walks import Trie
+
+_BODIES_TRIED = 2_000
+_REASONS, _PATHS = 3, 2
+_LEAST_SHARE = 0.01
+
+
+class Support(NamedTuple):
+    """What one body adds to a score. A path lists its entities from the head to the tail."""
+
+    body: Body
+    confidence: float
+    path_count: int
+    score: float
+    paths: list[tuple[int, ...]]
+
+
+class Link(NamedTuple):
+    head: int
+    tail: int
+    score: float
+    is_known: bool
+    supports: list[Support]
+
+
+def best_links(
+    model: Predictor, operator: int, source: int, among: Indices | None, most: int, *, new: bool
+) -> list[Link]:
+    """The answers with any score, or else those `among` these. `new` leaves out known facts."""
+    graph, sources = model.graph, np.array([source])
+    scores = next(model.scores(operator, sources))[1].toarray()[0]
+    known = graph.links(operator)[sources].toarray()[0] > 0
+    ends = np.flatnonzero(scores * ~(known & new)) if among is None else among
+    ends = ends[np.argsort(-scores[ends], kind="stable")][:most]
+
+    rules = model.heaviest(operator // 2, _BODIES_TRIED)
+    confidences, bodies = np.array([c for c, _ in rules]), [body for _, body in rules]
+    paths = Trie(graph, list(map(backwards, bodies)) if operator % 2 else bodies).paths(sources)
+    links = []
+    for end in ends.tolist():
+        head, tail = (end, source) if operator % 2 else (source, end)
+        counts = paths.counts[paths.ends == end].sum(axis=0) * (scores[end] > 0)
+        parts = confidences * model.heads[operator // 2].rules.evidence(counts)
+        supports = [
+            Support(
+                bodies[at],
+                float(confidences[at]),
+                int(counts[at]),
+                float(parts[at]),
+                list(islice(_paths(graph, bodies[at], head, tail), _PATHS)),
+            )
+            for at in np.argsort(-parts, kind="stable")[:_REASONS]
+            if parts[at] > _LEAST_SHARE * parts.max()
+        ]
+        links.append(Link(head, tail, float(scores[end]), bool(known[end]), supports))
+    return links
+
+
+def _paths(graph: Graph, body: Body, head: int, tail: int) -> Iterator[tuple[int, ...]]:
+    """Going back from the tail first means that no step forward is a dead end."""
+    leading = [np.array([tail])]
+    for operator in backwards(body):
+        leading.insert(0, np.unique(graph.links(operator)[leading[0]].indices))
+
+    def onwards(path: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+        if len(path) > len(body):
+            yield path
+            return
+        following = graph.links(body[len(path) - 1])[[path[-1]]].indices
+        for entity in np.intersect1d(following, leading[len(path)]).tolist():
+            yield from onwards((*path, entity))
+
+    return onwards((head,))

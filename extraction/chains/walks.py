@@ -1,0 +1,142 @@
+"""Counts the paths that rule bodies have in a graph, for many bodies and sources at once."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+from scipy.sparse import csr_array
+
+from ...neural.chains.graph import Body, Floats, Graph, Indices
+
+_STEPS_AT_A_TIME = 1 << 18
+
+
+class Walks(NamedTuple):
+    """Each entry stands for `counts` walks of one query that took the same operators to one end."""
+
+    queries: Indices
+    states: Indices
+    ends: Indices
+    counts: Floats
+
+    def where(self, chosen: Indices | npt.NDArray[np.bool_] | slice) -> "Walks":
+        return Walks._make(column[chosen] for column in self)
+
+
+class Paths(NamedTuple):
+    """`counts` has a row for each pair of a query and an end, and a column for each body."""
+
+    queries: Indices
+    ends: Indices
+    counts: csr_array
+
+
+class Trie:
+    """Bodies share the work on their common beginnings. State 0 is the empty body."""
+
+    def __init__(self, graph: Graph, bodies: Sequence[Body]) -> None:
+        self.graph, self.size = graph, len(bodies)
+        states: dict[Body, int] = {(): 0}
+        for body in bodies:
+            for length in range(1, len(body) + 1):
+                states.setdefault(body[:length], len(states))
+        self._following = np.full((len(states), graph.operator_count), -1, np.int32)
+        for body, state in list(states.items())[1:]:
+            self._following[states[body[:-1]], body[-1]] = state
+        self._goes_on = (self._following >= 0).any(axis=1)
+        self._body_at = np.full(len(states), -1)
+        self._body_at[[states[body] for body in bodies]] = range(len(bodies))
+
+    def walks(self, sources: Indices) -> Iterator[Walks]:
+        """The walks that complete a body, which their `states` number. Entries may repeat."""
+        count = len(sources)
+        start = Walks(np.arange(count), np.zeros(count, np.int64), sources, np.ones(count))
+        stack = [iter([start])]
+        while stack:
+            if (walks := next(stack[-1], None)) is None:
+                stack.pop()
+                continue
+            bodies = self._body_at[walks.states]
+            yield walks._replace(states=bodies).where(bodies >= 0)
+            stack.append(
+                self._extended(self._merged(walks.where(self._goes_on.take(walks.states))))
+            )
+
+    def paths(self, sources: Indices) -> Paths:
+        walks = Walks(*map(np.concatenate, zip(*self.walks(sources), strict=True)))
+        pairs, rows = _numbered(walks.queries * self.graph.size + walks.ends)
+        counts = csr_array((walks.counts, (rows, walks.states)), shape=(len(pairs), self.size))
+        return Paths(*np.divmod(pairs, self.graph.size), counts)
+
+    def _extended(self, walks: Walks) -> Iterator[Walks]:
+        edges = self.graph.edges
+        for rows, taken in spans(edges.starts[walks.ends], edges.starts[walks.ends + 1]):
+            states = self._following[walks.states[rows], edges.operators[taken]]
+            kept = np.flatnonzero(states >= 0)
+            rows = rows[kept]
+            ends = edges.targets[taken[kept]]
+            yield Walks._make((walks.queries[rows], states[kept], ends, walks.counts[rows]))
+
+    def _merged(self, walks: Walks) -> Walks:
+        shape = int(walks.queries.max(initial=0)) + 1, len(self._following), self.graph.size
+        keys, rows = _numbered(np.ravel_multi_index(walks[:3], shape))
+        queries, states, ends = np.unravel_index(keys, shape)
+        return Walks(queries, states, ends, np.bincount(rows, walks.counts).astype(np.float64))
+
+
+def connecting(
+    graph: Graph, pairs: Indices, hidden: Indices, length: int
+) -> tuple[list[Body], csr_array]:
+    """All bodies that link the pairs without each one's hidden fact, and their paths per pair."""
+    edges, base = graph.edges, graph.operator_count + 1  # a state spells its body in this base
+    edge_keys = edges.sources * graph.size + edges.targets
+
+    def stepped(walks: Walks, starts: Indices, stops: Indices) -> Iterator[Walks]:
+        for rows, taken in spans(starts, stops):
+            before = walks.where(rows)
+            states = before.states * base + edges.operators[taken] + 1
+            after = before._replace(states=states, ends=edges.targets[taken])
+            yield after.where(edges.facts[taken] != hidden[before.queries])
+
+    def arrivals(walks: Walks, steps: int) -> Iterator[Walks]:
+        keys = pairs[walks.queries, 1] + walks.ends * graph.size
+        yield from stepped(walks, *(np.searchsorted(edge_keys, keys + more) for more in (0, 1)))
+        if steps > 1:
+            for longer in stepped(walks, edges.starts[walks.ends], edges.starts[walks.ends + 1]):
+                yield from arrivals(longer, steps - 1)
+
+    count = len(pairs)
+    start = Walks(np.arange(count), np.zeros(count, np.int64), pairs[:, 0], np.ones(count))
+    found = [start.where(pairs[:, 0] == pairs[:, 1]), *arrivals(start, length)]
+    walks = Walks(*map(np.concatenate, zip(*found, strict=True)))
+    codes, columns = _numbered(walks.states)
+    counts = csr_array((walks.counts, (walks.queries, columns)), shape=(count, len(codes)))
+    return [_spelled(code, base) for code in codes.tolist()], counts
+
+
+def spans(starts: Indices, stops: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Every position of every range, with the number of its range, in parts of bounded size."""
+    sizes = stops - starts
+    for rows in batches(sizes, _STEPS_AT_A_TIME):
+        counts = sizes[rows]
+        shifts = (stops[rows] - np.cumsum(counts)).repeat(counts)
+        yield np.arange(rows.start, rows.stop).repeat(counts), np.arange(len(shifts)) + shifts
+
+
+def batches(costs: Floats | Indices, budget: float) -> Iterator[slice]:
+    """Runs of items that cost about the budget each."""
+    cuts = np.flatnonzero(np.diff(np.floor(np.cumsum(costs) / budget), prepend=-1)).tolist()
+    return map(slice, cuts, [*cuts[1:], len(costs)])
+
+
+def _numbered(keys: Indices) -> tuple[Indices, Indices]:
+    """The distinct keys, and where each key stands among them."""
+    if not len(keys) or keys.max() > 8 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    is_used = np.bincount(keys) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
+
+
+def _spelled(code: int, base: int) -> Body:
+    return (*_spelled(code // base, base), code % base - 1) if code else ()

@@ -1,0 +1,62 @@
+"""Saved models: arrays in an npz file, with a JSON header that names their kind and version."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ..logic import limits
+from ..logic.errors import ModelError
+from .output import replacing
+from .paths import FilePath, opened
+
+Arrays = Mapping[str, npt.NDArray[Any]]
+
+_DAMAGE = (
+    ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, RuntimeError, TypeError,
+    ValueError, zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
+
+
+def holds_arrays(path: FilePath) -> bool:
+    """By its suffix or, since a model may be saved under any name, by its first entry."""
+    if Path(path).suffix.lower() == ".npz" or not Path(path).is_file():
+        return Path(path).suffix.lower() == ".npz"
+    with opened(path) as file:
+        return file.read(40)[30:] == b"header.npy"
+
+
+def write_npz(
+    path: FilePath, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
+) -> None:
+    text = json.dumps({"format": f"rulescope {kind}", "version": version, **header})
+    content: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
+    with replacing(path) as file:
+        np.savez_compressed(file, **content)
+
+
+@contextmanager
+def reading_npz(path: FilePath, kind: str, version: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """The header and the arrays. If the block trips over them, the file is called damaged."""
+    with opened(path) as file:
+        try:
+            if sum(e.file_size for e in zipfile.ZipFile(file).infolist()) > limits.UNPACKED_BYTES:
+                raise ModelError(
+                    f"unpacked, it passes the limit of {limits.UNPACKED_BYTES:,} bytes"
+                )
+            file.seek(0)
+            arrays = np.load(file, allow_pickle=False)
+            header = json.loads(arrays["header"].tobytes())
+            if header["format"] != f"rulescope {kind}":
+                raise ModelError(f"this is a {header['format']}, and not a {kind}")
+            if header["version"] != version:
+                raise ModelError(f"it has format version {header['version']}; upgrade rulescope")
+            yield header, arrays
+        except _DAMAGE as error:
+            raise ModelError(f"this is not a rulescope {kind}, or it is damaged") from error

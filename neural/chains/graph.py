@@ -1,0 +1,126 @@
+"""A knowledge graph as sparse operators: relation r is operator 2r, and its inverse 2r + 1."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+from scipy.sparse import csr_array, eye_array
+
+Indices = npt.NDArray[np.int64]
+Floats = npt.NDArray[np.float64]
+Triple = tuple[str, str, str]
+Body = tuple[int, ...]
+"""The operators on the way from a rule's first argument to its second."""
+
+UNKNOWN = -1
+_RARE_LOOPS = 0.05
+
+
+class Edges(NamedTuple):
+    """Each fact in both directions, sorted by source and then target."""
+
+    starts: Indices  # where each entity's edges begin, and the last one's end
+    sources: Indices
+    targets: Indices
+    operators: Indices
+    facts: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """`facts` has distinct, sorted rows of head, relation and tail."""
+
+    entities: tuple[str, ...]
+    relations: tuple[str, ...]
+    facts: Indices
+
+    @classmethod
+    def of(cls, triples: Sequence[Triple], relations: Sequence[str] | None = None) -> "Graph":
+        """Names are sorted, so that the order of lines makes no difference."""
+        entities = sorted({name for head, _, tail in triples for name in (head, tail)})
+        relations = relations or sorted({relation for _, relation, _ in triples})
+        names = cls(tuple(entities), tuple(relations), np.zeros((0, 3), np.int64))
+        return cls(names.entities, names.relations, np.unique(names.numbered(triples), axis=0))
+
+    @property
+    def size(self) -> int:
+        return len(self.entities)
+
+    @property
+    def operator_count(self) -> int:
+        return 2 * len(self.relations)
+
+    @cached_property
+    def edges(self) -> Edges:
+        heads, relations, tails = self.facts.T
+        sources, targets = np.append(heads, tails), np.append(tails, heads)
+        order = np.lexsort((targets, sources))
+        return Edges(
+            np.searchsorted(sources[order], np.arange(self.size + 1)),
+            sources[order],
+            targets[order],
+            np.append(2 * relations, 2 * relations + 1)[order],
+            np.tile(np.arange(len(self.facts)), 2)[order],
+        )
+
+    def numbered(self, triples: Iterable[Triple]) -> Indices:
+        """A name that the graph lacks becomes `UNKNOWN`."""
+        entity, relation = (
+            {name: at for at, name in enumerate(names)} for names in (self.entities, self.relations)
+        )
+        rows = [
+            (entity.get(h, UNKNOWN), relation.get(r, UNKNOWN), entity.get(t, UNKNOWN))
+            for h, r, t in triples
+        ]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def mixed(self, weights: Floats) -> csr_array:
+        """The weighted sum of all operators."""
+        edges = self.edges
+        entries = weights[edges.operators], edges.targets, edges.starts
+        return csr_array(entries, shape=(self.size, self.size))
+
+    def links(self, operator: int, facts: Indices | None = None) -> csr_array:
+        """One operator, of the graph's own facts or of these."""
+        ends = pairs_of(self.facts if facts is None else facts, operator)
+        matrix = csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(self.size, self.size))
+        return matrix.sign()
+
+    def allowed(self, operator: int, facts: Indices | None = None) -> csr_array:
+        """What is no wrong answer: the links and, under `X != Y`, the source itself."""
+        links = self.links(operator, facts)
+        if not self.is_irreflexive(operator // 2):
+            return links
+        return links + eye_array(self.size, format="csr")
+
+    def one_hot(self, entities: Indices) -> csr_array:
+        entries = np.ones(len(entities)), entities, np.arange(len(entities) + 1)
+        return csr_array(entries, shape=(len(entities), self.size))
+
+    def is_irreflexive(self, relation: int) -> bool:
+        """Whether so few of its facts link an entity to itself that its rules take `X != Y`."""
+        heads, tails = pairs_of(self.facts, 2 * relation).T
+        return bool(np.sum(heads == tails) <= _RARE_LOOPS * len(heads))
+
+    def walk_counts(self, length: int) -> Floats:
+        """How many walks of up to this length leave each entity, which measures the work."""
+        step, counts = self.mixed(np.ones(self.operator_count)), np.ones(self.size)
+        for _ in range(length):
+            counts = 1 + step @ counts
+        return counts
+
+
+def pairs_of(facts: Indices, operator: int) -> Indices:
+    """The rows of source and target that an operator has among these facts."""
+    return np.asarray(facts[facts[:, 1] == operator // 2][:, [2, 0] if operator % 2 else [0, 2]])
+
+
+def entries_at(matrix: csr_array, rows: Indices, columns: Indices) -> Floats:
+    return matrix[rows, columns] if len(rows) else np.zeros(0)
+
+
+def backwards(body: Body) -> Body:
+    return tuple(operator ^ 1 for operator in reversed(body))
