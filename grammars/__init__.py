@@ -1,0 +1,1 @@
+"""Grammars, and the pushdown machines that are learned from their strings."""

@@ -1,0 +1,230 @@
+"""Reads Lark's EBNF, by the grammar of it that Lark ships."""
+
+import codecs
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import count
+from re import _parser as regular  # which Lark relies on too
+from typing import Any, NamedTuple
+
+import lark
+
+from ..logic import limits
+from ..logic.errors import GrammarError, suggestion
+from ..logic.syntax import Syntax, parse_tree, pointing_at
+from .alphabet import Alphabet
+from .grammar import Grammar
+
+Tree = lark.Tree[lark.Token]
+Body = list[Hashable]  # text is a literal, and a tuple a name
+
+_TERMINALS = {
+    "NUMBER": "a number",
+    "OP": "'*', '+', '?'",
+    "REGEXP": "a regular expression",
+    "RULE": "a name",
+    "STRING": "quoted text",
+    "TOKEN": "a name",
+    "_NL": "a new line",
+    "_VBAR": "'|'",
+}
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[nftr\"\\])")
+_SPACES = re.compile(r'%ignore\s+(WS|WS_INLINE|" "|/(\\s|\[( |\\[a-z])+\]| )\+?/)')
+_REPEATS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
+
+
+class _Definition(NamedTuple):
+    body: Syntax
+    scope: str  # the module whose names it uses
+
+
+def parse_grammar(text: str) -> Grammar:
+    if len(text) > limits.GRAMMAR_CHARACTERS:
+        raise GrammarError(
+            f"the grammar passes the limit of {limits.GRAMMAR_CHARACTERS:,} characters"
+        )
+    draft = _Reader(text).draft
+    literals = {
+        i for bodies in draft.values() for body in bodies for i in body if isinstance(i, str)
+    }
+    alphabet = Alphabet.spelling(literals)
+    words = {literal: alphabet.word(literal) or b"" for literal in literals}
+    spelled = {
+        name: [
+            [p for i in body for p in (words[i] if isinstance(i, str) else [i])] for body in bodies
+        ]
+        for name, bodies in draft.items()
+    }
+    return Grammar.of(alphabet, spelled, ("", "start"))
+
+
+@cache
+def _syntax() -> lark.Lark:
+    text = (files("lark") / "grammars" / "lark.lark").read_text("utf-8")
+    return lark.Lark(text, parser="lalr", propagate_positions=True, maybe_placeholders=False)
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.draft: dict[Hashable, list[Body]] = {}
+        self._text, self._size, self._helpers = text, 0, count()
+        self._definitions: dict[tuple[str, str], _Definition] = {}
+        self._imported: dict[str, tuple[str, str]] = {}
+        for statement in parse_tree(_syntax(), text, _TERMINALS, kind=GrammarError).children:
+            with pointing_at(statement, text):
+                self._declare(statement, "")
+        if ("", "start") not in self._definitions:
+            raise GrammarError("a grammar begins at a rule named start, and this one has none")
+        self._wanted = [name for name in self._definitions if not name[0]]
+        for name in self._wanted:
+            if name not in self.draft:
+                self.draft[name] = [self._body(*self._definitions[name], depth=0)]
+
+    def _declare(self, tree: Any, scope: str) -> None:
+        if tree.data in ("rule", "token"):
+            name, parameters, *_, body = tree.children
+            if parameters.children:
+                raise GrammarError("templates are not supported; write the rules out")
+            if (scope, name.lstrip("!?")) in self._definitions:
+                raise GrammarError(f"{name} is defined twice; join the two with |")
+            self._definitions[scope, name.lstrip("!?")] = _Definition(body, scope)
+        elif tree.data in ("import", "multi_import"):
+            self._import(tree)
+        elif not _SPACES.match(self._text, tree.meta.start_pos):
+            raise GrammarError("only %import from common and %ignore of spaces are supported")
+
+    def _import(self, tree: Any) -> None:
+        module, *names = (str(t) for t in tree.scan_values(lambda token: token != "."))
+        if module != "common" or not names:
+            raise GrammarError("only Lark's common terminals can be imported")
+        if ("common", "DIGIT") not in self._definitions:
+            text = (files("lark") / "grammars" / "common.lark").read_text("utf-8")
+            for statement in _syntax().parse(text).children:
+                self._declare(statement, module)
+        pairs = [(names[0], names[-1])] if tree.data == "import" else [(n, n) for n in names]
+        for name, alias in pairs:
+            self._imported[alias] = self._known(module, name)
+
+    def _known(self, scope: str, name: str) -> tuple[str, str]:
+        if not scope and name in self._imported:
+            return self._imported[name]
+        if (scope, name) not in self._definitions:
+            hint = suggestion(name, [known for owner, known in self._definitions if owner == scope])
+            raise GrammarError(f"{name} is not defined{hint}")
+        return scope, name
+
+    def _body(self, tree: Any, scope: str, depth: int) -> Body:
+        if scope:  # an imported terminal has no place in the user's text
+            return self._expanded(tree, scope, depth)
+        with pointing_at(tree, self._text):
+            return self._expanded(tree, scope, depth)
+
+    def _expanded(self, tree: Any, scope: str, depth: int) -> Body:
+        if depth > limits.CONDITION_NESTING:
+            raise GrammarError(f"the nesting passes the limit of {limits.CONDITION_NESTING} levels")
+        parts = [self._body(c, scope, depth + 1) for c in tree.children if isinstance(c, lark.Tree)]
+        tokens = [str(child) for child in tree.children if isinstance(child, lark.Token)]
+        match tree.data:
+            case "name":
+                self._wanted.append(self._known(scope, tokens[0]))
+                return [self._wanted[-1]]
+            case "literal":
+                return self._literal(tokens[0])
+            case "literal_range":
+                first, last = map(_unquoted, tokens)
+                if len(first) != 1 or len(last) != 1 or first > last:
+                    raise GrammarError("a range goes from one character up to another")
+                return self._one_of(range(ord(first), ord(last) + 1))
+            case "expansions":
+                return self._choice(parts)
+            case "maybe":
+                return self._choice([parts[0], []])
+            case "expr":
+                least, most = _REPEATS.get(tokens[0]) or (int(tokens[0][:9]), int(tokens[-1][:9]))
+                return self._repeated(parts[0], least, most)
+            case "template_usage":
+                raise GrammarError("templates are not supported; write the rules out")
+        return [item for part in parts for item in part]
+
+    def _literal(self, token: str) -> Body:
+        content, _, flags = token[1:].rpartition(token[0])
+        if token[0] == '"' and not flags:
+            return [_unquoted(token)]
+        pattern = content if token[0] == "/" else re.escape(_unquoted(token[:-1]))
+        try:
+            return self._regular(
+                regular.parse(pattern, re.VERBOSE * ("x" in flags)), token, "i" in flags
+            )
+        except (re.error, OverflowError, RecursionError) as error:
+            raise GrammarError(f"the regular expression cannot be read: {error}") from None
+
+    def _regular(self, parsed: Iterable[Any], token: str, any_case: bool) -> Body:
+        body: Body = []
+        for kind, value in parsed:
+            if kind is regular.BRANCH:
+                body += self._choice([self._regular(each, token, any_case) for each in value[1]])
+            elif kind is regular.SUBPATTERN and not any(value[1:3]):
+                body += self._regular(value[3], token, any_case)
+            elif kind is regular.MAX_REPEAT and value[1] is not regular.MAXREPEAT:
+                body += self._repeated(self._regular(value[2], token, any_case), *value[:2])
+            elif kind in (regular.MAX_REPEAT, regular.MIN_REPEAT):
+                raise GrammarError(f"{token[:40]} is unbounded; repeat outside it, as in /[a-c]/+")
+            else:
+                members = value if kind is regular.IN else [(kind, value)]
+                body += self._one_of(
+                    (p for k, v in members for p in _points(k, v, token)), any_case
+                )
+        return body
+
+    def _one_of(self, points: Iterable[int], any_case: bool = False) -> Body:
+        characters: set[str] = set()
+        for character in map(chr, points):
+            characters |= {character, character.swapcase()} if any_case else {character}
+            if len(characters) > limits.SYMBOLS:
+                raise GrammarError(f"this class passes the limit of {limits.SYMBOLS} symbols")
+        return self._choice([[character] for character in sorted(characters)])
+
+    def _repeated(self, body: Body, least: int, most: int | None) -> Body:
+        if least < 0 or (most is not None and most < least):
+            raise GrammarError(f"nothing repeats from {least} to {most} times")
+        self._grow((most or least) * (len(body) + 1))
+        rest: Body = []
+        if most is None:
+            rest = [("helper", next(self._helpers))]
+            self.draft[rest[0]] = [body + rest, []]
+        for _ in range(least, most or 0):
+            rest = self._choice([body + rest, []])
+        return body * least + rest
+
+    def _choice(self, bodies: Sequence[Body]) -> Body:
+        if len(bodies) == 1:
+            return bodies[0]
+        self._grow(len(bodies))
+        self.draft[name := ("helper", next(self._helpers))] = list(bodies)
+        return [name]
+
+    def _grow(self, items: int) -> None:
+        self._size += items
+        if self._size > limits.GRAMMAR_CHARACTERS:
+            raise GrammarError(
+                f"written out, this passes the limit of {limits.GRAMMAR_CHARACTERS:,}"
+            )
+
+
+def _points(kind: Any, value: Any, token: str) -> range:
+    if kind is regular.LITERAL:
+        return range(value, value + 1)
+    if kind is regular.RANGE:
+        return range(value[0], value[1] + 1)
+    if kind is regular.CATEGORY and value is regular.CATEGORY_DIGIT:
+        return range(ord("0"), ord("9") + 1)
+    raise GrammarError(
+        f"{token[:40]} is unbounded or too clever; list its characters, as in /[a-c]/"
+    )
+
+
+def _unquoted(token: str) -> str:
+    """As in Lark, a backslash before any other character stays."""
+    return _ESCAPE.sub(lambda escape: codecs.decode(escape[0], "unicode_escape"), token[1:-1])

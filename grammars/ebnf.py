@@ -1,0 +1,151 @@
+"""Writes a grammar for a person, in EBNF that stock Lark loads. Every step keeps the language."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from ..logic.spelling import quote
+from .grammar import Grammar
+
+_LINE = 92
+_DEEPEST, _LONGEST = 2, 18  # of a rule that others were put into
+
+
+class Group(NamedTuple):
+    options: "Options"
+    repeat: str  # "", "?", "*" or "+"
+
+
+Row = tuple["int | Group", ...]
+Options = tuple[Row, ...]
+Rules = dict[int, Options]  # by ~n, as they are called
+
+
+def to_ebnf(grammar: Grammar) -> str:
+    if grammar.is_empty:
+        return "start: start\n"
+    rules = _merged({~rule: bodies for rule, bodies in enumerate(grammar.rules)})
+    while simpler := _one_put_in(rules, may_nest=False) or _one_loop(rules) or _one_put_in(rules):
+        rules = _merged(simpler)
+    order = [~0]
+    for rule in order:
+        order += [called for called in dict.fromkeys(_calls(rules[rule])) if called not in order]
+    names = {rule: f"part{at}" if at else "start" for at, rule in enumerate(order)}
+    words = {**names, **dict(enumerate(map(quote, grammar.alphabet.symbols)))}
+    lines = []
+    for rule, name in names.items():
+        options = rules[rule]
+        if () in options and len(options) > 1:
+            options = (_as_row(options),)
+        texts = [_text(row, words) for row in sorted(options, key=lambda row: _size((row,)))]
+        between = " | " if len(" | ".join(texts)) < _LINE else f"\n{' ' * len(name)}| "
+        lines.append(f"{name}: {between.join(texts)}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+def _merged(rules: Rules) -> Rules:
+    """Rules that read the same, once their calls are merged likewise, become one."""
+    leader = dict.fromkeys(rules, ~0)
+    while True:
+        first: dict[object, int] = {}
+        renamed = {rule: _replaced(rules[rule], lambda c: (leader[c],)) for rule in rules}
+        refined = {r: first.setdefault((leader[r], frozenset(renamed[r])), r) for r in rules}
+        if refined == leader:
+            return {rule: renamed[rule] for rule in first.values()}
+        leader = refined
+
+
+def _one_loop(rules: Rules) -> Rules | None:
+    """`a: x a | y` is `a: x* y`."""
+    for rule, options in rules.items():
+        loops = tuple(row[:-1] for row in options if row[-1:] == (rule,))
+        if loops:
+            exits = tuple(row for row in options if row[-1:] != (rule,))
+            return rules | {rule: (_with_plus((Group(loops, "*"), *_as_row(exits))),)}
+    return None
+
+
+def _one_put_in(rules: Rules, *, may_nest: bool = True) -> Rules | None:
+    """Replaces the calls of one rule by its text, if the grammar gets no longer or harder."""
+    if len(rules[~0]) == 1 and len(row := rules[~0][0]) == 1 and row[0] in rules:
+        rest = {r: rules[row[0] if r == ~0 else r] for r in rules if r != row[0]}
+        return {r: _replaced(o, lambda c: (~0 if c == row[0] else c,)) for r, o in rest.items()}
+    calls = [called for options in rules.values() for called in _calls(options)]
+    for rule in sorted(rules, key=lambda rule: _size(rules[rule])):
+        options, uses = rules[rule], calls.count(rule)
+        is_flat = len(options) == 1 and _depth(options) == 0
+        if rule == ~0 or rule in _calls(options) or not (is_flat or may_nest):
+            continue
+        if uses * _size(options) <= uses + _size(options) + 1:
+            text = {called: (called,) for called in rules} | {rule: _as_row(options)}
+            after = {r: _replaced(o, text.__getitem__) for r, o in rules.items() if r != rule}
+            changed = [o for r, o in after.items() if o != rules[r]]
+            if is_flat or all(_depth(o) <= _DEEPEST and _size(o) <= _LONGEST for o in changed):
+                return after
+    return None
+
+
+def _replaced(options: Options, text_of: Callable[[int], Row]) -> Options:
+    rows: list[Row] = []
+    for row in options:
+        items: list[int | Group] = []
+        for item in row:
+            if isinstance(item, Group):
+                items.append(Group(_replaced(item.options, text_of), item.repeat))
+            else:
+                items += text_of(item) if item < 0 else [item]
+        match items:
+            case [Group(inner, "")]:
+                rows += inner
+            case _:
+                rows.append(_with_plus(tuple(items)))
+    return tuple(dict.fromkeys(rows))
+
+
+def _as_row(options: Options) -> Row:
+    if len(options) == 1:
+        return options[0]
+    return (Group(tuple(row for row in options if row), "?" * (() in options)),)
+
+
+def _with_plus(row: Row) -> Row:
+    """`x x*` and `x* x` are `x+`."""
+    for at, item in enumerate(row):
+        if isinstance(item, Group) and item.repeat == "*":
+            once, plus = _as_row(item.options), Group(item.options, "+")
+            if at >= len(once) and row[at - len(once) : at] == once:
+                return _with_plus((*row[: at - len(once)], plus, *row[at + 1 :]))
+            if row[at + 1 : at + 1 + len(once)] == once:
+                return _with_plus((*row[:at], plus, *row[at + 1 + len(once) :]))
+    return row
+
+
+def _items(options: Options) -> Iterator[int]:
+    for row in options:
+        for item in row:
+            yield from _items(item.options) if isinstance(item, Group) else [item]
+
+
+def _calls(options: Options) -> list[int]:
+    return [item for item in _items(options) if item < 0]
+
+
+def _size(options: Options) -> int:
+    return len(list(_items(options)))
+
+
+def _depth(options: Options) -> int:
+    groups = [item for row in options for item in row if isinstance(item, Group)]
+    return max((1 + _depth(group.options) for group in groups), default=0)
+
+
+def _text(row: Row, words: Mapping[int, str]) -> str:
+    parts = []
+    for item in row:
+        match item:
+            case Group(((int(only),),), repeat):
+                parts.append(words[only] + repeat)
+            case Group(options, repeat):
+                parts.append(f"({' | '.join(_text(option, words) for option in options)}){repeat}")
+            case _:
+                parts.append(words[item])
+    return " ".join(parts)

@@ -1,0 +1,117 @@
+"""A context-free grammar in plain productions, and what can be said of it without parsing."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from .alphabet import Alphabet
+
+Production = tuple[int, ...]
+"""A symbol of the alphabet stands for itself, and ~n for rule n."""
+Draft = Mapping[Hashable, Sequence[Sequence[Hashable]]]
+"""Alternatives by name. An integer is a symbol, and anything else a name."""
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Rule 0 is the start. Every other rule is reached, and derives some symbol."""
+
+    alphabet: Alphabet
+    rules: tuple[tuple[Production, ...], ...]
+
+    @classmethod
+    def of(cls, alphabet: Alphabet, draft: Draft, start: Hashable) -> "Grammar":
+        ending = _closure(draft, lambda body: {item for item in body if not isinstance(item, int)})
+        useful = {
+            name: [b for b in draft[name] if all(isinstance(i, int) or i in ending for i in b)]
+            for name in ending
+        }
+        each = {name: [[item] for body in useful[name] for item in body] for name in useful}
+        solid = _closure(each, lambda body: set() if isinstance(body[0], int) else set(body))
+        order, numbers = [start], {start: 0}
+
+        def numbered(item: Hashable) -> int:
+            if isinstance(item, int):
+                return item
+            if numbers.setdefault(item, len(order)) == len(order):
+                order.append(item)
+            return ~numbers[item]
+
+        rules = []
+        for name in order:
+            bodies = (
+                (i for i in b if isinstance(i, int) or i in solid) for b in useful.get(name, ())
+            )
+            rules.append(tuple(dict.fromkeys(tuple(map(numbered, body)) for body in bodies)))
+        return cls(alphabet, tuple(rules))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.rules[0]
+
+    @cached_property
+    def nullable(self) -> set[Hashable]:
+        """The rules, as ~n, that derive the empty string."""
+        return _closure({~n: bodies for n, bodies in enumerate(self.rules)}, set)
+
+    @cached_property
+    def shortest_length(self) -> float:
+        """Infinite for the empty language."""
+        lengths, before = [math.inf] * len(self.rules), None
+        while lengths != before:
+            before = list(lengths)
+            for rule in reversed(range(len(self.rules))):
+                sums = (sum(1 if i >= 0 else lengths[~i] for i in b) for b in self.rules[rule])
+                lengths[rule] = min(sums, default=math.inf)
+        return lengths[0]
+
+    @cached_property
+    def is_plainly_regular(self) -> bool:
+        """No rule derives itself with symbols on both sides, which is enough (Chomsky 1959)."""
+        import networkx
+
+        calls = networkx.DiGraph(
+            (n, ~i) for n, r in enumerate(self.rules) for b in r for i in b if i < 0
+        )
+        for group in networkx.strongly_connected_components(calls):
+            places = [
+                (at, len(body) - 1 - at)
+                for rule in group
+                for body in self.rules[rule]
+                for at, item in enumerate(body)
+                if item < 0 and ~item in group
+            ]
+            if any(before for before, _ in places) and any(after for _, after in places):
+                return False
+        return True
+
+    def over(self, alphabet: Alphabet) -> "Grammar":
+        """The same texts, in an alphabet that can spell all of this one's symbols."""
+        words = [alphabet.word(symbol) or b"" for symbol in self.alphabet.symbols]
+        rules = tuple(
+            tuple(tuple(p for i in body for p in (words[i] if i >= 0 else [i])) for body in bodies)
+            for bodies in self.rules
+        )
+        return Grammar(alphabet, rules)
+
+
+def _closure(
+    draft: Draft, needs: Callable[[Sequence[Hashable]], Iterable[Hashable]]
+) -> set[Hashable]:
+    """The names with an alternative whose needs are all such names, in linear time."""
+    waiting: defaultdict[Hashable, list[tuple[Hashable, set[Hashable]]]] = defaultdict(list)
+    ready, found = [], set()
+    for name, bodies in draft.items():
+        for body in bodies:
+            missing = set(needs(body))
+            ready += [name] * (not missing)
+            for item in missing:
+                waiting[item].append((name, missing))
+    while ready:
+        found.add(item := ready.pop())
+        for name, missing in waiting.pop(item, ()):
+            missing.discard(item)
+            ready += [name] * (not missing)
+    return found

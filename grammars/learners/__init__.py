@@ -1,0 +1,1 @@
+"""Three ways to find a BTRNN that fits labelled strings."""
