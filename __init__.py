@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from .api.export import export as export
     from .api.extract import extract as extract
     from .api.extraction import Extraction as Extraction
+    from .api.grammars.languages import accepts as accepts
+    from .api.grammars.languages import compare_grammars as compare_grammars
+    from .api.grammars.languages import sample_grammar as sample_grammar
+    from .api.grammars.learn import learn_grammar as learn_grammar
+    from .api.grammars.learning import GrammarLearning as GrammarLearning
+    from .api.grammars.saved import load_machine as load_machine
     from .api.graphs.learn import GraphTraining as GraphTraining
     from .api.graphs.learn import learn_graph as learn_graph
     from .api.graphs.model import GraphModel as GraphModel
@@ -30,6 +36,7 @@ if TYPE_CHECKING:
     from .api.triad import Triad as Triad
     from .api.triad import triad as triad
     from .api.verify import verify as verify
+    from .grammars.machine import Machine as Machine
     from .logic.errors import DataError as DataError
     from .logic.errors import FileError as FileError
     from .logic.errors import GrammarError as GrammarError
@@ -51,6 +58,10 @@ _MODULES = {
     "api.export": ["export"],
     "api.extract": ["extract"],
     "api.extraction": ["Extraction"],
+    "api.grammars.languages": ["accepts", "compare_grammars", "sample_grammar"],
+    "api.grammars.learn": ["learn_grammar"],
+    "api.grammars.learning": ["GrammarLearning"],
+    "api.grammars.saved": ["load_machine"],
     "api.graphs.learn": ["GraphTraining", "learn_graph"],
     "api.graphs.model": ["GraphModel"],
     "api.minimize": ["Minimization", "minimize"],
@@ -62,6 +73,7 @@ _MODULES = {
     "api.train_formula": ["train_formula"],
     "api.triad": ["Triad", "triad"],
     "api.verify": ["verify"],
+    "grammars.machine": ["Machine"],
     "logic.errors": [
         "DataError",
         "FileError",

@@ -5,8 +5,9 @@ from typing import Any, Literal, get_args
 from ..logic.errors import OptionError, suggestion
 
 Method = Literal["list", "trepan", "id3", "dnf"]
-Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs"]
+Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot", "svg"]
 GraphMethod = Literal["weighted", "neural-lp", "drum"]
+GrammarMethod = Literal["sat", "ga", "paper"]
 DecimalMark = Literal[".", ","]
 
 DEFAULT_BUDGET = 31
@@ -15,8 +16,16 @@ DEFAULT_HIDDEN = (64, 32)
 DEFAULT_RANK = 4
 HEAVIEST_RULES, FAITHFUL_RULES = 1_000, 20
 TOP_ANSWERS = 5
+SAMPLE_SIZE, SAMPLE_LENGTH, COMPARED_LENGTH = 50, 20, 64
+MOST_STATES, DESIRED_STATES, DESIRED_LINKS = 32, 3, 6
+GRAMMAR_SECONDS = 60
 
 
 def require_choice(value: str, choices: Any, what: str) -> None:
     if value not in get_args(choices):
         raise OptionError(f"{value!r} is not {what}{suggestion(value, get_args(choices))}")
+
+
+def require_range(option: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        raise OptionError(f"{option} lies between {least:,} and {most:,}, not {value}")

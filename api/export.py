@@ -6,6 +6,7 @@ from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..logic import limits
 from ..logic.errors import OptionError, warn
+from ..logic.exports.diagram import to_diagram
 from ..logic.exports.json import to_json
 from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
@@ -13,16 +14,19 @@ from ..logic.pla import to_pla
 from ..logic.rules import Rules
 from .choices import Form, require_choice
 from .programs import is_program, load_program
-from .rule_files import RulesSource, as_rules
+from .rule_files import RulesSource, as_rules, is_path
 
 _FORM_BY_SUFFIX: dict[str, Form] = {
     ".cnf": "dimacs",
     ".dimacs": "dimacs",
     ".dl": "datalog",
+    ".dot": "dot",
+    ".gv": "dot",
     ".json": "json",
     ".pla": "pla",
     ".py": "python",
     ".sql": "sql",
+    ".svg": "svg",
 }
 
 
@@ -32,6 +36,7 @@ def export(
     *,
     output: FilePath | None = None,
     output_index: int | None = None,
+    subnets: bool = False,
     encoding: str | None = None,
 ) -> str:
     """Return the rules in the form `to`, which defaults to the one that `output`'s suffix names."""
@@ -39,33 +44,64 @@ def export(
     require_choice(form, Form, "a form to export to")
     if output is not None:
         require_writable(output, inputs=[] if form in ("text", "json") else [rules])
-    if form == "datalog" or is_program(rules):
-        text = _from_datalog(rules, form, encoding, output_index)
-        if output is not None:
-            write(output, text)
-        return text
-    loaded = as_rules(rules, encoding, output_index=output_index)
+    if is_machine(rules):
+        text = saved = _from_machine(rules, form, subnets)
+    elif subnets:
+        raise OptionError("--subnets draws a machine, which grammar learn saves with --machine")
+    elif form == "datalog" or is_program(rules):
+        text = saved = _from_datalog(rules, form, encoding, output_index)
+    else:
+        loaded = as_rules(rules, encoding, output_index=output_index)
+        text = _from_rules(loaded, form)
+        saved = loadable(text, loaded) if output is not None and form == "text" else text
+    if output is not None:
+        write(output, saved)
+    return text
+
+
+def is_machine(source: object) -> bool:
+    is_saved = is_path(source) and Path(str(source)).suffix.lower() == ".npz"
+    return is_saved or type(source).__name__ == "Machine"
+
+
+def _from_machine(source: RulesSource, form: Form, subnets: bool) -> str:
+    from ..grammars import diagrams
+    from ..grammars.machine import Machine
+    from .grammars.saved import load_machine
+
+    machine = source if isinstance(source, Machine) else load_machine(str(source))
+    if form == "text":
+        return machine.grammar
+    if form not in ("dot", "svg"):
+        raise OptionError(f"a machine is exported as text, dot or svg, not as {form}")
+    diagram = diagrams.subnets(machine) if subnets else diagrams.automaton(machine)
+    return diagram.dot() if form == "dot" else diagram.svg()
+
+
+def _from_rules(rules: Rules, form: Form) -> str:
     match form:
         case "text":
-            text = str(loaded)
+            text = str(rules)
         case "python":
-            text = to_python(loaded)
+            text = to_python(rules)
         case "sql":
-            text = to_sql(loaded)
+            text = to_sql(rules)
         case "json":
-            text = to_json(loaded)
+            text = to_json(rules)
         case "pla":
-            text = to_pla(loaded)
+            text = to_pla(rules)
         case "dimacs":
             from ..logic.exports.dimacs import to_dimacs
 
-            text = to_dimacs(loaded)
+            text = to_dimacs(rules)
         case "sympy":
             from ..logic.exports.sympy import to_sympy_script
 
-            text = to_sympy_script(loaded)
-    if output is not None:
-        write(output, loadable(text, loaded) if form == "text" else text)
+            text = to_sympy_script(rules)
+        case "dot":
+            text = to_diagram(rules).dot()
+        case "svg":
+            text = to_diagram(rules).svg()
     return text
 
 

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
+from typer import Exit
+
 from ..logic.effort import Progress
 from ..logic.errors import RulescopeWarning
 from ..logic.spelling import printable
+from ..logic.verdict import Verdict
 
 REFUTED, BAD_INPUT, UNKNOWN, OUR_FAULT = 1, 2, 3, 70
 
@@ -27,6 +30,11 @@ def show(result: Result, *, as_json: bool) -> None:
         show_json(result.to_dict())
     else:
         show_text(f"{result}\n")
+
+
+def show_verdict(verdict: Verdict, *, as_json: bool) -> None:
+    show(verdict, as_json=as_json)
+    raise Exit({"proved": 0, "refuted": REFUTED, "unknown": UNKNOWN}[verdict.status])
 
 
 def show_json(content: dict[str, Any]) -> None:

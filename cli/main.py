@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..logic.errors import LimitError, RulescopeError
-from . import datalog, graphs, proofs, tabular
+from . import datalog, grammars, graphs, proofs, tabular
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ for command in (
     app.command()(command)
 app.add_typer(datalog.store, name="store")
 app.add_typer(graphs.graph, name="graph")
+app.add_typer(grammars.grammar, name="grammar")
 
 
 def _show_version(wanted: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from . import options
-from .console import REFUTED, UNKNOWN, show, showing_progress
+from .console import UNKNOWN, show, show_verdict, showing_progress
 
 _SIDE = "Rules, a formula, a PLA, an ONNX model or Datalog."
 
@@ -52,8 +52,7 @@ def verify(
             progress=progress,
             encoding=encoding,
         )
-    show(verdict, as_json=as_json)
-    raise Exit({"proved": 0, "refuted": REFUTED, "unknown": UNKNOWN}[verdict.status])
+    show_verdict(verdict, as_json=as_json)
 
 
 def minimize(

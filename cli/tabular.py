@@ -135,13 +135,16 @@ def export(
     to: Annotated[Form | None, Option(help="The form.  [default: by the output's suffix]")] = None,
     output: options.Output = None,
     output_index: options.OutputIndex = None,
+    subnets: Annotated[bool, Option("--subnets", help="Draw a machine as its network.")] = False,
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Write rules in a form that runs without rulescope."""
     from ..api.export import export
 
-    text = export(rules, to, output=output, output_index=output_index, encoding=encoding)
+    text = export(
+        rules, to, output=output, output_index=output_index, subnets=subnets, encoding=encoding
+    )
     if as_json:
         show_json({"text": text})
     elif output is None:

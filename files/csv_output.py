@@ -22,6 +22,11 @@ def write_csv(chunks: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
         file.write(safe.to_csv(header=header, index=False, lineterminator="\n").encode())
 
 
+def without_guard(text: str) -> str:
+    """The text that `write_csv` was given."""
+    return text[1:] if text[:1] == "'" and _inert(text[1:]) == text else text
+
+
 def _inert(value: object) -> str:
     text = str(value)
     return f"'{text}" if _FORMULA.match(text) and not looks_numeric(text.strip()) else text

@@ -23,7 +23,7 @@ class Verdict:
     status: Status
     claim: str
     reason: str = ""
-    counterexample: Mapping[str, Value] | None = None
+    counterexample: Mapping[str, Value] | str | None = None
     answers: Mapping[str, Label | None] | None = None
     notes: tuple[str, ...] = ()
     story: tuple[str, ...] = ()  # the lines that show a counterexample which is not a row
@@ -47,8 +47,8 @@ class Verdict:
             ]
             return "\n".join(_wrapped([*paragraphs, *self.notes]))
         lines = _wrapped([f"{opening} it is false that {self.claim}. On the input"])
-        if self.story:
-            return "\n".join([*lines, *self.story])
+        if self.story or isinstance(self.counterexample, str):
+            return "\n".join([*lines, *self.story, *_wrapped(list(self.notes))])
         lines += input_lines(self.counterexample)
         lines += [
             f"{printable(side)} gives {'no class' if label is None else spell_label(label)}"

@@ -32,7 +32,7 @@ class OnnxRunner:
             self.signature = replace(self.signature, output="label")
         else:
             self._score_labels = np.empty(0, object)
-        self._session = _session(runnable)
+        self._session = open_session(runnable)
 
     def run(self, frame: pd.DataFrame) -> npt.NDArray[Any]:
         answers, *others = self._values(self._session, self._outputs, frame)
@@ -53,7 +53,7 @@ class OnnxRunner:
         exposed = without_zipmap(self.model)
         del exposed.graph.output[:]
         exposed.graph.output.add(name=name)
-        require_same(outputs, self._values(_session(exposed), [name], frame)[0])
+        require_same(outputs, self._values(open_session(exposed), [name], frame)[0])
         return network
 
     def _values(
@@ -77,14 +77,14 @@ class OnnxRunner:
             try:
                 results.append([np.ravel(values) for values in session.run(names, feed)])
             except Exception as error:
-                raise ModelError(f"the model fails on these columns: {_reason(error)}") from error
+                raise ModelError(f"the model fails on these columns: {reason_of(error)}") from error
         outputs = [np.concatenate(parts) for parts in zip(*results, strict=True)]
         if outputs[0].size % len(rows):
             raise ModelError(f"the model gives {outputs[0].size} values for {len(rows)} rows")
         return [v.reshape(len(rows), -1)[: len(frame)] for v in outputs if v.size % len(rows) == 0]
 
 
-def _session(model: onnx.ModelProto) -> Any:
+def open_session(model: onnx.ModelProto) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ERRORS_ONLY
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -93,7 +93,7 @@ def _session(model: onnx.ModelProto) -> Any:
             model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
     except Exception as error:  # onnxruntime's errors share no base class
-        raise ModelError(f"onnxruntime cannot load the model: {_reason(error)}") from error
+        raise ModelError(f"onnxruntime cannot load the model: {reason_of(error)}") from error
 
 
 def _table(columns: pd.DataFrame, port: Port) -> npt.NDArray[Any]:
@@ -107,5 +107,5 @@ def _table(columns: pd.DataFrame, port: Port) -> npt.NDArray[Any]:
         return values.astype(port.dtype)
 
 
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
     return " ".join(str(error).split(" : ", 3)[-1].split())

@@ -7,8 +7,10 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 EXPECTED = {
     "biased_sample.py": "faithfully wrong",
     "breast_cancer.py": "fidelity  9",
+    "grammar_round_trip.py": "10,000 symbols: True",
     "grand_advisor.py": "the model is right and the rules capture it",
     "hidden_formula.py": "As a formula: (f1 & f2) | (f3 & ~f4)",
+    "recurrent_network.py": "so the network is wrong",
 }
 
 

@@ -12,7 +12,7 @@ from ...logic.effort import Effort, Progress, StopReason
 from ...logic.errors import DataError, OptionError, warn
 from ...neural.chains.attention import Architecture
 from ...neural.chains.graph import UNKNOWN, Graph, Indices, Triple
-from ..choices import DEFAULT_RANK, GraphMethod, require_choice
+from ..choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
 from ..figures import counted
 from .model import GraphModel, as_names, relation_number
 from .triples import Triples, as_sources, read_triples
@@ -67,12 +67,8 @@ def learn_graph(
     """Learn to predict the links of these relations, or of all, from chains of the others."""
     effort = Effort(seed=seed, jobs=jobs, time_limit=time_limit, progress=progress)
     require_choice(method, GraphMethod, "a method")
-    for option, value, most in (
-        ("length", length, limits.RULE_LENGTH),
-        ("rank", rank, limits.RANK),
-    ):
-        if value is not None and not 1 <= value <= most:
-            raise OptionError(f"--{option} lies between 1 and {most}, not {value}")
+    require_range("--length", length, 1, limits.RULE_LENGTH)
+    require_range("--rank", rank, 1, limits.RANK)
     if rank is not None and method != "drum":
         raise OptionError("--rank is an option of --method drum")
     sources = [source for given in triples for source in as_sources(given)]

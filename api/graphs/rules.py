@@ -13,10 +13,9 @@ from ...extraction.chains.faithful import Overlap
 from ...extraction.chains.predictor import Predictor
 from ...logic import limits
 from ...logic.effort import Effort
-from ...logic.errors import OptionError
 from ...store.clauses import Origin
 from ...store.program import Program
-from ..choices import FAITHFUL_RULES, HEAVIEST_RULES
+from ..choices import FAITHFUL_RULES, HEAVIEST_RULES, require_range
 from ..figures import counted, percent, with_interval
 
 
@@ -89,10 +88,8 @@ def read_rules(
     answer_cutoff: float,
 ) -> GraphRules:
     most = (FAITHFUL_RULES if faithful else HEAVIEST_RULES) if max_rules is None else max_rules
-    if not 1 <= most <= limits.LISTED_RULES:
-        raise OptionError(f"--max-rules lies between 1 and {limits.LISTED_RULES:,}, not {most}")
-    if not 0 <= answer_cutoff <= 1:
-        raise OptionError(f"--answer-cutoff lies between 0 and 1, not {answer_cutoff}")
+    require_range("--max-rules", most, 1, limits.LISTED_RULES)
+    require_range("--answer-cutoff", answer_cutoff, 0, 1)
     read = reading.read_faithful if faithful else reading.read_heaviest
     readings = effort.spread(
         (partial(read, model, r, most, cutoff, answer_cutoff, effort) for r in relations),

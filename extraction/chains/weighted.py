@@ -23,7 +23,7 @@ _WALKS = 10_000_000  # to link one relation's facts
 _WALKS_AT_A_TIME = 1_000_000
 _ENTRIES = 2_000_000  # of wrong answers, in one direction
 _SPARSITY = 0.1  # the L1 penalty
-_SMALLNESS = 1.0, 50.0  # the L2 penalty's range: in a dense graph, many bodies fit by chance
+_SMALLNESS = 1.0, 50.0  # the L2 penalty's range
 _ITERATIONS = 100
 
 
@@ -87,7 +87,8 @@ def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weigh
     sides = [
         _Side(graph, 2 * relation + end, bodies, pairs[:, end], right, length) for end in (0, 1)
     ]
-    smallness = float(np.clip(len(graph.facts) / graph.size - 5, *_SMALLNESS))
+    # The L2 penalty keeps pace with the loss, and with the bodies that fit a dense graph by chance.
+    smallness = float(np.clip(max(len(facts) / 40, len(graph.facts) / graph.size) - 5, *_SMALLNESS))
     weights = _likeliest(sides, smallness, must_stop)
     if must_stop():
         return None

@@ -16,7 +16,6 @@ from .lesson import Lesson
 from .scope import Found, Scope
 
 STATES = 16
-DESIRED_STATES, DESIRED_LINKS = 3, 6
 _GENERATIONS, _PATIENCE = 600, 200
 _MOST_MUTATIONS = 16
 _ENOUGH = 0.95

@@ -1,0 +1,27 @@
+"""A machine as one npz file. `docs/grammars.md` describes the format."""
+
+from ...files.npz import reading_npz, write_npz
+from ...files.paths import FilePath
+from ...grammars.alphabet import Alphabet
+from ...grammars.machine import Machine
+from ...logic import limits
+from ...neural.btrnn import BTRNN
+
+_KIND, _VERSION = "machine", 1
+
+
+def save_machine(machine: Machine, path: FilePath) -> None:
+    header = {"symbols": machine.alphabet.symbols}
+    write_npz(path, _KIND, _VERSION, header, {"weights": machine.network.weights})
+
+
+def load_machine(path: FilePath) -> Machine:
+    """Read a machine that `learn_grammar` saved."""
+    with reading_npz(path, _KIND, _VERSION) as (header, arrays):
+        network = BTRNN(arrays["weights"].astype(bool))
+        if (
+            network.shape.working >= limits.STATES
+            or network.shape.stack_symbols > limits.STACK_SYMBOLS
+        ):
+            raise ValueError("larger than any that is saved")
+        return Machine(Alphabet(tuple(map(str, header["symbols"]))), network)

@@ -1,0 +1,1 @@
+"""The two methods that Jung (2012) compares the BTRNN with. Words are tuples of numbers."""

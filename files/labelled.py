@@ -1,0 +1,118 @@
+"""Strings with labels, from a table or from Abbadingo's format."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..logic.errors import DataError
+from ..logic.frames import loose_name
+from ..logic.words import FALSE_WORDS, TRUE_WORDS
+from .csv_output import without_guard
+
+Rows = list[tuple[int, list[str]]]
+"""Each with its line."""
+
+_LABELS = {
+    **dict.fromkeys([*TRUE_WORDS, "1", "1.0", "1,0", "+1", "+", "pos", "positive"], True),
+    **dict.fromkeys([*FALSE_WORDS, "0", "0.0", "0,0", "-1", "-", "neg", "negative"], False),
+    **dict.fromkeys(["accept", "accepted"], True),
+    **dict.fromkeys(["reject", "rejected"], False),
+}
+_LABEL_NAMES = ("label", "labels", "class", "accepts", "member", "target", "output")
+_STRING_NAMES = ("string", "strings", "word", "text", "input", "sequence")
+_ABBADINGO = re.compile(
+    r"\s*\d+[ \t]+\d+[ \t]*\n\s*(-1|0|1)[ \t]+(0\s*$|\d+[ \t]+\S)", re.MULTILINE
+)
+_ROWS_TO_JUDGE_BY = 200
+
+
+class Labelled(NamedTuple):
+    symbols: Sequence[str]
+    label: bool
+    line: int | None = None
+
+
+def as_label(value: object, line: int | None = None) -> bool:
+    if (label := _LABELS.get(str(value).strip().casefold())) is None:
+        cause = f"{str(value)[:40]!r} is not a label such as 1 or 0, yes or no, accept or reject"
+        raise DataError(cause, line=line)
+    return label
+
+
+def parse_labelled(text: str) -> list[Labelled]:
+    if _ABBADINGO.match(text):
+        return _abbadingo(text)
+    head = "\n".join(text.split("\n", _ROWS_TO_JUDGE_BY)[:_ROWS_TO_JUDGE_BY])
+    separator = max("\t,;| ", key=lambda s: sum(_has_label(row) for _, row in _rows(head, s)))
+    return from_rows(_rows(text, separator))
+
+
+def from_rows(rows: Rows) -> list[Labelled]:
+    """Without a header the string comes first, unless only the first column holds labels."""
+    rows = [(line, row) for line, row in rows if not re.fullmatch(r"(\s|---*)*", " ".join(row))]
+    start = next((at for at, (_, row) in enumerate(rows) if _has_label(row)), None)
+    if start is None:
+        raise DataError("no row holds a string and a label such as 1 or 0")
+    header, rows = rows[start - 1][1] if start else [], rows[start:]
+    string, label = _columns([loose_name(name) for name in header], [row for _, row in rows])
+    for line, row in rows:
+        if len(row) != len(rows[0][1]):
+            cause = f"the first row has {len(rows[0][1])} cells, but this one has {len(row)}"
+            raise DataError(cause, line=line)
+    return with_symbols((without_guard(row[string]), row[label], line) for line, row in rows)
+
+
+def with_symbols(examples: Iterable[tuple[str, object, int | None]]) -> list[Labelled]:
+    """Each character is a symbol or, if any string has a space inside, each word."""
+    listed = list(examples)
+    has_words = any(len(text.split()) > 1 for text, _, _ in listed)
+    return [
+        Labelled(text.split() if has_words else text.strip(), as_label(label, line), line)
+        for text, label, line in listed
+    ]
+
+
+def _rows(text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != " ")
+    try:
+        return [(reader.line_num, row) for row in reader]
+    except csv.Error as error:
+        raise DataError(f"the line cannot be read: {error}", line=reader.line_num) from None
+
+
+def _has_label(row: list[str]) -> bool:
+    is_header = any(loose_name(cell) in (*_LABEL_NAMES, *_STRING_NAMES) for cell in row)
+    return len(row) > 1 and not is_header and any(c.strip().casefold() in _LABELS for c in row)
+
+
+def _columns(names: list[str], rows: list[list[str]]) -> tuple[int, int]:
+    def labels_in(column: int) -> int:
+        return sum(row[column].strip().casefold() in _LABELS for row in rows if column < len(row))
+
+    columns = [
+        at for at in range(len(rows[0])) if any(row[at:] and row[at].strip() for row in rows)
+    ]
+    names = names if len(names) == len(rows[0]) else [""] * len(rows[0])
+    strings = [at for at, name in enumerate(names) if name in _STRING_NAMES]
+    labels = [at for at, name in enumerate(names) if name in _LABEL_NAMES]
+    columns = [at for at in columns if at not in strings]
+    label = max(reversed(labels or columns or [1]), key=labels_in)
+    rest = strings or [at for at in columns if at != label and (names[at] or not any(names))]
+    if len(rest) != 1:
+        raise DataError("cannot tell the columns apart; name them string and label in a header")
+    return rest[0], label
+
+
+def _abbadingo(text: str) -> list[Labelled]:
+    """A count and an alphabet's size, then label, length and symbols. Label -1 is unknown."""
+    (_, counts), *lines = (
+        (at, line.split()) for at, line in enumerate(text.split("\n"), 1) if line.strip()
+    )
+    if counts[0] != str(len(lines)):
+        raise DataError(f"the first line promises {counts[0]} strings, and {len(lines)} follow")
+    for at, fields in lines:
+        if fields[1:2] != [str(len(fields) - 2)]:
+            raise DataError("expected a label, a length, and that many symbols", line=at)
+    return [Labelled(f[2:], as_label(f[0], at), at) for at, f in lines if f[0] != "-1"]

@@ -1,0 +1,65 @@
+"""Line charts as SVG, one above the other."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from .templates import render
+
+_WIDTH, _HEIGHT = 520, 250
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 20, 30, 46
+_TICKS = 5
+
+
+class Chart(NamedTuple):
+    """`lines` has the points of each named line."""
+
+    x_title: str
+    lines: Mapping[str, Sequence[tuple[float, float]]]
+    y_format: str = "g"
+    is_logarithmic: bool = False  # along x
+
+
+class _Axis:
+    """From a round value to a round value, laid over these pixels."""
+
+    def __init__(
+        self,
+        values: Sequence[float],
+        start: float,
+        end: float,
+        form: str,
+        logarithmic: bool = False,
+    ) -> None:
+        self._scaled = math.log10 if logarithmic else float
+        low, high = min(map(self._scaled, values)), max(map(self._scaled, values))
+        rough = (high - low) / _TICKS or 0.01
+        if logarithmic or all(isinstance(value, int) for value in values):
+            rough = max(1, rough)
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough)
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        marks = [step * n for n in range(min(first, last - 1), last + 1)]
+        self._low, self._start = marks[0], start
+        self._pixels = (end - start) / (marks[-1] - marks[0])
+        shown = [10**mark if logarithmic else round(mark, 12) for mark in marks]
+        self.ticks = [(self.place(v), format(v, form).replace(".0%", "%")) for v in shown]
+
+    def place(self, value: float) -> float:
+        return round(self._start + (self._scaled(value) - self._low) * self._pixels, 1)
+
+
+def to_svg(*charts: Chart) -> Markup:
+    panels = []
+    for chart in charts:
+        xs, ys = zip(*(point for line in chart.lines.values() for point in line), strict=True)
+        x = _Axis(xs, _LEFT, _WIDTH - _RIGHT, "g", chart.is_logarithmic)
+        y = _Axis(ys, _HEIGHT - _BOTTOM, _TOP, chart.y_format)
+        lines = {
+            name: list(dict.fromkeys((x.place(a), y.place(b)) for a, b in points))
+            for name, points in chart.lines.items()
+        }
+        panels.append({"x": x.ticks, "y": y.ticks, "x_title": chart.x_title, "lines": lines})
+    return render(__file__, "chart.svg.jinja", panels=panels, width=_WIDTH, height=_HEIGHT)

@@ -1,0 +1,33 @@
+"""Rules as a diagram: a box for each test, and a coloured one for each outcome."""
+
+import textwrap
+
+from ..diagrams import FILLS, Diagram
+from ..nodes import Leaf
+from ..printer import print_condition
+from ..rules import Rules
+from ..spelling import spell_name
+
+_WIDTH = 36
+
+
+def to_diagram(rules: Rules) -> Diagram:
+    diagram = Diagram()
+    for at, node in enumerate(rules.nodes):
+        if isinstance(node, Leaf):
+            fill = FILLS[rules.target.classes.index(node.label) % len(FILLS)]
+            diagram.node(
+                f"n{at}", str(node.label), shape="box", style="rounded,filled", fillcolor=fill
+            )
+            continue
+        diagram.node(f"n{at}", _wrapped(print_condition(node.test)), shape="box")
+        diagram.edge(f"n{at}", f"n{node.then}", " yes")
+        diagram.edge(f"n{at}", f"n{node.otherwise}", " no", style="dashed")
+    for at, (name, condition) in enumerate(rules.used_concepts.items()):
+        lines = [f"let {spell_name(name)} =", *_wrapped(print_condition(condition))]
+        diagram.node(f"concept{at}", lines, shape="note")
+    return diagram
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)

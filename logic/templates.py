@@ -1,0 +1,24 @@
+"""Fills the templates that values draw themselves from. Every value is escaped."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+
+def render(beside: str, name: str, **values: Any) -> Markup:
+    """`beside` is the `__file__` of a module in the template's folder."""
+    return Markup(_environment(Path(beside).parent).get_template(name).render(values))
+
+
+@cache
+def _environment(folder: Path) -> Environment:
+    return Environment(
+        loader=FileSystemLoader(folder),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
