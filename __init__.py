@@ -36,6 +36,11 @@ if TYPE_CHECKING:
     from .api.triad import Triad as Triad
     from .api.triad import triad as triad
     from .api.verify import verify as verify
+    from .api.weights.explain import Explanation as Explanation
+    from .api.weights.explain import explain as explain
+    from .api.weights.refine import Refinement as Refinement
+    from .api.weights.refine import refine as refine
+    from .api.weights.trees import count_regions as count_regions
     from .grammars.machine import Machine as Machine
     from .logic.errors import DataError as DataError
     from .logic.errors import FileError as FileError
@@ -73,6 +78,9 @@ _MODULES = {
     "api.train_formula": ["train_formula"],
     "api.triad": ["Triad", "triad"],
     "api.verify": ["verify"],
+    "api.weights.explain": ["Explanation", "explain"],
+    "api.weights.refine": ["Refinement", "refine"],
+    "api.weights.trees": ["count_regions"],
     "grammars.machine": ["Machine"],
     "logic.errors": [
         "DataError",

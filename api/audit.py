@@ -46,6 +46,7 @@ def audit(
     boolean: bool = False,
     inputs: Inputs = None,
     classes: Sequence[Label] | None = None,
+    argmin: bool = False,
     seed: int = 0,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
@@ -69,14 +70,20 @@ def audit(
         if tables:
             reading = Reading(encoding, decimal)
             binding = Binding(
-                model, tables[0], target=target, classes=classes, reading=reading, boolean=boolean
+                model,
+                tables[0],
+                target=target,
+                classes=classes,
+                reading=reading,
+                boolean=boolean,
+                argmin=argmin,
             )
             box, rows = binding.model, [binding.rows, *map(binding.read, tables[1:])]
             trials = [
                 Trial.of(each, box, f"{len(each.frame):,} rows of {each.name}") for each in rows
             ]
         else:
-            box = boolean_model(model, inputs=inputs, classes=classes, like=audited)
+            box = boolean_model(model, inputs=inputs, classes=classes, like=audited, argmin=argmin)
             trials = [Trial.of_boolean_inputs(box, Effort(seed=seed))]
         runs = [_Run(audited, "the rules", box, trial) for trial in trials]
         first, true_rules = runs[0], None

@@ -46,6 +46,7 @@ class Binding:
         classes: Sequence[Label] | None,
         reading: Reading,
         boolean: bool = False,
+        argmin: bool = False,
     ) -> None:
         self._reading = reading
         is_file = isinstance(data, str | os.PathLike)
@@ -75,6 +76,7 @@ class Binding:
                 self.rows.frame,
                 target=self._target,
                 class_names=as_labels(classes),
+                argmin=argmin,
             )
         self.by_position = (
             signature.names is None

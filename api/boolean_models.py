@@ -24,6 +24,7 @@ def boolean_model(
     inputs: Inputs = None,
     classes: Sequence[Label] | None = None,
     like: Rules | None = None,
+    argmin: bool = False,
 ) -> BlackBox:
     """Unnamed inputs are `f1` to `fn`, or the features of `like` if it declares just as many."""
     runner = open_runner(source, None)
@@ -38,7 +39,11 @@ def boolean_model(
         else:
             example = random_points(_EXAMPLE_ROWS, len(features), np.random.default_rng(0))
         return BlackBox(
-            runner, features, frame_of(example, features), class_names=as_labels(classes)
+            runner,
+            features,
+            frame_of(example, features),
+            class_names=as_labels(classes),
+            argmin=argmin,
         )
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from ..logic.errors import OptionError, suggestion
 
-Method = Literal["list", "trepan", "id3", "dnf"]
+Method = Literal["list", "trepan", "id3", "dnf", "exact", "cnet"]
 Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot", "svg"]
 GraphMethod = Literal["weighted", "neural-lp", "drum"]
 GrammarMethod = Literal["sat", "ga", "paper"]
@@ -19,6 +19,7 @@ TOP_ANSWERS = 5
 SAMPLE_SIZE, SAMPLE_LENGTH, COMPARED_LENGTH = 50, 20, 64
 MOST_STATES, DESIRED_STATES, DESIRED_LINKS = 32, 3, 6
 GRAMMAR_SECONDS = 60
+FOLDS = 5
 
 
 def require_choice(value: str, choices: Any, what: str) -> None:

@@ -120,8 +120,10 @@ def _from_datalog(source: RulesSource, form: Form, encoding: str | None, index: 
 
 def loadable(text: str, rules: Rules) -> str:
     """What to save for rules, so that no saved file is too large to load again."""
-    if len(text) <= limits.RULES_CHARACTERS:
-        return text
+    return text if len(text) <= limits.RULES_CHARACTERS else as_json_instead(rules)
+
+
+def as_json_instead(rules: Rules) -> str:
     warn("the rules are too large to read back as text, so the file holds them as JSON")
     return to_json(rules)
 

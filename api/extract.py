@@ -7,25 +7,29 @@ from pathlib import Path
 import numpy as np
 
 from ..extraction.boolean.points import answers_at, random_points
-from ..extraction.sample import Sample, default_rule, sample_size, to_matrix
+from ..extraction.regions.box import Box
+from ..extraction.sample import Sample, sample_size, to_matrix
 from ..files.output import require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
 from ..logic import limits
 from ..logic.effort import Effort, Progress
 from ..logic.errors import DataError, ModelError, OptionError, blaming, listing, warn
-from ..logic.features import Label
-from ..logic.rules import Rules
+from ..logic.features import Feature, Label
 from ..neural.model import Model
 from .binding import Binding, ModelSource, name_of_model
 from .boolean_models import Inputs, boolean_model
-from .choices import DEFAULT_BUDGET, DecimalMark, Method, require_choice
+from .choices import DEFAULT_BUDGET, DecimalMark, Method, require_choice, require_range
 from .extract_boolean import attempt_proof, extract_dnf, extract_id3
 from .extraction import Extraction
 from .holdout import hold_out
 from .measuring import Trial, figures
+from .searching import Search, read_concepts
+from .weights.boxes import BoxSource, Ranges, boxed_model, narrowed, sample_of
 
 _EXACT_METHODS = {"id3": extract_id3, "dnf": extract_dnf}
+_POINTS_OF_A_BOX = 20_000
+_MOST_TO_REACH_A_FIDELITY = 127
 _UNSEEN = "that the search did not see"
 
 
@@ -38,12 +42,18 @@ def extract(
     classes: Sequence[Label] | None = None,
     boolean: bool = False,
     inputs: Inputs = None,
+    box: BoxSource | None = None,
+    argmin: bool = False,
     method: Method = "list",
     max_conditions: int | None = None,
     linear: bool = False,
+    min_fidelity: float | None = None,
+    concepts: FilePath | None = None,
+    max_regions: int = limits.REGIONS,
     output: FilePath | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
     encoding: str | None = None,
@@ -56,44 +66,89 @@ def extract(
     measured on `test` or, without one, on a fifth of `data` that is kept from the search.
 
     `boolean` says that every input is 0 or 1. Then `data` may be left out, and a proof is tried.
+    A `box` narrows the rows of `data` or, without those, is sampled evenly. `concepts` is the path
+    or the text of `let` lines, whose names the rules may then use.
     """
-    effort = Effort(seed=seed, jobs=jobs, time_limit=time_limit, progress=progress)
-    _check_options(method, max_conditions, linear, boolean)
-    if data is None and (not boolean or test is not None or target is not None):
+    effort = Effort(
+        seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
+    )
+    _check_options(
+        method, max_conditions, boolean, linear=linear, min_fidelity=min_fidelity, concepts=concepts
+    )
+    require_range("--min-fidelity", min_fidelity, 0, 1)
+    require_range("--max-regions", max_regions, 1, limits.MOST_REGIONS)
+    if data is None and ((not boolean and box is None) or test is not None or target is not None):
         raise OptionError("give --data: the rules are fitted to rows like those that it holds")
+    if boolean and box is not None:
+        raise OptionError("give --boolean or --box, not both")
     if output is not None:
-        require_writable(output, inputs=[model, data, test])
+        require_writable(output, inputs=[model, data, test, box, concepts])
     effort.report(0, "reading")
-    whole = unseen = binding = None
+    reading, whole, unseen, binding = Reading(encoding, decimal), None, None, None
+    ranges = None if box is None else Ranges(box, reading)
     with blaming(name_of_model(model), ModelError):
-        if data is None:
-            box = boolean_model(model, inputs=inputs, classes=classes)
-        else:
-            reading = Reading(encoding, decimal)
+        if data is not None:
             binding = Binding(
-                model, data, target=target, classes=classes, reading=reading, boolean=boolean
+                model,
+                data,
+                target=target,
+                classes=classes,
+                reading=reading,
+                boolean=boolean,
+                argmin=argmin,
             )
-            box, whole = binding.model, Trial.of(binding.rows, binding.model, binding.rows.name)
+            asked, whole = binding.model, Trial.of(binding.rows, binding.model, binding.rows.name)
             if test is not None:
                 rows = binding.read(test)
-                unseen = Trial.of(rows, box, f"{len(rows.frame):,} rows of {rows.name} {_UNSEEN}")
-        if method in _EXACT_METHODS:
-            result = _EXACT_METHODS[method](box, unseen or whole, effort)
+                unseen = Trial.of(rows, asked, f"{len(rows.frame):,} rows of {rows.name} {_UNSEEN}")
+        elif ranges is not None:
+            asked = boxed_model(model, ranges, classes, argmin=argmin)
+            points = sample_of(asked.features, _POINTS_OF_A_BOX, seed)
+            whole = Trial("an even sample of the box", points, asked.predict(points))
         else:
-            budget = DEFAULT_BUDGET if max_conditions is None else max_conditions
-            real, whole, unseen = _split(box, whole, unseen, effort)
+            asked = boolean_model(model, inputs=inputs, classes=classes, argmin=argmin)
+        features: Sequence[Feature] = asked.features
+        if ranges is not None or method in ("exact", "cnet"):
+            features = narrowed(features, ranges)
+        if whole and (ranges is not None or method == "exact"):
+            whole = _inside(whole, features)
+        if method in _EXACT_METHODS:
+            result = _EXACT_METHODS[method](asked, unseen or whole, effort)
+        elif method == "exact":
+            from .weights.trees import extract_exact
+
+            if whole:
+                whole = replace(
+                    whole, description=f"{len(whole.frame):,} rows of {whole.description}"
+                )
+            trial = unseen and _inside(unseen, features)
+            trial = trial or whole or Trial.of_boolean_inputs(asked, effort)
+            result = extract_exact(
+                asked, features, trial, max_regions, effort, lists_leaves=data is not None
+            )
+        else:
+            budget = DEFAULT_BUDGET if min_fidelity is None else _MOST_TO_REACH_A_FIDELITY
+            budget = budget if max_conditions is None else max_conditions
+            named = read_concepts(concepts, asked.features, encoding)
+            search = Search(
+                asked, features, method, budget, linear, min_fidelity, named, max_regions
+            )
+            real, whole, unseen = _split(asked, whole, unseen, effort)
             with effort.saving(0.2 if boolean else 0):
-                rules = _search(box, real, whole, method, budget, linear, effort)
+                rules, notes = search.run(real, whole, effort)
             result = Extraction(
                 rules=rules,
                 method=method,
                 **figures(rules, whole, unseen, unseen),
                 stop_reason=effort.stop_reason,
-                verdict=attempt_proof(rules, box, effort) if boolean else None,
+                verdict=attempt_proof(rules, asked, effort)
+                if boolean and method != "cnet"
+                else None,
+                notes=notes,
             )
     result = replace(result, model_name=(name := name_of_model(model)) and Path(name).name)
     if binding is not None and binding.by_position:
-        names = listing((feature.name for feature in box.features), 3)
+        names = listing((feature.name for feature in asked.features), 3)
         note = f"The model's inputs have no names, so it takes the columns in file order: {names}."
         result = replace(result, notes=(*result.notes, note))
     if output is not None:
@@ -101,19 +156,36 @@ def extract(
     return result
 
 
-def _check_options(method: Method, budget: int | None, linear: bool, boolean: bool) -> None:
+def _check_options(
+    method: Method, budget: int | None, boolean: bool, **of_searches: object
+) -> None:
     require_choice(method, Method, "a method")
     if not 0 <= (budget or 0) <= limits.CONDITION_BUDGET:
         most = f"{limits.CONDITION_BUDGET:,}"
         raise OptionError(f"--max-conditions is from 0 to the limit of {most}, not {budget}")
-    if linear and method != "list":
-        raise OptionError("--linear goes with --method list")
+    for option, value in of_searches.items():
+        methods = ["list"] if option == "linear" else ["list", "trepan"]
+        if value is not None and value is not False and method not in methods:
+            raise OptionError(
+                f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}"
+            )
     if method in _EXACT_METHODS and not boolean:
         raise OptionError(
             f"--method {method} needs --boolean, which says that every input is 0 or 1"
         )
-    if method in _EXACT_METHODS and budget is not None:
-        warn(f"--method {method} aims to equal the model, so --max-conditions does not bind it")
+    if method not in ("list", "trepan") and budget is not None:
+        warn(f"--method {method} finds its own size, so --max-conditions does not bind it")
+
+
+def _inside(trial: Trial, features: Sequence[Feature]) -> Trial:
+    rows = np.flatnonzero(Box.of(features).holds(trial.frame.to_numpy(np.float64)))
+    if not len(rows):
+        raise DataError("no row lies in the box; leave out --data to sample the box itself")
+    if outside := len(trial.frame) - len(rows):
+        warn(
+            f"left out {outside:,} of {len(trial.frame):,} rows, which have gaps or lie outside the box"
+        )
+    return trial.part(rows, trial.description + " within the box" * bool(outside))
 
 
 def _split(
@@ -137,25 +209,3 @@ def _split(
     searched = searched[: sample_size(model)]
     real = Sample(to_matrix(whole.frame.iloc[searched], model.features), whole.answers[searched])
     return real, whole, unseen
-
-
-def _search(
-    model: Model,
-    real: Sample,
-    whole: Trial,
-    method: Method,
-    budget: int,
-    linear: bool,
-    effort: Effort,
-) -> Rules:
-    if (whole.answers == whole.answers[0]).all():
-        label = model.target.classes[whole.answers[0]]
-        warn(f"the model gives {label!r} for every row, so the rules are one default rule")
-        return default_rule(model, real)
-    if method == "trepan":
-        from ..extraction.trepan import extract_trepan
-
-        return extract_trepan(model, real, budget=budget, effort=effort)
-    from ..extraction.rule_list import extract_list
-
-    return extract_list(model, real, budget=budget, linear=linear, effort=effort)

@@ -9,6 +9,7 @@ from typing import Any
 from ..extraction.measure import RuleFigures
 from ..files.output import write
 from ..files.paths import FilePath
+from ..logic import limits
 from ..logic.effort import StopReason
 from ..logic.features import Label
 from ..logic.printer import print_body, print_rules
@@ -16,10 +17,12 @@ from ..logic.rules import Rules
 from ..logic.spelling import printable, spell_label
 from ..logic.verdict import Verdict
 from .choices import Method
-from .export import export, form_of, loadable
+from .export import as_json_instead, export, form_of, loadable
 from .figures import counted, percent, with_interval
 
-_TREE_METHODS = ("trepan", "id3")
+_WEIGHT_METHODS = ("exact", "cnet")
+_TREE_METHODS = ("trepan", "id3", *_WEIGHT_METHODS)
+_MOST_CONDITIONS_SHOWN = 300
 _CUT_SHORT = {
     "time limit": "The time limit ended the search",
     "interrupted": "Ctrl-C ended the search",
@@ -49,6 +52,7 @@ class Extraction:
     verdict: Verdict | None = None  # where a proof was tried
     details: Mapping[str, Any] = field(default_factory=dict)  # what only this method reports
     notes: tuple[str, ...] = ()
+    excerpt: tuple[str, ...] = ()  # lines of rules, to show beside or for a large tree
 
     @property
     def conditions(self) -> int:
@@ -61,7 +65,9 @@ class Extraction:
 
     def save(self, path: FilePath) -> None:
         """Write the rules with their figures as comments, or the export that the suffix names."""
-        if form_of(path) == "text":
+        if form_of(path) == "text" and self.conditions > limits.RULES_CHARACTERS // 10:
+            write(path, as_json_instead(self.rules))
+        elif form_of(path) == "text":
             text = f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n"
             text += f"# origin: {json.dumps(self.origin)}\n"
             write(path, loadable(text, self.rules))
@@ -87,17 +93,25 @@ class Extraction:
             "per_rule": [
                 {"class": r.label, "rows": r.rows, "share": r.share, "agreement": r.agreement}
                 for r in self.per_rule
+                if r.rows or not self._is_too_large_to_show
             ],
             "stop_reason": self.stop_reason,
             "notes": [*self.notes, *(() if self.verdict is None else self.verdict.notes)],
-            "text": str(self.rules),
+            "text": None if self._is_too_large_to_show else str(self.rules),
         }
 
     def __str__(self) -> str:
+        if self._is_too_large_to_show:
+            nodes = f"{len(self.rules.nodes):,} nodes"
+            return f"# The tree has {nodes}, too many to show; -o saves it.\n{self._summary()}"
         return f"{print_body(self.rules, self._rule_notes())}\n{self._summary()}"
 
     def __repr__(self) -> str:
         return f"<Extraction: {self._size()}, fidelity {percent(self.fidelity)}>"
+
+    @property
+    def _is_too_large_to_show(self) -> bool:
+        return self.method in _WEIGHT_METHODS and self.conditions > _MOST_CONDITIONS_SHOWN
 
     def _size(self) -> str:
         return f"{counted(self.rules.leaves, 'rule')}, {counted(self.conditions, 'condition')}"
@@ -118,7 +132,9 @@ class Extraction:
             if index is not None
         )
         lines = [
-            f"{self._size()}. The figures beside them are over all {rows}.",
+            *self.excerpt,
+            f"{self._size()}."
+            + f" The figures beside them are over all {rows}." * (not self._is_too_large_to_show),
             f"Measured on {self.fidelity_on}:",
             f"  fidelity  {with_interval(self.fidelity, self.fidelity_interval)}",
             *textwrap.wrap(jaccard, 90, initial_indent="  Jaccard   ", subsequent_indent=" " * 12),
@@ -130,4 +146,4 @@ class Extraction:
             lines.append(f"{_CUT_SHORT[self.stop_reason]}, so these are the best rules so far.")
         lines += [line for note in self.notes for line in textwrap.wrap(note, 90)]
         lines += [] if self.verdict is None else str(self.verdict).splitlines()
-        return "\n".join(f"# {printable(line)}" for line in lines)
+        return "\n".join(f"# {printable(line)}".rstrip() for line in lines)

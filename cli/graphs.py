@@ -41,6 +41,7 @@ def learn(
     ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     as_json: options.Json = False,
@@ -59,6 +60,7 @@ def learn(
             output=output,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             time_limit=time_limit,
             progress=progress,
             encoding=encoding,
@@ -86,6 +88,7 @@ def rules(
     output: options.Output = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
 ) -> None:
@@ -102,6 +105,7 @@ def rules(
             output=output,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             time_limit=time_limit,
             progress=progress,
         )

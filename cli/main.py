@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..logic.errors import LimitError, RulescopeError
-from . import datalog, grammars, graphs, proofs, tabular
+from . import datalog, grammars, graphs, proofs, tabular, weights
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
 
 app = typer.Typer(
@@ -25,6 +25,9 @@ for command in (
     proofs.verify,
     proofs.minimize,
     proofs.audit,
+    weights.explain,
+    weights.regions,
+    weights.refine,
     datalog.closure,
     datalog.triad,
 ):

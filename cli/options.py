@@ -14,6 +14,7 @@ Rules = Annotated[
 Table = Annotated[
     Path, Argument(metavar="DATA", help="A CSV, xlsx or Parquet table.", show_default=False)
 ]
+Model = Annotated[Path, Argument(metavar="MODEL", help="An ONNX file.", show_default=False)]
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write to this file.")
 ]
@@ -34,6 +35,13 @@ AnswerCutoff = Annotated[float, Option(metavar="X", help="What a model's answer 
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one result.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Send the work to this Dask cluster.")
+]
+BOX_HELP = "The inputs' ranges, as the columns feature,low,high."
+Box = Annotated[Path | None, Option(metavar="FILE", help=BOX_HELP)]
+Argmin = Annotated[bool, Option("--argmin", help="The model's least output wins.")]
+MaxRegions = Annotated[int, Option(metavar="N", help="Stop once there are more regions than this.")]
 TimeLimit = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop then, and keep the best result so far.")
 ]

@@ -21,6 +21,8 @@ def verify(
         str | None, Option(metavar="FORMULA", help="Compare only where this holds.")
     ] = None,
     boolean: options.Boolean = False,
+    box: options.Box = None,
+    argmin: options.Argmin = False,
     every_input: Annotated[
         bool, Option("--every-input", help="Run a model on all inputs, and leave its weights.")
     ] = False,
@@ -30,6 +32,7 @@ def verify(
     seed: options.Seed = 0,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
     """Prove that two sides always agree, or show where they differ."""
@@ -43,6 +46,8 @@ def verify(
             implies=implies,
             assume=assume,
             boolean=boolean,
+            box=box,
+            argmin=argmin,
             every_input=every_input,
             inputs=inputs,
             classes=read_class_names(classes),
@@ -51,6 +56,7 @@ def verify(
             time_limit=time_limit,
             progress=progress,
             encoding=encoding,
+            decimal=decimal,
         )
     show_verdict(verdict, as_json=as_json)
 
@@ -105,6 +111,7 @@ def audit(
     boolean: options.Boolean = False,
     inputs: options.Inputs = None,
     classes: options.Classes = None,
+    argmin: options.Argmin = False,
     seed: options.Seed = 0,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
@@ -125,6 +132,7 @@ def audit(
         boolean=boolean,
         inputs=inputs,
         classes=read_class_names(classes),
+        argmin=argmin,
         seed=seed,
         encoding=encoding,
         decimal=decimal,

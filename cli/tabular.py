@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from ..api.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method
+from ..logic import limits
 from ..logic.errors import OptionError
 from . import options
 from .console import show, show_json, show_text, showing_progress
@@ -46,7 +47,7 @@ def train(
 
 
 def extract(
-    model: Annotated[Path, Argument(metavar="MODEL", help="An ONNX file.", show_default=False)],
+    model: options.Model,
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Rows like those the model meets.")
     ] = None,
@@ -58,17 +59,27 @@ def extract(
     classes: options.Classes = None,
     boolean: options.Boolean = False,
     inputs: options.Inputs = None,
+    box: options.Box = None,
+    argmin: options.Argmin = False,
     method: Annotated[
-        Method, Option(help="A rule list, TREPAN's tree or, with --boolean, an exact tree or DNF.")
+        Method, Option(help="id3 and dnf need --boolean. exact and cnet read the weights.")
     ] = "list",
     max_conditions: Annotated[
         int | None,
         Option(metavar="N", help=f"The most conditions in all.  [default: {DEFAULT_BUDGET}]"),
     ] = None,
     linear: Annotated[bool, Option("--linear", help="Allow weighted sums.")] = False,
+    min_fidelity: Annotated[
+        float | None, Option(metavar="X", help="Find the fewest conditions that reach this.")
+    ] = None,
+    concepts: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own conditions, as lines of: let name = ...")
+    ] = None,
+    max_regions: options.MaxRegions = limits.REGIONS,
     output: options.Output = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
@@ -87,12 +98,18 @@ def extract(
             classes=read_class_names(classes),
             boolean=boolean,
             inputs=inputs,
+            box=box,
+            argmin=argmin,
             method=method,
             max_conditions=max_conditions,
             linear=linear,
+            min_fidelity=min_fidelity,
+            concepts=concepts,
+            max_regions=max_regions,
             output=output,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             time_limit=time_limit,
             progress=progress,
             encoding=encoding,

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import numpy.typing as npt
 
-from ..logic.conditions import Condition, Flag, Member, Missing, threshold
+from ..logic.conditions import Concept, Concepts, Condition, Flag, Member, Missing, threshold
 from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
@@ -27,22 +27,30 @@ class Atoms:
     features: tuple[Feature, ...]
     tests: tuple[Condition, ...]
     group_starts: npt.NDArray[np.int64]  # ends with the number of tests
+    concepts: Concepts = ()
 
     @classmethod
-    def of(cls, rows: Matrix, features: Sequence[Feature]) -> "Atoms":
+    def of(
+        cls,
+        rows: Matrix,
+        features: Sequence[Feature],
+        concepts: Concepts = (),
+        most_cuts: int | None = None,
+    ) -> "Atoms":
         most = int(np.clip(_MOST_ATOMS // len(features), _FEWEST_PER_FEATURE, _MOST_PER_FEATURE))
         groups = [
             group
             for feature, column in zip(features, rows.T, strict=True)
-            for group in _groups(feature, column, most)
+            for group in _groups(feature, column, most, most_cuts or most)
             if group
         ]
+        groups += [[Concept(name)] for name, _ in concepts]
         tests = tuple(test for group in groups for test in group)
-        return cls(tuple(features), tests, np.cumsum([0, *map(len, groups)]))
+        return cls(tuple(features), tests, np.cumsum([0, *map(len, groups)]), concepts)
 
     def bits(self, rows: Matrix) -> Bits:
         """For each test, the rows that pass it."""
-        evaluator = Evaluator(to_frame(rows, self.features))
+        evaluator = Evaluator(to_frame(rows, self.features), dict(self.concepts))
         return np.array([pack(evaluator.holds(test)) for test in self.tests])
 
     def literal(self, atom: int, *, negated: bool) -> Condition:
@@ -58,7 +66,9 @@ class Atoms:
         return threshold(test.feature, "=", 1) if may_be_missing else test.feature
 
 
-def _groups(feature: Feature, column: Matrix, most: int) -> Iterator[list[Condition]]:
+def _groups(
+    feature: Feature, column: Matrix, most: int, most_cuts: int
+) -> Iterator[list[Condition]]:
     name, present = feature.name, column[~np.isnan(column)]
     values, counts = np.unique(present, return_counts=True)
     has_gaps = 0 < len(present) < len(column)
@@ -73,7 +83,7 @@ def _groups(feature: Feature, column: Matrix, most: int) -> Iterator[list[Condit
         commonest = np.sort(values[np.argsort(-counts, kind="stable")[:most]])
         yield [Member(name, (feature.values[int(code)],)) for code in commonest]
     else:
-        cuts = _cuts(values, counts, most)
+        cuts = _cuts(values, counts, most_cuts)
         yield [threshold(name, ">", cut) for cut in cuts]
         if has_gaps:
             yield [threshold(name, "<=", cut) for cut in cuts]

@@ -72,6 +72,11 @@ class Relaxation:
             middle = (low + high) / 2
             self._radii.append((high - low) / 2)
 
+    @property
+    def undecided(self) -> Array:
+        """For each box, how many units are not linear in all of it."""
+        return sum(((gap > 0).sum(axis=1) for gap in self._gaps), np.zeros(len(self.centre)))
+
     def bound(self, targets: Array, depth: int = -1) -> Bound:
         """`targets` weigh the sums of a layer: box (or one for all), target, unit."""
         depth %= len(self.layers)

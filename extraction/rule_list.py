@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ..logic.conditions import Concepts
 from ..logic.effort import Effort
 from ..logic.rules import Rules
+from ..logic.size import condition_count
 from ..neural.model import Model
 from .annealing.problem import Encoding
 from .annealing.search import search_list
@@ -14,10 +16,18 @@ from .sample import Sample, ask, default_rule, sample_size
 from .tidy import tidy
 
 
-def extract_list(model: Model, real: Sample, *, budget: int, linear: bool, effort: Effort) -> Rules:
+def extract_list(
+    model: Model,
+    real: Sample,
+    concepts: Concepts = (),
+    *,
+    budget: int,
+    linear: bool,
+    effort: Effort,
+) -> Rules:
     """`real` is in random order. Queries fill it up to the size that the search works on."""
     rng = np.random.default_rng([effort.seed, 2])
-    atoms = Atoms.of(real.rows, model.features)
+    atoms = Atoms.of(real.rows, model.features, concepts)
     if not atoms.tests:
         return default_rule(model, real)
     sample, encoding = real, None
@@ -34,5 +44,14 @@ def extract_list(model: Model, real: Sample, *, budget: int, linear: bool, effor
         encoding = Encoding(sample, atoms, model.target, linear=linear)
     if encoding is None:
         return default_rule(model, real)
-    rules = search_list(encoding, budget=budget, linear=linear, effort=effort)
-    return tidy(rules, sample, is_real=order < len(real))
+    left = budget
+    while True:
+        with effort.saving(0.5 if concepts else 0):
+            found = search_list(encoding, budget=left, linear=linear, effort=effort)
+        rules = tidy(found, sample, is_real=order < len(real))
+        if rules.conditions <= budget or not concepts:
+            return rules
+        # The search pays only for each use of a concept, so it goes again with less to spend.
+        definitions = sum(condition_count(c, rules.feature_by_name) for _, c in rules.concepts)
+        if (left := min(left - 1, budget - definitions)) < 1:
+            return extract_list(model, real, budget=budget, linear=linear, effort=effort)

@@ -40,12 +40,15 @@ def tidy(rules: Rules, sample: Sample, is_real: Mask) -> Rules:
     while (swept := tidier.sweep(cases, default, round_sums=False)) != (cases, default):
         cases, default = swept
     worded = [(merge_categories(test, rules.feature_by_name), label) for test, label in cases]
-    return Rules.from_list(rules.features, rules.target, worded, default.label)
+    tidied = Rules.from_list(
+        rules.features, rules.target, worded, default.label, concepts=rules.concepts
+    )
+    return tidied.without_idle_concepts()
 
 
 class _Tidier:
     def __init__(self, rules: Rules, sample: Sample, is_real: Mask) -> None:
-        self.evaluator = Evaluator(to_frame(sample.rows, rules.features))
+        self.evaluator = Evaluator(to_frame(sample.rows, rules.features), rules.used_concepts)
         self.wanted = {
             label: sample.classes == position for position, label in enumerate(rules.target.classes)
         }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..logic.conditions import Condition, all_of, negation
+from ..logic.conditions import Concepts, Condition, all_of, negation
 from ..logic.effort import Effort
 from ..logic.evaluate import Evaluator, Indices, Mask, classify
 from ..logic.nodes import Leaf, NodeList, Split
@@ -42,14 +42,16 @@ class _Node:
         self.is_pure = wilson_interval(counts.max(), counts.sum())[0] >= _PURE_ENOUGH
 
 
-def extract_trepan(model: Model, real: Sample, *, budget: int, effort: Effort) -> Rules:
+def extract_trepan(
+    model: Model, real: Sample, concepts: Concepts = (), *, budget: int, effort: Effort
+) -> Rules:
     """Of the trees met while growing, the most faithful on fresh queries within the budget."""
     best = default_rule(model, real)
-    atoms = Atoms.of(real.rows, model.features)
+    atoms = Atoms.of(real.rows, model.features, concepts)
     if not atoms.tests:
         return best
     with effort.interruptible():
-        grower = _Grower(model, real, effort)
+        grower = _Grower(model, real, concepts, effort)
         root = grower.node((), real, np.arange(len(real)), 1.0)
         check = grower.node((), real[:0], np.arange(len(real)), 1.0).sample
         check_rows = to_frame(check.rows, model.features)
@@ -65,7 +67,7 @@ def extract_trepan(model: Model, real: Sample, *, budget: int, effort: Effort) -
             if test is None:
                 continue
             leaves += grower.expand(node, test)
-            rules = _as_rules(root, model)
+            rules = _as_rules(root, model, concepts)
             if rules.conditions > budget:
                 node.split, leaves = None, leaves[:-2]
                 continue
@@ -77,8 +79,8 @@ def extract_trepan(model: Model, real: Sample, *, budget: int, effort: Effort) -
 
 
 class _Grower:
-    def __init__(self, model: Model, real: Sample, effort: Effort) -> None:
-        self.model = model
+    def __init__(self, model: Model, real: Sample, concepts: Concepts, effort: Effort) -> None:
+        self.model, self.concepts = model, dict(concepts)
         self.effort = effort
         self.mixer = Mixer(real.rows, model.features)
         self.rng = np.random.default_rng([effort.seed, 3])
@@ -116,10 +118,10 @@ class _Grower:
         return _Node(path, sample, anchors, reach)
 
     def _holds(self, condition: Condition, rows: Matrix) -> Mask:
-        return Evaluator(to_frame(rows, self.model.features)).holds(condition)
+        return Evaluator(to_frame(rows, self.model.features), self.concepts).holds(condition)
 
 
-def _as_rules(root: _Node, model: Model) -> Rules:
+def _as_rules(root: _Node, model: Model, concepts: Concepts) -> Rules:
     """The tree so far, with each subtree of a single class folded into a leaf."""
     nodes, features = NodeList(), {feature.name: feature for feature in model.features}
 
@@ -131,4 +133,6 @@ def _as_rules(root: _Node, model: Model) -> Rules:
             return then
         return nodes.add(Split(merge_categories(node.split[0], features), then, otherwise))
 
-    return Rules(model.features, model.target, nodes.rooted_at(add(root)))
+    return Rules(
+        model.features, model.target, nodes.rooted_at(add(root)), concepts
+    ).without_idle_concepts()

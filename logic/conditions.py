@@ -147,6 +147,8 @@ class Count:
 
 
 Condition = Constant | Flag | Missing | Member | Compare | Concept | Not | And | Or | Count
+Concepts = tuple[tuple[str, Condition], ...]
+"""Named conditions, each of which may use the ones before it."""
 
 TRUE = Constant(True)
 FALSE = Constant(False)

@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Literal, TypeVar
+from contextlib import contextmanager, nullcontext
+from typing import Any, Literal, TypeVar
 
+from .cluster import Cluster
 from .errors import LimitError, OptionError
 
 Result = TypeVar("Result")
@@ -22,6 +23,7 @@ class Effort:
         *,
         seed: int = 0,
         jobs: int | None = None,
+        scheduler: str | None = None,
         time_limit: float | None = None,
         progress: Progress | None = None,
     ) -> None:
@@ -37,6 +39,15 @@ class Effort:
         self._time_limit = time_limit or math.inf
         self._deadline = time.monotonic() + self._time_limit
         self._progress = progress
+        self._cluster = None if scheduler is None else Cluster(scheduler)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a worker on another machine, whose clock began elsewhere."""
+        left = {"_deadline": self.seconds_left, "_progress": None, "_cluster": None}
+        return {**vars(self), **left}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _deadline=time.monotonic() + state["_deadline"])
 
     @property
     def seconds_left(self) -> float:
@@ -90,21 +101,33 @@ class Effort:
             self._progress(done, state)
 
     def spread(
-        self, tasks: Iterable[Callable[[], Result]], done: Callable[[int], None]
+        self,
+        tasks: Iterable[Callable[[], Result]],
+        done: Callable[[int], None],
+        *,
+        in_processes: bool = False,
     ) -> list[Result]:
-        """Run tasks on many cores. `done` hears how many have ended. Tasks heed `must_stop`."""
+        """Run tasks on many cores or machines. `done` hears how many have ended.
+
+        Tasks heed `must_stop`, and return all that they change. Processes start slowly, and are for
+        long work that holds Python's lock.
+        """
         from joblib import Parallel, delayed
 
-        parallel = Parallel(self.jobs, prefer="threads", return_as="generator")
-        running, results = parallel(delayed(task)() for task in tasks), []
-        try:
-            for result in running:
-                results.append(result)
-                done(len(results))
-        except KeyboardInterrupt:
-            self.stop_reason = "interrupted"
-            results.extend(running)
-            raise
+        workers = "processes" if in_processes else "threads"
+        with self._cluster.as_backend() if self._cluster else nullcontext():
+            parallel = Parallel(self.jobs, prefer=workers, return_as="generator", batch_size=1)
+            running, results = parallel(delayed(task)() for task in tasks), []
+            try:
+                for result in running:
+                    results.append(result)
+                    done(len(results))
+            except KeyboardInterrupt:
+                self.stop_reason = "interrupted"
+                results.extend(running)
+                raise
+        if self._cluster:
+            self.must_stop()  # a worker notes the time limit only in its own copy
         return results
 
     @contextmanager

@@ -9,6 +9,7 @@ import lark
 
 from . import limits
 from .condition_parser import ConditionReader, name_of, subtrees, text_of
+from .conditions import Concepts
 from .errors import RulesError, suggestion
 from .exports.json import from_json, require_known_version
 from .features import Boolean, Category, Feature, Label, Number, Target
@@ -49,9 +50,31 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
     return _RulesReader(text, features).read(parse_tree(_grammar(), text, _TERMINALS))
 
 
+def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
+    """The named conditions in text that holds `let` lines about these features, and no rules."""
+    if len(text) > limits.RULES_CHARACTERS:
+        raise RulesError(f"the text passes the limit of {limits.RULES_CHARACTERS:,} characters")
+    scope = Scope(features)
+    reader = ConditionReader(text, scope, ())
+    reader.declared_only = True
+    for statement in subtrees(parse_tree(_grammar("concepts"), text, _TERMINALS, "concepts")):
+        with pointing_at(statement, text):
+            if statement.data == "part" or (
+                statement.data == "concept" and statement.children[1] != "="
+            ):
+                raise RulesError("a concept is written as: let name = condition")
+            if statement.data == "concept":
+                scope.define(name_of(statement.children[0]), reader.read(statement.children[2]))
+    if not scope.concepts:
+        raise RulesError("there is no line such as: let name = condition")
+    return tuple(scope.concepts.items())
+
+
 @cache
-def _grammar() -> lark.Lark:
-    return lark.Lark.open("rules.lark", rel_to=__file__, parser="lalr", propagate_positions=True)
+def _grammar(start: str = "start") -> lark.Lark:
+    return lark.Lark.open(
+        "rules.lark", rel_to=__file__, parser="lalr", start=start, propagate_positions=True
+    )
 
 
 class _RulesReader:

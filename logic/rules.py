@@ -9,6 +9,7 @@ from . import limits
 from .conditions import (
     Compare,
     Concept,
+    Concepts,
     Condition,
     all_of,
     distinct_parts,
@@ -40,7 +41,7 @@ class Rules:
     features: tuple[Feature, ...]
     target: Target
     nodes: tuple[Node, ...]
-    concepts: tuple[tuple[str, Condition], ...] = ()
+    concepts: Concepts = ()
     only_within_ranges: bool = False
     # False for a formula, or other text whose features were implied by their use.
     declares_features: bool = field(default=True, compare=False)
@@ -136,6 +137,9 @@ class Rules:
             Leaf(swapped.get(n.label, n.label)) if isinstance(n, Leaf) else n for n in self.nodes
         ]
         return replace(self, nodes=tuple(nodes))
+
+    def without_idle_concepts(self) -> Self:
+        return replace(self, concepts=tuple(self.used_concepts.items())) if self.concepts else self
 
     def true_class(self, needed_by: str) -> Label:
         """The class 1, or else the second of two."""

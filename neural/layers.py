@@ -34,6 +34,7 @@ class Layer:
     weights: Array  # a row per input
     bias: Array
     activation: Activation
+    name: str = ""  # of the activation, where the model's file has one
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,14 @@ class Network:
     """The last layer has no activation. Its largest output wins, or a single one if above 0."""
 
     layers: tuple[Layer, ...]
+
+    @property
+    def is_piecewise_linear(self) -> bool:
+        return all(layer.activation in ("relu", "none") for layer in self.layers)
+
+    def negated(self) -> "Network":
+        *hidden, last = self.layers
+        return Network((*hidden, Layer(-last.weights, -last.bias, "none")))
 
     def outputs(self, rows: npt.NDArray[Any]) -> Array:
         for layer in self.layers:
@@ -86,11 +95,11 @@ class NetworkBuilder:
         """Zero, and each unit vector."""
         return np.eye(self.width + 1, self.width, -1)
 
-    def activate(self, activation: Activation) -> None:
+    def activate(self, activation: Activation, name: str = "") -> None:
         weights = np.eye(self.width) if self._weights is None else self._weights
         if not (np.isfinite(weights).all() and np.isfinite(self._bias).all()):
             raise UnreadableLayer("some of the weights are not finite")
-        self._layers.append(Layer(weights, self._bias, activation))
+        self._layers.append(Layer(weights, self._bias, activation, name))
         self._weights, self._bias = None, np.zeros(self.width)
 
     def finish(self) -> Network:

@@ -85,13 +85,16 @@ class BlackBox:
         *,
         target: str | None = None,
         class_names: Sequence[Label] | None = None,
+        argmin: bool = False,
     ) -> None:
-        self.runner = runner
+        self.runner, self._argmin = runner, argmin
         self.features = tuple(features)
         signature = runner.signature
         described = signature.classes is not None or signature.output in ("logit", "probability")
         answers = self._answers(example.iloc[:1] if described else example)
         self.output = runner.signature.output or _output_of(answers)  # a first run may settle it
+        if argmin and answers.shape[1] == 1:
+            raise ModelError("--argmin needs a model that gives a score for each class")
         if answers.shape[1] > 1 or self.output != "label":
             self._labels: tuple[Label, ...] = tuple(range(max(2, answers.shape[1])))
         else:
@@ -112,6 +115,7 @@ class BlackBox:
     def layers(self, frame: pd.DataFrame) -> Network | None:
         if (network := self.runner.read_layers(frame)) is None:
             return None
+        network = network.negated() if self._argmin else network
         scores = network.scores(frame.to_numpy(np.float64))
         if scores.shape[1] == len(self.target.classes):
             given = scores[np.arange(len(frame)), self.predict(frame)]
@@ -121,7 +125,7 @@ class BlackBox:
 
     def _classes(self, answers: npt.NDArray[Any]) -> npt.NDArray[np.intp]:
         if answers.shape[1] > 1:
-            return np.asarray(answers.argmax(axis=1))
+            return np.asarray(answers.argmin(axis=1) if self._argmin else answers.argmax(axis=1))
         if self.output != "label":
             return np.asarray(answers[:, 0] > (0 if self.output == "logit" else 0.5), np.intp)
         codes, values = pd.factorize(answers[:, 0])

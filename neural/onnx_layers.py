@@ -79,7 +79,7 @@ def read_onnx_layers(model: onnx.ModelProto, ports: Sequence[Port], width: int) 
         if node.op_type in _ACTIVATIONS and varying:
             shape = probes[0][node.input[0]].shape
             builder.probed([values[node.input[0]].ravel() for values in probes])
-            builder.activate(_ACTIVATIONS[node.op_type])
+            builder.activate(_ACTIVATIONS[node.op_type], node.name or node.output[0])
             probes = [{node.output[0]: vector.reshape(shape)} for vector in builder.basis()]
         elif not varying or node.op_type == "Shape":
             constants |= _operator(node, opsets)({**constants, **probes[0]})

@@ -60,12 +60,15 @@ def learn_graph(
     output: FilePath | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
     encoding: str | None = None,
 ) -> GraphTraining:
     """Learn to predict the links of these relations, or of all, from chains of the others."""
-    effort = Effort(seed=seed, jobs=jobs, time_limit=time_limit, progress=progress)
+    effort = Effort(
+        seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
+    )
     require_choice(method, GraphMethod, "a method")
     require_range("--length", length, 1, limits.RULE_LENGTH)
     require_range("--rank", rank, 1, limits.RANK)

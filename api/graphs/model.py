@@ -77,6 +77,7 @@ class GraphModel:
         output: FilePath | None = None,
         seed: int = 0,
         jobs: int | None = None,
+        scheduler: str | None = None,
         time_limit: float | None = None,
         progress: Progress | None = None,
     ) -> GraphRules:
@@ -88,7 +89,9 @@ class GraphModel:
             model,
             sorted({*map(self._learned, as_names(relations))} or model.heads),
             Origin((self._path and Path(self._path).name) or None, model.method),
-            Effort(seed=seed, jobs=jobs, time_limit=time_limit, progress=progress),
+            Effort(
+                seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
+            ),
             faithful=faithful,
             cutoff=cutoff,
             max_rules=max_rules,

@@ -53,7 +53,9 @@ class Encoding:
             )
             for rule in range(found.length[0])
         ]
-        return Rules.from_list(self.atoms.features, self.target, rules, default)
+        return Rules.from_list(
+            self.atoms.features, self.target, rules, default, concepts=self.atoms.concepts
+        )
 
     def _condition(self, clause: Clause) -> Condition:
         items = clause["items"][: clause["size"]].tolist()

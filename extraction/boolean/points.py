@@ -1,6 +1,7 @@
 """Boolean inputs as matrices with a row per input."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -32,7 +33,7 @@ def random_points(count: int, inputs: int, rng: np.random.Generator) -> Points:
     return rng.integers(2, size=(count, inputs), dtype=np.bool_)
 
 
-def frame_of(points: Points, features: Sequence[Feature]) -> pd.DataFrame:
+def frame_of(points: npt.NDArray[Any], features: Sequence[Feature]) -> pd.DataFrame:
     return pd.DataFrame(points.astype(np.float64), columns=[f.name for f in features], copy=False)
 
 

@@ -1,0 +1,1 @@
+"""The commands that open a network: exact trees, C-Net, explain, regions and refine."""

@@ -1,0 +1,63 @@
+"""C-Net (Abbass, Towsey and Finn 2001): a tree on the last hidden layer, projected to the inputs.
+
+Activations only ever rise, so a threshold on a unit is a threshold on its weighted sum. That is one
+plane with one hidden layer, and one in each region of any ReLU layers before it.
+"""
+
+import numpy as np
+
+from ..logic.effort import Effort
+from ..logic.evaluate import Indices
+from ..logic.nodes import Leaf, NodeList, Split
+from ..logic.rules import Rules
+from ..neural.layers import Array, Layer, Network
+from ..neural.model import Model
+from .gain_ratio import Fork, grow_pruned
+from .regions.box import Box, as_tests
+from .regions.problem import Problem
+from .regions.tree import grow
+
+
+def hidden_values(network: Network, rows: Array) -> Array:
+    """In the order of the last hidden layer's outputs, but not squashed, so that no digit is lost."""
+    *earlier, last, _ = network.layers
+    activation = "relu" if last.activation == "relu" else "none"
+    return Network((*earlier, Layer(last.weights, last.bias, activation))).outputs(rows)
+
+
+def hidden_tree(network: Network, rows: Array, classes: Indices, effort: Effort) -> Fork | int:
+    return grow_pruned(hidden_values(network, rows), classes, effort)
+
+
+def projected(
+    tree: Fork | int, network: Network, model: Model, box: Box, most_regions: int, effort: Effort
+) -> Rules:
+    """With several hidden layers the rules hold only within the box."""
+    *earlier, last, _ = network.layers
+    forks: list[Fork] = []
+    choices: list[list[int]] = []
+
+    def numbered(node: Fork | int) -> int:
+        if isinstance(node, int):
+            return ~node
+        forks.append(node)
+        choices.append(choice := [len(forks), 0])  # output 0 stays 0
+        choice += numbered(node.above), numbered(node.otherwise)
+        return choice[0] - 1
+
+    root, names = numbered(tree), [feature.name for feature in model.features]
+    columns = [fork.column for fork in forks]
+    weights, bias = last.weights[:, columns], last.bias[columns] - [f.threshold for f in forks]
+    if earlier and forks:
+        tests = Layer(np.pad(weights, [(0, 0), (1, 0)]), np.append(0, bias), "none")
+        problem = Problem.of(Network((*earlier, tests)), box, np.array(choices), len(forks))
+        return grow(problem, most_regions, effort).as_rules(box, names, model.target)
+    nodes, planes = NodeList(), np.column_stack([weights.T, bias])
+    conditions = as_tests(planes, names) if forks else []
+
+    def added(at: int) -> int:
+        if at < 0:
+            return nodes.add(Leaf(model.target.classes[~at]))
+        return nodes.add(Split(conditions[at], added(choices[at][2]), added(choices[at][3])))
+
+    return Rules(model.features, model.target, nodes.rooted_at(added(root)))

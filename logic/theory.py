@@ -1,0 +1,163 @@
+"""A propositional theory in clauses, such as `contact :- minus_35, not p-12=t.`"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+import lark
+
+from . import limits
+from .conditions import Concept, Condition, Flag, Member, Relation, negation, threshold
+from .errors import RulesError, listing, suggestion
+from .features import Boolean, Category, Feature, Number
+from .spelling import unquote
+from .syntax import parse_tree, pointing_at
+
+_TERMINALS = {"WORD": "a name", "QUOTED": "a name", "RELATION": "a comparison", "_NOT": "'not'"}
+_SPELLINGS: dict[str, Any] = {"=<": "<=", "==": "=", "\\=": "!="}
+_TRUTH = {"true": "1", "false": "0"}
+
+
+class Clause(NamedTuple):
+    """A literal is a test or a concept, or `Not` of one."""
+
+    head: str
+    literals: tuple[Condition, ...]
+
+
+class _Literal(NamedTuple):
+    name: str
+    relation: Relation | None
+    value: str
+    is_negated: bool
+    line: int
+
+
+@dataclass(frozen=True)
+class Theory:
+    """As written. Each head comes after those that it uses, so the last is the conclusion."""
+
+    bodies: Mapping[str, list[list[_Literal]]]
+
+    @property
+    def conclusion(self) -> str:
+        return list(self.bodies)[-1]
+
+    def kinds(self, columns: Iterable[str]) -> dict[str, type[Feature] | None]:
+        """The columns that it tests, with the kind that a test demands of each."""
+        columns, kinds = list(columns), {}
+        if clash := self.bodies.keys() & set(columns):
+            raise RulesError(f"{listing(clash)} is both a head and a column")
+        for literal in (
+            each for bodies in self.bodies.values() for body in bodies for each in body
+        ):
+            if literal.relation or literal.name not in self.bodies:
+                kind = (
+                    None
+                    if literal.relation in ("=", "!=")
+                    else Number
+                    if literal.relation
+                    else Boolean
+                )
+                kinds[self._column(literal, columns)] = kind
+        return kinds
+
+    def clauses(self, features: Iterable[Feature]) -> list[Clause]:
+        by_name = {feature.name: feature for feature in features}
+        return [
+            Clause(head, tuple(dict.fromkeys(self._condition(each, by_name) for each in body)))
+            for head, bodies in self.bodies.items()
+            for body in bodies
+        ]
+
+    def _condition(self, literal: _Literal, features: Mapping[str, Feature]) -> Condition:
+        test: Condition = Concept(literal.name)
+        if literal.relation or literal.name not in self.bodies:
+            test = _test(literal, features[self._column(literal, list(features))])
+        return negation(test) if literal.is_negated else test
+
+    def _column(self, literal: _Literal, columns: list[str]) -> str:
+        if found := _alike(literal.name, columns):
+            return found
+        hint = suggestion(literal.name, [*columns, *self.bodies])
+        raise RulesError(
+            f"{literal.name!r} is neither a column nor a head{hint}", line=literal.line
+        )
+
+
+def parse_theory(text: str) -> Theory:
+    if len(text) > limits.THEORY_CHARACTERS:
+        raise RulesError(f"the theory passes the limit of {limits.THEORY_CHARACTERS:,} characters")
+    bodies: dict[str, list[list[_Literal]]] = {}
+    clause: Any
+    for clause in parse_tree(_grammar(), text, _TERMINALS).children:
+        with pointing_at(clause, text):
+            head, *literals = clause.children
+            bodies.setdefault(_text(head), []).append(list(map(_literal, literals)))
+    uses = {
+        head: [each.name for body in own for each in body if each.name in bodies]
+        for head, own in bodies.items()
+    }
+    try:
+        order = list(TopologicalSorter(uses).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        line = next(e.line for body in bodies[cycle[0]] for e in body if e.name == cycle[1])
+        raise RulesError(f"the theory has a cycle: {' -> '.join(cycle)}", line=line) from None
+    unused = [head for head in bodies if not any(head in names for names in uses.values())]
+    if len(unused) != 1:
+        found = f"no clause uses {listing(unused)}" if unused else "this one has no clauses"
+        raise RulesError(f"a theory has one conclusion, but {found}")
+    return Theory({head: bodies[head] for head in order})
+
+
+@cache
+def _grammar() -> lark.Lark:
+    return lark.Lark.open("theory.lark", rel_to=__file__, parser="lalr", propagate_positions=True)
+
+
+def _literal(tree: Any) -> _Literal:
+    name, relation, value = [
+        *(tree.children[0] if tree.data == "negated" else tree).children,
+        None,
+        "",
+    ][:3]
+    relation = _SPELLINGS.get(relation, str(relation)) if relation else None
+    return _Literal(
+        _text(name), relation, value and _text(value), tree.data == "negated", name.line
+    )
+
+
+def _text(token: lark.Token) -> str:
+    return unquote(token) if token.type == "QUOTED" else str(token)
+
+
+def _test(literal: _Literal, feature: Feature) -> Condition:
+    if literal.relation is None and isinstance(feature, Boolean):
+        return Flag(feature.name)
+    if isinstance(feature, Category) and literal.relation in ("=", "!="):
+        if (value := _alike(literal.value, list(feature.values or ()))) is None:
+            hint = suggestion(literal.value, feature.values or ())
+            raise RulesError(
+                f"no row has {feature.name} = {literal.value!r}{hint}", line=literal.line
+            )
+        return Member(feature.name, (value,), excluded=literal.relation == "!=")
+    try:
+        bound = float(_TRUTH.get(literal.value.casefold(), literal.value))
+        if literal.relation and not isinstance(feature, Category):
+            return threshold(feature.name, literal.relation, bound)
+    except ValueError:
+        pass
+    raise RulesError(f"this test does not fit the values of {feature.name!r}", line=literal.line)
+
+
+def _alike(name: str, known: list[str]) -> str | None:
+    """Signs count here, since p-5 and p5 are two columns."""
+
+    def plain(text: str) -> str:
+        return "".join(text.casefold().replace("_", " ").split())
+
+    matches = [name] if name in known else [each for each in known if plain(each) == plain(name)]
+    return matches[0] if len(matches) == 1 else None
