@@ -182,9 +182,8 @@ def _inside(trial: Trial, features: Sequence[Feature]) -> Trial:
     if not len(rows):
         raise DataError("no row lies in the box; leave out --data to sample the box itself")
     if outside := len(trial.frame) - len(rows):
-        warn(
-            f"left out {outside:,} of {len(trial.frame):,} rows, which have gaps or lie outside the box"
-        )
+        share = f"{outside:,} of {len(trial.frame):,} rows"
+        warn(f"left out {share}, which have gaps or lie outside the box")
     return trial.part(rows, trial.description + " within the box" * bool(outside))
 
 

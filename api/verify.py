@@ -46,9 +46,9 @@ def verify(
     """Check that both give the same class. Each is rules, a formula, a PLA or a model.
 
     With `implies`, the second need agree only where the first is true, or does not give its
-    default. `assume` is a formula that narrows the inputs. A model needs `boolean` or a `box`, which
-    defaults to the rules' ranges. It is proved from its weights or, with `every_input`, by running
-    all Boolean inputs.
+    default. `assume` is a formula that narrows the inputs. A model needs `boolean` or a `box`,
+    which defaults to the rules' ranges. It is proved from its weights or, with `every_input`, by
+    running all Boolean inputs.
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     sources = [first, second]

@@ -10,7 +10,7 @@ from ..logic.effort import Effort
 from ..logic.evaluate import Indices
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
-from ..neural.layers import Array, Layer, Network
+from ..neural.layers import Activation, Array, Layer, Network
 from ..neural.model import Model
 from .gain_ratio import Fork, grow_pruned
 from .regions.box import Box, as_tests
@@ -19,9 +19,9 @@ from .regions.tree import grow
 
 
 def hidden_values(network: Network, rows: Array) -> Array:
-    """In the order of the last hidden layer's outputs, but not squashed, so that no digit is lost."""
+    """The last hidden layer, not squashed: that keeps the order of its outputs, and every digit."""
     *earlier, last, _ = network.layers
-    activation = "relu" if last.activation == "relu" else "none"
+    activation: Activation = "relu" if last.activation == "relu" else "none"
     return Network((*earlier, Layer(last.weights, last.bias, activation))).outputs(rows)
 
 

@@ -1,4 +1,4 @@
-"""The smallest budget that reaches a fidelity: doubling until one does, and then halving the gap."""
+"""The smallest budget that reaches a fidelity: double until one does, and then halve the gap."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _FIRST_BUDGET = 4
 
 
 class Attempt(NamedTuple):
-    """Measured on `rows` that its search did not see. They chose it, so they flatter it a little."""
+    """Measured on `rows` that its search did not see. They chose it, so they flatter it."""
 
     rules: Rules
     fidelity: float
@@ -33,7 +33,7 @@ def fewest_conditions(
     most: int,
     effort: Effort,
 ) -> Attempt:
-    """`real` is in random order. If no attempt reaches `wanted`, the most faithful is the result."""
+    """`real` is in random order. If no attempt reaches `wanted`, the most faithful wins."""
     aside = len(real) // _ONE_IN
     check, searched = real[: aside or 1], real[aside:]
     attempts: list[Attempt] = []

@@ -47,7 +47,8 @@ def _merged(rules: Rules) -> Rules:
     leader = dict.fromkeys(rules, ~0)
     while True:
         first: dict[object, int] = {}
-        renamed = {rule: _replaced(rules[rule], lambda c: (leader[c],)) for rule in rules}
+        calls = {call: (led,) for call, led in leader.items()}
+        renamed = {rule: _replaced(rules[rule], calls.__getitem__) for rule in rules}
         refined = {r: first.setdefault((leader[r], frozenset(renamed[r])), r) for r in rules}
         if refined == leader:
             return {rule: renamed[rule] for rule in first.values()}

@@ -84,10 +84,8 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
     A formula implies wherever it is true, and other rules wherever they do not give their default.
     """
     if first.name == second.name:
-        first, second = (
-            replace(first, name="the first side"),
-            replace(second, name="the second side"),
-        )
+        first = replace(first, name="the first side")
+        second = replace(second, name="the second side")
     ours, theirs = first.target.classes, second.target.classes
     claimed = ours
     if implies:

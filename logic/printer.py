@@ -42,8 +42,9 @@ def print_rules(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
 def print_body(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
     """The named parts and the rules, without the declarations."""
     lines = [
-        (f"let {spell_name(name)} = {print_condition(condition)}", -1)
+        (line, -1)
         for name, condition in rules.concepts
+        for line in _filled(f"let {spell_name(name)} =", _pieces(condition), "")
     ]
     for index, split in reversed(list(splits_of(rules.nodes))):
         if split.name is not None:
@@ -182,15 +183,20 @@ def _case(test: Condition, outcome: str | None, indent: str, after_else: bool) -
         pieces = _pieces(item)
         if isinstance(item, Or) and len(items) > 1:
             pieces[0], pieces[-1] = f"({pieces[0]}", f"{pieces[-1]})"
-        lines.append(f"{indent}{'   and' if position else opening} {pieces[0]}")
-        for piece in pieces[1:]:
-            if len(lines[-1]) + len(piece) < _WIDTH + len(indent):
-                lines[-1] += f" {piece}"
-            else:
-                lines.append(f"{indent}       {piece}")
+        lines += _filled("   and" if position else opening, pieces, indent)
     if outcome is None:
         return [*lines[:-1], f"{lines[-1]} then"]
     return [*lines, f"{indent}   {ending}"]
+
+
+def _filled(opening: str, pieces: list[str], indent: str) -> list[str]:
+    lines = [f"{indent}{opening} {pieces[0]}"]
+    for piece in pieces[1:]:
+        if len(lines[-1]) + len(piece) < _WIDTH + len(indent):
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(f"{indent}       {piece}")
+    return lines
 
 
 def _declaration(feature: Feature) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import Any, NamedTuple
 
 import lark
@@ -17,6 +18,7 @@ from .syntax import parse_tree, pointing_at
 
 _TERMINALS = {"WORD": "a name", "QUOTED": "a name", "RELATION": "a comparison", "_NOT": "'not'"}
 _SPELLINGS: dict[str, Any] = {"=<": "<=", "==": "=", "\\=": "!="}
+_DEMANDS: dict[Relation | None, type[Feature] | None] = {None: Boolean, "=": None, "!=": None}
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -47,21 +49,13 @@ class Theory:
 
     def kinds(self, columns: Iterable[str]) -> dict[str, type[Feature] | None]:
         """The columns that it tests, with the kind that a test demands of each."""
-        columns, kinds = list(columns), {}
+        columns = list(columns)
         if clash := self.bodies.keys() & set(columns):
             raise RulesError(f"{listing(clash)} is both a head and a column")
-        for literal in (
-            each for bodies in self.bodies.values() for body in bodies for each in body
-        ):
+        kinds: dict[str, type[Feature] | None] = {}
+        for literal in chain.from_iterable(chain.from_iterable(self.bodies.values())):
             if literal.relation or literal.name not in self.bodies:
-                kind = (
-                    None
-                    if literal.relation in ("=", "!=")
-                    else Number
-                    if literal.relation
-                    else Boolean
-                )
-                kinds[self._column(literal, columns)] = kind
+                kinds[self._column(literal, columns)] = _DEMANDS.get(literal.relation, Number)
         return kinds
 
     def clauses(self, features: Iterable[Feature]) -> list[Clause]:
@@ -119,15 +113,10 @@ def _grammar() -> lark.Lark:
 
 
 def _literal(tree: Any) -> _Literal:
-    name, relation, value = [
-        *(tree.children[0] if tree.data == "negated" else tree).children,
-        None,
-        "",
-    ][:3]
-    relation = _SPELLINGS.get(relation, str(relation)) if relation else None
-    return _Literal(
-        _text(name), relation, value and _text(value), tree.data == "negated", name.line
-    )
+    is_negated = tree.data == "negated"
+    name, *test = (tree.children[0] if is_negated else tree).children
+    relation = _SPELLINGS.get(test[0], str(test[0])) if test else None
+    return _Literal(_text(name), relation, _text(test[1]) if test else "", is_negated, name.line)
 
 
 def _text(token: lark.Token) -> str:

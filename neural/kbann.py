@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from ..logic.evaluate import Mask
 from .adam import Adam
 from .layers import Array
 
@@ -45,7 +46,8 @@ class Kbann:
         for gate in gates:
             depths.append(1 + max(depths[max(source, ~source)] for source in gate.sources))
         below = np.append(depths, -1)[:, None] + 1 == depths[inputs:]
-        links = (weights != 0) | (below & np.tri(*weights.shape[::-1], inputs - 1, np.bool_).T)
+        is_earlier = np.arange(len(weights))[:, None] < inputs + np.arange(len(gates))
+        links = (weights != 0) | (below & is_earlier)
         links[:inputs, [gate.needs_all for gate in gates]] = links[-1] = True
         noise = (
             rng.uniform(-1, 1, weights.shape) * links * (weights == 0) * _NEAR_ZERO / len(weights)
@@ -69,7 +71,7 @@ class Kbann:
     def chances(self, rows: Array) -> Array:
         return self.values(rows)[:, -2]
 
-    def gradient(self, rows: Array, labels: Array) -> Array:
+    def gradient(self, rows: Array, labels: Mask) -> Array:
         """Of the mean cross-entropy."""
         values, inputs = self.values(rows), rows.shape[1]
         units, inner = values[:, inputs:-1], self.weights[inputs:-1]
@@ -84,7 +86,7 @@ class Kbann:
     def trained(
         self,
         rows: Array,
-        labels: Array,
+        labels: Mask,
         anchor: Array,
         pull: float,
         gains: Array,

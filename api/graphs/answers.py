@@ -90,10 +90,8 @@ def answer(
     operator, source = (2 * relation, head) if head is not None else (2 * relation + 1, tail)
     assert source is not None
     among = None if head is None or tail is None else np.array([tail])
-    links, writer = (
-        best_links(model, operator, source, among, top, new=new),
-        RuleWriter(model.graph),
-    )
+    links = best_links(model, operator, source, among, top, new=new)
+    writer = RuleWriter(model.graph)
     return Answers(tuple(_described(model, relation, link, writer) for link in links))
 
 

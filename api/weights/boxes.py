@@ -72,14 +72,10 @@ def boxed_model(
     runner, given = open_runner(source, None), list(ranges.ends)
     names = runner.signature.names or default_names(runner.signature.width or len(given))
     is_declared = like is not None and like.declares_features and len(like.features) == len(names)
-    if (
-        not runner.signature.names
-        and like
-        and is_declared
-        and set(like.feature_by_name) != set(names)
-    ):
+    is_unnamed = not runner.signature.names
+    if is_unnamed and like and is_declared and set(like.feature_by_name) != set(names):
         names = tuple(like.feature_by_name)
-    elif not runner.signature.names and not set(map(loose_name, given)) & set(names):
+    elif is_unnamed and not set(map(loose_name, given)) & set(names):
         if len(given) != len(names):
             cause = f"the model takes {len(names)} inputs, and the box has {len(given)}"
             raise DataError(cause, source=ranges.source)
@@ -128,7 +124,6 @@ def weights_of(model: Model, features: Sequence[Feature], *, spare_layers: int =
         if layer.activation != "relu":
             name = f"the layer {layer.name!r}" if layer.name else f"hidden layer {at}"
             also = ", and cnet on this one" * (at == len(network.layers) - 1)
-            raise UnreadableLayer(
-                f"{name} ({layer.activation.title()}) is not piecewise linear; {_OTHER_METHODS}{also}"
-            )
+            cause = f"{name} ({layer.activation.title()}) is not piecewise linear"
+            raise UnreadableLayer(f"{cause}; {_OTHER_METHODS}{also}")
     return network

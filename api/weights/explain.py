@@ -47,10 +47,11 @@ class Explanation:
         return {**counts, "class": self.label, **shape}
 
     def __str__(self) -> str:
+        tests = "this test" if len(self.tests) == 1 else f"these {len(self.tests)} tests"
         summary = (
             f"Row {self.row:,} gets {spell_label(self.label)}. So does every input in the box that "
-            f"passes {'this' if len(self.tests) == 1 else 'these'} {counted(len(self.tests), 'test')}, "
-            f"by the real-valued function of the weights. {self.rows_covered:,} of the {self.rows:,} rows do."
+            f"passes {tests}, by the real-valued function of the weights. "
+            f"That holds for {self.rows_covered:,} of the {counted(self.rows, 'row')}."
         )
         return "\n".join(
             [print_body(self.rules), *(f"# {line}" for line in textwrap.wrap(summary, 90))]
@@ -82,11 +83,9 @@ def explain(
             model, data, target=target, classes=classes, reading=reading, argmin=argmin
         )
         features = narrowed(binding.model.features, None if box is None else Ranges(box, reading))
-        network, frame, bounds = (
-            weights_of(binding.model, features),
-            binding.rows.frame,
-            Box.of(features),
-        )
+        network = weights_of(binding.model, features)
+        frame = binding.rows.frame
+        bounds = Box.of(features)
     if not 1 <= row <= len(frame):
         raise OptionError(f"--row counts from 1 to {len(frame):,}, so there is no row {row}")
     point = frame.iloc[row - 1].to_numpy(np.float64)

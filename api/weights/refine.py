@@ -62,27 +62,18 @@ class Refinement:
             "network": self.network_errors,
             "rules": self.rule_errors,
         }
+        wrapper = textwrap.TextWrapper(90, "  ", " " * 6, break_on_hyphens=False)
         lines = [
             "What changed:",
-            *(
-                line
-                for change in self.changes
-                for line in textwrap.wrap(
-                    str(change),
-                    90,
-                    initial_indent="  ",
-                    subsequent_indent="      ",
-                    break_on_hyphens=False,
-                )
-            ),
-            f"{counted(self.conditions, 'condition')}, learned from all {self.rows:,} rows.",
-            f"Errors on the rows left out, over {self.folds} folds:",
-            *(
-                f"  {name:<8}  {count:,} ({percent(count / self.rows)})"
-                for name, count in errors.items()
-            ),
-            f"  fidelity  {with_interval(self.fidelity, self.fidelity_interval)}, rules to network",
+            *(t for change in self.changes for t in wrapper.wrap(str(change))),
         ]
+        lines.append(
+            f"{counted(self.conditions, 'condition')}, learned from all {self.rows:,} rows."
+        )
+        lines.append(f"Errors on the rows left out, over {self.folds} folds:")
+        lines += [f"  {name:<8}  {n:,} ({percent(n / self.rows)})" for name, n in errors.items()]
+        fidelity = with_interval(self.fidelity, self.fidelity_interval)
+        lines.append(f"  fidelity  {fidelity}, rules to network")
         return "\n".join([print_body(self.rules), *(f"# {printable(line)}" for line in lines)])
 
     def __repr__(self) -> str:
@@ -107,7 +98,7 @@ def refine(
 ) -> Refinement:
     """Train a network that starts as `theory`, a path or text, and read it back as m-of-n rules.
 
-    `positive` is the label that the theory concludes, if that is neither its name nor a word for true.
+    `positive` is the label that it concludes, if that is neither its name nor a word for true.
     """
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
@@ -129,19 +120,16 @@ def refine(
     truth = (labels == classes.classes[1]).to_numpy()
     fold_of = refinement.stratified_folds(truth, folds, np.random.default_rng([seed, 11]))
     run = partial(_run, units, features, classes, frame, truth, effort)
-    tasks = [
-        partial(run, fold_of == fold) for fold in range(-1, folds)
-    ]  # the first leaves none out
+    # The first task leaves no row out, and gives the rules that are shown.
+    tasks = [partial(run, fold_of == fold) for fold in range(-1, folds)]
     (rules, _, _), *parts = effort.spread(
         tasks,
         lambda done: effort.report(done / len(tasks), "refining in folds"),
         in_processes=folds > 10,
     )
     by_network, by_rules = (np.concatenate([part[at] for part in parts]) for at in (1, 2))
-    in_fold_order, agreeing = (
-        truth[np.argsort(fold_of, kind="stable")],
-        int((by_network == by_rules).sum()),
-    )
+    in_fold_order = truth[np.argsort(fold_of, kind="stable")]
+    agreeing = int((by_network == by_rules).sum())
     unchanged = as_rules(units, [unit.condition for unit in units], features, classes)
     if output is not None:
         export(rules, output=output)
@@ -197,14 +185,10 @@ def _table(
 def _classes(labels: "pd.Series[Any]", positive: str | None, conclusion: str) -> tuple[str, str]:
     """The positive one last."""
     both = sorted(labels.unique())
-    for words in (
-        [[str(positive)]]
-        if positive is not None
-        else [[conclusion], [*TRUE_WORDS, "1", "+", "positive"]]
-    ):
-        named = [v for v in both if v in words] or [
-            v for v in both if loose_name(v) in map(loose_name, words)
-        ]
+    guesses = [[conclusion], [*TRUE_WORDS, "1", "+", "positive"]]
+    for words in guesses if positive is None else [[str(positive)]]:
+        alike = [label for label in both if loose_name(label) in map(loose_name, words)]
+        named = [label for label in both if label in words] or alike
         if len(named) == 1:
             return both[1 - both.index(named[0])], named[0]
     raise OptionError(

@@ -105,7 +105,7 @@ def cnet_rules(
     network = weights_of(model, features, spare_layers=1)
     if len(network.layers) < 2:
         raise ModelError("the model has no hidden layer; --method exact gives its planes")
-    if not len(real := real[~np.isnan(real.rows).any(axis=1)]):
+    if not len(real := real[np.flatnonzero(~np.isnan(real.rows).any(axis=1))]):
         raise DataError("every row has a missing value, and a plane needs them all")
     tree = cnet.hidden_tree(network, real.rows, real.classes, effort)
     return cnet.projected(tree, network, model, Box.of(features), most_regions, effort)

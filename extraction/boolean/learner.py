@@ -55,7 +55,7 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
                     checker = Checker(claim_of_fidelity(rules, model), rules, model, effort)
                     verdict = checker.verdict(most_branches=branches_left)
                     branches_left -= checker.branches
-                    if verdict.counterexample is None:
+                    if not isinstance(verdict.counterexample, dict):
                         proved = rules if verdict else None
                         break
                     learner.learn(np.array([list(verdict.counterexample.values())]))

@@ -45,10 +45,8 @@ class _Bounded:
         lead = bound.least - self.margin
         if allowed is not None:
             lead[np.take_along_axis(allowed, rivals, axis=1)] = np.inf
-        free, slopes = (
-            cubes.low != cubes.high,
-            np.broadcast_to(bound.slopes, (*lead.shape, len(self.matters))),
-        )
+        free = cubes.low != cubes.high
+        slopes = np.broadcast_to(bound.slopes, (*lead.shape, len(self.matters)))
         safe_if_true, safe_if_false = (
             free & (lead[:, :, None] + np.maximum(sign * slopes, 0) > 0).all(axis=1)
             for sign in (1, -1)

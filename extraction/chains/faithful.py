@@ -64,7 +64,7 @@ class Coverage:
             gives.append(paths.counts[kept].sign())
             queries.append(asked[kept])
             keys = asked[kept] * graph.size + paths.ends[kept]
-            is_said.append(np.isin(keys, said[:, 0] * graph.size + said[:, 1]) * 1.0)
+            is_said.append(np.isin(keys, said[:, 0] * graph.size + said[:, 1]).astype(np.float64))
         self._gives = csc_array(vstack(gives))
         self._queries, self._is_said = np.concatenate(queries), np.concatenate(is_said)
         self._said_counts = np.bincount(said[:, 0], minlength=len(sources))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...logic.conditions import Compare, Term
+from ...logic.evaluate import Mask
 from ...logic.features import Feature, Number
 from ...neural.layers import Array
 
@@ -25,7 +26,7 @@ class Box(NamedTuple):
         return cls(*np.array(ranges, np.float64).T.copy())
 
     @property
-    def free(self) -> Array:
+    def free(self) -> Mask:
         return np.asarray(self.high > self.low)
 
     def inward(self, planes: Array) -> Array:
@@ -46,7 +47,7 @@ class Box(NamedTuple):
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         return rng.uniform(self.low, self.high, (count, len(self.low)))
 
-    def holds(self, points: Array) -> Array:
+    def holds(self, points: Array) -> Mask:
         return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
 
 

@@ -1,4 +1,4 @@
-"""What is asked of HiGHS: a step that our own simplex doubts, a polytope's centre, and its facets."""
+"""What HiGHS is asked: a step that our simplex doubts, a polytope's centre, and its facets."""
 
 import numpy as np
 from scipy.optimize import linprog
@@ -81,7 +81,7 @@ def facets(cuts: Array) -> list[int]:
     for at in reversed(kept.copy()):
         others = [other for other in kept if other != at]
         kept = kept if highest(-cuts[at], cuts[others]) > THINNEST else others
-    return kept  # type: ignore[no-any-return]
+    return kept
 
 
 def _solved(gains: Array, cuts: Array) -> Array | None:

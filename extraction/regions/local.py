@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...logic.conditions import OPPOSITE, Compare, Condition, all_of
-from ...logic.evaluate import Evaluator, Indices
+from ...logic.evaluate import Evaluator, Indices, Mask
 from ...logic.nodes import Leaf
 from ...logic.rules import Rule, Rules
 from ...neural.layers import Array, Network
@@ -13,8 +13,8 @@ from .box import Box, as_tests
 from .highs import facets
 
 
-def region_around(network: Network, point: Array) -> tuple[Array, Array, int]:
-    """The planes that bound its region and its class, whether each is above 0 there, and the class."""
+def region_around(network: Network, point: Array) -> tuple[Array, Mask, int]:
+    """The planes of its region and its class, whether each is above 0 there, and the class."""
     *hidden, last = with_score_per_class(network).layers
     forms, planes, at = np.eye(len(point), len(point) + 1), [], np.append(point, 1)
     for layer in (*hidden, last):
@@ -28,7 +28,7 @@ def region_around(network: Network, point: Array) -> tuple[Array, Array, int]:
     return np.vstack(planes), np.vstack(planes) @ at > 0, label
 
 
-def as_condition(planes: Array, is_above: Array, box: Box, names: list[str]) -> Condition:
+def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> Condition:
     """That each plane is on its side, without the tests that the box and the others imply."""
     inner = box.inward(planes)
     varying = np.flatnonzero(inner[:, :-1].any(axis=1))
@@ -42,7 +42,7 @@ def as_condition(planes: Array, is_above: Array, box: Box, names: list[str]) -> 
 def busiest_leaves(
     rules: Rules, frame: pd.DataFrame, most: int
 ) -> tuple[int, list[tuple[int, Rule]]]:
-    """Of a tree of planes within ranges: how many paths hold rows, and the fullest with their rows."""
+    """Of a tree of planes: how many paths hold rows, and the fullest with their counts."""
     evaluator, names = Evaluator(frame), list(rules.feature_by_name)
     pending: list[tuple[int, Indices, list[tuple[Condition, bool]]]] = [
         (0, np.arange(len(frame)), [])

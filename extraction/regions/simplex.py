@@ -96,7 +96,7 @@ def _is_witness(point: Array, planes: Array, asked: int) -> bool:
 
 @reordering_kernel
 def _ceiling(table: Array, tight: Indices, planes: Array, asked: int) -> float:
-    """Weak duality: adding multiples of the cuts never lowers the plane, and the cube bounds that."""
+    """Weak duality: adding multiples of cuts never lowers the plane, and the cube bounds that."""
     size, total = len(tight), planes[len(planes) - 1]  # the last row is scratch
     for axis in range(size + 1):
         total[axis] = planes[asked, axis]

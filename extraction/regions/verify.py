@@ -1,7 +1,7 @@
 """Proves or refutes a claim about a network on a box of real inputs.
 
-The rules cut the box into cells. In each, bounds settle what they can while halving the box, and the
-network's own regions settle the rest.
+The rules cut the box into cells. In each, bounds settle what they can while halving the box, and
+the network's own regions settle the rest.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from ...logic.claims import Claim
 from ...logic.decimals import significant
 from ...logic.effort import Effort
 from ...logic.errors import LimitError
+from ...logic.evaluate import Mask
 from ...logic.features import Boolean
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
@@ -70,7 +71,8 @@ class BoxChecker(Referee):
             f"bounds on the weights settle {self._boxes:,} parts of the box, and {self._regions:,} "
             "linear regions the rest",
             "This is about the real-valued function of the weights. At a boundary, an exception "
-            f"may hide in a sliver thinner than {2 * TOLERANCE:g} of the box, as float32 rounding does.",
+            f"may hide in a sliver thinner than {2 * TOLERANCE:g} of the box, which is about "
+            "float32's rounding.",
         )
 
     def _by_weights(self) -> Array | None:
@@ -110,7 +112,7 @@ class BoxChecker(Referee):
             raise LimitError("what is assumed holds in no part of the box that has a volume")
         return cells
 
-    def _suspects(self, network: Network, cell: Cell, is_allowed: Array) -> Iterator[Array]:
+    def _suspects(self, network: Network, cell: Cell, is_allowed: Mask) -> Iterator[Array]:
         """Points to replay. If none of them is an exception, the cell is settled or in doubt."""
         if is_allowed.all():
             return
@@ -143,7 +145,7 @@ class BoxChecker(Referee):
             Problem.of_classes(network, cell.box).within(cuts), self.effort, limits.REGIONS
         )
 
-    def _in_regions(self, growth: Growth, cell: Cell, is_allowed: Array) -> Iterator[Array]:
+    def _in_regions(self, growth: Growth, cell: Cell, is_allowed: Mask) -> Iterator[Array]:
         while growth.open:
             self._count(regions=growth.regions)
             growth.advance()

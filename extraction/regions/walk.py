@@ -49,7 +49,7 @@ class _Level(NamedTuple):
 
 
 def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
-    """The subtree at `signs`. It has no nodes and no branches if the problem's cuts leave nothing."""
+    """The subtree at `signs`. It is empty if the problem's cuts leave nothing."""
     size, positions = problem.first.shape[1] - 1, problem.starts[-2] + problem.most_choices
     room = 2 * size + len(problem.cuts) + positions + 2
     depth = int(np.clip(_TABLE_CELLS // ((size + 1) * room), 2, _LEVELS))
@@ -106,19 +106,15 @@ def _walk(
                 return count, regions, level, slot, position, False
             table, tight, bounds = levels.tables[level], levels.tight[level], levels.bounds[level]
             node, position, choice, used = levels.waiting[level]
-            slot, sign, layer = (
-                2 * node + 1,
-                CUT_OFF,
-                np.searchsorted(problem.starts, position, "right"),
-            )
+            slot = 2 * node + 1
+            sign = CUT_OFF
+            layer = np.searchsorted(problem.starts, position, "right")
             _copy(found[node], 1.0, planes[used])
         else:
             one, other = position, -1
             if position >= hidden:
-                one, other = (
-                    hidden + problem.choices[choice, 0],
-                    hidden + problem.choices[choice, 1],
-                )
+                one = hidden + problem.choices[choice, 0]
+                other = hidden + problem.choices[choice, 1]
             sign = _by_bounds(forms, sizes, one, other, bounds, planes, used)
             if position < given:
                 sign = signs[position]
@@ -131,11 +127,9 @@ def _walk(
                 _copy(planes[used], 1.0, found[count])
                 _push(levels, level, count, position, choice, used)
                 slot, count, level = 2 * count, count + 1, level + 1
-                table, tight, bounds = (
-                    levels.tables[level],
-                    levels.tight[level],
-                    levels.bounds[level],
-                )
+                table = levels.tables[level]
+                tight = levels.tight[level]
+                bounds = levels.bounds[level]
         signs[position] = sign
         if position >= hidden:
             choice = problem.choices[choice, 3 - (sign & ON)]

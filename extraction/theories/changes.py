@@ -66,11 +66,6 @@ def _literals(condition: Condition) -> list[Condition]:
 def _needs(condition: Condition, literals: int) -> str:
     if isinstance(condition, Compare) or len(parts(condition)) != literals:
         return f"enough of {literals}, some of which weigh more"
-    need = (
-        condition.count
-        if isinstance(condition, Count)
-        else "all"
-        if isinstance(condition, And)
-        else 1
-    )
-    return f"{need} of {literals}"
+    if isinstance(condition, Count):
+        return f"{condition.count} of {literals}"
+    return f"{'all' if isinstance(condition, And) else 1} of {literals}"

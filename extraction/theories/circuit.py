@@ -30,12 +30,10 @@ class Unit(NamedTuple):
 
 
 def units_of(clauses: Sequence[Clause], taken: Sequence[str]) -> list[Unit]:
-    """A head's several clauses are numbered. Units of one depth stand together, the deepest last."""
-    counts, names, units = (
-        Counter(c.head for c in clauses),
-        {*taken, *(c.head for c in clauses)},
-        [],
-    )
+    """In order of depth. A head's several clauses are numbered."""
+    counts = Counter(c.head for c in clauses)
+    names = {*taken, *(c.head for c in clauses)}
+    units = []
     for head, count in counts.items():
         stem = f"{head}_"
         while any(f"{stem}{number}" in names for number in range(1, count + 1)):

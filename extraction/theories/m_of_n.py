@@ -38,10 +38,11 @@ class Vote(NamedTuple):
     need: int
 
     def condition(self, sources: Sequence[Condition]) -> Condition:
-        need, heavy, light, ratio = self.need, [], [], max(self.weights.values(), default=1)
-        for literal, weight in sorted(
-            self.weights.items(), key=lambda item: max(item[0], ~item[0])
-        ):
+        need, ratio = self.need, max(self.weights.values(), default=1)
+        heavy: list[Condition] = []
+        light: list[Condition] = []
+        for literal in sorted(self.weights, key=lambda literal: max(literal, ~literal)):
+            weight = self.weights[literal]
             test = sources[literal] if literal >= 0 else negation(sources[~literal])
             if isinstance(test, Constant):
                 need -= weight * test.value
@@ -91,7 +92,7 @@ def _run(values: Array, weights: Array, first: int) -> Array:
 
 
 def _best_vote(weights: Array, theory: Array, values: Array, worth: Array, price: float) -> Vote:
-    most = min(np.count_nonzero(weights), max(_MOST_LITERALS, np.count_nonzero(theory)))
+    most = min(int((weights != 0).sum()), max(_MOST_LITERALS, int((theory != 0).sum())))
     order = np.argsort(-np.abs(weights), kind="stable")[:most]
     is_negated = weights[order] < 0
     literals, sizes = np.where(is_negated, ~order, order).tolist(), np.abs(weights[order])

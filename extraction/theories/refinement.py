@@ -46,15 +46,13 @@ def refine(
     kept = rng.permutation(len(frame))[:_MOST_ROWS]
     matrix, labels = to_matrix(frame.iloc[kept], features), labels[kept]
     circuit = Circuit.of(units, Atoms.of(matrix, features, most_cuts=_MOST_CUTS).tests)
-    rows, start = (
-        circuit.inputs(frame.iloc[kept]),
-        Kbann.of(len(circuit.tests), circuit.gates(), rng),
-    )
+    rows = circuit.inputs(frame.iloc[kept])
+    start = Kbann.of(len(circuit.tests), circuit.gates(), rng)
     theory = start.weights * (np.abs(start.weights) > 1)
 
     def trained(chosen: Mask, pull: float) -> Kbann:
         effort.check()
-        return start.trained(rows[chosen], 1.0 * labels[chosen], theory, pull, np.ones(_STEPS), rng)
+        return start.trained(rows[chosen], labels[chosen], theory, pull, np.ones(_STEPS), rng)
 
     def held_out_error(pull: float) -> float:
         parts = [folds == fold for fold in np.unique(folds)]
@@ -71,7 +69,7 @@ def refine(
     chances = network.chances(asked)
     sparse = replace(network, links=network.links * (network.weights != 0))
     gains = np.geomspace(1, _STEEPEST, _STEPS)
-    steep = sparse.trained(asked, 1.0 * (chances > 0.5), theory, pull / 4, gains, rng)
+    steep = sparse.trained(asked, chances > 0.5, theory, pull / 4, gains, rng)
     conditions, sources = [], circuit.sources
     for at, vote in enumerate(read_votes(steep.weights, theory, asked, 2 * chances - 1)):
         conditions.append(condition := vote.condition(sources))

@@ -37,7 +37,7 @@ def search(lesson: Lesson, scope: Scope, method: str, desired: tuple[int, int]) 
 
 
 def _tidied(found: Found, lesson: Lesson, scope: Scope) -> Found:
-    """Counting errors stalls a solver. So evolution picks the labels to overrule, and SAT goes on."""
+    """Counting errors stalls a solver, so evolution picks the labels to overrule for SAT."""
     labels = lesson.labels ^ np.isin(range(len(lesson.labels)), lesson.wrong(found.network))
     corrected = Lesson(lesson.alphabet, zip(lesson.words, labels, strict=True), lesson.effort)
     within = Scope(scope.symbols, *found.kind, found.network.shape.working + 1)

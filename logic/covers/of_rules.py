@@ -68,10 +68,8 @@ class RuleSpace:
     @contextmanager
     def function(self, label: Label) -> Iterator[Function]:
         """Where the rules give this class."""
-        circuit, gives = (
-            self._encoding.circuit,
-            self._classes[self._rules.target.classes.index(label)],
-        )
+        circuit = self._encoding.circuit
+        gives = self._classes[self._rules.target.classes.index(label)]
         on, off = (circuit.all_of([self._care, side]) for side in (gives, -gives))
         inputs = [self._literal_of[test] for test in self.tests]
         are_free = set(inputs) <= set(self._encoding.flags.values()) and self.is_complete

@@ -64,10 +64,8 @@ def test_the_worst_rules_come_with_rows_that_show_it():
 
 
 def test_rules_that_decay_under_a_shift_are_named():
-    same, shifted = (
-        uniform_table(1000, seed=1),
-        uniform_table(1000, seed=2) + np.array([0, 0, 0.5, 0]),
-    )
+    same = uniform_table(1000, seed=1)
+    shifted = uniform_table(1000, seed=2) + np.array([0, 0, 0.5, 0])
     report = rs.audit(RULES, model, [TABLE, same, shifted])
     assert [[decay.rule for decay in table.decayed] for table in report.tables] == [[], [], [1]]
     assert (

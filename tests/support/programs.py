@@ -36,11 +36,9 @@ def random_program(seed, *, plain=False):
         if not plain and rng.random() < 0.4:
             body.append("not " + atom(rng.choice(lower), [*bound, "_"]))
         if not plain and rng.random() < 0.4:
-            x, y, relation = (
-                rng.choice(bound),
-                rng.choice(bound),
-                rng.choice(["<", "<=", "!=", "=", ">"]),
-            )
+            x = rng.choice(bound)
+            y = rng.choice(bound)
+            relation = rng.choice(["<", "<=", "!=", "=", ">"])
             body.append(rng.choice([f"{x} {relation} {y}", f"2 * {x} - 1 {relation} {y} + 1"]))
         rng.shuffle(body)
         lines.append(f"{atom(head, bound)} :- {', '.join(body)}.")
