@@ -47,7 +47,7 @@ def test_queries_restrict_all_three_sets_and_are_named():
         assert figures(result) == [(2, 2, 1, 1 / 2, 1)]
         assert result.rows[0].diagnosis.startswith("faithfully wrong")
         assert "Queries: grand(alice, " in str(result)
-        assert "at least 0.05" in str(result)
+        assert "reach 0.05" in str(result)
 
 
 def test_one_application_is_the_default():

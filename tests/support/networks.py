@@ -60,3 +60,22 @@ def dnf_network(terms, inputs):
 
 def dnf_text(terms):
     return " | ".join(" & ".join(f"{'~' * (n < 0)}f{abs(n)}" for n in term) for term in terms)
+
+
+def awkward_mlp(rng, sizes, activation="relu"):
+    """Each hidden layer has a dead unit, a unit without weights, or one twice."""
+    network = random_mlp(rng, sizes, activation)
+    for layer in network.layers[:-1]:
+        for fault in rng.permutation(4)[:2]:
+            one, other = rng.permutation(len(layer.bias))[:2]
+            if fault == 0:
+                layer.bias[one] = -1e3
+            elif fault == 1:
+                layer.weights[:, one] = 0
+            else:
+                factor = 1 if fault == 2 else -2
+                layer.weights[:, one] = factor * layer.weights[:, other]
+                layer.bias[one] = factor * layer.bias[other]
+    points = rng.uniform(-1, 1, (99, sizes[0]))
+    network.layers[-1].bias[:] -= network.outputs(points).mean(axis=0)
+    return network
