@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .api.audit_report import Audit as Audit
     from .api.closure import Closure as Closure
     from .api.closure import closure as closure
+    from .api.estimator import RuleExtractor as RuleExtractor
     from .api.export import export as export
     from .api.extract import extract as extract
     from .api.extraction import Extraction as Extraction
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from .api.minimize import minimize as minimize
     from .api.predict import predict as predict
     from .api.programs import load_program as load_program
+    from .api.reports.report import report as report
     from .api.rule_files import load_rules as load_rules
     from .api.store import Store as Store
     from .api.train import Training as Training
@@ -60,6 +62,7 @@ _MODULES = {
     "api.audit": ["audit"],
     "api.audit_report": ["Audit"],
     "api.closure": ["Closure", "closure"],
+    "api.estimator": ["RuleExtractor"],
     "api.export": ["export"],
     "api.extract": ["extract"],
     "api.extraction": ["Extraction"],
@@ -72,6 +75,7 @@ _MODULES = {
     "api.minimize": ["Minimization", "minimize"],
     "api.predict": ["predict"],
     "api.programs": ["load_program"],
+    "api.reports.report": ["report"],
     "api.rule_files": ["load_rules"],
     "api.store": ["Store"],
     "api.train": ["Training", "train"],

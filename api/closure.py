@@ -9,6 +9,7 @@ from ..logic.errors import OptionError
 from ..store.clauses import Atom, spell
 from ..store.database import Database
 from ..store.domain import Domain
+from ..store.program import Program
 from ..store.proofs import Failure, Proof, explain
 from .choices import DecimalMark
 from .programs import ProgramSource, as_atom, load_program
@@ -56,9 +57,7 @@ def closure(
     effort = Effort(time_limit=time_limit, progress=progress)
     whole = load_program(*sources, encoding=encoding, decimal=decimal)
     pattern = None if query is None else as_atom(query, whole, "--query")
-    fact = None if why is None else as_atom(why, whole, "--why")
-    if fact and fact.variables:
-        raise OptionError(f"--why takes a fact, and {fact} holds a variable; try --query")
+    fact = None if why is None else as_fact(why, whole)
     program, domain = whole.at_least(cutoff), Domain([whole], [fact] if fact else [])
     database = Database(program, domain, effort, max_facts).close(program.clauses)
     sizes = {name: relation.size for name, relation in database.relations.items()}
@@ -67,3 +66,10 @@ def closure(
         answers=tuple(database.matching(pattern)) if pattern else None,
         proof=explain(database, fact) if fact else None,
     )
+
+
+def as_fact(text: str, program: Program) -> Atom:
+    fact = as_atom(text, program, "--why")
+    if fact.variables:
+        raise OptionError(f"--why takes a fact, and {fact} holds a variable; try --query")
+    return fact

@@ -25,10 +25,9 @@ from .extraction import Extraction
 from .holdout import hold_out
 from .measuring import Trial, figures
 from .searching import Search, read_concepts
-from .weights.boxes import BoxSource, Ranges, boxed_model, narrowed, sample_of
+from .weights.boxes import BoxSource, Ranges, boxed_model, even_trial, narrowed
 
 _EXACT_METHODS = {"id3": extract_id3, "dnf": extract_dnf}
-_POINTS_OF_A_BOX = 20_000
 _MOST_TO_REACH_A_FIDELITY = 127
 _UNSEEN = "that the search did not see"
 
@@ -103,8 +102,7 @@ def extract(
                 unseen = Trial.of(rows, asked, f"{len(rows.frame):,} rows of {rows.name} {_UNSEEN}")
         elif ranges is not None:
             asked = boxed_model(model, ranges, classes, argmin=argmin)
-            points = sample_of(asked.features, _POINTS_OF_A_BOX, seed)
-            whole = Trial("an even sample of the box", points, asked.predict(points))
+            whole = replace(even_trial(asked, seed), description="an even sample of the box")
         else:
             asked = boolean_model(model, inputs=inputs, classes=classes, argmin=argmin)
         features: Sequence[Feature] = asked.features

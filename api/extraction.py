@@ -109,6 +109,11 @@ class Extraction:
     def __repr__(self) -> str:
         return f"<Extraction: {self._size()}, fidelity {percent(self.fidelity)}>"
 
+    def _repr_html_(self) -> str:
+        from ..logic.exports.html import to_html
+
+        return to_html(self.rules, self._rule_notes(), "\n".join(self._summary_lines()))
+
     @property
     def _is_too_large_to_show(self) -> bool:
         return self.method in _WEIGHT_METHODS and self.conditions > _MOST_CONDITIONS_SHOWN
@@ -125,6 +130,9 @@ class Extraction:
         }
 
     def _summary(self) -> str:
+        return "\n".join(f"# {line}".rstrip() for line in self._summary_lines())
+
+    def _summary_lines(self) -> list[str]:
         rows = counted(sum(rule.rows for rule in self.per_rule), "row")
         jaccard = ", ".join(
             f"{spell_label(label)} {percent(index)}"
@@ -146,4 +154,4 @@ class Extraction:
             lines.append(f"{_CUT_SHORT[self.stop_reason]}, so these are the best rules so far.")
         lines += [line for note in self.notes for line in textwrap.wrap(note, 90)]
         lines += [] if self.verdict is None else str(self.verdict).splitlines()
-        return "\n".join(f"# {printable(line)}".rstrip() for line in lines)
+        return list(map(printable, lines))

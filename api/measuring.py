@@ -30,7 +30,8 @@ class Trial:
     is_everything: bool = False
 
     @classmethod
-    def of(cls, rows: Rows, model: Model, description: str) -> "Trial":
+    def of(cls, rows: Rows, model: Model, description: str | None = None) -> "Trial":
+        description = description or f"{len(rows.frame):,} rows of {rows.name}"
         return cls(description, rows.frame, model.predict(rows.frame), rows.labels)
 
     @classmethod

@@ -15,7 +15,7 @@ from ..files.paths import FilePath
 from ..files.tables import Data, FileTable, Reading, open_table
 from ..logic.errors import DataError, OptionError, blaming, warn
 from ..logic.evaluate import NO_PREDICTION, classes_at, leaves_reached
-from ..logic.features import Category
+from ..logic.features import Category, Feature
 from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
@@ -85,13 +85,7 @@ def _predictions(
     rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
     rows = outside = 0
     for chunk in table.chunks(kinds, keep_empty=keep_empty):
-        frame = chunk.set_axis([feature.name for feature in features], axis=1)
-        for f in features:
-            if isinstance(f, Category) and f.values:
-                frame[f.name] = categories.check(
-                    frame[f.name], f.values, may_be_missing=f.or_missing
-                )
-        leaves = leaves_reached(rules, frame)
+        leaves = leaves_reached(rules, as_inputs(chunk, features, categories))
         result = next(extras) if extras else pd.DataFrame()
         labels = pd.Index(rules.target.classes, dtype=object)
         result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
@@ -104,3 +98,14 @@ def _predictions(
     categories.warn()
     if outside:
         warn(f"{outside:,} of {rows:,} rows lie outside the rules' ranges, and get no prediction")
+
+
+def as_inputs(
+    columns: pd.DataFrame, features: Sequence[Feature], categories: CategoryCheck
+) -> pd.DataFrame:
+    """A column for each feature, under its name and with its spelling of each category."""
+    frame = columns.set_axis([feature.name for feature in features], axis=1)
+    for f in features:
+        if isinstance(f, Category) and f.values:
+            frame[f.name] = categories.check(frame[f.name], f.values, may_be_missing=f.or_missing)
+    return frame

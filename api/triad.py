@@ -15,7 +15,7 @@ from ..logic.errors import blaming, listing, warn
 from ..store.clauses import Atom
 from ..store.parser import parse_atom
 from ..store.program import Program
-from ..store.triad import Judge, TriadRow
+from ..store.triad import Judge, TriadRow, judged
 from .choices import ANSWER_CUTOFF, DecimalMark
 from .fact_tables import parse_queries, scored_answers
 from .figures import counted
@@ -100,30 +100,56 @@ def triad(
     confidences, or atoms mapped to scores.
     """
     effort = Effort(time_limit=time_limit, progress=progress)
-    judged, theory = (load_program(source, encoding=encoding) for source in (rules, truth))
-    given = load_beside(lambda: judged + theory, as_sources(facts), encoding, decimal)
-    arities = {name: theory.arities[name] for name in sorted(theory.defined)}
-    asked = None
-    if isinstance(queries, str | os.PathLike):
-        with blaming(os.fspath(queries)):
-            asked = parse_queries(read_text(queries, encoding), arities)
-    elif queries is not None:
-        asked = parse_queries("\n".join(queries), arities)
-    said = None
-    if model is not None:
-        said = _answers(model, given, list(arities), answer_cutoff, encoding, decimal)
-        if said is None:
-            warn(f"none of the model's answers is about {listing(arities)}")
-            said = []
-    judge = Judge(
-        judged, given, theory, model=said, queries=asked, effort=effort, max_facts=max_facts
-    )
-    return Triad(
-        rows=tuple(judge.row(cutoff, fixpoint=fixpoint) for cutoff in cutoffs or judge.cutoffs()),
-        queries=None if asked is None else tuple(map(str, asked)),
-        answer_cutoff=None if model is None else answer_cutoff,
-        fixpoint=fixpoint,
-    )
+    program, theory = (load_program(source, encoding=encoding) for source in (rules, truth))
+    given = load_beside(lambda: program + theory, as_sources(facts), encoding, decimal)
+    sweep = Sweep(program, given, theory, model, queries, answer_cutoff, encoding, decimal)
+    return sweep.run(effort, cutoffs, fixpoint=fixpoint, max_facts=max_facts)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Without `truth` there is only fidelity to measure."""
+
+    rules: Program
+    facts: Program
+    truth: Program | None
+    model: "GraphModel | FilePath | Mapping[str, float] | None"
+    queries: FilePath | Sequence[str] | None
+    answer_cutoff: float
+    encoding: str | None
+    decimal: DecimalMark | None
+
+    def run(
+        self,
+        effort: Effort,
+        cutoffs: Sequence[float] = (),
+        *,
+        fixpoint: bool = False,
+        max_facts: int = limits.FACTS,
+    ) -> Triad:
+        names = judged(self.rules, self.truth)
+        asked, said = self._asked(names), None
+        if self.model is not None:
+            cutoff = self.answer_cutoff
+            said = _answers(self.model, self.facts, names, cutoff, self.encoding, self.decimal)
+            if said is None:
+                warn(f"none of the model's answers is about {listing(names)}")
+                said = []
+        programs = self.rules, self.facts, self.truth
+        judge = Judge(*programs, model=said, queries=asked, effort=effort, max_facts=max_facts)
+        return Triad(
+            rows=tuple(judge.row(each, fixpoint=fixpoint) for each in cutoffs or judge.cutoffs()),
+            queries=None if asked is None else tuple(map(str, asked)),
+            answer_cutoff=None if self.model is None else self.answer_cutoff,
+            fixpoint=fixpoint,
+        )
+
+    def _asked(self, names: list[str]) -> list[Atom] | None:
+        arities = {name: (self.truth or self.rules).arities[name] for name in names}
+        if isinstance(self.queries, str | os.PathLike):
+            with blaming(os.fspath(self.queries)):
+                return parse_queries(read_text(self.queries, self.encoding), arities)
+        return None if self.queries is None else parse_queries("\n".join(self.queries), arities)
 
 
 def _answers(

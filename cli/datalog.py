@@ -150,21 +150,17 @@ def triad(
     rules: Annotated[
         str, Argument(metavar="RULES", help="The Datalog to judge.", show_default=False)
     ],
-    facts: Annotated[list[str], Option(metavar="FILE", help="Facts or triples. May be repeated.")],
+    facts: Annotated[list[str], Option(metavar="FILE", help=options.FACTS_HELP)],
     truth: Annotated[str, Option(metavar="PROGRAM", help="The true theory.")],
     model: Annotated[
         Path | None, Option(metavar="FILE", help="A graph model, or scored answers.")
     ] = None,
-    queries: Annotated[
-        Path | None, Option(metavar="FILE", help="Count only answers to these, one to a line.")
-    ] = None,
+    queries: options.Queries = None,
     answer_cutoff: options.AnswerCutoff = ANSWER_CUTOFF,
     cutoff: Annotated[
         list[float] | None, Option(metavar="X", help="May be repeated.  [default: a sweep]")
     ] = None,
-    fixpoint: Annotated[
-        bool, Option("--fixpoint", help="Apply the rules until nothing is new.")
-    ] = False,
+    fixpoint: options.Fixpoint = False,
     max_facts: MaxFacts = limits.FACTS,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,

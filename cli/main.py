@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..logic.errors import LimitError, RulescopeError
-from . import datalog, grammars, graphs, proofs, tabular, weights
+from . import datalog, grammars, graphs, proofs, report, tabular, weights
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     tabular.extract,
     tabular.predict,
     tabular.export,
+    report.report,
     proofs.verify,
     proofs.minimize,
     proofs.audit,

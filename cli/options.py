@@ -32,6 +32,11 @@ OutputIndex = Annotated[
 ]
 Cutoff = Annotated[float, Option(metavar="X", help="Leave out rules of a lower confidence.")]
 AnswerCutoff = Annotated[float, Option(metavar="X", help="What a model's answer must reach.")]
+FACTS_HELP = "Facts or triples. May be repeated."
+Queries = Annotated[
+    Path | None, Option(metavar="FILE", help="Count only answers to these, one to a line.")
+]
+Fixpoint = Annotated[bool, Option("--fixpoint", help="Apply the rules until nothing is new.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one result.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")]

@@ -97,3 +97,11 @@ class Machine:
 
     def __repr__(self) -> str:
         return f"<Machine: {self.states} states, {len(self.network.links)} links>"
+
+    def _repr_html_(self) -> str:
+        from ..logic.templates import render
+        from .diagrams import automaton
+
+        return render(
+            __file__, "machine.html.jinja", machine=self, picture=automaton(self).picture()
+        )

@@ -3,6 +3,8 @@
 import html
 from importlib.util import find_spec
 
+from markupsafe import Markup
+
 from . import limits
 from .errors import OptionError
 from .spelling import printable
@@ -54,6 +56,10 @@ class Diagram:
 
         text: str = pygraphviz.AGraph(string=self.dot()).draw(format="svg", prog="dot").decode()
         return text[text.index("<svg") :]
+
+    def picture(self) -> Markup | None:
+        """For a page, if it can be drawn. Graphviz escapes the labels."""
+        return None if self.obstacle() else Markup(self.svg())
 
 
 def _attributes(label: str | list[str], style: dict[str, object]) -> str:

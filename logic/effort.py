@@ -54,6 +54,11 @@ class Effort:
         return max(0.0, self._deadline - time.monotonic())
 
     @property
+    def limit_left(self) -> float | None:
+        """As the time limit of a command that this work calls."""
+        return max(self.seconds_left, 1e-3) if math.isfinite(self._deadline) else None
+
+    @property
     def share_used(self) -> float:
         """Of the time limit, for work that cannot tell how far it is."""
         return 1 - self.seconds_left / self._time_limit if math.isfinite(self._deadline) else 0.0

@@ -86,20 +86,33 @@ def print_formula(term: Condition) -> str:
     return " & ".join(items) or "true"
 
 
-def print_rule(rules: Rules, leaf: int) -> str:
-    """One rule on one line: in a list its own test, and in a tree the whole way to it."""
-    parents = {
-        child: (index, passed)
-        for index, split in splits_of(rules.nodes)
-        for child, passed in ((split.otherwise, False), (split.then, True))
-    }
-    tests, at, is_tree = [], leaf, nesting(rules.nodes) > 1
-    while at in parents:
-        at, passed = parents[at]
-        if isinstance(split := rules.nodes[at], Split) and (passed or is_tree):
-            tests.append(split.test if passed else negation(split.test))
-    opening = f"if {print_condition(all_of(tests[::-1]))} then" if tests else "else"
-    return f"{opening} {_single_word(rules, leaf)}"
+class RulePrinter:
+    """Prints single rules, each on one line."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self._is_tree = rules, nesting(rules.nodes) > 1
+        self._parents = {
+            child: (index, split, passed)
+            for index, split in splits_of(rules.nodes)
+            for child, passed in ((split.otherwise, False), (split.then, True))
+        }
+
+    def condition(self, leaf: int) -> str:
+        """In a list the rule's own test, and in a tree the way from the root or the named part."""
+        tests, at, part = [], leaf, None
+        while at in self._parents and part is None:
+            at, split, passed = self._parents[at]
+            part = split.name
+            if passed or self._is_tree:
+                tests.append(split.test if passed else negation(split.test))
+            if not self._is_tree:
+                break
+        opening = f"if {print_condition(all_of(tests[::-1]))}" if tests else "else"
+        return opening if part is None else f"in {spell_name(part)}, {opening}"
+
+    def rule(self, leaf: int) -> str:
+        opening, label = self.condition(leaf), _single_word(self._rules, leaf)
+        return f"{opening} {label}" if opening == "else" else f"{opening} then {label}"
 
 
 def _pieces(condition: Condition) -> list[str]:

@@ -112,6 +112,11 @@ class Rules:
             f"<Rules for {self.target.name!r}: {self.leaves} rules, {self.conditions} conditions>"
         )
 
+    def _repr_html_(self) -> str:
+        from .exports.html import to_html
+
+        return to_html(self)
+
     @cached_property
     def conditions(self) -> int:
         """The size of the rules, as `docs/language.md` counts it."""

@@ -56,12 +56,17 @@ class Verdict:
         ]
         return "\n".join([*lines, *_wrapped(list(self.notes))])
 
+    def _repr_html_(self) -> str:
+        from .templates import render
+
+        return render(__file__, "verdict.html.jinja", verdict=self)
+
 
 def input_lines(values: Mapping[str, Value], indent: str = "  ") -> list[str]:
     """An input in the rule language's spelling, as many features to a line as fit."""
     lines = [""]
     for name, value in values.items():
-        said = "is missing" if value is None else f"= {_spelled(value)}"
+        said = "is missing" if value is None else f"= {spell_input(value)}"
         cell = f"{spell_name(name)} {said}, "
         if lines[-1] and len(indent + lines[-1] + cell) > 92:
             lines.append("")
@@ -70,7 +75,7 @@ def input_lines(values: Mapping[str, Value], indent: str = "  ") -> list[str]:
     return [indent + line.rstrip() for line in lines]
 
 
-def _spelled(value: bool | float | str) -> str:
+def spell_input(value: bool | float | str) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return quote(value) if isinstance(value, str) else spell_number(value)

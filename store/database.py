@@ -41,7 +41,7 @@ class Database:
             self.saturate(stratum)
         return self
 
-    def saturate(self, clauses: Sequence[Clause]) -> None:
+    def saturate(self, clauses: Sequence[Clause], until: Atom | None = None) -> None:
         """All that these rules negate must be complete. Round n finds the facts of height n."""
         heads = dict.fromkeys(clause.head.predicate for clause in clauses)
         readers = defaultdict(list)
@@ -59,7 +59,7 @@ class Database:
             news = {
                 name: keys for name in heads if (keys := self.relations[name].end_round(number))
             }
-            if not news:
+            if not news or (until and until.predicate in news and self.matching(until)):
                 return
             self.effort.report(0, f"round {number:,}, {self.size:,} facts")
             for name, keys in news.items():

@@ -61,6 +61,11 @@ class Proof:
             lines.append(f"{indent}{premise}  % {note}")
         return "\n".join(lines)
 
+    def _repr_html_(self) -> str:
+        from ..logic.templates import render
+
+        return render(__file__, "proof.html.jinja", proof=self, shown=[])
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -106,7 +111,7 @@ class _Prover:
         self.clauses = needed_for([fact.predicate], closed.program.clauses)
         self.database = Database(closed.program, closed.domain, closed.effort, closed.max_facts)
         self.database.joiner.refuting = closed.relations
-        self.database.saturate(self.clauses)
+        self.database.saturate(self.clauses, until=fact)
         self._sorted: dict[str, tuple[Keys, Keys]] = {}
 
     def proof(self) -> Proof:

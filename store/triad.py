@@ -41,29 +41,29 @@ class TriadRow:
 
 
 class Judge:
-    """All three sets hold only facts that the truth's rules define, and that fit some query."""
+    """All three sets hold only facts of the `judged` predicates that fit some query."""
 
     def __init__(
         self,
         rules: Program,
         facts: Program,
-        truth: Program,
+        truth: Program | None,
         *,
         model: Sequence[Atom] | None,
         queries: Sequence[Atom] | None,
         effort: Effort,
         max_facts: int,
     ) -> None:
-        if not truth.defined:
+        if truth is not None and not truth.defined:
             raise RulesError("the true theory has no rules, so it defines nothing to judge")
         said = Program.of_facts(model or (), "the model's answers")
-        everything = rules + facts + truth + said
+        everything = rules + facts + (truth or Program()) + said
         self.rules, self.facts, self.queries = rules, facts, queries
         self.effort, self.max_facts = effort, max_facts
-        self.arities = {name: everything.arities[name] for name in sorted(truth.defined)}
+        self.arities = {name: everything.arities[name] for name in judged(rules, truth)}
         self.domain = Domain([everything], queries or ())
-        theory = facts + truth
-        self.true = self._answers(self._database(theory).close(theory.clauses).relations)
+        theory = truth and facts + truth
+        self.true = theory and self._answers(self._database(theory).close(theory.clauses).relations)
         self.said = None if model is None else self._answers(self._database(said).relations)
 
     def cutoffs(self) -> list[float]:
@@ -80,20 +80,23 @@ class Judge:
         given = {facts.predicate for facts in database.program.facts} | self.arities.keys()
         helpers = [c for c in kept.clauses if fixpoint or c.head.predicate not in given]
         database.close([*self.facts.clauses, *helpers])
-        judged: list[Clause] = [c for c in kept.clauses if c.head.predicate in self.arities]
-        ours = self._answers(database.applied_once(judged))
-        unsound, missed = _without(ours, self.true), _without(self.true, ours)
+        answering = [c for c in kept.clauses if c.head.predicate in self.arities]
+        ours = self._answers(database.applied_once(answering))
+        true = self.true or ours
+        unsound, missed = _without(ours, true), _without(true, ours)
         right, fidelity = _size(ours) - _size(unsound), None
         if self.said is not None:
             shared = _size(ours) - _size(_without(ours, self.said))
             fidelity = _share(shared, _size(ours) + _size(self.said) - shared)
-        shares = fidelity, _share(right, _size(ours)), _share(right, _size(self.true))
+        shares = fidelity, _share(right, _size(ours)), _share(right, _size(true))
+        if self.true is None:
+            shares = fidelity, None, None
         return TriadRow(
             cutoff,
             len(kept.clauses),
             _size(ours),
             *shares,
-            diagnose(*shares),
+            diagnose(*shares) if self.true else "",
             _size(unsound),
             self._examples(unsound),
             _size(missed),
@@ -125,6 +128,12 @@ class Judge:
             self.domain.atoms(p, keys[:_EXAMPLES], self.arities[p]) for p, keys in answers.items()
         )
         return tuple(str(atom) for some in atoms for atom in some)[:_EXAMPLES]
+
+
+def judged(rules: Program, truth: Program | None) -> list[str]:
+    """The predicates whose answers count. With no truth, rules without a confidence are helpers."""
+    weighted = {c.head.predicate for c in rules.clauses if c.body and c.confidence is not None}
+    return sorted(truth.defined if truth else weighted or rules.defined)
 
 
 def diagnose(fidelity: float | None, soundness: float | None, completeness: float | None) -> str:

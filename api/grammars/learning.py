@@ -87,3 +87,6 @@ class GrammarLearning:
 
     def __repr__(self) -> str:
         return f"<GrammarLearning: {self.states} states, {self.verdict.status}>"
+
+    def _repr_html_(self) -> str:
+        return self.machine._repr_html_() + self.verdict._repr_html_()

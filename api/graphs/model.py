@@ -164,6 +164,13 @@ def answers_on(
     return said if asked else None
 
 
+def graph_of(model: GraphModel) -> Program:
+    """The facts that it was trained on."""
+    graph = model._predictor.graph
+    writer = RuleWriter(graph)
+    return Program.of_facts(writer.fact(2 * r, (x, y)) for x, r, y in graph.facts.tolist())
+
+
 def relation_number(name: str, graph: Graph) -> int:
     if name not in graph.relations:
         raise OptionError(f"the graph has no relation {name!r}{suggestion(name, graph.relations)}")

@@ -17,10 +17,12 @@ from ...logic.rules import Rules
 from ...neural.layers import Network, UnreadableLayer
 from ...neural.model import BlackBox, Model
 from ..binding import ModelSource, as_labels, name_of_model, open_runner
+from ..measuring import Trial
 
 BoxSource = Data | Mapping[str, tuple[float, float]]
 """A table with the columns feature, low and high, or each feature's two ends."""
 
+_POINTS = 20_000
 _OTHER_METHODS = "--method list and trepan work on any model"
 
 
@@ -97,6 +99,11 @@ def sample_of(features: Sequence[Feature], count: int, seed: int) -> pd.DataFram
     points = Box.of(features).sample(count, np.random.default_rng([seed, 9]))
     is_boolean = [isinstance(feature, Boolean) for feature in features]
     return frame_of(np.where(is_boolean, points.round(), points), features)
+
+
+def even_trial(model: Model, seed: int) -> Trial:
+    points = sample_of(model.features, _POINTS, seed)
+    return Trial(f"{_POINTS:,} inputs drawn evenly from the box", points, model.predict(points))
 
 
 def narrowed(features: Sequence[Feature], ranges: Ranges | None) -> list[Feature]:

@@ -1,0 +1,1 @@
+"""`report`: one HTML file about rules, a Datalog program or a machine."""

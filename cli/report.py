@@ -1,0 +1,76 @@
+"""The command that writes a page."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..api.choices import ANSWER_CUTOFF
+from . import options
+from .console import show_json, showing_progress
+
+
+def report(
+    rules: Annotated[
+        str,
+        Argument(metavar="RULES", help="Rules, Datalog or a saved machine.", show_default=False),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")
+    ],
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="The model that the rules stand for.")
+    ] = None,
+    data: Annotated[Path | None, Option(metavar="FILE", help="Rows to measure on.")] = None,
+    target: options.Target = None,
+    truth: Annotated[
+        str | None, Option(metavar="RULES", help="The right answer: rules, Datalog or a grammar.")
+    ] = None,
+    boolean: options.Boolean = False,
+    inputs: options.Inputs = None,
+    box: options.Box = None,
+    classes: options.Classes = None,
+    argmin: options.Argmin = False,
+    facts: Annotated[list[str] | None, Option(metavar="FILE", help=options.FACTS_HELP)] = None,
+    queries: options.Queries = None,
+    answer_cutoff: options.AnswerCutoff = ANSWER_CUTOFF,
+    fixpoint: options.Fixpoint = False,
+    why: Annotated[
+        list[str] | None, Option(metavar="ATOM", help="Show this fact's proof. May be repeated.")
+    ] = None,
+    seed: options.Seed = 0,
+    time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write one HTML page that shows rules and how far they hold."""
+    with showing_progress() as progress:
+        from ..api.class_names import read_class_names
+        from ..api.reports.report import report
+
+        report(
+            rules,
+            model,
+            data,
+            target=target,
+            truth=truth,
+            boolean=boolean,
+            inputs=inputs,
+            box=box,
+            classes=read_class_names(classes),
+            argmin=argmin,
+            facts=facts or (),
+            queries=queries,
+            answer_cutoff=answer_cutoff,
+            fixpoint=fixpoint,
+            why=why or (),
+            output=output,
+            seed=seed,
+            time_limit=time_limit,
+            progress=progress,
+            encoding=encoding,
+            decimal=decimal,
+        )
+    if as_json:
+        show_json({"output": str(output)})

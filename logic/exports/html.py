@@ -1,0 +1,49 @@
+"""Rules as they show in a notebook: a list as a table, and a small tree as a diagram."""
+
+from collections.abc import Mapping
+
+from markupsafe import Markup
+
+from ..diagrams import FILLS
+from ..features import Label
+from ..nodes import Leaf, nesting
+from ..printer import RulePrinter, print_condition
+from ..rules import Rules
+from ..spelling import spell_name
+from ..templates import render
+from .diagram import to_diagram
+
+_MOST_RULES = 60
+_MOST_CONDITIONS_DRAWN = 600
+
+
+def to_html(rules: Rules, notes: Mapping[int, str] | None = None, summary: str = "") -> Markup:
+    """`notes` maps the index of a leaf to a remark for its row."""
+    leaves = [(at, node.label) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
+    printer, picture = RulePrinter(rules), tree_picture(rules)
+    shown = [] if picture and not notes else leaves[:_MOST_RULES]
+    return render(
+        __file__,
+        "rules.html.jinja",
+        picture=picture,
+        concepts=concept_lines(rules),
+        rows=[(printer.condition(at), label, (notes or {}).get(at, "")) for at, label in shown],
+        more=len(leaves) - len(shown) if shown else 0,
+        fills=class_fills(rules),
+        summary=summary,
+    )
+
+
+def tree_picture(rules: Rules) -> Markup | None:
+    """None for a list, and for a tree that cannot be drawn."""
+    if nesting(rules.nodes) == 1 or rules.conditions > _MOST_CONDITIONS_DRAWN:
+        return None
+    return to_diagram(rules).picture()
+
+
+def concept_lines(rules: Rules) -> list[str]:
+    return [f"let {spell_name(n)} = {print_condition(c)}" for n, c in rules.used_concepts.items()]
+
+
+def class_fills(rules: Rules) -> dict[Label, str]:
+    return {label: FILLS[at % len(FILLS)] for at, label in enumerate(rules.target.classes)}

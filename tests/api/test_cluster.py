@@ -1,0 +1,80 @@
+"""A real Dask scheduler with two worker processes, all on loopback."""
+
+import os
+import signal
+import socket
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from networks import awkward_mlp
+from tables import uniform_table
+
+import rulescope as rs
+from rulescope.neural import mlp
+
+TABLE = uniform_table(1000)
+
+
+@pytest.fixture(scope="module")
+def client():
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def tasks_run(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def restarts(**where):
+    return rs.extract(lambda rows: rows["a"] * rows["b"] > rows["c"], TABLE, **where).rules
+
+
+def folds(**where):
+    table = (TABLE[:100] > 0.5).assign(y=lambda rows: rows["a"] & rows["c"])
+    return rs.refine("y :- a, b.", table.rename(columns={"y": "z"}), target="z", folds=2, **where)
+
+
+def relations(**where):
+    links = np.random.default_rng(0).integers(30, size=(150, 3))
+    triples = pd.DataFrame([(f"e{x}", f"r{r % 3}", f"e{y}") for x, r, y in links])
+    model = rs.learn_graph(triples.to_numpy().tolist(), length=2, **where).model
+    return model.rules(faithful=True, **where)
+
+
+def subtrees(**where):
+    model = mlp.to_onnx(awkward_mlp(np.random.default_rng(0), (4, 14, 12, 3)))
+    return rs.extract(model, TABLE * 4 - 2, method="exact", **where).rules
+
+
+@pytest.mark.parametrize("job", [restarts, folds, relations, subtrees])
+def test_a_cluster_gives_the_result_of_one_machine(job, client, short_search):
+    expected, before = job(jobs=1), tasks_run(client)
+    assert job(scheduler=client.scheduler.address) == expected
+    assert sum(tasks_run(client).values()) > sum(before.values())
+
+
+def test_a_worker_may_be_killed_midway(client, short_search):
+    victims, killed = list(client.run(os.getpid).values()), []
+
+    def kill_once(done, state):
+        if 0 < done < 0.5 and not killed:
+            os.kill(victims[0], signal.SIGKILL)
+            killed.append(state)
+
+    assert restarts(scheduler=client.scheduler.address, progress=kill_once) == restarts(jobs=1)
+    assert killed == ["annealing, round 1 of 2"]
+
+
+def test_an_address_without_a_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr("rulescope.logic.cluster._SECONDS_TO_CONNECT", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(rs.OptionError, match=f"no Dask scheduler answers at '{address}'"):
+            restarts(scheduler=address)
