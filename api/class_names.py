@@ -14,7 +14,8 @@ def read_class_names(option: str | None) -> list[Label] | None:
     if option is None:
         return None
     if not option.lower().endswith(".json"):
-        names = [name.strip() for name in next(csv.reader([option], skipinitialspace=True), [])]
+        rows = csv.reader(option.splitlines(), skipinitialspace=True)
+        names = [name.strip() for row in rows for name in row]
         are_integers = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in names)
         return [int(name) if are_integers else name for name in names]
     try:

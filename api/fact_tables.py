@@ -21,6 +21,8 @@ from ..store.parser import parse_atom
 from ..store.program import Facts, Program
 from .choices import DecimalMark
 
+_ATOM_COLUMNS = ("answer", "atom", "fact")
+
 
 def facts_in(
     path: FilePath, program: Program, encoding: str | None, decimal: DecimalMark | None
@@ -36,14 +38,14 @@ def facts_in(
                 if _has_header(path, program, encoding)
                 else None
             )
-            if table and (named or len(table.columns) != 3 or not triple_columns(table.columns)):
+            if table and (named or cells or not triple_columns(table.columns)):
                 if (cells or ROW in program.arities) and not named:
                     return _rows(table, cells)
                 predicate = stem if stem in named or not named else named[0]
                 return Program((), (Facts(predicate, _columns(table, table.columns), name),))
             if table and (order := triple_columns(table.columns)):
-                frame = _complete(table, dict.fromkeys(table.columns, Category))
-                return _graph(frame.iloc[:, order].to_numpy().tolist(), name)
+                frame = _complete(table, {table.columns[at]: Category for at in order})
+                return _graph(frame.to_numpy().tolist(), name)
         return _graph(parse_triples(read_text(path, encoding)), name)
 
 
@@ -55,12 +57,13 @@ def scored_answers(
     with blaming(table.name):
         (score,) = match_columns(["score"], table.columns, needed_by="the model's answers")
         others = [column for column in table.columns if column != score]
+        others = [c for c in others if loose_name(c) in _ATOM_COLUMNS][:1] or others
         loose = list(map(loose_name, others))
         scores = _complete(table, {score: Number})[score].tolist()
-        order = triple_columns(others) if len(others) == 3 else None
+        order = triple_columns(others)
         columns = _columns(table, [others[at] for at in order] if order else others)
         rows = list(zip(*columns, strict=True))
-        if loose in (["answer"], ["atom"], ["fact"]):
+        if loose and loose[0] in _ATOM_COLUMNS:
             atoms = [_ground(str(text)) for (text,) in rows]
         elif order or {"relation", "predicate"}.intersection(loose):
             at = 1 if order else loose.index("relation" if "relation" in loose else "predicate")

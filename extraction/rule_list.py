@@ -15,6 +15,9 @@ from .queries import Mixer
 from .sample import Sample, ask, default_rule, sample_size
 from .tidy import tidy
 
+_ROWS_FOR_ALL_THE_WORK = 100  # a handful of rows cannot repay a long search
+_FEWEST_QUERIES = 2_048
+
 
 def extract_list(
     model: Model,
@@ -31,9 +34,10 @@ def extract_list(
     if not atoms.tests:
         return default_rule(model, real)
     sample, encoding = real, None
+    share = float(np.clip(len(real) / _ROWS_FOR_ALL_THE_WORK, 0.2, 1))
     with effort.interruptible():
         effort.report(0, "asking the model")
-        wanted = sample_size(model) - len(real)
+        wanted = max(_FEWEST_QUERIES, int(sample_size(model) * share**2)) - len(real)
         mixer = Mixer(real.rows, model.features) if wanted > 0 else None
         for anchors in np.array_split(np.arange(wanted) % len(real), 16):
             # A slow model may take half of the time, and leaves the search the rest.
@@ -47,7 +51,7 @@ def extract_list(
     left = budget
     while True:
         with effort.saving(0.5 if concepts else 0):
-            found = search_list(encoding, budget=left, linear=linear, effort=effort)
+            found = search_list(encoding, budget=left, linear=linear, share=share, effort=effort)
         rules = tidy(found, sample, is_real=order < len(real))
         if rules.conditions <= budget or not concepts:
             return rules

@@ -22,6 +22,7 @@ from .text import decode, encoding_of, undecodable
 _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _HEAD_BYTES = 1 << 20
+_PARQUET_FAULTS = (pa.ArrowException, OSError, UnicodeError)
 _BLOCK_BYTES = 1 << 21
 
 
@@ -201,15 +202,18 @@ class _Parquet:
         try:
             path = os.fspath(source) if isinstance(source, os.PathLike) else source
             self._file = ParquetFile(path)
-        except pa.ArrowException as error:
+            names = self._file.schema_arrow.names
+        except _PARQUET_FAULTS as error:
             raise FileError(f"this Parquet file is damaged: {error}") from None
-        self.columns = named_columns(self._file.schema_arrow.names)
+        self.columns = named_columns(names)
         self.head: list[list[str]] = []
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         try:
-            yield from self._file.iter_batches()
-        except (pa.ArrowException, OSError) as error:
+            for batch in self._file.iter_batches():
+                batch.validate(full=True)
+                yield batch
+        except _PARQUET_FAULTS as error:
             raise FileError(f"this Parquet file is damaged: {error}") from None
 
     def line_of(self, row: int) -> int:

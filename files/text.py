@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import codecs
+from math import inf
 
 import charset_normalizer
 
@@ -9,6 +10,7 @@ from ..logic.errors import FileError, OptionError
 from .paths import FilePath, opened
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MOST_CHAOS = 0.2
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
@@ -27,8 +29,10 @@ def encoding_of(content: bytes, named: str | None) -> str:
         except LookupError:
             raise OptionError(f"{named!r} is not a known encoding") from None
         return codecs.lookup(named).name
-    match = charset_normalizer.from_bytes(content, cp_isolation=_USUAL_ENCODINGS).best()
-    if match is None:
+    # By likeliness alone, a short UTF-8 table with a minus sign would be read as Windows-1252.
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_USUAL_ENCODINGS, threshold=inf)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS):
         raise FileError(
             "this is not text in UTF-8, UTF-16 or Windows-1252; name it with --encoding"
         )

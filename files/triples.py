@@ -43,19 +43,20 @@ def records(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def parse_triples(text: str) -> list[tuple[str, str, str]]:
-    """With or without a header, and a title above that."""
-    lines, order = list(records(text)), [0, 1, 2]
+    """With or without a header, which may have a title above it and name other columns too."""
+    lines, order, width = list(records(text)), [0, 1, 2], 3
     for at, (_, cells) in enumerate(lines[:20]):
-        if len(cells) == 3:
-            if columns := triple_columns(cells):
-                lines, order = lines[at + 1 :], columns
+        if columns := triple_columns(cells):
+            lines, order, width = lines[at + 1 :], columns, len(cells)
+        if columns or len(cells) == 3:
             break
     triples = []
     for line, cells in lines:
-        if len(cells) != 3 or not all(cells):
-            filled = sum(map(bool, cells))
+        fields = [cells[at] for at in order if at < len(cells) and cells[at]]
+        if len(fields) < 3 or len(cells) > width:
+            filled = sum(map(bool, cells)) if len(cells) > width else len(fields)
             raise DataError(f"a triple has three fields, and this line has {filled}", line=line)
-        triples.append((cells[order[0]], cells[order[1]], cells[order[2]]))
+        triples.append((fields[0], fields[1], fields[2]))
     if not triples:
         raise DataError("the file holds no triples")
     return triples

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import lark
 
+from . import limits
 from .errors import RulescopeError, RulesError
 from .spelling import printable
 
 Syntax = lark.Tree[lark.Token] | lark.Token
 _EXCERPT_REACH = 60
+# Far more than any text within the limits leaves open, so that absurd text is not read to its end.
+_MOST_OPEN = 10 * (limits.TREE_NESTING + limits.CONDITION_NESTING)
+_TOO_DEEP = (
+    f"this nests deeper than the limit of {limits.CONDITION_NESTING} brackets, "
+    f"or of {limits.TREE_NESTING} blocks"
+)
 
 
 def parse_tree(
@@ -21,9 +29,16 @@ def parse_tree(
     kind: type[RulescopeError] = RulesError,
 ) -> lark.Tree[lark.Token]:
     """Parse `text`. `names` says what to call each terminal in a message."""
+    run: Any = parser.parse_interactive(text, start)
+    token, most_open = None, _MOST_OPEN
     try:
-        return parser.parse(text, start)
+        for token in run.iter_parse():
+            most_open += 2 * (token.type == "_ELSE")  # a chain of `else if` is no nesting
+            if len(run.parser_state.state_stack) > most_open:
+                raise _located(kind(_TOO_DEEP), text, token.start_pos or 0)
+        return run.feed_eof(token)  # type: ignore[no-any-return]
     except lark.UnexpectedToken as error:
+        error.interactive_parser = run
         ended = error.token.type == "$END"
         found = "the end of the text" if ended else repr(str(error.token)[:40])
         position = (error.token.end_pos if ended else error.token.start_pos) or 0

@@ -88,7 +88,7 @@ def _transaction(path: Path, begin: str, *, create: bool = False) -> Iterator[sq
                 _require_ours(database, create)
                 yield database
                 database.execute("COMMIT")
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise FileError(
                 f"this is not a rulescope store, or it cannot be used: {error}"
             ) from error

@@ -73,7 +73,10 @@ class _Chain:
         return self
 
 
-def search_list(encoding: Encoding, *, budget: int, linear: bool, effort: Effort) -> Rules:
+def search_list(
+    encoding: Encoding, *, budget: int, linear: bool, share: float, effort: Effort
+) -> Rules:
+    """It takes this `share` of each stage's steps."""
     whole = encoding.problem(0, encoding.rows)
     start = default_only(whole, budget)
     streams = np.random.default_rng([effort.seed, 1]).spawn(STAGES[0].chains)
@@ -91,17 +94,18 @@ def search_list(encoding: Encoding, *, budget: int, linear: bool, effort: Effort
             anneal(
                 whole, idle, idle, idle, no_steps, budget, 1.0, 1.0, streams[0], chains[0].sum_rate
             )
-        for stage in STAGES:
+        for number, stage in enumerate(STAGES):
             chains = sorted(chains, key=badness)[: stage.chains]
-            chains = _run_stage(chains, stage, encoding, budget, effort)
+            stage = stage._replace(steps=int(stage.steps * share))
+            chains = _run_stage(chains, number, stage, encoding, budget, effort)
     return encoding.rules(min(chains, key=badness).best)
 
 
 def _run_stage(
-    chains: list[_Chain], stage: Stage, encoding: Encoding, budget: int, effort: Effort
+    chains: list[_Chain], number: int, stage: Stage, encoding: Encoding, budget: int, effort: Effort
 ) -> list[_Chain]:
     """Each chain gets its own stretch of the rows, as far as there are enough."""
-    number, rows = STAGES.index(stage), min(stage.rows, encoding.rows)
+    rows = min(stage.rows, encoding.rows)
 
     def report(ended: int) -> None:
         state = f"annealing, round {number + 1} of {len(STAGES)}"

@@ -1,6 +1,5 @@
 """Reports, opened in a real browser."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -123,9 +122,8 @@ def test_the_form_equals_predict_on_generated_rules(visit):
             if pd.isna(number):
                 assert text.startswith("No class"), seed
             else:
-                assert re.fullmatch(
-                    rf"Rule {number} fires: {re.escape(str(label))}(\.0)?", text
-                ) or (text == f"Rule {number} fires: {int(label)}"), seed
+                label = int(label) if isinstance(label, float) else label
+                assert text == f"Rule {number} fires: {label}", seed
 
 
 def test_a_users_text_stays_text(visit):

@@ -7,6 +7,7 @@ import pytest
 
 import rulescope as rs
 from rulescope.files.tables import Reading, open_table, read_whole
+from rulescope.files.text import read_text
 
 CLEAN = "size,city,owner\n1.5,Zürich,true\n,NA,false\n1200.25,007,true\n"
 EXPECTED = {
@@ -82,6 +83,12 @@ def test_a_file_of_many_blocks(saved, encoding):
     columns = read(saved(text.encode(encoding)))
     assert columns["n"] == numbers.tolist()
     assert columns["city"][-1] == "北京市北京市北京市3"
+
+
+@pytest.mark.parametrize("text", ["−1.5", "a∧¬b∨c", "¬", "€°", "µ²"])
+def test_short_utf_8_with_odd_signs_stays_utf_8(saved, text):
+    content = f"feature,low,high\nf1,{text},2.25\nf2,{text},1.5\n"
+    assert read_text(saved(content.encode())) == content
 
 
 def test_another_encoding_is_named(saved):

@@ -176,6 +176,11 @@ def test_input_past_a_limit_is_refused(text):
         rs.parse_rules(text)
 
 
+def test_a_long_chain_of_else_if_is_not_deep():
+    chain = " else ".join(f"if x > {n} then 0" for n in range(4000))
+    assert rs.parse_rules(f"{chain} else 1").leaves == 4001
+
+
 def test_a_long_list_is_not_deep():
     text = "".join(f"if x < {k} then {k}\n" for k in range(3000)) + "else -1"
     rules = rs.parse_rules(text)

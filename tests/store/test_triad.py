@@ -91,3 +91,15 @@ def test_the_command_reads_scored_answers(cli, name, content):
     )
     assert cli("closure", "r.dl", "f.dl", "--max-facts", 5).code == 3
     assert "did you mean 'grand'" in cli("closure", "r.dl", "--query", "grnd(X, Y)").err
+
+
+def test_other_columns_beside_triples_and_answers_are_passed_over(tmp_path):
+    for name, text in {
+        "g.csv": "note,head,relation,tail\nnew,a,r,b\n,b,r,c\n",
+        "g.tsv": "head\trelation\ttail\tnote\na\tr\tb\tnew\nb\tr\tc\t\n",
+    }.items():
+        (tmp_path / name).write_text(text)
+        assert rs.load_program(tmp_path / name) == rs.load_program("r(a, b). r(b, c).")
+    (tmp_path / "s.csv").write_text('note,answer,score\nnew,"p(a)",0.9\n')
+    rules = "p(X) :- q(X)."
+    assert rs.triad(rules, facts="q(a).", truth=rules, model=tmp_path / "s.csv").best.fidelity == 1

@@ -1,0 +1,178 @@
+"""Exact trees beside affinitree, five methods on the same networks, and the promoter theory."""
+
+import json
+import tempfile
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import affinitree
+import numpy as np
+import pandas as pd
+from common import data_folder, print_machine, print_table, rulescope
+from sklearn.model_selection import LeaveOneOut, cross_val_predict, train_test_split
+from sklearn.neural_network import MLPClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import rulescope as rs
+from rulescope.api.weights.boxes import Ranges, boxed_model, weights_of
+from rulescope.extraction.entropy import entropy
+from rulescope.extraction.regions.box import Box
+from rulescope.extraction.regions.problem import Problem
+from rulescope.extraction.regions.tree import grow
+from rulescope.files.tables import Reading
+from rulescope.logic.effort import Effort
+
+
+def timed(work, repeats=1):
+    """Its result, and its least time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return result, min(times)
+
+
+def our_tree(model, network, box):
+    tree = grow(Problem.of_classes(network, box), 10**6, Effort())
+    return tree, tree.as_rules(box, [feature.name for feature in model.features], model.target)
+
+
+def their_tree(network, box):
+    size = len(box.low)
+    layers = affinitree.Architecture(size)
+    for layer in network.layers:
+        layers.linear(affinitree.AffFunc.from_mats(layer.weights.T.copy(), layer.bias))
+        layers.relu() if layer.activation == "relu" else layers.argmax()
+    cube = affinitree.Polytope.hyperrectangle(size, list(zip(*box, strict=True)))
+    start = affinitree.AffTree.from_poly(cube, affinitree.AffFunc.identity(size), None)
+    return affinitree.builder.from_layers(layers, start, None)
+
+
+def trees(cases):
+    """Both start from the same weights and box, and end with a tree that gives classes."""
+    rows, ratios = [], []
+    for path, box_path, expected in cases:
+        model = boxed_model(path, Ranges(box_path, Reading()), None, argmin=False)
+        network, box = weights_of(model, model.features), Box.of(model.features)
+        (tree, rules), ours = timed(partial(our_tree, model, network, box), 3)
+        peer, theirs = timed(partial(their_tree, network, box))
+        points = box.sample(200, np.random.default_rng(0))
+        assert [peer.evaluate(point)[0] for point in points] == rules.predict(points).tolist()
+        assert tree.regions == expected
+        ratios.append(theirs / ours)
+        counts = [f"{tree.regions:,}", f"{len(rules.nodes):,}"]
+        rows.append([path.stem, *counts, f"{ours:.3f} s", f"{theirs:.2f} s", f"{ratios[-1]:.0f}"])
+    print_table(["Network", "Regions", "Nodes", "Ours", "affinitree", "Times as fast"], rows)
+    print(f"Geometric mean: {geometric_mean(ratios):.0f} times as fast.\n")
+
+
+def acas(path, box, expected):
+    with tempfile.TemporaryDirectory() as folder:
+        tree = ["--method", "exact", "--argmin", "-o", Path(folder) / "tree.json"]
+        runs = {
+            "`regions`": rulescope("regions", path, "--box", box, "--json"),
+            "`extract --method exact -o`": rulescope(
+                "extract", path, "--box", box, *tree, "--json"
+            ),
+        }
+    assert all(json.loads(run.out)["regions"] == expected for run in runs.values())
+    rows = [[name, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB"] for name, run in runs.items()]
+    print_table(["ACAS Xu, as a whole process", "Time", "Peak memory"], rows)
+
+
+def methods(cases):
+    rows = []
+    for path, box, _ in cases:
+        table = pd.read_csv(path.with_suffix(".csv"))
+        # The box was taken before the rows were rounded, which put a few just outside it.
+        ends = pd.read_csv(box, index_col=0)
+        table[ends.index] = table[ends.index].clip(ends["low"], ends["high"], axis=1)
+        train, test = train_test_split(
+            table, test_size=0.3, random_state=0, stratify=table["label"]
+        )
+        extract = partial(rs.extract, path, train, target="label", test=test, box=box)
+        for method in ("exact", "cnet", "trepan", "list"):
+            found, seconds = timed(partial(extract, method=method), 2)
+            rows.append(
+                [path.stem, method, found.fidelity, found.rules_accuracy, found.conditions, seconds]
+            )
+        model = boxed_model(path, Ranges(box, Reading()), None, argmin=False)
+        known, unseen = (part.drop(columns="label") for part in (train, test))
+        cart = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0)
+        _, seconds = timed(partial(cart.fit, known, model.predict(known)))
+        shares = cart.score(unseen, model.predict(unseen)), cart.score(unseen, test["label"])
+        rows.append([path.stem, "CART", *shares, cart.get_n_leaves() - 1, seconds])
+    print_table(
+        ["Network", "Method", "Fidelity", "Accuracy", "Conditions", "Time"],
+        [[n, m, f"{f:.1%}", f"{a:.1%}", f"{c:,}", f"{s:.2f} s"] for n, m, f, a, c, s in rows],
+    )
+
+
+def id3_says(rows, labels, row):
+    """Quinlan's tree with a branch for each value, grown only along the way of `row`."""
+    while labels.any() and not labels.all():
+        counts = np.array([[(rows[labels == side] == v).sum(0) for side in (0, 1)] for v in "acgt"])
+        counts = counts.transpose(2, 0, 1)
+        best = (counts.sum(axis=2) * entropy(counts)).sum(axis=1).argmin()
+        if (same := rows[:, best] == row[best]).all() or not same.any():
+            break
+        rows, labels = rows[same], labels[same]
+    return labels.mean() > 0.5
+
+
+def promoters():
+    folder = data_folder("promoters")
+    table = pd.read_csv(folder / "promoters.csv")
+    run = rulescope(
+        "refine", folder / "promoters.theory", folder / "promoters.csv",
+        "--target", "class", "--folds", len(table), "--json",
+    )  # fmt: skip
+    found, labels = json.loads(run.out), (table.pop("class") == "promoter").to_numpy()
+    network = MLPClassifier((23,), activation="logistic", max_iter=500, random_state=0)
+    inputs, cells = pd.get_dummies(table).to_numpy(float), table.to_numpy(str)
+    with warnings.catch_warnings(action="ignore"):
+        plain = cross_val_predict(network, inputs, labels, cv=LeaveOneOut())
+    id3 = [
+        id3_says(cells[kept], labels[kept], cells[left][0])
+        for kept, left in LeaveOneOut().split(cells)
+    ]
+    errors = [found[f"{name}_errors"] for name in ("theory", "network", "rule")]
+    print_table(
+        [
+            "Theory",
+            "KBANN",
+            "Its rules",
+            "Backpropagation",
+            "ID3",
+            "Conditions",
+            "Time of `refine`",
+        ],
+        [
+            [
+                *errors,
+                (plain != labels).sum(),
+                (id3 != labels).sum(),
+                found["conditions"],
+                f"{run.seconds:.0f} s",
+            ]
+        ],
+    )
+
+
+def main():
+    print_machine()
+    folder = data_folder("relu")
+    listed = pd.read_csv(folder / "regions.csv").itertuples(index=False)
+    *small, large = [(folder / model, folder / box, count) for model, box, count in listed]
+    trees(small)
+    acas(*large)
+    methods(small)
+    promoters()
+
+
+if __name__ == "__main__":
+    main()

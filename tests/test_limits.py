@@ -1,0 +1,120 @@
+"""Input past a limit is refused in a process that has little memory and little time."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from tables import uniform_table
+
+from rulescope.logic import limits
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+
+CAPPED = """
+import contextlib, io, json, resource, signal, sys
+from rulescope.cli.main import main
+
+resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20, 1500 << 20))
+for arguments in json.load(sys.stdin):
+    signal.setitimer(signal.ITIMER_PROF, 30)  # seconds of processor time, which end the process
+    with contextlib.redirect_stderr(io.StringIO()) as message:
+        try:
+            main(arguments)
+        except SystemExit as stop:
+            print(json.dumps([stop.code, message.getvalue()[:400]]), flush=True)
+"""
+DEEP = 50_000
+DOUBLING = "".join(f"let c{n + 1} = c{n} & b | ~c{n} & a\n" for n in range(40))
+EXPORT = ["export", "{}", "--to", "sql"]
+CASES = {
+    "brackets.rules": ("~(a & " * DEEP + "b" + ")" * DEEP, EXPORT),
+    "blocks.rules": ("if a then " * 5000 + "1" + " else 0" * 5000, EXPORT),
+    "long.rules": ("a & " * limits.RULES_CHARACTERS + "a", EXPORT),
+    "doubling.rules": (f"let c0 = a\n{DOUBLING}if c40 then 1 else 0", EXPORT),
+    "nested.json": ('{"format": ' + "[" * DEEP, EXPORT),
+    "wide.pla": (".i 999999999\n.o 1\n", ["minimize", "{}"]),
+    "long.pla": (".i 1\n.o 1\n" + "1 1\n" * (limits.PLA_CHARACTERS // 3), ["minimize", "{}"]),
+    "premises.dl": ("p(X) :- " + "q(X), " * 20_000 + "q(X).", ["closure", "{}"]),
+    "long.dl": (
+        f"p(X) :- {'q' * 200}(X).\n" * (limits.PROGRAM_CHARACTERS // 200),
+        ["closure", "{}"],
+    ),
+    "repeats.lark": ('start: (("a"~999)~999)~999', ["grammar", "sample", "{}"]),
+    "pattern.lark": ("start: /((a{999}){999}){999}/", ["grammar", "sample", "{}"]),
+    "brackets.lark": (
+        "start: " + "(" * 20_000 + '"a"' + ")*" * 20_000,
+        ["grammar", "sample", "{}"],
+    ),
+    "symbols.lark": ('start: "\\u0100".."\\uffff"', ["grammar", "sample", "{}"]),
+    "strings.csv": (f"string,label\n{'a' * 99_999},1\nb,0\n", ["grammar", "learn", "{}"]),
+    "wide.csv": (
+        "\n".join(",".join(f"{start}{n}" for n in range(100_000)) for start in ("c", "")),
+        ["predict", "c1 > 0", "{}"],
+    ),
+    "long.theory": ("y :- a.\n" * 100_000, ["refine", "{}", "rows.csv", "--target", "a"]),
+    "hidden.csv": (
+        "a,y\n1,0\n2,1\n",
+        ["train", "{}", "--target", "y", "-o", "m.onnx", "--hidden", "999999999"],
+    ),
+    "length.csv": ("a,r,b\n", ["graph", "learn", "{}", "-o", "m.npz", "--length", "999999"]),
+    "packed.npz": (None, ["grammar", "accepts", "{}", "a"]),
+}
+
+
+def lying_archive():
+    """Its one array says that it has a trillion cells."""
+    header = {"descr": "|u1", "fortran_order": False, "shape": (10**12,)}
+    np.lib.format.write_array_header_1_0(array := io.BytesIO(), header)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("header.npy", array.getvalue())
+    return file.getvalue()
+
+
+def python(code, folder, given=""):
+    threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # each reserves memory
+    command, env = [sys.executable, "-c", code], os.environ | threads
+    return subprocess.run(
+        command, input=given, capture_output=True, text=True, cwd=folder, env=env
+    ).stdout
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limits")
+    (folder / "rows.csv").write_text("a,b\n0,1\n1,0\n")
+    for name, (text, _) in CASES.items():
+        (folder / name).write_bytes(text.encode() if text else lying_archive())
+    commands = [[word.format(name) for word in words] for name, (_, words) in CASES.items()]
+    lines = python(CAPPED, folder, json.dumps(commands)).splitlines()
+    return dict(zip(CASES, map(json.loads, lines), strict=False))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_input_past_a_limit_is_refused(name, outcomes):
+    code, message = outcomes[name]
+    assert code == 2, message
+    assert any(
+        word in message for word in ("limit", "deeper", "between", "from 1 to", "damaged")
+    ), message
+
+
+PEAK = """
+from rulescope.api.predict import write_predictions
+write_predictions("a > 0.5 and h < 0.3", "rows.csv", "out.csv")
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+def test_the_memory_of_predict_does_not_grow_with_the_file(tmp_path):
+    header, block = uniform_table(20_000, "abcdefgh").to_csv(index=False).split("\n", 1)
+    peaks = []
+    for repeats in (100, 300):
+        (tmp_path / "rows.csv").write_text(f"{header}\n{block * repeats}")
+        peaks.append(int(python(PEAK, tmp_path)) * 1024)
+        assert (tmp_path / "out.csv").stat().st_size == len("prediction\n") + 40_000 * repeats
+    assert peaks[1] - peaks[0] < 200 * len(block) / 4
