@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from .api.weights.explain import explain as explain
     from .api.weights.refine import Refinement as Refinement
     from .api.weights.refine import refine as refine
-    from .api.weights.trees import count_regions as count_regions
+    from .api.weights.regions import count_regions as count_regions
     from .grammars.machine import Machine as Machine
     from .logic.errors import DataError as DataError
     from .logic.errors import FileError as FileError
@@ -84,7 +84,7 @@ _MODULES = {
     "api.verify": ["verify"],
     "api.weights.explain": ["Explanation", "explain"],
     "api.weights.refine": ["Refinement", "refine"],
-    "api.weights.trees": ["count_regions"],
+    "api.weights.regions": ["count_regions"],
     "grammars.machine": ["Machine"],
     "logic.errors": [
         "DataError",

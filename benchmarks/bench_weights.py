@@ -59,7 +59,7 @@ def trees(cases):
         model = boxed_model(path, Ranges(box_path, Reading()), None, argmin=False)
         network, box = weights_of(model, model.features), Box.of(model.features)
         (tree, rules), ours = timed(partial(our_tree, model, network, box), 3)
-        peer, theirs = timed(partial(their_tree, network, box))
+        peer, theirs = timed(partial(their_tree, network, box), 3)
         points = box.sample(200, np.random.default_rng(0))
         assert [peer.evaluate(point)[0] for point in points] == rules.predict(points).tolist()
         assert tree.regions == expected
@@ -73,6 +73,7 @@ def trees(cases):
 def acas(path, box, expected):
     with tempfile.TemporaryDirectory() as folder:
         tree = ["--method", "exact", "--argmin", "-o", Path(folder) / "tree.json"]
+        rulescope("regions", path, "--box", box)  # compiles
         runs = {
             "`regions`": rulescope("regions", path, "--box", box, "--json"),
             "`extract --method exact -o`": rulescope(
@@ -81,7 +82,9 @@ def acas(path, box, expected):
         }
     assert all(json.loads(run.out)["regions"] == expected for run in runs.values())
     rows = [[name, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB"] for name, run in runs.items()]
-    print_table(["ACAS Xu, as a whole process", "Time", "Peak memory"], rows)
+    _, seconds = timed(partial(rs.count_regions, path, box), 2)
+    rows.insert(0, ["`count_regions`, once Python has loaded", f"{seconds:.1f} s", ""])
+    print_table(["ACAS Xu", "Time", "Peak memory"], rows)
 
 
 def methods(cases):
@@ -117,7 +120,7 @@ def id3_says(rows, labels, row):
     while labels.any() and not labels.all():
         counts = np.array([[(rows[labels == side] == v).sum(0) for side in (0, 1)] for v in "acgt"])
         counts = counts.transpose(2, 0, 1)
-        best = (counts.sum(axis=2) * entropy(counts)).sum(axis=1).argmin()
+        best = (counts.sum(axis=2) * entropy(counts + 1e-12)).sum(axis=1).argmin()
         if (same := rows[:, best] == row[best]).all() or not same.any():
             break
         rows, labels = rows[same], labels[same]
@@ -168,8 +171,8 @@ def main():
     folder = data_folder("relu")
     listed = pd.read_csv(folder / "regions.csv").itertuples(index=False)
     *small, large = [(folder / model, folder / box, count) for model, box, count in listed]
-    trees(small)
     acas(*large)
+    trees(small)
     methods(small)
     promoters()
 

@@ -4,13 +4,19 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 # Users' installs have cached bytecode, so the timed processes get it too.
 _ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+# A process inherits its parent's peak memory, so a small one stands between.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+code, seconds = os.waitstatus_to_exitcode(status), time.perf_counter() - start
+print(f"\\n{code} {seconds} {usage.ru_maxrss}", file=sys.stderr)
+"""
 
 
 class Run(NamedTuple):
@@ -28,19 +34,13 @@ def data_folder(name: str) -> Path:
 
 def run(*command: object, codes: tuple[int, ...] = (0,)) -> Run:
     """The wall time and peak memory of a whole process, start-up included."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [str(word) for word in command], stdout=out, stderr=err, env=_ENV
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode not in codes:
-            sys.exit(f"{command} failed:\n{err.read()}")
-        return Run(out.read(), process.returncode, seconds, usage.ru_maxrss / 1024)
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launch, capture_output=True, text=True, env=_ENV)
+    *messages, figures = done.stderr.splitlines()
+    code, seconds, kilobytes = map(float, figures.split())
+    if code not in codes:
+        sys.exit("\n".join([f"{command} failed:", *messages]))
+    return Run(done.stdout, int(code), seconds, kilobytes / 1024)
 
 
 def rulescope(*arguments: object, codes: tuple[int, ...] = (0,)) -> Run:

@@ -55,7 +55,7 @@ def regions(
     as_json: options.Json = False,
 ) -> None:
     """Count the linear regions of a ReLU network in a box."""
-    from ..api.weights.trees import count_regions
+    from ..api.weights.regions import count_regions
 
     with showing_progress() as progress:
         count = count_regions(

@@ -3,7 +3,8 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from itertools import compress, repeat
+from typing import Any, Literal, NamedTuple, Self
 
 from .errors import RulesError
 from .features import category_values, finite
@@ -57,17 +58,30 @@ class Member:
         object.__setattr__(self, "values", category_values(self.feature, self.values))
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
-    """`weight` times a feature's value, or times 1 where a condition holds and 0 elsewhere."""
-
+class _Weighted(NamedTuple):
     weight: float
     source: "str | Condition"
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "weight", finite(self.weight))
-        if isinstance(self.source, Flag | Constant):
-            raise RulesError(f"a sum takes Boolean features by name, not {self.source}")
+
+class Term(_Weighted):
+    """`weight` times a feature's value, or times 1 where a condition holds and 0 elsewhere.
+
+    It is a tuple, since an exact tree has millions.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, weight: float, source: "str | Condition") -> Self:
+        if isinstance(source, Flag | Constant):
+            raise RulesError(f"a sum takes Boolean features by name, not {source}")
+        return super().__new__(cls, finite(weight), source)
+
+    @classmethod
+    def several(cls, weights: list[float], features: Iterable[str]) -> tuple[Self, ...]:
+        """For the weights that are not 0. It checks them all at once."""
+        finite(sum(weights))
+        pairs = compress(zip(weights, features, strict=False), weights)
+        return tuple(map(tuple.__new__, repeat(cls), pairs))
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,7 +212,7 @@ def parts(condition: Condition) -> tuple[Condition, ...]:
         case And(items) | Or(items) | Count(items=items):
             return items
         case Compare(terms):
-            return tuple(term.source for term in terms if not isinstance(term.source, str))
+            return tuple([source for _, source in terms if not isinstance(source, str)])
     return ()
 
 
@@ -227,7 +241,7 @@ def features_read(condition: Condition) -> tuple[str, ...]:
         case Flag(feature) | Missing(feature) | Member(feature):
             return (feature,)
         case Compare(terms):
-            return tuple(term.source for term in terms if isinstance(term.source, str))
+            return tuple([source for _, source in terms if isinstance(source, str)])
     return ()
 
 

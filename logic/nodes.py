@@ -4,7 +4,6 @@ A rule list is a chain of splits along `otherwise`. A tree also nests along `the
 several parents is a shared part, and has a name.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -64,48 +63,45 @@ def in_reading_order(nodes: Sequence[Node], taken_names: Collection[str]) -> tup
     Parents come before children and `then` before `otherwise`. Each leaf has one parent, each
     shared split has a name, and nodes that nothing reaches are gone.
     """
-    visits = _children_first(nodes)[::-1]
-    position = {index: place for place, (index, _) in enumerate(visits)}
-    leaf_position = {edge: place for place, (_, edge) in enumerate(visits)}
-    splits = {index: node for index, _ in visits if isinstance(node := nodes[index], Split)}
-    parents = Counter(child for node in splits.values() for child in (node.then, node.otherwise))
-    used = {*taken_names, *(node.name for node in splits.values())}
+    visits, parents = _children_first(nodes)
+    used = {*taken_names, *(node.name for node in nodes if isinstance(node, Split))}
     fresh_names = (name for number in count(1) if (name := f"part{number}") not in used)
-
-    def place_of(child: int, edge: tuple[int, bool]) -> int:
-        return position[child] if child in splits else leaf_position[edge]
-
-    def renumbered(index: int) -> Node:
-        if (node := splits.get(index)) is None:
-            return nodes[index]
-        name = next(fresh_names) if node.name is None and parents[index] > 1 else node.name
-        then = place_of(node.then, (index, True))
-        return Split(node.test, then, place_of(node.otherwise, (index, False)), name)
-
-    return tuple(renumbered(index) for index, _ in visits)
+    last, ordered = len(visits) - 1, list[Node]()
+    for index, then, otherwise in reversed(visits):
+        if isinstance(node := nodes[index], Split):
+            own = next(fresh_names) if node.name is None and parents[index] > 1 else node.name
+            node = Split(node.test, last - then, last - otherwise, own)
+        ordered.append(node)
+    return tuple(ordered)
 
 
-def _children_first(nodes: Sequence[Node]) -> list[tuple[int, tuple[int, bool]]]:
-    """Each split once and each leaf once per parent, with the edge that led there."""
-    visits = []
-    finished: dict[int, bool] = {}
-    pending = [(0, (-1, True), False)]
+def _children_first(nodes: Sequence[Node]) -> tuple[list[tuple[int, int, int]], list[int]]:
+    """Each split once and each leaf once per parent, with the places of its children in this list.
+
+    Also how many parents each node has.
+    """
+    visits: list[tuple[int, int, int]] = []
+    parents, place_of = [0] * len(nodes), dict[int, int]()
+    pending, places = [(0, False)], list[int]()
     while pending:
-        index, edge, children_done = pending.pop()
-        if type(index) is not int or not 0 <= index < len(nodes):
+        index, children_done = pending.pop()
+        if children_done:
+            visits.append((index, places.pop(), places.pop()))
+            place_of[index] = len(visits) - 1
+        elif type(index) is not int or not 0 <= index < len(nodes):
             raise RulesError(f"there is no node {index!r}")
-        node = nodes[index]
-        if isinstance(node, Leaf) or children_done:
-            finished[index] = True
-            visits.append((index, edge))
-        elif index not in finished:
-            finished[index] = False
-            pending.append((index, edge, True))
-            pending.append((node.then, (index, True), False))
-            pending.append((node.otherwise, (index, False), False))
-        elif not finished[index]:
-            raise RulesError(f"node {index} leads back to itself")
-    return visits
+        elif isinstance(node := nodes[index], Leaf):
+            visits.append((index, 0, 0))
+            place_of[index] = len(visits) - 1
+        else:
+            parents[index] += 1
+            if parents[index] == 1:
+                pending += (index, True), (node.then, False), (node.otherwise, False)
+                continue
+            if index not in place_of:
+                raise RulesError(f"node {index} leads back to itself")
+        places.append(place_of[index])
+    return visits, parents
 
 
 def splits_of(nodes: Sequence[Node]) -> Iterator[tuple[int, Split]]:

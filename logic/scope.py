@@ -1,6 +1,7 @@
 """The names that a condition may use, and the check that it uses them rightly."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 
 from . import limits
 from .conditions import Compare, Concept, Condition, Flag, Member, Missing, features_read, parts
@@ -8,6 +9,7 @@ from .errors import RulesError, suggestion
 from .features import Boolean, Category, Feature, Number
 
 KIND_NAMES = {Number: "a number", Category: "a category", Boolean: "a Boolean"}
+_SOURCE = itemgetter(1)
 _READABLE_KINDS: dict[type, tuple[type, ...]] = {
     Flag: (Boolean,),
     Member: (Category,),
@@ -21,6 +23,7 @@ class Scope:
         self.features: dict[str, Feature] = {}
         self.concepts: dict[str, Condition] = {}
         self.names: set[str] = set()
+        self._summable: set[object] = set()
         self._checked: dict[int, tuple[int, Condition]] = {}
         for feature in features:
             self.declare(feature)
@@ -35,6 +38,8 @@ class Scope:
     def declare(self, feature: Feature) -> None:
         self.claim(feature.name)
         self.features[feature.name] = feature
+        if isinstance(feature, _READABLE_KINDS[Compare]):
+            self._summable.add(feature.name)
 
     def define(self, name: str, condition: Condition) -> None:
         """A concept may use only earlier ones, which rules out cycles."""
@@ -49,6 +54,8 @@ class Scope:
         return self.features[name]
 
     def check(self, condition: Condition) -> None:
+        if isinstance(condition, Compare) and self._is_plain_sum(condition):
+            return
         pending = [(condition, 1)]
         while pending:
             current, depth = pending.pop()
@@ -58,6 +65,10 @@ class Scope:
                 self.check_outermost(current)
                 self._checked[id(current)] = depth, current
                 pending += [(part, depth + 1) for part in parts(current)]
+
+    def _is_plain_sum(self, test: Compare) -> bool:
+        """The quick way for the many tests of an exact tree."""
+        return self._summable.issuperset(map(_SOURCE, test.terms))
 
     def check_outermost(self, condition: Condition) -> None:
         if isinstance(condition, Concept) and condition.name not in self.concepts:

@@ -7,6 +7,7 @@ from typing import Any
 import lark
 
 from . import limits
+from .bulk import collector_paused
 from .errors import RulescopeError, RulesError
 from .spelling import printable
 
@@ -20,6 +21,7 @@ _TOO_DEEP = (
 )
 
 
+@collector_paused()
 def parse_tree(
     parser: lark.Lark,
     text: str,

@@ -1,4 +1,4 @@
-"""`extract --method exact` and `--method cnet`, and `regions`: trees read off the weights."""
+"""`extract --method exact` and `--method cnet`: trees read off the weights."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,46 +12,19 @@ from ...extraction.regions.problem import Problem
 from ...extraction.regions.simplex import THINNEST
 from ...extraction.regions.tree import grow
 from ...extraction.sample import Sample
-from ...files.tables import Reading
-from ...logic import limits
-from ...logic.effort import Effort, Progress
-from ...logic.errors import DataError, ModelError, blaming
+from ...logic.effort import Effort
+from ...logic.errors import DataError, ModelError
 from ...logic.features import Feature
 from ...logic.printer import print_body, print_condition
 from ...logic.rules import Rule, Rules
 from ...logic.verdict import Verdict
 from ...neural.model import Model
-from ..binding import ModelSource, name_of_model
-from ..choices import DecimalMark, require_range
 from ..extraction import Extraction
 from ..figures import counted, percent
 from ..measuring import Trial, figures
-from .boxes import BoxSource, Ranges, boxed_model, weights_of
+from .boxes import weights_of
 
 _LEAVES_LISTED, _LINES_SHOWN = 10, 50
-
-
-def count_regions(
-    model: ModelSource,
-    box: BoxSource,
-    *,
-    max_regions: int = limits.REGIONS,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    progress: Progress | None = None,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-) -> int:
-    """On how many parts of the box a ReLU network is linear, which tells the size of its tree."""
-    effort = Effort(jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress)
-    require_range("--max-regions", max_regions, 1, limits.MOST_REGIONS)
-    with blaming(name_of_model(model), ModelError):
-        boxed = boxed_model(model, Ranges(box, Reading(encoding, decimal)), None, argmin=False)
-        network = weights_of(boxed, boxed.features)
-    return grow(
-        Problem.of_regions(network.layers[:-1], Box.of(boxed.features)), max_regions, effort
-    ).regions
 
 
 def extract_exact(

@@ -57,10 +57,6 @@ def as_tests(planes: Array, names: Sequence[str]) -> list[Compare]:
     largest = np.take_along_axis(weights, np.abs(weights).argmax(axis=1)[:, None], axis=1)
     rows = zip((planes / largest).tolist(), (largest[:, 0] > 0).tolist(), strict=True)
     return [
-        Compare(
-            tuple([Term(weight, name) for weight, name in zip(row, names, strict=False) if weight]),
-            ">" if is_rising else "<",
-            -row[-1],
-        )
+        Compare(Term.several(row, names), ">" if is_rising else "<", -row[-1])
         for row, is_rising in rows
     ]

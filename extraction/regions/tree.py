@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+import numpy.typing as npt
 
+from ...logic.bulk import collector_paused
 from ...logic.effort import Effort
 from ...logic.errors import LimitError
 from ...logic.features import Number, Target
@@ -17,8 +19,8 @@ from .simplex import Indices
 from .walk import ROOT, SPLIT, Branch, Part, walk
 
 OPEN = -1
-_FIRST_NODES, _NODES_A_TASK, _TASKS_A_ROUND = 2_048, 8_192, 32
-_PLANE_CELLS = 2_000_000
+_NODES_A_TASK, _TASKS_A_ROUND = 8_192, 32
+_FIRST_CELLS, _CELLS_A_TASK = 32_768, 2_000_000  # of planes; the first task runs alone
 _POINTS_FOR_A_SHARE = 20_000
 
 
@@ -36,6 +38,11 @@ class Tree:
         children = np.full(2 * len(self.slots), OPEN)
         children[self.slots[1:]] = np.arange(1, len(self.slots))
         return children.reshape(-1, 2)
+
+    @property
+    def _keys(self) -> npt.NDArray[np.void]:
+        """Each plane as one value, to find equal ones by."""
+        return self.planes.view(f"V{self.planes.itemsize * self.planes.shape[1]}").ravel()
 
     def leaves_at(self, points: Array) -> Indices:
         """For points of the unit cube."""
@@ -60,12 +67,12 @@ class Tree:
 
         A test whose two sides are equal is dropped.
         """
-        keys = self.planes.view(f"V{self.planes.itemsize * self.planes.shape[1]}").ravel().tolist()
-        labels, children = self.labels.tolist(), self.children.tolist()
+        keys, labels = self._keys.tolist(), self.labels.tolist()
+        thens, otherwises = self.children.T.tolist()
         same = list(range(len(labels)))
         first: dict[object, int] = {}
         for node in reversed(range(len(labels))):
-            then, otherwise = same[children[node][0]], same[children[node][1]]
+            then, otherwise = same[thens[node]], same[otherwises[node]]
             if labels[node] != SPLIT:
                 same[node] = first.setdefault(labels[node], node)
             else:
@@ -76,14 +83,17 @@ class Tree:
         position[kept] = np.arange(len(kept))
         return kept, position[np.array(same)[self.children[kept]]]
 
+    @collector_paused()
     def as_rules(self, box: Box, names: list[str], target: Target) -> Rules:
         kept, children = self.merged()
         labels = self.labels[kept]
-        distinct, which = np.unique(self.planes[kept[labels == SPLIT]], axis=0, return_inverse=True)
-        tests = map(as_tests(box.outward(distinct), names).__getitem__, which.ravel().tolist())
+        splits = kept[labels == SPLIT]
+        _, first, which = np.unique(self._keys[splits], return_index=True, return_inverse=True)
+        distinct = as_tests(box.outward(self.planes[splits[first]]), names)
+        tests = map(distinct.__getitem__, which.tolist())
         nodes: list[Node] = [
             Split(next(tests), then, otherwise) if label == SPLIT else Leaf(target.classes[label])
-            for label, (then, otherwise) in zip(labels.tolist(), children.tolist(), strict=True)
+            for label, then, otherwise in zip(labels.tolist(), *children.T.tolist(), strict=True)
         ]
         features = tuple(map(Number, names, zip(box.low.tolist(), box.high.tolist(), strict=True)))
         return Rules(features, target, tuple(nodes), only_within_ranges=True)
@@ -101,10 +111,8 @@ class Growth:
 
     def advance(self) -> None:
         taken, rest = self.open[-_TASKS_A_ROUND:], self.open[:-_TASKS_A_ROUND]
-        most = min(
-            _NODES_A_TASK if self._nodes else _FIRST_NODES,
-            _PLANE_CELLS // self.problem.first.shape[1],
-        )
+        cells = _CELLS_A_TASK if self._nodes else _FIRST_CELLS
+        most = min(_NODES_A_TASK, 1 + cells // self.problem.first.shape[1])
         # Near the limit the steps shrink, so that it is passed by little.
         most = min(most, 4 + 2 * (self._most_regions - self.regions) // len(taken))
         tasks = [partial(_grown, self.problem, branch, most) for branch in taken]

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from ..bulk import collector_paused
 from ..conditions import (
     And,
     Compare,
@@ -29,6 +30,7 @@ VERSION = 1
 _KINDS: dict[str, type[Feature]] = {"number": Number, "category": Category, "bool": Boolean}
 
 
+@collector_paused()
 def to_json(rules: Rules) -> str:
     """One line per feature and node, so that changes show well in a diff."""
     kind_names = {kind: name for name, kind in _KINDS.items()}
@@ -51,6 +53,7 @@ def to_json(rules: Rules) -> str:
     return "{\n" + ",\n".join(f'  "{key}": {layout(v)}' for key, v in document.items()) + "\n}\n"
 
 
+@collector_paused()
 def from_json(text: str) -> Rules:
     try:
         document = json.loads(text)

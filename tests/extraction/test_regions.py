@@ -105,7 +105,7 @@ def test_a_doubtful_program_goes_to_highs(seed, monkeypatch):
 
 
 def test_any_number_of_cores_grows_the_same_tree(monkeypatch):
-    monkeypatch.setattr(tree, "_FIRST_NODES", 8)
+    monkeypatch.setattr(tree, "_FIRST_CELLS", 32)
     monkeypatch.setattr(tree, "_NODES_A_TASK", 16)
     network, box, _ = case(0, sizes=(3, 10, 8, 3))
     one, two = (grow(Problem.of_classes(network, box), MANY, Effort(jobs=n)) for n in (1, 2))
