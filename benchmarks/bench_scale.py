@@ -122,7 +122,8 @@ def main():
         for name in usual:
             runs = usual[name], large[name]
             cells = [f"{run.seconds:.1f} s, {run.megabytes:,.0f} MB" for run in runs]
-            growth = f"{runs[1].seconds / runs[0].seconds:.1f}, {runs[1].megabytes / runs[0].megabytes:.1f}"
+            slower, larger = np.divide(runs[1][2:], runs[0][2:])
+            growth = f"{slower:.1f}, {larger:.1f}"
             rows.append([f"`{name}`", f"{size:,} {unit}", *cells, growth])
     print_table(["Command", "Size", "At that size", "At ten times", "Growth of time, memory"], rows)
     report = Path("100000.html")
