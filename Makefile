@@ -8,7 +8,7 @@ demo: .venv/.product
 	$(BIN)/python examples/breast_cancer.py
 
 test: .venv/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 # mypy names a package after its folder, so it gets a link with the right name.
 lint: .venv/.lint

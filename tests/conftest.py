@@ -12,6 +12,9 @@ _kernels = [path.read_bytes() for path in sorted(ROOT.glob("[!.]*/**/*.py"))]
 _state = hashlib.sha256(b"".join(k for k in _kernels if b"kernel" in k))
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state.hexdigest()[:12])
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 
 @pytest.fixture(scope="session")
 def shared():

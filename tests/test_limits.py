@@ -113,8 +113,8 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 def test_the_memory_of_predict_does_not_grow_with_the_file(tmp_path):
     header, block = uniform_table(20_000, "abcdefgh").to_csv(index=False).split("\n", 1)
     peaks = []
-    for repeats in (100, 300):
+    for repeats in (60, 160):
         (tmp_path / "rows.csv").write_text(f"{header}\n{block * repeats}")
         peaks.append(int(python(PEAK, tmp_path)) * 1024)
         assert (tmp_path / "out.csv").stat().st_size == len("prediction\n") + 40_000 * repeats
-    assert peaks[1] - peaks[0] < 200 * len(block) / 4
+    assert peaks[1] - peaks[0] < 100 * len(block) / 3

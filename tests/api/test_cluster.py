@@ -1,8 +1,10 @@
 """A real Dask scheduler with two worker processes, all on loopback."""
 
 import os
+import re
 import signal
 import socket
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,6 +59,14 @@ def test_a_cluster_gives_the_result_of_one_machine(job, client, short_search):
     expected, before = job(jobs=1), tasks_run(client)
     assert job(scheduler=client.scheduler.address) == expected
     assert sum(tasks_run(client).values()) > sum(before.values())
+
+
+def test_the_manuals_command_runs(client, cli, loans, short_search):
+    page = (Path(__file__).parents[2] / "docs" / "cluster.md").read_text("utf-8")
+    (line,) = re.findall(r"^\$ rulescope (.*)", page, re.M)
+    ours = {"loans.onnx": loans.model, "loans.csv": loans.data}
+    ours["tcp://HOST:8786"] = client.scheduler.address
+    assert "fidelity" in cli(*(ours.get(word, word) for word in line.split())).out
 
 
 def test_a_worker_may_be_killed_midway(client, short_search):

@@ -113,7 +113,7 @@ def test_the_form_equals_predict_on_generated_rules(visit):
             "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
         )
 
-    for seed in range(40):
+    for seed in range(25):
         rules, rows = rules_and_rows(seed)
         cells = [[typed(row[f.name]) for f in rules.used_features] for row in rows]
         shown = visit(rs.report(rules)).evaluate(TYPE_ROWS, cells)

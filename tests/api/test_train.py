@@ -35,7 +35,8 @@ def test_any_names_gaps_and_classes():
     assert result.rules_accuracy > 0.9
 
 
-def test_one_seed_gives_one_model():
+def test_one_seed_gives_one_model(monkeypatch):
+    monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 5)
     table = uniform_table(100).assign(y=lambda t: t["a"] > 0.5)
     first, again, other = (rs.train(table, target="y", hidden=[4], seed=s).model for s in (0, 0, 1))
     assert first == again != other

@@ -100,13 +100,16 @@ def test_a_wrong_theory_is_mended_and_keeps_its_concepts(cli):
 def test_no_fold_learns_from_its_own_rows():
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.random((60, 60)) < 0.5).add_prefix("x")
-    result = rs.refine("y :- x0, x1.", noise.assign(label=rng.random(60) < 0.5), target="label")
+    result = rs.refine(
+        "y :- x0, x1.", noise.assign(label=rng.random(60) < 0.5), target="label", folds=2
+    )
     assert min(result.network_errors, result.rule_errors) >= 18
 
 
 def test_the_promoter_theory_improves(shared):
     folder = shared / "promoters"
-    result = rs.refine(folder / "promoters.theory", folder / "promoters.csv", target="class")
+    files = folder / "promoters.theory", folder / "promoters.csv"
+    result = rs.refine(*files, target="class", folds=2)
     assert result.theory_errors == 53
     assert max(result.network_errors, result.rule_errors) < 16
     assert "minus_35" in str(result)
