@@ -42,7 +42,9 @@ def write_npz(
 
 
 @contextmanager
-def reading_npz(path: FilePath, kind: str, version: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
+def reading_npz(
+    path: FilePath, kind: str, version: int, *, if_other_kind: str = ""
+) -> Iterator[tuple[dict[str, Any], Arrays]]:
     """The header and the arrays. If the block trips over them, the file is called damaged."""
     with opened(path) as file:
         try:
@@ -54,7 +56,7 @@ def reading_npz(path: FilePath, kind: str, version: int) -> Iterator[tuple[dict[
             arrays = np.load(file, allow_pickle=False)
             header = json.loads(arrays["header"].tobytes())
             if header["format"] != f"rulescope {kind}":
-                raise ModelError(f"this is a {header['format']}, and not a {kind}")
+                raise ModelError(f"this is a {header['format']}, and not a {kind}{if_other_kind}")
             if header["version"] != version:
                 raise ModelError(f"it has format version {header['version']}; upgrade rulescope")
             yield header, arrays

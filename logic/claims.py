@@ -183,7 +183,7 @@ def counterparts(
         pairs = dict(zip(ours, theirs, strict=True))
         said = ", ".join(f"{spell_label(a)} as {spell_label(b)}" for a, b in pairs.items())
         return pairs, (f"Classes are matched by position: {said}.",)
-    raise RulesError(
-        f"the classes do not fit: {first.name} has {listing(ours)}, "
-        f"and {second.name} has {listing(theirs)}"
-    )
+    cause = f"{first.name} has {listing(ours)}, and {second.name} has {listing(theirs)}"
+    if first.unnamed_classes and len(claimed) < len(ours):
+        cause += f'; name the implied class: if ... then {spell_label(theirs[0])} else "any"'
+    raise RulesError(f"the classes do not fit: {cause}")

@@ -12,10 +12,10 @@ from onnx import numpy_helper
 from ..logic.errors import ModelError
 from ..logic.features import Boolean, Category, Feature, Label
 from .model import Output, Signature, as_label
+from .onnx_categories import RESHAPING, known_categories
 
 METADATA_KEY = "rulescope"
 METADATA_VERSION = 1
-_RESHAPING = ("Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 _REGRESSORS = ("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor")
 _CLASS_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 
@@ -49,17 +49,18 @@ def signature_of(model: onnx.ModelProto, ports: list[Port]) -> Signature:
     port_at = [port for port in ports for _ in range(port.width or 1)]
     names = tuple(metadata.get("names") or (port.name for port in ports if named))
     kinds: dict[int, type[Feature]] = {}
+    texts: dict[str, list[int]] = {}
     for position, port in enumerate(port_at):
         if port.dtype.kind == "O":
             kinds[position] = Category
+            texts.setdefault(port.name, []).append(position)
         elif port.dtype.kind == "b" or (names and names[position] in metadata.get("booleans", ())):
             kinds[position] = Boolean
-    encoded = _encoded_categories(graph)
     return Signature(
         names=names or None,
         width=len(port_at) if ports[0].width else None,
         kinds=kinds,
-        categories={at: encoded[p.name] for at, p in enumerate(port_at) if p.name in encoded},
+        categories=known_categories(graph, texts),
         numbers_only=True,
         classes=_declared_classes(graph),
         target=metadata.get("target"),
@@ -127,7 +128,7 @@ def producer_of(graph: onnx.GraphProto, name: str) -> onnx.NodeProto | None:
     """The node that computes a value, looking through those that only reshape it."""
     for node in reversed(graph.node):
         if name in node.output:
-            if node.op_type not in _RESHAPING or not node.input:
+            if node.op_type not in RESHAPING or not node.input:
                 return node
             name = node.input[0]
     return None
@@ -144,15 +145,6 @@ def _declared_classes(graph: onnx.GraphProto) -> tuple[Label, ...] | None:
             if tensor.name == lookup.input[0]:
                 return tuple(map(as_label, numpy_helper.to_array(tensor).ravel()))
     return None
-
-
-def _encoded_categories(graph: onnx.GraphProto) -> dict[str, tuple[str, ...]]:
-    return {
-        node.input[0]: tuple(value.decode(errors="replace") for value in attribute.strings if value)
-        for node in graph.node
-        for attribute in node.attribute
-        if attribute.name in ("cats_strings", "keys_strings") and node.input
-    }
 
 
 def _is_regressor(model: onnx.ModelProto) -> bool:

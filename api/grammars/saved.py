@@ -17,7 +17,8 @@ def save_machine(machine: Machine, path: FilePath) -> None:
 
 def load_machine(path: FilePath) -> Machine:
     """Read a machine that `learn_grammar` saved."""
-    with reading_npz(path, _KIND, _VERSION) as (header, arrays):
+    advice = "; take its rules first, with graph rules -o RULES.dl"
+    with reading_npz(path, _KIND, _VERSION, if_other_kind=advice) as (header, arrays):
         network = BTRNN(arrays["weights"].astype(bool))
         if (
             network.shape.working >= limits.STATES

@@ -19,7 +19,9 @@ def machine_page(source: Any, truth: Any, effort: Effort, encoding: str | None) 
     source = learning.machine if learning else source
     machine = as_language(source, encoding)
     if not isinstance(machine, Machine):
-        raise OptionError("a report is about a machine; save one with grammar learn --machine")
+        raise OptionError(
+            "a report needs the machine behind a grammar; save it with grammar learn --machine"
+        )
     verdict = learning.verdict if learning else None
     if truth is not None:
         limit = effort.limit_left

@@ -17,6 +17,7 @@ from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame
 from rulescope.neural import mlp
 
+SAVED = Path(__file__).parent.parent / "saved"
 LOAN_RULES = """
 if age > 30 and `debt ratio` < 0.55 then "grant"
 if owner and region = "NA" then "grant"
@@ -190,7 +191,7 @@ def test_chain_rules_get_the_sweep_and_proofs_that_fold(visit):
 
 
 def test_a_machine_gets_its_diagrams(visit):
-    machine = rs.load_machine(Path(__file__).parent.parent / "saved" / "machine-1.npz")
+    machine = rs.load_machine(SAVED / "machine-1.npz")
     page = visit(rs.report(machine, truth='start: "never"'))
     assert page.inner_text("#verdict h2").startswith("Refuted")
     assert page.locator(".diagram svg").count() == 2
@@ -226,6 +227,7 @@ def test_fidelity_by_size_runs_from_the_commonest_class_to_the_whole_rules(seed)
         (["a > 1", "--why", "p(a)"], "--why has no use"),
         ([TRUTH, "--truth", TRUTH], "give --facts"),
         (["a >"], "line 1"),
+        ([SAVED / "graph-1-drum.npz"], "take its rules first"),
     ],
 )
 def test_bad_input_leaves_the_old_page(cli, arguments, cause):
@@ -237,7 +239,7 @@ def test_bad_input_leaves_the_old_page(cli, arguments, cause):
 
 def test_values_draw_themselves_in_a_notebook(visit):
     tree = rs.parse_rules('if `<i>` > 1 then if b then "x" else "y" else "y"')
-    machine = rs.load_machine(Path(__file__).parent.parent / "saved" / "machine-1.npz")
+    machine = rs.load_machine(SAVED / "machine-1.npz")
     extraction = rs.extract(dnf_network([[1, 2]], 2), boolean=True, method="dnf")
     for value, selector, text in [
         (rs.parse_rules('if `<i>` > 1 then "x" else "y"'), "table", "if `<i>` > 1"),

@@ -199,6 +199,7 @@ def test_implication_and_assumption():
         ("feature x: number in [0, 1]\nx > 0", "feature x: number in [2, 3]\nx > 0", {}, "overlap"),
         ('if a then "u" else "v"', 'if a then "x" else "y"', {}, "classes do not fit"),
         ('if a then "u" if b then "v" else "w"', "a", {}, "classes do not fit"),
+        ("a", 'if a then "u" if b then "v" else "w"', {"implies": True}, 'then "u" else "any"'),
         ("a", "a", {"assume": "z"}, "neither side has the feature 'z'"),
         ("a", "~a", {"assume": "a & ~a"}, "never holds"),
     ],

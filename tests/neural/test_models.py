@@ -8,10 +8,11 @@ import pytest
 from networks import linear_model
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from tables import uniform_table
 
 import rulescope as rs
@@ -98,6 +99,32 @@ def test_a_pipeline_gets_its_columns_by_name_and_its_text_as_spelled(
     assert answers(model, data) == expected
     binding = Binding(model, data, target=None, classes=None, reading=Reading())
     assert [feature.name for feature in binding.model.features] == list(table)
+
+
+@pytest.mark.parametrize("form", ["one-hot", "ordinal", "imputed", "one tensor", "train"])
+def test_an_export_knows_its_categories_wherever_its_encoder_stands(form, tmp_path):
+    table = pd.DataFrame({"size": ["s", "m", "l"] * 20, "sex": ["f", "m"] * 30}, dtype=object)
+    labels, model = (table["sex"] == "f").astype(int), tmp_path / "m.onnx"
+    if form == "train":
+        rs.train(table.assign(y=labels), target="y", hidden=[2], output=model)
+    else:
+        steps = [OneHotEncoder(handle_unknown="ignore")]
+        if form == "ordinal":
+            steps = [OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)]
+        if form == "imputed":
+            steps.insert(0, SimpleImputer(missing_values="", strategy="most_frequent"))
+        encoder = make_column_transformer((make_pipeline(*steps), [0, 1]))
+        rows = table.to_numpy(str).astype(object) if form == "one tensor" else table
+        pipeline = make_pipeline(encoder, LogisticRegression()).fit(rows, labels)
+        model = to_onnx(pipeline, rows.astype(str) if form == "one tensor" else rows)
+    (data := tmp_path / "t.csv").write_text("size,sex\nxl,f\ns,NA\nl,s\n")
+    with pytest.warns(rs.RulescopeWarning) as caught:
+        frame = Binding(model, data, target=None, classes=None, reading=Reading()).rows.frame
+    assert frame["sex"].isna().tolist() == [False, True, False]
+    assert [str(warning.message) for warning in caught] == [
+        "in 'size', 1 row has a category unknown to the model: 'xl'",
+        "in 'sex', 1 row has a category unknown to the model: 's'",
+    ]
 
 
 def test_a_function_gets_the_types_that_it_was_shown():
