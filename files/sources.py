@@ -23,7 +23,8 @@ _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _HEAD_BYTES = 1 << 20
 _PARQUET_FAULTS = (pa.ArrowException, OSError, UnicodeError)
-_BLOCK_BYTES = 1 << 21
+# Blocks are small since Arrow reads many ahead, and batches large since pandas pays for each.
+_BLOCK_BYTES, _BLOCKS_OF_A_BATCH = 1 << 21, 10
 
 
 class Source(Protocol):
@@ -98,7 +99,8 @@ class _Delimited:
                     pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
                 )
                 last_cell = ""
-                for batch in reader:
+                while blocks := list(islice(reader, _BLOCKS_OF_A_BATCH)):
+                    batch = pa.concat_batches(blocks)
                     last_cell = batch.columns[-1][-1].as_py() if len(batch) else last_cell
                     yield batch
             if "\n" in last_cell:  # an open quote swallows the rest of the file without a word
