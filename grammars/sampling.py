@@ -116,9 +116,10 @@ def draw_examples(
     """Up to so many positive and negative strings, shortest first, all labelled by `accepts`."""
     positives = list(islice(Sampler(grammar, longest, rng).positives(), counts[0]))
     examples = {word: accepts(word) for word in positives}
-    for word in islice(
+    candidates = islice(
         suspects(positives, len(grammar.alphabet), longest, rng), _TRIES * counts[1]
-    ):
+    )
+    for word in (b"", *candidates):  # few near misses are empty, and many wrong machines take it
         if len(examples) < len(positives) + counts[1] and not accepts(word):
             examples[word] = False
     return {word: examples[word] for word in sorted(examples, key=shortest_first)}

@@ -1,5 +1,7 @@
 """What the two genetic algorithms share. A population has a chromosome in each row."""
 
+import math
+
 import numpy as np
 import numpy.typing as npt
 
@@ -36,6 +38,6 @@ def marked(
 ) -> npt.NDArray[np.bool_]:
     """For each row, a number of places drawn evenly from `least` to `most`. Places may repeat."""
     rows = np.arange(size[0]).repeat(rng.integers(least, most + 1, size[0]))
-    marks = np.zeros((size[0], np.prod(size[1:])), np.bool_)
+    marks = np.zeros((size[0], math.prod(size[1:])), np.bool_)
     marks[rows, rng.integers(marks.shape[1], size=len(rows))] = True
     return marks.reshape(size)

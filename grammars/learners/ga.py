@@ -13,7 +13,7 @@ import numpy as np
 
 from ...logic.errors import LimitError
 from ...neural.btrnn import BTRNN, NO_LINK, OP_MASK, Genes, Shape
-from ...neural.populations import Strings, sizes, solve_end_links
+from ...neural.populations import Prefixes, sizes, solve_end_links
 from .breeding import POPULATION, crossed, marked, random_genes, winners
 from .lesson import Indices, Lesson, balanced
 from .scope import Found, Kind, Scope
@@ -42,12 +42,13 @@ class _Evolution:
         lesson, rng = self.lesson, self.rng
         size = POPULATION, len(lesson.alphabet) + 1, shape.working, shape.tops
         population = random_genes(rng, size, shape.working, shape, _MISSING)
-        highest, since = 0.0, 0
+        highest, since, gains = 0.0, 0, np.empty(0)
         while since < _PATIENCE and highest < 1 - _TIE:
             lesson.effort.check()
-            gains = solve_end_links(population, self._strings, self._gains, shape.stack_symbols)
+            unscored = population[len(gains) :]
+            gains = np.append(gains, solve_end_links(unscored, self._tree, shape.stack_symbols))
             states = sizes(population)[0]
-            fitness = gains - self._gains.clip(max=0).sum()
+            fitness = gains + self._worth_of_rejecting_all
             best = np.argmax(fitness - _TIE * states)
             lesson.record(float(fitness[best]), int(states[best]))
             since += 1
@@ -59,7 +60,9 @@ class _Evolution:
                     return lesson.pruned(network)
                 self._study(wrong[:_FED_BACK])
                 highest = 0.0
-            parents = population[winners(fitness - _TIE * states, rng)]
+            kept = winners(fitness - _TIE * states, rng)
+            # The parents' gains stand, unless there are new examples.
+            parents, gains = population[kept], gains[kept if highest else []]
             population = np.concatenate([parents, self._mutated(crossed(parents, rng), shape)])
         return None if len(lesson.judge(network)) else lesson.pruned(network)
 
@@ -80,10 +83,11 @@ class _Evolution:
         lesson.studied.update(examples.tolist())
         chosen = sorted(lesson.studied)
         labels = lesson.labels[chosen]
-        self._strings = Strings.of([lesson.words[at] for at in chosen], len(lesson.alphabet))
         # Under noise the errors are counted, so each weighs the same.
         weights = 1 / len(labels) if lesson.allowed_errors else balanced(labels)
-        self._gains = np.where(labels, 1.0, -1.0) * weights
+        gains = np.where(labels, 1.0, -1.0) * weights
+        self._tree = Prefixes.of([lesson.words[at] for at in chosen], gains)
+        self._worth_of_rejecting_all = -gains[~labels].sum()
 
 
 def learn(lesson: Lesson, scope: Scope) -> Found | None:

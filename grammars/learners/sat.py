@@ -16,7 +16,7 @@ from .scope import Found, Kind, Scope
 _WORK_AT_A_TIME = 1_000_000  # propagations, after which the clock and Ctrl-C are heard
 _WORK_OF_A_ROUND = 10_000
 _HEAD_START_STATES, _HEAD_START_WORK = 4, 30_000_000
-_POLISHING_WORK = 5_000_000
+_PLAIN_END_WORK, _POLISHING_WORK = 10_000_000, 1_000_000
 
 
 class _Search:
@@ -24,7 +24,7 @@ class _Search:
         self.lesson, self.kind, self.working = lesson, kind, 1
         self._needed: list[int] = []
         self._other_work = 0
-        self.encoding = self._encoded()
+        self.encoding, self._wants_plain_end = self._encoded(), True
 
     @property
     def work(self) -> int:
@@ -32,30 +32,33 @@ class _Search:
 
     def advance(self) -> BTRNN | None:
         """A bounded step, which may end in a machine that passes."""
-        answer = self._propose()
-        if answer is False:
+        # An end mark that pops nothing reads better, and leaves the solver less to try.
+        self._wants_plain_end &= self.encoding.work < _PLAIN_END_WORK
+        answer = self._propose(self._plain_end())
+        if answer is False and self._wants_plain_end:
+            self._wants_plain_end = False
+        elif answer is False:
             self._other_work, self.working = self.work, self.working + 1
-            self.encoding = self._encoded()
+            self.encoding, self._wants_plain_end = self._encoded(), True
         return answer if isinstance(answer, BTRNN) else None
 
     def polished(self, network: BTRNN) -> BTRNN:
-        """With as few stack symbols, and as plain an end, as a little more work finds."""
+        """With as few stack symbols as a little more work finds."""
         with suppress(LimitError):
-            for most in range(network.shape.stack_symbols + 1):
-                fewer = self.encoding.at_most_stack_symbols(most)
-                if found := self._within(fewer + self.encoding.plain_end_mark()):
-                    return found
-                if most < network.shape.stack_symbols and (found := self._within(fewer)):
-                    return found
+            for most in reversed(range(network.shape.stack_symbols)):
+                fewer = self.encoding.at_most_stack_symbols(most) + self._plain_end()
+                enough, answer = self.work + _POLISHING_WORK, None
+                while answer is None and self.work < enough:
+                    answer = self._propose(fewer)
+                if not isinstance(answer, BTRNN):
+                    break
+                network = answer
         return network
 
-    def _within(self, assumptions: list[int]) -> BTRNN | None:
-        enough, answer = self.work + _POLISHING_WORK, None
-        while answer is None and self.work < enough:
-            answer = self._propose(assumptions)
-        return answer if isinstance(answer, BTRNN) else None
+    def _plain_end(self) -> list[int]:
+        return self.encoding.plain_end_mark() if self._wants_plain_end else []
 
-    def _propose(self, assumptions: Sequence[int] = ()) -> BTRNN | bool | None:
+    def _propose(self, assumptions: Sequence[int]) -> BTRNN | bool | None:
         """A machine that passes, False if there is none, or None if that is still open."""
         lesson = self.lesson
         lesson.effort.check()

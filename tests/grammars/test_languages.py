@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,8 +8,9 @@ from machines import by_lark, random_grammar, random_machine, strings
 
 import rulescope as rs
 from rulescope.grammars.alphabet import Alphabet
+from rulescope.grammars.learners.breeding import random_genes
 from rulescope.neural import populations
-from rulescope.neural.btrnn import BTRNN, NOTHING, Link, Shape, pop, push
+from rulescope.neural.btrnn import BTRNN, NO_LINK, NOTHING, OP_BITS, Link, Shape, pop, push
 
 SHORT = strings("ab", 6)
 BRACKETS = 'start: ("0" start "1")*'
@@ -30,6 +32,25 @@ def test_a_population_is_scored_as_by_the_forward_pass():
     genes = np.array([network.chromosome for network in networks])
     scored = populations.accepted(genes, populations.Strings.of(words, 2))
     assert scored.tolist() == [list(map(network.forward, words)) for network in networks]
+
+
+@pytest.mark.parametrize("shape", [Shape(2, 0), Shape(2, 2), Shape(3, 1), Shape(2, 2, True)])
+def test_solved_end_links_gain_what_the_best_of_all_end_links_do(shape):
+    rng = np.random.default_rng(0)
+    words = [Alphabet(("a", "b")).word(text) for text in rng.permutation(strings("ab", 6))[:90]]
+    gains, listed = rng.normal(size=len(words)), populations.Strings.of(words, 2)
+    population = random_genes(
+        rng, (40, 3, shape.working, shape.tops), shape.working + 1, shape, 0.1
+    )
+    tree = populations.Prefixes.of(words, gains)
+    totals = populations.solve_end_links(population, tree, shape.stack_symbols)
+    assert totals.any()
+    assert totals == pytest.approx(populations.accepted(population, listed) @ gains)
+    ends = [shape.working << OP_BITS | 2 * name for name in range(shape.stack_symbols + 1)]
+    for place, end in product(np.ndindex(shape.working, shape.tops), [NO_LINK, *ends]):
+        others = population.copy()
+        others[:, -1, *place] = end
+        assert (populations.accepted(others, listed) @ gains <= totals + 1e-9).all()
 
 
 def test_the_papers_machine_for_brackets():
