@@ -22,7 +22,7 @@ from .sample import Matrix, Sample, default_rule, sample_size, to_frame
 from .splits import best_split
 
 ROWS_PER_NODE = 10_000
-_MOST_DRAWS = 30
+_MOST_DRAWS, _DRAWS_PER_CONDITION = 30, 12  # for a node, and for the tree
 _MOST_LITERALS = 8
 _PURE_ENOUGH = 0.999
 
@@ -60,7 +60,8 @@ def extract_trepan(
         # Splits that change no class cost nothing until a later one does, so allow for some.
         for _ in range(3 * budget):
             leaves = [leaf for leaf in leaves if leaf.priority > 0 and not leaf.is_pure]
-            if not leaves or spent >= budget or effort.must_stop():
+            has_draws_left = grower.draws < _MOST_DRAWS + _DRAWS_PER_CONDITION * budget
+            if not leaves or spent >= budget or not has_draws_left or effort.must_stop():
                 break
             leaves.remove(node := max(leaves, key=lambda leaf: leaf.priority))
             test = best_split(node.sample, atoms, most_literals=min(_MOST_LITERALS, budget - spent))
@@ -85,6 +86,7 @@ class _Grower:
         self.mixer = Mixer(real.rows, model.features)
         self.rng = np.random.default_rng([effort.seed, 3])
         self.rows_per_node = min(ROWS_PER_NODE, sample_size(model))
+        self.draws = 0
 
     def expand(self, node: _Node, test: Condition) -> list[_Node]:
         passes = self._holds(test, node.sample.rows)
@@ -108,6 +110,7 @@ class _Grower:
             wanted = self.rows_per_node - len(sample)
             if wanted <= 0 or (len(sample) and self.effort.must_stop()):
                 break
+            self.draws += 1
             near = self.rng.choice(sources, self.rows_per_node)
             rows = self.mixer.draw(near, self.rng)
             inside = np.flatnonzero(self._holds(all_of(path), rows))[:wanted]
