@@ -1,9 +1,12 @@
 """Exact trees beside affinitree, five methods on the same networks, and the promoter theory."""
 
 import json
+import os
+import sys
 import tempfile
 import time
 import warnings
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -41,6 +44,18 @@ def our_tree(model, network, box):
     return tree, tree.as_rules(box, [feature.name for feature in model.features], model.target)
 
 
+@contextmanager
+def silenced():
+    """affinitree prints from Rust, past Python's `sys.stdout`."""
+    sys.stdout.flush()
+    with open(os.devnull, "w") as nowhere, open(os.dup(1), "w") as kept:
+        os.dup2(nowhere.fileno(), 1)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 1)
+
+
 def their_tree(network, box):
     size = len(box.low)
     layers = affinitree.Architecture(size)
@@ -59,7 +74,8 @@ def trees(cases):
         model = boxed_model(path, Ranges(box_path, Reading()), None, argmin=False)
         network, box = weights_of(model, model.features), Box.of(model.features)
         (tree, rules), ours = timed(partial(our_tree, model, network, box), 3)
-        peer, theirs = timed(partial(their_tree, network, box), 3)
+        with silenced():
+            peer, theirs = timed(partial(their_tree, network, box), 3)
         points = box.sample(200, np.random.default_rng(0))
         assert [peer.evaluate(point)[0] for point in points] == rules.predict(points).tolist()
         assert tree.regions == expected
