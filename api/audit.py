@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..extraction import audit as judging
-from ..extraction.measure import RuleFigures
+from ..core.effort import Effort
+from ..core.errors import DataError, ModelError, OptionError, errors_in
+from ..evaluation import diagnosis as judging
+from ..evaluation.audit_report import Audit, Decay, Example, RuleFault, Suspect, TableFidelity
+from ..evaluation.comparison import Comparison, against_truth
+from ..evaluation.measure import RuleFigures
+from ..evaluation.trial import Trial
 from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
-from ..logic.effort import Effort
-from ..logic.errors import DataError, ModelError, OptionError, blaming
 from ..logic.features import Boolean, Label
 from ..logic.frames import match_columns
 from ..logic.printer import RulePrinter
-from ..neural.model import Model
-from .audit_report import Audit, Decay, Example, RuleFault, Suspect, TableFidelity
-from .binding import Binding, ModelSource, name_of_model
-from .boolean_models import Inputs, boolean_model
+from ..models.model import Model
 from .choices import DecimalMark
-from .comparison import Comparison, against_truth
-from .measuring import Trial
-from .rule_files import RulesSource, as_rules
+from .inputs.binding import Binding, ModelSource, name_of_model
+from .inputs.boolean_models import Inputs, boolean_model
+from .inputs.rule_files import RulesSource, as_rules
 
 _WORST_RULES = 3
 _EXAMPLES = 2
@@ -62,7 +62,7 @@ def audit(
             raise OptionError("--output takes the rows that --suspect finds, so give that too")
         require_writable(output, inputs=[rules, model, truth, *tables])
     audited = as_rules(rules, encoding)
-    with blaming(name_of_model(model), ModelError):
+    with errors_in(name_of_model(model), ModelError):
         if tables:
             reading = Reading(encoding, decimal)
             binding = Binding(

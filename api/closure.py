@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..logic import limits
-from ..logic.effort import Effort, Progress
-from ..logic.errors import OptionError
+from ..core import limits
+from ..core.effort import Effort, Progress
+from ..core.errors import OptionError
 from ..store.clauses import Atom, spell
 from ..store.database import Database
 from ..store.domain import Domain
 from ..store.program import Program
 from ..store.proofs import Failure, Proof, explain
 from .choices import DecimalMark
-from .programs import ProgramSource, as_atom, load_program
+from .inputs.programs import ProgramSource, as_atom, load_program
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ..files.paths import FilePath
-from ..neural.model import as_label
+from ..models.model import as_label
 from .choices import DEFAULT_HIDDEN, require_choice
 from .extract import extract
 

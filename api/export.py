@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ..core import limits
+from ..core.errors import OptionError, warn
 from ..files.output import require_writable, write
-from ..files.paths import FilePath
-from ..logic import limits
-from ..logic.errors import OptionError, warn
+from ..files.paths import FilePath, suffix_of
 from ..logic.exports.diagram import to_diagram
 from ..logic.exports.json import to_json
 from ..logic.exports.python import to_python
@@ -13,8 +13,8 @@ from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
 from ..logic.rules import Rules
 from .choices import Form, require_choice
-from .programs import is_program, load_program
-from .rule_files import RulesSource, as_rules, is_path
+from .inputs.programs import is_program, load_program
+from .inputs.rule_files import RulesSource, as_rules
 
 _FORM_BY_SUFFIX: dict[str, Form] = {
     ".cnf": "dimacs",
@@ -60,7 +60,7 @@ def export(
 
 
 def is_machine(source: object) -> bool:
-    is_saved = is_path(source) and Path(str(source)).suffix.lower() == ".npz"
+    is_saved = suffix_of(source) == ".npz"
     return is_saved or type(source).__name__ == "Machine"
 
 
@@ -106,7 +106,7 @@ def _from_rules(rules: Rules, form: Form) -> str:
 
 
 def _from_datalog(source: RulesSource, form: Form, encoding: str | None, index: int | None) -> str:
-    is_kept_whole = is_program(source) or Path(str(source)[-99:]).suffix == ".rules"
+    is_kept_whole = is_program(source) or suffix_of(source) == ".rules"
     rules = source if is_kept_whole else as_rules(source, encoding, output_index=index)
     program = load_program(rules, encoding=encoding)
     if form == "sympy":

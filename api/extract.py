@@ -6,26 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
-from ..extraction.boolean.points import answers_at, random_points
-from ..extraction.regions.box import Box
+from ..core import limits
+from ..core.effort import Effort, Progress
+from ..core.errors import DataError, ModelError, OptionError, errors_in, listing, warn
+from ..core.streams import Stream
+from ..evaluation.holdout import hold_out
+from ..evaluation.trial import Trial, figures
+from ..extraction.boolean.methods import attempt_proof, extract_dnf, extract_id3
 from ..extraction.sample import Sample, sample_size, to_matrix
+from ..extraction.search import Search, read_concepts
 from ..files.output import require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
-from ..logic import limits
-from ..logic.effort import Effort, Progress
-from ..logic.errors import DataError, ModelError, OptionError, blaming, listing, warn
+from ..logic.box import Box
 from ..logic.features import Feature, Label
-from ..neural.model import Model
-from .binding import Binding, ModelSource, name_of_model
-from .boolean_models import Inputs, boolean_model
+from ..models.model import Model
+from ..models.points import answers_at, random_points
 from .choices import DEFAULT_BUDGET, DecimalMark, Method, require_choice, require_range
-from .extract_boolean import attempt_proof, extract_dnf, extract_id3
 from .extraction import Extraction
-from .holdout import hold_out
-from .measuring import Trial, figures
-from .searching import Search, read_concepts
-from .weights.boxes import BoxSource, Ranges, boxed_model, even_trial, narrowed
+from .inputs.binding import Binding, ModelSource, name_of_model
+from .inputs.boolean_models import Inputs, boolean_model
+from .inputs.boxes import BoxSource, Ranges, boxed_model, even_trial, narrowed
 
 _EXACT_METHODS = {"id3": extract_id3, "dnf": extract_dnf}
 _MOST_TO_REACH_A_FIDELITY = 127
@@ -85,7 +86,7 @@ def extract(
     effort.report(0, "reading")
     reading, whole, unseen, binding = Reading(encoding, decimal), None, None, None
     ranges = None if box is None else Ranges(box, reading)
-    with blaming(name_of_model(model), ModelError):
+    with errors_in(name_of_model(model), ModelError):
         if data is not None:
             binding = Binding(
                 model,
@@ -113,7 +114,7 @@ def extract(
         if method in _EXACT_METHODS:
             result = _EXACT_METHODS[method](asked, unseen or whole, effort)
         elif method == "exact":
-            from .weights.trees import extract_exact
+            from ..extraction.exact_tree import extract_exact
 
             if whole:
                 whole = replace(
@@ -192,7 +193,7 @@ def _split(
     if whole is None:
         unseen = whole = Trial.of_boolean_inputs(model, effort)
         if not whole.is_everything:
-            rng = np.random.default_rng([effort.seed, 7])
+            rng = Stream.BOOLEAN_SEARCH.rng(effort.seed)
             points = random_points(sample_size(model), len(model.features), rng)
             return Sample(points.astype(float), answers_at(model, points, effort)), whole, unseen
     searched, held_out = hold_out(len(whole.frame), effort.seed, spare=unseen is None)

@@ -6,19 +6,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..extraction.measure import RuleFigures
+from ..core import limits
+from ..core.effort import StopReason
+from ..core.figures import counted, percent, with_interval
+from ..core.text import printable
+from ..evaluation.measure import RuleFigures
 from ..files.output import write
 from ..files.paths import FilePath
-from ..logic import limits
-from ..logic.effort import StopReason
 from ..logic.features import Label
 from ..logic.printer import print_body, print_rules
 from ..logic.rules import Rules
-from ..logic.spelling import printable, spell_label
+from ..logic.spelling import spell_label
 from ..logic.verdict import Verdict
 from .choices import Method
 from .export import as_json_instead, export, form_of, loadable
-from .figures import counted, percent, with_interval
 
 _WEIGHT_METHODS = ("exact", "cnet")
 _TREE_METHODS = ("trepan", "id3", *_WEIGHT_METHODS)

@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.effort import Effort
+from ..core.errors import errors_in
+from ..core.figures import counted
 from ..files.output import require_writable
 from ..files.paths import FilePath
 from ..logic.claims import Side, claim_about
 from ..logic.covers.minimize import minimize_rules
-from ..logic.effort import Effort
-from ..logic.errors import blaming
 from ..logic.pla import require_pla_form
 from ..logic.printer import print_body
 from ..logic.rules import Rules
 from .export import export, form_of
-from .figures import counted
-from .rule_files import RulesSource, as_partial_rules, as_rules
+from .inputs.rule_files import RulesSource, as_partial_rules, as_rules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +60,7 @@ def minimize(
     if form_of(output) == "pla":
         require_pla_form(rules)
     if dont_care is not None:
-        with blaming("--dont-care"):
+        with errors_in("--dont-care"):
             open_ = as_rules(dont_care, encoding, features=rules.features)
             side = Side.of("the input", rules)
             care += claim_about(side, side).assuming(open_.complement(), "").assumptions

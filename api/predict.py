@@ -8,19 +8,19 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from ..core.errors import DataError, OptionError, errors_in, warn
 from ..files.categories import CategoryCheck
 from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, FileTable, Reading, open_table
-from ..logic.errors import DataError, OptionError, blaming, warn
 from ..logic.evaluate import NO_PREDICTION, classes_at, leaves_reached
 from ..logic.features import Category, Feature
 from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from .choices import DecimalMark
-from .rule_files import RulesSource, as_rules
+from .inputs.rule_files import RulesSource, as_rules
 
 
 def predict(
@@ -74,7 +74,7 @@ def _predictions(
         raise OptionError(f"cannot keep the column {clash.pop()!r}: the output has its own")
     table = open_table(data, reading, [feature.name for feature in rules.features])
     features = rules.used_features
-    with blaming(table.name):
+    with errors_in(table.name):
         columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
         kept = match_columns(dict.fromkeys(keep), table.columns, needed_by="--keep")
     # A row of empty cells is an input, and not litter, only if the rules expect such inputs.

@@ -4,16 +4,16 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..core.figures import counted
+from ..core.text import printable
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
-from ..logic.spelling import printable
 from ..store import saved
 from ..store.clauses import Clause, Origin, spell
 from ..store.program import Program
 from .choices import DecimalMark
 from .closure import Closure, closure
-from .figures import counted
-from .programs import ProgramSource, load_beside
+from .inputs.programs import ProgramSource, load_beside
 
 
 @dataclass(frozen=True)

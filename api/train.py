@@ -10,21 +10,21 @@ import numpy as np
 import onnx
 import pandas as pd
 
-from ..extraction.measure import wilson_interval
+from ..core import limits
+from ..core.effort import Effort, Progress, StopReason
+from ..core.errors import DataError, OptionError, errors_in, warn
+from ..core.figures import counted, with_interval
+from ..evaluation.holdout import hold_out
+from ..evaluation.measure import wilson_interval
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading, open_table, read_whole
-from ..logic import limits
-from ..logic.effort import Effort, Progress, StopReason
-from ..logic.errors import DataError, OptionError, blaming, warn
 from ..logic.features import Category, Label, Target
 from ..logic.frames import describe, match_columns
-from ..neural.model import BlackBox
-from ..neural.onnx_runner import OnnxRunner
-from .binding import label_positions
+from ..models.model import BlackBox
+from ..models.onnx_runner import OnnxRunner
 from .choices import DEFAULT_HIDDEN, DecimalMark
-from .figures import counted, with_interval
-from .holdout import hold_out
+from .inputs.binding import label_positions
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
@@ -69,7 +69,7 @@ def train(
     if output is not None:
         require_writable(output, inputs=[data])
     table = open_table(data, Reading(encoding, decimal))
-    with blaming(table.name):
+    with errors_in(table.name):
         (column,) = match_columns([target], table.columns, needed_by="the target")
         kinds = {name: table.kind_of(name) for name in table.columns if name != column}
         if not kinds:

@@ -6,19 +6,20 @@ from typing import Literal
 import numpy as np
 import numpy.typing as npt
 
-from ..extraction.boolean.points import all_points, frame_of, random_points
+from ..core.effort import Effort
+from ..core.errors import DataError, OptionError
+from ..core.streams import Stream
+from ..evaluation.trial import Trial
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
-from ..logic.effort import Effort
-from ..logic.errors import DataError, OptionError
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, default_names
 from ..logic.frames import typed_frame
+from ..models.points import all_points, frame_of, random_points
 from ..neural import mlp
-from .boolean_models import Inputs, boolean_model
 from .choices import require_choice
-from .measuring import Trial
-from .rule_files import RulesSource, as_rules
+from .inputs.boolean_models import Inputs, boolean_model
+from .inputs.rule_files import RulesSource, as_rules
 from .train import Training, require_layer_sizes
 
 Activation = Literal["sigmoid", "relu", "tanh"]
@@ -70,7 +71,7 @@ def train_formula(
     elif 1 << len(names) <= _MOST_ROWS:
         points = all_points(len(names))
     else:
-        points = random_points(_MOST_ROWS, len(names), np.random.default_rng([seed, 9]))
+        points = random_points(_MOST_ROWS, len(names), Stream.FORMULA_ROWS.rng(seed))
     network = mlp.random_network([len(names), *hidden, 1], activation, seed)
     mlp.fit(
         network, points.astype(float), labels(points).astype(float), epochs=epochs, rate=rate, l1=l1

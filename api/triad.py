@@ -6,20 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from ..core import limits
+from ..core.effort import Effort, Progress
+from ..core.errors import errors_in, listing, warn
+from ..core.figures import counted
 from ..files.npz import holds_arrays
 from ..files.paths import FilePath
 from ..files.text import read_text
-from ..logic import limits
-from ..logic.effort import Effort, Progress
-from ..logic.errors import blaming, listing, warn
 from ..store.clauses import Atom
 from ..store.parser import parse_atom
 from ..store.program import Program
 from ..store.triad import Judge, TriadRow, judged
 from .choices import ANSWER_CUTOFF, DecimalMark
-from .fact_tables import parse_queries, scored_answers
-from .figures import counted
-from .programs import ProgramSource, as_sources, is_program, load_beside, load_program
+from .inputs.fact_tables import parse_queries, scored_answers
+from .inputs.programs import ProgramSource, as_sources, is_program, load_beside, load_program
 
 if TYPE_CHECKING:
     from .graphs.model import GraphModel
@@ -147,7 +147,7 @@ class Sweep:
     def _asked(self, names: list[str]) -> list[Atom] | None:
         arities = {name: (self.truth or self.rules).arities[name] for name in names}
         if isinstance(self.queries, str | os.PathLike):
-            with blaming(os.fspath(self.queries)):
+            with errors_in(os.fspath(self.queries)):
                 return parse_queries(read_text(self.queries, self.encoding), arities)
         return None if self.queries is None else parse_queries("\n".join(self.queries), arities)
 

@@ -6,22 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.effort import Effort, Progress
+from ..core.errors import OptionError, RulesError, errors_in
 from ..files.paths import MODEL_SUFFIXES
 from ..logic.claims import Side, claim_about
-from ..logic.effort import Effort, Progress
-from ..logic.errors import OptionError, RulesError, blaming
 from ..logic.features import Boolean, Category, Feature, Label, Number
 from ..logic.pla import PartialRules
 from ..logic.rules import Rules
 from ..logic.sat.compare import compare_rules
 from ..logic.verdict import Verdict
 from .choices import DecimalMark
-from .programs import is_program, load_program
-from .rule_files import RulesSource, as_partial_rules, as_rules, is_sympy, name_of
+from .inputs.programs import is_program, load_program
+from .inputs.rule_files import RulesSource, as_partial_rules, as_rules, is_sympy, name_of
 
 if TYPE_CHECKING:
-    from ..neural.model import Model
-    from .weights.boxes import BoxSource, Ranges
+    from ..models.model import Model
+    from .inputs.boxes import BoxSource, Ranges
 
 
 def verify(
@@ -85,16 +85,16 @@ def verify(
         if each and each.care:
             claim = claim.assuming(each.care, f"that {side.name} does not leave open")
     if assume is not None:
-        with blaming("--assume"):
+        with errors_in("--assume"):
             assumption = as_rules(assume, encoding, features=claim.features)
             claim = claim.assuming(assumption, f"where {name_of(assume, 'the assumption')} holds")
     if all(loaded):
         return compare_rules(claim, subjects[0], subjects[1], effort)
     if boolean:
-        from ..extraction.boolean.verify import Checker
+        from ..proofs.boolean.verify import Checker
 
         return Checker(claim, subjects[0], subjects[1], effort).verdict(every_input=every_input)
-    from ..extraction.regions.verify import BoxChecker
+    from ..proofs.regions.verify import BoxChecker
 
     return BoxChecker(claim, subjects[0], subjects[1], effort).verdict()
 
@@ -103,7 +103,7 @@ def _ranges(
     box: "BoxSource | None", rules: Rules | None, encoding: str | None, decimal: DecimalMark | None
 ) -> "Ranges":
     from ..files.tables import Reading
-    from .weights.boxes import Ranges
+    from .inputs.boxes import Ranges
 
     if box is None:
         features = rules.features if rules and rules.declares_features else ()
@@ -128,8 +128,8 @@ def _model(
     like: Rules | None,
     argmin: bool,
 ) -> "Model":
-    from .boolean_models import boolean_model
-    from .weights.boxes import boxed_model
+    from .inputs.boolean_models import boolean_model
+    from .inputs.boxes import boxed_model
 
     if ranges is None:
         return boolean_model(source, inputs=inputs, classes=classes, like=like, argmin=argmin)

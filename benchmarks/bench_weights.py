@@ -20,13 +20,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import rulescope as rs
-from rulescope.api.weights.boxes import Ranges, boxed_model, weights_of
+from rulescope.api.inputs.boxes import Ranges, boxed_model, weights_of
+from rulescope.core.effort import Effort
 from rulescope.extraction.entropy import entropy
-from rulescope.extraction.regions.box import Box
-from rulescope.extraction.regions.problem import Problem
-from rulescope.extraction.regions.tree import grow
 from rulescope.files.tables import Reading
-from rulescope.logic.effort import Effort
+from rulescope.logic.box import Box
+from rulescope.proofs.regions.problem import Problem
+from rulescope.proofs.regions.tree import grow
 
 
 def timed(work, repeats=1):

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 
 from typer import Exit
 
-from ..logic.effort import Progress
-from ..logic.errors import RulescopeWarning
-from ..logic.spelling import printable
+from ..core.effort import Progress
+from ..core.errors import RulescopeWarning
+from ..core.text import printable
 from ..logic.verdict import Verdict
 
 REFUTED, BAD_INPUT, UNKNOWN, OUR_FAULT = 1, 2, 3, 70

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from ..api.choices import ANSWER_CUTOFF
-from ..logic import limits
+from ..core import limits
 from . import options
 from .console import show, show_json, show_text, showing_progress
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..logic.errors import LimitError, RulescopeError
+from ..core.errors import LimitError, RulescopeError
 from . import datalog, grammars, graphs, proofs, report, tabular, weights
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
 

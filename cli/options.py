@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..api.choices import DecimalMark
-from ..logic.errors import OptionError
+from ..core.errors import OptionError
 
 Rules = Annotated[
     str, Argument(metavar="RULES", help="A file of rules, or a formula.", show_default=False)

@@ -36,7 +36,7 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Prove that two sides always agree, or show where they differ."""
-    from ..api.class_names import read_class_names
+    from ..api.inputs.class_names import read_class_names
     from ..api.verify import verify
 
     with showing_progress() as progress:
@@ -119,7 +119,7 @@ def audit(
 ) -> None:
     """Hold rules against their model and the truth."""
     from ..api.audit import audit
-    from ..api.class_names import read_class_names
+    from ..api.inputs.class_names import read_class_names
 
     result = audit(
         rules,

@@ -46,8 +46,8 @@ def report(
 ) -> None:
     """Write one HTML page that shows rules and how far they hold."""
     with showing_progress() as progress:
-        from ..api.class_names import read_class_names
-        from ..api.reports.report import report
+        from ..api.inputs.class_names import read_class_names
+        from ..api.report import report
 
         report(
             rules,

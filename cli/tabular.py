@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..api.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method
-from ..logic import limits
-from ..logic.errors import OptionError
+from ..core import limits
+from ..core.errors import OptionError
 from . import options
 from .console import show, show_json, show_text, showing_progress
 
@@ -87,8 +87,8 @@ def extract(
 ) -> None:
     """Turn a model into short rules, and measure them."""
     with showing_progress() as progress:
-        from ..api.class_names import read_class_names
         from ..api.extract import extract
+        from ..api.inputs.class_names import read_class_names
 
         result = extract(
             model,

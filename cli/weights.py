@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..api import choices
-from ..logic import limits
+from ..core import limits
 from . import options
 from .console import show, show_json, show_text, showing_progress
 
@@ -25,8 +25,8 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Give a ReLU network's exact rule around one row."""
-    from ..api.class_names import read_class_names
-    from ..api.weights.explain import explain
+    from ..api.explain import explain
+    from ..api.inputs.class_names import read_class_names
 
     result = explain(
         model,
@@ -55,7 +55,7 @@ def regions(
     as_json: options.Json = False,
 ) -> None:
     """Count the linear regions of a ReLU network in a box."""
-    from ..api.weights.regions import count_regions
+    from ..api.regions import count_regions
 
     with showing_progress() as progress:
         count = count_regions(
@@ -99,7 +99,7 @@ def refine(
     as_json: options.Json = False,
 ) -> None:
     """Mend a theory with data, through a network (KBANN)."""
-    from ..api.weights.refine import refine
+    from ..api.refine import refine
 
     with showing_progress() as progress:
         result = refine(

@@ -6,16 +6,17 @@ plane with one hidden layer, and one in each region of any ReLU layers before it
 
 import numpy as np
 
-from ..logic.effort import Effort
+from ..core.arrays import Array
+from ..core.effort import Effort
+from ..logic.box import Box, as_tests
 from ..logic.evaluate import Indices
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
-from ..neural.layers import Activation, Array, Layer, Network
-from ..neural.model import Model
+from ..models.layers import Activation, Layer, Network
+from ..models.model import Model
+from ..proofs.regions.problem import Problem
+from ..proofs.regions.tree import grow
 from .gain_ratio import Fork, grow_pruned
-from .regions.box import Box, as_tests
-from .regions.problem import Problem
-from .regions.tree import grow
 
 
 def hidden_values(network: Network, rows: Array) -> Array:

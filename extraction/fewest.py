@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..logic.effort import Effort
+from ..core.effort import Effort
 from ..logic.evaluate import classify
 from ..logic.rules import Rules
 from .sample import Sample, to_frame

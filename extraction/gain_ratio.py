@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from ..logic.effort import Effort
+from ..core.arrays import Array
+from ..core.effort import Effort
 from ..logic.evaluate import Indices
-from ..neural.layers import Array
 from .entropy import entropy, information_gain
 
 _FEWEST_ROWS = 2

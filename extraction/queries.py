@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import numpy.typing as npt
 
-from ..logic.compiled import kernel
+from ..core.compiled import kernel
 from ..logic.features import Feature, Number
 from .sample import Matrix
 

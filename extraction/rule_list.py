@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ..core.effort import Effort
+from ..core.streams import Stream
 from ..logic.conditions import Concepts
-from ..logic.effort import Effort
 from ..logic.rules import Rules
 from ..logic.size import condition_count
-from ..neural.model import Model
+from ..models.model import Model
 from .annealing.problem import Encoding
 from .annealing.search import search_list
 from .atoms import Atoms
@@ -29,7 +30,7 @@ def extract_list(
     effort: Effort,
 ) -> Rules:
     """`real` is in random order. Queries fill it up to the size that the search works on."""
-    rng = np.random.default_rng([effort.seed, 2])
+    rng = Stream.LIST_QUERIES.rng(effort.seed)
     atoms = Atoms.of(real.rows, model.features, concepts)
     if not atoms.tests:
         return default_rule(model, real)

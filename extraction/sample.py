@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..logic.features import Category, Feature
 from ..logic.rules import Rules
-from ..neural.model import UNKNOWN_CLASS, Model
+from ..models.model import UNKNOWN_CLASS, Model
 
 Matrix = npt.NDArray[np.float64]
 """A row per row and a column per feature. A category is its position, and missing is NaN."""

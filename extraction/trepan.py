@@ -8,15 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.effort import Effort
+from ..core.streams import Stream
+from ..evaluation.measure import wilson_interval
 from ..logic.conditions import Concepts, Condition, all_of, negation
-from ..logic.effort import Effort
 from ..logic.evaluate import Evaluator, Indices, Mask, classify
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
 from ..logic.wording import merge_categories
-from ..neural.model import UNKNOWN_CLASS, Model
+from ..models.model import UNKNOWN_CLASS, Model
 from .atoms import Atoms
-from .measure import wilson_interval
 from .queries import Mixer
 from .sample import Matrix, Sample, default_rule, sample_size, to_frame
 from .splits import best_split
@@ -84,7 +85,7 @@ class _Grower:
         self.model, self.concepts = model, dict(concepts)
         self.effort = effort
         self.mixer = Mixer(real.rows, model.features)
-        self.rng = np.random.default_rng([effort.seed, 3])
+        self.rng = Stream.TREPAN_QUERIES.rng(effort.seed)
         self.rows_per_node = min(ROWS_PER_NODE, sample_size(model))
         self.draws = 0
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..logic.errors import listing, warn
+from ..core.errors import listing, warn
 from ..logic.words import MISSING_WORDS
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..logic.errors import DataError
+from ..core.errors import DataError
 from ..logic.frames import loose_name
 from ..logic.words import FALSE_WORDS, TRUE_WORDS
 from .csv_output import without_guard

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..logic import limits
-from ..logic.errors import DataError
+from ..core import limits
+from ..core.errors import DataError
 
 HEAD_ROWS = 1000
 _INDEX_NAME = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")

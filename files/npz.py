@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from ..logic import limits
-from ..logic.errors import ModelError
+from ..core import limits
+from ..core.errors import ModelError
 from .output import replacing
 from .paths import FilePath, opened
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from ..logic.errors import ModelError
+from ..core.errors import ModelError
 from .paths import PICKLE_SUFFIXES, FilePath, opened
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..logic.errors import FileError
+from ..core.errors import FileError
 from .paths import FilePath, reason
 
 

@@ -1,11 +1,13 @@
-"""Opens a user's file, and says in plain words why it cannot be opened."""
+"""Tells a path from text given in its place, and opens a user's file."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
-from ..logic.errors import FileError, blaming
+from ..core.errors import FileError, errors_in
 
 FilePath = str | os.PathLike[str]
 
@@ -13,10 +15,40 @@ PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt")
 MODEL_SUFFIXES = (".onnx", *PICKLE_SUFFIXES)
 
 
+_LONGEST_PATH = 4_096
+_OUR_SUFFIXES = (".csv", ".db", ".dl", ".json", ".lark", ".npz", ".onnx", ".pla", ".rules", ".xlsx")
+# An operator, a bracket, a quote, a colon that follows no drive letter, or a final full stop.
+_SYNTAX = re.compile(r"""[&|()<>="`]|~(?!/)|:(?![/\\])|\.\s*$""")
+_FOLDER_OR_SUFFIX = re.compile(r"/|\.[A-Za-z]\w*$")
+
+
+def is_path(source: object, *, word_is_text: bool = False) -> bool:
+    """Tell whether an argument names a file, or is itself rules, Datalog, a theory or a grammar.
+
+    A string that names no existing file is still a path unless it holds the syntax of those
+    languages, so that a mistyped name is reported as a missing file. With `word_is_text`, a name
+    without a folder or a suffix is text too, since one word is a whole formula.
+    """
+    if not isinstance(source, str):
+        return isinstance(source, os.PathLike)
+    if os.path.exists(source):
+        return True
+    if not 0 < len(source) < _LONGEST_PATH or "\n" in source:
+        return False
+    if _SYNTAX.search(source):
+        return source.lower().endswith(_OUR_SUFFIXES)
+    return not word_is_text or bool(_FOLDER_OR_SUFFIX.search(source))
+
+
+def suffix_of(source: object) -> str:
+    """Return a path's suffix in lower case, or "" for anything that is not a path."""
+    return Path(str(source)).suffix.lower() if is_path(source) else ""
+
+
 @contextmanager
 def opened(path: FilePath) -> Iterator[BinaryIO]:
     """The file's bytes. Our errors from inside the block get its name."""
-    with blaming(os.fspath(path)):
+    with errors_in(os.fspath(path)):
         try:
             with open(path, "rb") as file:
                 yield file

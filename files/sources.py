@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.csv
 
-from ..logic.errors import DataError, FileError
+from ..core.errors import DataError, FileError
 from .layout import HEAD_ROWS, find_layout, named_columns, usual_width
 from .paths import FilePath, opened
 from .text import decode, encoding_of, undecodable

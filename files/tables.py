@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..logic.errors import DataError, OptionError, blaming
+from ..core.errors import DataError, OptionError, errors_in
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.frames import as_frame, kind_of, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
@@ -92,7 +92,7 @@ class MemoryTable:
         return Number if kind is Category and not takes_text else kind
 
     def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
-        with blaming(self.name):
+        with errors_in(self.name):
             columns = {name: typed_column(self.frame[name], kind) for name, kind in kinds.items()}
         yield pd.DataFrame(columns, pd.RangeIndex(len(self.frame)), copy=False)
 
@@ -107,7 +107,7 @@ class FileTable:
         self._first: pa.RecordBatch | None = None
 
     def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
-        with blaming(self.name):
+        with errors_in(self.name):
             self._first = self._first or next(self._source.batches(), None)
         if self._first is None:
             return Number
@@ -128,7 +128,7 @@ class FileTable:
 
     def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
         start = 0
-        with blaming(self.name):
+        with errors_in(self.name):
             for batch in self._source.batches():
                 is_text_file = bool(self._source.head)
                 kept = _with_content(batch) if is_text_file and not keep_empty else None

@@ -5,8 +5,8 @@ from math import inf
 
 import charset_normalizer
 
-from ..logic import limits
-from ..logic.errors import FileError, OptionError
+from ..core import limits
+from ..core.errors import FileError, OptionError
 from .paths import FilePath, opened
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
-from ..logic.errors import DataError
+from ..core.errors import DataError
 from ..logic.frames import loose_name
 
 _HEADERS = [

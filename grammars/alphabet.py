@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
 
-from ..logic import limits
-from ..logic.errors import DataError
+from ..core import limits
+from ..core.errors import DataError
 
 Word = bytes
 """The numbers of a string's symbols."""

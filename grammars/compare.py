@@ -7,7 +7,7 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from ..logic.effort import Effort
+from ..core.effort import Effort
 from .alphabet import Word
 from .recognizer import Recognizer
 from .sampling import Sampler, shortest_first

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ..logic.diagrams import FILLS, Diagram
+from ..core.diagrams import FILLS, Diagram
 from ..neural.btrnn import Link
 from .machine import Machine
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import lark
 
-from ..logic import limits
-from ..logic.errors import GrammarError, suggestion
+from ..core import limits
+from ..core.errors import GrammarError, suggestion
 from ..logic.syntax import Syntax, parse_tree, pointing_at
 from .alphabet import Alphabet
 from .grammar import Grammar

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import numpy.typing as npt
 
-from ..logic.errors import ModelError
+from ..core.errors import ModelError
 from ..logic.spelling import quote
 from ..neural.btrnn import BTRNN, Link
 from .alphabet import Alphabet, Word
@@ -99,7 +99,7 @@ class Machine:
         return f"<Machine: {self.states} states, {len(self.network.links)} links>"
 
     def _repr_html_(self) -> str:
-        from ..logic.templates import render
+        from ..core.templates import render
         from .diagrams import automaton
 
         return render(

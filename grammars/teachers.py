@@ -5,8 +5,8 @@ from itertools import islice
 from random import Random
 from typing import Protocol
 
-from ..logic import limits
-from ..logic.effort import Effort
+from ..core import limits
+from ..core.effort import Effort
 from .alphabet import Alphabet, Word
 from .compare import Outcome, compare
 from .grammar import Grammar

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .errors import RulesError, listing, suggestion
+from ..core.errors import RulesError, listing, suggestion
 from .features import Boolean, Category, Feature, Label, Number, Target
 from .rules import Rules
 from .scope import KIND_NAMES

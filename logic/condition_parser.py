@@ -5,6 +5,7 @@ from typing import cast
 
 import lark
 
+from ..core.errors import RulesError
 from .conditions import (
     MIRRORED,
     And,
@@ -23,7 +24,6 @@ from .conditions import (
     Term,
     all_of,
 )
-from .errors import RulesError
 from .features import Boolean, Category, Feature, Number
 from .scope import Scope, require_shallow
 from .spelling import unquote

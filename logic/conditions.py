@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from typing import Any, Literal, NamedTuple, Self
 
-from .errors import RulesError
+from ..core.errors import RulesError
 from .features import category_values, finite
 
 Relation = Literal["<", "<=", ">", ">=", "=", "!="]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from .errors import RulesError
+from ..core.errors import RulesError
 
 Label = str | int
 

@@ -13,7 +13,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from .errors import DataError, listing, suggestion
+from ..core.errors import DataError, listing, suggestion
 from .features import Boolean, Category, Feature, Number, default_names
 from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 

@@ -6,6 +6,7 @@ import sympy
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
+from ..core.errors import RulesError
 from .conditions import (
     RELATIONS,
     Compare,
@@ -21,7 +22,6 @@ from .conditions import (
     any_of,
     negation,
 )
-from .errors import RulesError
 from .features import Boolean, Category, Feature, Number
 from .printer import print_condition
 from .rules import Rules

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from ..core.errors import RulesError
 from .conditions import Condition
-from .errors import RulesError
 from .features import Label
 
 

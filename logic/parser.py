@@ -7,10 +7,10 @@ from functools import cache
 
 import lark
 
-from . import limits
+from ..core import limits
+from ..core.errors import RulesError, suggestion
 from .condition_parser import ConditionReader, name_of, subtrees, text_of
 from .conditions import Concepts
-from .errors import RulesError, suggestion
 from .exports.json import from_json, require_known_version
 from .features import Boolean, Category, Feature, Label, Number, Target
 from .nodes import Leaf, NodeList, Split

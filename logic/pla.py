@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from . import limits
+from ..core import limits
+from ..core.effort import Effort
+from ..core.errors import OptionError, RulesError, listing
 from .conditions import Condition, Flag, Not, all_of, any_of, negation
-from .effort import Effort
-from .errors import OptionError, RulesError, listing
 from .features import Boolean, Target, default_names
 from .rules import Rules
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from ..core.text import printable
 from .conditions import (
     And,
     Compare,
@@ -23,7 +24,7 @@ from .exports.json import VERSION
 from .features import Boolean, Category, Feature, Label, Number
 from .nodes import Leaf, Split, nesting, splits_of
 from .rules import Rules
-from .spelling import printable, spell_label, spell_name, spell_number
+from .spelling import spell_label, spell_name, spell_number
 
 _WIDTH = 92
 _NOTE_COLUMN = 60

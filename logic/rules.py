@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from . import limits
+from ..core import limits
+from ..core.errors import RulesError, suggestion
 from .conditions import (
     Compare,
     Concept,
@@ -17,7 +18,6 @@ from .conditions import (
     negation,
     threshold,
 )
-from .errors import RulesError, suggestion
 from .features import Feature, Label, Number, Target
 from .nodes import Leaf, Node, NodeList, Split, in_reading_order, nesting, splits_of
 from .scope import Scope

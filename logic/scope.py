@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from operator import itemgetter
 
-from . import limits
+from ..core import limits
+from ..core.errors import RulesError, suggestion
 from .conditions import Compare, Concept, Condition, Flag, Member, Missing, features_read, parts
-from .errors import RulesError, suggestion
 from .features import Boolean, Category, Feature, Number
 
 KIND_NAMES = {Number: "a number", Category: "a category", Boolean: "a Boolean"}

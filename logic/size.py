@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from . import limits
+from ..core import limits
+from ..core.errors import RulesError
 from .conditions import (
     Compare,
     Concept,
@@ -15,7 +16,6 @@ from .conditions import (
     parts,
     walk,
 )
-from .errors import RulesError
 from .features import Category, Feature
 from .nodes import Leaf, splits_of
 

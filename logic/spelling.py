@@ -2,7 +2,8 @@
 
 import re
 
-from .errors import RulesError
+from ..core.errors import RulesError
+from ..core.text import printable
 from .features import Label
 
 KEYWORDS = frozenset(
@@ -35,7 +36,6 @@ KEYWORDS = frozenset(
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
-_ESCAPES = {character: "\\" + letter for letter, character in _ESCAPED.items()}
 
 
 def spell_name(name: str) -> str:
@@ -56,18 +56,8 @@ def quote(text: str, mark: str = '"') -> str:
     return mark + printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
 
 
-def printable(text: str) -> str:
-    """Text on one line, with escapes for all that a terminal would act on or hide."""
-    return "".join(char if char.isprintable() else _escape(char) for char in text)
-
-
 def unquote(quoted: str) -> str:
     return _ESCAPE.sub(_unescape, quoted[1:-1])
-
-
-def _escape(character: str) -> str:
-    code = ord(character)
-    return _ESCAPES.get(character) or (f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}")
 
 
 def _unescape(match: re.Match[str]) -> str:

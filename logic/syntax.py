@@ -6,10 +6,10 @@ from typing import Any
 
 import lark
 
-from . import limits
-from .bulk import collector_paused
-from .errors import RulescopeError, RulesError
-from .spelling import printable
+from ..core import limits
+from ..core.errors import RulescopeError, RulesError
+from ..core.garbage import collector_paused
+from ..core.text import printable
 
 Syntax = lark.Tree[lark.Token] | lark.Token
 _EXCERPT_REACH = 60

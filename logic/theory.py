@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import lark
 
-from . import limits
+from ..core import limits
+from ..core.errors import RulesError, listing, suggestion
 from .conditions import Concept, Condition, Flag, Member, Relation, negation, threshold
-from .errors import RulesError, listing, suggestion
 from .features import Boolean, Category, Feature, Number
 from .spelling import unquote
 from .syntax import parse_tree, pointing_at

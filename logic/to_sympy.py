@@ -10,6 +10,7 @@ from math import comb
 
 import sympy
 
+from ..core.errors import RulesError
 from .conditions import (
     QUANTIFIERS,
     And,
@@ -27,7 +28,6 @@ from .conditions import (
     Term,
     features_read,
 )
-from .errors import RulesError
 from .features import Boolean, Label
 from .printer import print_condition
 from .rules import Rules

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..core.text import printable
 from .features import Label
-from .spelling import printable, quote, spell_label, spell_name, spell_number
+from .spelling import quote, spell_label, spell_name, spell_number
 
 Value = bool | float | str | None
 Status = Literal["proved", "refuted", "unknown"]
@@ -57,7 +58,7 @@ class Verdict:
         return "\n".join([*lines, *_wrapped(list(self.notes))])
 
     def _repr_html_(self) -> str:
-        from .templates import render
+        from ..core.templates import render
 
         return render(__file__, "verdict.html.jinja", verdict=self)
 

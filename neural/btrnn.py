@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from ..logic.errors import ModelError
+from ..core.errors import ModelError
 
 Genes = npt.NDArray[np.int16]
 """By symbol, state and top: `NO_LINK`, or the next state above `OP_BITS` bits of operation."""

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from ..core.arrays import Array
 from ..logic.evaluate import Mask
 from .adam import Adam
-from .layers import Array
 
 _WEIGHT = 4
 _LEAST_GAP = 0.25

@@ -9,8 +9,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .layers import ACTIVATIONS, Activation, Array, Layer, Network, sigmoid
-from .onnx_graph import METADATA_KEY, METADATA_VERSION
+from ..core.arrays import Array
+from ..models.layers import ACTIVATIONS, Activation, Layer, Network, sigmoid
+from ..models.onnx_graph import METADATA_KEY, METADATA_VERSION
 
 _SLOPES: dict[Activation, Callable[[Array], Any]] = {  # in terms of the unit's output
     "relu": lambda output: output > 0,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from ..logic.compiled import kernel
+from ..core.compiled import kernel
 from .btrnn import NO_LINK, OP_BITS, OP_MASK, Genes
 
 Floats = npt.NDArray[np.float64]

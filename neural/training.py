@@ -17,9 +17,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from ..logic.effort import Effort
+from ..core.effort import Effort
 from ..logic.features import Boolean, Category, Feature, Target
-from .onnx_graph import METADATA_KEY, METADATA_VERSION
+from ..models.onnx_graph import METADATA_KEY, METADATA_VERSION
 
 MOST_CATEGORIES = 200
 _OPSETS = {"": 17, "ai.onnx.ml": 3}

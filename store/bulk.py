@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..logic.errors import RulesError
+from ..core.errors import RulesError
 from ..logic.spelling import unquote
 from .clauses import Constant, number
 from .program import Facts

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
+from ..core.errors import RulesError
+from ..core.text import printable
 from ..logic.conditions import Relation
-from ..logic.errors import RulesError
-from ..logic.spelling import printable, quote
+from ..logic.spelling import quote
 
 Constant = str | int | float
 """A symbol and the quoted string of the same letters are one constant, and so are 1 and 1.0."""

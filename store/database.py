@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
-from ..logic import limits
-from ..logic.effort import Effort
-from ..logic.errors import LimitError
+from ..core import limits
+from ..core.effort import Effort
+from ..core.errors import LimitError
 from .clauses import Atom, Clause
 from .domain import Domain, Keys
 from .joins import Joiner

@@ -10,9 +10,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 
-from ..logic import limits
-from ..logic.effort import Effort
-from ..logic.errors import LimitError, RulesError, listing
+from ..core import limits
+from ..core.effort import Effort
+from ..core.errors import LimitError, RulesError, listing
 from ..logic.verdict import Verdict
 from .clauses import Argument, Atom, Clause, Comparison, Constant, Variable, number
 from .database import Database

@@ -7,9 +7,9 @@ from typing import cast
 
 import lark
 
-from ..logic import limits
+from ..core import limits
+from ..core.errors import RulesError, errors_in
 from ..logic.conditions import Relation
-from ..logic.errors import RulesError, blaming
 from ..logic.scope import require_shallow
 from ..logic.syntax import Syntax, parse_tree, pointing_at
 from .bulk import constant_of, lift_facts
@@ -33,7 +33,7 @@ _RELATIONS = {"=<": "<=", "≤": "<=", "≥": ">=", "==": "=", "=:=": "="} | dic
 
 
 def parse_program(text: str, source: str | None = None, *, bulk: bool = True) -> Program:
-    with blaming(source):
+    with errors_in(source):
         if (header := _HEADER.match(text)) and int(header[1]) != VERSION:
             raise RulesError(f"this Datalog has format version {header[1]}; upgrade rulescope")
         facts, text = lift_facts(text, source) if bulk else ([], text)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ..logic.errors import RulesError
+from ..core.errors import RulesError
 from .clauses import Atom, Clause, Constant, Origin
 
 if TYPE_CHECKING:

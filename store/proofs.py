@@ -62,7 +62,7 @@ class Proof:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        from ..logic.templates import render
+        from ..core.templates import render
 
         return render(__file__, "proof.html.jinja", proof=self, shown=[])
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 
-from ..logic.errors import FileError, blaming
+from ..core.errors import FileError, errors_in
 from .clauses import Clause, Origin, Variable
 from .parser import parse_program
 from .program import Facts, Program
@@ -79,7 +79,7 @@ def remove(path: Path, program: Program) -> tuple[int, int]:
 
 @contextmanager
 def _transaction(path: Path, begin: str, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    with blaming(os.fspath(path), FileError):
+    with errors_in(os.fspath(path), FileError):
         if not create and not path.exists():
             raise FileError("there is no such store")
         try:

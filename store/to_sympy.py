@@ -5,7 +5,7 @@ from itertools import count
 
 import sympy
 
-from ..logic.errors import RulesError
+from ..core.errors import RulesError
 from .clauses import Argument, Atom, Clause, Comparison, Premise, Sum, Variable
 from .program import Program
 from .strata import is_recursive

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..logic.effort import Effort
-from ..logic.errors import RulesError
+from ..core.effort import Effort
+from ..core.errors import RulesError
 from .clauses import Atom, Clause
 from .database import Database
 from .domain import Domain, Keys, among

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rulescope as rs
-from rulescope.logic import limits
+from rulescope.core import limits
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("*.md")]

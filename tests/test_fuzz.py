@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.api.class_names import read_class_names
-from rulescope.api.fact_tables import parse_queries, scored_answers
-from rulescope.api.weights.boxes import Ranges
+from rulescope.api.inputs.boxes import Ranges
+from rulescope.api.inputs.class_names import read_class_names
+from rulescope.api.inputs.fact_tables import parse_queries, scored_answers
 from rulescope.files.labelled import parse_labelled
 from rulescope.files.tables import Reading
 from rulescope.files.triples import parse_triples

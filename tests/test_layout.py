@@ -4,44 +4,73 @@ import sys
 import tomllib
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import rulescope
 
 ROOT = Path(__file__).parent.parent
+WORK = {"core", "logic", "store", "models", "neural", "grammars", "proofs", "evaluation"}
 MAY_IMPORT = {
-    "logic": set(),
-    "store": {"logic"},
-    "neural": {"logic"},
-    "grammars": {"logic", "neural"},
-    "extraction": {"logic", "store", "neural"},
-    "files": {"logic"},
-    "api": {"logic", "store", "neural", "grammars", "extraction", "files"},
-    "cli": {"api", "logic"},
+    "core": set(),
+    "logic": {"core"},
+    "store": {"core", "logic"},
+    "models": {"core", "logic"},
+    "neural": {"core", "logic"},
+    "grammars": {"core", "logic", "neural"},
+    "proofs": {"core", "logic", "models"},
+    "evaluation": {"core", "logic", "models"},
+    "extraction": WORK,
+    "reports": {*WORK, "extraction"},
+    "files": {"core", "logic"},
+    "api": {*WORK, "extraction", "reports", "files"},
+    "cli": {"api", "core", "logic"},
 }
-SOURCES = [path for folder in MAY_IMPORT for path in sorted((ROOT / folder).rglob("*.py"))]
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path
+    for folder in MAY_IMPORT
+    for path in sorted((ROOT / folder).rglob("*.py"))
+}
 
 
-def folders_imported(path):
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level > len(package):
-            yield (node.module or "the root").split(".")[0]
-        elif isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+def modules_imported(module):
+    """Ours, also those imported inside a function or only for the type checker."""
+    for node in ast.walk(ast.parse(SOURCES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = [*module.split(".")[: -node.level], *filter(None, [node.module])]
+            for alias in node.names:
+                submodule = ".".join([*base, alias.name])
+                yield submodule if submodule in SOURCES else ".".join(base) or "the root"
+        elif isinstance(node, ast.Import | ast.ImportFrom):
             names = [getattr(node, "module", None) or alias.name for alias in node.names]
-            yield from ("itself by name" for name in names if name.startswith("rulescope"))
+            yield from (name for name in names if name.startswith("rulescope"))
 
 
-def test_folders_import_only_what_the_architecture_allows():
-    for path in SOURCES:
-        folder = path.relative_to(ROOT).parts[0]
-        assert set(folders_imported(path)) <= MAY_IMPORT[folder], path
+def test_imports_follow_the_architecture_and_run_in_no_circle():
+    imports = nx.DiGraph(
+        (module, other) for module in SOURCES for other in modules_imported(module)
+    )
+    forbidden = [
+        f"{module} imports {other}"
+        for module, other in imports.edges
+        if other.split(".")[0] not in {folder := module.split(".")[0], *MAY_IMPORT[folder]}
+    ]
+    circles = [
+        sorted(group) for group in nx.strongly_connected_components(imports) if len(group) > 1
+    ]
+    assert (forbidden, circles) == ([], [])
+
+
+def test_the_root_holds_only_the_folders_of_the_architecture():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(MAY_IMPORT)
+    assert {path.name for path in ROOT.glob("*.py")} == {"__init__.py", "__main__.py"}
 
 
 def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {".".join(["rulescope", *path.relative_to(ROOT).parts[:-1]]) for path in SOURCES}
-    assert set(listed) == found | {"rulescope"}
+    assert set(listed) == {f"rulescope.{module}".rpartition(".")[0] for module in SOURCES} | {
+        "rulescope"
+    }
 
 
 def test_every_public_name_loads():

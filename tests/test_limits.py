@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from tables import uniform_table
 
-from rulescope.logic import limits
+from rulescope.core import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 

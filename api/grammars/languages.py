@@ -6,21 +6,22 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from ...core import limits
+from ...core.effort import Effort
+from ...core.errors import GrammarError, OptionError, errors_in, warn
+from ...core.text import printable
 from ...files.output import require_writable, write
-from ...files.paths import FilePath
+from ...files.paths import FilePath, is_path
 from ...grammars.alphabet import Alphabet
 from ...grammars.compare import Outcome, compare
 from ...grammars.grammar import Grammar
 from ...grammars.machine import Machine
 from ...grammars.recognizer import Recognizer
 from ...grammars.sampling import draw_examples
-from ...logic import limits
-from ...logic.effort import Effort
-from ...logic.errors import GrammarError, OptionError, blaming, warn
-from ...logic.spelling import printable, quote
+from ...logic.spelling import quote
 from ...logic.verdict import Verdict
 from ..choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
-from .sources import GrammarSource, as_grammar, as_language, is_file, name_of
+from ..inputs.grammars import GrammarSource, as_grammar, as_language, name_of
 
 _COMPARING_WORK = 3_000_000
 
@@ -72,7 +73,7 @@ def sample_grammar(
     if output is not None:
         require_writable(output, inputs=[grammar])
     loaded, rng = as_grammar(grammar, encoding), Random(Effort(seed=seed).seed)
-    with blaming(str(grammar) if is_file(grammar) else None):
+    with errors_in(str(grammar) if is_path(grammar) else None):
         require_strings(loaded, max_length)
     drawn = draw_examples(
         loaded, Recognizer(loaded).accepts, (positives, negatives), max_length, rng

@@ -5,24 +5,24 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from ...core import limits
+from ...core.effort import Effort, Progress
+from ...core.errors import DataError, OptionError, errors_in
 from ...files.output import require_writable, write
-from ...files.paths import FilePath
+from ...files.paths import FilePath, is_path
 from ...grammars.alphabet import Alphabet, Word
 from ...grammars.compare import Outcome
 from ...grammars.learners import paper
 from ...grammars.learners.lesson import Lesson
 from ...grammars.learners.scope import Found, Scope
 from ...grammars.learners.search import allowed_errors, search
+from ...grammars.learning import GrammarLearning
 from ...grammars.machine import Machine
 from ...grammars.teachers import GrammarTeacher, Teacher
-from ...logic import limits
-from ...logic.effort import Effort, Progress
-from ...logic.errors import DataError, OptionError, blaming
 from .. import choices
 from ..choices import GrammarMethod, require_choice, require_range
-from . import sources
+from ..inputs import grammars as sources
 from .languages import LanguageVerdict, require_strings, verdict_of
-from .learning import GrammarLearning
 from .saved import save_machine
 
 
@@ -60,7 +60,7 @@ def learn_grammar(
     require_range("--noise", noise, 0, 0.4)
     for path in filter(None, (output, machine, plot)):
         require_writable(path, inputs=[source])
-    with blaming(str(source) if sources.is_file(source) else None):
+    with errors_in(str(source) if is_path(source) else None):
         teacher = _teacher(source, alphabet, max_length, encoding, effort)
         if teacher is None:
             symbols, examples = sources.examples_in(source, alphabet, encoding, is_noisy=noise > 0)

@@ -1,10 +1,10 @@
 """A machine as one npz file. `docs/grammars.md` describes the format."""
 
+from ...core import limits
 from ...files.npz import reading_npz, write_npz
 from ...files.paths import FilePath
 from ...grammars.alphabet import Alphabet
 from ...grammars.machine import Machine
-from ...logic import limits
 from ...neural.btrnn import BTRNN
 
 _KIND, _VERSION = "machine", 1

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...core import limits
+from ...core.effort import Effort, Progress, StopReason
+from ...core.errors import DataError, OptionError, warn
+from ...core.figures import counted
 from ...extraction.chains.learning import USUAL_LENGTH, learn_attention, learn_weighted
 from ...files.output import require_writable
 from ...files.paths import FilePath
-from ...logic import limits
-from ...logic.effort import Effort, Progress, StopReason
-from ...logic.errors import DataError, OptionError, warn
 from ...neural.chains.attention import Architecture
 from ...neural.chains.graph import UNKNOWN, Graph, Indices, Triple
 from ..choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
-from ..figures import counted
+from ..inputs.triples import Triples, as_sources, read_triples
 from .model import GraphModel, as_names, relation_number
-from .triples import Triples, as_sources, read_triples
 
 
 @dataclass(frozen=True, kw_only=True)

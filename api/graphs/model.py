@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from ...core.effort import Effort, Progress
+from ...core.errors import DataError, OptionError, listing, suggestion, warn
+from ...core.figures import counted
+from ...extraction.chains.answers import Answers, answer, parse_query
 from ...extraction.chains.clauses import RuleWriter
 from ...extraction.chains.predictor import Predictor
 from ...extraction.chains.ranking import filtered_ranks
+from ...extraction.chains.rules import GraphRules, read_rules
 from ...files.output import require_writable, write
 from ...files.paths import FilePath
-from ...logic.effort import Effort, Progress
-from ...logic.errors import DataError, OptionError, listing, suggestion, warn
 from ...neural.chains.graph import UNKNOWN, Graph
 from ...store.clauses import Atom, Origin
 from ...store.program import Program
 from ..choices import ANSWER_CUTOFF, TOP_ANSWERS
-from ..figures import counted
+from ..inputs.triples import Triples, as_sources, read_triples
 from . import saved
-from .answers import Answers, answer, parse_query
-from .rules import GraphRules, read_rules
-from .triples import Triples, as_sources, read_triples
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ...core import limits
 from ...extraction.chains.calibration import Calibration
 from ...extraction.chains.predictor import Head, Predictor
 from ...extraction.chains.unroll import Unrolled
 from ...extraction.chains.weighted import Weighted
 from ...files.npz import Arrays, reading_npz, write_npz
 from ...files.paths import FilePath
-from ...logic import limits
 from ...neural.chains.attention import Attention
 from ...neural.chains.graph import Graph
 

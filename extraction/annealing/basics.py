@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ...logic.compiled import kernel
+from ...core.compiled import kernel
 from ..bitsets import Bits
 
 NONE = np.uint64(0)

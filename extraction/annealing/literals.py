@@ -7,7 +7,7 @@ a bitset, and many compete in each step (a heat bath).
 
 import numpy as np
 
-from ...logic.compiled import kernel
+from ...core.compiled import kernel
 from ..bitsets import Bits
 from .basics import below, new_bits, overlap, popcount
 from .state import MOST_ITEMS, Clause, Heat, Problem, count_ladder, remove_item

@@ -3,7 +3,7 @@
 import numpy as np
 import numpy.typing as npt
 
-from ...logic.compiled import kernel
+from ...core.compiled import kernel
 from ..bitsets import WORD, Bits
 from .basics import (
     ALL,

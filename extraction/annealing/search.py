@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...logic.effort import Effort
+from ...core.effort import Effort
+from ...core.streams import Stream
 from ...logic.rules import Rules
 from ..bitsets import sizes
 from .moves import OVERDRAFT, anneal
@@ -79,7 +80,7 @@ def search_list(
     """It takes this `share` of each stage's steps."""
     whole = encoding.problem(0, encoding.rows)
     start = default_only(whole, budget)
-    streams = np.random.default_rng([effort.seed, 1]).spawn(STAGES[0].chains)
+    streams = Stream.ANNEALING.rng(effort.seed).spawn(STAGES[0].chains)
     rates = cycle(_SUM_RATES if linear else [None])
     chains = [_Chain(rng, rate, start) for rng, rate in zip(streams, rates, strict=False)]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from ...logic.compiled import kernel
+from ...core.compiled import kernel
 from ..bitsets import WORD, Bits
 from .basics import ALL, NONE, ONE, assign, fill, intersect, new_bits, popcount
 

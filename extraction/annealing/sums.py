@@ -8,7 +8,7 @@ the sweep operator (Goodnight 1979).
 import numpy as np
 import numpy.typing as npt
 
-from ...logic.compiled import kernel, reordering_kernel
+from ...core.compiled import kernel, reordering_kernel
 from ..bitsets import WORD, Bits
 from .basics import ONE, accepts, assign, below, overlap, popcount
 from .literals import random_atom

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from ...core.effort import Effort
 from ...logic.conditions import Flag, Not, all_of, conjuncts, features_read
 from ...logic.covers.cubes import literals_of
 from ...logic.covers.least import least_cover
 from ...logic.covers.minimize import Minimum, in_order
 from ...logic.covers.truth_table import TruthTable
-from ...logic.effort import Effort
 from ...logic.evaluate import Indices, Mask
 from ...logic.nodes import splits_of
 from ...logic.rules import Rules
-from ...neural.model import Model
+from ...models.model import Model
 
 
 def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimum:

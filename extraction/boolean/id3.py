@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ...logic import limits
+from ...core import limits
+from ...core.arrays import Array
+from ...core.effort import Effort
+from ...core.errors import LimitError
 from ...logic.conditions import Flag
-from ...logic.effort import Effort
-from ...logic.errors import LimitError
 from ...logic.evaluate import Indices
 from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.rules import Rules
-from ...neural.layers import Array
-from ...neural.model import Model
+from ...models.model import Model
+from ...models.points import all_points
 from ..entropy import information_gain
-from .points import all_points
 
 
 def id3(model: Model, answers: Indices, effort: Effort) -> Rules:

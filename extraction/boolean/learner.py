@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...logic import limits
+from ...core import limits
+from ...core.effort import Effort
+from ...core.errors import LimitError
+from ...core.streams import Stream
 from ...logic.conditions import Flag, Not, all_of
 from ...logic.covers.minimize import Minimum, minimize_rules
-from ...logic.effort import Effort
-from ...logic.errors import LimitError
 from ...logic.evaluate import Indices, Mask
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
-from ...neural.model import Model
-from .points import Points, answers_at, random_points
-from .verify import Checker, claim_of_fidelity
+from ...models.model import Model
+from ...models.points import Points, answers_at, random_points
+from ...proofs.boolean.verify import Checker, claim_of_fidelity
 
 _SAMPLE = 100_000
 _QUERIES_PER_VALUE = 256
@@ -89,7 +90,7 @@ class _Learner:
         self.model, self.effort = model, effort
         self.width = len(model.features)
         self.sample_size = min(_SAMPLE, 20_000_000 // self.width)
-        self.rng = np.random.default_rng([effort.seed, 5])
+        self.rng = Stream.DNF_QUERIES.rng(effort.seed)
         self.points: Points = np.empty((0, self.width), np.bool_)
         self.answers = np.empty(0, np.intp)
         self.terms: list[_Term] = []

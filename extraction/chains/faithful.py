@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array, csr_array, vstack
 
-from ...logic.effort import Effort
+from ...core.effort import Effort
 from ...neural.chains.graph import Body, Floats, Indices
 from .predictor import Predictor
 from .walks import Trie, batches

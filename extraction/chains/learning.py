@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...logic.effort import Effort
-from ...logic.errors import LimitError
+from ...core.effort import Effort
+from ...core.errors import LimitError
 from ...neural.chains.attention import Architecture
 from ...neural.chains.graph import Floats, Graph, Indices
 from ...neural.chains.training import ROUNDS, Trainer

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array, vstack
 
-from ...logic.effort import Effort
+from ...core.effort import Effort
 from ...neural.chains.graph import Body, Floats, Graph, Indices, backwards, entries_at
 from .walks import Trie, batches, connecting
 

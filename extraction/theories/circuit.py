@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Array
 from ...logic.conditions import Concept, Condition, Not, all_of, any_of, negation
 from ...logic.evaluate import Evaluator
 from ...logic.features import Feature, Label, Target
 from ...logic.rules import Rules
 from ...logic.theory import Clause
 from ...neural.kbann import Gate
-from ...neural.layers import Array
 
 
 class Unit(NamedTuple):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...logic.conditions import (
     Compare,
     Condition,
@@ -22,7 +23,6 @@ from ...logic.conditions import (
     negation,
     threshold,
 )
-from ...neural.layers import Array
 
 _MOST_LITERALS = 24
 _HEAVIEST = 4

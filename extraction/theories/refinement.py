@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...core.effort import Effort
+from ...core.streams import Stream
 from ...logic.conditions import Condition, Constant
-from ...logic.effort import Effort
 from ...logic.evaluate import Indices, Mask
 from ...logic.features import Feature
 from ...neural.kbann import Kbann
@@ -42,7 +43,7 @@ def refine(
     labels: Mask,
     effort: Effort,
 ) -> Refined:
-    rng = np.random.default_rng([effort.seed, 10])
+    rng = Stream.KBANN_TRAINING.rng(effort.seed)
     kept = rng.permutation(len(frame))[:_MOST_ROWS]
     matrix, labels = to_matrix(frame.iloc[kept], features), labels[kept]
     circuit = Circuit.of(units, Atoms.of(matrix, features, most_cuts=_MOST_CUTS).tests)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pysat.solvers import Glucose4
 
-from ...logic.effort import Effort
+from ...core.effort import Effort
 from ...neural.btrnn import BTRNN, NOTHING, Link, Shape, pop, push
 from ..alphabet import Word
 

@@ -11,7 +11,7 @@ from itertools import count
 
 import numpy as np
 
-from ...logic.errors import LimitError
+from ...core.errors import LimitError
 from ...neural.btrnn import BTRNN, NO_LINK, OP_MASK, Genes, Shape
 from ...neural.populations import Prefixes, sizes, solve_end_links
 from .breeding import POPULATION, crossed, marked, random_genes, winners

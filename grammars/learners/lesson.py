@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from ...logic.effort import Effort
+from ...core.effort import Effort
 from ...neural.btrnn import BTRNN, NO_LINK, Shape
 from ...neural.populations import Floats, Strings, accepted
 from ..alphabet import Alphabet, Word

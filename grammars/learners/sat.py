@@ -7,7 +7,7 @@ examples only ever add constraints, the first machine that passes is the least o
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ...logic.errors import LimitError
+from ...core.errors import LimitError
 from ...neural.btrnn import BTRNN
 from .encoding import Encoding
 from .lesson import Lesson

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...logic import limits
+from ...core import limits
 from ...neural.btrnn import BTRNN, Shape
 
 USUAL_STACK_SYMBOLS = 2

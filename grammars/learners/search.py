@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...logic.errors import LimitError
+from ...core.errors import LimitError
 from . import ga, paper, sat
 from .lesson import Lesson
 from .scope import Found, Scope

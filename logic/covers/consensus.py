@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..effort import Effort
+from ...core.effort import Effort
 from .cubes import Cube, CubeIndex, bits_of
 from .function import MOST_CUBES, require_few
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from ..errors import LimitError
+from ...core.errors import LimitError
 from .cubes import Cube
 
 MOST_CUBES = 20_000  # for wide functions, where each costs more

@@ -6,8 +6,8 @@ cover that is least for those so far and misses none is least for all.
 
 from dataclasses import dataclass, replace
 
-from ..effort import Effort
-from ..errors import LimitError
+from ...core.effort import Effort
+from ...core.errors import LimitError
 from .cubes import Cube, CubeIndex, bits_of, literal
 from .function import Function, require_few
 

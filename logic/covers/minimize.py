@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ...core.effort import Effort
+from ...core.errors import LimitError
 from ..claims import Side, claim_about
 from ..conditions import conjuncts
-from ..effort import Effort
-from ..errors import LimitError
 from ..features import Label
 from ..rules import Rule, Rules
 from ..sat.compare import compare_rules

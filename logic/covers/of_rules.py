@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, reduce
 from operator import and_
 
+from ...core.effort import Effort
 from ..claims import over
 from ..conditions import (
     Compare,
@@ -19,7 +20,6 @@ from ..conditions import (
     conjuncts,
     features_read,
 )
-from ..effort import Effort
 from ..features import Boolean, Category, Feature, Label, Number
 from ..rules import Rule, Rules
 from ..sat.encoding import Encoding

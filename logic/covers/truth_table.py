@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 import numpy.typing as npt
 
-from .. import limits
-from ..effort import Effort
+from ...core import limits
+from ...core.effort import Effort
 from .cubes import Cube, literal, literals_of
 from .function import require_few
 

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from ..diagrams import FILLS, Diagram
+from ...core.diagrams import FILLS, Diagram
 from ..nodes import Leaf
 from ..printer import print_condition
 from ..rules import Rules

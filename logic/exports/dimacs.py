@@ -1,8 +1,8 @@
 """Rules as a DIMACS CNF whose solutions are the inputs of the true class."""
 
+from ...core.effort import Effort
+from ...core.errors import RulesError
 from ..conditions import Compare, Condition, Flag, Member, Missing, Term
-from ..effort import Effort
-from ..errors import RulesError
 from ..printer import print_condition
 from ..rules import Rules
 from ..sat.encoding import Encoding

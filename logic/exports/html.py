@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from ..diagrams import FILLS
+from ...core.diagrams import FILLS
+from ...core.templates import render
 from ..features import Label
 from ..nodes import Leaf, nesting
 from ..printer import RulePrinter, print_condition
 from ..rules import Rules
 from ..spelling import spell_name
-from ..templates import render
 from .diagram import to_diagram
 
 _MOST_RULES = 60

@@ -4,7 +4,8 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from ..bulk import collector_paused
+from ...core.errors import RulesError
+from ...core.garbage import collector_paused
 from ..conditions import (
     And,
     Compare,
@@ -19,7 +20,6 @@ from ..conditions import (
     Or,
     Term,
 )
-from ..errors import RulesError
 from ..features import Boolean, Category, Feature, Number, Target
 from ..nodes import Leaf, Node, Split
 from ..rules import Rules

@@ -3,6 +3,7 @@
 SQL's NULL acts like false under AND, OR and WHEN, so only negations and counts need COALESCE.
 """
 
+from ...core.errors import RulesError
 from ..conditions import (
     QUANTIFIERS,
     TRUE,
@@ -20,7 +21,6 @@ from ..conditions import (
     Term,
     conjuncts,
 )
-from ..errors import RulesError
 from ..features import Boolean, Label
 from ..rules import Rules
 from ..size import require_writable

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import islice
 
+from ...core.effort import Effort
+from ...core.errors import LimitError, RulesError
 from ..claims import Claim, over
-from ..effort import Effort
-from ..errors import LimitError, RulesError
 from ..features import Category, Number
 from ..rules import Rules
 from ..verdict import Value, Verdict

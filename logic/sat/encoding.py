@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
+from ...core.effort import Effort
 from ..conditions import (
     QUANTIFIERS,
     And,
@@ -26,7 +27,6 @@ from ..conditions import (
     Relation,
     features_read,
 )
-from ..effort import Effort
 from ..features import Boolean, Category, Feature, Number
 from ..nodes import Leaf, Split
 from ..rules import Rules

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...logic.compiled import kernel
+from ...core.compiled import kernel
 from .attention import Attention
 from .graph import Edges, Floats, Graph, Indices
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...logic.effort import Effort
+from ...core.effort import Effort
 from ..adam import Adam
 from .attention import Architecture
 from .graph import Floats, Graph, Indices, pairs_of

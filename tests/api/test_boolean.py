@@ -7,8 +7,8 @@ from networks import dnf_network, dnf_text
 
 import rulescope as rs
 from rulescope.extraction.boolean.dnf import leaves_of_dnf
-from rulescope.extraction.boolean.points import all_points, frame_of
 from rulescope.logic.evaluate import leaves_reached
+from rulescope.models.points import all_points, frame_of
 
 HIDDEN = "(f1 & f2) | (f3 & ~f4)"
 BIASED = [row for row in itertools.product([0, 1], repeat=4) if row[3] == (row[0] and row[1])]
@@ -32,8 +32,8 @@ def test_the_hidden_formula_comes_back(seed):
 
 
 def test_the_hidden_formula_has_two_primes_and_both_are_essential():
+    from rulescope.core.effort import Effort
     from rulescope.logic.covers.of_rules import RuleSpace
-    from rulescope.logic.effort import Effort
 
     with RuleSpace(rs.parse_rules(HIDDEN), (), Effort()).function(1) as function:
         first, second = function.primes()

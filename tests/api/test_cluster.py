@@ -82,7 +82,7 @@ def test_a_worker_may_be_killed_midway(client, short_search):
 
 
 def test_an_address_without_a_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr("rulescope.logic.cluster._SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr("rulescope.core.cluster._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -8,7 +8,7 @@ import pytest
 from tables import loan_table, uniform_table
 
 import rulescope as rs
-from rulescope.api.holdout import hold_out
+from rulescope.evaluation.holdout import hold_out
 from rulescope.extraction import trepan
 from rulescope.logic.conditions import all_of, conjuncts
 from rulescope.logic.printer import print_body
@@ -161,7 +161,7 @@ def test_ctrl_c_keeps_the_best_rules_so_far(options):
 def test_the_time_limit_keeps_the_best_rules_so_far(options, monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(
-        "rulescope.logic.effort.time", type("Clock", (), {"monotonic": lambda: clock[0]})
+        "rulescope.core.effort.time", type("Clock", (), {"monotonic": lambda: clock[0]})
     )
 
     def pass_time(done, state):

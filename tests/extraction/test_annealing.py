@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from tables import loan_table
 
-from rulescope.api.binding import Binding
+from rulescope.api.inputs.binding import Binding
 from rulescope.extraction.annealing import literals, state, sums
 from rulescope.extraction.annealing.moves import anneal
 from rulescope.extraction.annealing.problem import Encoding

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
+from rulescope.evaluation.measure import wilson_interval
 from rulescope.extraction.entropy import information_gain
-from rulescope.extraction.measure import wilson_interval
 from rulescope.extraction.sample import Sample, to_matrix
 from rulescope.extraction.tidy import tidy
 from rulescope.logic.evaluate import classify

@@ -6,7 +6,7 @@ import sympy
 from generated import frame_of, plain_predict, rules_and_rows
 
 import rulescope as rs
-from rulescope.logic import limits
+from rulescope.core import limits
 from rulescope.logic.conditions import Member, Missing
 from rulescope.logic.features import Boolean, Category, Number
 from rulescope.logic.printer import print_condition

@@ -5,7 +5,7 @@ import pytest
 from generated import frame_of, plain_predict, rules_and_rows
 
 import rulescope as rs
-from rulescope.logic import limits
+from rulescope.core import limits
 from rulescope.logic.features import Boolean, Category, Number
 
 EXAMPLE = """\

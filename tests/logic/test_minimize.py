@@ -8,12 +8,12 @@ from generated import Generator, frame_of
 from networks import dnf_text
 
 import rulescope as rs
-from rulescope.logic import limits
+from rulescope.core import limits
+from rulescope.core.effort import Effort
 from rulescope.logic.covers import of_rules
 from rulescope.logic.covers.consensus import all_primes
 from rulescope.logic.covers.cubes import literal
 from rulescope.logic.covers.truth_table import TruthTable
-from rulescope.logic.effort import Effort
 
 
 def random_pla(seed, inputs):

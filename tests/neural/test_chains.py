@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from graphs import dense_operators, random_graph
 
-from rulescope.logic.effort import Effort
+from rulescope.core.effort import Effort
 from rulescope.neural.chains import propagation, training
 from rulescope.neural.chains.attention import Architecture
 from rulescope.neural.chains.graph import Graph

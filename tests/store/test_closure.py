@@ -6,7 +6,7 @@ from generated import plain_predict, rules_and_rows
 from programs import clingo_closure, random_program
 
 import rulescope as rs
-from rulescope.logic.effort import Effort
+from rulescope.core.effort import Effort
 from rulescope.logic.features import Category
 from rulescope.store import joins, relation
 from rulescope.store.clauses import Atom, number

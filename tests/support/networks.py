@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from rulescope.models.layers import Layer, Network
 from rulescope.neural import mlp
-from rulescope.neural.layers import Layer, Network
 
 
 def onnx_model(nodes, weights, input_shape, output_shape):

@@ -1,0 +1,1 @@
+"""Loaders that turn the arguments of a command into rules, programs, models and tables."""

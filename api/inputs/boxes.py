@@ -1,0 +1,137 @@
+"""A box of inputs from the user's table, and a model that needs no other table than that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...core.errors import DataError, ModelError, errors_in, listing, suggestion
+from ...core.streams import Stream
+from ...evaluation.trial import Trial
+from ...files.tables import Data, Reading, open_table, read_whole
+from ...logic.box import Box
+from ...logic.features import Boolean, Category, Feature, Label, Number, default_names
+from ...logic.frames import loose_name, match_columns
+from ...logic.rules import Rules
+from ...models.layers import Network, UnreadableLayer
+from ...models.model import BlackBox, Model
+from ...models.points import frame_of
+from ...proofs.referee import ROWS_TO_TRUST_LAYERS
+from .binding import ModelSource, as_labels, name_of_model, open_runner
+
+BoxSource = Data | Mapping[str, tuple[float, float]]
+"""A table with the columns feature, low and high, or each feature's two ends."""
+
+_POINTS = 20_000
+_OTHER_METHODS = "--method list and trepan work on any model"
+
+
+class Ranges:
+    """A box as the user wrote it."""
+
+    def __init__(self, source: BoxSource, reading: Reading) -> None:
+        if isinstance(source, Mapping):
+            source = pd.DataFrame(
+                [(k, *v) for k, v in source.items()], columns=["feature", "low", "high"]
+            )
+        table = open_table(source, reading)
+        self.source = "the box" if isinstance(source, pd.DataFrame) else table.name
+        self.ends: dict[str, tuple[float, float]] = {}
+        with errors_in(self.source):
+            columns = match_columns(["feature", "low", "high"], table.columns, needed_by="a box")
+            rows = read_whole(table, dict(zip(columns, (Category, Number, Number), strict=True)))
+            for name, low, high in rows.itertuples(index=False):
+                if pd.isna(name) or name in self.ends:
+                    raise DataError(f"each row must name another feature, and one names {name!r}")
+                if not np.isfinite([low, high]).all():
+                    raise DataError(f"{name!r} needs a finite low and high")
+                if low > high:
+                    raise DataError(f"{name!r} has its low, {low}, above its high, {high}")
+                self.ends[name] = low, high
+
+    def features(self, names: Sequence[str]) -> list[Number]:
+        """The box may call them by their names, or f1 to fn."""
+        ends = {loose_name(name): pair for name, pair in self.ends.items()} | self.ends
+        keys = [name if name in ends else loose_name(name) for name in names]
+        if ends.keys().isdisjoint(keys) and "f1" in ends:
+            keys = list(default_names(len(names)))
+        if absent := [name for name, key in zip(names, keys, strict=True) if key not in ends]:
+            others = [name for name in self.ends if loose_name(name) not in map(loose_name, keys)]
+            hint = suggestion(absent[0], others)
+            raise DataError(f"the box has no row for {listing(absent)}{hint}", source=self.source)
+        return [Number(name, ends[key]) for name, key in zip(names, keys, strict=True)]
+
+
+def boxed_model(
+    source: ModelSource,
+    ranges: Ranges,
+    classes: Sequence[Label] | None,
+    *,
+    argmin: bool,
+    like: Rules | None = None,
+) -> BlackBox:
+    """Unnamed inputs are those that `like` declares, or f1 to fn, or the box's in its order."""
+    runner, given = open_runner(source, None), list(ranges.ends)
+    names = runner.signature.names or default_names(runner.signature.width or len(given))
+    is_declared = like is not None and like.declares_features and len(like.features) == len(names)
+    is_unnamed = not runner.signature.names
+    if is_unnamed and like and is_declared and set(like.feature_by_name) != set(names):
+        names = tuple(like.feature_by_name)
+    elif is_unnamed and not set(map(loose_name, given)) & set(names):
+        if len(given) != len(names):
+            cause = f"the model takes {len(names)} inputs, and the box has {len(given)}"
+            raise DataError(cause, source=ranges.source)
+        names = tuple(given)
+    with errors_in(name_of_model(source), ModelError):
+        if texts := [names[at] for at, kind in runner.signature.kinds.items() if kind is Category]:
+            raise ModelError(f"a box holds numbers, and the model takes {listing(texts)} as text")
+        features: list[Feature] = [
+            Boolean(f.name)
+            if runner.signature.kinds.get(at) is Boolean and f.range == (0, 1)
+            else f
+            for at, f in enumerate(ranges.features(names))
+        ]
+        example = sample_of(features, ROWS_TO_TRUST_LAYERS, 0)
+        return BlackBox(runner, features, example, class_names=as_labels(classes), argmin=argmin)
+
+
+def sample_of(features: Sequence[Feature], count: int, seed: int) -> pd.DataFrame:
+    points = Box.of(features).sample(count, Stream.BOX_SAMPLE.rng(seed))
+    is_boolean = [isinstance(feature, Boolean) for feature in features]
+    return frame_of(np.where(is_boolean, points.round(), points), features)
+
+
+def even_trial(model: Model, seed: int) -> Trial:
+    points = sample_of(model.features, _POINTS, seed)
+    return Trial(f"{_POINTS:,} inputs drawn evenly from the box", points, model.predict(points))
+
+
+def narrowed(features: Sequence[Feature], ranges: Ranges | None) -> list[Feature]:
+    """Features of numbers alone, with the box's ranges if there is one."""
+    if texts := [feature.name for feature in features if isinstance(feature, Category)]:
+        raise UnreadableLayer(f"the model takes {listing(texts)} as text; {_OTHER_METHODS}")
+    if ranges is None:
+        return [replace(feature, or_missing=False) for feature in features]
+    boxed = zip(features, ranges.features([feature.name for feature in features]), strict=True)
+    return [
+        Boolean(new.name) if isinstance(old, Boolean) and new.range == (0, 1) else new
+        for old, new in boxed
+    ]
+
+
+def weights_of(model: Model, features: Sequence[Feature], *, spare_layers: int = 0) -> Network:
+    """They must be piecewise linear, but for the last hidden layer if it is `spare`."""
+    try:
+        network = model.layers(sample_of(features, ROWS_TO_TRUST_LAYERS, 0))
+    except UnreadableLayer as error:
+        raise UnreadableLayer(f"{error.cause}; {_OTHER_METHODS}") from error
+    if network is None:
+        raise UnreadableLayer(f"a function shows no weights; {_OTHER_METHODS}")
+    for at, layer in enumerate(network.layers[: -1 - spare_layers], 1):
+        if layer.activation != "relu":
+            name = f"the layer {layer.name!r}" if layer.name else f"hidden layer {at}"
+            also = ", and cnet on this one" * (at == len(network.layers) - 1)
+            cause = f"{name} ({layer.activation.title()}) is not piecewise linear"
+            raise UnreadableLayer(f"{cause}; {_OTHER_METHODS}{also}")
+    return network

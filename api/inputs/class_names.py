@@ -1,0 +1,27 @@
+"""The value of `--classes`."""
+
+import csv
+import json
+import re
+
+from ...core.errors import OptionError
+from ...files.text import read_text
+from ...logic.features import Label
+
+
+def read_class_names(option: str | None) -> list[Label] | None:
+    """Names with commas between, or a JSON file that holds a list of them."""
+    if option is None:
+        return None
+    if not option.lower().endswith(".json"):
+        rows = csv.reader(option.splitlines(), skipinitialspace=True)
+        names = [name.strip() for row in rows for name in row]
+        are_integers = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in names)
+        return [int(name) if are_integers else name for name in names]
+    try:
+        listed = json.loads(read_text(option))
+    except (RecursionError, ValueError) as error:
+        raise OptionError(f"damaged JSON: {error}", source=option) from None
+    if not isinstance(listed, list) or not all(isinstance(name, str | int) for name in listed):
+        raise OptionError('expected a list of names, such as ["no", "yes"]', source=option)
+    return listed

@@ -1,0 +1,152 @@
+"""Grammars, machines, labelled strings and black boxes from wherever the user keeps them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core import limits
+from ...core.effort import Effort
+from ...core.errors import DataError, ModelError, OptionError, errors_in
+from ...files import labelled
+from ...files.npz import holds_arrays
+from ...files.paths import is_path
+from ...files.text import read_text
+from ...grammars.alphabet import Alphabet, Word
+from ...grammars.dsl import parse_grammar
+from ...grammars.grammar import Grammar
+from ...grammars.machine import Machine
+from ...grammars.teachers import BlackBoxTeacher
+from ...logic.spelling import quote
+from ..grammars.saved import load_machine
+
+GrammarSource = Machine | str | os.PathLike[str]
+"""A machine, the text of a grammar, or the path of either."""
+Symbols = str | Sequence[str] | None
+"""Characters, symbols with commas between, or a list of symbols."""
+
+_TABLES = (".xlsx", ".parquet")
+
+
+def name_of(source: object, otherwise: str) -> str:
+    return Path(str(source)).name if is_path(source) else otherwise
+
+
+def as_language(source: GrammarSource, encoding: str | None) -> Grammar | Machine:
+    if isinstance(source, Machine):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise OptionError(f"expected a grammar or a machine, found a {type(source).__name__}")
+    if is_path(source) and holds_arrays(source):
+        return load_machine(source)
+    with errors_in(os.fspath(source) if is_path(source) else "the grammar given as text"):
+        return parse_grammar(read_text(source, encoding) if is_path(source) else str(source))
+
+
+def as_grammar(source: GrammarSource, encoding: str | None) -> Grammar:
+    language = as_language(source, encoding)
+    return language.productions if isinstance(language, Machine) else language
+
+
+def is_language(source: Any, encoding: str | None) -> bool:
+    """A grammar or a machine, and not strings or a black box."""
+    if not is_path(source):
+        return isinstance(source, str | Machine)
+    if (suffix := Path(source).suffix.lower()) in (".onnx", *_TABLES, ".csv", ".tsv"):
+        return False
+    if suffix == ".lark" or holds_arrays(source):
+        return True
+    lines = ("".join(line.split()).lstrip("?!") for line in read_text(source, encoding).split("\n"))
+    return any(line.startswith("start:") for line in lines)
+
+
+def is_black_box(source: Any) -> bool:
+    is_onnx = is_path(source) and Path(source).suffix.lower() == ".onnx"
+    return is_onnx or callable(source) or type(source).__name__ == "ModelProto"
+
+
+def black_box(
+    source: Any, symbols: Symbols, longest: int | None, effort: Effort
+) -> BlackBoxTeacher:
+    alphabet = None if symbols is None else _alphabet(symbols)
+    if callable(source):
+        if alphabet is None:
+            raise OptionError("a function needs an alphabet: the symbols to ask it about")
+        spell = alphabet.text
+        return BlackBoxTeacher(
+            lambda words: [_answer(source, spell(word)) for word in words],
+            alphabet,
+            longest,
+            effort,
+        )
+    from ...files.onnx_files import read_onnx
+    from ...models.recurrent import Recurrent
+
+    network = Recurrent(read_onnx(source) if is_path(source) else source)
+    if alphabet is None:
+        if network.symbols is None:
+            raise OptionError("the model does not say how many symbols it has; give --alphabet")
+        alphabet = Alphabet.of_tokens(map(str, range(network.symbols)))
+    if len(alphabet) > (network.symbols or len(alphabet)):
+        raise ModelError(f"the model has {network.symbols} symbols, and --alphabet {len(alphabet)}")
+    return BlackBoxTeacher(network.accepts, alphabet, longest, effort, shortest=1)
+
+
+def examples_in(
+    source: Any, symbols: Symbols, encoding: str | None, *, is_noisy: bool
+) -> tuple[Alphabet, list[tuple[Word, bool]]]:
+    rows = _labelled(source, encoding)
+    if len(rows) > limits.EXAMPLES:
+        raise DataError(f"{len(rows):,} strings pass the limit of {limits.EXAMPLES:,}")
+    seen = sorted({symbol for row in rows for symbol in row.symbols})
+    alphabet = Alphabet.of_tokens(seen) if symbols is None else _alphabet(symbols)
+    first: dict[Word, labelled.Labelled] = {}
+    examples = []
+    for row in rows:
+        text = row.symbols if isinstance(row.symbols, str) else " ".join(row.symbols)
+        if (word := alphabet.word(text)) is None:
+            raise DataError(f"the alphabet cannot spell {quote(text[:60])}", line=row.line)
+        if len(word) > limits.EXAMPLE_LENGTH:
+            cause = f"the string passes the limit of {limits.EXAMPLE_LENGTH:,} symbols"
+            raise DataError(cause, line=row.line)
+        if (other := first.setdefault(word, row)).label != row.label and not is_noisy:
+            where = f", here and on line {other.line}" * bool(other.line)
+            cause = f"{quote(text[:60])} is labelled both ways{where}; --noise allows wrong labels"
+            raise DataError(cause, line=row.line)
+        examples += [(word, row.label)] * (is_noisy or other is row)
+    return alphabet, examples
+
+
+def _labelled(source: Any, encoding: str | None) -> list[labelled.Labelled]:
+    if is_path(source) and Path(source).suffix.lower() not in _TABLES:
+        return labelled.parse_labelled(read_text(source, encoding))
+    if is_path(source) or hasattr(source, "columns"):
+        from ...files.tables import Reading, open_table, read_whole
+        from ...logic.features import Category
+
+        table = open_table(source, Reading(encoding))
+        cells = read_whole(table, dict.fromkeys(table.columns, Category)).astype(object).fillna("")
+        return labelled.from_rows(list(enumerate([table.columns, *cells.to_numpy().tolist()], 1)))
+    pairs: Iterable[Any] = source.items() if isinstance(source, Mapping) else source
+    try:
+        return labelled.with_symbols((text, label, None) for text, label in pairs)
+    except (AttributeError, TypeError, ValueError):
+        raise OptionError("expected a grammar, a black box, or pairs of string and label") from None
+
+
+def _alphabet(symbols: str | Sequence[str]) -> Alphabet:
+    if isinstance(symbols, str) and "," in symbols.strip(","):
+        symbols = [symbol.strip() for symbol in symbols.split(",")]
+    if not symbols or "" in list(symbols):
+        raise OptionError(f"an alphabet is given as ab or as a,b and not as {symbols!r}")
+    return Alphabet.of_tokens(symbols)
+
+
+def _answer(function: Any, text: str) -> bool:
+    try:
+        answer = function(text)
+    except Exception as error:  # the user's code may raise anything
+        raise ModelError(f"the function fails on {quote(text)}: {error!r}") from error
+    if isinstance(answer, float) and answer not in (0, 1):
+        raise ModelError(f"the function gives {answer} for {quote(text)}, and not true or false")
+    return bool(answer)

@@ -1,1 +1,0 @@
-"""The commands that open a network: exact trees, C-Net, explain, regions and refine."""

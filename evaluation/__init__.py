@@ -1,0 +1,1 @@
+"""Measurements of rules against a model, against labels and against true rules."""

@@ -1,0 +1,143 @@
+"""What `audit` returns, and how it reads as text and as JSON."""
+
+import textwrap
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ..core.errors import listing
+from ..core.figures import counted, percent, with_interval
+from ..core.text import printable
+from ..logic.features import Label
+from ..logic.spelling import spell_label
+from ..logic.verdict import Value, input_lines
+
+
+@dataclass(frozen=True)
+class Example:
+    row: int  # counted from 1
+    values: dict[str, Value]
+    model: Label | None
+
+
+@dataclass(frozen=True)
+class RuleFault:
+    rule: int  # counted from 1
+    text: str
+    rows: int
+    disagreements: int
+    examples: tuple[Example, ...]
+
+
+@dataclass(frozen=True)
+class Decay:
+    rule: int
+    text: str
+    agreement_before: float
+    agreement: float
+
+
+@dataclass(frozen=True)
+class TableFidelity:
+    """`decayed` holds the rules that agree less here than on the first table."""
+
+    fidelity: float
+    fidelity_interval: tuple[float, float]
+    fidelity_on: str
+    decayed: tuple[Decay, ...]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """`rows` are the changed rows on which the model's answer flips, with room for a label."""
+
+    column: str
+    flips: int
+    flip_rate: float
+    flip_interval: tuple[float, float]
+    rows: pd.DataFrame = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """All but `tables` is measured on the rows that `fidelity_on` names."""
+
+    fidelity: float
+    fidelity_interval: tuple[float, float]
+    fidelity_on: str
+    diagnosis: str
+    truth_agreement: float | None = None
+    truth_agreement_interval: tuple[float, float] | None = None
+    model_truth_agreement: float | None = None
+    extra_features: tuple[str, ...] = ()
+    missed_features: tuple[str, ...] = ()
+    worst_rules: tuple[RuleFault, ...] = ()
+    tables: tuple[TableFidelity, ...] = ()
+    suspect: Suspect | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        content = asdict(self)
+        if self.suspect:
+            del content["suspect"]["rows"]
+        return content
+
+    def __str__(self) -> str:
+        lines = [*textwrap.wrap(f"{self.diagnosis}.", 92), "", f"Measured on {self.fidelity_on}:"]
+        lines.append(
+            f"  rules against model  {with_interval(self.fidelity, self.fidelity_interval)}"
+        )
+        if self.truth_agreement is not None and self.truth_agreement_interval:
+            agreement = with_interval(self.truth_agreement, self.truth_agreement_interval)
+            lines.append(f"  rules against truth  {agreement}")
+            lines.append(f"  model against truth  {percent(self.model_truth_agreement or 0)}")
+        if self.extra_features:
+            lines.append(
+                f"The rules use {listing(self.extra_features, 20)}, and the truth does not."
+            )
+        if self.missed_features:
+            lines.append(
+                f"The truth uses {listing(self.missed_features, 20)}, and the rules do not."
+            )
+        lines += [*self.notes, *self._worst_lines(), *self._shift_lines(), *self._suspect_lines()]
+        return "\n".join(map(printable, lines))
+
+    def _worst_lines(self) -> list[str]:
+        lines = ["", "The rules that disagree most with the model:"] if self.worst_rules else []
+        for fault in self.worst_rules:
+            lines += _rule_lines(fault.rule, fault.text)
+            lines.append(
+                f"    disagrees on {fault.disagreements:,} of its {counted(fault.rows, 'row')}"
+            )
+            for example in fault.examples:
+                said = "another class" if example.model is None else spell_label(example.model)
+                lines.append(f"    the model gives {said} for row {example.row}:")
+                lines += input_lines(example.values, " " * 6)
+        return lines
+
+    def _shift_lines(self) -> list[str]:
+        lines = ["", "Fidelity on each table:"] if len(self.tables) > 1 else []
+        for table in self.tables if lines else ():
+            lines.append(
+                f"  {with_interval(table.fidelity, table.fidelity_interval)} on {table.fidelity_on}"
+            )
+            for decay in table.decayed:
+                lines += [f"  {line}" for line in _rule_lines(decay.rule, decay.text)]
+                fall = f"{percent(decay.agreement_before)} to {percent(decay.agreement)}"
+                lines.append(f"      decays from {fall}")
+        return lines
+
+    def _suspect_lines(self) -> list[str]:
+        if (suspect := self.suspect) is None:
+            return []
+        rate = with_interval(suspect.flip_rate, suspect.flip_interval)
+        flips = f"flips the model's answer on {counted(suspect.flips, 'row')}: {rate}"
+        return ["", *textwrap.wrap(f"Changing only {suspect.column!r} {flips}.", 92)]
+
+
+def _rule_lines(number: int, text: str) -> list[str]:
+    return textwrap.wrap(
+        f"rule {number}: {text}", 90, initial_indent="  ", subsequent_indent=" " * 8
+    )

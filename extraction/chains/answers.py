@@ -1,0 +1,121 @@
+"""`graph predict`: the best answers to a query, with the rules and paths behind them."""
+
+import re
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import OptionError, suggestion
+from ...core.figures import counted, percent
+from ...logic.spelling import unquote
+from ...neural.chains.graph import Graph
+from .clauses import RuleWriter
+from .explain import Link, best_links
+from .predictor import Predictor
+
+_NAME = r"""\s*("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^,]+?)\s*"""
+_QUERY = re.compile(rf"(?:\s*\?-)?{_NAME}\({_NAME},{_NAME}\)\s*\.?\s*")
+_VARIABLE = re.compile(r"[A-Z_?]\w*")
+_LONGEST_QUERY = 2_000
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`paths` holds the facts of the first few of `path_count` paths."""
+
+    rule: str
+    confidence: float
+    score: float
+    path_count: int
+    paths: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`known` says that the graph holds the fact. `reasons` are the rules that add the most."""
+
+    atom: str
+    head: str
+    tail: str
+    score: float
+    probability: float
+    known: bool
+    reasons: tuple[Reason, ...]
+
+    def __str__(self) -> str:
+        known = ", in the graph" * self.known
+        lines = [f"{self.atom}  {percent(self.probability)} (score {self.score:.3g}{known})"]
+        for reason in self.reasons:
+            lines.append(f"  {reason.score:<8.3g} {reason.rule}")
+            lines += [f"{'':<13}{', '.join(path)}" for path in reason.paths if path]
+            if more := reason.path_count - len(reason.paths):
+                lines.append(f"{'':<13}and {counted(more, 'more path')}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Answers:
+    answers: tuple[Answer, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.answers)) or "No rule reaches an answer."
+
+
+def parse_query(text: str, graph: Graph) -> tuple[str, int | None, int | None]:
+    """The relation, head and tail. A name that the graph has needs no quotes."""
+    if len(text) > _LONGEST_QUERY or not (match := _QUERY.fullmatch(text)):
+        raise OptionError(f"a query looks like relation(entity, X), and not like {text[:80]!r}")
+    relation, *names = (
+        unquote(name) if len(name) > 1 and name[0] == name[-1] in "\"'" else name
+        for name in match.groups()
+    )
+    head, tail = (graph.entities.index(n) if n in graph.entities else None for n in names)
+    unknown = [at for at, end in enumerate((head, tail)) if end is None]
+    strangers = [names[at] for at in unknown if not _VARIABLE.fullmatch(match[at + 2])]
+    if strangers or len(unknown) == 2:
+        name = max(strangers or names, key=len)
+        raise OptionError(f"the graph has no entity {name!r}{suggestion(name, graph.entities)}")
+    return relation, head, tail
+
+
+def answer(
+    model: Predictor, relation: int, head: int | None, tail: int | None, top: int, new: bool
+) -> Answers:
+    operator, source = (2 * relation, head) if head is not None else (2 * relation + 1, tail)
+    assert source is not None
+    among = None if head is None or tail is None else np.array([tail])
+    links = best_links(model, operator, source, among, top, new=new)
+    writer = RuleWriter(model.graph)
+    return Answers(tuple(_described(model, relation, link, writer) for link in links))
+
+
+def _described(model: Predictor, relation: int, link: Link, writer: RuleWriter) -> Answer:
+    head = model.heads[relation]
+    reasons = (
+        Reason(
+            str(writer.clause(relation, support.body, head.is_irreflexive)),
+            support.confidence,
+            support.score,
+            support.path_count,
+            tuple(
+                tuple(map(str, map(writer.fact, support.body, pairwise(path))))
+                for path in support.paths
+            ),
+        )
+        for support in link.supports
+    )
+    return Answer(
+        str(writer.fact(2 * relation, (link.head, link.tail))),
+        model.graph.entities[link.head],
+        model.graph.entities[link.tail],
+        link.score,
+        float(head.calibration.chances(np.array(link.score))),
+        link.is_known,
+        tuple(reasons),
+    )

@@ -1,0 +1,97 @@
+"""`extract --method exact` and `--method cnet`: trees read off the weights."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..api.extraction import Extraction
+from ..api.inputs.boxes import weights_of
+from ..core.effort import Effort
+from ..core.errors import DataError, ModelError
+from ..core.figures import counted, percent
+from ..evaluation.trial import Trial, figures
+from ..logic.box import Box
+from ..logic.features import Feature
+from ..logic.printer import print_body, print_condition
+from ..logic.rules import Rule, Rules
+from ..logic.verdict import Verdict
+from ..models.model import Model
+from ..proofs.regions.problem import Problem
+from ..proofs.regions.simplex import THINNEST
+from ..proofs.regions.tree import grow
+from . import cnet
+from .local_rules import busiest_leaves
+from .sample import Sample
+
+_LEAVES_LISTED, _LINES_SHOWN = 10, 50
+
+
+def extract_exact(
+    model: Model,
+    features: Sequence[Feature],
+    trial: Trial,
+    most_regions: int,
+    effort: Effort,
+    *,
+    lists_leaves: bool,
+) -> Extraction:
+    """`features` have the box's ranges, and the rows of `trial` lie in it."""
+    box = Box.of(features)
+    tree = grow(Problem.of_classes(weights_of(model, features), box), most_regions, effort)
+    rules = tree.as_rules(box, [feature.name for feature in features], model.target)
+    details: dict[str, Any] = {"regions": tree.regions}
+    notes = [f"The network has {counted(tree.regions, 'linear region')} in the box."]
+    excerpt: list[str] = []
+    if lists_leaves:
+        holding, busiest = busiest_leaves(rules, trial.frame, _LEAVES_LISTED)
+        excerpt = _excerpt(rules, holding, busiest, len(trial.frame))
+        details["leaves_with_rows"] = holding
+        details["largest_leaves"] = [
+            {"rows": rows, "class": rule.label, "if": print_condition(rule.condition)}
+            for rows, rule in busiest
+        ]
+    verdict = Verdict(
+        status="proved",
+        claim="the tree and the network give the same class in all of the box",
+        reason="every region was visited",
+        notes=(
+            "This is about the real-valued function of the weights, so float32 may differ on a "
+            f"boundary. Slivers thinner than {THINNEST:g} of the box join a neighbour.",
+        ),
+    )
+    return Extraction(
+        rules=rules,
+        method="exact",
+        **figures(rules, trial, trial, trial),
+        stop_reason="finished",
+        verdict=verdict,
+        details=details,
+        notes=tuple(notes),
+        excerpt=tuple(excerpt),
+    )
+
+
+def cnet_rules(
+    model: Model, features: Sequence[Feature], real: Sample, most_regions: int, effort: Effort
+) -> Rules:
+    network = weights_of(model, features, spare_layers=1)
+    if len(network.layers) < 2:
+        raise ModelError("the model has no hidden layer; --method exact gives its planes")
+    if not len(real := real[np.flatnonzero(~np.isnan(real.rows).any(axis=1))]):
+        raise DataError("every row has a missing value, and a plane needs them all")
+    tree = cnet.hidden_tree(network, real.rows, real.classes, effort)
+    return cnet.projected(tree, network, model, Box.of(features), most_regions, effort)
+
+
+def _excerpt(rules: Rules, holding: int, busiest: list[tuple[int, Rule]], rows: int) -> list[str]:
+    """The fullest leaves, as many as fit on a screen or two."""
+    lines = [
+        f"The rows lie in {holding:,} of the tree's leaves. The fullest, without redundant tests:"
+    ]
+    for count, rule in busiest:
+        if len(lines) < _LINES_SHOWN:
+            alone = Rules.from_list(rules.features, rules.target, [rule], rule.label)
+            note = f"{counted(count, 'row')}, {percent(count / rows)}"
+            lines += print_body(alone, {1: note}).splitlines()[:-1]
+    return [*lines, ""]

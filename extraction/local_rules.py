@@ -1,0 +1,76 @@
+"""Single regions as rules that a person can read: around one input, or where most rows lie."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array
+from ..logic.box import Box, as_tests
+from ..logic.conditions import OPPOSITE, Compare, Condition, all_of
+from ..logic.evaluate import Evaluator, Indices, Mask
+from ..logic.nodes import Leaf
+from ..logic.rules import Rule, Rules
+from ..models.layers import Network
+from ..proofs.bounds import with_score_per_class
+from ..proofs.regions.highs import facets
+
+
+def region_around(network: Network, point: Array) -> tuple[Array, Mask, int]:
+    """The planes of its region and its class, whether each is above 0 there, and the class."""
+    *hidden, last = with_score_per_class(network).layers
+    forms, planes, at = np.eye(len(point), len(point) + 1), [], np.append(point, 1)
+    for layer in (*hidden, last):
+        forms = layer.weights.T @ forms
+        forms[:, -1] += layer.bias
+        if layer is not last:
+            planes.append(forms)
+            forms = forms * (forms @ at > 0)[:, None]
+    label = int(np.argmax(forms @ at))
+    planes += [forms[label] - forms[:label], forms[label + 1 :] - forms[label]]
+    return np.vstack(planes), np.vstack(planes) @ at > 0, label
+
+
+def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> Condition:
+    """That each plane is on its side, without the tests that the box and the others imply."""
+    inner = box.inward(planes)
+    varying = np.flatnonzero(inner[:, :-1].any(axis=1))
+    kept = varying[facets(inner[varying] * np.where(is_above[varying], 1, -1)[:, None])]
+    return all_of(
+        test if above else Compare(test.terms, OPPOSITE[test.relation], test.bound)
+        for test, above in zip(as_tests(planes[kept], names), is_above[kept], strict=True)
+    )
+
+
+def busiest_leaves(
+    rules: Rules, frame: pd.DataFrame, most: int
+) -> tuple[int, list[tuple[int, Rule]]]:
+    """Of a tree of planes: how many paths hold rows, and the fullest with their counts."""
+    evaluator, names = Evaluator(frame), list(rules.feature_by_name)
+    pending: list[tuple[int, Indices, list[tuple[Condition, bool]]]] = [
+        (0, np.arange(len(frame)), [])
+    ]
+    ended = []
+    while pending:
+        index, rows, path = pending.pop()
+        if isinstance(node := rules.nodes[index], Leaf):
+            ended.append((len(rows), node.label, path))
+            continue
+        holds = evaluator.holds(node.test, rows)
+        sides = (node.otherwise, rows[~holds], False), (node.then, rows[holds], True)
+        pending += [
+            (child, part, [*path, (node.test, side)]) for child, part, side in sides if len(part)
+        ]
+    busiest = []
+    for count, label, path in sorted(ended, key=lambda leaf: -leaf[0])[:most]:
+        planes = np.array([_plane_of(test, names) for test, _ in path]).reshape(-1, len(names) + 1)
+        is_above = np.array([side for _, side in path], np.bool_)
+        busiest.append(
+            (count, Rule(as_condition(planes, is_above, Box.of(rules.features), names), label))
+        )
+    return len(ended), busiest
+
+
+def _plane_of(test: Condition, names: list[str]) -> Array:
+    assert isinstance(test, Compare)
+    weights = {term.source: term.weight for term in test.terms}
+    plane = np.array([*(weights.get(name, 0) for name in names), -test.bound])
+    return plane if test.relation == ">" else -plane

@@ -1,0 +1,62 @@
+"""A box of inputs, and planes in it. A plane is its weights and then a constant, and holds above 0.
+
+The walk works in the unit cube of the features that the box leaves free, so that one tolerance
+suits every unit of measurement.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from .conditions import Compare, Term
+from .evaluate import Mask
+from .features import Feature, Number
+
+
+class Box(NamedTuple):
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, features: Sequence[Feature]) -> "Box":
+        """Numbers by their ranges, and Booleans from 0 to 1."""
+        ranges = [(f.range if isinstance(f, Number) else None) or (0, 1) for f in features]
+        return cls(*np.array(ranges, np.float64).T.copy())
+
+    @property
+    def free(self) -> Mask:
+        return np.asarray(self.high > self.low)
+
+    def inward(self, planes: Array) -> Array:
+        weights = planes[:, :-1]
+        scaled = (weights * (self.high - self.low))[:, self.free]
+        return np.ascontiguousarray(np.column_stack([scaled, weights @ self.low + planes[:, -1]]))
+
+    def outward(self, planes: Array) -> Array:
+        weights = np.zeros((len(planes), len(self.low)))
+        weights[:, self.free] = planes[:, :-1] / (self.high - self.low)[self.free]
+        return np.column_stack([weights, planes[:, -1] - (weights * self.low).sum(axis=1)])
+
+    def point(self, inner: Array) -> Array:
+        point = self.low.copy()
+        point[self.free] += inner * (self.high - self.low)[self.free]
+        return point.clip(self.low, self.high)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.uniform(self.low, self.high, (count, len(self.low)))
+
+    def holds(self, points: Array) -> Mask:
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
+
+
+def as_tests(planes: Array, names: Sequence[str]) -> list[Compare]:
+    """With every digit. Each is divided by its largest weight, so that one weight is 1."""
+    weights = planes[:, :-1]
+    largest = np.take_along_axis(weights, np.abs(weights).argmax(axis=1)[:, None], axis=1)
+    rows = zip((planes / largest).tolist(), (largest[:, 0] > 0).tolist(), strict=True)
+    return [
+        Compare(Term.several(row, names), ">" if is_rising else "<", -row[-1])
+        for row, is_rising in rows
+    ]

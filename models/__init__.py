@@ -1,0 +1,1 @@
+"""Users' models: running them, deciding from their outputs, and reading their weights."""

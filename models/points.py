@@ -1,0 +1,50 @@
+"""Boolean inputs as matrices with a row per input."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from ..core import limits
+from ..core.effort import Effort
+from ..core.errors import OptionError
+from ..logic.evaluate import Indices
+from ..logic.features import Feature
+from .model import Model
+
+Points = npt.NDArray[np.bool_]
+_AT_A_TIME = 1 << 14
+
+
+def all_points(inputs: int) -> Points:
+    """In row i, input v is bit v of i."""
+    if inputs > limits.ENUMERATED_INPUTS:
+        raise OptionError(
+            f"trying every input has a limit of {limits.ENUMERATED_INPUTS} inputs, and the model "
+            f"has {inputs}; --method dnf and verify work without it"
+        )
+    numbers = np.arange(1 << inputs, dtype="<u4").view(np.uint8).reshape(-1, 4)
+    return np.unpackbits(numbers, axis=1, count=inputs, bitorder="little").view(np.bool_)
+
+
+def random_points(count: int, inputs: int, rng: np.random.Generator) -> Points:
+    return rng.integers(2, size=(count, inputs), dtype=np.bool_)
+
+
+def frame_of(points: npt.NDArray[Any], features: Sequence[Feature]) -> pd.DataFrame:
+    return pd.DataFrame(points.astype(np.float64), columns=[f.name for f in features], copy=False)
+
+
+def in_parts(points: Points) -> Iterator[Points]:
+    size = max(1, min(_AT_A_TIME, (1 << 21) // max(1, points.shape[1])))
+    return (points[start : start + size] for start in range(0, len(points), size))
+
+
+def answers_at(model: Model, points: Points, effort: Effort) -> Indices:
+    answers = [np.empty(0, np.intp)]
+    for part in in_parts(points):
+        effort.check()
+        answers.append(model.predict(frame_of(part, model.features)))
+    return np.concatenate(answers)

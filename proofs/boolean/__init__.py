@@ -1,0 +1,1 @@
+"""Proofs about models whose inputs are all 0 or 1."""

@@ -1,0 +1,166 @@
+"""Grows the whole tree of a problem, with its subtrees spread over the cores."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import numpy.typing as npt
+
+from ...core.arrays import Array
+from ...core.effort import Effort
+from ...core.errors import LimitError
+from ...core.garbage import collector_paused
+from ...logic.box import Box, as_tests
+from ...logic.features import Number, Target
+from ...logic.nodes import Leaf, Node, Split
+from ...logic.rules import Rules
+from .problem import Problem
+from .simplex import Indices
+from .walk import ROOT, SPLIT, Branch, Part, walk
+
+OPEN = -1
+_NODES_A_TASK, _TASKS_A_ROUND = 8_192, 32
+_FIRST_CELLS, _CELLS_A_TASK = 32_768, 2_000_000  # of planes; the first task runs alone
+_POINTS_FOR_A_SHARE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Parents come first. `children` has the node above each plane and the other one, or OPEN."""
+
+    slots: Indices
+    labels: Indices
+    planes: Array  # in the unit cube
+    regions: int
+
+    @cached_property
+    def children(self) -> Indices:
+        children = np.full(2 * len(self.slots), OPEN)
+        children[self.slots[1:]] = np.arange(1, len(self.slots))
+        return children.reshape(-1, 2)
+
+    @property
+    def _keys(self) -> npt.NDArray[np.void]:
+        """Each plane as one value, to find equal ones by."""
+        return self.planes.view(f"V{self.planes.itemsize * self.planes.shape[1]}").ravel()
+
+    def leaves_at(self, points: Array) -> Indices:
+        """For points of the unit cube."""
+        at = np.full(len(points), 0 if len(self.slots) else OPEN)
+        going = np.flatnonzero(at != OPEN)
+        while len(going := going[self.labels[at[going]] == SPLIT]):
+            planes = self.planes[at[going]]
+            is_below = np.einsum("ij,ij->i", planes[:, :-1], points[going]) + planes[:, -1] <= 0
+            at[going] = self.children[at[going], is_below.astype(int)]
+            going = going[at[going] != OPEN]
+        return at
+
+    def cuts_to(self, node: int) -> Array:
+        cuts = []
+        while (slot := self.slots[node]) != ROOT:
+            node = slot // 2
+            cuts.append(-self.planes[node] if slot % 2 else self.planes[node])
+        return np.array(cuts[::-1]).reshape(len(cuts), self.planes.shape[1])
+
+    def merged(self) -> tuple[Indices, Indices]:
+        """Equal subtrees once, parents first: the node that each stands for, and its children.
+
+        A test whose two sides are equal is dropped.
+        """
+        keys, labels = self._keys.tolist(), self.labels.tolist()
+        thens, otherwises = self.children.T.tolist()
+        same = list(range(len(labels)))
+        first: dict[object, int] = {}
+        for node in reversed(range(len(labels))):
+            then, otherwise = same[thens[node]], same[otherwises[node]]
+            if labels[node] != SPLIT:
+                same[node] = first.setdefault(labels[node], node)
+            else:
+                key = keys[node], then, otherwise
+                same[node] = then if then == otherwise else first.setdefault(key, node)
+        kept = np.array([*first.values()][::-1])
+        position = np.zeros(len(labels), np.int64)
+        position[kept] = np.arange(len(kept))
+        return kept, position[np.array(same)[self.children[kept]]]
+
+    @collector_paused()
+    def as_rules(self, box: Box, names: list[str], target: Target) -> Rules:
+        kept, children = self.merged()
+        labels = self.labels[kept]
+        splits = kept[labels == SPLIT]
+        _, first, which = np.unique(self._keys[splits], return_index=True, return_inverse=True)
+        distinct = as_tests(box.outward(self.planes[splits[first]]), names)
+        tests = map(distinct.__getitem__, which.tolist())
+        nodes: list[Node] = [
+            Split(next(tests), then, otherwise) if label == SPLIT else Leaf(target.classes[label])
+            for label, then, otherwise in zip(labels.tolist(), *children.T.tolist(), strict=True)
+        ]
+        features = tuple(map(Number, names, zip(box.low.tolist(), box.high.tolist(), strict=True)))
+        return Rules(features, target, tuple(nodes), only_within_ranges=True)
+
+
+class Growth:
+    """The same tree, node for node, on any number of cores."""
+
+    def __init__(self, problem: Problem, effort: Effort, most_regions: int) -> None:
+        self.problem, self.effort, self.regions = problem, effort, 0
+        self._most_regions = most_regions
+        self.open = [Branch(ROOT, np.zeros(0, np.int8))]
+        self._parts: list[Part] = []
+        self._nodes = 0
+
+    def advance(self) -> None:
+        taken, rest = self.open[-_TASKS_A_ROUND:], self.open[:-_TASKS_A_ROUND]
+        cells = _CELLS_A_TASK if self._nodes else _FIRST_CELLS
+        most = min(_NODES_A_TASK, 1 + cells // self.problem.first.shape[1])
+        # Near the limit the steps shrink, so that it is passed by little.
+        most = min(most, 4 + 2 * (self._most_regions - self.regions) // len(taken))
+        tasks = [partial(_grown, self.problem, branch, most) for branch in taken]
+        parts = [tasks[0]()] if len(tasks) == 1 else self.effort.spread(tasks, lambda _: None)
+        for branch, part in zip(taken, parts, strict=True):
+            slots = np.where(part.slots == ROOT, branch.slot, part.slots + 2 * self._nodes)
+            rest += [
+                b._replace(slot=branch.slot if b.slot == ROOT else b.slot + 2 * self._nodes)
+                for b in part.branches
+            ]
+            self._parts.append(part._replace(slots=slots, branches=[]))
+            self._nodes += len(slots)
+            self.regions += part.regions
+        self.open = rest
+
+    def tree(self) -> Tree:
+        empty = np.zeros(0, np.int64), np.zeros(0, np.int64), self.problem.first[:0]
+        columns = zip(empty, *(part[:3] for part in self._parts), strict=True)
+        slots, labels, planes = map(np.concatenate, columns)
+        return Tree(slots, labels, planes, self.regions)
+
+
+def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
+    """The whole tree, or a LimitError that says how much of the box was covered."""
+    with effort.off_the_clock():
+        walk(problem, np.zeros(0, np.int8), 0)
+    growth = Growth(problem, effort, most_regions)
+    with effort.interruptible():
+        while growth.open and growth.regions <= most_regions and not effort.must_stop():
+            growth.advance()
+            effort.report(
+                max(effort.share_used, growth.regions / most_regions), f"{growth.regions:,} regions"
+            )
+    if not growth.open and growth.regions <= most_regions:
+        return growth.tree()
+    points = np.random.default_rng(0).random((_POINTS_FOR_A_SHARE, problem.first.shape[1] - 1))
+    share = np.mean(growth.tree().leaves_at(points) != OPEN)
+    cause = f"the network has more than --max-regions {most_regions:,} in this box"
+    raise LimitError(
+        f"{cause if growth.regions > most_regions else effort.why_stopped}. The "
+        f"{growth.regions:,} regions found cover about {share:.1%} of the box. "
+        "Narrow the box, or explain single rows"
+    )
+
+
+def _grown(problem: Problem, branch: Branch, most_nodes: int) -> Part:
+    if not branch.is_doubtful:
+        return walk(problem, branch.signs, most_nodes)
+    from .highs import step
+
+    return step(problem, branch.signs)

@@ -1,0 +1,256 @@
+"""The depth-first walk through a network's regions (EC-DT: Nguyen, Kasmarik and Abbass 2020).
+
+Once the earlier layers' signs are fixed, a unit is a plane in the input. If it cuts the region, the
+walk takes the side above first, and keeps the simplex table to come back for the other. It stops
+after so many nodes, or at a doubt, and hands back the branches that are still open.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.compiled import kernel, reordering_kernel
+from .problem import CUT_OFF, CUT_ON, NOISE, OFF, ON, Problem, Signs
+from .simplex import DOUBT, NO, THINNEST, YES, Indices, highest, rises
+
+SPLIT = -1
+ROOT = -1
+_UNSURE = -1
+_LEVELS = 64
+_TABLE_CELLS = 20_000_000
+
+
+class Branch(NamedTuple):
+    """The children of node n hang in the slots 2n, above its plane, and 2n + 1."""
+
+    slot: int
+    signs: Signs
+    is_doubtful: bool = False
+
+
+class Part(NamedTuple):
+    """Nodes, parents first. A region is counted at the one leaf that took no choice's lower cut."""
+
+    slots: Indices
+    labels: Indices  # a class, or SPLIT
+    planes: Array
+    regions: int
+    branches: list[Branch]
+
+
+class _Level(NamedTuple):
+    """By level of the stack. The last one in use is the walk's own, and the others wait."""
+
+    tables: Array
+    tight: Indices
+    bounds: Array  # low and high, around the region
+    waiting: Indices  # node, position, choice, number of planes
+
+
+def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
+    """The subtree at `signs`. It is empty if the problem's cuts leave nothing."""
+    size, positions = problem.first.shape[1] - 1, problem.starts[-2] + problem.most_choices
+    room = 2 * size + len(problem.cuts) + positions + 2
+    depth = int(np.clip(_TABLE_CELLS // ((size + 1) * room), 2, _LEVELS))
+    levels = _Level(
+        np.empty((depth, size + 1, room)),
+        np.empty((depth, size), np.int64),
+        np.empty((depth, 2, size)),
+        np.empty((depth, 4), np.int64),
+    )
+    path = np.zeros(positions, np.int8)
+    path[: len(signs)] = signs
+    nodes, planes = np.empty((most_nodes, 2), np.int64), np.zeros((most_nodes, size + 1))
+    count, regions, level, slot, position, is_doubtful = _walk(
+        problem, levels, path, len(signs), nodes, planes
+    )
+    branches = [
+        Branch(2 * node + 1, np.append(path[:at], np.int8(CUT_OFF)))
+        for node, at, _, _ in levels.waiting[: max(level, 0)].tolist()
+    ]
+    branches += [Branch(slot, path[:position], is_doubtful)] * (level >= 0)
+    slots, labels = nodes[:count].T.copy()
+    return Part(slots, labels, planes[:count].copy(), regions, branches)
+
+
+@kernel
+def _walk(
+    problem: Problem, levels: _Level, signs: Signs, given: int, nodes: Indices, found: Array
+) -> tuple[int, int, int, int, int, bool]:
+    """Returns the nodes and regions found, and where it stands: at level -1 if it is through."""
+    size, hidden, pivots = problem.first.shape[1] - 1, problem.starts[-2], problem.most_pivots
+    forms, sizes = np.empty((problem.starts[-1], size + 1)), np.empty(problem.starts[-1])
+    planes = _start(levels)
+    used, count, regions, level, slot, position = 2 * size, 0, 0, 0, ROOT, 0
+    choice, layer = 0 if len(problem.choices) else ~0, 0
+    table, tight, bounds = levels.tables[0], levels.tight[0], levels.bounds[0]
+    for cut in problem.cuts:
+        _copy(cut, 1.0, planes[used])
+        answer = rises(table, tight, planes, used, pivots)
+        if answer != YES:
+            return 0, 0, -1 if answer == NO else 0, slot, given, True
+        used += 1
+    while True:
+        if layer < len(problem.starts) - 1 and position == problem.starts[layer]:
+            _fill_layer(problem, layer, signs, forms, sizes)
+            layer += 1
+        if position >= given and (count == len(nodes) or level + 1 == len(levels.tables)):
+            return count, regions, level, slot, position, False
+        if position >= hidden and choice < 0:
+            nodes[count, 0], nodes[count, 1] = slot, ~choice
+            count += 1
+            regions += not _has_lower_cut(signs, hidden, position)
+            level -= 1
+            if level < 0:
+                return count, regions, level, slot, position, False
+            table, tight, bounds = levels.tables[level], levels.tight[level], levels.bounds[level]
+            node, position, choice, used = levels.waiting[level]
+            slot = 2 * node + 1
+            sign = CUT_OFF
+            layer = np.searchsorted(problem.starts, position, "right")
+            _copy(found[node], 1.0, planes[used])
+        else:
+            one, other = position, -1
+            if position >= hidden:
+                one = hidden + problem.choices[choice, 0]
+                other = hidden + problem.choices[choice, 1]
+            sign = _by_bounds(forms, sizes, one, other, bounds, planes, used)
+            if position < given:
+                sign = signs[position]
+            elif sign == _UNSURE:
+                sign = _by_simplex(table, tight, planes, used, pivots)
+                if sign == _UNSURE:
+                    return count, regions, level, slot, position, True
+            if sign == CUT_ON and position >= given:
+                nodes[count, 0], nodes[count, 1] = slot, SPLIT
+                _copy(planes[used], 1.0, found[count])
+                _push(levels, level, count, position, choice, used)
+                slot, count, level = 2 * count, count + 1, level + 1
+                table = levels.tables[level]
+                tight = levels.tight[level]
+                bounds = levels.bounds[level]
+        signs[position] = sign
+        if position >= hidden:
+            choice = problem.choices[choice, 3 - (sign & ON)]
+        position += 1
+        if sign >= CUT_OFF:
+            _copy(planes[used], 1.0 if sign == CUT_ON else -1.0, planes[used])
+            if rises(table, tight, planes, used, pivots) != YES:
+                return count, regions, level, slot, max(position, given), True
+            used += 1
+        # A tight box costs two programs a feature, and spares one for most units that are left.
+        is_due = position == given or (sign >= CUT_OFF and position > given)
+        if is_due and hidden - position > 5 * size:
+            _tighten(table, tight, planes, used, pivots, bounds)
+
+
+@kernel
+def _start(levels: _Level) -> Array:
+    """Puts level 0 at the cube's lowest corner, and returns the planes with the cube's faces."""
+    _, rows, room = levels.tables.shape
+    size, planes = rows - 1, np.zeros((room, rows))
+    for axis in range(size):
+        planes[axis, axis], planes[size + axis, axis], planes[size + axis, size] = 1, -1, 1
+        levels.tight[0, axis], levels.bounds[0, 0, axis], levels.bounds[0, 1, axis] = axis, 0, 1
+    for row in range(rows):
+        for plane in range(2 * size):
+            levels.tables[0, row, plane] = planes[plane, row]
+    return planes
+
+
+@reordering_kernel
+def _fill_layer(problem: Problem, layer: int, signs: Signs, forms: Array, sizes: Array) -> None:
+    """Each unit as a plane, and the size of the numbers that went into it."""
+    start, end, width = problem.starts[layer], problem.starts[layer + 1], forms.shape[1]
+    before = problem.starts[max(0, layer - 1)]
+    for unit in range(start, end):
+        for axis in range(width):
+            forms[unit, axis] = 0 if layer else problem.first[unit, axis]
+        forms[unit, -1] += problem.bias[unit] * (layer > 0)
+        sizes[unit] = abs(forms[unit, -1])
+    for source in range(before, start):
+        if signs[source] & ON:
+            magnitude = 0.0
+            for axis in range(width):
+                magnitude += abs(forms[source, axis])
+            for unit in range(start, end):
+                weight = problem.weights[unit, source - before]
+                sizes[unit] += abs(weight) * magnitude
+                for axis in range(width):
+                    forms[unit, axis] += weight * forms[source, axis]
+
+
+@kernel
+def _by_bounds(
+    forms: Array, sizes: Array, one: int, other: int, bounds: Array, planes: Array, used: int
+) -> int:
+    """Writes the scaled plane of one unit less another, and gives its sign if a box shows it."""
+    size, norm = bounds.shape[1], 0.0
+    noise = NOISE * (sizes[one] + (sizes[other] if other >= 0 else 0))
+    least = most = planes[used, size] = forms[one, size] - (forms[other, size] if other >= 0 else 0)
+    for axis in range(size):
+        weight = planes[used, axis] = forms[one, axis] - (forms[other, axis] if other >= 0 else 0)
+        norm += abs(weight)
+        least += min(weight * bounds[0, axis], weight * bounds[1, axis])
+        most += max(weight * bounds[0, axis], weight * bounds[1, axis])
+    if norm <= noise:
+        return ON if planes[used, size] > noise else OFF
+    for axis in range(size + 1):
+        planes[used, axis] *= 1 / norm
+    return OFF if most <= 0 else ON if least >= 0 else _UNSURE
+
+
+@kernel
+def _by_simplex(table: Array, tight: Indices, planes: Array, used: int, most_pivots: int) -> int:
+    """The vertex shows one side, so the other is asked first. The plane is left as it was."""
+    size, plane = len(tight), planes[used]
+    value = plane[size]
+    for axis in range(size):
+        value += plane[axis] * table[size, axis]
+    is_upward = value <= THINNEST
+    for _ in range(2):
+        _copy(plane, 1.0 if is_upward else -1.0, plane)
+        answer = rises(table, tight, planes, used, most_pivots)
+        _copy(plane, 1.0 if is_upward else -1.0, plane)
+        if answer != YES:
+            return _UNSURE if answer == DOUBT else OFF if is_upward else ON
+        is_upward = not is_upward
+    return CUT_ON
+
+
+@kernel
+def _tighten(
+    table: Array, tight: Indices, planes: Array, used: int, most_pivots: int, bounds: Array
+) -> None:
+    for side in range(2):
+        for axis in range(len(tight)):
+            _copy(planes[axis], 2.0 * side - 1, planes[used])
+            bounds[side, axis] = (2 * side - 1) * highest(table, tight, planes, used, most_pivots)
+
+
+@kernel
+def _push(levels: _Level, level: int, node: int, position: int, choice: int, used: int) -> None:
+    waiting, tables = levels.waiting[level], levels.tables
+    waiting[0], waiting[1], waiting[2], waiting[3] = node, position, choice, used
+    for row in range(tables.shape[1]):
+        for plane in range(used):
+            tables[level + 1, row, plane] = tables[level, row, plane]
+    for axis in range(levels.tight.shape[1]):
+        levels.tight[level + 1, axis] = levels.tight[level, axis]
+        for side in range(2):
+            levels.bounds[level + 1, side, axis] = levels.bounds[level, side, axis]
+
+
+@kernel
+def _has_lower_cut(signs: Signs, start: int, end: int) -> bool:
+    found = False
+    for position in range(start, end):
+        found |= signs[position] == CUT_OFF
+    return found
+
+
+@kernel
+def _copy(plane: Array, factor: float, target: Array) -> None:
+    for axis in range(len(plane)):
+        target[axis] = factor * plane[axis]

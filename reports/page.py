@@ -1,0 +1,32 @@
+"""The frame of every report: its style, its scripts, and a policy that allows nothing else."""
+
+import base64
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from ..core.figures import counted, percent, with_interval
+from ..core.templates import render
+
+MOST_RULES = 1_000
+_FOLDER = Path(__file__).parent
+
+
+def page(template: str, title: str, **values: Any) -> str:
+    script = "".join((_FOLDER / name).read_text("utf-8") for name in ("tables.js", "form.js"))
+    return str(
+        render(
+            __file__,
+            template,
+            title=title,
+            style=Markup((_FOLDER / "page.css").read_text("utf-8")),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            counted=counted,
+            percent=percent,
+            with_interval=with_interval,
+            **values,
+        )
+    )

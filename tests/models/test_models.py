@@ -1,0 +1,245 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from networks import linear_model
+from skl2onnx import to_onnx
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from tables import uniform_table
+
+import rulescope as rs
+from rulescope.api.inputs.binding import Binding
+from rulescope.files.tables import Reading
+
+TABLE = uniform_table(101)
+WEIGHTS = [1, -1, 0.5, -0.5]
+LOGITS = TABLE.to_numpy() @ WEIGHTS + 1e-4
+POSITIVE = (LOGITS > 0).astype(int).tolist()
+
+
+def answers(model, data=TABLE, *, target=None, classes=None):
+    binding = Binding(model, data, target=target, classes=classes, reading=Reading())
+    return [binding.model.target.classes[at] for at in binding.model.predict(binding.rows.frame)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {},
+        {"last": "Sigmoid"},
+        {"batch": 1},
+        {"batch": 8},
+        {"input_shape": ["N", 1, 2, 2]},
+        {"input_shape": [1, 1, 1, 4], "batch": 1},
+        {"input_shape": [2, 2], "batch": 1},
+        {"input_shape": [4], "batch": 1},
+        {"input_shape": ["N", "M"]},
+    ],
+    ids=str,
+)
+def test_onnx_forms(form):
+    assert answers(linear_model(WEIGHTS, 1e-4, **form)) == POSITIVE
+
+
+def test_classes_name_unnamed_outputs():
+    model = linear_model(np.eye(4)[:, :3])
+    best = TABLE.to_numpy()[:, :3].argmax(axis=1)
+    assert answers(model) == best.tolist()
+    assert answers(model, classes=["z", "y", "x"]) == ["zyx"[at] for at in best]
+    with pytest.raises(rs.ModelError, match="has 3 classes, but 2 names"):
+        answers(model, classes=["a", "b"])
+
+
+def test_weights_in_a_file_beside_the_model(tmp_path):
+    model = linear_model(WEIGHTS, 1e-4)
+    onnx.save(
+        model, tmp_path / "m.onnx", save_as_external_data=True, location="w", size_threshold=0
+    )
+    assert answers(tmp_path / "m.onnx") == POSITIVE
+    (tmp_path / "w").unlink()
+    with pytest.raises(rs.ModelError, match="weights file"):
+        answers(tmp_path / "m.onnx")
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "width (cm)": rng.random(200).round(2).astype(np.float32),
+            "code": rng.choice(["007", "010", "7"], 200),
+            "answer": rng.choice(["yes", "no", "none"], 200),
+        }
+    )
+    labels = np.where(table["code"] == "007", "a", np.where(table["answer"] == "none", "b", "c"))
+    columns = make_column_transformer((StandardScaler(), [0]), (OneHotEncoder(), [1, 2]))
+    return make_pipeline(columns, LogisticRegression()).fit(table, labels), table
+
+
+@pytest.mark.parametrize("form", ["estimator", "zipmap", "tensors"])
+@pytest.mark.parametrize("source", ["frame", "file"])
+def test_a_pipeline_gets_its_columns_by_name_and_its_text_as_spelled(
+    pipeline, form, source, tmp_path
+):
+    model, table = pipeline
+    expected = model.predict(table).tolist()
+    if form != "estimator":
+        model = to_onnx(model, table[:1], options={"zipmap": form == "zipmap"})
+    data = table.iloc[:, ::-1].assign(unused=1)
+    if source == "file":
+        data.to_csv(data := tmp_path / "t.csv", index=False)
+    assert answers(model, data) == expected
+    binding = Binding(model, data, target=None, classes=None, reading=Reading())
+    assert [feature.name for feature in binding.model.features] == list(table)
+
+
+@pytest.mark.parametrize("form", ["one-hot", "ordinal", "imputed", "one tensor", "train"])
+def test_an_export_knows_its_categories_wherever_its_encoder_stands(form, tmp_path):
+    table = pd.DataFrame({"size": ["s", "m", "l"] * 20, "sex": ["f", "m"] * 30}, dtype=object)
+    labels, model = (table["sex"] == "f").astype(int), tmp_path / "m.onnx"
+    if form == "train":
+        rs.train(table.assign(y=labels), target="y", hidden=[2], output=model)
+    else:
+        steps = [OneHotEncoder(handle_unknown="ignore")]
+        if form == "ordinal":
+            steps = [OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)]
+        if form == "imputed":
+            steps.insert(0, SimpleImputer(missing_values="", strategy="most_frequent"))
+        encoder = make_column_transformer((make_pipeline(*steps), [0, 1]))
+        rows = table.to_numpy(str).astype(object) if form == "one tensor" else table
+        pipeline = make_pipeline(encoder, LogisticRegression()).fit(rows, labels)
+        model = to_onnx(pipeline, rows.astype(str) if form == "one tensor" else rows)
+    (data := tmp_path / "t.csv").write_text("size,sex\nxl,f\ns,NA\nl,s\n")
+    with pytest.warns(rs.RulescopeWarning) as caught:
+        frame = Binding(model, data, target=None, classes=None, reading=Reading()).rows.frame
+    assert frame["sex"].isna().tolist() == [False, True, False]
+    assert [str(warning.message) for warning in caught] == [
+        "in 'size', 1 row has a category unknown to the model: 'xl'",
+        "in 'sex', 1 row has a category unknown to the model: 's'",
+    ]
+
+
+def test_a_function_gets_the_types_that_it_was_shown():
+    table = pd.DataFrame(
+        {
+            "n": [1, 2, 3],
+            "flag": [True, False, True],
+            "level": pd.Categorical([10, 20, 10]),
+            "text": ["a", None, "b"],
+            5: np.float32([0.1, 0.2, np.nan]),
+        }
+    )
+
+    def model(rows):
+        pd.testing.assert_frame_equal(rows, table)
+        return rows["text"].fillna("gap")
+
+    assert answers(model, table) == ["a", "gap", "b"]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x @ WEIGHTS + 1e-4,
+        lambda x: 1 / (1 + np.exp(-(x @ WEIGHTS + 1e-4))),
+        lambda x: x @ WEIGHTS + 1e-4 > 0,
+        lambda x: [float(z > 0) for z in x @ WEIGHTS + 1e-4],
+        lambda x: np.c_[0 * x[:, 0], x @ WEIGHTS + 1e-4],
+    ],
+    ids=["logit", "probability", "bool", "list", "scores"],
+)
+def test_what_a_function_may_return(function):
+    assert answers(function, TABLE.to_numpy()) == POSITIVE
+
+
+def test_pytorch_modules():
+    torch = pytest.importorskip("torch")
+    layer = torch.nn.Linear(4, 1)
+    with torch.no_grad():
+        layer.weight[:], layer.bias[:] = torch.tensor(WEIGHTS), 1e-4
+
+    class Squashing(torch.nn.Sequential):
+        def forward(self, rows):
+            return torch.sigmoid(super().forward(rows)).squeeze(-1)
+
+    dropping = torch.nn.Sequential(torch.nn.Dropout(0.9), layer)
+    assert answers(dropping) == POSITIVE
+    assert dropping.training
+    assert answers(Squashing(layer)) == POSITIVE
+    assert answers(torch.nn.Sequential(layer, torch.nn.Sigmoid()).double()) == POSITIVE
+    wide = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.ReLU(), torch.nn.Linear(8, 3))
+    assert answers(wide) == wide(torch.tensor(TABLE.to_numpy()).float()).argmax(1).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("regressor", [LinearRegression(), MLPRegressor(max_iter=2)])
+def test_a_regressor_is_refused(regressor):
+    rows = TABLE.to_numpy(np.float32)
+    regressor.fit(rows, LOGITS)
+    for model in (regressor, make_pipeline(regressor), to_onnx(regressor, rows[:1])):
+        with pytest.raises(rs.ModelError, match="declares itself a regressor"):
+            answers(model, rows)
+
+
+def test_a_label_does_not_hide_nan():
+    rows = TABLE.to_numpy(np.float32)
+    classifier = LogisticRegression().fit(rows, POSITIVE)
+    classifier.coef_[0, 0] = np.nan
+    for model in (classifier, to_onnx(classifier, rows[:1]), linear_model([np.nan, 1, 1, 1])):
+        with pytest.raises(rs.ModelError, match="returns NaN"):
+            answers(model, rows)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (LogisticRegression(), "not fitted"),
+        (StandardScaler(), "no classifier"),
+        (42, "not a int|not of type int"),
+        (lambda rows: [1], "must answer each row"),
+        (lambda rows: rows["absent"], "KeyError: 'absent'"),
+    ],
+)
+def test_what_is_no_classifier_is_named(model, message):
+    with pytest.raises(rs.ModelError, match=message):
+        answers(model)
+
+
+@pytest.mark.parametrize("name", ["adult", "car", "magic", "monk2", "segment", "splice"])
+def test_public_tabular_models_answer_as_onnxruntime_does(shared, name):
+    folder = shared / "tabular" / name
+    table = pd.read_csv(folder / "test.csv")
+    target, inputs = table.columns[-1], table.iloc[:, :-1]
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    feed = {
+        port.name: (inputs if port.name == "X" else inputs[[port.name]]).to_numpy(
+            object if "string" in port.type else np.float32
+        )
+        for port in session.get_inputs()
+    }
+    expected = session.run(None, feed)[0].tolist()
+    assert answers(folder / "model.onnx", folder / "test.csv", target=target) == expected
+    if (path := folder / "model_torch.onnx").exists():
+        classes = json.loads(path.with_suffix(".classes.json").read_text())
+        found = answers(path, folder / "test.csv", target=target, classes=classes)
+        assert (table[target] == found).mean() > 0.8
+
+
+def test_public_exports_answer_as_onnxruntime_does(shared):
+    paths = sorted((shared / "onnx").glob("*.onnx"))
+    assert paths
+    for path in paths:
+        session = onnxruntime.InferenceSession(path)
+        (port,) = session.get_inputs()
+        shape = [size if isinstance(size, int) else 1 for size in port.shape]
+        rows = np.random.default_rng(0).normal(size=(20, np.prod(shape))).astype(np.float32)
+        scores = [session.run(None, {port.name: row.reshape(shape)})[0].ravel() for row in rows]
+        assert answers(path, rows) == [s.argmax() if len(s) > 1 else s[0] > 0 for s in scores], path
