@@ -133,7 +133,7 @@ def extract(
                 asked, features, method, budget, linear, min_fidelity, named, max_regions
             )
             real, whole, unseen = _split(asked, whole, unseen, effort)
-            with effort.saving(0.2 if boolean else 0):
+            with effort.reserving(0.2 if boolean else 0):
                 rules, notes = search.run(real, whole, effort)
             result = Extraction(
                 rules=rules,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import Mask
 from ..core.effort import Effort, Progress
 from ..core.errors import DataError, OptionError, RulesError, errors_in, listing, warn
 from ..core.figures import counted, percent, with_interval
@@ -23,7 +24,7 @@ from ..files.output import require_writable
 from ..files.paths import FilePath, is_path
 from ..files.tables import Data, Reading, open_table, read_whole
 from ..files.text import read_text
-from ..logic.evaluate import Mask, classify
+from ..logic.evaluate import classify
 from ..logic.features import Category, Feature, Target
 from ..logic.frames import describe, loose_name, match_columns
 from ..logic.printer import print_body
@@ -119,7 +120,7 @@ def refine(
     run = partial(_run, units, features, classes, frame, truth, effort)
     # The first task leaves no row out, and gives the rules that are shown.
     tasks = [partial(run, fold_of == fold) for fold in range(-1, folds)]
-    (rules, _, _), *parts = effort.spread(
+    (rules, _, _), *parts = effort.run_parallel(
         tasks,
         lambda done: effort.report(done / len(tasks), "refining in folds"),
         in_processes=folds > 10,

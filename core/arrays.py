@@ -4,3 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[np.float64]
+Mask = npt.NDArray[np.bool_]
+Indices = npt.NDArray[np.intp]
+Integers = npt.NDArray[np.int64]
+"""For compiled code and saved files, which need one width on every platform."""

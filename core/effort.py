@@ -80,7 +80,7 @@ class Effort:
         return f"the time limit of {self._time_limit:g} s was reached"
 
     @contextmanager
-    def saving(self, share: float) -> Iterator[None]:
+    def reserving(self, share: float) -> Iterator[None]:
         """Keep a share of the remaining time for what follows the block."""
         saved = self.seconds_left * share if math.isfinite(self._deadline) else 0
         self._deadline -= saved
@@ -105,7 +105,7 @@ class Effort:
         if self._progress:
             self._progress(done, state)
 
-    def spread(
+    def run_parallel(
         self,
         tasks: Iterable[Callable[[], Result]],
         done: Callable[[int], None],

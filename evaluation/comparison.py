@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..api.inputs.binding import NO_LABEL, label_positions
+from ..core.arrays import Indices
 from ..core.errors import DataError, listing
-from ..logic.claims import Side, counterparts
-from ..logic.evaluate import Indices, classes_at, leaves_reached
+from ..logic.claims import Side, match_classes
+from ..logic.evaluate import classes_at, leaves_reached
 from ..logic.features import Boolean, Category, Feature, default_names
 from ..logic.frames import typed_frame
 from ..logic.rules import Rules
@@ -29,7 +30,7 @@ class Comparison:
         self.rules, self.trial = rules, trial
         theirs = model.target.classes
         side = Side.of_model("the model", model.features, model.target)
-        matching, self.notes = counterparts(Side.of(name, rules), side, rules.target.classes)
+        matching, self.notes = match_classes(Side.of(name, rules), side, rules.target.classes)
         positions = [
             theirs.index(matching[label]) if matching[label] in theirs else _NO_SUCH_CLASS
             for label in rules.target.classes

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import Indices
 from ..core.streams import Stream
-from ..logic.evaluate import Indices
 from .measure import RuleFigures, wilson_interval
 
 # Cohen's kappa, since plain agreement flatters when one class is common.

@@ -6,8 +6,9 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import Indices
 from ..logic.conditions import Concept, Condition, walk
-from ..logic.evaluate import Evaluator, Indices
+from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..logic.size import condition_count

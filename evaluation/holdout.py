@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..core.arrays import Indices
 from ..core.streams import Stream
-from ..logic.evaluate import Indices
 
 _ONE_IN = 5
 

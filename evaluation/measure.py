@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..logic.evaluate import Indices, Mask
+from ..core.arrays import Indices, Mask
 from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules

@@ -7,10 +7,11 @@ import pandas as pd
 
 from ..api.inputs.binding import NO_LABEL, Rows, label_positions
 from ..core import limits
+from ..core.arrays import Indices
 from ..core.effort import Effort
 from ..core.errors import listing, warn
 from ..core.streams import Stream
-from ..logic.evaluate import Indices, classes_at, classify, leaves_reached
+from ..logic.evaluate import classes_at, classify, leaves_reached
 from ..logic.rules import Rules
 from ..models.model import Model
 from ..models.points import all_points, answers_at, frame_of, random_points

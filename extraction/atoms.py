@@ -11,7 +11,7 @@ from ..logic.conditions import Concept, Concepts, Condition, Flag, Member, Missi
 from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
-from ..logic.wording import opposite
+from ..logic.simplify import opposite
 from .bitsets import Bits, pack
 from .sample import Matrix, to_frame
 

@@ -6,10 +6,9 @@ plane with one hidden layer, and one in each region of any ReLU layers before it
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Indices
 from ..core.effort import Effort
 from ..logic.box import Box, as_tests
-from ..logic.evaluate import Indices
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
 from ..models.layers import Activation, Layer, Network

@@ -14,7 +14,8 @@ from ..evaluation.trial import Trial, figures
 from ..logic.box import Box
 from ..logic.features import Feature
 from ..logic.printer import print_body, print_condition
-from ..logic.rules import Rule, Rules
+from ..logic.rules import Rules
+from ..logic.ruleset import Rule
 from ..logic.verdict import Verdict
 from ..models.model import Model
 from ..proofs.regions.problem import Problem

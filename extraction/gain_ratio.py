@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Indices
 from ..core.effort import Effort
-from ..logic.evaluate import Indices
 from .entropy import entropy, information_gain
 
 _FEWEST_ROWS = 2

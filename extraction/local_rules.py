@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Indices, Mask
 from ..logic.box import Box, as_tests
 from ..logic.conditions import OPPOSITE, Compare, Condition, all_of
-from ..logic.evaluate import Evaluator, Indices, Mask
+from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
-from ..logic.rules import Rule, Rules
+from ..logic.rules import Rules
+from ..logic.ruleset import Rule
 from ..models.layers import Network
 from ..proofs.bounds import with_score_per_class
 from ..proofs.regions.highs import facets
@@ -31,7 +32,7 @@ def region_around(network: Network, point: Array) -> tuple[Array, Mask, int]:
 
 def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> Condition:
     """That each plane is on its side, without the tests that the box and the others imply."""
-    inner = box.inward(planes)
+    inner = box.to_unit_planes(planes)
     varying = np.flatnonzero(inner[:, :-1].any(axis=1))
     kept = varying[facets(inner[varying] * np.where(is_above[varying], 1, -1)[:, None])]
     return all_of(

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Indices
 from ..logic.conditions import MIRRORED, Compare, Condition, Flag, Term, at_least
 from ..logic.decimals import shortest_between, significant
-from ..logic.evaluate import Evaluator, Indices
+from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Feature
-from ..logic.wording import opposite
+from ..logic.simplify import opposite
 
 Worth = npt.NDArray[np.int8]
 """For each row, 1 if the condition should hold there, -1 if it should not, and 0 if it is moot."""

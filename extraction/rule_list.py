@@ -51,7 +51,7 @@ def extract_list(
         return default_rule(model, real)
     left = budget
     while True:
-        with effort.saving(0.5 if concepts else 0):
+        with effort.reserving(0.5 if concepts else 0):
             found = search_list(encoding, budget=left, linear=linear, share=share, effort=effort)
         rules = tidy(found, sample, is_real=order < len(real))
         if rules.conditions <= budget or not concepts:

@@ -6,6 +6,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
+from ..core.arrays import Mask
 from ..logic.conditions import (
     TRUE,
     And,
@@ -18,9 +19,10 @@ from ..logic.conditions import (
     conjuncts,
     parts,
 )
-from ..logic.evaluate import Evaluator, Mask
-from ..logic.rules import Rule, Rules
-from ..logic.wording import merge_categories
+from ..logic.evaluate import Evaluator
+from ..logic.rules import Rules
+from ..logic.ruleset import Rule
+from ..logic.simplify import merge_categories
 from .rounding import Worth, round_sum
 from .sample import Sample, to_frame
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.arrays import Indices, Mask
 from ..core.effort import Effort
 from ..core.streams import Stream
 from ..evaluation.measure import wilson_interval
 from ..logic.conditions import Concepts, Condition, all_of, negation
-from ..logic.evaluate import Evaluator, Indices, Mask, classify
+from ..logic.evaluate import Evaluator, classify
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
-from ..logic.wording import merge_categories
+from ..logic.simplify import merge_categories
 from ..models.model import UNKNOWN_CLASS, Model
 from .atoms import Atoms
 from .queries import Mixer

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Mask
 from .conditions import Compare, Term
-from .evaluate import Mask
 from .features import Feature, Number
 
 
@@ -29,17 +28,17 @@ class Box(NamedTuple):
     def free(self) -> Mask:
         return np.asarray(self.high > self.low)
 
-    def inward(self, planes: Array) -> Array:
+    def to_unit_planes(self, planes: Array) -> Array:
         weights = planes[:, :-1]
         scaled = (weights * (self.high - self.low))[:, self.free]
         return np.ascontiguousarray(np.column_stack([scaled, weights @ self.low + planes[:, -1]]))
 
-    def outward(self, planes: Array) -> Array:
+    def from_unit_planes(self, planes: Array) -> Array:
         weights = np.zeros((len(planes), len(self.low)))
         weights[:, self.free] = planes[:, :-1] / (self.high - self.low)[self.free]
         return np.column_stack([weights, planes[:, -1] - (weights * self.low).sum(axis=1)])
 
-    def point(self, inner: Array) -> Array:
+    def from_unit_point(self, inner: Array) -> Array:
         point = self.low.copy()
         point[self.free] += inner * (self.high - self.low)[self.free]
         return point.clip(self.low, self.high)

@@ -62,7 +62,7 @@ class Claim:
             if feature.name not in known:
                 hint = suggestion(feature.name, known)
                 raise RulesError(f"neither side has the feature {feature.name!r}{hint}")
-        assumptions = (*self.assumptions, over(assumption, self.features))
+        assumptions = (*self.assumptions, with_features(assumption, self.features))
         return replace(self, assumptions=assumptions, text=f"{self.text} {words}")
 
     def verdict(self, status: Status, reason: str, *notes: str) -> Verdict:
@@ -94,7 +94,7 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
             raise RulesError(f"{first.name} has no true class to imply from; put the rules first")
         silent = 0 if set(ours) == {0, 1} else ours[0] if is_binary else first.default
         claimed = tuple(label for label in ours if label != silent)
-    counterpart, notes = counterparts(first, second, claimed)
+    counterpart, notes = match_classes(first, second, claimed)
     violations = frozenset(
         (ours.index(label), at)
         for label in claimed
@@ -108,7 +108,7 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
     return Claim(first, second, shared_features(first, second), violations, text, notes=notes)
 
 
-def over(rules: Rules, features: Sequence[Feature]) -> Rules:
+def with_features(rules: Rules, features: Sequence[Feature]) -> Rules:
     """The same rules, speaking of the features that a claim has settled on."""
     if rules.features == tuple(features) and not rules.only_within_ranges:
         return rules
@@ -163,7 +163,7 @@ def _merged(ours: Feature, theirs: Feature, first: Side, second: Side) -> Featur
     )
 
 
-def counterparts(
+def match_classes(
     first: Side, second: Side, claimed: Sequence[Label]
 ) -> tuple[dict[Label, Label], tuple[str, ...]]:
     """The second side's name for each class of the first, and a note if they go by position."""

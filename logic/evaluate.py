@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from ..core.arrays import Array, Indices, Mask
 from .conditions import (
     QUANTIFIERS,
     RELATIONS,
@@ -27,10 +28,7 @@ from .conditions import (
 from .features import Label
 from .frames import as_frame, typed_frame
 from .nodes import Leaf
-from .rules import Rules
-
-Mask = npt.NDArray[np.bool_]
-Indices = npt.NDArray[np.intp]
+from .ruleset import RuleSet
 
 NO_PREDICTION = -1
 
@@ -81,9 +79,7 @@ class Evaluator:
                 result = RELATIONS[QUANTIFIERS[quantifier]](self._passed(items, rows), count)
         return result
 
-    def total(
-        self, terms: tuple[Term, ...], rows: Indices | slice = slice(None)
-    ) -> npt.NDArray[np.float64]:
+    def total(self, terms: tuple[Term, ...], rows: Indices | slice = slice(None)) -> Array:
         total: Any = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             for term in terms:
@@ -100,7 +96,7 @@ class Evaluator:
         return passed
 
 
-def leaves_reached(rules: Rules, frame: pd.DataFrame) -> Indices:
+def leaves_reached(rules: RuleSet, frame: pd.DataFrame) -> Indices:
     """For each row of a typed frame the index of its leaf, or NO_PREDICTION outside the domain."""
     evaluator = Evaluator(frame, rules.used_concepts)
     reached = np.full(len(frame), NO_PREDICTION, np.intp)
@@ -118,29 +114,29 @@ def leaves_reached(rules: Rules, frame: pd.DataFrame) -> Indices:
     return reached
 
 
-def classes_at(rules: Rules, leaves: Indices) -> Indices:
+def classes_at(rules: RuleSet, leaves: Indices) -> Indices:
     """The position among the target's classes of each leaf's label. NO_PREDICTION stays."""
     position = {label: index for index, label in enumerate(rules.target.classes)}
     by_node = [position[node.label] if isinstance(node, Leaf) else 0 for node in rules.nodes]
     return np.array([*by_node, NO_PREDICTION], np.intp)[leaves]
 
 
-def classify(rules: Rules, frame: pd.DataFrame) -> Indices:
+def classify(rules: RuleSet, frame: pd.DataFrame) -> Indices:
     return classes_at(rules, leaves_reached(rules, frame))
 
 
-def classify_one(rules: Rules, values: Mapping[str, object]) -> int:
+def classify_one(rules: RuleSet, values: Mapping[str, object]) -> int:
     row = pd.DataFrame([values], dtype=object)
     return int(classify(rules, typed_frame(row, rules.used_features, needed_by="the rules"))[0])
 
 
-def predict(rules: Rules, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
+def predict(rules: RuleSet, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
     frame = as_frame(rows, [feature.name for feature in rules.features])
     classes = classify(rules, typed_frame(frame, rules.used_features, needed_by="the rules"))
     return labels_at(rules, classes)
 
 
-def labels_at(rules: Rules, classes: Indices) -> npt.NDArray[Any]:
+def labels_at(rules: RuleSet, classes: Indices) -> npt.NDArray[Any]:
     """Integer labels as an integer array where that is possible; None for no prediction."""
     labels: list[Label | None] = list(rules.target.classes)
     if rules.only_within_ranges:

@@ -13,6 +13,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from ..core.arrays import Array, Mask
 from ..core.errors import DataError, listing, suggestion
 from .features import Boolean, Category, Feature, Number, default_names
 from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
@@ -73,9 +74,7 @@ def typed_frame(
     return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)), copy=False)
 
 
-def typed_column(
-    column: "pd.Series[Any]", kind: type[Feature]
-) -> "pd.Categorical[Any] | npt.NDArray[np.float64]":
+def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categorical[Any] | Array":
     if kind is Category:
         codes, values = pd.factorize(column)
         spelled = pd.Categorical([spell_value(value) or None for value in values])
@@ -134,7 +133,7 @@ def _as_number(value: Any) -> float | None:
         return None
 
 
-def _cell_error(column: "pd.Series[Any]", wrong: npt.NDArray[np.bool_], expected: str) -> DataError:
+def _cell_error(column: "pd.Series[Any]", wrong: Mask, expected: str) -> DataError:
     row = int(np.argmax(wrong))
     value = spell_value(column.iloc[row])
     return DataError(f"{column.name!r} holds {value[:60]!r} in row {row + 1}, not {expected}")

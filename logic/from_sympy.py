@@ -1,7 +1,5 @@
 """A sympy formula to rules."""
 
-from dataclasses import replace
-
 import sympy
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
@@ -24,17 +22,20 @@ from .conditions import (
 )
 from .features import Boolean, Category, Feature, Number
 from .printer import print_condition
-from .rules import Rules
 from .scope import require_shallow
 
 
-def from_sympy(formula: sympy.Basic, features: tuple[Feature, ...] = ()) -> Rules:
-    """With `features`, the symbols that `to_sympy` gives their tests are understood as well."""
+def from_sympy(
+    formula: sympy.Basic, features: tuple[Feature, ...] = ()
+) -> tuple[tuple[Feature, ...], Condition]:
+    """Return `features` with those that the formula adds, and the formula as a condition.
+
+    The symbols that `to_sympy` gives to tests of `features` are read as those tests.
+    """
     reader = _Reader(features)
     condition = reader.condition(formula, 1)
     implied = sorted(reader.implied.values(), key=lambda feature: (len(feature.name), feature.name))
-    rules = Rules.from_formula((*features, *implied), condition)
-    return replace(rules, declares_features=bool(features))
+    return (*features, *implied), condition
 
 
 class _Reader:

@@ -11,10 +11,12 @@ from ..core import limits
 from ..core.errors import RulesError, suggestion
 from .condition_parser import ConditionReader, name_of, subtrees, text_of
 from .conditions import Concepts
-from .exports.json import from_json, require_known_version
+from .exports.json import from_json
 from .features import Boolean, Category, Feature, Label, Number, Target
+from .format_version import require_known_version
 from .nodes import Leaf, NodeList, Split
-from .rules import Rules, require_class
+from .rules import Rules
+from .ruleset import require_class
 from .scope import Scope
 from .syntax import Syntax, parse_tree, pointing_at
 

@@ -137,11 +137,11 @@ class _Reader:
 
 
 def _require_disjoint(overlap: Rules) -> None:
-    from .sat.encoding import Encoding
+    from .sat.encoder import RuleEncoder
     from .sat.inputs import inputs_where
 
-    encoding = Encoding(overlap.features, Effort())
-    for values in inputs_where(encoding, [encoding.holds(overlap)]):
+    encoder = RuleEncoder(overlap.features, Effort())
+    for values in inputs_where(encoder, [encoder.holds(overlap)]):
         point = "".join("1" if value else "0" for value in values.values())
         raise RulesError(f"the input {point} is in both the on-set and the off-set")
 

@@ -20,10 +20,10 @@ from .conditions import (
     conjuncts,
     negation,
 )
-from .exports.json import VERSION
 from .features import Boolean, Category, Feature, Label, Number
+from .format_version import VERSION
 from .nodes import Leaf, Split, nesting, splits_of
-from .rules import Rules
+from .ruleset import RuleSet
 from .spelling import spell_label, spell_name, spell_number
 
 _WIDTH = 92
@@ -31,7 +31,7 @@ _NOTE_COLUMN = 60
 _INDENT = "  "
 
 
-def print_rules(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
+def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
     """The whole file. `notes` maps the index of a leaf to a comment for its line."""
     lines = [f"# rulescope rules {VERSION}", *map(_declaration, rules.features)]
     lines.append(f"target {spell_name(rules.target.name)}: {_set(rules.target.classes)}")
@@ -40,7 +40,7 @@ def print_rules(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
     return "\n".join([*lines, "", print_body(rules, notes)])
 
 
-def print_body(rules: Rules, notes: Mapping[int, str] | None = None) -> str:
+def print_body(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
     """The named parts and the rules, without the declarations."""
     lines = [
         (line, -1)
@@ -90,7 +90,7 @@ def print_formula(term: Condition) -> str:
 class RulePrinter:
     """Prints single rules, each on one line."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         self._rules, self._is_tree = rules, nesting(rules.nodes) > 1
         self._parents = {
             child: (index, split, passed)
@@ -147,7 +147,7 @@ def _magnitude(term: Term) -> str:
     return source if weight == 1 else f"{spell_number(weight)} * {source}"
 
 
-def _block(rules: Rules, root: int, indent: str) -> Iterator[tuple[str, int]]:
+def _block(rules: RuleSet, root: int, indent: str) -> Iterator[tuple[str, int]]:
     """The lines of the block at `root`, each with the node that it ends in, or -1."""
     is_tree = _nests(rules, root)
     pending = [(root, indent, True)]
@@ -167,7 +167,7 @@ def _block(rules: Rules, root: int, indent: str) -> Iterator[tuple[str, int]]:
             pending.append((split.then, indent + _INDENT, True))
 
 
-def _nests(rules: Rules, index: int) -> bool:
+def _nests(rules: RuleSet, index: int) -> bool:
     """Whether a block holds another. Its chains then read better as `else if`."""
     while isinstance(split := rules.nodes[index], Split):
         if _single_word(rules, split.then) is None:
@@ -177,7 +177,7 @@ def _nests(rules: Rules, index: int) -> bool:
     return False
 
 
-def _single_word(rules: Rules, index: int) -> str | None:
+def _single_word(rules: RuleSet, index: int) -> str | None:
     node = rules.nodes[index]
     if isinstance(node, Leaf):
         return spell_label(node.label)

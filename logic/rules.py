@@ -1,27 +1,18 @@
-"""A rule set: a list, a tree or a formula, with the features and classes that it speaks of."""
+"""`Rules`, the public class: a `RuleSet` that can also predict, print and convert itself.
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+The evaluator, the printer and the converters work on `RuleSet`, so they lie below this module.
+Those that need pandas, sympy or jinja2 are imported on first use.
+"""
 
-from ..core import limits
-from ..core.errors import RulesError, suggestion
-from .conditions import (
-    Compare,
-    Concept,
-    Concepts,
-    Condition,
-    all_of,
-    distinct_parts,
-    features_read,
-    negation,
-    threshold,
-)
-from .features import Feature, Label, Number, Target
-from .nodes import Leaf, Node, NodeList, Split, in_reading_order, nesting, splits_of
-from .scope import Scope
-from .size import condition_count
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from .conditions import Condition
+from .features import Feature, Label, Target
+from .nodes import Leaf, NodeList
+from .printer import print_rules
+from .ruleset import RuleSet
 
 if TYPE_CHECKING:
     import numpy.typing as npt
@@ -29,39 +20,45 @@ if TYPE_CHECKING:
     import sympy
 
 
-class Rule(NamedTuple):
-    condition: Condition
-    label: Label
-
-
 @dataclass(frozen=True, repr=False)
-class Rules:
-    """An immutable rule set, checked when built. `str` gives text that parses back to it."""
+class Rules(RuleSet):
+    """An immutable rule list, decision tree or formula, with its features and classes.
 
-    features: tuple[Feature, ...]
-    target: Target
-    nodes: tuple[Node, ...]
-    concepts: Concepts = ()
-    only_within_ranges: bool = False
-    # False for a formula, or other text whose features were implied by their use.
-    declares_features: bool = field(default=True, compare=False)
+    Rules come from `extract`, `load_rules` and `parse_rules`, and are validated when built.
+    `str(rules)` gives text that parses back to an equal value.
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "features", tuple(self.features))
-        object.__setattr__(self, "concepts", tuple(self.concepts))
-        scope = Scope(self.features)
-        for name, condition in self.concepts:
-            scope.define(name, condition)
-        object.__setattr__(self, "nodes", in_reading_order(self.nodes, scope.names))
-        for node in self.nodes:
-            if isinstance(node, Leaf):
-                require_class(node.label, self.target)
-                continue
-            scope.check(node.test)
-            if node.name is not None:
-                scope.claim(node.name)
-        if nesting(self.nodes) > limits.TREE_NESTING:
-            raise RulesError(f"the tree nests deeper than the limit of {limits.TREE_NESTING}")
+    Attributes
+    ----------
+    features : tuple of Number, Category or Boolean
+        The input columns, each with its `name`.
+    target : Target
+        The `name` of what is predicted, and its `classes`.
+    nodes : tuple of Split or Leaf
+        The tests and the outcomes, with the root first.
+    concepts : tuple of (str, Condition)
+        The conditions that `let` names.
+    only_within_ranges : bool
+        Whether a row outside the features' ranges gets no prediction.
+    declares_features : bool
+        False if the features were inferred from their use, as in a bare formula.
+    conditions : int
+        The size of the rules: each comparison, item of an m-of-n and term of a sum counts 1.
+    leaves : int
+        The number of rules, the default one included.
+    default : str or int
+        The class of the last `else`.
+    used_features : tuple of Number, Category or Boolean
+        The features that a prediction can depend on.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> rules = rs.parse_rules('if age < 21 or debt > 0.4 then "deny" else "grant"')
+    >>> rules
+    <Rules for 'class': 2 rules, 2 conditions>
+    >>> [feature.name for feature in rules.features], rules.default
+    (['age', 'debt'], 'grant')
+    """
 
     @classmethod
     def from_list(
@@ -73,7 +70,39 @@ class Rules:
         *,
         concepts: Iterable[tuple[str, Condition]] = (),
     ) -> Self:
-        """Rules of which the first to match decides."""
+        """Build a rule list, in which the first rule that matches decides.
+
+        Parameters
+        ----------
+        features : iterable of Number, Category or Boolean
+            The input columns.
+        target : Target
+            The name of what is predicted, and its classes.
+        rules : iterable of (Condition, str or int)
+            Each rule's condition and class, in order.
+        default : str or int
+            The class of a row that no rule matches.
+        concepts : iterable of (str, Condition), optional
+            Named conditions that the rules use. Each may use those before it.
+
+        Returns
+        -------
+        Rules
+
+        Raises
+        ------
+        RulesError
+            If a condition does not fit the features, or a class is not one of the target's.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> old = rs.parse_rules("if x > 9 then 2 if x > 5 then 1 else 0")
+        >>> first, second, last = old.as_list()
+        >>> shorter = rs.Rules.from_list(old.features, old.target, [second], last.label)
+        >>> shorter.predict([[3], [10]]).tolist()
+        [0, 1]
+        """
         nodes = NodeList()
         cases = [(condition, nodes.add(Leaf(label))) for condition, label in rules]
         root = nodes.chain(cases, nodes.add(Leaf(default)))
@@ -81,30 +110,122 @@ class Rules:
 
     @classmethod
     def from_formula(cls, features: Iterable[Feature], formula: Condition) -> Self:
+        """Build rules that give 1 where a condition holds and 0 elsewhere.
+
+        Parameters
+        ----------
+        features : iterable of Number, Category or Boolean
+            The input columns.
+        formula : Condition
+            The condition, such as that of one rule from `as_list` or `paths`.
+
+        Returns
+        -------
+        Rules
+
+        Raises
+        ------
+        RulesError
+            If the condition does not fit the features.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rules = rs.parse_rules('if x > 9 then "high" else "low"')
+        >>> first = next(rules.as_list())
+        >>> rs.Rules.from_formula(rules.features, first.condition).predict([[3], [10]]).tolist()
+        [0, 1]
+        """
         return cls.from_list(features, Target(), [(formula, 1)], 0)
 
     @classmethod
-    def from_sympy(cls, formula: "sympy.Basic", features: Iterable[Feature] = ()) -> "Rules":
-        """Rules that say 1 where a sympy formula holds and 0 elsewhere."""
+    def from_sympy(cls, formula: "sympy.Basic", features: Iterable[Feature] = ()) -> Self:
+        """Build rules that give 1 where a sympy formula holds and 0 elsewhere.
+
+        Parameters
+        ----------
+        formula : sympy.Basic
+            A Boolean expression over symbols and linear comparisons.
+        features : iterable of Number, Category or Boolean, optional
+            Declared features. The symbols that `to_sympy` gives to their tests, such as
+            ``x is missing``, are read as those tests. Other symbols take their kind from their use.
+
+        Returns
+        -------
+        Rules
+
+        Raises
+        ------
+        RulesError
+            If the expression is not Boolean, or compares a sum that is not linear.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> from sympy.abc import a, x
+        >>> rs.Rules.from_sympy(a & (x > 3)).predict([[True, 5], [True, 2]]).tolist()
+        [1, 0]
+        """
         from .from_sympy import from_sympy
 
-        return from_sympy(formula, tuple(features))
+        declared = tuple(features)
+        rules = cls.from_formula(*from_sympy(formula, declared))
+        return replace(rules, declares_features=bool(declared))
 
     def to_sympy(self) -> "dict[Label, sympy.Basic]":
-        """For each class, the sympy expression that holds just where the rules give it."""
+        """Return, for each class, the sympy expression that holds where the rules give it.
+
+        Returns
+        -------
+        dict of {str or int: sympy.Basic}
+            A number or a Boolean is the symbol of its name. A test of a category or of a missing
+            value is a Boolean symbol named by its text, such as ``colour = "red"``.
+
+        Raises
+        ------
+        RulesError
+            If the rules pass a limit of size once their named parts are written out.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.parse_rules("at least 2 of (a, b, c)").to_sympy()[1]
+        (a & b) | (a & c) | (b & c)
+        """
         from .to_sympy import to_sympy
 
         return to_sympy(self)
 
     def predict(self, rows: "pd.DataFrame | npt.ArrayLike") -> "npt.NDArray[Any]":
-        """The class of each row. A frame's columns match by name, an array's by position."""
+        """Return the class of each row.
+
+        Parameters
+        ----------
+        rows : pandas.DataFrame or array-like of shape (rows, features)
+            A frame's columns match the features by name, and an array's by position.
+
+        Returns
+        -------
+        numpy.ndarray
+            One class for each row. Rules that are `only_within_ranges` give None outside them.
+
+        Raises
+        ------
+        DataError
+            If a column is absent, or holds a value that its feature cannot take.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rules = rs.parse_rules('if age < 21 or debt > 0.4 then "deny" else "grant"')
+        >>> rules.predict([[19, 0.1], [40, 0.1]]).tolist()
+        ['deny', 'grant']
+        """
         from .evaluate import predict
 
         return predict(self, rows)
 
     def __str__(self) -> str:
-        from .printer import print_rules
-
         return print_rules(self)
 
     def __repr__(self) -> str:
@@ -116,112 +237,3 @@ class Rules:
         from .exports.html import to_html
 
         return to_html(self)
-
-    @cached_property
-    def conditions(self) -> int:
-        """The size of the rules, as `docs/language.md` counts it."""
-        return sum(condition_count(test, self.feature_by_name) for test in self._tests_in_use())
-
-    @property
-    def leaves(self) -> int:
-        """The number of rules, the default one included."""
-        return sum(isinstance(node, Leaf) for node in self.nodes)
-
-    @property
-    def default(self) -> Label:
-        """The class of the last `else`."""
-        node = self.nodes[0]
-        while isinstance(node, Split):
-            node = self.nodes[node.otherwise]
-        return node.label
-
-    def complement(self) -> Self:
-        """The same rules with the classes 0 and 1 exchanged."""
-        swapped: dict[Label, Label] = {0: 1, 1: 0}
-        nodes = [
-            Leaf(swapped.get(n.label, n.label)) if isinstance(n, Leaf) else n for n in self.nodes
-        ]
-        return replace(self, nodes=tuple(nodes))
-
-    def without_idle_concepts(self) -> Self:
-        return replace(self, concepts=tuple(self.used_concepts.items())) if self.concepts else self
-
-    def true_class(self, needed_by: str) -> Label:
-        """The class 1, or else the second of two."""
-        classes = self.target.classes
-        if len(classes) != 2:
-            raise RulesError(f"{needed_by} has two classes, and these rules have {len(classes)}")
-        return 1 if set(classes) == {0, 1} else classes[1]
-
-    @cached_property
-    def feature_by_name(self) -> dict[str, Feature]:
-        return {feature.name: feature for feature in self.features}
-
-    @cached_property
-    def used_concepts(self) -> dict[str, Condition]:
-        """The concepts that a prediction can depend on, in the order of their definitions."""
-        used = set(_concepts_in(split.test for _, split in splits_of(self.nodes) if self.concepts))
-        for name, condition in reversed(self.concepts):
-            if name in used:
-                used.update(_concepts_in([condition]))
-        return {name: condition for name, condition in self.concepts if name in used}
-
-    @cached_property
-    def used_features(self) -> tuple[Feature, ...]:
-        """The features that a prediction can depend on."""
-        tests = [*self.parts_in_use, *distinct_parts([self.domain])]
-        names = {name for test in tests for name in features_read(test)}
-        return tuple(feature for feature in self.features if feature.name in names)
-
-    @property
-    def has_sums(self) -> bool:
-        return any(isinstance(test, Compare) and not test.feature for test in self.parts_in_use)
-
-    @cached_property
-    def parts_in_use(self) -> tuple[Condition, ...]:
-        return tuple(distinct_parts(self._tests_in_use()))
-
-    @cached_property
-    def domain(self) -> Condition:
-        """Where the rules give a prediction."""
-        bounds: list[Condition] = []
-        for feature in self.features if self.only_within_ranges else ():
-            if isinstance(feature, Number) and feature.range:
-                name, (low, high) = feature.name, feature.range
-                if feature.or_missing:
-                    bounds += map(negation, (threshold(name, "<", low), threshold(name, ">", high)))
-                else:
-                    bounds += (threshold(name, ">=", low), threshold(name, "<=", high))
-        return all_of(bounds)
-
-    def as_list(self) -> Iterator[Rule]:
-        """The same rules as a flat list of which the first to match decides."""
-        return self._routes(with_failed_tests=False)
-
-    def paths(self) -> Iterator[Rule]:
-        """One rule per way to a leaf. No two overlap, so their order does not matter."""
-        return self._routes(with_failed_tests=True)
-
-    def _routes(self, *, with_failed_tests: bool) -> Iterator[Rule]:
-        pending: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
-        while pending:
-            index, passed = pending.pop()
-            match self.nodes[index]:
-                case Leaf(label):
-                    yield Rule(all_of(passed), label)
-                case Split(test, then, otherwise):
-                    failed = (*passed, negation(test)) if with_failed_tests else passed
-                    pending += [(otherwise, failed), (then, (*passed, test))]
-
-    def _tests_in_use(self) -> list[Condition]:
-        return [*self.used_concepts.values(), *(split.test for _, split in splits_of(self.nodes))]
-
-
-def require_class(label: Label, target: Target) -> None:
-    if type(label) not in (str, int) or label not in target.classes:
-        hint = suggestion(label, target.classes)
-        raise RulesError(f"{label!r} is not a class of {target.name!r}{hint}")
-
-
-def _concepts_in(conditions: Iterable[Condition]) -> Iterator[str]:
-    return (part.name for part in distinct_parts(conditions) if isinstance(part, Concept))

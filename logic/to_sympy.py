@@ -28,17 +28,17 @@ from .conditions import (
     Term,
     features_read,
 )
+from .exports.expansion import require_expandable
 from .features import Boolean, Label
 from .printer import print_condition
-from .rules import Rules
-from .size import require_writable
+from .ruleset import RuleSet
 
 # A small m-of-n is spelled out in And and Or, which sympy's logic tools can work on.
 _MOST_SPELLED_OUT_TERMS = 256
 
 
-def to_sympy(rules: Rules) -> dict[Label, sympy.Basic]:
-    require_writable(rules, "sympy", with_failed_tests=True)
+def to_sympy(rules: RuleSet) -> dict[Label, sympy.Basic]:
+    require_expandable(rules, "sympy", with_failed_tests=True)
     converter = _Converter(rules)
     ways: dict[Label, list[sympy.Basic]] = {label: [] for label in rules.target.classes}
     for condition, label in rules.paths():
@@ -48,7 +48,7 @@ def to_sympy(rules: Rules) -> dict[Label, sympy.Basic]:
 
 
 class _Converter:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         self.features = rules.feature_by_name
         self.converted: dict[Condition, sympy.Basic] = {}
         for name, condition in rules.used_concepts.items():

@@ -8,9 +8,9 @@ import numpy.typing as npt
 import pandas as pd
 
 from ..core import limits
+from ..core.arrays import Indices
 from ..core.effort import Effort
 from ..core.errors import OptionError
-from ..logic.evaluate import Indices
 from ..logic.features import Feature
 from .model import Model
 

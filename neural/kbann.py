@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..core.arrays import Array
-from ..logic.evaluate import Mask
+from ..core.arrays import Array, Mask
 from .adam import Adam
 
 _WEIGHT = 4

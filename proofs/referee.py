@@ -6,9 +6,10 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from ..core.arrays import Indices
 from ..core.effort import Effort
-from ..logic.claims import Claim, over
-from ..logic.evaluate import Indices, classify
+from ..logic.claims import Claim, with_features
+from ..logic.evaluate import classify
 from ..logic.features import Boolean
 from ..logic.rules import Rules
 from ..logic.verdict import Verdict
@@ -30,7 +31,7 @@ class Referee:
     ) -> None:
         self.claim, self.effort = claim, effort
         self.sides = [
-            over(s, claim.features) if isinstance(s, Rules) else s for s in (first, second)
+            with_features(s, claim.features) if isinstance(s, Rules) else s for s in (first, second)
         ]
         # The last row and column are for a class that a model had not shown before.
         sizes = [len(side.target.classes) + 1 for side in (claim.first, claim.second)]

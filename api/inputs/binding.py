@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Indices
 from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
 from ...files.categories import CategoryCheck
 from ...files.tables import Data, FileTable, Reading, Table, open_table, read_whole
-from ...logic.evaluate import Indices
 from ...logic.features import Boolean, Category, Label
 from ...logic.frames import describe, match_columns
 from ...logic.words import FALSE_WORDS, TRUE_WORDS

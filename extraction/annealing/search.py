@@ -118,7 +118,7 @@ def _run_stage(
         partial(chain.run, encoding.problem(first, rows), stage, budget, effort)
         for chain, first in zip(chains, starts, strict=False)
     )
-    return effort.spread(tasks, report)
+    return effort.run_parallel(tasks, report)
 
 
 def default_only(problem: Problem, budget: int) -> RuleList:

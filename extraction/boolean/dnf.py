@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...logic.conditions import Flag, Not, all_of, conjuncts, features_read
 from ...logic.covers.cubes import literals_of
 from ...logic.covers.least import least_cover
-from ...logic.covers.minimize import Minimum, in_order
+from ...logic.covers.minimize import Minimum, sorted_cubes
 from ...logic.covers.truth_table import TruthTable
-from ...logic.evaluate import Indices, Mask
 from ...logic.nodes import splits_of
 from ...logic.rules import Rules
 from ...models.model import Model
@@ -23,7 +23,7 @@ def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimum:
         on, off = _table(answers == position), _table(answers != position)
         cover = least_cover(TruthTable(on, off, len(tests), effort), effort)
         limit = limit or cover.limit
-        for cube in in_order(cover.cubes):
+        for cube in sorted_cubes(cover.cubes):
             cases.append((all_of(tests[at][value] for at, value in literals_of(cube)), label))
     return Minimum(Rules.from_list(model.features, model.target, cases, default), limit)
 

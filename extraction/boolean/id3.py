@@ -3,11 +3,10 @@
 import numpy as np
 
 from ...core import limits
-from ...core.arrays import Array
+from ...core.arrays import Array, Indices
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from ...logic.conditions import Flag
-from ...logic.evaluate import Indices
 from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.rules import Rules
 from ...models.model import Model

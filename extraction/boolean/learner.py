@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import limits
+from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from ...core.streams import Stream
 from ...logic.conditions import Flag, Not, all_of
 from ...logic.covers.minimize import Minimum, minimize_rules
-from ...logic.evaluate import Indices, Mask
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
@@ -46,7 +46,7 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
     best: list[_Term] = []
     proved: Rules | None = None
     try:
-        with effort.interruptible(), effort.saving(0.25):
+        with effort.interruptible(), effort.reserving(0.25):
             learner.learn(random_points(learner.sample_size, learner.width, learner.rng))
             learner.cover(_FIRST_PURITY)
             for _ in range(_MOST_ROUNDS):
@@ -77,7 +77,7 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
 
 def _minimized(rules: Rules, effort: Effort) -> Minimum:
     try:
-        with effort.saving(0.5):
+        with effort.reserving(0.5):
             return minimize_rules(rules, (), effort)
     except LimitError as limit:
         return Minimum(rules, limit.cause)

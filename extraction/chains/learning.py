@@ -39,7 +39,7 @@ def learn_attention(
     trainers = {r: Trainer(graph, r, architecture, valid, effort.seed) for r in relations}
     with effort.off_the_clock():
         trainers[relations[0]].own_scores()
-    with effort.interruptible(), effort.saving(_CALIBRATION_SHARE):
+    with effort.interruptible(), effort.reserving(_CALIBRATION_SHARE):
         for number in range(ROUNDS):
             going = [r for r in relations if not trainers[r].has_stopped_early]
             if effort.must_stop():
@@ -67,7 +67,7 @@ def learn_weighted(
     if not length and len(valid) < _FEWEST_TO_CHOOSE_ON:
         trial, valid = _without_a_tenth(graph, relations, rng)
     mrr: dict[int, float] = {}
-    with effort.saving(_CALIBRATION_SHARE):
+    with effort.reserving(_CALIBRATION_SHARE):
         if length or len(valid) < _FEWEST_TO_CHOOSE_ON:
             trial, length = graph, length or USUAL_LENGTH
             fits = _by_length(graph, relations, sorted({1, length}), effort).popitem()[1]
@@ -143,7 +143,7 @@ def _each(
     part: int = 0,
     parts: int = 1,
 ) -> dict[int, Result]:
-    results = effort.spread(
+    results = effort.run_parallel(
         tasks.values(), lambda done: effort.report((part + done / len(tasks)) / parts, state)
     )
     return dict(zip(tasks, results, strict=True))

@@ -91,7 +91,7 @@ def read_rules(
     require_range("--max-rules", most, 1, limits.LISTED_RULES)
     require_range("--answer-cutoff", answer_cutoff, 0, 1)
     read = reading.read_faithful if faithful else reading.read_heaviest
-    readings = effort.spread(
+    readings = effort.run_parallel(
         (partial(read, model, r, most, cutoff, answer_cutoff, effort) for r in relations),
         lambda done: effort.report(done / len(relations), "measuring the rules"),
     )

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.streams import Stream
 from ...logic.conditions import Condition, Constant
-from ...logic.evaluate import Indices, Mask
 from ...logic.features import Feature
 from ...neural.kbann import Kbann
 from ..atoms import Atoms

@@ -24,7 +24,7 @@ def search(lesson: Lesson, scope: Scope, method: str, desired: tuple[int, int]) 
     """None if no machine passed. `lesson.best` then has the one that came nearest."""
     with (
         lesson.effort.interruptible(),
-        lesson.effort.saving(_SHARE_FOR_CHECK),
+        lesson.effort.reserving(_SHARE_FOR_CHECK),
         suppress(LimitError),
     ):
         if method == "paper":

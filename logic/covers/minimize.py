@@ -8,7 +8,8 @@ from ...core.errors import LimitError
 from ..claims import Side, claim_about
 from ..conditions import conjuncts
 from ..features import Label
-from ..rules import Rule, Rules
+from ..rules import Rules
+from ..ruleset import Rule
 from ..sat.compare import compare_rules
 from .cubes import Cube, bits_of
 from .least import Cover, least_cover
@@ -38,13 +39,13 @@ def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minim
     default = default_class(rules)
     cases: list[Rule] = []
     covers: list[Cover] = []
-    with effort.saving(_SHARE_FOR_THE_CHECK):
+    with effort.reserving(_SHARE_FOR_THE_CHECK):
         space = RuleSpace(rules, care, effort)
         for label in rules.target.classes:
             if label != default:
                 with space.function(label) as function:
                     covers.append(least_cover(function, effort))
-                cases += [space.rule(cube, label) for cube in in_order(covers[-1].cubes)]
+                cases += [space.rule(cube, label) for cube in sorted_cubes(covers[-1].cubes)]
     concepts = rules.concepts if not space.is_complete else ()
     result = Rules.from_list(rules.features, rules.target, cases, default, concepts=concepts)
     if rules.only_within_ranges:
@@ -64,7 +65,7 @@ def default_class(rules: Rules) -> Label:
     return classes[1 - classes.index(rules.true_class("a cover"))]
 
 
-def in_order(cubes: Sequence[Cube]) -> list[Cube]:
+def sorted_cubes(cubes: Sequence[Cube]) -> list[Cube]:
     return sorted(cubes, key=lambda cube: [bit ^ 1 for bit in bits_of(cube)])
 
 

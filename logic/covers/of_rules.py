@@ -8,7 +8,7 @@ from functools import cache, reduce
 from operator import and_
 
 from ...core.effort import Effort
-from ..claims import over
+from ..claims import with_features
 from ..conditions import (
     Compare,
     Condition,
@@ -21,10 +21,11 @@ from ..conditions import (
     features_read,
 )
 from ..features import Boolean, Category, Feature, Label, Number
-from ..rules import Rule, Rules
-from ..sat.encoding import Encoding
+from ..rules import Rules
+from ..ruleset import Rule
+from ..sat.encoder import RuleEncoder
 from ..sat.solver import Solver
-from ..wording import opposite
+from ..simplify import opposite
 from .cubes import Cube, literal, literals_of
 from .function import Function
 from .truth_table import TruthTable, variable_table
@@ -43,36 +44,36 @@ class RuleSpace:
     def __init__(self, rules: Rules, care: Sequence[Rules], effort: Effort) -> None:
         self._rules, self._effort = rules, effort
         features = list(map(_unbounded, rules.features))
-        self._encoding = encoding = Encoding(features, effort)
-        self._classes = encoding.classes(over(rules, features))
-        self._care = encoding.circuit.all_of(
-            [encoding.holds(over(part, features)) for part in care]
+        self._encoder = encoder = RuleEncoder(features, effort)
+        self._classes = encoder.classes(with_features(rules, features))
+        self._care = encoder.circuit.all_of(
+            [encoder.holds(with_features(part, features)) for part in care]
         )
         self._literal_of: dict[Condition, int] = {}
         for side in (rules, *care):
-            concepts = encoding.concepts(over(side, features))
+            concepts = encoder.concepts(with_features(side, features))
             for test in dict.fromkeys(self._singles(side)):
-                self._literal_of[test] = encoding.literal(test, concepts)
+                self._literal_of[test] = encoder.literal(test, concepts)
         order = {feature.name: at for at, feature in enumerate(features)}
         by_variable: dict[int, Condition] = {}
         for test in sorted(self._literal_of, key=lambda test: order[features_read(test)[0]]):
             by_variable.setdefault(abs(self._literal_of[test]), test)
-        by_variable.pop(encoding.circuit.true, None)
+        by_variable.pop(encoder.circuit.true, None)
         self.tests = list(by_variable.values())
-        self._sides = [(opposite(test, encoding.features), test) for test in self.tests]
+        self._sides = [(opposite(test, encoder.features), test) for test in self.tests]
         self._position = {variable: at for at, variable in enumerate(by_variable)}
         # How sums constrain each other is not used, so a cover by them may not be the least.
         sums = [test for test in self.tests if isinstance(test, Compare) and len(test.terms) > 1]
-        self.is_complete = not sums and not encoding.has_sums
+        self.is_complete = not sums and not encoder.has_sums
 
     @contextmanager
     def function(self, label: Label) -> Iterator[Function]:
         """Where the rules give this class."""
-        circuit = self._encoding.circuit
+        circuit = self._encoder.circuit
         gives = self._classes[self._rules.target.classes.index(label)]
         on, off = (circuit.all_of([self._care, side]) for side in (gives, -gives))
         inputs = [self._literal_of[test] for test in self.tests]
-        are_free = set(inputs) <= set(self._encoding.flags.values()) and self.is_complete
+        are_free = set(inputs) <= set(self._encoder.flags.values()) and self.is_complete
         if are_free and len(inputs) <= _MOST_TABLE_VARIABLES:
             yield TruthTable(*self._tables(inputs, on, off), len(inputs), self._effort)
             return
@@ -85,9 +86,9 @@ class RuleSpace:
         for at, test in enumerate(self.tests):
             by_feature[features_read(test)].append(at)
         related = [group for group in by_feature.values() if len(group) > 1]
-        with Solver(self._encoding) as solver:
+        with Solver(self._encoder) as solver:
             yield WideFunction(
-                self._encoding, solver, inputs, on=on, off=off, related=related, terms=terms or ()
+                self._encoder, solver, inputs, on=on, off=off, related=related, terms=terms or ()
             )
 
     def terms_as_written(self, label: Label) -> list[Cube] | None:
@@ -128,7 +129,7 @@ class RuleSpace:
                 yield test
 
     def _tables(self, inputs: list[int], on: int, off: int) -> tuple[int, int]:
-        circuit, full = self._encoding.circuit, (1 << (1 << len(inputs))) - 1
+        circuit, full = self._encoder.circuit, (1 << (1 << len(inputs))) - 1
         tables = {each: variable_table(at, len(inputs)) for at, each in enumerate(inputs)}
         tables[circuit.true] = full
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-import numpy.typing as npt
 
 from ...core import limits
+from ...core.arrays import Mask
 from ...core.effort import Effort
 from .cubes import Cube, literal, literals_of
 from .function import require_few
@@ -95,7 +95,7 @@ class TruthTable:
         return table & self._full[size - 1], table >> (1 << (size - 1))
 
 
-def _as_array(table: int, variables: int) -> npt.NDArray[np.bool_]:
+def _as_array(table: int, variables: int) -> Mask:
     packed = np.frombuffer(table.to_bytes((1 << variables) // 8 + 1, "little"), np.uint8)
     return np.unpackbits(packed, bitorder="little").view(np.bool_)
 

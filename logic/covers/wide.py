@@ -5,7 +5,7 @@ from itertools import islice
 
 from pysat.solvers import Glucose4
 
-from ..sat.encoding import Encoding
+from ..sat.encoder import RuleEncoder
 from ..sat.solver import Solver
 from .consensus import all_primes
 from .cubes import Cube, CubeIndex, bits_of, literal, literals_of
@@ -23,7 +23,7 @@ class WideFunction:
 
     def __init__(
         self,
-        encoding: Encoding,
+        encoder: RuleEncoder,
         solver: Solver,
         inputs: Sequence[int],
         *,
@@ -33,7 +33,7 @@ class WideFunction:
         terms: Sequence[Cube] = (),
     ) -> None:
         self.variables = len(inputs)
-        self._circuit, self._effort, self._solver = encoding.circuit, encoding.effort, solver
+        self._circuit, self._effort, self._solver = encoder.circuit, encoder.effort, solver
         self._inputs, self._on, self._off = inputs, on, off
         self._related, self._terms = related, terms
         self._cover: list[Cube] = []

@@ -5,13 +5,13 @@ import textwrap
 from ...core.diagrams import FILLS, Diagram
 from ..nodes import Leaf
 from ..printer import print_condition
-from ..rules import Rules
+from ..ruleset import RuleSet
 from ..spelling import spell_name
 
 _WIDTH = 36
 
 
-def to_diagram(rules: Rules) -> Diagram:
+def to_diagram(rules: RuleSet) -> Diagram:
     diagram = Diagram()
     for at, node in enumerate(rules.nodes):
         if isinstance(node, Leaf):

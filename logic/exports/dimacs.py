@@ -4,26 +4,26 @@ from ...core.effort import Effort
 from ...core.errors import RulesError
 from ..conditions import Compare, Condition, Flag, Member, Missing, Term
 from ..printer import print_condition
-from ..rules import Rules
-from ..sat.encoding import Encoding
+from ..ruleset import RuleSet
+from ..sat.encoder import RuleEncoder
 
 
-def to_dimacs(rules: Rules) -> str:
+def to_dimacs(rules: RuleSet) -> str:
     """Comments say what the named variables mean. The others are gates, which those fix."""
-    encoding = Encoding(rules.features, Effort())
+    encoder = RuleEncoder(rules.features, Effort())
     label = rules.true_class("DIMACS")
-    holds = encoding.classes(rules)[rules.target.classes.index(label)]
-    if encoding.has_sums:
+    holds = encoder.classes(rules)[rules.target.classes.index(label)]
+    if encoder.has_sums:
         raise RulesError("DIMACS has no arithmetic, so it cannot hold these sums")
-    meanings: dict[int, Condition] = {at: Flag(name) for name, at in encoding.flags.items()}
-    meanings |= {at: Missing(name) for name, at in encoding.missing.items() if at > 0}
-    for name, variables in encoding.categories.items():
+    meanings: dict[int, Condition] = {at: Flag(name) for name, at in encoder.flags.items()}
+    meanings |= {at: Missing(name) for name, at in encoder.missing.items() if at > 0}
+    for name, variables in encoder.categories.items():
         meanings |= {at: Member(name, (value,)) for value, at in variables.items()}
-    for at, limit in encoding.half_spaces.items():
+    for at, limit in encoder.half_spaces.items():
         term = Term(1.0, str(limit.form[0][0]))
         meanings[at] = Compare((term,), ">" if limit.strict else ">=", float(limit.bound))
     unused = [[-at] for at in range(1, len(rules.features) + 1) if at not in meanings]
-    clauses = [*encoding.circuit.clauses, *encoding.ordering_clauses(), *unused, [holds]]
+    clauses = [*encoder.circuit.clauses, *encoder.ordering_clauses(), *unused, [holds]]
     lines = [f"c {at} {print_condition(meanings[at])}" for at in sorted(meanings)]
-    lines.append(f"p cnf {encoding.circuit.variables} {len(clauses)}")
+    lines.append(f"p cnf {encoder.circuit.variables} {len(clauses)}")
     return "\n".join([*lines, *(" ".join(map(str, [*clause, 0])) for clause in clauses)]) + "\n"

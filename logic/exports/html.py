@@ -9,7 +9,7 @@ from ...core.templates import render
 from ..features import Label
 from ..nodes import Leaf, nesting
 from ..printer import RulePrinter, print_condition
-from ..rules import Rules
+from ..ruleset import RuleSet
 from ..spelling import spell_name
 from .diagram import to_diagram
 
@@ -17,7 +17,7 @@ _MOST_RULES = 60
 _MOST_CONDITIONS_DRAWN = 600
 
 
-def to_html(rules: Rules, notes: Mapping[int, str] | None = None, summary: str = "") -> Markup:
+def to_html(rules: RuleSet, notes: Mapping[int, str] | None = None, summary: str = "") -> Markup:
     """`notes` maps the index of a leaf to a remark for its row."""
     leaves = [(at, node.label) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
     printer, picture = RulePrinter(rules), tree_picture(rules)
@@ -34,16 +34,16 @@ def to_html(rules: Rules, notes: Mapping[int, str] | None = None, summary: str =
     )
 
 
-def tree_picture(rules: Rules) -> Markup | None:
+def tree_picture(rules: RuleSet) -> Markup | None:
     """None for a list, and for a tree that cannot be drawn."""
     if nesting(rules.nodes) == 1 or rules.conditions > _MOST_CONDITIONS_DRAWN:
         return None
     return to_diagram(rules).picture()
 
 
-def concept_lines(rules: Rules) -> list[str]:
+def concept_lines(rules: RuleSet) -> list[str]:
     return [f"let {spell_name(n)} = {print_condition(c)}" for n, c in rules.used_concepts.items()]
 
 
-def class_fills(rules: Rules) -> dict[Label, str]:
+def class_fills(rules: RuleSet) -> dict[Label, str]:
     return {label: FILLS[at % len(FILLS)] for at, label in enumerate(rules.target.classes)}

@@ -21,12 +21,12 @@ from ..conditions import (
     Term,
 )
 from ..features import Boolean, Category, Feature, Number, Target
+from ..format_version import VERSION, require_known_version
 from ..nodes import Leaf, Node, Split
 from ..rules import Rules
 from ..scope import require_shallow
 
 FORMAT = "rulescope rules"
-VERSION = 1
 _KINDS: dict[str, type[Feature]] = {"number": Number, "category": Category, "bool": Boolean}
 
 
@@ -78,14 +78,6 @@ def from_json(text: str) -> Rules:
         raise RulesError(f"damaged JSON rules: {error} is absent or unknown") from None
     except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise RulesError(f"damaged JSON rules: {error}") from None
-
-
-def require_known_version(version: int) -> None:
-    if version != VERSION:
-        raise RulesError(
-            f"these rules have format version {version}, and this rulescope reads version "
-            f"{VERSION}; upgrade rulescope"
-        )
 
 
 def _encode_node(node: Node) -> dict[str, Any]:

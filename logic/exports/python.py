@@ -21,7 +21,7 @@ from ..conditions import (
 )
 from ..features import Category
 from ..nodes import Leaf, Split, splits_of
-from ..rules import Rules
+from ..ruleset import RuleSet
 from ..words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 from .identifiers import identifiers
 
@@ -60,12 +60,12 @@ def _differs(total, bound):
 '''
 
 
-def to_python(rules: Rules) -> str:
+def to_python(rules: RuleSet) -> str:
     return _Writer(rules).module()
 
 
 class _Writer:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
         self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
         self.functions = [index for index, split in splits_of(rules.nodes) if split.name]

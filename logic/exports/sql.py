@@ -22,16 +22,16 @@ from ..conditions import (
     conjuncts,
 )
 from ..features import Boolean, Label
-from ..rules import Rules
-from ..size import require_writable
+from ..ruleset import RuleSet
 from ..spelling import spell_number
+from .expansion import require_expandable
 
 # SQLite refuses expressions more than 1,000 operators deep, so long chains are bracketed.
 _LONGEST_CHAIN = 100
 
 
-def to_sql(rules: Rules) -> str:
-    require_writable(rules, "SQL", with_failed_tests=False)
+def to_sql(rules: RuleSet) -> str:
+    require_expandable(rules, "SQL", with_failed_tests=False)
     writer = _Writer(rules)
     *cases, default = rules.as_list()
     lines = []
@@ -45,7 +45,7 @@ def to_sql(rules: Rules) -> str:
 
 
 class _Writer:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
         self.text_labels = any(isinstance(label, str) for label in rules.target.classes)
         seen: dict[bytes, str] = {}

@@ -13,7 +13,7 @@ Form = tuple[tuple[Unknown, Fraction], ...]
 """A sum of unknowns, scaled so that its first coefficient is 1."""
 
 
-class Limit(NamedTuple):
+class Constraint(NamedTuple):
     """`form` is above `bound` if `sign` is 1, and below it if -1. `reason` is a literal, or 0."""
 
     form: Form
@@ -52,7 +52,7 @@ def alone(unknown: Unknown) -> Form:
 
 
 def solve(
-    limits: Iterable[Limit], check: Callable[[], None]
+    limits: Iterable[Constraint], check: Callable[[], None]
 ) -> dict[Unknown, Fraction] | list[int]:
     """A point within all limits, or the reasons of some that cannot hold together."""
     limits = list(limits)
@@ -73,7 +73,7 @@ def solve(
 class _Tableau:
     """Each row gives a basic variable as a sum of the others, which stay within their limits."""
 
-    def __init__(self, limits: list[Limit]) -> None:
+    def __init__(self, limits: list[Constraint]) -> None:
         forms = [alone(name) for limit in limits for name, _ in limit.form]
         forms += [limit.form for limit in limits]
         self.index = {form: at for at, form in enumerate(dict.fromkeys(forms))}
@@ -83,14 +83,14 @@ class _Tableau:
             if len(form) > 1
         }
         self.values = [_ZERO] * len(self.index)
-        self.tightest: dict[tuple[int, int], tuple[_Value, Limit]] = {}
+        self.tightest: dict[tuple[int, int], tuple[_Value, Constraint]] = {}
         for limit in limits:
             key = self.index[limit.form], limit.sign
             value = _Value(limit.bound, Fraction(limit.sign * limit.strict))
             if key not in self.tightest or _beyond(value, self.tightest[key][0], limit.sign):
                 self.tightest[key] = value, limit
 
-    def settle(self, check: Callable[[], None]) -> list[Limit] | None:
+    def settle(self, check: Callable[[], None]) -> list[Constraint] | None:
         """Pivot by Bland's rule, which cannot cycle, until all limits hold or some conflict."""
         for (variable, sign), (value, limit) in self.tightest.items():
             opposite = self.tightest.get((variable, -sign))

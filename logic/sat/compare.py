@@ -6,11 +6,11 @@ from itertools import islice
 
 from ...core.effort import Effort
 from ...core.errors import LimitError, RulesError
-from ..claims import Claim, over
+from ..claims import Claim, with_features
 from ..features import Category, Number
 from ..rules import Rules
 from ..verdict import Value, Verdict
-from .encoding import Encoding
+from .encoder import RuleEncoder
 from .inputs import inputs_where
 
 _MOST_REPLAYS = 100
@@ -19,7 +19,7 @@ _MOST_REPLAYS = 100
 def compare_rules(
     claim: Claim, first: Rules, second: Rules, effort: Effort, *, may_be_vacuous: bool = False
 ) -> Verdict:
-    first, second = over(first, claim.features), over(second, claim.features)
+    first, second = with_features(first, claim.features), with_features(second, claim.features)
     try:
         with effort.interruptible():
             if not may_be_vacuous:
@@ -32,24 +32,24 @@ def compare_rules(
 
 def require_possible(claim: Claim, effort: Effort) -> None:
     """Everything can be proved about no inputs at all, which would only hide a mistake."""
-    encoding = Encoding(claim.features, effort)
-    assumed = [encoding.holds(assumption) for assumption in claim.assumptions]
-    if assumed and next(inputs_where(encoding, assumed), None) is None:
+    encoder = RuleEncoder(claim.features, effort)
+    assumed = [encoder.holds(assumption) for assumption in claim.assumptions]
+    if assumed and next(inputs_where(encoder, assumed), None) is None:
         raise RulesError("no input is left to compare on: what is assumed never holds")
 
 
 def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdict:
-    encoding = Encoding(claim.features, effort)
-    circuit, ours, theirs = encoding.circuit, encoding.classes(first), encoding.classes(second)
+    encoder = RuleEncoder(claim.features, effort)
+    circuit, ours, theirs = encoder.circuit, encoder.classes(first), encoder.classes(second)
     forbidden = defaultdict(list)
     for one, other in sorted(claim.violations):
         forbidden[one].append(theirs[other])
     violated = circuit.any_of(
         [circuit.all_of([ours[one], circuit.any_of(others)]) for one, others in forbidden.items()]
     )
-    assumed = [encoding.holds(assumption) for assumption in claim.assumptions]
+    assumed = [encoder.holds(assumption) for assumption in claim.assumptions]
     differ_in_reals = False
-    for values in islice(inputs_where(encoding, [violated, *assumed]), _MOST_REPLAYS):
+    for values in islice(inputs_where(encoder, [violated, *assumed]), _MOST_REPLAYS):
         pair = _replay(first, values), _replay(second, values)
         is_assumed = all(a.target.classes[_replay(a, values)] == 1 for a in claim.assumptions)
         if is_assumed and pair in claim.violations:

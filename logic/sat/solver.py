@@ -1,4 +1,4 @@
-"""Glucose 4 on an encoding, within the time limit. CaDiCaL is faster, but cannot be interrupted."""
+"""Glucose 4 on an encoder, within the time limit. CaDiCaL is faster, but cannot be interrupted."""
 
 import math
 import threading
@@ -7,7 +7,7 @@ from typing import Self
 
 from pysat.solvers import Glucose4
 
-from .encoding import Encoding
+from .encoder import RuleEncoder
 
 _PROPAGATIONS_AT_A_TIME = 5_000_000  # about a second, after which Python sees any Ctrl-C
 _CLAUSES_AT_A_TIME = 100_000
@@ -16,9 +16,9 @@ _CLAUSES_AT_A_TIME = 100_000
 class Solver:
     """Gates may still be added to the circuit between calls, but no half-spaces."""
 
-    def __init__(self, encoding: Encoding) -> None:
-        self._circuit, self._effort = encoding.circuit, encoding.effort
-        self._glucose = Glucose4(bootstrap_with=encoding.ordering_clauses())
+    def __init__(self, encoder: RuleEncoder) -> None:
+        self._circuit, self._effort = encoder.circuit, encoder.effort
+        self._glucose = Glucose4(bootstrap_with=encoder.ordering_clauses())
         self._clauses_given = 0
         self._model: list[int] | None = None
         seconds = self._effort.seconds_left

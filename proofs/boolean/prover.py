@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import limits
+from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
-from ...logic.evaluate import Indices, Mask
 from ...logic.rules import Rules
 from ...models.layers import Network
 from ...models.points import Points

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Indices, Mask
 from ...logic.conditions import (
     QUANTIFIERS,
     RELATIONS,
@@ -20,7 +21,6 @@ from ...logic.conditions import (
     Relation,
     Term,
 )
-from ...logic.evaluate import Indices, Mask
 from ...logic.nodes import Leaf
 from ...logic.rules import Rules
 from ...models.points import Points

@@ -40,7 +40,7 @@ class Cell(NamedTuple):
 
     def inner_cuts(self) -> Array | None:
         """Those that still vary in the box, or None if another one fails there."""
-        cuts = self.box.inward(self.cuts)
+        cuts = self.box.to_unit_planes(self.cuts)
         varies = cuts[:, :-1].any(axis=1)
         return None if (cuts[~varies, -1] < 0).any() else cuts[varies]
 

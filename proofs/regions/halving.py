@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Mask
 from ...logic.box import Box
-from ...logic.evaluate import Mask
 from ...models.layers import Network
 from ..bounds import Relaxation
 from .cells import Cell

@@ -45,7 +45,7 @@ class Problem(NamedTuple):
         weights = np.zeros((starts[-1], max(len(layer.bias) for layer in layers)))
         for layer, start in zip(layers[1:], starts[1:], strict=False):
             weights[start : start + len(layer.bias), : len(layer.weights)] = layer.weights.T
-        first = box.inward(np.column_stack([layers[0].weights.T, layers[0].bias]))
+        first = box.to_unit_planes(np.column_stack([layers[0].weights.T, layers[0].bias]))
         bias, pivots = np.concatenate([layer.bias for layer in layers]), 100 + 20 * first.shape[1]
         return cls(first, weights, bias, starts, choices, most_choices, first[:0], pivots)
 

@@ -89,7 +89,7 @@ class Tree:
         labels = self.labels[kept]
         splits = kept[labels == SPLIT]
         _, first, which = np.unique(self._keys[splits], return_index=True, return_inverse=True)
-        distinct = as_tests(box.outward(self.planes[splits[first]]), names)
+        distinct = as_tests(box.from_unit_planes(self.planes[splits[first]]), names)
         tests = map(distinct.__getitem__, which.tolist())
         nodes: list[Node] = [
             Split(next(tests), then, otherwise) if label == SPLIT else Leaf(target.classes[label])
@@ -116,7 +116,7 @@ class Growth:
         # Near the limit the steps shrink, so that it is passed by little.
         most = min(most, 4 + 2 * (self._most_regions - self.regions) // len(taken))
         tasks = [partial(_grown, self.problem, branch, most) for branch in taken]
-        parts = [tasks[0]()] if len(tasks) == 1 else self.effort.spread(tasks, lambda _: None)
+        parts = [tasks[0]()] if len(tasks) == 1 else self.effort.run_parallel(tasks, lambda _: None)
         for branch, part in zip(taken, parts, strict=True):
             slots = np.where(part.slots == ROOT, branch.slot, part.slots + 2 * self._nodes)
             rest += [

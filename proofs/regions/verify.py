@@ -9,14 +9,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core import limits
-from ...core.arrays import Array
+from ...core.arrays import Array, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from ...core.streams import Stream
 from ...logic.box import Box
 from ...logic.claims import Claim
 from ...logic.decimals import significant
-from ...logic.evaluate import Mask
 from ...logic.features import Boolean
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
@@ -157,7 +156,7 @@ class BoxChecker(Referee):
             from .highs import centre
 
             inner, radius = centre(np.vstack([growth.problem.cuts, tree.cuts_to(leaf)]))
-            yield cell.box.point(inner)[None]
+            yield cell.box.from_unit_point(inner)[None]
             if radius > TOLERANCE:
                 self._doubt = "the weights give an exception that the model's own rounding hides"
 

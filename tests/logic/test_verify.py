@@ -15,7 +15,7 @@ import rulescope as rs
 from rulescope.logic import conditions as c
 from rulescope.logic.features import Category, Number
 from rulescope.logic.nodes import Split
-from rulescope.logic.sat.arithmetic import Limit, solve
+from rulescope.logic.sat.arithmetic import Constraint, solve
 
 
 class ExactGenerator(Generator):
@@ -105,7 +105,7 @@ def test_the_simplex_agrees_with_highs():
         matrix[:, 0] = 1
         signs, strict = rng.choice([-1, 1], 7), rng.random(7) < 0.5
         limits = [
-            Limit(tuple((n, Fraction(int(w))) for n, w in zip("xyz", row, strict=True) if w),
+            Constraint(tuple((n, Fraction(int(w))) for n, w in zip("xyz", row, strict=True) if w),
                   int(signs[at]), Fraction(int(bounds[at])), bool(strict[at]), at + 1)
             for at, row in enumerate(matrix)
         ]  # fmt: skip

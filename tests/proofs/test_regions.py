@@ -62,7 +62,7 @@ def plain_count(hidden, box):
         sides = ((plane, np.vstack([cuts, plane])), (0 * plane, np.vstack([cuts, -plane])))
         return sum(count(depth, inputs, [*outputs, out], c) for out, c in sides if has_room(c))
 
-    return count(0, box.inward(np.eye(len(box.low), len(box.low) + 1)), [], faces)
+    return count(0, box.to_unit_planes(np.eye(len(box.low), len(box.low) + 1)), [], faces)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -74,7 +74,7 @@ def test_the_tree_equals_the_network_at_samples_and_in_every_leaf(seed):
     leaves = np.flatnonzero(grown.labels != SPLIT)
     centres, radii = zip(*(highs.centre(grown.cuts_to(leaf)) for leaf in leaves), strict=True)
     assert min(radii) > 0
-    points = np.vstack([list(map(box.point, centres)), box.sample(3000, rng)])
+    points = np.vstack([list(map(box.from_unit_point, centres)), box.sample(3000, rng)])
     expected = network.scores(points).argmax(axis=1)
     assert (grown.labels[leaves] == expected[: len(leaves)]).all()
     assert (classes_by(rules, points) == expected).all()

@@ -3,17 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from .conditions import (
-    OPPOSITE,
-    And,
-    Compare,
-    Condition,
-    Count,
-    Member,
-    Or,
-    at_least,
-    negation,
-)
+from .conditions import OPPOSITE, And, Compare, Condition, Count, Member, Or, at_least, negation
 from .features import Category, Feature
 
 

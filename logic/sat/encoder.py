@@ -29,12 +29,12 @@ from ..conditions import (
 )
 from ..features import Boolean, Category, Feature, Number
 from ..nodes import Leaf, Split
-from ..rules import Rules
-from .arithmetic import Form, Limit, Unknown, alone, exact
+from ..ruleset import RuleSet
+from .arithmetic import Constraint, Form, Unknown, alone, exact
 from .circuit import Circuit
 
 
-class Encoding:
+class RuleEncoder:
     """The Boolean feature at position i has the variable i + 1."""
 
     def __init__(self, features: Sequence[Feature], effort: Effort) -> None:
@@ -51,7 +51,7 @@ class Encoding:
             for name, flag in self.flags.items()
         }
         self.categories: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        self.half_spaces: dict[int, Limit] = {}
+        self.half_spaces: dict[int, Constraint] = {}
         self._by_form: defaultdict[Form, dict[tuple[Fraction, bool], int]] = defaultdict(dict)
         self._taken = dict(self.missing)  # whether a category has any of the values met so far
 
@@ -59,7 +59,7 @@ class Encoding:
     def has_sums(self) -> bool:
         return any(len(form) > 1 for form in self._by_form)
 
-    def classes(self, rules: Rules) -> list[int]:
+    def classes(self, rules: RuleSet) -> list[int]:
         """For each class, whether the rules give it."""
         concepts, circuit = self.concepts(rules), self.circuit
         ways_in = defaultdict(list, {0: [circuit.true]})
@@ -77,11 +77,11 @@ class Encoding:
             ways_in[run[-1].otherwise].append(circuit.all_of([reached, -passed]))
         return [circuit.any_of(ways_to[label]) for label in rules.target.classes]
 
-    def holds(self, formula: Rules) -> int:
+    def holds(self, formula: RuleSet) -> int:
         """Whether rules give the class 1."""
         return self.classes(formula)[formula.target.classes.index(1)]
 
-    def concepts(self, rules: Rules) -> dict[str, int]:
+    def concepts(self, rules: RuleSet) -> dict[str, int]:
         literals: dict[str, int] = {}
         for name, condition in rules.used_concepts.items():
             literals[name] = self.literal(condition, literals)
@@ -124,12 +124,12 @@ class Encoding:
             ordered = [variables[key] for key in sorted(variables)]
             yield from ([-higher, lower] for lower, higher in pairwise(ordered))
 
-    def range_limits(self, name: str) -> list[Limit]:
+    def range_limits(self, name: str) -> list[Constraint]:
         feature = self.features[name]
         if not isinstance(feature, Number) or feature.range is None:
             return []
         ends = zip((1, -1), map(exact, feature.range), strict=True)
-        return [Limit(alone(name), sign, end, False, 0) for sign, end in ends]
+        return [Constraint(alone(name), sign, end, False, 0) for sign, end in ends]
 
     def _unknown(self, source: str | Condition, concepts: Mapping[str, int]) -> Unknown:
         if isinstance(source, str):
@@ -181,7 +181,7 @@ class Encoding:
     def _half_space(self, form: Form, bound: Fraction, strict: bool) -> int:
         variables, name = self._by_form[form], form[0][0]
         if (bound, strict) not in variables:
-            limit = Limit(form, 1, bound, strict, self.circuit.variables + 1)
+            limit = Constraint(form, 1, bound, strict, self.circuit.variables + 1)
             ends = self.range_limits(str(name)) if len(form) == 1 else []
             if len(at_ends := {limit.holds({name: end.bound}) for end in ends}) == 1:
                 return self.circuit.constant(at_ends.pop())
@@ -190,7 +190,7 @@ class Encoding:
         return variables[bound, strict]
 
 
-def _same_outcome(rules: Rules, first: Split) -> list[Split]:
+def _same_outcome(rules: RuleSet, first: Split) -> list[Split]:
     """A run of rules with one class is a plain OR, which a solver handles better than a chain."""
     run = [first]
     while isinstance(following := rules.nodes[run[-1].otherwise], Split):

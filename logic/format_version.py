@@ -1,0 +1,13 @@
+"""The version of the saved form of rules, which the text and the JSON share."""
+
+from ..core.errors import RulesError
+
+VERSION = 1
+
+
+def require_known_version(version: int) -> None:
+    if version != VERSION:
+        raise RulesError(
+            f"these rules have format version {version}, and this rulescope reads version "
+            f"{VERSION}; upgrade rulescope"
+        )
