@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.choices import DecimalMark
 from ..core.effort import Effort
 from ..core.errors import DataError, ModelError, OptionError, errors_in
 from ..evaluation import diagnosis as judging
@@ -21,7 +22,6 @@ from ..logic.features import Boolean, Label
 from ..logic.frames import match_columns
 from ..logic.printer import RulePrinter
 from ..models.model import Model
-from .choices import DecimalMark
 from .inputs.binding import Binding, ModelSource, name_of_model
 from .inputs.boolean_models import Inputs, boolean_model
 from .inputs.rule_files import RulesSource, as_rules

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core import limits
+from ..core.choices import DecimalMark
 from ..core.effort import Effort, Progress
 from ..core.errors import OptionError
 from ..store.clauses import Atom, spell
@@ -11,7 +12,6 @@ from ..store.database import Database
 from ..store.domain import Domain
 from ..store.program import Program
 from ..store.proofs import Failure, Proof, explain
-from .choices import DecimalMark
 from .inputs.programs import ProgramSource, as_atom, load_program
 
 

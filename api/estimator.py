@@ -16,9 +16,9 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from ..core.choices import DEFAULT_HIDDEN, require_choice
 from ..files.paths import FilePath
 from ..models.model import as_label
-from .choices import DEFAULT_HIDDEN, require_choice
 from .extract import extract
 
 _Method = Literal["list", "trepan"]

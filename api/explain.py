@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.choices import DecimalMark
 from ..core.errors import DataError, ModelError, OptionError, errors_in, listing, warn
 from ..core.figures import counted
 from ..extraction.local_rules import as_condition, region_around
@@ -20,7 +21,6 @@ from ..logic.features import Label, Number, Target
 from ..logic.printer import print_body, print_condition
 from ..logic.rules import Rules
 from ..logic.spelling import spell_label
-from .choices import DecimalMark
 from .export import export
 from .inputs.binding import Binding, ModelSource, name_of_model
 from .inputs.boxes import BoxSource, Ranges, narrowed, weights_of

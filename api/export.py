@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..core import limits
+from ..core.choices import Form, require_choice
 from ..core.errors import OptionError, warn
 from ..files.output import require_writable, write
 from ..files.paths import FilePath, suffix_of
@@ -12,7 +13,6 @@ from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
 from ..logic.rules import Rules
-from .choices import Form, require_choice
 from .inputs.programs import is_program, load_program
 from .inputs.rule_files import RulesSource, as_rules
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core import limits
+from ..core.choices import DEFAULT_BUDGET, DecimalMark, Method, require_choice, require_range
 from ..core.effort import Effort, Progress
 from ..core.errors import DataError, ModelError, OptionError, errors_in, listing, warn
 from ..core.streams import Stream
@@ -22,7 +23,6 @@ from ..logic.box import Box
 from ..logic.features import Feature, Label
 from ..models.model import Model
 from ..models.points import answers_at, random_points
-from .choices import DEFAULT_BUDGET, DecimalMark, Method, require_choice, require_range
 from .extraction import Extraction
 from .inputs.binding import Binding, ModelSource, name_of_model
 from .inputs.boolean_models import Inputs, boolean_model

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core import limits
+from ..core.choices import Method
 from ..core.effort import StopReason
 from ..core.figures import counted, percent, with_interval
 from ..core.text import printable
@@ -18,7 +19,6 @@ from ..logic.printer import print_body, print_rules
 from ..logic.rules import Rules
 from ..logic.spelling import spell_label
 from ..logic.verdict import Verdict
-from .choices import Method
 from .export import as_json_instead, export, form_of, loadable
 
 _WEIGHT_METHODS = ("exact", "cnet")

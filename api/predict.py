@@ -8,6 +8,7 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from ..core.choices import DecimalMark
 from ..core.errors import DataError, OptionError, errors_in, warn
 from ..files.categories import CategoryCheck
 from ..files.csv_output import write_csv
@@ -19,7 +20,6 @@ from ..logic.features import Category, Feature
 from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
-from .choices import DecimalMark
 from .inputs.rule_files import RulesSource, as_rules
 
 

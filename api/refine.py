@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Mask
+from ..core.choices import FOLDS, DecimalMark
 from ..core.effort import Effort, Progress
 from ..core.errors import DataError, OptionError, RulesError, errors_in, listing, warn
 from ..core.figures import counted, percent, with_interval
@@ -31,7 +32,6 @@ from ..logic.printer import print_body
 from ..logic.rules import Rules
 from ..logic.theory import Theory, parse_theory
 from ..logic.words import TRUE_WORDS
-from .choices import FOLDS, DecimalMark
 from .export import export
 
 

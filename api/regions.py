@@ -1,13 +1,13 @@
 """`regions`: how many linear pieces a network has."""
 
 from ..core import limits
+from ..core.choices import DecimalMark, require_range
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, errors_in
 from ..files.tables import Reading
 from ..logic.box import Box
 from ..proofs.regions.problem import Problem
 from ..proofs.regions.tree import grow
-from .choices import DecimalMark, require_range
 from .inputs.binding import ModelSource, name_of_model
 from .inputs.boxes import BoxSource, Ranges, boxed_model, weights_of
 

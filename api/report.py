@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from ..core.choices import ANSWER_CUTOFF, DecimalMark
 from ..core.effort import Effort, Progress
 from ..core.errors import OptionError
 from ..files.output import require_writable, write
@@ -13,7 +14,6 @@ from ..logic.features import Label
 from ..reports.machine import machine_page
 from ..reports.program import program_page
 from ..reports.rules import rules_page
-from .choices import ANSWER_CUTOFF, DecimalMark
 from .export import is_machine
 from .inputs.boolean_models import Inputs
 from .inputs.boxes import BoxSource

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..core.choices import DecimalMark
 from ..core.figures import counted
 from ..core.text import printable
 from ..files.output import require_writable, write
@@ -11,7 +12,6 @@ from ..files.paths import FilePath
 from ..store import saved
 from ..store.clauses import Clause, Origin, spell
 from ..store.program import Program
-from .choices import DecimalMark
 from .closure import Closure, closure
 from .inputs.programs import ProgramSource, load_beside
 

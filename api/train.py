@@ -11,6 +11,7 @@ import onnx
 import pandas as pd
 
 from ..core import limits
+from ..core.choices import DEFAULT_HIDDEN, DecimalMark
 from ..core.effort import Effort, Progress, StopReason
 from ..core.errors import DataError, OptionError, errors_in, warn
 from ..core.figures import counted, with_interval
@@ -23,7 +24,6 @@ from ..logic.features import Category, Label, Target
 from ..logic.frames import describe, match_columns
 from ..models.model import BlackBox
 from ..models.onnx_runner import OnnxRunner
-from .choices import DEFAULT_HIDDEN, DecimalMark
 from .inputs.binding import label_positions
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import numpy.typing as npt
 
+from ..core.choices import require_choice
 from ..core.effort import Effort
 from ..core.errors import DataError, OptionError
 from ..core.streams import Stream
@@ -17,7 +18,6 @@ from ..logic.features import Boolean, default_names
 from ..logic.frames import typed_frame
 from ..models.points import all_points, frame_of, random_points
 from ..neural import mlp
-from .choices import require_choice
 from .inputs.boolean_models import Inputs, boolean_model
 from .inputs.rule_files import RulesSource, as_rules
 from .train import Training, require_layer_sizes

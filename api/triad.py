@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..core import limits
+from ..core.choices import ANSWER_CUTOFF, DecimalMark
 from ..core.effort import Effort, Progress
 from ..core.errors import errors_in, listing, warn
 from ..core.figures import counted
@@ -17,7 +18,6 @@ from ..store.clauses import Atom
 from ..store.parser import parse_atom
 from ..store.program import Program
 from ..store.triad import Judge, TriadRow, judged
-from .choices import ANSWER_CUTOFF, DecimalMark
 from .inputs.fact_tables import parse_queries, scored_answers
 from .inputs.programs import ProgramSource, as_sources, is_program, load_beside, load_program
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.choices import DecimalMark
 from ..core.effort import Effort, Progress
 from ..core.errors import OptionError, RulesError, errors_in
 from ..files.paths import MODEL_SUFFIXES
@@ -15,7 +16,6 @@ from ..logic.pla import PartialRules
 from ..logic.rules import Rules
 from ..logic.sat.compare import compare_rules
 from ..logic.verdict import Verdict
-from .choices import DecimalMark
 from .inputs.programs import is_program, load_program
 from .inputs.rule_files import RulesSource, as_partial_rules, as_rules, is_sympy, name_of
 

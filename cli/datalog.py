@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ..api.choices import ANSWER_CUTOFF
 from ..core import limits
+from ..core.choices import ANSWER_CUTOFF
 from . import options
 from .console import show, show_json, show_text, showing_progress
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ..api import choices
+from ..core import choices
 from ..logic.spelling import quote
 from . import options
 from .console import show, show_json, show_text, show_verdict, showing_progress

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ..api import choices
+from ..core import choices
 from . import options
 from .console import show, show_text, showing_progress
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..api.choices import DecimalMark
+from ..core.choices import DecimalMark
 from ..core.errors import OptionError
 
 Rules = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..api.choices import ANSWER_CUTOFF
+from ..core.choices import ANSWER_CUTOFF
 from . import options
 from .console import show_json, showing_progress
 

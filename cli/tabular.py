@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..api.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method
 from ..core import limits
+from ..core.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method
 from ..core.errors import OptionError
 from . import options
 from .console import show, show_json, show_text, showing_progress

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..api import choices
-from ..core import limits
+from ..core import choices, limits
 from . import options
 from .console import show, show_json, show_text, showing_progress
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..api.choices import Method
+from ..core.choices import Method
 from ..core.effort import Effort
 from ..core.errors import errors_in, warn
 from ..core.figures import counted, percent

@@ -4,8 +4,8 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from ..api.choices import GrammarMethod
 from ..api.grammars.languages import LanguageVerdict
+from ..core.choices import GrammarMethod
 from ..core.effort import StopReason
 from ..core.figures import counted
 from ..logic.spelling import quote

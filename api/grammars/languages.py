@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from ...core import limits
+from ...core.choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
 from ...core.effort import Effort
 from ...core.errors import GrammarError, OptionError, errors_in, warn
 from ...core.text import printable
@@ -20,7 +21,6 @@ from ...grammars.recognizer import Recognizer
 from ...grammars.sampling import draw_examples
 from ...logic.spelling import quote
 from ...logic.verdict import Verdict
-from ..choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
 from ..inputs.grammars import GrammarSource, as_grammar, as_language, name_of
 
 _COMPARING_WORK = 3_000_000

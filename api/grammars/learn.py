@@ -5,7 +5,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from ...core import limits
+from ...core import choices, limits
+from ...core.choices import GrammarMethod, require_choice, require_range
 from ...core.effort import Effort, Progress
 from ...core.errors import DataError, OptionError, errors_in
 from ...files.output import require_writable, write
@@ -19,8 +20,6 @@ from ...grammars.learners.search import allowed_errors, search
 from ...grammars.learning import GrammarLearning
 from ...grammars.machine import Machine
 from ...grammars.teachers import GrammarTeacher, Teacher
-from .. import choices
-from ..choices import GrammarMethod, require_choice, require_range
 from ..inputs import grammars as sources
 from .languages import LanguageVerdict, require_strings, verdict_of
 from .saved import save_machine

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core import limits
+from ...core.choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
 from ...core.effort import Effort, Progress, StopReason
 from ...core.errors import DataError, OptionError, warn
 from ...core.figures import counted
@@ -13,7 +14,6 @@ from ...files.output import require_writable
 from ...files.paths import FilePath
 from ...neural.chains.attention import Architecture
 from ...neural.chains.graph import UNKNOWN, Graph, Indices, Triple
-from ..choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
 from ..inputs.triples import Triples, as_sources, read_triples
 from .model import GraphModel, as_names, relation_number
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.choices import ANSWER_CUTOFF, TOP_ANSWERS
 from ...core.effort import Effort, Progress
 from ...core.errors import DataError, OptionError, listing, suggestion, warn
 from ...core.figures import counted
@@ -21,7 +22,6 @@ from ...files.paths import FilePath
 from ...neural.chains.graph import UNKNOWN, Graph
 from ...store.clauses import Atom, Origin
 from ...store.program import Program
-from ..choices import ANSWER_CUTOFF, TOP_ANSWERS
 from ..inputs.triples import Triples, as_sources, read_triples
 from . import saved
 

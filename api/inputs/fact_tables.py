@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ...core.choices import DecimalMark
 from ...core.errors import DataError, RulescopeError, errors_in, listing, suggestion
 from ...files.paths import FilePath
 from ...files.tables import FileTable, Reading, read_whole
@@ -19,7 +20,6 @@ from ...store.clauses import Atom, Constant, Variable, name_as_constant, number
 from ...store.from_rules import NUMBER, ROW, TEXT
 from ...store.parser import parse_atom
 from ...store.program import Facts, Program
-from ..choices import DecimalMark
 
 _ATOM_COLUMNS = ("answer", "atom", "fact")
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...core.choices import DecimalMark
 from ...core.errors import OptionError, RulesError, errors_in, suggestion
 from ...files.paths import is_path, opened, suffix_of
 from ...files.text import read_text
@@ -16,7 +17,6 @@ from ...store.clauses import Atom, Origin
 from ...store.from_rules import from_rules
 from ...store.parser import parse_atom, parse_program
 from ...store.program import Program
-from ..choices import DecimalMark
 
 ProgramSource = Any
 """A program or its text, rules, or the path of Datalog, rules, a store, triples or a table."""

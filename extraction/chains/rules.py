@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...api.choices import FAITHFUL_RULES, HEAVIEST_RULES, require_range
 from ...core import limits
+from ...core.choices import FAITHFUL_RULES, HEAVIEST_RULES, require_range
 from ...core.effort import Effort
 from ...core.figures import counted, percent, with_interval
 from ...store.clauses import Origin

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, get_args
 
-from ..core.errors import OptionError, suggestion
+from .errors import OptionError, suggestion
 
 Method = Literal["list", "trepan", "id3", "dnf", "exact", "cnet"]
 Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot", "svg"]
