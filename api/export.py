@@ -1,4 +1,4 @@
-"""`export`: rules in a form that runs without rulescope."""
+"""`export`: writes rules in a form that runs without rulescope."""
 
 from pathlib import Path
 
@@ -39,7 +39,49 @@ def export(
     subnets: bool = False,
     encoding: str | None = None,
 ) -> str:
-    """Return the rules in the form `to`, which defaults to the one that `output`'s suffix names."""
+    """Return rules as SQL, Python or another form, and write them to a file if asked.
+
+    Parameters
+    ----------
+    rules : Rules, sympy expression, Program, Machine, str or path-like
+        What to export, or its text or path. A Datalog program goes to text or sympy, and a machine
+        to text (its grammar), dot or svg.
+    to : str, optional
+        One of "text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot" and
+        "svg". The default is the form that the suffix of `output` names, or else "text".
+    output : str or path-like, optional
+        A file to write the export to.
+    output_index : int, optional
+        Which output of a PLA to read, counted from 0.
+    subnets : bool, default False
+        Draw a machine's subnets instead of its automaton.
+    encoding : str, optional
+        The text encoding of the input file. By default it is detected.
+
+    Returns
+    -------
+    str
+        The export. For "python" it is a module with no dependencies and a function
+        ``predict(row)``. For "sql" it is one flat ``CASE`` expression.
+
+    Raises
+    ------
+    RulesError
+        If the input is not valid rules, or the form cannot hold them.
+    OptionError
+        If `to` is unknown or does not suit the input, or if SVG cannot be drawn.
+    FileError
+        If a file cannot be read or written.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> print(rs.export('if age < 21 then "deny" else "grant"', "sql"), end="")
+    CASE
+      WHEN "age" < 21 THEN 'deny'
+      ELSE 'grant'
+    END
+    """
     form = to or form_of(output)
     require_choice(form, Form, "a form to export to")
     if output is not None:
@@ -60,6 +102,7 @@ def export(
 
 
 def is_machine(source: object) -> bool:
+    """Return whether the source is a machine or a saved one, without importing the grammars."""
     is_saved = suffix_of(source) == ".npz"
     return is_saved or type(source).__name__ == "Machine"
 
@@ -119,14 +162,16 @@ def _from_datalog(source: RulesSource, form: Form, encoding: str | None, index: 
 
 
 def loadable(text: str, rules: Rules) -> str:
-    """What to save for rules, so that no saved file is too large to load again."""
+    """Return `text`, or the rules as JSON if that text is too long to be loaded again."""
     return text if len(text) <= limits.RULES_CHARACTERS else as_json_instead(rules)
 
 
 def as_json_instead(rules: Rules) -> str:
+    """Return the rules as JSON, and warn that they are too large to save as text."""
     warn("the rules are too large to read back as text, so the file holds them as JSON")
     return to_json(rules)
 
 
 def form_of(path: FilePath | None) -> Form:
+    """Return the form that a path's suffix names, or "text" if it names none."""
     return _FORM_BY_SUFFIX.get(Path(path or "").suffix.lower(), "text")

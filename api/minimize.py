@@ -1,4 +1,4 @@
-"""`minimize`: the same function in the fewest terms."""
+"""`minimize`: rewrites rules as an equivalent DNF with the fewest terms."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,28 @@ from .inputs.rule_files import RulesSource, as_partial_rules, as_rules
 
 @dataclass(frozen=True, kw_only=True)
 class Minimization:
-    """Rules that SAT has proved equal to the input. `limit` says why they may not be the least."""
+    """Holds minimised rules, which a SAT solver has proved equal to the input.
+
+    Attributes
+    ----------
+    rules : Rules
+        One rule for each term, and a default.
+    terms : int
+        The number of conjunctions.
+    literals : int
+        The number of tests in all the terms.
+    optimal : bool
+        Whether it is proved that no DNF over the input's tests has fewer terms.
+    limit : str or None
+        Why the result is not known to be optimal, or None if it is.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> result = rs.minimize("a & b | a & ~b | c")
+    >>> result.terms, result.literals, result.optimal
+    (2, 2, True)
+    """
 
     rules: Rules
     terms: int
@@ -32,7 +53,19 @@ class Minimization:
         return self.limit is None
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            The keys are `terms`, `literals`, `optimal`, `limit` and `text` (the rules).
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.minimize("a & b | a & ~b").to_dict()["terms"]
+        1
+        """
         sizes = {"terms": self.terms, "literals": self.literals, "optimal": self.optimal}
         return {**sizes, "limit": self.limit, "text": str(self.rules)}
 
@@ -51,7 +84,49 @@ def minimize(
     time_limit: float | None = None,
     encoding: str | None = None,
 ) -> Minimization:
-    """Minimise a formula, rules or one output of a PLA. Where `dont_care` holds, anything goes."""
+    """Rewrite a formula, rules or one output of a PLA as a DNF with the fewest terms.
+
+    Parameters
+    ----------
+    source : Rules, sympy expression, str or path-like
+        The rules, or the text or the path of rules, a formula or a PLA.
+    output_index : int, optional
+        Which output of a PLA to minimise, counted from 0.
+    dont_care : Rules, sympy expression, str or path-like, optional
+        A formula over the same features. Where it holds, the result may give any class.
+    output : str or path-like, optional
+        A file to write the result to. Its suffix picks the format, as in `export`.
+    time_limit : float, optional
+        Seconds after which the best cover so far is returned.
+    encoding : str, optional
+        The text encoding of the files. By default it is detected.
+
+    Returns
+    -------
+    Minimization
+        The rules, their size, and whether that is proved to be the least.
+
+    Raises
+    ------
+    RulesError
+        If the input is not valid rules, or the output's format cannot hold them.
+    LimitError
+        If no cover could be found and checked within the limits.
+    FileError
+        If a file cannot be read or written.
+    OptionError
+        If `output_index` or `time_limit` is out of range.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> print(rs.minimize("a & b | a & ~b | ~a & c"))
+    if a then 1
+    if c then 1
+    else 0
+    <BLANKLINE>
+    # 2 terms, 2 literals, proved equal to the input. No DNF has fewer terms.
+    """
     effort = Effort(time_limit=time_limit)
     if output is not None:
         require_writable(output)
@@ -61,9 +136,9 @@ def minimize(
         require_pla_form(rules)
     if dont_care is not None:
         with errors_in("--dont-care"):
-            open_ = as_rules(dont_care, encoding, features=rules.features)
+            ignored = as_rules(dont_care, encoding, features=rules.features)
             side = Side.of("the input", rules)
-            care += claim_about(side, side).assuming(open_.complement(), "").assumptions
+            care += claim_about(side, side).assuming(ignored.complement(), "").assumptions
     minimum = minimize_rules(rules, care, effort)
     if output is not None:
         export(minimum.rules, output=output)

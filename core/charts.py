@@ -1,4 +1,4 @@
-"""Line charts as SVG, one above the other."""
+"""Draws line charts as SVG, one above the other."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,16 +14,16 @@ _TICKS = 5
 
 
 class Chart(NamedTuple):
-    """`lines` has the points of each named line."""
+    """Holds the points of each named line. `is_logarithmic` applies to the x axis."""
 
     x_title: str
     lines: Mapping[str, Sequence[tuple[float, float]]]
     y_format: str = "g"
-    is_logarithmic: bool = False  # along x
+    is_logarithmic: bool = False
 
 
 class _Axis:
-    """From a round value to a round value, laid over these pixels."""
+    """Maps values to the pixels from `start` to `end`, with round values as its ends and ticks."""
 
     def __init__(
         self,
@@ -48,10 +48,12 @@ class _Axis:
         self.ticks = [(self.place(v), format(v, form).replace(".0%", "%")) for v in shown]
 
     def place(self, value: float) -> float:
+        """Return the pixel coordinate of a value."""
         return round(self._start + (self._scaled(value) - self._low) * self._pixels, 1)
 
 
 def to_svg(*charts: Chart) -> Markup:
+    """Return one SVG picture with a panel for each chart."""
     panels = []
     for chart in charts:
         xs, ys = zip(*(point for line in chart.lines.values() for point in line), strict=True)

@@ -1,4 +1,7 @@
-"""The values that options take. The command line reads them at start-up, so this stays light."""
+"""The allowed values and the defaults of options.
+
+The command line imports this at start-up, so it must import nothing heavy.
+"""
 
 from typing import Any, Literal, get_args
 
@@ -23,10 +26,12 @@ FOLDS = 5
 
 
 def require_choice(value: str, choices: Any, what: str) -> None:
+    """Raise OptionError unless the value is one of the Literal `choices`, which `what` names."""
     if value not in get_args(choices):
         raise OptionError(f"{value!r} is not {what}{suggestion(value, get_args(choices))}")
 
 
 def require_range(option: str, value: float | None, least: float, most: float) -> None:
+    """Raise OptionError unless the option's value is None or lies from `least` to `most`."""
     if value is not None and not least <= value <= most:
         raise OptionError(f"{option} lies between {least:,} and {most:,}, not {value}")

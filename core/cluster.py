@@ -1,4 +1,4 @@
-"""A Dask cluster as joblib's backend."""
+"""Runs joblib's tasks on a Dask cluster."""
 
 import weakref
 from contextlib import AbstractContextManager
@@ -10,7 +10,10 @@ _SECONDS_TO_CONNECT = 10
 
 
 class Cluster:
-    """It connects at once, so that a wrong address is named before any long work."""
+    """Holds a connection to a Dask scheduler.
+
+    It connects when built, so that a wrong address is reported before any long work.
+    """
 
     def __init__(self, address: str) -> None:
         try:
@@ -28,6 +31,7 @@ class Cluster:
         weakref.finalize(self, self._client.close)
 
     def as_backend(self) -> AbstractContextManager[Any]:
+        """Return a context in which joblib sends its tasks to the cluster."""
         from joblib import parallel_config
 
         return parallel_config("dask", client=self._client)  # type: ignore[no-any-return]

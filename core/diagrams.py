@@ -1,4 +1,4 @@
-"""Graphs as Graphviz's dot, and as SVG where the extra `pictures` is installed."""
+"""Writes graphs in Graphviz's dot language, and as SVG where the extra `pictures` is installed."""
 
 import html
 from importlib.util import find_spec
@@ -15,7 +15,11 @@ _FONT = 'fontname="Helvetica,Arial,sans-serif", fontsize=11'
 
 
 class Diagram:
-    """Names are our own words. Labels may be any text, and a list is a line for each item."""
+    """Collects the nodes and edges of a directed graph.
+
+    A node's name is written as it is, so it must never be a user's text. Labels are escaped, and a
+    label that is a list gets a line for each item.
+    """
 
     def __init__(self, direction: str = "TB") -> None:
         self._lines = [
@@ -34,20 +38,23 @@ class Diagram:
         self.size += 1
 
     def frame(self, label: str, names: list[str]) -> None:
+        """Draw a labelled frame around the named nodes."""
         style = _attributes(label, {"style": "rounded", "color": "gray60"})
         members = "; ".join(names)
         self._lines.append(f"subgraph cluster{len(self._lines)} {{ graph [{style}]; {members} }}")
 
     def dot(self) -> str:
+        """Return the diagram in the dot language."""
         return "digraph {\n" + "".join(f"  {line}\n" for line in self._lines) + "}\n"
 
     def obstacle(self) -> str | None:
-        """Why it cannot be drawn as SVG."""
+        """Return the reason why the diagram cannot be drawn as SVG, or None if it can."""
         if self.size > limits.DRAWN_PARTS:
             return f"the diagram passes the limit of {limits.DRAWN_PARTS:,} nodes and edges for SVG"
         return None if find_spec("pygraphviz") else NO_GRAPHVIZ
 
     def svg(self) -> str:
+        """Return the diagram as SVG. Raise OptionError if it cannot be drawn."""
         if obstacle := self.obstacle():
             raise OptionError(
                 f"{obstacle}, or export to dot" if obstacle == NO_GRAPHVIZ else obstacle
@@ -58,11 +65,15 @@ class Diagram:
         return text[text.index("<svg") :]
 
     def picture(self) -> Markup | None:
-        """For a page, if it can be drawn. Graphviz escapes the labels."""
+        """Return the SVG for use in a page, or None if it cannot be drawn.
+
+        It is safe as markup, since Graphviz escapes the labels.
+        """
         return None if self.obstacle() else Markup(self.svg())
 
 
 def _attributes(label: str | list[str], style: dict[str, object]) -> str:
+    """Return a dot attribute list with the escaped label and the style."""
     lines = [label] if isinstance(label, str) else label
     # Graphviz reads both backslashes and HTML entities in a label.
     escaped = (html.escape(printable(line), quote=False).replace("\\", "\\\\") for line in lines)

@@ -1,4 +1,4 @@
-"""How long a search may run, and how it says how far it is."""
+"""Gives a search its seed, cores and time limit, and passes on its progress."""
 
 import math
 import time
@@ -12,11 +12,15 @@ from .errors import LimitError, OptionError
 Result = TypeVar("Result")
 StopReason = Literal["finished", "time limit", "interrupted"]
 Progress = Callable[[float, str], None]
-"""Called with the share of the work that is done, and a few words on its state."""
+"""A callback that takes the share of the work that is done and a few words on its state."""
 
 
 class Effort:
-    """Work is bounded by counts, so that a seed fixes the result. The clock only cuts it short."""
+    """Holds the seed, the workers and the deadline of one run, and records why it stopped.
+
+    Searches bound their work by counts, so that a seed fixes the result. The deadline only cuts
+    them short.
+    """
 
     def __init__(
         self,
@@ -42,7 +46,7 @@ class Effort:
         self._cluster = None if scheduler is None else Cluster(scheduler)
 
     def __getstate__(self) -> dict[str, Any]:
-        """For a worker on another machine, whose clock began elsewhere."""
+        """Pickle the time left instead of the deadline, as another machine has its own clock."""
         left = {"_deadline": self.seconds_left, "_progress": None, "_cluster": None}
         return {**vars(self), **left}
 
@@ -55,53 +59,59 @@ class Effort:
 
     @property
     def limit_left(self) -> float | None:
-        """As the time limit of a command that this work calls."""
+        """The time left as the `time_limit` of a nested command, or None if there is no limit."""
         return max(self.seconds_left, 1e-3) if math.isfinite(self._deadline) else None
 
     @property
     def share_used(self) -> float:
-        """Of the time limit, for work that cannot tell how far it is."""
+        """The share of the time limit that has passed, for work with no other progress figure."""
         return 1 - self.seconds_left / self._time_limit if math.isfinite(self._deadline) else 0.0
 
     def must_stop(self) -> bool:
+        """Return whether the run has timed out or was interrupted, and record a time-out."""
         if self.stop_reason == "finished" and not self.seconds_left:
             self.stop_reason = "time limit"
         return self.stop_reason == "interrupted" or not self.seconds_left
 
     def check(self) -> None:
-        """For work that has no use for half a result."""
+        """Raise LimitError if the run has timed out or was interrupted."""
         if self.must_stop():
             raise LimitError(self.why_stopped)
 
     @property
     def why_stopped(self) -> str:
+        """The cause of an early stop, worded for a message."""
         if self.stop_reason == "interrupted":
             return "Ctrl-C ended the search"
         return f"the time limit of {self._time_limit:g} s was reached"
 
     @contextmanager
     def reserving(self, share: float) -> Iterator[None]:
-        """Keep a share of the remaining time for what follows the block."""
-        saved = self.seconds_left * share if math.isfinite(self._deadline) else 0
-        self._deadline -= saved
+        """Shorten the deadline inside the block, to keep a share of the time for later work."""
+        reserved = self.seconds_left * share if math.isfinite(self._deadline) else 0
+        self._deadline -= reserved
         try:
             yield
         finally:
-            self._deadline += saved
+            self._deadline += reserved
 
     def resume(self) -> None:
-        """After a Ctrl-C has ended a search, let the check of its result run."""
+        """Clear an interruption, so that the result of a search ended by Ctrl-C can be checked."""
         if self.stop_reason == "interrupted":
             self.stop_reason = "finished"
 
     def is_half_over(self) -> bool:
-        """For preparation, which must leave time for the search."""
+        """Return whether half of the time limit has passed, and record that as a time-out.
+
+        Preparation stops there, to leave time for the search.
+        """
         if self.seconds_left >= self._time_limit / 2:
             return False
         self.stop_reason = "time limit"
         return True
 
     def report(self, done: float, state: str) -> None:
+        """Pass the share of the work that is done, and its state, to the progress callback."""
         if self._progress:
             self._progress(done, state)
 
@@ -112,10 +122,11 @@ class Effort:
         *,
         in_processes: bool = False,
     ) -> list[Result]:
-        """Run tasks on many cores or machines. `done` hears how many have ended.
+        """Run tasks on many cores or machines, and return their results in order.
 
-        Tasks heed `must_stop`, and return all that they change. Processes start slowly, and are for
-        long work that holds Python's lock.
+        `done` is called with the number of tasks that have ended. Each task must heed `must_stop`
+        and return all that it changes. Processes start slowly, so `in_processes` is for long work
+        that holds Python's lock.
         """
         from joblib import Parallel, delayed
 
@@ -137,14 +148,17 @@ class Effort:
 
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
-        """For compiling, which cannot be cut short and would use up a first run's time."""
+        """Extend the deadline by the time that the block takes.
+
+        This is for compiling, which cannot be cut short and would use up a first run's time.
+        """
         start = time.monotonic()
         yield
         self._deadline += time.monotonic() - start
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """Ctrl-C ends the block and not the program, so that the best result so far is kept."""
+        """Let Ctrl-C end the block and not the program, so that the best result so far is kept."""
         try:
             yield
         except KeyboardInterrupt:

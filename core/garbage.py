@@ -1,4 +1,4 @@
-"""For code that makes millions of small values, none of which is garbage."""
+"""Pauses garbage collection for code that builds millions of small objects and keeps them all."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Or Python would search them for cycles again and again, which doubles the time."""
+    """Disable garbage collection inside the block.
+
+    Python would otherwise search the new objects for cycles again and again, which doubles the
+    time.
+    """
     was_running = gc.isenabled()
     gc.disable()
     try:

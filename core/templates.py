@@ -1,4 +1,4 @@
-"""Fills the templates that values draw themselves from. Every value is escaped."""
+"""Renders the Jinja templates of pages and pictures, with every value escaped."""
 
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 
 def render(beside: str, name: str, **values: Any) -> Markup:
-    """`beside` is the `__file__` of a module in the template's folder."""
+    """Fill the template `name`, which lies beside the module whose `__file__` is `beside`."""
     return Markup(_environment(Path(beside).parent).get_template(name).render(values))
 
 

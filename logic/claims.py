@@ -1,4 +1,4 @@
-"""What is claimed of two sides, and on which inputs."""
+"""States what is to be proved about two sides, each rules or a model, and on which inputs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +13,9 @@ from .verdict import Status, Value, Verdict
 
 @dataclass(frozen=True)
 class Side:
-    """What a claim needs to know of rules or a model.
+    """Describes one side of a claim: its features, those that it uses, and its classes.
 
-    A side that does not `declare` its features, such as a formula, takes the other side's.
+    A side that does not declare its features, such as a formula, takes the other side's.
     """
 
     name: str
@@ -28,12 +28,14 @@ class Side:
 
     @classmethod
     def of(cls, name: str, rules: Rules) -> "Side":
+        """Describe rules."""
         used = frozenset(feature.name for feature in rules.used_features)
         declares, unnamed = rules.declares_features, rules.target.classes == (0, 1)
         return cls(name, rules.features, used, rules.target, declares, rules.default, unnamed)
 
     @classmethod
     def of_model(cls, name: str, features: tuple[Feature, ...], target: Target) -> "Side":
+        """Describe a model, which is taken to use every feature."""
         unnamed = target.classes == tuple(range(len(target.classes)))
         used = frozenset(feature.name for feature in features)
         return cls(name, features, used, target, unnamed_classes=unnamed)
@@ -41,9 +43,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Claim:
-    """That on no input, among those where all `assumptions` give 1, the sides give a bad pair.
+    """States that no input makes the two sides give a pair of classes in `violations`.
 
-    `violations` holds the pairs of positions among the first and the second side's classes.
+    A pair holds positions among the first and the second side's classes. Only inputs on which all
+    `assumptions` give 1 count.
     """
 
     first: Side
@@ -55,6 +58,7 @@ class Claim:
     notes: tuple[str, ...] = ()
 
     def assuming(self, assumption: Rules, words: str) -> "Claim":
+        """Return the claim limited to inputs where `assumption` gives 1. `words` end its text."""
         if set(assumption.target.classes) != {0, 1}:
             raise RulesError("an assumption is a formula, or rules with the classes 0 and 1")
         known = {feature.name: feature for feature in self.features}
@@ -66,10 +70,14 @@ class Claim:
         return replace(self, assumptions=assumptions, text=f"{self.text} {words}")
 
     def verdict(self, status: Status, reason: str, *notes: str) -> Verdict:
+        """Return a verdict on this claim that has no counterexample."""
         return Verdict(status=status, claim=self.text, reason=reason, notes=(*notes, *self.notes))
 
     def refuted(self, values: Mapping[str, Value], first: int, second: int) -> Verdict:
-        """`first` and `second` are the positions of the classes that a replay gave."""
+        """Return the verdict for a counterexample that was replayed on both sides.
+
+        `first` and `second` are the positions of the classes that the sides gave.
+        """
         answers = {
             side.name: side.target.classes[at] if at >= 0 else None
             for side, at in ((self.first, first), (self.second, second))
@@ -79,9 +87,10 @@ class Claim:
 
 
 def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
-    """That both give the same class or, if `implies`, that the second follows the first.
+    """Return the claim that both sides give the same class.
 
-    A formula implies wherever it is true, and other rules wherever they do not give their default.
+    With `implies`, the second must agree only where the first is true or, for rules that are not a
+    formula, where the first does not give its default.
     """
     if first.name == second.name:
         first = replace(first, name="the first side")
@@ -92,8 +101,8 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
         is_binary = set(ours) == {0, 1} or (first.default is None and len(ours) == 2)
         if not is_binary and first.default is None:
             raise RulesError(f"{first.name} has no true class to imply from; put the rules first")
-        silent = 0 if set(ours) == {0, 1} else ours[0] if is_binary else first.default
-        claimed = tuple(label for label in ours if label != silent)
+        unclaimed = 0 if set(ours) == {0, 1} else ours[0] if is_binary else first.default
+        claimed = tuple(label for label in ours if label != unclaimed)
     counterpart, notes = match_classes(first, second, claimed)
     violations = frozenset(
         (ours.index(label), at)
@@ -109,14 +118,14 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
 
 
 def with_features(rules: Rules, features: Sequence[Feature]) -> Rules:
-    """The same rules, speaking of the features that a claim has settled on."""
+    """Return the same rules declared over other features, and without `only within ranges`."""
     if rules.features == tuple(features) and not rules.only_within_ranges:
         return rules
     return replace(rules, features=tuple(features), only_within_ranges=False)
 
 
 def shared_features(first: Side, second: Side) -> tuple[Feature, ...]:
-    """Every feature of both. Ranges narrow to what both declare, and categories add up."""
+    """Return the features of both sides, with ranges intersected and categories united."""
     if second.declares and (not first.declares or len(second.features) > len(first.features)):
         first, second = second, first
     ours = {feature.name: feature for feature in first.features}
@@ -132,6 +141,7 @@ def shared_features(first: Side, second: Side) -> tuple[Feature, ...]:
 
 
 def _merged(ours: Feature, theirs: Feature, first: Side, second: Side) -> Feature:
+    """Combine two declarations of one feature. Raise RulesError if they contradict each other."""
     name, or_missing = ours.name, ours.or_missing or theirs.or_missing
     if first.declares and not second.declares:
         or_missing = ours.or_missing
@@ -166,7 +176,10 @@ def _merged(ours: Feature, theirs: Feature, first: Side, second: Side) -> Featur
 def match_classes(
     first: Side, second: Side, claimed: Sequence[Label]
 ) -> tuple[dict[Label, Label], tuple[str, ...]]:
-    """The second side's name for each class of the first, and a note if they go by position."""
+    """Map each class of the first side to one of the second, by name or else by position.
+
+    Also return the note that tells the user of a match by position.
+    """
     ours, theirs = first.target.classes, second.target.classes
     spelled = {str(label): label for label in theirs}
     names, claimed_names = set(map(str, ours)), set(map(str, claimed))
@@ -181,8 +194,8 @@ def match_classes(
         return {label: spelled.get(str(label), label) for label in ours}, ()
     if len(ours) == len(theirs) and (first.unnamed_classes or second.unnamed_classes):
         pairs = dict(zip(ours, theirs, strict=True))
-        said = ", ".join(f"{spell_label(a)} as {spell_label(b)}" for a, b in pairs.items())
-        return pairs, (f"Classes are matched by position: {said}.",)
+        listed = ", ".join(f"{spell_label(a)} as {spell_label(b)}" for a, b in pairs.items())
+        return pairs, (f"Classes are matched by position: {listed}.",)
     cause = f"{first.name} has {listing(ours)}, and {second.name} has {listing(theirs)}"
     if first.unnamed_classes and len(claimed) < len(ours):
         cause += f'; name the implied class: if ... then {spell_label(theirs[0])} else "any"'

@@ -1,4 +1,4 @@
-"""Turns the syntax of an expression into a condition, telling sums from tests as it goes."""
+"""Builds conditions from parse trees, in which sums and tests share one grammar."""
 
 from collections.abc import Iterable
 from typing import cast
@@ -34,7 +34,11 @@ _Sum = tuple[list[Term], float]  # the terms, and the constant
 
 
 class ConditionReader:
-    """Unless `declared_only` is set, a new name declares a feature of the kind its use implies."""
+    """Converts the parse trees of expressions to conditions, and checks them against a scope.
+
+    Unless `declared_only` is set, an unknown name declares a feature of the kind that its use
+    implies.
+    """
 
     def __init__(self, text: str, scope: Scope, known_features: Iterable[Feature]) -> None:
         self.text = text
@@ -44,6 +48,7 @@ class ConditionReader:
         self._kind_open: set[str] = set()
 
     def read(self, syntax: Syntax, depth: int = 1) -> Condition:
+        """Return the condition of a parse tree that stands `depth` levels deep."""
         with pointing_at(syntax, self.text):
             require_shallow(depth)
             if isinstance(syntax, lark.Token):
@@ -54,6 +59,7 @@ class ConditionReader:
             return condition
 
     def _word(self, token: lark.Token) -> Condition:
+        """Read a single token as a constant, a concept or a Boolean feature."""
         if token.type in ("TRUE", "FALSE") or token in ("0", "1"):
             return Constant(token.type == "TRUE" or token == "1")
         if not _is_name(token):
@@ -91,6 +97,7 @@ class ConditionReader:
         raise RulesError("a sum is not a condition; compare it with a number")
 
     def _comparison(self, left: Syntax, sign: Syntax, right: Syntax, depth: int) -> Condition:
+        """Read a test of a category, or a comparison of sums with every term moved to the left."""
         relation = cast(Relation, _RELATION_SPELLINGS.get(str(sign), str(sign)))
         condition: Condition
         if _is_token(left, "STRING"):
@@ -111,6 +118,7 @@ class ConditionReader:
         return condition
 
     def _sum(self, syntax: Syntax, depth: int, brackets: int = 0) -> _Sum:
+        """Read a linear expression as its terms and its constant."""
         require_shallow(brackets)
         if isinstance(syntax, lark.Token):
             return self._summand(syntax)
@@ -144,7 +152,10 @@ class ConditionReader:
         return isinstance(self.scope.features.get(name, self.known_features.get(name)), Category)
 
     def _use(self, syntax: Syntax, kind: type[Feature] | None) -> str:
-        """The feature that `syntax` names. A `kind` of None is a test for a missing value."""
+        """Return the name of the feature in `syntax`, declaring it if need be.
+
+        `kind` is what this use implies, and is None in a test for a missing value.
+        """
         with pointing_at(syntax, self.text):
             if not _is_name(syntax):
                 raise RulesError("expected the name of a feature")
@@ -179,15 +190,17 @@ def _is_name(syntax: Syntax) -> bool:
 
 
 def name_of(syntax: Syntax) -> str:
+    """Return the name in a token, without its backticks and escapes."""
     return unquote(str(syntax)) if _is_token(syntax, "QUOTED_NAME") else str(syntax)
 
 
 def text_of(syntax: Syntax) -> str:
-    """The content of a string, or a number as it is spelled."""
+    """Return the content of a string, or a number as it is spelled."""
     if isinstance(syntax, lark.Tree):
         return "".join(map(str, syntax.children))
     return unquote(syntax) if syntax.type == "STRING" else str(syntax)
 
 
 def subtrees(tree: lark.Tree[lark.Token]) -> list[lark.Tree[lark.Token]]:
+    """Return the children that are not tokens."""
     return [child for child in tree.children if isinstance(child, lark.Tree)]

@@ -1,4 +1,7 @@
-"""Conditions on one row. Logic has two values: a test of a missing value is false."""
+"""The conditions that rules test on a row, and functions that build and walk them.
+
+Logic has two values: a test of a missing value is false.
+"""
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -31,24 +34,28 @@ QUANTIFIERS: dict[Quantifier, Relation] = {"at least": ">=", "at most": "<=", "e
 
 @dataclass(frozen=True, slots=True)
 class Constant:
+    """Holds on every row or on none."""
+
     value: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Flag:
-    """A Boolean feature is true."""
+    """Holds where a Boolean feature is true."""
 
     feature: str
 
 
 @dataclass(frozen=True, slots=True)
 class Missing:
+    """Holds where a feature has no value."""
+
     feature: str
 
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """A category is one of `values` or, if `excluded`, is present and none of them."""
+    """Holds where a category is one of `values` or, if `excluded`, is present and none of them."""
 
     feature: str
     values: tuple[str, ...]
@@ -64,9 +71,9 @@ class _Weighted(NamedTuple):
 
 
 class Term(_Weighted):
-    """`weight` times a feature's value, or times 1 where a condition holds and 0 elsewhere.
+    """Adds to a sum `weight` times a feature's value, or `weight` where a condition holds.
 
-    It is a tuple, since an exact tree has millions.
+    It is a tuple to save memory, since an exact tree has millions.
     """
 
     __slots__ = ()
@@ -78,7 +85,7 @@ class Term(_Weighted):
 
     @classmethod
     def several(cls, weights: list[float], features: Iterable[str]) -> tuple[Self, ...]:
-        """For the weights that are not 0. It checks them all at once."""
+        """Return a term for each weight that is not 0, faster than building them one by one."""
         finite(sum(weights))
         pairs = compress(zip(weights, features, strict=False), weights)
         return tuple(map(tuple.__new__, repeat(cls), pairs))
@@ -86,7 +93,10 @@ class Term(_Weighted):
 
 @dataclass(frozen=True, slots=True)
 class Compare:
-    """A float64 sum, added left to right, against a bound. A threshold is a sum of one term."""
+    """Compares a float64 sum, added left to right, with a bound.
+
+    A threshold is a sum of one term.
+    """
 
     terms: tuple[Term, ...]
     relation: Relation
@@ -102,7 +112,7 @@ class Compare:
 
     @property
     def feature(self) -> str | None:
-        """The feature, if this is a plain threshold."""
+        """The name of the feature if this is a plain threshold, and otherwise None."""
         term = self.terms[0]
         plain = len(self.terms) == 1 and term.weight == 1
         return term.source if plain and isinstance(term.source, str) else None
@@ -110,19 +120,21 @@ class Compare:
 
 @dataclass(frozen=True, slots=True)
 class Concept:
-    """A use of the condition that `let` gave this name."""
+    """Holds where the condition that `let` gave this name holds."""
 
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class Not:
+    """Holds where its item does not, which includes rows where the item meets a missing value."""
+
     item: "Condition"
 
 
 @dataclass(frozen=True, slots=True)
 class _Junction:
-    """Two or more items, none of them a junction of the same kind."""
+    """Joins two or more items, and flattens those that are junctions of the same kind."""
 
     items: tuple["Condition", ...]
 
@@ -137,16 +149,20 @@ class _Junction:
 
 
 class And(_Junction):
+    """Holds where all its items hold."""
+
     __slots__ = ()
 
 
 class Or(_Junction):
+    """Holds where any of its items holds."""
+
     __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Count:
-    """An m-of-n test: at least, at most or exactly `count` of the items hold."""
+    """Holds where at least, at most or exactly `count` of the items hold: an m-of-n test."""
 
     quantifier: Quantifier
     count: int
@@ -162,28 +178,31 @@ class Count:
 
 Condition = Constant | Flag | Missing | Member | Compare | Concept | Not | And | Or | Count
 Concepts = tuple[tuple[str, Condition], ...]
-"""Named conditions, each of which may use the ones before it."""
+"""Named conditions, each of which may use those before it."""
 
 TRUE = Constant(True)
 FALSE = Constant(False)
 
 
 def threshold(feature: str, relation: Relation, bound: float) -> Compare:
+    """Return the comparison of one feature with a bound."""
     return Compare((Term(1.0, feature),), relation, bound)
 
 
 def all_of(items: Iterable[Condition]) -> Condition:
+    """Return the conjunction of any number of conditions."""
     items = tuple(items)
     return And(items) if len(items) > 1 else items[0] if items else TRUE
 
 
 def any_of(items: Iterable[Condition]) -> Condition:
+    """Return the disjunction of any number of conditions."""
     items = tuple(items)
     return Or(items) if len(items) > 1 else items[0] if items else FALSE
 
 
 def at_least(count: int, items: Iterable[Condition]) -> Condition:
-    """An m-of-n test in its plainest form."""
+    """Return an m-of-n test, or the constant, conjunction or disjunction that it comes to."""
     items = tuple(items)
     if count <= 0 or count > len(items):
         return Constant(count <= 0)
@@ -193,19 +212,21 @@ def at_least(count: int, items: Iterable[Condition]) -> Condition:
 
 
 def negation(condition: Condition) -> Condition:
+    """Return the negation, without a double `not` or a negated constant."""
     if isinstance(condition, Constant):
         return Constant(not condition.value)
     return condition.item if isinstance(condition, Not) else Not(condition)
 
 
 def conjuncts(condition: Condition) -> tuple[Condition, ...]:
+    """Return the conditions whose conjunction this is. `true` has none."""
     if isinstance(condition, And):
         return condition.items
     return () if condition == TRUE else (condition,)
 
 
 def parts(condition: Condition) -> tuple[Condition, ...]:
-    """The conditions directly inside this one."""
+    """Return the conditions directly inside this one."""
     match condition:
         case Not(item):
             return (item,)
@@ -217,7 +238,7 @@ def parts(condition: Condition) -> tuple[Condition, ...]:
 
 
 def walk(condition: Condition) -> Iterator[Condition]:
-    """The condition and all those inside it, in reading order."""
+    """Yield the condition and all those inside it, in reading order."""
     pending = [condition]
     while pending:
         yield (current := pending.pop())
@@ -225,7 +246,7 @@ def walk(condition: Condition) -> Iterator[Condition]:
 
 
 def distinct_parts(conditions: Iterable[Condition]) -> Iterable[Condition]:
-    """Like `walk`, but an object that is shared comes once."""
+    """Return the conditions and all those inside them, with each shared object only once."""
     seen: dict[int, Condition] = {}
     pending = list(conditions)[::-1]
     while pending:
@@ -236,7 +257,7 @@ def distinct_parts(conditions: Iterable[Condition]) -> Iterable[Condition]:
 
 
 def features_read(condition: Condition) -> tuple[str, ...]:
-    """The features that this condition reads itself, leaving its parts aside."""
+    """Return the features that this condition reads itself, without those that its parts read."""
     match condition:
         case Flag(feature) | Missing(feature) | Member(feature):
             return (feature,)
@@ -246,7 +267,7 @@ def features_read(condition: Condition) -> tuple[str, ...]:
 
 
 def with_items(condition: And | Or | Count, items: Iterable[Condition]) -> Condition:
-    """The same kind of test over other items."""
+    """Return a test of the same kind over other items."""
     if isinstance(condition, Count):
         return replace(condition, items=tuple(items))
     return all_of(items) if isinstance(condition, And) else any_of(items)

@@ -1,13 +1,13 @@
-"""Short decimals, so that a threshold reads well and still splits rows as it should."""
+"""Finds short decimals, so that a threshold reads well and still splits the rows the same way."""
 
 import math
 from decimal import Decimal
 
 
 def shortest_between(low: float, high: float, near: float | None = None) -> float:
-    """The decimal `t` with the fewest digits such that `low <= t < high`.
+    """Return the decimal `t` with the fewest digits such that `low <= t < high`.
 
-    Of several it is the one nearest to `near`, which defaults to the middle.
+    Among several, return the one nearest to `near`, which defaults to the middle.
     """
     if low <= 0 < high:
         return 0.0
@@ -22,4 +22,5 @@ def shortest_between(low: float, high: float, near: float | None = None) -> floa
 
 
 def significant(value: float, digits: int) -> float:
+    """Round to a number of significant digits."""
     return float(f"{value:.{digits}g}")

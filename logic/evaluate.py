@@ -1,4 +1,4 @@
-"""Runs rules on many rows at once. This is the meaning that every export is tested against."""
+"""Runs rules on many rows at once. Every export is tested against the meaning given here."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -52,6 +52,7 @@ class Evaluator:
             self._concepts[name] = self.holds(condition)
 
     def holds(self, condition: Condition, rows: Indices | slice = slice(None)) -> Mask:
+        """Return where the condition holds, among `rows`."""
         result: Mask
         match condition:
             case Constant(value):
@@ -80,6 +81,7 @@ class Evaluator:
         return result
 
     def total(self, terms: tuple[Term, ...], rows: Indices | slice = slice(None)) -> Array:
+        """Return the sum of the terms on `rows`. It is NaN where a feature in it is missing."""
         total: Any = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             for term in terms:
@@ -90,6 +92,7 @@ class Evaluator:
         return np.asarray(total)
 
     def _passed(self, items: tuple[Condition, ...], rows: Indices | slice) -> npt.NDArray[np.int32]:
+        """Count, for each row, the items that hold."""
         passed = self.holds(items[0], rows).astype(np.int32)
         for item in items[1:]:
             passed += self.holds(item, rows)
@@ -97,7 +100,10 @@ class Evaluator:
 
 
 def leaves_reached(rules: RuleSet, frame: pd.DataFrame) -> Indices:
-    """For each row of a typed frame the index of its leaf, or NO_PREDICTION outside the domain."""
+    """Return the index of the leaf that each row of a typed frame reaches.
+
+    A row outside the rules' domain gets NO_PREDICTION.
+    """
     evaluator = Evaluator(frame, rules.used_concepts)
     reached = np.full(len(frame), NO_PREDICTION, np.intp)
     arriving = defaultdict(list, {0: [np.flatnonzero(evaluator.holds(rules.domain))]})
@@ -115,29 +121,35 @@ def leaves_reached(rules: RuleSet, frame: pd.DataFrame) -> Indices:
 
 
 def classes_at(rules: RuleSet, leaves: Indices) -> Indices:
-    """The position among the target's classes of each leaf's label. NO_PREDICTION stays."""
+    """Return the position of each leaf's label among the target's classes. Keep NO_PREDICTION."""
     position = {label: index for index, label in enumerate(rules.target.classes)}
     by_node = [position[node.label] if isinstance(node, Leaf) else 0 for node in rules.nodes]
     return np.array([*by_node, NO_PREDICTION], np.intp)[leaves]
 
 
 def classify(rules: RuleSet, frame: pd.DataFrame) -> Indices:
+    """Return the position of each row's class among the target's classes, or NO_PREDICTION."""
     return classes_at(rules, leaves_reached(rules, frame))
 
 
 def classify_one(rules: RuleSet, values: Mapping[str, object]) -> int:
+    """Classify one row, given as a mapping from feature name to value."""
     row = pd.DataFrame([values], dtype=object)
     return int(classify(rules, typed_frame(row, rules.used_features, needed_by="the rules"))[0])
 
 
 def predict(rules: RuleSet, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
+    """Return the class of each of a user's rows."""
     frame = as_frame(rows, [feature.name for feature in rules.features])
     classes = classify(rules, typed_frame(frame, rules.used_features, needed_by="the rules"))
     return labels_at(rules, classes)
 
 
 def labels_at(rules: RuleSet, classes: Indices) -> npt.NDArray[Any]:
-    """Integer labels as an integer array where that is possible; None for no prediction."""
+    """Return the labels at these positions, with None for NO_PREDICTION.
+
+    The array holds integers if every possible answer is one, and objects otherwise.
+    """
     labels: list[Label | None] = list(rules.target.classes)
     if rules.only_within_ranges:
         labels.append(None)

@@ -1,4 +1,4 @@
-"""What rules speak about: the input columns and the classes."""
+"""The input columns and the classes that rules are declared over."""
 
 import math
 from collections import Counter
@@ -12,7 +12,7 @@ Label = str | int
 
 @dataclass(frozen=True, slots=True)
 class Number:
-    """A real-valued column. Its range bounds proofs, not prediction."""
+    """Declares a real-valued column. Its range bounds proofs, not prediction."""
 
     name: str
     range: tuple[float, float] | None = None
@@ -29,7 +29,7 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Category:
-    """A text column, with the values that it is known to take, or None for any text."""
+    """Declares a text column, with the values that it is known to take or None for any text."""
 
     name: str
     values: tuple[str, ...] | None = None
@@ -42,7 +42,7 @@ class Category:
 
 @dataclass(frozen=True, slots=True)
 class Boolean:
-    """A true-or-false column. In a sum it counts as 1 or 0."""
+    """Declares a true-or-false column, which counts as 1 or 0 in a sum."""
 
     name: str
     or_missing: bool = False
@@ -53,7 +53,7 @@ Feature = Number | Category | Boolean
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """The name of what is predicted, and its classes."""
+    """Declares the name of what is predicted, and its classes."""
 
     name: str = "class"
     classes: tuple[Label, ...] = (0, 1)
@@ -69,6 +69,7 @@ class Target:
 
 
 def category_values(feature: str, values: Iterable[str]) -> tuple[str, ...]:
+    """Return the values as a tuple. Raise RulesError unless they are distinct, non-empty text."""
     values = tuple(values)
     if not values or not all(isinstance(value, str) and value for value in values):
         raise RulesError(
@@ -80,17 +81,19 @@ def category_values(feature: str, values: Iterable[str]) -> tuple[str, ...]:
 
 
 def finite(value: float) -> float:
+    """Return the value as a float. Raise RulesError if it is infinite or NaN."""
     if not math.isfinite(value):
         raise RulesError(f"rules hold finite numbers only, not {value}")
     return float(value) + 0.0  # turns -0.0 into 0.0, which prints and parses alike
 
 
 def require_distinct(values: Iterable[Hashable], what: str) -> None:
+    """Raise RulesError if a value is repeated. `what` names their kind in the message."""
     for value, times in Counter(values).items():
         if times > 1:
             raise RulesError(f"the {what} {value!r} is given {times} times")
 
 
 def default_names(count: int) -> tuple[str, ...]:
-    """The names of inputs that have none."""
+    """Return `f1` to `fn`, the names of inputs that have none."""
     return tuple(f"f{position}" for position in range(1, count + 1))

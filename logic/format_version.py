@@ -6,6 +6,7 @@ VERSION = 1
 
 
 def require_known_version(version: int) -> None:
+    """Raise RulesError if this release cannot read rules of that format version."""
     if version != VERSION:
         raise RulesError(
             f"these rules have format version {version}, and this rulescope reads version "

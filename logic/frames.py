@@ -1,4 +1,4 @@
-"""Brings a user's rows into the one form that rules and models read.
+"""Converts a user's rows to typed frames, the one form that rules and models read.
 
 In a *typed frame* numbers and Booleans are float64 with NaN for missing, and categories are
 categorical text.
@@ -20,7 +20,10 @@ from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 
 
 def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) -> pd.DataFrame:
-    """A frame with distinct text names. An array's columns take `names`, or else `f1` to `fn`."""
+    """Return the rows as a frame whose column names are distinct text.
+
+    An array's columns take `names`, or else `f1` to `fn`.
+    """
     if not isinstance(rows, pd.DataFrame):
         try:
             rows = pd.DataFrame(rows).infer_objects()  # type: ignore[arg-type]
@@ -37,13 +40,17 @@ def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) ->
 
 
 def loose_name(name: str) -> str:
-    """What is left of a name without its letter case, spacing and punctuation between words."""
+    """Return a name without its letter case, spacing and punctuation between words."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "".join(char for char in folded if not char.isspace() and char not in "_-.")
 
 
 def match_columns(wanted: Iterable[str], columns: Iterable[str], *, needed_by: str) -> list[str]:
-    """The column for each wanted name: the one of that name, or else the only one like it."""
+    """Return the column for each wanted name: that of the same name, or else of its `loose_name`.
+
+    Raise DataError if a name has no column or several. The message says that it is `needed_by`
+    this.
+    """
     wanted, available = list(wanted), dict.fromkeys(columns)
     alike = defaultdict(list)
     for column in available.keys() - set(wanted):
@@ -54,7 +61,8 @@ def match_columns(wanted: Iterable[str], columns: Iterable[str], *, needed_by: s
         if len(candidates) > 1:
             raise DataError(f"the columns {listing(candidates)} could each be {name!r}")
         matches += candidates
-        absent += [] if candidates else [name]
+        if not candidates:
+            absent.append(name)
     if absent:
         hint = suggestion(absent[0], [column for column in available if column not in matches])
         raise DataError(f"no column {listing(absent)} for {needed_by}{hint}")
@@ -64,6 +72,7 @@ def match_columns(wanted: Iterable[str], columns: Iterable[str], *, needed_by: s
 def typed_frame(
     frame: pd.DataFrame, features: Sequence[Feature], *, needed_by: str
 ) -> pd.DataFrame:
+    """Return a typed frame with a column for each feature, under the feature's name."""
     names = match_columns(
         [feature.name for feature in features], frame.columns, needed_by=needed_by
     )
@@ -75,6 +84,7 @@ def typed_frame(
 
 
 def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categorical[Any] | Array":
+    """Convert a column for a kind of feature. Raise DataError at the first cell that is unfit."""
     if kind is Category:
         codes, values = pd.factorize(column)
         spelled = pd.Categorical([spell_value(value) or None for value in values])
@@ -94,7 +104,7 @@ def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categoric
 
 
 def kind_of(column: "pd.Series[Any]") -> type[Feature]:
-    """The kind of feature that a column's own type suggests."""
+    """Return the kind of feature that a column's own type suggests."""
     content = pd.api.types.infer_dtype(column, skipna=True)
     if content == "boolean":
         return Boolean
@@ -103,7 +113,7 @@ def kind_of(column: "pd.Series[Any]") -> type[Feature]:
 
 
 def describe(name: str, column: "pd.Series[Any]", kind: type[Feature]) -> Feature:
-    """The feature whose range or categories are those of a typed column."""
+    """Return the feature whose range or categories are those found in a typed column."""
     or_missing = bool(column.isna().any())
     if kind is Category:
         return Category(name, tuple(sorted(column.dropna().unique())) or None, or_missing)
@@ -115,13 +125,18 @@ def describe(name: str, column: "pd.Series[Any]", kind: type[Feature]) -> Featur
 
 
 def spell_value(value: object) -> str:
-    """A category or class as text. Missing values turn whole numbers into floats, so undo that."""
+    """Return a category or a class as text.
+
+    A whole float is spelled as an integer, since pandas turns a column of integers with gaps into
+    floats.
+    """
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def _as_number(value: Any) -> float | None:
+    """Read a cell as a number, with NaN for a missing one. Return None if it is no number."""
     word = str(value).strip().casefold()
     if word in MISSING_WORDS:
         return np.nan
@@ -134,6 +149,7 @@ def _as_number(value: Any) -> float | None:
 
 
 def _cell_error(column: "pd.Series[Any]", wrong: Mask, expected: str) -> DataError:
+    """Return the error that names the first of the `wrong` cells."""
     row = int(np.argmax(wrong))
     value = spell_value(column.iloc[row])
     return DataError(f"{column.name!r} holds {value[:60]!r} in row {row + 1}, not {expected}")

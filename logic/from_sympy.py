@@ -1,4 +1,4 @@
-"""A sympy formula to rules."""
+"""Converts a sympy formula to a condition."""
 
 import sympy
 from sympy.core.relational import Relational
@@ -39,6 +39,8 @@ def from_sympy(
 
 
 class _Reader:
+    """Converts sympy expressions, and collects in `implied` the features that are not declared."""
+
     def __init__(self, features: tuple[Feature, ...]) -> None:
         self.declared = {feature.name for feature in features}
         self.implied: dict[str, Feature] = {}
@@ -66,6 +68,7 @@ class _Reader:
         return all_of(items) if isinstance(formula, sympy.And) else any_of(items)
 
     def _comparison(self, formula: Relational, depth: int) -> Condition:
+        """Convert a relation between linear expressions, with every term moved to the left."""
         relation: Relation = "=" if formula.rel_op == "==" else formula.rel_op
         terms, bound = [], 0.0
         pending = [(formula.rhs, -1.0), (formula.lhs, 1.0)]
@@ -88,6 +91,7 @@ class _Reader:
         return Compare(tuple(terms), relation, bound)
 
     def _two_valued(self, expression: sympy.Basic, depth: int) -> tuple[float, Condition, float]:
+        """Read a Piecewise as its value where a condition holds, that condition, and the other."""
         if isinstance(expression, sympy.Piecewise) and len(expression.args) == 2:
             (high, test), (low, otherwise) = expression.args
             if high.is_Number and low.is_Number and otherwise is sympy.true:
@@ -99,6 +103,7 @@ class _Reader:
         raise RulesError(f"rules compare linear sums only, and {expression} is not linear")
 
     def _use(self, feature: Feature) -> str:
+        """Return the feature's name, and record the feature if it is not declared."""
         if feature.name not in self.declared:
             self.implied.setdefault(feature.name, feature)
         return feature.name

@@ -15,12 +15,14 @@ from .features import Label
 
 @dataclass(frozen=True, slots=True)
 class Leaf:
+    """Gives a class to the rows that reach it."""
+
     label: Label
 
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """Rows that pass `test` go on to the node at `then`, and all others to `otherwise`."""
+    """Sends rows that pass `test` to the node at `then`, and all others to `otherwise`."""
 
     test: Condition
     then: int
@@ -38,17 +40,18 @@ class NodeList:
         self.nodes: list[Node] = []
 
     def add(self, node: Node) -> int:
+        """Append a node and return its index."""
         self.nodes.append(node)
         return len(self.nodes) - 1
 
     def chain(self, cases: Sequence[tuple[Condition, int]], otherwise: int) -> int:
-        """Add splits so that the first case to match decides."""
+        """Add splits so that the first case to match decides, and return the index of the first."""
         for test, then in reversed(cases):
             otherwise = self.add(Split(test, then, otherwise))
         return otherwise
 
     def rooted_at(self, root: int) -> tuple[Node, ...]:
-        """The nodes with a copy of `root` in front, where `Rules` looks for it."""
+        """Return the nodes with a copy of `root` at index 0, where a rule set starts."""
         return tuple(
             node
             if isinstance(node, Leaf)
@@ -58,7 +61,7 @@ class NodeList:
 
 
 def in_reading_order(nodes: Sequence[Node], taken_names: Collection[str]) -> tuple[Node, ...]:
-    """The one form of the rules that start at node 0, so that equal rules compare equal.
+    """Return the canonical form of the rules that start at node 0, so equal rules compare equal.
 
     Parents come before children and `then` before `otherwise`. Each leaf has one parent, each
     shared split has a name, and nodes that nothing reaches are gone.
@@ -76,9 +79,10 @@ def in_reading_order(nodes: Sequence[Node], taken_names: Collection[str]) -> tup
 
 
 def _children_first(nodes: Sequence[Node]) -> tuple[list[tuple[int, int, int]], list[int]]:
-    """Each split once and each leaf once per parent, with the places of its children in this list.
+    """Return the nodes in post-order, and the number of parents of each split.
 
-    Also how many parents each node has.
+    A split comes once, and a leaf once for each parent. An entry holds the node's index and the
+    positions of its two children in the returned list.
     """
     visits: list[tuple[int, int, int]] = []
     parents, place_of = [0] * len(nodes), dict[int, int]()
@@ -105,15 +109,16 @@ def _children_first(nodes: Sequence[Node]) -> tuple[list[tuple[int, int, int]], 
 
 
 def splits_of(nodes: Sequence[Node]) -> Iterator[tuple[int, Split]]:
+    """Yield each split with its index."""
     return ((index, node) for index, node in enumerate(nodes) if isinstance(node, Split))
 
 
 def nesting(nodes: Sequence[Node]) -> int:
-    """How deep blocks and named parts nest. A list of any length is one level."""
+    """Return how deep blocks and named parts nest. A list of any length is one level."""
     depth = [1] * len(nodes)
     for index, split in splits_of(nodes):
         for child, opens_block in ((split.then, True), (split.otherwise, False)):
             if isinstance(node := nodes[child], Split):
-                step = opens_block or node.name is not None
+                step = 1 if opens_block or node.name is not None else 0
                 depth[child] = max(depth[child], depth[index] + step)
     return max(depth)

@@ -35,10 +35,36 @@ _TERMINALS = {
 
 
 def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
-    """Read rules from text.
+    """Parse rules from text in the rule language, a bare formula, or the JSON export.
 
-    Text without `feature` lines takes its features from their use, or from `features` where a name
-    is among those.
+    Parameters
+    ----------
+    text : str
+        The rules. To read a file, use `load_rules`.
+    features : iterable of Number, Category or Boolean, optional
+        Known features, such as those of other rules. In text without `feature` lines, a name takes
+        its kind from these if it is among them, and otherwise from its use.
+
+    Returns
+    -------
+    Rules
+
+    Raises
+    ------
+    RulesError
+        If the text is not valid rules or passes a limit. The error gives the line and the column.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> print(rs.parse_rules("owner & age > 25"), end="")
+    # rulescope rules 1
+    feature owner: bool
+    feature age: number
+    target class: {0, 1}
+    <BLANKLINE>
+    if owner and age > 25 then 1
+    else 0
     """
     if text.lstrip().startswith("{"):
         return from_json(text)
@@ -53,7 +79,7 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
 
 
 def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
-    """The named conditions in text that holds `let` lines about these features, and no rules."""
+    """Parse text that holds `let` lines about these features, and no rules."""
     if len(text) > limits.RULES_CHARACTERS:
         raise RulesError(f"the text passes the limit of {limits.RULES_CHARACTERS:,} characters")
     scope = Scope(features)
@@ -80,6 +106,8 @@ def _grammar(start: str = "start") -> lark.Lark:
 
 
 class _RulesReader:
+    """Builds rules from the parse tree of a whole file."""
+
     def __init__(self, text: str, known_features: Iterable[Feature]) -> None:
         self.text = text
         self.scope = Scope()
@@ -106,6 +134,7 @@ class _RulesReader:
             )
 
     def _statement(self, statement: Tree) -> None:
+        """Read a declaration or a `let` into the scope."""
         if statement.data == "within":
             return
         name, content = name_of(statement.children[0]), statement.children[1]
@@ -126,12 +155,13 @@ class _RulesReader:
             self.target = Target(name, tuple(map(_label, content.children)))
         else:
             self.parts[name] = root = self._blocks(content)
-            self.scope.claim(name)
+            self.scope.reserve(name)
             split = self.nodes.nodes[root]
             assert isinstance(split, Split)
             self.nodes.nodes[root] = replace(split, name=name)
 
     def _formula(self, formula: Tree) -> int:
+        """Add the nodes of a bare formula, and return the index of their root."""
         classes = self.target.classes if self.target else (0, 1)
         if len(classes) != 2:
             raise RulesError(f"a formula gives two classes, but the target has {len(classes)}")
@@ -139,7 +169,11 @@ class _RulesReader:
         return self.nodes.add(Split(self.conditions.read(formula.children[0]), true, false))
 
     def _blocks(self, outermost: Tree) -> int:
-        """Tests are read top down, so that features are met in reading order; nodes bottom up."""
+        """Add the nodes of a block and those inside it, and return the index of their root.
+
+        Tests are read from the top down, so that features are met in reading order. Nodes are built
+        from the bottom up.
+        """
         blocks, tests, pending = [], {}, [outermost]
         while pending:
             tree = pending.pop()
@@ -161,6 +195,7 @@ class _RulesReader:
         return built[id(outermost)]
 
     def _outcome(self, outcome: Syntax) -> int:
+        """Return the index of the node for a class or a named part."""
         with pointing_at(outcome, self.text):
             if isinstance(outcome, lark.Token) and outcome.type in ("NAME", "QUOTED_NAME"):
                 if (name := name_of(outcome)) not in self.parts:
@@ -173,6 +208,7 @@ class _RulesReader:
             return self.nodes.add(Leaf(label))
 
     def _implied_target(self) -> Target:
+        """Return the target whose classes are those that the leaves give."""
         labels = {node.label for node in self.nodes.nodes if isinstance(node, Leaf)}
         if labels <= {0, 1}:
             return Target()

@@ -1,4 +1,4 @@
-"""Espresso's PLA format, both ways."""
+"""Reads and writes Espresso's PLA format."""
 
 import re
 from collections import defaultdict
@@ -14,6 +14,7 @@ from .rules import Rules
 
 _LOOKS_LIKE_PLA = re.compile(r"^\s*\.(i|o|mv)\s+\d", re.MULTILINE | re.IGNORECASE)
 _INPUTS = "01-2"
+# The set that each output character puts a cube in: on (f), off (r), don't-care (d) or none.
 _OUTPUTS = {"1": "f", "4": "f", "0": "r", "-": "d", "2": "d", "~": "", "3": ""}
 _TYPES = ("f", "r", "fd", "fr", "dr", "fdr")
 _UNSUPPORTED = ("mv", "kiss", "symbolic", "symbolic-output", "pair", "label")
@@ -21,18 +22,25 @@ _UNSUPPORTED = ("mv", "kiss", "symbolic", "symbolic-output", "pair", "label")
 
 @dataclass(frozen=True)
 class PartialRules:
-    """`care` gives 0 where a PLA leaves the answer open, and is None if nowhere."""
+    """Holds rules and the inputs on which their answer matters.
+
+    `care` gives 0 on a PLA's don't-cares, and is None if there are none.
+    """
 
     rules: Rules
     care: Rules | None
 
 
 def is_pla(text: str) -> bool:
+    """Return whether the text has a line that only a PLA would have."""
     return _LOOKS_LIKE_PLA.search(text) is not None
 
 
 def parse_pla(text: str, output_index: int | None = None, *, lenient: bool = False) -> PartialRules:
-    """If `lenient`, a PLA of one output gives that one whatever the index."""
+    """Parse the output at `output_index` of a PLA.
+
+    If `lenient`, a PLA with one output gives that one whatever the index.
+    """
     if len(text) > limits.PLA_CHARACTERS:
         raise RulesError(f"the PLA passes the limit of {limits.PLA_CHARACTERS:,} characters")
     reader = _Reader()
@@ -47,6 +55,8 @@ def parse_pla(text: str, output_index: int | None = None, *, lenient: bool = Fal
 
 
 class _Reader:
+    """Collects the keywords and cubes of a PLA, line by line."""
+
     def __init__(self) -> None:
         self.sizes: dict[str, int] = {}
         self.labels: dict[str, list[str]] = {}
@@ -55,7 +65,7 @@ class _Reader:
         self.pending = ""  # a cube may run over several lines
 
     def read(self, line: str) -> bool:
-        """False at the end mark."""
+        """Read a line without its comment. Return False at the end mark."""
         if line.startswith("."):
             self._require_whole_cubes()
             keyword, *words = line[1:].split() or [""]
@@ -67,11 +77,14 @@ class _Reader:
         return True
 
     def finish(self, index: int | None, lenient: bool) -> PartialRules:
+        """Return the rules of one output from the cubes that were read."""
         self._require_whole_cubes()
         inputs, outputs = self._size("i"), self._size("o")
         if index is None and outputs > 1:
             raise OptionError(f"this PLA has {outputs} outputs; pick one with --output-index")
-        if not 0 <= (index := 0 if outputs == 1 and lenient else index or 0) < outputs:
+        if index is None or (outputs == 1 and lenient):
+            index = 0
+        if not 0 <= index < outputs:
             raise OptionError(f"--output-index counts from 0 to {outputs - 1} here, not {index}")
         features = tuple(map(Boolean, self.labels.get("ilb") or default_names(inputs)))
         tests: list[dict[str, Condition]] = [
@@ -84,8 +97,8 @@ class _Reader:
                     test[char] for test, char in zip(tests, cube, strict=False) if char in test
                 ]
                 sets[meaning].append(all_of(fixed))
-        on, off, open_ = (any_of(sets[meaning]) for meaning in "frd")
-        cared = [negation(open_)] if sets["d"] else []
+        on, off, dont_care = (any_of(sets[meaning]) for meaning in "frd")
+        cared = [negation(dont_care)] if sets["d"] else []
         if "f" in self.kind and "r" in self.kind:
             _require_disjoint(Rules.from_formula(features, all_of([on, off])))
             cared.append(any_of([*sets["f"], *sets["r"]]))
@@ -97,7 +110,8 @@ class _Reader:
     def _keyword(self, keyword: str, words: list[str]) -> None:
         if keyword in ("i", "o"):
             size = int(words[0]) if words and re.fullmatch(r"[0-9]{1,9}", words[0]) else -1
-            if not (keyword == "o") <= size <= limits.COLUMNS or keyword in self.sizes:
+            least = 1 if keyword == "o" else 0
+            if not least <= size <= limits.COLUMNS or keyword in self.sizes:
                 most = f"{limits.COLUMNS:,}"
                 raise RulesError(f".{keyword} stands once, with a number up to the limit of {most}")
             self.sizes[keyword] = size
@@ -137,6 +151,7 @@ class _Reader:
 
 
 def _require_disjoint(overlap: Rules) -> None:
+    """Raise RulesError if an input satisfies `overlap`, the on-set and the off-set at once."""
     from .sat.encoder import RuleEncoder
     from .sat.inputs import inputs_where
 
@@ -147,6 +162,7 @@ def _require_disjoint(overlap: Rules) -> None:
 
 
 def require_pla_form(rules: Rules) -> None:
+    """Raise RulesError unless the rules have two classes and Boolean inputs with no gaps."""
     rules.true_class("a PLA")
     for feature in rules.features:
         if not isinstance(feature, Boolean) or feature.or_missing:
@@ -156,7 +172,7 @@ def require_pla_form(rules: Rules) -> None:
 
 
 def to_pla(rules: Rules) -> str:
-    """One output, as its on-set, with every feature as an input."""
+    """Write the rules as a PLA that lists the on-set, with every feature as an input."""
     require_pla_form(rules)
     names = [re.sub(r"[\s#]", "_", name) for name in (*rules.feature_by_name, rules.target.name)]
     if len(set(names[:-1])) < len(rules.features):
@@ -172,6 +188,7 @@ def to_pla(rules: Rules) -> str:
 
 
 def _on_set(rules: Rules) -> Iterator[str]:
+    """Yield the input part of each cube of the true class."""
     from .covers.cubes import literals_of
     from .covers.of_rules import RuleSpace
 

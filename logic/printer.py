@@ -32,7 +32,7 @@ _INDENT = "  "
 
 
 def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
-    """The whole file. `notes` maps the index of a leaf to a comment for its line."""
+    """Return the text of a whole file. `notes` maps a leaf's index to a comment for its line."""
     lines = [f"# rulescope rules {VERSION}", *map(_declaration, rules.features)]
     lines.append(f"target {spell_name(rules.target.name)}: {_set(rules.target.classes)}")
     if rules.only_within_ranges:
@@ -41,11 +41,11 @@ def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
 
 
 def print_body(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
-    """The named parts and the rules, without the declarations."""
+    """Return the text of the named parts and the rules, without the declarations."""
     lines = [
         (line, -1)
         for name, condition in rules.concepts
-        for line in _filled(f"let {spell_name(name)} =", _pieces(condition), "")
+        for line in _wrapped(f"let {spell_name(name)} =", _pieces(condition), "")
     ]
     for index, split in reversed(list(splits_of(rules.nodes))):
         if split.name is not None:
@@ -63,6 +63,7 @@ def print_body(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
 
 
 def print_condition(condition: Condition) -> str:
+    """Return the text of a condition on one line."""
     match condition:
         case Constant(value):
             return "true" if value else "false"
@@ -82,7 +83,7 @@ def print_condition(condition: Condition) -> str:
 
 
 def print_formula(term: Condition) -> str:
-    """A conjunction of Booleans in signs."""
+    """Return a conjunction of Booleans written with `&` and `~`."""
     items = [f"~{_operand(i.item)}" if isinstance(i, Not) else _operand(i) for i in conjuncts(term)]
     return " & ".join(items) or "true"
 
@@ -99,7 +100,11 @@ class RulePrinter:
         }
 
     def condition(self, leaf: int) -> str:
-        """In a list the rule's own test, and in a tree the way from the root or the named part."""
+        """Return the `if` or `else` that leads to a leaf.
+
+        In a list that is the rule's own test. In a tree it is the path from the root or from the
+        nearest named part.
+        """
         tests, at, part = [], leaf, None
         while at in self._parents and part is None:
             at, split, passed = self._parents[at]
@@ -112,12 +117,13 @@ class RulePrinter:
         return opening if part is None else f"in {spell_name(part)}, {opening}"
 
     def rule(self, leaf: int) -> str:
+        """Return the condition of a leaf followed by its class."""
         opening, label = self.condition(leaf), _single_word(self._rules, leaf)
         return f"{opening} {label}" if opening == "else" else f"{opening} then {label}"
 
 
 def _pieces(condition: Condition) -> list[str]:
-    """The text of a condition, cut where a line may break."""
+    """Return the text of a condition, cut where a line may break."""
     match condition:
         case Compare((first, *rest), relation, bound):
             pieces = [("-" if first.weight < 0 else "") + _magnitude(first)]
@@ -134,11 +140,13 @@ def _pieces(condition: Condition) -> list[str]:
 
 
 def _operand(condition: Condition) -> str:
+    """Return the text of a condition, in brackets if it is a conjunction or a disjunction."""
     text = print_condition(condition)
     return f"({text})" if isinstance(condition, And | Or) else text
 
 
 def _magnitude(term: Term) -> str:
+    """Return the text of a term without its sign."""
     if isinstance(term.source, str):
         source = spell_name(term.source)
     else:
@@ -148,8 +156,8 @@ def _magnitude(term: Term) -> str:
 
 
 def _block(rules: RuleSet, root: int, indent: str) -> Iterator[tuple[str, int]]:
-    """The lines of the block at `root`, each with the node that it ends in, or -1."""
-    is_tree = _nests(rules, root)
+    """Yield the lines of the block at `root`, each with the index of its outcome, or else -1."""
+    is_tree = _has_inner_block(rules, root)
     pending = [(root, indent, True)]
     while pending:
         index, indent, opens_block = pending.pop()
@@ -167,8 +175,8 @@ def _block(rules: RuleSet, root: int, indent: str) -> Iterator[tuple[str, int]]:
             pending.append((split.then, indent + _INDENT, True))
 
 
-def _nests(rules: RuleSet, index: int) -> bool:
-    """Whether a block holds another. Its chains then read better as `else if`."""
+def _has_inner_block(rules: RuleSet, index: int) -> bool:
+    """Return whether a block holds another. Its chains then read better as `else if`."""
     while isinstance(split := rules.nodes[index], Split):
         if _single_word(rules, split.then) is None:
             return True
@@ -178,6 +186,7 @@ def _nests(rules: RuleSet, index: int) -> bool:
 
 
 def _single_word(rules: RuleSet, index: int) -> str | None:
+    """Return the class of a leaf or the name of a named part, and None for any other node."""
     node = rules.nodes[index]
     if isinstance(node, Leaf):
         return spell_label(node.label)
@@ -185,7 +194,7 @@ def _single_word(rules: RuleSet, index: int) -> str | None:
 
 
 def _case(test: Condition, outcome: str | None, indent: str, after_else: bool) -> list[str]:
-    """One line where it is short, else a line per conjunct."""
+    """Return the lines of one `if`: a single line if it is short, else one for each conjunct."""
     ending = "then" if outcome is None else f"then {outcome}"
     opening = "else if" if after_else else "if"
     line = f"{indent}{opening} {print_condition(test)} {ending}"
@@ -197,13 +206,14 @@ def _case(test: Condition, outcome: str | None, indent: str, after_else: bool) -
         pieces = _pieces(item)
         if isinstance(item, Or) and len(items) > 1:
             pieces[0], pieces[-1] = f"({pieces[0]}", f"{pieces[-1]})"
-        lines += _filled("   and" if position else opening, pieces, indent)
+        lines += _wrapped("   and" if position else opening, pieces, indent)
     if outcome is None:
         return [*lines[:-1], f"{lines[-1]} then"]
     return [*lines, f"{indent}   {ending}"]
 
 
-def _filled(opening: str, pieces: list[str], indent: str) -> list[str]:
+def _wrapped(opening: str, pieces: list[str], indent: str) -> list[str]:
+    """Join the pieces after `opening` into lines that fit the width."""
     lines = [f"{indent}{opening} {pieces[0]}"]
     for piece in pieces[1:]:
         if len(lines[-1]) + len(piece) < _WIDTH + len(indent):
@@ -223,7 +233,8 @@ def _declaration(feature: Feature) -> str:
             kind = _set(values) if values else "text"
         case Boolean():
             kind = "bool"
-    return f"feature {spell_name(feature.name)}: {kind}{' or missing' * feature.or_missing}"
+    gaps = " or missing" if feature.or_missing else ""
+    return f"feature {spell_name(feature.name)}: {kind}{gaps}"
 
 
 def _set(values: tuple[Label, ...]) -> str:

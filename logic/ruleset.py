@@ -1,4 +1,4 @@
-"""A rule set: a list, a tree or a formula, with the features and classes that it speaks of."""
+"""The plain value behind `Rules`: a list, a tree or a formula, with its features and classes."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -25,20 +25,26 @@ from .size import condition_count
 
 
 class Rule(NamedTuple):
+    """Pairs a condition with the class that it gives."""
+
     condition: Condition
     label: Label
 
 
 @dataclass(frozen=True, repr=False)
 class RuleSet:
-    """An immutable rule set, checked when built. `str` gives text that parses back to it."""
+    """Holds validated rules in canonical form, and answers questions about their structure.
+
+    The printer, the evaluator and the exports take this class. `Rules` adds the methods that call
+    them, and documents the fields.
+    """
 
     features: tuple[Feature, ...]
     target: Target
     nodes: tuple[Node, ...]
     concepts: Concepts = ()
     only_within_ranges: bool = False
-    # False for a formula, or other text whose features were implied by their use.
+    # False for a formula, or other text whose features were inferred from their use.
     declares_features: bool = field(default=True, compare=False)
 
     def __post_init__(self) -> None:
@@ -54,13 +60,13 @@ class RuleSet:
                 continue
             scope.check(node.test)
             if node.name is not None:
-                scope.claim(node.name)
+                scope.reserve(node.name)
         if nesting(self.nodes) > limits.TREE_NESTING:
             raise RulesError(f"the tree nests deeper than the limit of {limits.TREE_NESTING}")
 
     @cached_property
     def conditions(self) -> int:
-        """The size of the rules, as `docs/language.md` counts it."""
+        """The size of the rules: each comparison, item of an m-of-n and term of a sum counts 1."""
         return sum(condition_count(test, self.feature_by_name) for test in self._tests_in_use())
 
     @property
@@ -77,7 +83,19 @@ class RuleSet:
         return node.label
 
     def complement(self) -> Self:
-        """The same rules with the classes 0 and 1 exchanged."""
+        """Return the same rules with the classes 0 and 1 exchanged.
+
+        Returns
+        -------
+        Rules
+            Any other class stays as it is.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.parse_rules("x > 5").complement().predict([[3], [7]]).tolist()
+        [1, 0]
+        """
         swapped: dict[Label, Label] = {0: 1, 1: 0}
         nodes = [
             Leaf(swapped.get(n.label, n.label)) if isinstance(n, Leaf) else n for n in self.nodes
@@ -85,10 +103,44 @@ class RuleSet:
         return replace(self, nodes=tuple(nodes))
 
     def without_idle_concepts(self) -> Self:
+        """Return the same rules without the named conditions that no prediction depends on.
+
+        Returns
+        -------
+        Rules
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rules = rs.parse_rules("let both = a & b  let either = a | b  both")
+        >>> [name for name, _ in rules.without_idle_concepts().concepts]
+        ['both']
+        """
         return replace(self, concepts=tuple(self.used_concepts.items())) if self.concepts else self
 
     def true_class(self, needed_by: str) -> Label:
-        """The class 1, or else the second of two."""
+        """Return the class that stands for true: 1, or else the second of two.
+
+        Parameters
+        ----------
+        needed_by : str
+            What needs two classes, such as "a PLA", for the error's message.
+
+        Returns
+        -------
+        str or int
+
+        Raises
+        ------
+        RulesError
+            If the rules do not have exactly two classes.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.parse_rules('if x > 5 then "yes" else "no"').true_class("a PLA")
+        'yes'
+        """
         classes = self.target.classes
         if len(classes) != 2:
             raise RulesError(f"{needed_by} has two classes, and these rules have {len(classes)}")
@@ -96,6 +148,7 @@ class RuleSet:
 
     @cached_property
     def feature_by_name(self) -> dict[str, Feature]:
+        """The features, keyed by their names."""
         return {feature.name: feature for feature in self.features}
 
     @cached_property
@@ -116,15 +169,17 @@ class RuleSet:
 
     @property
     def has_sums(self) -> bool:
+        """Whether a test in use compares a weighted sum, rather than one feature, with a bound."""
         return any(isinstance(test, Compare) and not test.feature for test in self.parts_in_use)
 
     @cached_property
     def parts_in_use(self) -> tuple[Condition, ...]:
+        """The conditions that a prediction can depend on, with all those inside them."""
         return tuple(distinct_parts(self._tests_in_use()))
 
     @cached_property
     def domain(self) -> Condition:
-        """Where the rules give a prediction."""
+        """The condition under which the rules give a prediction."""
         bounds: list[Condition] = []
         for feature in self.features if self.only_within_ranges else ():
             if isinstance(feature, Number) and feature.range:
@@ -136,11 +191,36 @@ class RuleSet:
         return all_of(bounds)
 
     def as_list(self) -> Iterator[Rule]:
-        """The same rules as a flat list of which the first to match decides."""
+        """Return the same rules as a flat list, in which the first rule that matches decides.
+
+        Returns
+        -------
+        iterator of Rule
+            Each has a `condition` and a `label`. The last one is the default, and always holds.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> tree = rs.parse_rules("if a then if b then 2 else 1 else 0")
+        >>> [rule.label for rule in tree.as_list()]
+        [2, 1, 0]
+        """
         return self._routes(with_failed_tests=False)
 
     def paths(self) -> Iterator[Rule]:
-        """One rule per way to a leaf. No two overlap, so their order does not matter."""
+        """Return one rule for each path from the root to a leaf, with the tests that fail on it.
+
+        Returns
+        -------
+        iterator of Rule
+            Each has a `condition` and a `label`. No two overlap, so their order does not matter.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> list(rs.parse_rules("if a then 1 else 0").paths())[-1]
+        Rule(condition=Not(item=Flag(feature='a')), label=0)
+        """
         return self._routes(with_failed_tests=True)
 
     def _routes(self, *, with_failed_tests: bool) -> Iterator[Rule]:
@@ -159,6 +239,7 @@ class RuleSet:
 
 
 def require_class(label: Label, target: Target) -> None:
+    """Raise RulesError unless the label is one of the target's classes."""
     if type(label) not in (str, int) or label not in target.classes:
         hint = suggestion(label, target.classes)
         raise RulesError(f"{label!r} is not a class of {target.name!r}{hint}")

@@ -1,4 +1,4 @@
-"""The names that a condition may use, and the check that it uses them rightly."""
+"""Checks that conditions use only declared names, each as the kind that it was declared."""
 
 from collections.abc import Iterable
 from operator import itemgetter
@@ -19,6 +19,8 @@ _READABLE_KINDS: dict[type, tuple[type, ...]] = {
 
 
 class Scope:
+    """Holds the features, concepts and named parts of a rule set, which share one set of names."""
+
     def __init__(self, features: Iterable[Feature] = ()) -> None:
         self.features: dict[str, Feature] = {}
         self.concepts: dict[str, Condition] = {}
@@ -28,7 +30,8 @@ class Scope:
         for feature in features:
             self.declare(feature)
 
-    def claim(self, name: str) -> None:
+    def reserve(self, name: str) -> None:
+        """Take a name. Raise RulesError if it is empty, is not text, or is already taken."""
         if not isinstance(name, str) or not name:
             raise RulesError(f"a name must be non-empty text, not {name!r}")
         if name in self.names:
@@ -36,24 +39,27 @@ class Scope:
         self.names.add(name)
 
     def declare(self, feature: Feature) -> None:
-        self.claim(feature.name)
+        """Add a feature."""
+        self.reserve(feature.name)
         self.features[feature.name] = feature
         if isinstance(feature, _READABLE_KINDS[Compare]):
             self._summable.add(feature.name)
 
     def define(self, name: str, condition: Condition) -> None:
-        """A concept may use only earlier ones, which rules out cycles."""
+        """Add a concept. It may use only earlier ones, which rules out cycles."""
         self.check(condition)
-        self.claim(name)
+        self.reserve(name)
         self.concepts[name] = condition
 
     def feature(self, name: str) -> Feature:
+        """Return the feature of this name. Raise RulesError if there is none."""
         if name not in self.features:
             known = [*self.features, *self.concepts]
             raise RulesError(f"{name!r} is not a declared feature{suggestion(name, known)}")
         return self.features[name]
 
     def check(self, condition: Condition) -> None:
+        """Raise RulesError if the condition or a part of it misuses a name or nests too deep."""
         if isinstance(condition, Compare) and self._is_plain_sum(condition):
             return
         pending = [(condition, 1)]
@@ -67,10 +73,14 @@ class Scope:
                 pending += [(part, depth + 1) for part in parts(current)]
 
     def _is_plain_sum(self, test: Compare) -> bool:
-        """The quick way for the many tests of an exact tree."""
+        """Return whether every term is a declared number or Boolean.
+
+        This is the fast path for the many tests of an exact tree.
+        """
         return self._summable.issuperset(map(_SOURCE, test.terms))
 
     def check_outermost(self, condition: Condition) -> None:
+        """Raise RulesError if the condition itself misuses a name. Its parts are not checked."""
         if isinstance(condition, Concept) and condition.name not in self.concepts:
             raise RulesError(f"{condition.name!r} is used before it is defined")
         for name in features_read(condition):
@@ -87,5 +97,6 @@ class Scope:
 
 
 def require_shallow(depth: int) -> None:
+    """Raise RulesError if `depth` passes the limit on the nesting of conditions."""
     if depth > limits.CONDITION_NESTING:
         raise RulesError(f"conditions nest deeper than the limit of {limits.CONDITION_NESTING}")

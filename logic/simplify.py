@@ -1,4 +1,4 @@
-"""The plainest way to say a test: without `not`, and with categories gathered into sets."""
+"""Rewrites tests to read more plainly: without `not`, and with categories gathered into sets."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from .features import Category, Feature
 
 
 def opposite(test: Condition, features: Mapping[str, Feature]) -> Condition:
-    """The negation of a single test. Where values can be missing, it takes a `not`."""
+    """Return the negation of a single test, with a `not` only where a value can be missing."""
     match test:
         case Compare(terms, relation, bound) if (
             test.feature and not features[test.feature].or_missing
@@ -20,14 +20,19 @@ def opposite(test: Condition, features: Mapping[str, Feature]) -> Condition:
 
 
 def merge_categories(test: Condition, features: Mapping[str, Feature]) -> Condition:
-    """The same test on every row whose categories are declared. m-of-n must be `at least`."""
+    """Merge the tests of one feature's categories into a single test of a set.
+
+    The result is equivalent on every row whose categories are declared. An m-of-n test must be an
+    `at least`.
+    """
     if isinstance(test, Member):
         return _shorter_side(test, features[test.feature])
     if not isinstance(test, And | Or | Count):
         return test
-    need = (
-        test.count if isinstance(test, Count) else len(test.items) if isinstance(test, And) else 1
-    )
+    if isinstance(test, Count):
+        need = test.count
+    else:
+        need = len(test.items) if isinstance(test, And) else 1
     groups: defaultdict[object, list[Condition]] = defaultdict(list)
     for position, item in enumerate(test.items):
         # Of `x = a` and `x = b` at most one holds. Of `x != a` and `x != b` at most one fails,
@@ -44,14 +49,20 @@ def merge_categories(test: Condition, features: Mapping[str, Feature]) -> Condit
         values = sorted(value for member in members for value in member.values)
         if len(members) > 1 and len(set(values)) == len(values):
             items.append(Member(members[0].feature, tuple(values), members[0].excluded))
-            need -= (len(members) - 1) * members[0].excluded
+            if members[0].excluded:
+                need -= len(members) - 1
         else:
             items += group
     return at_least(need, [merge_categories(item, features) for item in items])
 
 
 def _shorter_side(test: Member, feature: Feature) -> Member:
+    """Return the test or its equivalent over the other categories, whichever lists fewer.
+
+    A tie goes to the one without a negation.
+    """
     known = feature.values if isinstance(feature, Category) else None
     others = tuple(value for value in known or () if value not in test.values)
-    is_shorter = 0 < len(others) < len(test.values) + test.excluded
+    longest = len(test.values) if test.excluded else len(test.values) - 1
+    is_shorter = 0 < len(others) <= longest
     return Member(test.feature, others, not test.excluded) if is_shorter else test

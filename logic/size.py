@@ -7,7 +7,7 @@ from .features import Category, Feature
 
 
 def condition_count(condition: Condition, features: Mapping[str, Feature]) -> int:
-    """Each test and term costs 1, and a test of k out of n categories min(k, n - k)."""
+    """Count 1 for each test and term, and min(k, n - k) for a test of k out of n categories."""
     total = 0
     for part in walk(condition):
         match part:

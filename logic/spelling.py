@@ -1,4 +1,4 @@
-"""How names, text and numbers are written in the rule language, and read back."""
+"""Writes names, text and numbers as the rule language spells them, and reads quoted text back."""
 
 import re
 
@@ -39,24 +39,28 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "'": "'", "`"
 
 
 def spell_name(name: str) -> str:
+    """Return a name, in backticks if it is a keyword or not a plain word."""
     plain = _PLAIN_NAME.fullmatch(name) and name.casefold() not in KEYWORDS
     return name if plain else quote(name, "`")
 
 
 def spell_label(label: Label) -> str:
+    """Return a class or a category: text in quotes, and an integer as it is."""
     return quote(label) if isinstance(label, str) else str(label)
 
 
 def spell_number(value: float) -> str:
-    """The shortest decimal that reads back as the same float."""
+    """Return the shortest decimal that reads back as the same float."""
     return repr(value).removesuffix(".0")
 
 
 def quote(text: str, mark: str = '"') -> str:
+    """Put text between two `mark`s, escaping marks, backslashes and unprintable characters."""
     return mark + printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
 
 
 def unquote(quoted: str) -> str:
+    """Undo `quote`. Raise RulesError at an unknown escape."""
     return _ESCAPE.sub(_unescape, quoted[1:-1])
 
 

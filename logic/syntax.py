@@ -1,4 +1,4 @@
-"""Runs a lark grammar, and turns what goes wrong into errors with a line, a column and a caret."""
+"""Runs a lark parser, and turns its failures into errors with a line, a column and a caret."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -30,12 +30,16 @@ def parse_tree(
     *,
     kind: type[RulescopeError] = RulesError,
 ) -> lark.Tree[lark.Token]:
-    """Parse `text`. `names` says what to call each terminal in a message."""
+    """Parse `text`, or raise an error of this `kind` that says what was expected and where.
+
+    `names` maps terminals to what the message calls them.
+    """
     run: Any = parser.parse_interactive(text, start)
     token, most_open = None, _MOST_OPEN
     try:
         for token in run.iter_parse():
-            most_open += 2 * (token.type == "_ELSE")  # a chain of `else if` is no nesting
+            if token.type == "_ELSE":  # a chain of `else if` is no nesting
+                most_open += 2
             if len(run.parser_state.state_stack) > most_open:
                 raise _located(kind(_TOO_DEEP), text, token.start_pos or 0)
         return run.feed_eof(token)  # type: ignore[no-any-return]
@@ -56,7 +60,7 @@ def parse_tree(
 
 @contextmanager
 def pointing_at(syntax: Syntax, text: str) -> Iterator[None]:
-    """Place errors that have no place yet at the start of `syntax`."""
+    """Give each error that the block raises without a place the position of `syntax` in `text`."""
     try:
         yield
     except RulescopeError as error:
@@ -67,6 +71,7 @@ def pointing_at(syntax: Syntax, text: str) -> Iterator[None]:
 
 
 def _describe(parser: lark.Lark, terminal: str, names: Mapping[str, str]) -> str:
+    """Return what a message calls a terminal."""
     if terminal in ("$END", "<END-OF-FILE>"):
         return "the end of the text"
     if terminal in names:
@@ -77,6 +82,7 @@ def _describe(parser: lark.Lark, terminal: str, names: Mapping[str, str]) -> str
 
 
 def _located(error: RulescopeError, text: str, position: int) -> RulescopeError:
+    """Set the error's line, column and excerpt from a position in the text, and return it."""
     line_start = text.rfind("\n", 0, position) + 1
     error.line = text.count("\n", 0, position) + 1
     error.column = position - line_start + 1

@@ -1,7 +1,7 @@
-"""Rules to sympy: one expression per class.
+"""Converts rules to sympy, with one expression for each class.
 
-A number or a Boolean is the symbol of its name. Tests that sympy has no word for are Boolean
-symbols named by their text, such as `colour = "red"` and `age is missing`.
+A number or a Boolean is the symbol of its name. Tests that sympy cannot express are Boolean symbols
+named by their text, such as `colour = "red"` and `age is missing`.
 """
 
 from functools import reduce
@@ -38,6 +38,7 @@ _MOST_SPELLED_OUT_TERMS = 256
 
 
 def to_sympy(rules: RuleSet) -> dict[Label, sympy.Basic]:
+    """Return, for each class, the expression that holds where the rules give it."""
     require_expandable(rules, "sympy", with_failed_tests=True)
     converter = _Converter(rules)
     ways: dict[Label, list[sympy.Basic]] = {label: [] for label in rules.target.classes}
@@ -48,6 +49,8 @@ def to_sympy(rules: RuleSet) -> dict[Label, sympy.Basic]:
 
 
 class _Converter:
+    """Converts conditions to sympy, each distinct one only once."""
+
     def __init__(self, rules: RuleSet) -> None:
         self.features = rules.feature_by_name
         self.converted: dict[Condition, sympy.Basic] = {}
@@ -55,6 +58,7 @@ class _Converter:
             self.converted[Concept(name)] = self.convert(condition)
 
     def convert(self, condition: Condition) -> sympy.Basic:
+        """Return the condition as an expression that is false where a value it reads is missing."""
         if condition not in self.converted:
             present = [~self._missing(name) for name in features_read(condition)]
             guards = [] if isinstance(condition, Missing) else present
@@ -62,6 +66,7 @@ class _Converter:
         return self.converted[condition]
 
     def _unguarded(self, condition: Condition) -> sympy.Basic:
+        """Return the expression for rows on which the condition's features are present."""
         match condition:
             case Constant(value):
                 return sympy.true if value else sympy.false
@@ -111,6 +116,7 @@ class _Converter:
         return self._test_symbol(Missing(name)) if self.features[name].or_missing else sympy.false
 
     def _test_symbol(self, test: Condition) -> sympy.Symbol:
+        """Return the Boolean symbol that is named by the text of a test."""
         if (text := print_condition(test)) in self.features:
             raise RulesError(f"in sympy, the feature {text!r} would be one symbol with that test")
         return sympy.Symbol(text)
@@ -123,6 +129,7 @@ def _comparison(terms: list[sympy.Basic], relation: Relation, bound: sympy.Basic
 
 
 def _indicator(condition: sympy.Basic) -> sympy.Basic:
+    """Return the expression that is 1 where the condition holds and 0 elsewhere."""
     return sympy.Piecewise((1, condition), (0, True))
 
 

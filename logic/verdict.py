@@ -11,14 +11,41 @@ from .spelling import quote, spell_label, spell_name, spell_number
 
 Value = bool | float | str | None
 Status = Literal["proved", "refuted", "unknown"]
+_WIDTH = 92
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """True only if proved.
+    """Holds the outcome of a check: proved, refuted by an input, or unknown.
 
-    A counterexample has been run through both sides, and `answers` holds what each said there.
-    `reason` is how a proof was reached, or what stood in its way.
+    A verdict is true in an `if` only when it is proved.
+
+    Attributes
+    ----------
+    status : {"proved", "refuted", "unknown"}
+        The outcome. Sampling never gives "proved".
+    claim : str
+        What was checked, in words.
+    reason : str
+        How the outcome was reached, or which limit stood in the way.
+    counterexample : dict, str or None
+        For a refuted claim, an input that was replayed on both sides: each feature's value, with
+        None for a missing one, or a string if grammars were compared.
+    answers : dict or None
+        The class that each side gave on the counterexample, keyed by the side's name.
+    notes : tuple of str
+        What the outcome assumes or leaves out.
+    story : tuple of str
+        The lines that show a counterexample which is not a row.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> bool(rs.verify("~(a & b)", "~a | ~b"))
+    True
+    >>> verdict = rs.verify("a", "a & b")
+    >>> verdict.status, verdict.counterexample
+    ('refuted', {'a': True, 'b': False})
     """
 
     status: Status
@@ -27,13 +54,26 @@ class Verdict:
     counterexample: Mapping[str, Value] | str | None = None
     answers: Mapping[str, Label | None] | None = None
     notes: tuple[str, ...] = ()
-    story: tuple[str, ...] = ()  # the lines that show a counterexample which is not a row
+    story: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.status == "proved"
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the verdict as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            The keys are `verdict` (the status), `claim`, `reason`, `counterexample`, `answers` and
+            `notes`.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.verify("a & b", "b & a").to_dict()["verdict"]
+        'proved'
+        """
         fields = {
             name: value for name, value in vars(self).items() if name not in ("status", "story")
         }
@@ -64,12 +104,12 @@ class Verdict:
 
 
 def input_lines(values: Mapping[str, Value], indent: str = "  ") -> list[str]:
-    """An input in the rule language's spelling, as many features to a line as fit."""
+    """Return an input in the rule language's spelling, with as many features to a line as fit."""
     lines = [""]
     for name, value in values.items():
-        said = "is missing" if value is None else f"= {spell_input(value)}"
-        cell = f"{spell_name(name)} {said}, "
-        if lines[-1] and len(indent + lines[-1] + cell) > 92:
+        test = "is missing" if value is None else f"= {spell_input(value)}"
+        cell = f"{spell_name(name)} {test}, "
+        if lines[-1] and len(indent + lines[-1] + cell) > _WIDTH:
             lines.append("")
         lines[-1] += cell
     lines[-1] = lines[-1].removesuffix(", ")
@@ -77,10 +117,11 @@ def input_lines(values: Mapping[str, Value], indent: str = "  ") -> list[str]:
 
 
 def spell_input(value: bool | float | str) -> str:
+    """Return one feature's value in the rule language's spelling."""
     if isinstance(value, bool):
         return str(value).lower()
     return quote(value) if isinstance(value, str) else spell_number(value)
 
 
 def _wrapped(paragraphs: list[str]) -> list[str]:
-    return [line for text in paragraphs for line in textwrap.wrap(printable(text), 92)]
+    return [line for text in paragraphs for line in textwrap.wrap(printable(text), _WIDTH)]

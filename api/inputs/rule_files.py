@@ -1,4 +1,4 @@
-"""Rules from wherever the user keeps them."""
+"""Loads rules from a file, from text, or from a Python object."""
 
 import os
 import sys
@@ -23,7 +23,37 @@ _LONGEST_NAME = 40
 def load_rules(
     path: FilePath, *, output_index: int | None = None, encoding: str | None = None
 ) -> Rules:
-    """Read a `.rules` file, a formula, the JSON export, or the on-set of one output of a PLA."""
+    """Load rules from a file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A `.rules` file, a file with a formula, the JSON export, or a PLA.
+    output_index : int, optional
+        Which output of a PLA to read, counted from 0. The rules give 1 on its on-set.
+    encoding : str, optional
+        The file's text encoding. By default it is detected.
+
+    Returns
+    -------
+    Rules
+
+    Raises
+    ------
+    FileError
+        If the file cannot be opened or decoded.
+    RulesError
+        If the file does not hold valid rules.
+    OptionError
+        If a PLA has several outputs and `output_index` names none of them.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> _ = rs.export('if age < 21 then "deny" else "grant"', output="policy.rules")
+    >>> rs.load_rules("policy.rules").predict([[19], [40]]).tolist()
+    ['deny', 'grant']
+    """
     return as_rules(Path(path), encoding, output_index=output_index)
 
 
@@ -34,6 +64,7 @@ def as_rules(
     features: Iterable[Feature] = (),
     output_index: int | None = None,
 ) -> Rules:
+    """Return the rules that a source holds. Of a PLA, that is the on-set."""
     return as_partial_rules(source, encoding, features=features, output_index=output_index).rules
 
 
@@ -45,7 +76,10 @@ def as_partial_rules(
     output_index: int | None = None,
     lenient: bool = False,
 ) -> PartialRules:
-    """With a PLA's don't-cares. `features` give their kinds to the names that a formula uses."""
+    """Return the rules that a source holds, with the don't-cares if it is a PLA.
+
+    `features` give their kinds to the names that a formula uses.
+    """
     if isinstance(source, Rules):
         return PartialRules(source, None)
     if is_sympy(source):
@@ -63,11 +97,12 @@ def as_partial_rules(
 
 
 def is_sympy(source: object) -> bool:
+    """Return whether the source is a sympy expression, without importing sympy."""
     return "sympy" in sys.modules and isinstance(source, sys.modules["sympy"].Basic)
 
 
 def name_of(source: RulesSource, otherwise: str) -> str:
-    """What to call rules or a model in a sentence."""
+    """Return a name for rules or a model in a sentence: the file, short text, or `otherwise`."""
     if is_path(source, word_is_text=True):
         return Path(str(source)).name
     is_short = isinstance(source, str) and len(source) <= _LONGEST_NAME and "\n" not in source

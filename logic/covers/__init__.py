@@ -1,1 +1,1 @@
-"""Two-level minimisation: prime implicants, and the least cover by them."""
+"""Two-level minimisation: finds the prime implicants, and the least cover by them."""

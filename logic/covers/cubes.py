@@ -1,6 +1,6 @@
-"""Cubes as integers: bit 2v says that variable v is false, and bit 2v + 1 that it is true.
+"""Stores cubes as integers: bit 2v says that variable v is false, and bit 2v + 1 that it is true.
 
-A point is a cube that fixes every variable. One cube contains another if its bits are among theirs.
+A point is a cube that fixes every variable. A cube contains another if the other has all its bits.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,10 +9,12 @@ Cube = int
 
 
 def literal(variable: int, value: bool) -> Cube:
+    """Return the cube that fixes only this variable."""
     return 1 << (2 * variable + value)
 
 
 def bits_of(number: int) -> Iterator[int]:
+    """Yield the positions of the set bits, lowest first."""
     while number:
         lowest = number & -number
         yield lowest.bit_length() - 1
@@ -20,11 +22,16 @@ def bits_of(number: int) -> Iterator[int]:
 
 
 def literals_of(cube: Cube) -> Iterator[tuple[int, bool]]:
+    """Yield each variable that the cube fixes, with its value."""
     return ((bit >> 1, bool(bit & 1)) for bit in bits_of(cube))
 
 
 class CubeIndex:
-    """Cubes by the literals that they have. Sets of them are integers with a bit per cube."""
+    """Indexes cubes by their literals.
+
+    A set of cubes is an integer with a bit for each position in `cubes`. `having` maps the bit of a
+    literal to the set of cubes that have it.
+    """
 
     def __init__(self, cubes: Iterable[Cube] = ()) -> None:
         self.cubes: list[Cube] = []
@@ -41,6 +48,7 @@ class CubeIndex:
             self.having[bit] = self.having.get(bit, 0) | member
 
     def containing(self, cube: Cube) -> int:
+        """Return the set of cubes that contain this one."""
         excluded = 0
         for bit, members in self.having.items():
             if not cube >> bit & 1:
@@ -48,6 +56,7 @@ class CubeIndex:
         return self.everything ^ excluded
 
     def meeting(self, cube: Cube) -> int:
+        """Return the set of cubes that share a point with this one."""
         excluded = 0
         for bit in bits_of(cube):
             excluded |= self.having.get(bit ^ 1, 0)

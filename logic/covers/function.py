@@ -1,4 +1,4 @@
-"""What the minimiser asks of a Boolean function with don't-cares."""
+"""The interface through which the minimiser sees a Boolean function with don't-cares."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -6,25 +6,28 @@ from typing import Protocol
 from ...core.errors import LimitError
 from .cubes import Cube
 
-MOST_CUBES = 20_000  # for wide functions, where each costs more
+MOST_CUBES = 20_000  # for functions too wide for a truth table, where each cube costs more
 
 
-class Function(Protocol):
-    """Each point is on, off, or does not matter. An implicant is a cube with no point off."""
+class BooleanFunction(Protocol):
+    """Sorts points into on, off and don't-care. An implicant is a cube with no off point."""
 
     variables: int
 
     def quick_cover(self) -> list[Cube]:
-        """Primes that cover the on-set, none of them spare."""
+        """Return an irredundant cover of the on-set by primes, which need not be the least."""
 
-    def primes(self) -> list[Cube]: ...
+    def primes(self) -> list[Cube]:
+        """Return all prime implicants."""
 
-    def is_on(self, point: Cube) -> bool: ...
+    def is_on(self, point: Cube) -> bool:
+        """Return whether the point is in the on-set."""
 
     def uncovered(self, cubes: Sequence[Cube], most: int) -> list[Cube]:
-        """Some points that are on and in none of the cubes. None only if there are none."""
+        """Return up to `most` points that are on and in no cube, and at least one if any exist."""
 
 
-def require_few(count: int, limit: int, what: str) -> None:
+def require_at_most(count: int, limit: int, what: str) -> None:
+    """Raise LimitError if `count` passes `limit`. `what` names the things that were counted."""
     if count > limit:
         raise LimitError(f"the function has more than the limit of {limit:,} {what}")

@@ -1,7 +1,7 @@
-"""The least cover of a function by its prime implicants.
+"""Finds the least cover of a function by its prime implicants.
 
-It is a set cover with a row for each point. Points are brought in only as a cover misses them, so a
-cover that is least for those so far and misses none is least for all.
+This is a set cover with a row for each point. A point gets its row only once a cover misses it. A
+cover that is least for the rows so far, and misses no point, is least for all.
 """
 
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from .cubes import Cube, CubeIndex, bits_of, literal
-from .function import Function, require_few
+from .function import BooleanFunction, require_at_most
 
 _POINTS_AT_A_TIME = 5_000
 _MOST_ROUNDS = 200
@@ -20,14 +20,17 @@ _MOST_ENTRIES_FOR_LITERALS = 5_000
 
 @dataclass(frozen=True)
 class Cover:
-    """`limit` says why it is not known to have the fewest terms, and is None if that is proved."""
+    """Holds the cubes of a cover.
+
+    `limit` says why it is not known to have the fewest terms, and is None if that is proved.
+    """
 
     cubes: tuple[Cube, ...]
     limit: str | None
 
 
-def least_cover(function: Function, effort: Effort) -> Cover:
-    """Raises LimitError only if there is no cover at all within the limits."""
+def least_cover(function: BooleanFunction, effort: Effort) -> Cover:
+    """Return the smallest cover found. Raise LimitError only if none is found in the limits."""
     best = Cover(tuple(function.quick_cover()), "")
     try:
         with effort.interruptible():
@@ -41,23 +44,27 @@ def least_cover(function: Function, effort: Effort) -> Cover:
 
 
 def _better(old: Cover, new: Cover) -> Cover:
+    """Return the cover with fewer terms, then fewer literals, keeping a proof that either has."""
     cubes = min(old.cubes, new.cubes, key=lambda some: (len(some), sum(map(int.bit_count, some))))
     return Cover(cubes, None if old.limit is None else new.limit)
 
 
 class _Search:
-    """A row is the set of primes that hold one point."""
+    """Solves the set cover, adding rows as needed. A row is the set of primes around a point."""
 
-    def __init__(self, function: Function, effort: Effort) -> None:
+    def __init__(self, function: BooleanFunction, effort: Effort) -> None:
         self.function, self.effort = function, effort
         self.index = CubeIndex(function.primes())
         self.rows: set[int] = set()
 
     def run(self, known: tuple[Cube, ...], terms: int | None = None) -> Cover:
-        """The fewest terms or, given their number, few literals. `known` is a cover."""
+        """Search for the fewest terms or, given their number in `terms`, for few literals.
+
+        `known` is any cover of the function.
+        """
         if not self.rows:
             seeds = self.index.cubes if len(self.index.cubes) <= _POINTS_AT_A_TIME else known
-            points = filter(self.function.is_on, map(self._lonely_point, seeds))
+            points = filter(self.function.is_on, map(self._least_covered_point, seeds))
             self.rows.update(map(self.index.containing, points))
             essential = [self.index.cubes[at] for at in bits_of(self._forced())]
             self._add_rows(self.function.uncovered(essential, _POINTS_AT_A_TIME))
@@ -79,38 +86,44 @@ class _Search:
             self.rows.add(self.index.containing(point))
 
     def may_save_literals(self) -> bool:
-        """Whether the choice left by the essential primes is small, and among unequal lengths."""
+        """Return whether the primes left to choose from are few, and of unequal lengths."""
         forced = self._forced()
         entries = [prime for row in self.rows if not row & forced for prime in bits_of(row)]
         lengths = {self.index.cubes[prime].bit_count() for prime in entries}
         return len(lengths) > 1 and len(entries) <= _MOST_ENTRIES_FOR_LITERALS
 
     def _forced(self) -> int:
+        """Return the set of essential primes: those that are alone in a row."""
         return sum(row for row in self.rows if row.bit_count() == 1)
 
-    def _lonely_point(self, cube: Cube) -> Cube:
-        """A point of the cube in few primes, which makes a strong row."""
+    def _least_covered_point(self, cube: Cube) -> Cube:
+        """Return a point of the cube that lies in few primes, and so makes a tight row."""
         self.effort.check()
-        rivals, having = self.index.meeting(cube), self.index.having
+        overlapping, having = self.index.meeting(cube), self.index.having
         for variable in range(self.function.variables):
             if not cube >> 2 * variable & 3:
-                false, true = (rivals & having.get(2 * variable + value, 0) for value in (0, 1))
+                false, true = (
+                    overlapping & having.get(2 * variable + value, 0) for value in (0, 1)
+                )
                 value = false.bit_count() > true.bit_count()
                 cube |= literal(variable, value)
-                rivals ^= false if value else true
+                overlapping ^= false if value else true
         return cube
 
     def _solve(self, terms: int | None) -> tuple[list[int], int]:
-        """Primes that meet every row, and how many any such choice needs at least."""
+        """Return primes that meet every row, and a lower bound on the size of any such choice."""
         forced = self._forced()
         rows, chosen = sorted(row for row in self.rows if not row & forced), list(bits_of(forced))
         if not rows:
             return chosen, len(chosen)
-        require_few(sum(map(int.bit_count, rows)), _MOST_ENTRIES, "entries in its covering table")
+        require_at_most(
+            sum(map(int.bit_count, rows)), _MOST_ENTRIES, "entries in its covering table"
+        )
         more, least = self._integer_program(rows, None if terms is None else terms - len(chosen))
         return chosen + more, len(chosen) + least
 
     def _integer_program(self, rows: list[int], terms: int | None) -> tuple[list[int], int]:
+        """Solve the set cover with HiGHS. Return the chosen primes and the bound on the cost."""
         import numpy as np
         from scipy.optimize import LinearConstraint, milp
         from scipy.sparse import csr_array

@@ -1,4 +1,4 @@
-"""Rules to the least list of conjunctions that says the same, checked by SAT."""
+"""Turns rules into the least equivalent list of conjunctions, and checks that by SAT."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,10 @@ _SHARE_FOR_THE_CHECK = 0.25
 
 @dataclass(frozen=True)
 class Minimum:
-    """`limit` says why the number of terms is not known to be the least, and is None if it is."""
+    """Holds minimised rules.
+
+    `limit` says why the number of terms is not known to be the least, and is None if it is.
+    """
 
     rules: Rules
     limit: str | None
@@ -35,7 +38,10 @@ class Minimum:
 
 
 def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minimum:
-    """Each class but the default gets its least DNF. Answers matter only where all `care` holds."""
+    """Return rules in which each class but the default has its least DNF.
+
+    They agree with `rules` on every input where all of `care` give 1.
+    """
     default = default_class(rules)
     cases: list[Rule] = []
     covers: list[Cover] = []
@@ -58,7 +64,10 @@ def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minim
 
 
 def default_class(rules: Rules) -> Label:
-    """Of two classes the false one, so that a written PLA lists the least on-set."""
+    """Return the class that is left to `else`.
+
+    Of two classes it is the false one, so that a written PLA lists the least on-set.
+    """
     classes = rules.target.classes
     if len(classes) != 2:
         return rules.default
@@ -66,10 +75,12 @@ def default_class(rules: Rules) -> Label:
 
 
 def sorted_cubes(cubes: Sequence[Cube]) -> list[Cube]:
+    """Sort cubes for printing: by their variables, with true before false."""
     return sorted(cubes, key=lambda cube: [bit ^ 1 for bit in bits_of(cube)])
 
 
 def _check(rules: Rules, result: Rules, care: Sequence[Rules], effort: Effort) -> None:
+    """Prove the result equal to the input. Raise LimitError if there is no time left for that."""
     claim = claim_about(Side.of("the input", rules), Side.of("the result", result))
     for part in care:
         claim = claim.assuming(part, "that matters")

@@ -1,4 +1,4 @@
-"""Rules as Boolean functions of their own tests, and covers of those as rules again."""
+"""Views rules as Boolean functions of their own tests, and turns cubes back into rules."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ from ..sat.encoder import RuleEncoder
 from ..sat.solver import Solver
 from ..simplify import opposite
 from .cubes import Cube, literal, literals_of
-from .function import Function
+from .function import BooleanFunction
 from .truth_table import TruthTable, variable_table
 from .wide import WideFunction
 
@@ -36,9 +36,10 @@ _MORE_FROM_CUBES = 8  # cubes give their table directly, and not one table for e
 
 
 class RuleSpace:
-    """The single tests of some rules, as variables. Only where `care` gives 1 do answers matter.
+    """Treats each single test of some rules as a Boolean variable.
 
-    Ranges and lists of categories are ignored, so that a cover predicts alike on every row.
+    Answers matter only where all of `care` give 1. Ranges and lists of categories are ignored, so
+    that a cover predicts the same as the rules on every row.
     """
 
     def __init__(self, rules: Rules, care: Sequence[Rules], effort: Effort) -> None:
@@ -52,7 +53,7 @@ class RuleSpace:
         self._literal_of: dict[Condition, int] = {}
         for side in (rules, *care):
             concepts = encoder.concepts(with_features(side, features))
-            for test in dict.fromkeys(self._singles(side)):
+            for test in dict.fromkeys(self._atoms(side)):
                 self._literal_of[test] = encoder.literal(test, concepts)
         order = {feature.name: at for at, feature in enumerate(features)}
         by_variable: dict[int, Condition] = {}
@@ -67,8 +68,8 @@ class RuleSpace:
         self.is_complete = not sums and not encoder.has_sums
 
     @contextmanager
-    def function(self, label: Label) -> Iterator[Function]:
-        """Where the rules give this class."""
+    def function(self, label: Label) -> Iterator[BooleanFunction]:
+        """Yield the Boolean function that is on where the rules give this class."""
         circuit = self._encoder.circuit
         gives = self._classes[self._rules.target.classes.index(label)]
         on, off = (circuit.all_of([self._care, side]) for side in (gives, -gives))
@@ -92,7 +93,7 @@ class RuleSpace:
             )
 
     def terms_as_written(self, label: Label) -> list[Cube] | None:
-        """The cubes of a class, if the rules list them plainly before a default of another."""
+        """Return the cubes of a class if the rules are just their list and a default, else None."""
         if len(self._rules.nodes) != 2 * self._rules.leaves - 1 or self._rules.default == label:
             return None
         *cases, _ = self._rules.as_list()
@@ -103,23 +104,29 @@ class RuleSpace:
                 if given != label or 0 in bits:
                     return None
                 variables = {(bit.bit_length() - 1) >> 1 for bit in bits}
-                cubes += [sum(bits)] if len(variables) == len(bits) else []
+                if len(variables) == len(bits):  # else the term holds a test and its negation
+                    cubes.append(sum(bits))
         return cubes
 
     def rule(self, cube: Cube, label: Label) -> Rule:
+        """Return the rule that gives `label` where the cube's tests hold."""
         tests = [self._sides[at][value] for at, value in literals_of(cube)]
         return Rule(all_of(tests), label)
 
     def _bit(self, test: Condition) -> Cube:
-        """The cube of a single test or its negation, and 0 for anything else."""
+        """Return the cube of a single test or its negation, and 0 for any other condition."""
         inner = test.item if isinstance(test, Not) else test
-        signed = self._literal_of.get(inner, 0) * (-1 if isinstance(test, Not) else 1)
+        plain = self._literal_of.get(inner, 0)
+        signed = -plain if isinstance(test, Not) else plain
         if (at := self._position.get(abs(signed))) is None:
             return 0
         return literal(at, signed == self._literal_of[self.tests[at]])
 
-    def _singles(self, rules: Rules) -> Iterator[Condition]:
-        """A sum of Booleans is a function of those. A sum with a number in it stays whole."""
+    def _atoms(self, rules: Rules) -> Iterator[Condition]:
+        """Yield the tests that become variables.
+
+        A sum of Booleans is a function of those Booleans. A sum with a number in it stays whole.
+        """
         for test in rules.parts_in_use:
             read = [self._rules.feature_by_name[name] for name in features_read(test)]
             if isinstance(test, Compare) and all(isinstance(f, Boolean) for f in read):
@@ -129,6 +136,7 @@ class RuleSpace:
                 yield test
 
     def _tables(self, inputs: list[int], on: int, off: int) -> tuple[int, int]:
+        """Return the truth tables of the literals `on` and `off` over the `inputs`."""
         circuit, full = self._encoder.circuit, (1 << (1 << len(inputs))) - 1
         tables = {each: variable_table(at, len(inputs)) for at, each in enumerate(inputs)}
         tables[circuit.true] = full
@@ -144,6 +152,7 @@ class RuleSpace:
 
 
 def _unbounded(feature: Feature) -> Feature:
+    """Return the feature without its range or its list of categories."""
     if isinstance(feature, Number):
         return replace(feature, range=None)
     return replace(feature, values=None) if isinstance(feature, Category) else feature

@@ -1,4 +1,4 @@
-"""A function of few variables, as its truth table in one long integer.
+"""Minimises a function of few variables through its truth table, held in one long integer.
 
 Bit i of a table is the value where variable v equals bit v of i. So the halves of a table are the
 two cofactors of its last variable, and equal sub-tables are worked out once.
@@ -13,10 +13,11 @@ from ...core import limits
 from ...core.arrays import Mask
 from ...core.effort import Effort
 from .cubes import Cube, literal, literals_of
-from .function import require_few
+from .function import require_at_most
 
 
 def variable_table(variable: int, variables: int) -> int:
+    """Return the truth table of one variable among `variables`."""
     run = 1 << variable
     table = ((1 << run) - 1) << run
     for doubled in range(variable + 1, variables):
@@ -25,6 +26,8 @@ def variable_table(variable: int, variables: int) -> int:
 
 
 class TruthTable:
+    """Implements `BooleanFunction` on the truth tables of the on-set and the off-set."""
+
     def __init__(self, on: int, off: int, variables: int, effort: Effort) -> None:
         self.variables = variables
         self._on, self._effort = on, effort
@@ -34,11 +37,12 @@ class TruthTable:
 
     @classmethod
     def of_cubes(cls, cubes: Sequence[Cube], variables: int, effort: Effort) -> "TruthTable":
+        """Return the function that is on inside the cubes and off elsewhere."""
         on = _table_of(cubes, variables)
         return cls(on, on ^ (1 << (1 << variables)) - 1, variables, effort)
 
     def quick_cover(self) -> list[Cube]:
-        """The irredundant sum of products of Minato and Morreale."""
+        """Return the irredundant sum of products of Minato and Morreale."""
 
         @cache
         def cover(needed: int, allowed: int, size: int) -> tuple[list[Cube], int]:
@@ -50,13 +54,16 @@ class TruthTable:
             cubes1, got1 = cover(need1 & ~may0, may1, size - 1)
             shared, got = cover((need0 & ~got0) | (need1 & ~got1), may0 & may1, size - 1)
             cubes = [*shared, *_fixed(cubes0, size - 1, False), *_fixed(cubes1, size - 1, True)]
-            require_few(len(cubes), limits.COVER_TERMS, "terms")
+            require_at_most(len(cubes), limits.COVER_TERMS, "terms")
             return cubes, (got0 | got) | (got1 | got) << (1 << (size - 1))
 
         return cover(self._on, self._allowed, self.variables)[0]
 
     def primes(self) -> list[Cube]:
-        """A prime either lacks the last variable, or is a prime of just one cofactor."""
+        """Return all prime implicants, by recursion on the last variable.
+
+        A prime either lacks that variable, or is a prime of just one cofactor.
+        """
         kept = 0
 
         @cache
@@ -72,7 +79,9 @@ class TruthTable:
                 _fixed(primes(high, size - 1) - shared, size - 1, True),
             )
             kept += len(found)  # parts count too, since they are what fills the memory
-            require_few(max(len(found), kept // 30), limits.PRIME_IMPLICANTS, "prime implicants")
+            require_at_most(
+                max(len(found), kept // 30), limits.PRIME_IMPLICANTS, "prime implicants"
+            )
             return found
 
         return sorted(primes(self._allowed, self.variables))
@@ -92,6 +101,7 @@ class TruthTable:
         return list(points.sum(axis=1).tolist())
 
     def _halves(self, table: int, size: int) -> tuple[int, int]:
+        """Return the cofactors of a table for its last variable false and true."""
         return table & self._full[size - 1], table >> (1 << (size - 1))
 
 
@@ -101,6 +111,7 @@ def _as_array(table: int, variables: int) -> Mask:
 
 
 def _table_of(cubes: Sequence[Cube], size: int) -> int:
+    """Return the truth table of the union of the cubes, over `size` variables."""
     if not cubes or size == 0:
         return int(bool(cubes))
     groups: list[list[Cube]] = [[], [], []]  # without the last variable, with it false, and true
@@ -111,5 +122,6 @@ def _table_of(cubes: Sequence[Cube], size: int) -> int:
 
 
 def _fixed(cubes: Sequence[Cube] | frozenset[Cube], variable: int, value: bool) -> list[Cube]:
+    """Return the cubes with one more literal each."""
     bit = literal(variable, value)
     return [cube | bit for cube in cubes]

@@ -1,4 +1,4 @@
-"""A function of any width, known through a SAT solver and worked on as cubes."""
+"""Minimises a function of any number of variables by putting questions to a SAT solver."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -9,16 +9,17 @@ from ..sat.encoder import RuleEncoder
 from ..sat.solver import Solver
 from .consensus import all_primes
 from .cubes import Cube, CubeIndex, bits_of, literal, literals_of
-from .function import MOST_CUBES, require_few
+from .function import MOST_CUBES, require_at_most
 
 _POINTS_AT_A_TIME = 100
 
 
 class WideFunction:
-    """`inputs` are the literals that serve as variables.
+    """Implements `BooleanFunction` on the literals `on` and `off` of a circuit.
 
-    Variables in one of the `related` groups test the same feature, so some of their combinations
-    cannot occur and do not matter. `terms` are implicants to start from.
+    `inputs` are the literals that serve as variables. Variables in one of the `related` groups test
+    the same feature, so some of their combinations cannot occur and do not matter. `terms` are
+    implicants to start from.
     """
 
     def __init__(
@@ -43,28 +44,28 @@ class WideFunction:
         for term in sorted(self._terms, key=int.bit_count):
             if not found.containing(term):
                 found.add(self._expanded(term))
-        for _, prime in self._beyond(found.cubes, self._on):
+        for _, prime in self._points_outside(found.cubes, self._on):
             found.add(prime)
-            require_few(len(found.cubes), MOST_CUBES, "terms")
+            require_at_most(len(found.cubes), MOST_CUBES, "terms")
         self._cover = self._irredundant(found)
         return self._cover
 
     def primes(self) -> list[Cube]:
         cubes = [*self._cover, *(c for group in self._related for c in self._impossible(group))]
-        for _, prime in self._beyond(list(cubes), -self._off):
+        for _, prime in self._points_outside(list(cubes), -self._off):
             cubes.append(prime)
-            require_few(len(cubes), MOST_CUBES, "prime implicants")
+            require_at_most(len(cubes), MOST_CUBES, "prime implicants")
         return all_primes(cubes, self.variables, self._effort)
 
     def is_on(self, point: Cube) -> bool:
         return self._solver.solve([*self._literals(point), self._on])
 
     def uncovered(self, cubes: Sequence[Cube], most: int) -> list[Cube]:
-        found = islice(self._beyond(cubes, self._on), min(most, _POINTS_AT_A_TIME))
+        found = islice(self._points_outside(cubes, self._on), min(most, _POINTS_AT_A_TIME))
         return [point for point, _ in found]
 
-    def _beyond(self, cubes: Sequence[Cube], region: int) -> Iterator[tuple[Cube, Cube]]:
-        """Points of the region outside the cubes, each with a prime that later ones avoid."""
+    def _points_outside(self, cubes: Sequence[Cube], region: int) -> Iterator[tuple[Cube, Cube]]:
+        """Yield points of the region outside the cubes, each with a prime that later ones avoid."""
         solver, switch = self._solver, self._circuit.variable()
         for cube in cubes:
             solver.add([-switch, *(-each for each in self._literals(cube))])
@@ -76,7 +77,7 @@ class WideFunction:
         solver.add([-switch])
 
     def _expanded(self, cube: Cube) -> Cube:
-        """A prime that contains the implicant."""
+        """Return a prime that contains the implicant."""
         cube = self._core_of(cube, self._off)
         for bit in bits_of(cube):
             if cube >> bit & 1 and not self._meets(cube ^ 1 << bit, self._off):
@@ -87,7 +88,7 @@ class WideFunction:
         return self._solver.solve([region, *self._literals(cube)])
 
     def _core_of(self, cube: Cube, region: int) -> Cube:
-        """The part of a cube that kept it out of the region."""
+        """Return the literals of a cube that suffice to keep it out of the region."""
         if self._meets(cube, region):
             raise AssertionError("the cube is no implicant")
         core = self._solver.core()
@@ -95,7 +96,7 @@ class WideFunction:
         return sum(1 << bit for bit, each in needed if each in core)
 
     def _irredundant(self, found: CubeIndex) -> list[Cube]:
-        """Drop, from the longest, each cube whose points the others cover."""
+        """Drop each cube whose points the others cover, trying those with most literals first."""
         kept = found.everything
         for at in sorted(range(len(found.cubes)), key=lambda at: -found.cubes[at].bit_count()):
             cube, switch = found.cubes[at], self._circuit.variable()
@@ -109,7 +110,7 @@ class WideFunction:
         return [found.cubes[at] for at in bits_of(kept)]
 
     def _impossible(self, group: Sequence[int]) -> Iterator[Cube]:
-        """Cubes that hold every combination of these variables that no input gives."""
+        """Yield cubes that cover every combination of these variables that no input can give."""
         with Glucose4([[variable + 1, -variable - 1] for variable in group]) as untried:
             while untried.solve():
                 values = set(untried.get_model())
@@ -119,4 +120,5 @@ class WideFunction:
                 untried.add_clause([-v - 1 if value else v + 1 for v, value in literals_of(cube)])
 
     def _literals(self, cube: Cube) -> list[int]:
+        """Return a cube as literals of the circuit."""
         return [self._inputs[at] if value else -self._inputs[at] for at, value in literals_of(cube)]

@@ -1,1 +1,1 @@
-"""Rules in forms that run without rulescope."""
+"""Writes rules in forms that run or show without rulescope."""

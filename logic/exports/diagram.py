@@ -1,4 +1,4 @@
-"""Rules as a diagram: a box for each test, and a coloured one for each outcome."""
+"""Draws rules as a diagram."""
 
 import textwrap
 
@@ -12,6 +12,7 @@ _WIDTH = 36
 
 
 def to_diagram(rules: RuleSet) -> Diagram:
+    """Return a diagram with a box for each test and a coloured box for each outcome."""
     diagram = Diagram()
     for at, node in enumerate(rules.nodes):
         if isinstance(node, Leaf):

@@ -1,4 +1,4 @@
-"""Rules as a DIMACS CNF whose solutions are the inputs of the true class."""
+"""Writes rules as a CNF in the DIMACS format."""
 
 from ...core.effort import Effort
 from ...core.errors import RulesError
@@ -9,7 +9,11 @@ from ..sat.encoder import RuleEncoder
 
 
 def to_dimacs(rules: RuleSet) -> str:
-    """Comments say what the named variables mean. The others are gates, which those fix."""
+    """Return a CNF whose solutions are the inputs on which the rules give the true class.
+
+    A comment gives the meaning of each input variable. The other variables are gates, whose values
+    follow from those.
+    """
     encoder = RuleEncoder(rules.features, Effort())
     label = rules.true_class("DIMACS")
     holds = encoder.classes(rules)[rules.target.classes.index(label)]
@@ -19,9 +23,9 @@ def to_dimacs(rules: RuleSet) -> str:
     meanings |= {at: Missing(name) for name, at in encoder.missing.items() if at > 0}
     for name, variables in encoder.categories.items():
         meanings |= {at: Member(name, (value,)) for value, at in variables.items()}
-    for at, limit in encoder.half_spaces.items():
-        term = Term(1.0, str(limit.form[0][0]))
-        meanings[at] = Compare((term,), ">" if limit.strict else ">=", float(limit.bound))
+    for at, constraint in encoder.half_spaces.items():
+        term = Term(1.0, str(constraint.form[0][0]))
+        meanings[at] = Compare((term,), ">" if constraint.strict else ">=", float(constraint.bound))
     unused = [[-at] for at in range(1, len(rules.features) + 1) if at not in meanings]
     clauses = [*encoder.circuit.clauses, *encoder.ordering_clauses(), *unused, [holds]]
     lines = [f"c {at} {print_condition(meanings[at])}" for at in sorted(meanings)]

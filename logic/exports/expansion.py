@@ -8,7 +8,11 @@ from ..ruleset import RuleSet
 
 
 def require_expandable(rules: RuleSet, form: str, *, with_failed_tests: bool) -> None:
-    """Refuse rules that explode in a form without names, where every path is spelled out."""
+    """Raise RulesError if the rules pass a limit once every path and named part is written out.
+
+    `form` names the export in the message. `with_failed_tests` says that it also repeats, on each
+    path, the tests that fail there.
+    """
     concepts: dict[str, tuple[int, int]] = {}
 
     def size_and_depth(condition: Condition) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Rules as they show in a notebook: a list as a table, and a small tree as a diagram."""
+"""Shows rules in a notebook: a list as a table, and a small tree as a diagram."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ _MOST_CONDITIONS_DRAWN = 600
 
 
 def to_html(rules: RuleSet, notes: Mapping[int, str] | None = None, summary: str = "") -> Markup:
-    """`notes` maps the index of a leaf to a remark for its row."""
+    """Return the rules as HTML. `notes` maps the index of a leaf to a remark for its row."""
     leaves = [(at, node.label) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
     printer, picture = RulePrinter(rules), tree_picture(rules)
     shown = [] if picture and not notes else leaves[:_MOST_RULES]
@@ -35,15 +35,17 @@ def to_html(rules: RuleSet, notes: Mapping[int, str] | None = None, summary: str
 
 
 def tree_picture(rules: RuleSet) -> Markup | None:
-    """None for a list, and for a tree that cannot be drawn."""
+    """Return a tree as SVG. Return None for a list, and for a tree that cannot be drawn."""
     if nesting(rules.nodes) == 1 or rules.conditions > _MOST_CONDITIONS_DRAWN:
         return None
     return to_diagram(rules).picture()
 
 
 def concept_lines(rules: RuleSet) -> list[str]:
+    """Return the `let` line of each concept in use."""
     return [f"let {spell_name(n)} = {print_condition(c)}" for n, c in rules.used_concepts.items()]
 
 
 def class_fills(rules: RuleSet) -> dict[Label, str]:
+    """Return the colour of each class."""
     return {label: FILLS[at % len(FILLS)] for at, label in enumerate(rules.target.classes)}

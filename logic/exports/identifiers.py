@@ -1,4 +1,4 @@
-"""Variable names for generated Python. Users' text reaches the program only inside literals."""
+"""Chooses variable names for generated Python, so that users' text stands only in its literals."""
 
 import builtins
 import keyword
@@ -8,7 +8,7 @@ from itertools import chain, count
 
 
 def identifiers(names: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
-    """A distinct ASCII identifier for each name, as like it as can be."""
+    """Map each name to a distinct ASCII identifier that resembles it and shadows no other."""
     taken = {*keyword.kwlist, *dir(builtins), *reserved}
     chosen = {}
     for name in names:

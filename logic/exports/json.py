@@ -1,4 +1,4 @@
-"""Rules as JSON, both ways. Nodes stay a flat list, so that large trees load quickly."""
+"""Writes and reads rules as JSON. Nodes stay a flat list, so that large trees load quickly."""
 
 import json
 from dataclasses import asdict
@@ -32,7 +32,7 @@ _KINDS: dict[str, type[Feature]] = {"number": Number, "category": Category, "boo
 
 @collector_paused()
 def to_json(rules: Rules) -> str:
-    """One line per feature and node, so that changes show well in a diff."""
+    """Return the rules as JSON, with one line for each feature and node so that diffs read well."""
     kind_names = {kind: name for name, kind in _KINDS.items()}
     document = {
         "format": FORMAT,
@@ -55,6 +55,7 @@ def to_json(rules: Rules) -> str:
 
 @collector_paused()
 def from_json(text: str) -> Rules:
+    """Parse the JSON export. Raise RulesError if it is damaged or of an unknown version."""
     try:
         document = json.loads(text)
         if document.get("format") != FORMAT:
@@ -161,6 +162,7 @@ def _decode(entry: Any, depth: int = 1) -> Condition:
 
 
 def _typed(value: Any, kind: type) -> Any:
+    """Return the value. Raise TypeError unless it is of this kind."""
     if not isinstance(value, kind):
         raise TypeError(f"expected a {kind.__name__}, found {str(value)[:60]}")
     return value

@@ -1,4 +1,4 @@
-"""Rules as a Python module with no dependencies."""
+"""Writes rules as a Python module with no dependencies."""
 
 from collections.abc import Iterator
 
@@ -61,10 +61,13 @@ def _differs(total, bound):
 
 
 def to_python(rules: RuleSet) -> str:
+    """Return the source of a module whose `predict(row)` gives the rules' class for one row."""
     return _Writer(rules).module()
 
 
 class _Writer:
+    """Writes the module. Named parts and blocks that nest too deep become functions."""
+
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
         self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
@@ -87,6 +90,7 @@ class _Writer:
         return "\n".join([*lines, "", _READERS])
 
     def _block(self, index: int, depth: int, *, opens_function: bool) -> Iterator[str]:
+        """Yield the lines of the block at node `index`, indented `depth` times."""
         indent = _INDENT * depth
         while isinstance(node := self.rules.nodes[index], Split):
             if not opens_function and (node.name or depth > _MOST_INDENTS):

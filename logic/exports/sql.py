@@ -1,4 +1,4 @@
-"""Rules as one flat SQL `CASE` expression.
+"""Writes rules as one flat SQL `CASE` expression.
 
 SQL's NULL acts like false under AND, OR and WHEN, so only negations and counts need COALESCE.
 """
@@ -31,6 +31,7 @@ _LONGEST_CHAIN = 100
 
 
 def to_sql(rules: RuleSet) -> str:
+    """Return a `CASE` expression with one `WHEN` for each path to a leaf."""
     require_expandable(rules, "SQL", with_failed_tests=False)
     writer = _Writer(rules)
     *cases, default = rules.as_list()
@@ -106,6 +107,7 @@ class _Writer:
 
 
 def _chain(operands: list[str], operator: str) -> str:
+    """Join operands with an operator, in bracketed groups if there are many."""
     while len(operands) > _LONGEST_CHAIN:
         starts = range(0, len(operands), _LONGEST_CHAIN)
         operands = [f"({operator.join(operands[at : at + _LONGEST_CHAIN])})" for at in starts]
@@ -113,7 +115,7 @@ def _chain(operands: list[str], operator: str) -> str:
 
 
 def _double(value: float) -> str:
-    """With an exponent, a literal is a float64; DuckDB reads a bare 0.1 as a decimal."""
+    """Return a float64 literal. It has an exponent, as DuckDB reads a bare 0.1 as a decimal."""
     text = spell_number(value)
     return text if "e" in text else f"{text}e0"
 

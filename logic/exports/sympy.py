@@ -1,4 +1,4 @@
-"""Rules as a Python script that builds one sympy expression per class."""
+"""Writes rules as a Python script that builds one sympy expression for each class."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,11 +13,12 @@ _IMPORTS = ("Add", "Eq", "ITE", "Ne", "Piecewise", "Symbol", "false", "true")
 
 
 def to_sympy_script(rules: Rules) -> str:
+    """Return a script whose dict `classes` maps each class to where the rules give it."""
     return sympy_script("classes", rules.to_sympy())
 
 
 def sympy_script(title: str, expressions: Mapping[Any, sympy.Basic]) -> str:
-    """Builds a dict called `title`."""
+    """Return a script that builds these expressions in a dict named `title`."""
     names = sorted(
         {s.name for formula in expressions.values() for s in formula.atoms(sympy.Symbol)}
     )
@@ -37,6 +38,8 @@ def sympy_script(title: str, expressions: Mapping[Any, sympy.Basic]) -> str:
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
+    """Prints expressions as Python that rebuilds them, with every digit and with sums in order."""
+
     def __init__(self, variables: dict[str, str]) -> None:
         super().__init__()
         self.variables = variables

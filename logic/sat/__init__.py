@@ -1,1 +1,1 @@
-"""Rules as propositional formulas with exact linear arithmetic, and proofs about them."""
+"""Proves claims about rules with a SAT solver and exact linear arithmetic."""

@@ -1,4 +1,4 @@
-"""Exact linear arithmetic over the rationals (the simplex of Dutertre and de Moura 2006).
+"""Solves linear constraints exactly over the rationals (the simplex of Dutertre and de Moura 2006).
 
 A floating-point LP cannot tell `x + y > 1` from `x + y >= 1`, and rules differ in just such ways.
 """
@@ -9,20 +9,24 @@ from typing import NamedTuple
 
 Unknown = str | int
 """A feature, or a SAT variable that counts as 1 or 0."""
-Form = tuple[tuple[Unknown, Fraction], ...]
-"""A sum of unknowns, scaled so that its first coefficient is 1."""
+LinearForm = tuple[tuple[Unknown, Fraction], ...]
+"""A weighted sum of unknowns, scaled so that its first coefficient is 1."""
 
 
 class Constraint(NamedTuple):
-    """`form` is above `bound` if `sign` is 1, and below it if -1. `reason` is a literal, or 0."""
+    """Requires `form` to be above `bound` if `sign` is 1, and below it if `sign` is -1.
 
-    form: Form
+    `reason` is the literal that imposes the constraint, or 0 if it always applies.
+    """
+
+    form: LinearForm
     sign: int
     bound: Fraction
     strict: bool
     reason: int
 
     def slack(self, point: Mapping[Unknown, Fraction]) -> Fraction:
+        """Return how far the point lies on the allowed side of the bound."""
         return self.sign * (sum(weight * point[name] for name, weight in self.form) - self.bound)
 
     def holds(self, point: Mapping[Unknown, Fraction]) -> bool:
@@ -30,79 +34,90 @@ class Constraint(NamedTuple):
 
 
 class _Value(NamedTuple):
-    """`real` plus `tiny` times an infinitesimal, which makes a strict limit a weak one."""
+    """Stands for `real` plus `delta` times an infinitesimal, which turns `>` into `>=`."""
 
     real: Fraction
-    tiny: Fraction
+    delta: Fraction
 
     def moved(self, step: "_Value", times: Fraction) -> "_Value":
-        return _Value(self.real + times * step.real, self.tiny + times * step.tiny)
+        """Return this value plus `times` the step."""
+        return _Value(self.real + times * step.real, self.delta + times * step.delta)
 
 
 _ZERO = _Value(Fraction(0), Fraction(0))
 
 
 def exact(number: float) -> Fraction:
-    """The decimal that is printed, since the printed rule is the checked rule."""
+    """Return the value of a float's printed decimal, since the printed rule is the checked rule."""
     return Fraction(repr(number))
 
 
-def alone(unknown: Unknown) -> Form:
+def form_of(unknown: Unknown) -> LinearForm:
+    """Return the linear form of a single unknown."""
     return ((unknown, Fraction(1)),)
 
 
 def solve(
-    limits: Iterable[Constraint], check: Callable[[], None]
+    constraints: Iterable[Constraint], check: Callable[[], None]
 ) -> dict[Unknown, Fraction] | list[int]:
-    """A point within all limits, or the reasons of some that cannot hold together."""
-    limits = list(limits)
-    tableau = _Tableau(limits)
-    if (conflict := tableau.settle(check)) is not None:
-        return [limit.reason for limit in conflict if limit.reason]
+    """Return a point that meets all constraints, or the reasons of some that conflict.
+
+    `check` is called before each pivot, and may raise to stop the search.
+    """
+    constraints = list(constraints)
+    tableau = _Tableau(constraints)
+    if (conflict := tableau.find_conflict(check)) is not None:
+        return [constraint.reason for constraint in conflict if constraint.reason]
     values = {
         form[0][0]: tableau.values[at] for form, at in tableau.index.items() if len(form) == 1
     }
-    tiny = Fraction(1)
+    delta = Fraction(1)
     while True:
-        point = {name: value.real + tiny * value.tiny for name, value in values.items()}
-        if all(limit.holds(point) for limit in limits):
+        point = {name: value.real + delta * value.delta for name, value in values.items()}
+        if all(constraint.holds(point) for constraint in constraints):
             return point
-        tiny /= 4
+        delta /= 4
 
 
 class _Tableau:
-    """Each row gives a basic variable as a sum of the others, which stay within their limits."""
+    """Holds a row for each basic variable, which gives it as a sum of the non-basic ones.
 
-    def __init__(self, limits: list[Constraint]) -> None:
-        forms = [alone(name) for limit in limits for name, _ in limit.form]
-        forms += [limit.form for limit in limits]
+    The non-basic variables always stay within their bounds.
+    """
+
+    def __init__(self, constraints: list[Constraint]) -> None:
+        forms = [form_of(name) for constraint in constraints for name, _ in constraint.form]
+        forms += [constraint.form for constraint in constraints]
         self.index = {form: at for at, form in enumerate(dict.fromkeys(forms))}
         self.rows = {
-            at: {self.index[alone(name)]: weight for name, weight in form}
+            at: {self.index[form_of(name)]: weight for name, weight in form}
             for form, at in self.index.items()
             if len(form) > 1
         }
         self.values = [_ZERO] * len(self.index)
         self.tightest: dict[tuple[int, int], tuple[_Value, Constraint]] = {}
-        for limit in limits:
-            key = self.index[limit.form], limit.sign
-            value = _Value(limit.bound, Fraction(limit.sign * limit.strict))
-            if key not in self.tightest or _beyond(value, self.tightest[key][0], limit.sign):
-                self.tightest[key] = value, limit
+        for constraint in constraints:
+            key = self.index[constraint.form], constraint.sign
+            value = _Value(constraint.bound, Fraction(constraint.sign if constraint.strict else 0))
+            if key not in self.tightest or _beyond(value, self.tightest[key][0], constraint.sign):
+                self.tightest[key] = value, constraint
 
-    def settle(self, check: Callable[[], None]) -> list[Constraint] | None:
-        """Pivot by Bland's rule, which cannot cycle, until all limits hold or some conflict."""
-        for (variable, sign), (value, limit) in self.tightest.items():
+    def find_conflict(self, check: Callable[[], None]) -> list[Constraint] | None:
+        """Return constraints that conflict, or None once `values` meets them all.
+
+        It pivots by Bland's rule, which cannot cycle.
+        """
+        for (variable, sign), (value, constraint) in self.tightest.items():
             opposite = self.tightest.get((variable, -sign))
             if opposite and _beyond(value, opposite[0], sign):
-                return [limit, opposite[1]]
+                return [constraint, opposite[1]]
             if variable not in self.rows and _beyond(value, self.values[variable], sign):
                 self._move(variable, value.moved(self.values[variable], Fraction(-1)))
-        while broken := min(self._broken(), default=None):
+        while violated := min(self._violated(), default=None):
             check()
-            basic, sign = broken
-            value, limit = self.tightest[broken]
-            conflict = [limit]
+            basic, sign = violated
+            value, constraint = self.tightest[violated]
+            conflict = [constraint]
             for other, weight in sorted(self.rows[basic].items()):
                 stop = self.tightest.get((other, -sign if weight > 0 else sign))
                 if stop is None or stop[0] != self.values[other]:
@@ -115,7 +130,8 @@ class _Tableau:
                 return conflict
         return None
 
-    def _broken(self) -> Iterable[tuple[int, int]]:
+    def _violated(self) -> Iterable[tuple[int, int]]:
+        """Return the variable and the sign of each bound that a basic variable violates."""
         return (
             (variable, sign)
             for (variable, sign), (value, _) in self.tightest.items()
@@ -123,12 +139,14 @@ class _Tableau:
         )
 
     def _move(self, variable: int, step: _Value) -> None:
+        """Add `step` to a non-basic variable, and update the basic ones."""
         self.values[variable] = self.values[variable].moved(step, Fraction(1))
         for basic, row in self.rows.items():
             if variable in row:
                 self.values[basic] = self.values[basic].moved(step, row[variable])
 
     def _pivot(self, leaving: int, entering: int) -> None:
+        """Exchange a basic variable with a non-basic one."""
         old = self.rows.pop(leaving)
         scale = 1 / old.pop(entering)
         solved = {leaving: scale} | {other: -weight * scale for other, weight in old.items()}
@@ -141,4 +159,5 @@ class _Tableau:
 
 
 def _beyond(value: _Value, other: _Value, sign: int) -> bool:
+    """Return whether `value` is above `other` if `sign` is 1, or below it if `sign` is -1."""
     return value > other if sign > 0 else value < other

@@ -1,4 +1,7 @@
-"""A Boolean circuit that is also a CNF (Tseitin). A literal is a non-zero integer, as in DIMACS."""
+"""Builds a Boolean circuit together with its CNF (Tseitin's encoding).
+
+A literal is a non-zero integer, as in DIMACS.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -6,10 +9,13 @@ _MOST_SUM_STATES = 300_000
 
 
 class Circuit:
-    """Equal gates are built once. Every gate is defined both ways, so inputs fix all the rest."""
+    """Holds AND gates and their clauses, and builds equal gates only once.
+
+    Every gate is defined in both directions, so the inputs fix all other variables.
+    """
 
     def __init__(self, inputs: int = 0) -> None:
-        """The variables 1 to `inputs` are left for the caller."""
+        """Start a circuit in which the variables 1 to `inputs` are left to the caller."""
         self.variables = inputs
         self.true = self.variable()
         self.clauses: list[list[int]] = [[self.true]]
@@ -17,13 +23,16 @@ class Circuit:
         self._built: dict[tuple[int, ...], int] = {}
 
     def variable(self) -> int:
+        """Return a fresh variable."""
         self.variables += 1
         return self.variables
 
     def constant(self, value: bool) -> int:
+        """Return the literal that always has this value."""
         return self.true if value else -self.true
 
     def all_of(self, literals: Iterable[int]) -> int:
+        """Return a literal for the conjunction."""
         distinct = set(literals) - {self.true}
         if -self.true in distinct or any(-literal in distinct for literal in distinct):
             return -self.true
@@ -38,18 +47,20 @@ class Circuit:
         return self._built[key]
 
     def any_of(self, literals: Iterable[int]) -> int:
+        """Return a literal for the disjunction."""
         return -self.all_of(-literal for literal in literals)
 
     def at_least(self, terms: Sequence[tuple[int, int]], bound: int) -> int | None:
-        """Whether the weights of the true literals reach `bound`, as a decision diagram.
+        """Return a literal for whether the weights of the true literals reach `bound`.
 
-        None if the sum takes too many values for that.
+        `terms` are pairs of a weight and a literal. The gates form a decision diagram. Return None
+        if the sum takes too many values for that.
         """
         bound -= sum(weight for weight, _ in terms if weight < 0)
         positive = [(abs(w), literal if w > 0 else -literal) for w, literal in terms]
         positive.sort(key=lambda term: (-term[0], abs(term[1])))
         rest, states = sum(weight for weight, _ in positive), 0
-        levels = [{bound} if 0 < bound <= rest else set()]  # what is still needed, if in doubt
+        levels = [{bound} if 0 < bound <= rest else set()]  # the weight still needed, if undecided
         for weight, _ in positive:
             rest -= weight
             needs = (need - gained for need in levels[-1] for gained in (0, weight))
@@ -77,7 +88,11 @@ class Circuit:
         holds: Callable[[int], bool],
         below: Callable[[int], Iterable[int]],
     ) -> Iterator[int]:
-        """True literals that suffice to make `roots` true. `below` opens what is not a gate."""
+        """Yield literals that are true in a solution and suffice to make `roots` true.
+
+        `holds` reads the solution. `below` gives the variables on which a variable that is no gate
+        depends.
+        """
         pending, seen = list(roots), set()
         while pending:
             if (literal := pending.pop()) in seen:

@@ -19,6 +19,10 @@ _MOST_REPLAYS = 100
 def compare_rules(
     claim: Claim, first: Rules, second: Rules, effort: Effort, *, may_be_vacuous: bool = False
 ) -> Verdict:
+    """Return the verdict on a claim, which is unknown if time runs out or Ctrl-C is pressed.
+
+    Unless `may_be_vacuous`, raise RulesError if the claim's assumptions never hold.
+    """
     first, second = with_features(first, claim.features), with_features(second, claim.features)
     try:
         with effort.interruptible():
@@ -31,7 +35,10 @@ def compare_rules(
 
 
 def require_possible(claim: Claim, effort: Effort) -> None:
-    """Everything can be proved about no inputs at all, which would only hide a mistake."""
+    """Raise RulesError if no input meets the claim's assumptions.
+
+    Any claim about no inputs at all is true, so a proof would only hide a mistake.
+    """
     encoder = RuleEncoder(claim.features, effort)
     assumed = [encoder.holds(assumption) for assumption in claim.assumptions]
     if assumed and next(inputs_where(encoder, assumed), None) is None:
@@ -39,6 +46,7 @@ def require_possible(claim: Claim, effort: Effort) -> None:
 
 
 def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdict:
+    """Search for an input that violates the claim, and replay each one found in float64."""
     encoder = RuleEncoder(claim.features, effort)
     circuit, ours, theirs = encoder.circuit, encoder.classes(first), encoder.classes(second)
     forbidden = defaultdict(list)
@@ -59,23 +67,25 @@ def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdic
         reason = "they differ over the real numbers, but only where float64 rounding hides it"
         return claim.verdict("unknown", reason)
     return claim.verdict(
-        "proved", "a SAT solver ruled out every exception", *_scope(claim, first, second)
+        "proved", "a SAT solver ruled out every exception", *_caveats(claim, first, second)
     )
 
 
 def _replay(rules: Rules, values: Mapping[str, Value]) -> int:
+    """Return the position of the class that the rules give on one input."""
     from ..evaluate import classify_one
 
     return classify_one(rules, values)
 
 
-def _scope(claim: Claim, *sides: Rules) -> list[str]:
-    """What a proof leaves out."""
+def _caveats(claim: Claim, *sides: Rules) -> list[str]:
+    """Return notes on what a proof leaves out."""
     used = {feature for rules in sides for feature in rules.used_features}
     notes = []
     if any(getattr(f, "range" if isinstance(f, Number) else "values", None) for f in used):
         has_categories = any(isinstance(feature, Category) for feature in used)
-        notes.append(f"Inputs lie within the declared ranges{' and categories' * has_categories}.")
+        declared = "ranges and categories" if has_categories else "ranges"
+        notes.append(f"Inputs lie within the declared {declared}.")
     if any(rules.has_sums for rules in (*sides, *claim.assumptions)):
         notes.append("Sums are taken over the real numbers; float64 may differ on a boundary.")
     return notes

@@ -1,4 +1,4 @@
-"""Conditions and rules as literals of a circuit.
+"""Encodes conditions and rules as literals of a circuit.
 
 A threshold or a sum of real numbers becomes one variable for its half-space. Half-spaces of the
 same sum are ordered by clauses; how different sums constrain each other is left to `arithmetic`.
@@ -30,12 +30,15 @@ from ..conditions import (
 from ..features import Boolean, Category, Feature, Number
 from ..nodes import Leaf, Split
 from ..ruleset import RuleSet
-from .arithmetic import Constraint, Form, Unknown, alone, exact
+from .arithmetic import Constraint, LinearForm, Unknown, exact, form_of
 from .circuit import Circuit
 
 
 class RuleEncoder:
-    """The Boolean feature at position i has the variable i + 1."""
+    """Adds rules over one set of features to a circuit, and records what its variables mean.
+
+    The Boolean feature at position i has the variable i + 1.
+    """
 
     def __init__(self, features: Sequence[Feature], effort: Effort) -> None:
         self.features = {feature.name: feature for feature in features}
@@ -52,15 +55,16 @@ class RuleEncoder:
         }
         self.categories: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self.half_spaces: dict[int, Constraint] = {}
-        self._by_form: defaultdict[Form, dict[tuple[Fraction, bool], int]] = defaultdict(dict)
+        self._by_form: defaultdict[LinearForm, dict[tuple[Fraction, bool], int]] = defaultdict(dict)
         self._taken = dict(self.missing)  # whether a category has any of the values met so far
 
     @property
     def has_sums(self) -> bool:
+        """Whether any half-space has more than one unknown."""
         return any(len(form) > 1 for form in self._by_form)
 
     def classes(self, rules: RuleSet) -> list[int]:
-        """For each class, whether the rules give it."""
+        """Return a literal for each class, which is true where the rules give that class."""
         concepts, circuit = self.concepts(rules), self.circuit
         ways_in = defaultdict(list, {0: [circuit.true]})
         ways_to = defaultdict(list)
@@ -78,16 +82,18 @@ class RuleEncoder:
         return [circuit.any_of(ways_to[label]) for label in rules.target.classes]
 
     def holds(self, formula: RuleSet) -> int:
-        """Whether rules give the class 1."""
+        """Return the literal that is true where the rules give the class 1."""
         return self.classes(formula)[formula.target.classes.index(1)]
 
     def concepts(self, rules: RuleSet) -> dict[str, int]:
+        """Return the literal of each concept in use."""
         literals: dict[str, int] = {}
         for name, condition in rules.used_concepts.items():
             literals[name] = self.literal(condition, literals)
         return literals
 
     def literal(self, condition: Condition, concepts: Mapping[str, int]) -> int:
+        """Return the literal that is true where the condition holds."""
         circuit = self.circuit
         match condition:
             case Flag(feature):
@@ -119,24 +125,27 @@ class RuleEncoder:
         return circuit.all_of([compared, *present])
 
     def ordering_clauses(self) -> Iterator[list[int]]:
-        """A sum above one bound is above every lower one."""
+        """Yield clauses which say that a sum above one bound is above every lower bound."""
         for variables in self._by_form.values():
             ordered = [variables[key] for key in sorted(variables)]
             yield from ([-higher, lower] for lower, higher in pairwise(ordered))
 
-    def range_limits(self, name: str) -> list[Constraint]:
+    def range_constraints(self, name: str) -> list[Constraint]:
+        """Return the constraints that keep a feature in its range, if it has one."""
         feature = self.features[name]
         if not isinstance(feature, Number) or feature.range is None:
             return []
         ends = zip((1, -1), map(exact, feature.range), strict=True)
-        return [Constraint(alone(name), sign, end, False, 0) for sign, end in ends]
+        return [Constraint(form_of(name), sign, end, False, 0) for sign, end in ends]
 
     def _unknown(self, source: str | Condition, concepts: Mapping[str, int]) -> Unknown:
+        """Return what a term multiplies: a number's name, or a literal that counts as 1 or 0."""
         if isinstance(source, str):
             return self.flags.get(source, source)
         return self.literal(source, concepts)
 
     def _category(self, name: str, value: str) -> int:
+        """Return the variable that says a feature has this value, and so none of its others."""
         feature, variables, circuit = self.features[name], self.categories[name], self.circuit
         assert isinstance(feature, Category)
         if value not in variables:
@@ -151,6 +160,7 @@ class RuleEncoder:
     def _comparison(
         self, terms: Iterable[tuple[Unknown, Fraction]], relation: Relation, bound: Fraction
     ) -> int:
+        """Return the literal that compares a weighted sum of unknowns with a bound."""
         weights: defaultdict[Unknown, Fraction] = defaultdict(Fraction)
         for unknown, weight in terms:
             if isinstance(unknown, int) and unknown < 0:  # "not v" counts as 1 - v
@@ -162,15 +172,18 @@ class RuleEncoder:
         form = tuple(sorted(((u, w) for u, w in weights.items() if w), key=lambda t: repr(t[0])))
         if relation in ("=", "!="):
             ends = [self._above(form, bound, strict=False), -self._above(form, bound, strict=True)]
-            return self.circuit.all_of(ends) * (1 if relation == "=" else -1)
+            equal = self.circuit.all_of(ends)
+            return equal if relation == "=" else -equal
         above = self._above(form, bound, strict=relation in (">", "<="))
         return above if relation in (">", ">=") else -above
 
-    def _above(self, form: Form, bound: Fraction, *, strict: bool) -> int:
+    def _above(self, form: LinearForm, bound: Fraction, *, strict: bool) -> int:
+        """Return the literal for a sum above a bound. A small sum of literals becomes gates."""
         if all(isinstance(unknown, int) for unknown, _ in form):
             scale = math.lcm(bound.denominator, *(weight.denominator for _, weight in form))
             whole = [(int(weight * scale), int(unknown)) for unknown, weight in form]
-            if gate := self.circuit.at_least(whole, int(bound * scale) + strict):
+            least = int(bound * scale) + (1 if strict else 0)
+            if gate := self.circuit.at_least(whole, least):
                 return gate
         lead = form[0][1]
         form, bound = tuple((unknown, weight / lead) for unknown, weight in form), bound / lead
@@ -178,20 +191,24 @@ class RuleEncoder:
             return -self._half_space(form, bound, not strict)
         return self._half_space(form, bound, strict)
 
-    def _half_space(self, form: Form, bound: Fraction, strict: bool) -> int:
+    def _half_space(self, form: LinearForm, bound: Fraction, strict: bool) -> int:
+        """Return the variable of a half-space, or a constant if the feature's range decides it."""
         variables, name = self._by_form[form], form[0][0]
         if (bound, strict) not in variables:
-            limit = Constraint(form, 1, bound, strict, self.circuit.variables + 1)
-            ends = self.range_limits(str(name)) if len(form) == 1 else []
-            if len(at_ends := {limit.holds({name: end.bound}) for end in ends}) == 1:
+            constraint = Constraint(form, 1, bound, strict, self.circuit.variables + 1)
+            ends = self.range_constraints(str(name)) if len(form) == 1 else []
+            if len(at_ends := {constraint.holds({name: end.bound}) for end in ends}) == 1:
                 return self.circuit.constant(at_ends.pop())
             variables[bound, strict] = self.circuit.variable()
-            self.half_spaces[limit.reason] = limit
+            self.half_spaces[constraint.reason] = constraint
         return variables[bound, strict]
 
 
 def _same_outcome(rules: RuleSet, first: Split) -> list[Split]:
-    """A run of rules with one class is a plain OR, which a solver handles better than a chain."""
+    """Return the run of rules from `first` on that share its outcome.
+
+    Such a run is a plain OR, which a solver handles better than a chain.
+    """
     run = [first]
     while isinstance(following := rules.nodes[run[-1].otherwise], Split):
         if following.name or rules.nodes[following.then] != rules.nodes[first.then]:

@@ -1,4 +1,4 @@
-"""Finds inputs that make literals true: SAT proposes, and exact arithmetic checks."""
+"""Finds inputs that make literals true: SAT proposes them, and exact arithmetic checks them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from itertools import count
 from ..decimals import shortest_between
 from ..features import Boolean, Category, Feature
 from ..verdict import Value
-from .arithmetic import Constraint, Unknown, alone, exact, solve
+from .arithmetic import Constraint, Unknown, exact, form_of, solve
 from .encoder import RuleEncoder
 from .solver import Solver
 
@@ -17,67 +17,84 @@ _LARGEST = Fraction(10) ** 308
 
 
 def inputs_where(encoder: RuleEncoder, required: Sequence[int]) -> Iterator[dict[str, Value]]:
-    """Inputs from different regions. There is none only if no real-valued input exists."""
+    """Yield inputs that make all `required` literals true, each from a different region.
 
-    def counted_in(variable: int) -> list[int]:
+    Nothing is yielded only if no such input exists over the real numbers.
+    """
+
+    def variables_summed(variable: int) -> list[int]:
         form = encoder.half_spaces[variable].form if variable in encoder.half_spaces else ()
         return [unknown for unknown, _ in form if isinstance(unknown, int)]
 
     with Solver(encoder) as solver:
         while solver.solve(required):
-            needed = list(encoder.circuit.justification(required, solver.holds, counted_in))
-            limits = _limits(encoder, solver, needed)
-            outcome = solve(limits, encoder.effort.check)
+            needed = list(encoder.circuit.justification(required, solver.holds, variables_summed))
+            constraints = _constraints(encoder, solver, needed)
+            outcome = solve(constraints, encoder.effort.check)
             if isinstance(outcome, list):
                 solver.add(-reason for reason in outcome)
                 continue
             # A point off every boundary survives the rounding to floats.
-            inner = [limit._replace(strict=limit.strict or len(limit.form) > 1) for limit in limits]
+            inner = [
+                constraint._replace(strict=constraint.strict or len(constraint.form) > 1)
+                for constraint in constraints
+            ]
             if not isinstance(inside := solve(inner, encoder.effort.check), list):
-                outcome, limits = inside, inner
-            point = _shortened(outcome, limits)
+                outcome, constraints = inside, inner
+            point = _shortened(outcome, constraints)
             yield {f.name: _value(f, encoder, solver, point) for f in encoder.features.values()}
             solver.add(-literal for literal in needed)
 
 
-def _limits(encoder: RuleEncoder, solver: Solver, needed: list[int]) -> list[Constraint]:
-    limits = []
+def _constraints(encoder: RuleEncoder, solver: Solver, needed: list[int]) -> list[Constraint]:
+    """Return the linear constraints that the `needed` literals of a solution impose."""
+    constraints = []
     for literal in needed:
-        if limit := encoder.half_spaces.get(abs(literal)):
-            failing = Constraint(limit.form, -1, limit.bound, not limit.strict, literal)
-            limits.append(limit if literal > 0 else failing)
-    for unknown in dict.fromkeys(unknown for limit in limits for unknown, _ in limit.form):
+        if constraint := encoder.half_spaces.get(abs(literal)):
+            failing = Constraint(
+                constraint.form, -1, constraint.bound, not constraint.strict, literal
+            )
+            constraints.append(constraint if literal > 0 else failing)
+    for unknown in dict.fromkeys(
+        unknown for constraint in constraints for unknown, _ in constraint.form
+    ):
         if isinstance(unknown, str):
-            limits += encoder.range_limits(unknown)
+            constraints += encoder.range_constraints(unknown)
         else:
-            is_one, form = solver.holds(unknown), alone(unknown)
-            limits.append(Constraint(form, 1, Fraction(is_one), False, unknown * is_one))
-            limits.append(Constraint(form, -1, Fraction(is_one), False, -unknown * (not is_one)))
-    return limits
+            is_one, form = solver.holds(unknown), form_of(unknown)
+            constraints.append(
+                Constraint(form, 1, Fraction(is_one), False, unknown if is_one else 0)
+            )
+            constraints.append(
+                Constraint(form, -1, Fraction(is_one), False, 0 if is_one else -unknown)
+            )
+    return constraints
 
 
-def _shortened(point: Point, limits: list[Constraint]) -> Point:
-    """Move each number to the shortest decimal that the others leave room for."""
-    for name in [name for name in point if isinstance(name, str)] * 2:
-        own = [limit for limit in limits if name in dict(limit.form)]
+def _shortened(point: Point, constraints: list[Constraint]) -> Point:
+    """Move each number to the shortest decimal that the constraints allow, given the others."""
+    numbers = [name for name in point if isinstance(name, str)]
+    for name in [*numbers, *numbers]:  # a later move may leave more room for an earlier number
+        own = [constraint for constraint in constraints if name in dict(constraint.form)]
         lows, highs = [], []
-        for limit in own:
-            pull = limit.sign * dict(limit.form)[name]
-            end = _to_float(point[name] - limit.slack(point) / pull)
-            if pull > 0:
-                lows.append(math.nextafter(end, math.inf) if limit.strict else end)
+        for constraint in own:
+            slope = constraint.sign * dict(constraint.form)[name]
+            end = _to_float(point[name] - constraint.slack(point) / slope)
+            if slope > 0:
+                lows.append(math.nextafter(end, math.inf) if constraint.strict else end)
             else:
-                highs.append(end if limit.strict else math.nextafter(end, math.inf))
+                highs.append(end if constraint.strict else math.nextafter(end, math.inf))
         reach = _to_float(2 + 2 * exact(max(map(abs, lows + highs))))
         low, high = max(lows, default=-reach), min(highs, default=reach)
         if low < high:
             near = low if not highs else high if not lows else None
             moved = point | {name: exact(shortest_between(low, high, near))}
-            point = moved if all(limit.holds(moved) for limit in own) else point
+            point = moved if all(constraint.holds(moved) for constraint in own) else point
     return point
 
 
 def _value(feature: Feature, encoder: RuleEncoder, solver: Solver, point: Point) -> Value:
+    """Return a feature's value in the solution, or any allowed value if it is unconstrained."""
     name = feature.name
     if solver.holds(encoder.missing[name]):
         return None
@@ -95,4 +112,5 @@ def _value(feature: Feature, encoder: RuleEncoder, solver: Solver, point: Point)
 
 
 def _to_float(number: Fraction) -> float:
+    """Return the nearest float, clipped so that it stays finite."""
     return float(max(-_LARGEST, min(number, _LARGEST)))

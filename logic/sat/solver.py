@@ -1,4 +1,4 @@
-"""Glucose 4 on an encoder, within the time limit. CaDiCaL is faster, but cannot be interrupted."""
+"""Runs Glucose 4 within the time limit. CaDiCaL is faster, but cannot be interrupted."""
 
 import math
 import threading
@@ -14,7 +14,10 @@ _CLAUSES_AT_A_TIME = 100_000
 
 
 class Solver:
-    """Gates may still be added to the circuit between calls, but no half-spaces."""
+    """Solves an encoder's circuit incrementally, as a context manager.
+
+    Gates may still be added to the circuit between calls, but half-spaces may not.
+    """
 
     def __init__(self, encoder: RuleEncoder) -> None:
         self._circuit, self._effort = encoder.circuit, encoder.effort
@@ -37,10 +40,11 @@ class Solver:
         self._glucose.delete()
 
     def add(self, clause: Iterable[int]) -> None:
+        """Add a clause."""
         self._glucose.add_clause(list(clause))
 
     def solve(self, assumptions: Sequence[int] = ()) -> bool:
-        """Raises LimitError when the time is up."""
+        """Return whether a solution makes all assumptions true. Raise LimitError if time is up."""
         clauses, self._model = self._circuit.clauses, None
         while self._clauses_given < len(clauses):
             self._effort.check()
@@ -56,12 +60,12 @@ class Solver:
             self._glucose.clear_interrupt()
 
     def holds(self, literal: int) -> bool:
-        """In the last solution. A variable that no clause mentions is false."""
+        """Return a literal's value in the last solution. A variable in no clause is false."""
         if self._model is None:
             self._model = self._glucose.get_model()
         is_true = abs(literal) <= len(self._model) and self._model[abs(literal) - 1] > 0
         return is_true == (literal > 0)
 
     def core(self) -> set[int]:
-        """The assumptions that the last call found to be in conflict."""
+        """Return the assumptions that the last call found to be in conflict."""
         return set(self._glucose.get_core() or ())

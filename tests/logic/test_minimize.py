@@ -67,8 +67,8 @@ def test_the_cover_is_as_small_as_brute_force_finds(seed, either_way):
     )
     result = rs.minimize(text)
     assert (result.terms, result.optimal) == (least, True)
-    said = result.rules.predict([list(map(int, point)) for point in values])
-    assert all(value in ("-", str(s)) for value, s in zip(values.values(), said, strict=True))
+    predicted = result.rules.predict([list(map(int, point)) for point in values])
+    assert all(value in ("-", str(s)) for value, s in zip(values.values(), predicted, strict=True))
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -46,7 +46,7 @@ def grid(features):
             present = feature.values or [*VALUES[:3], "something else"]
         else:
             present = [False, True]
-        return [*present, *[None] * feature.or_missing]
+        return [*present, None] if feature.or_missing else present
 
     names = [feature.name for feature in features]
     return frame_of(itertools.product(*map(values, features))).set_axis(names, axis=1)
@@ -73,9 +73,9 @@ def test_verdicts_equal_brute_force_on_every_kind_of_condition():
         verdict = rs.verify(first, second)
         assert verdict.status == ("proved" if are_equal else "refuted"), seed
         if not are_equal:
-            said = [plain_predict(rules, verdict.counterexample) for rules in (first, second)]
-            assert said == list(verdict.answers.values())
-            assert said[0] != said[1]
+            predicted = [plain_predict(rules, verdict.counterexample) for rules in (first, second)]
+            assert predicted == list(verdict.answers.values())
+            assert predicted[0] != predicted[1]
         seen.append(verdict.status)
     assert min(seen.count("proved"), seen.count("refuted")) > 30
 
