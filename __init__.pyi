@@ -1,6 +1,5 @@
 # The public API. `__init__.py` loads each name from here on first use.
 from .api.audit import audit as audit
-from .api.closure import Closure as Closure
 from .api.closure import closure as closure
 from .api.estimator import RuleExtractor as RuleExtractor
 from .api.explain import Explanation as Explanation
@@ -29,7 +28,6 @@ from .api.store import Store as Store
 from .api.train import Training as Training
 from .api.train import train as train
 from .api.train_formula import train_formula as train_formula
-from .api.triad import Triad as Triad
 from .api.triad import triad as triad
 from .api.verify import verify as verify
 from .core.errors import DataError as DataError
@@ -47,4 +45,6 @@ from .grammars.machine import Machine as Machine
 from .logic.parser import parse_rules as parse_rules
 from .logic.rules import Rules as Rules
 from .logic.verdict import Verdict as Verdict
+from .store.closure import Closure as Closure
 from .store.program import Program as Program
+from .store.triad_result import Triad as Triad

@@ -1,42 +1,10 @@
-"""`closure`: all that follows from rules and facts, and why."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Implements `closure`: derives all that follows from rules and facts, and says why."""
 
 from ..core import limits
 from ..core.choices import DecimalMark
 from ..core.effort import Effort, Progress
-from ..core.errors import OptionError
-from ..store.clauses import Atom, spell
-from ..store.database import Database
-from ..store.domain import Domain
-from ..store.program import Program
-from ..store.proofs import Failure, Proof, explain
-from .inputs.programs import ProgramSource, as_atom, load_program
-
-
-@dataclass(frozen=True, kw_only=True)
-class Closure:
-    """`counts` covers every predicate, stored facts included. The rest is None unless asked for."""
-
-    counts: dict[str, int]
-    answers: tuple[Atom, ...] | None
-    proof: Proof | Failure | None
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            "counts": self.counts,
-            "answers": None if self.answers is None else list(map(str, self.answers)),
-            "proof": self.proof and self.proof.to_dict(),
-        }
-
-    def __str__(self) -> str:
-        parts = [str(self.proof)] if self.proof else []
-        if self.answers is not None:
-            parts.insert(0, "\n".join(f"{answer}." for answer in self.answers) or "% no answers")
-        table = [f"{count:>12,}  {spell(name)}" for name, count in self.counts.items()]
-        return "\n\n".join(parts) or "\n".join(table) or "% no rules and no facts"
+from ..store.closure import Closure, compute_closure
+from .inputs.programs import ProgramSource, as_atom, as_fact, load_program
 
 
 def closure(
@@ -50,26 +18,62 @@ def closure(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Closure:
-    """Chain forward from the facts in `sources`, with their rules at or above `cutoff`.
+    """Derive every fact that follows from Datalog rules and facts.
 
-    `query` is an atom whose answers are listed, and `why` a fact to prove or to explain away.
+    Parameters
+    ----------
+    *sources : Program, Rules, str or path
+        Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
+    query : str, optional
+        An atom such as "ancestor(ann, X)". The facts that fit it are listed.
+    why : str, optional
+        A fact to prove. If it does not hold, the result shows the rule that came nearest.
+    cutoff : float, default 0
+        Leave out the rules of lower confidence. A rule that has none counts as 1.
+    max_facts : int, default 100,000,000
+        Stop once there are more facts than this.
+    time_limit : float, optional
+        Stop after this many seconds.
+    progress : callable, optional
+        Called with the share of the work that is done and a few words on its state.
+    encoding, decimal : str, optional
+        The files' encoding and decimal mark, where they cannot be recognised.
+
+    Returns
+    -------
+    Closure
+        The number of facts of each predicate, and the answers and the proof that were asked for.
+
+    Raises
+    ------
+    RulesError
+        If the Datalog is malformed, unsafe or not stratified, or an atom does not fit it.
+    DataError, FileError
+        If a file cannot be read.
+    OptionError
+        If `why` holds a variable.
+    LimitError
+        If `max_facts` or `time_limit` is reached.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> facts = "parent(ann, bob). parent(bob, cleo)."
+    >>> rule = "grand(X, Y) :- parent(X, Z), parent(Z, Y)."
+    >>> print(rs.closure(facts, rule, query="grand(X, Y)"))
+    grand(ann, cleo).
+    >>> print(rs.closure(facts, rule, why="grand(ann, cleo)"))
+    grand(ann, cleo)  % by grand(X, Y) :- parent(X, Z), parent(Z, Y).
+      parent(ann, bob)  % stored
+      parent(bob, cleo)  % stored
     """
     effort = Effort(time_limit=time_limit, progress=progress)
-    whole = load_program(*sources, encoding=encoding, decimal=decimal)
-    pattern = None if query is None else as_atom(query, whole, "--query")
-    fact = None if why is None else as_fact(why, whole)
-    program, domain = whole.at_least(cutoff), Domain([whole], [fact] if fact else [])
-    database = Database(program, domain, effort, max_facts).close(program.clauses)
-    sizes = {name: relation.size for name, relation in database.relations.items()}
-    return Closure(
-        counts={name: sizes.get(name, 0) for name in sorted(whole.arities)},
-        answers=tuple(database.matching(pattern)) if pattern else None,
-        proof=explain(database, fact) if fact else None,
+    program = load_program(*sources, encoding=encoding, decimal=decimal)
+    return compute_closure(
+        program,
+        effort,
+        query=None if query is None else as_atom(query, program, "--query"),
+        why=None if why is None else as_fact(why, program),
+        cutoff=cutoff,
+        max_facts=max_facts,
     )
-
-
-def as_fact(text: str, program: Program) -> Atom:
-    fact = as_atom(text, program, "--why")
-    if fact.variables:
-        raise OptionError(f"--why takes a fact, and {fact} holds a variable; try --query")
-    return fact

@@ -12,13 +12,13 @@ from ..files.paths import FilePath
 from ..files.tables import Reading
 from ..logic.features import Label
 from ..reports.machine import machine_page
-from ..reports.program import program_page
 from ..reports.rules import rules_page
 from .export import is_machine
 from .inputs.boolean_models import Inputs
 from .inputs.boxes import BoxSource
 from .inputs.programs import ProgramSource, as_sources, is_program
 from .inputs.report_subject import Subject
+from .report_program import report_program
 
 
 def report(
@@ -64,7 +64,7 @@ def report(
         html = machine_page(rules, truth, effort, encoding)
     elif is_program(rules):
         _refuse("Datalog", of_rules)
-        html = program_page(
+        html = report_program(
             rules,
             facts if data is None else [*facts, data],
             truth=truth,

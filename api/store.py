@@ -1,56 +1,47 @@
-"""`store`: rules and facts kept in one file."""
+"""Implements the `store` commands, which keep rules and facts in one file."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..core.choices import DecimalMark
-from ..core.figures import counted
-from ..core.text import printable
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
-from ..store import saved
-from ..store.clauses import Clause, Origin, spell
+from ..files.reading import Reading
+from ..store.clauses import Origin
+from ..store.closure import Closure
 from ..store.program import Program
-from .closure import Closure, closure
+from ..store.saved import Change, Listing
+from ..store.strata import strata
+from .closure import closure
 from .inputs.programs import ProgramSource, load_beside
-
-
-@dataclass(frozen=True)
-class Change:
-    action: str
-    rules: int
-    facts: int
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def __str__(self) -> str:
-        return f"{self.action} {counted(self.rules, 'rule')} and {counted(self.facts, 'fact')}"
-
-
-@dataclass(frozen=True)
-class Listing:
-    rules: tuple[Clause, ...]
-    counts: dict[str, int]  # of stored facts
-
-    def to_dict(self) -> dict[str, Any]:
-        rules = [
-            {"rule": str(c), "confidence": c.confidence, **asdict(c.origin)} for c in self.rules
-        ]
-        return {"rules": rules, "counts": self.counts}
-
-    def __str__(self) -> str:
-        lines = []
-        for clause in self.rules:
-            origin = ", ".join(f"{name} {value}" for name, value in clause.origin.known().items())
-            lines.append(f"{clause}  % {printable(origin)}" if origin else str(clause))
-        lines += [f"% {counted(n, 'fact')} of {spell(name)}" for name, n in self.counts.items()]
-        return "\n".join(lines) or "% the store is empty"
+from .inputs.stores import open_store, read_signature, read_store
 
 
 class Store:
-    """The store at `path`. The first `add` creates it."""
+    """Keeps Datalog rules and facts in one SQLite file.
+
+    Each change is one transaction, so it happens whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        The store's file. The first `add` creates it.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The store's file.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> store = rs.Store("family.db")
+    >>> print(store.add("parent(ann, bob). child(X, Y) :- parent(Y, X)."))
+    added 1 rule and 1 fact
+    >>> print(store.query("child(X, Y)"))
+    child(bob, ann).
+    """
 
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
@@ -64,12 +55,48 @@ class Store:
         encoding: str | None = None,
         decimal: DecimalMark | None = None,
     ) -> Change:
-        """Add what is not there yet. `model`, `method` and `fidelity` are the rules' origin."""
+        """Add the rules and facts that are not there yet, creating the store if need be.
+
+        Parameters
+        ----------
+        *sources : Program, Rules, str or path
+            Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
+        model, method : str, optional
+            The model that the rules came from and how they were found, kept as their origin.
+        fidelity : float, optional
+            The rules' fidelity to that model, from 0 to 1.
+        encoding, decimal : str, optional
+            The files' encoding and decimal mark, where they cannot be recognised.
+
+        Returns
+        -------
+        Change
+            How many `rules` and `facts` were new.
+
+        Raises
+        ------
+        RulesError
+            If the Datalog is malformed, or a predicate would have two arities or depend on its
+            own negation.
+        DataError, FileError
+            If a source cannot be read, or the file is not a store or cannot be written.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> store = rs.Store("added.db")
+        >>> print(store.add("p(1). p(2)."))
+        added 0 rules and 2 facts
+        >>> print(store.add("p(2). q(X) :- p(X).", method="drum"))
+        added 1 rule and 0 facts
+        """
         require_writable(self.path)
         given: dict[str, Any] = Origin(model, method, fidelity).checked().known()
-        program = self._load(sources, encoding, decimal)
+        program = self._load(sources, Reading(encoding, decimal))
         clauses = tuple(replace(c, origin=replace(c.origin, **given)) for c in program.clauses)
-        return Change("added", *saved.add(self.path, Program(clauses, program.facts)))
+        strata(clauses)  # refuses bad rules before a file is created for them
+        with open_store(self.path, "create") as store:
+            return store.add(Program(clauses, program.facts))
 
     def remove(
         self,
@@ -77,30 +104,166 @@ class Store:
         encoding: str | None = None,
         decimal: DecimalMark | None = None,
     ) -> Change:
-        """Remove these facts and rules, whatever a rule's confidence and its variables' names."""
-        return Change("removed", *saved.remove(self.path, self._load(sources, encoding, decimal)))
+        """Remove rules and facts, whatever their confidence, origin and variables' names.
+
+        Parameters
+        ----------
+        *sources : Program, Rules, str or path
+            Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
+        encoding, decimal : str, optional
+            The files' encoding and decimal mark, where they cannot be recognised.
+
+        Returns
+        -------
+        Change
+            How many `rules` and `facts` were removed.
+
+        Raises
+        ------
+        RulesError, DataError
+            If a source cannot be read.
+        FileError
+            If the file is missing or is not a store.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> store = rs.Store("removed.db")
+        >>> _ = store.add("p(1). 0.9 :: q(X) :- p(X).")
+        >>> print(store.remove("q(A) :- p(A)."))
+        removed 1 rule and 0 facts
+        """
+        program = self._load(sources, Reading(encoding, decimal))
+        with open_store(self.path, "write") as store:
+            return store.remove(program)
 
     def list(self) -> Listing:
-        program = saved.read(self.path)
+        """List the rules with their origins, and count the stored facts.
+
+        Returns
+        -------
+        Listing
+            The `rules`, and the `counts` of stored facts by predicate.
+
+        Raises
+        ------
+        FileError
+            If the file is missing or is not a store.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> store = rs.Store("listed.db")
+        >>> _ = store.add("p(1). p(2). q(X) :- p(X).", method="drum")
+        >>> print(store.list())
+        q(X) :- p(X).  % method drum
+        % 2 facts of p
+        """
+        program = read_store(self.path)
         return Listing(program.clauses, {f.predicate: len(f) for f in program.facts})
 
     def query(self, atom: str, **options: Any) -> Closure:
-        """`options` are those of `closure`."""
-        return closure(saved.read(self.path), query=atom, **options)
+        """List the facts that follow from the store and fit an atom.
+
+        Parameters
+        ----------
+        atom : str
+            An atom such as "ancestor(ann, X)".
+        **options
+            Keywords of `closure`, such as `cutoff`, `max_facts` and `time_limit`.
+
+        Returns
+        -------
+        Closure
+            With the facts as `answers`.
+
+        Raises
+        ------
+        RulesError
+            If the atom is malformed or fits no predicate of the store.
+        FileError
+            If the file is missing or is not a store.
+        LimitError
+            If `max_facts` or `time_limit` is reached.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> store = rs.Store("queried.db")
+        >>> _ = store.add("p(1). p(2). q(X) :- p(X), X > 1.")
+        >>> print(store.query("q(X)"))
+        q(2).
+        """
+        return closure(read_store(self.path), query=atom, **options)
 
     def why(self, fact: str, **options: Any) -> Closure:
-        return closure(saved.read(self.path), why=fact, **options)
+        """Prove a fact from the store, or show the rule that came nearest to giving it.
+
+        Parameters
+        ----------
+        fact : str
+            An atom without variables.
+        **options
+            Keywords of `closure`, such as `cutoff`, `max_facts` and `time_limit`.
+
+        Returns
+        -------
+        Closure
+            With the proof or the failure as `proof`.
+
+        Raises
+        ------
+        RulesError, OptionError
+            If the fact is malformed, fits no predicate of the store or holds a variable.
+        FileError
+            If the file is missing or is not a store.
+        LimitError
+            If `max_facts` or `time_limit` is reached.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> store = rs.Store("proved.db")
+        >>> _ = store.add("p(1). q(X) :- p(X).")
+        >>> print(store.why("q(1)"))
+        q(1)  % by q(X) :- p(X).
+          p(1)  % stored
+        """
+        return closure(read_store(self.path), why=fact, **options)
 
     def export(self, output: FilePath | None = None) -> str:
-        """Datalog that loads back whole, with confidences and origins."""
+        """Return the store as Datalog that loads back whole, with confidences and origins.
+
+        Parameters
+        ----------
+        output : str or path, optional
+            A file to write the text to as well.
+
+        Returns
+        -------
+        str
+
+        Raises
+        ------
+        FileError
+            If the file is missing or is not a store, or `output` cannot be written.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> store = rs.Store("exported.db")
+        >>> _ = store.add("p(1). 0.9 :: q(X) :- p(X).")
+        >>> print(store.export(), end="")
+        % rulescope datalog 1
+        0.9 :: q(X) :- p(X).
+        p(1).
+        """
         if output is not None:
             require_writable(output, inputs=[self.path])
-        text = str(saved.read(self.path))
+        text = str(read_store(self.path))
         if output is not None:
             write(output, text)
         return text
 
-    def _load(
-        self, sources: tuple[ProgramSource, ...], encoding: str | None, decimal: DecimalMark | None
-    ) -> Program:
-        return load_beside(lambda: saved.rules_in(self.path), sources, encoding, decimal)
+    def _load(self, sources: tuple[ProgramSource, ...], reading: Reading) -> Program:
+        return load_beside(lambda: read_signature(self.path), sources, reading)

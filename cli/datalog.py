@@ -1,4 +1,4 @@
-"""The commands of the rule store: closure, store and triad."""
+"""Defines the Datalog commands: closure, store and triad."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The `graph` commands: learn, rules, rank and predict."""
+"""Defines the `graph` commands: learn, rules, rank and predict."""
 
 from pathlib import Path
 from typing import Annotated

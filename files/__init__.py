@@ -1,1 +1,1 @@
-"""Users' text and tables in, and output written whole or not at all."""
+"""Reads users' text and tables, and writes output whole or not at all."""

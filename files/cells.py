@@ -3,23 +3,23 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.choices import DecimalMark
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 
-DecimalMark = Literal[".", ","]
 Numbers = npt.NDArray[np.float64]
 
 _SPACES = " \u00a0\u202f'\u2019"
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234
 
 
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    """Return the pattern of a number with this decimal mark and this mark between thousands."""
     whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}{_SPACES}]\d{{3}})+)"
     return re.compile(rf"[+-]?({whole}(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?", re.ASCII)
 
@@ -28,26 +28,32 @@ _WRITTEN_WITH = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 class UnreadableCell(Exception):
+    """Reports a cell that cannot be read, by its position in the batch."""
+
     def __init__(self, row: int, value: str, cause: str) -> None:
         self.row, self.value, self.cause = row, value, cause
 
 
 class NumberReader:
-    """Without a `mark` it takes the one that `cells` show, and refuses to guess."""
+    """Reads the numbers of one table.
+
+    Without a `mark`, it takes the decimal mark that `cells` show. It never guesses at `1,234`.
+    """
 
     def __init__(
         self, mark: DecimalMark | None, cells: Iterable[str], separator: str | None
     ) -> None:
         self._mark = mark or _evident_mark(cells)
         # A point needs no evidence, except in the files of those who write decimal commas.
-        self._doubts_points = self._mark is None and separator == ";"
+        self._is_point_ambiguous = self._mark is None and separator == ";"
 
     def numbers(self, cells: pa.Array) -> Numbers:
+        """Return a column as floats with NaN for missing, or raise UnreadableCell."""
         if not is_text(cells):
             if pa.types.is_float32(cells.type):  # 0.1 is meant, and not 0.10000000149
                 cells = cells.cast(pa.string())
             return _to_numpy(cells.cast(pa.float64(), safe=False))
-        if self._mark != "," and not self._doubts_points:
+        if self._mark != "," and not self._is_point_ambiguous:
             try:
                 blank = pc.equal(cells, "")
                 return _to_numpy(pc.if_else(blank, None, cells).cast(pa.float64()))
@@ -63,12 +69,12 @@ class NumberReader:
         return np.asarray(readings[rows])
 
     def _number(self, text: str) -> float | str:
-        """The number, or why there is none."""
+        """Return the number in a cell, or the end of a message that says why there is none."""
         word, mark = as_word(text), self._mark or "."
         if (
             self._mark is None
-            and _EITHER_WAY.fullmatch(word)
-            and ("," in word or self._doubts_points)
+            and _AMBIGUOUS.fullmatch(word)
+            and ("," in word or self._is_point_ambiguous)
         ):
             return "which can be read two ways; give --decimal . or --decimal ,"
         if _WRITTEN_WITH[mark].fullmatch(word):
@@ -85,12 +91,13 @@ class NumberReader:
 
 
 def as_word(text: str) -> str:
-    """In lower case, with plain digits and signs. A ruler of dashes is one dash."""
+    """Return text in lower case, with plain digits and signs. A row of dashes becomes one dash."""
     word = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
     return word if word.strip("-") else word[:1]
 
 
 def looks_numeric(text: str) -> bool:
+    """Tell whether text is a number under either decimal mark."""
     return any(pattern.fullmatch(text) for pattern in _WRITTEN_WITH.values())
 
 
@@ -99,10 +106,13 @@ def is_text(cells: pa.Array) -> bool:
 
 
 def _evident_mark(cells: Iterable[str]) -> DecimalMark | None:
-    lead = 0
+    """Return the decimal mark under which more of the cells are numbers, or None for a tie."""
+    votes_for_point = 0
     for cell in {cell.strip() for cell in cells}:
-        lead += bool(_WRITTEN_WITH["."].fullmatch(cell)) - bool(_WRITTEN_WITH[","].fullmatch(cell))
-    return None if lead == 0 else "." if lead > 0 else ","
+        votes_for_point += bool(_WRITTEN_WITH["."].fullmatch(cell)) - bool(
+            _WRITTEN_WITH[","].fullmatch(cell)
+        )
+    return None if votes_for_point == 0 else "." if votes_for_point > 0 else ","
 
 
 def _to_numpy(numbers: pa.Array) -> Numbers:

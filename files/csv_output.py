@@ -1,4 +1,4 @@
-"""Tables out, as comma-separated UTF-8 that a spreadsheet will not run."""
+"""Writes tables as comma-separated UTF-8 in which a spreadsheet will run no formula."""
 
 import re
 from collections.abc import Iterable
@@ -12,21 +12,25 @@ _FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
 
 
 def write_csv(chunks: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    """Text columns are categorical, so that each distinct value is looked at once."""
+    """Write the chunks of one table, under one header.
+
+    Text columns must be categorical, so that each distinct value is checked once.
+    """
     for number, chunk in enumerate(chunks):
         safe = chunk.copy(deep=False)
         for name, column in chunk.items():
             if isinstance(column.dtype, pd.CategoricalDtype):
-                safe[name] = column.map(_inert, na_action="ignore")
-        header = [_inert(name) for name in chunk.columns] if number == 0 else False
+                safe[name] = column.map(_with_guard, na_action="ignore")
+        header = [_with_guard(name) for name in chunk.columns] if number == 0 else False
         file.write(safe.to_csv(header=header, index=False, lineterminator="\n").encode())
 
 
 def without_guard(text: str) -> str:
-    """The text that `write_csv` was given."""
-    return text[1:] if text[:1] == "'" and _inert(text[1:]) == text else text
+    """Remove the apostrophe that `write_csv` puts before text that looks like a formula."""
+    return text[1:] if text[:1] == "'" and _with_guard(text[1:]) == text else text
 
 
-def _inert(value: object) -> str:
+def _with_guard(value: object) -> str:
+    """Return a value as text, with an apostrophe before it if it looks like a formula."""
     text = str(value)
     return f"'{text}" if _FORMULA.match(text) and not looks_numeric(text.strip()) else text

@@ -1,4 +1,4 @@
-"""Strings with labels, from a table or from Abbadingo's format."""
+"""Parses strings that are labelled as accepted or rejected, from a table or Abbadingo's format."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ from ..logic.words import FALSE_WORDS, TRUE_WORDS
 from .csv_output import without_guard
 
 Rows = list[tuple[int, list[str]]]
-"""Each with its line."""
+"""The cells of each row, after the number of its line."""
 
 _LABELS = {
     **dict.fromkeys([*TRUE_WORDS, "1", "1.0", "1,0", "+1", "+", "pos", "positive"], True),
@@ -25,16 +25,19 @@ _STRING_NAMES = ("string", "strings", "word", "text", "input", "sequence")
 _ABBADINGO = re.compile(
     r"\s*\d+[ \t]+\d+[ \t]*\n\s*(-1|0|1)[ \t]+(0\s*$|\d+[ \t]+\S)", re.MULTILINE
 )
-_ROWS_TO_JUDGE_BY = 200
+_ROWS_TO_FIND_SEPARATOR = 200
 
 
 class Labelled(NamedTuple):
+    """Holds the symbols of one string, whether it is accepted, and the line that it came from."""
+
     symbols: Sequence[str]
     label: bool
     line: int | None = None
 
 
 def as_label(value: object, line: int | None = None) -> bool:
+    """Return whether a label means accepted, or raise DataError if it is no known label."""
     if (label := _LABELS.get(str(value).strip().casefold())) is None:
         cause = f"{str(value)[:40]!r} is not a label such as 1 or 0, yes or no, accept or reject"
         raise DataError(cause, line=line)
@@ -42,21 +45,25 @@ def as_label(value: object, line: int | None = None) -> bool:
 
 
 def parse_labelled(text: str) -> list[Labelled]:
+    """Parse Abbadingo's format, or a table with the separator that shows the most labels."""
     if _ABBADINGO.match(text):
-        return _abbadingo(text)
-    head = "\n".join(text.split("\n", _ROWS_TO_JUDGE_BY)[:_ROWS_TO_JUDGE_BY])
+        return _parse_abbadingo(text)
+    head = "\n".join(text.split("\n", _ROWS_TO_FIND_SEPARATOR)[:_ROWS_TO_FIND_SEPARATOR])
     separator = max("\t,;| ", key=lambda s: sum(_has_label(row) for _, row in _rows(head, s)))
     return from_rows(_rows(text, separator))
 
 
 def from_rows(rows: Rows) -> list[Labelled]:
-    """Without a header the string comes first, unless only the first column holds labels."""
+    """Return the labelled strings in the rows of a table.
+
+    Without a header the string comes first, unless only the first column holds labels.
+    """
     rows = [(line, row) for line, row in rows if not re.fullmatch(r"(\s|---*)*", " ".join(row))]
     start = next((at for at, (_, row) in enumerate(rows) if _has_label(row)), None)
     if start is None:
         raise DataError("no row holds a string and a label such as 1 or 0")
     header, rows = rows[start - 1][1] if start else [], rows[start:]
-    string, label = _columns([loose_name(name) for name in header], [row for _, row in rows])
+    string, label = _find_columns([loose_name(name) for name in header], [row for _, row in rows])
     for line, row in rows:
         if len(row) != len(rows[0][1]):
             cause = f"the first row has {len(rows[0][1])} cells, but this one has {len(row)}"
@@ -65,7 +72,7 @@ def from_rows(rows: Rows) -> list[Labelled]:
 
 
 def with_symbols(examples: Iterable[tuple[str, object, int | None]]) -> list[Labelled]:
-    """Each character is a symbol or, if any string has a space inside, each word."""
+    """Split strings into symbols: characters or, if any string has a space inside, words."""
     listed = list(examples)
     has_words = any(len(text.split()) > 1 for text, _, _ in listed)
     return [
@@ -83,11 +90,14 @@ def _rows(text: str, separator: str) -> Rows:
 
 
 def _has_label(row: list[str]) -> bool:
+    """Tell whether a row looks like data: it is no header, and has a label beside another cell."""
     is_header = any(loose_name(cell) in (*_LABEL_NAMES, *_STRING_NAMES) for cell in row)
     return len(row) > 1 and not is_header and any(c.strip().casefold() in _LABELS for c in row)
 
 
-def _columns(names: list[str], rows: list[list[str]]) -> tuple[int, int]:
+def _find_columns(names: list[str], rows: list[list[str]]) -> tuple[int, int]:
+    """Return the positions of the string and of the label, by the header or else by content."""
+
     def labels_in(column: int) -> int:
         return sum(row[column].strip().casefold() in _LABELS for row in rows if column < len(row))
 
@@ -105,8 +115,11 @@ def _columns(names: list[str], rows: list[list[str]]) -> tuple[int, int]:
     return rest[0], label
 
 
-def _abbadingo(text: str) -> list[Labelled]:
-    """A count and an alphabet's size, then label, length and symbols. Label -1 is unknown."""
+def _parse_abbadingo(text: str) -> list[Labelled]:
+    """Parse a count and an alphabet's size, then lines of label, length and symbols.
+
+    The label -1 means unknown, and such strings are left out.
+    """
     (_, counts), *lines = (
         (at, line.split()) for at, line in enumerate(text.split("\n"), 1) if line.strip()
     )

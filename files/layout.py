@@ -15,13 +15,15 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 @dataclass(frozen=True)
 class Layout:
+    """Holds where a table's header is, how wide its rows are, and each named column's position."""
+
     header: int  # the position of the header among the rows
     width: int  # the cells in a row of data
     columns: dict[str, int]
 
 
 def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
-    """`rows` are the first ones of the file."""
+    """Find the header among the first rows of a file, or raise DataError."""
     filled = {at: cells for at, row in enumerate(rows) if (cells := _filled(row))}
     if not filled:
         raise DataError("the table is empty")
@@ -48,7 +50,7 @@ def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
 
 
 def named_columns(names: Sequence[str]) -> dict[str, int]:
-    """The position of each column, but for those that only number the rows."""
+    """Return the position of each column, except for those that only number the rows."""
     if len(names) > limits.COLUMNS:
         raise DataError(
             f"the table has {len(names):,} columns, above the limit of {limits.COLUMNS:,}"
@@ -61,11 +63,12 @@ def named_columns(names: Sequence[str]) -> dict[str, int]:
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """The commonest number of cells, and how many rows have it. One cell wins no tie."""
+    """Return the commonest number of cells, and how many rows have it. One cell wins no tie."""
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda cells: (widths[cells], cells > 1))
     return width, widths[width]
 
 
 def _filled(row: Sequence[str]) -> list[int]:
+    """Return the positions of the cells that are not blank."""
     return [position for position, cell in enumerate(row) if cell.strip()]

@@ -1,4 +1,4 @@
-"""Saved models: arrays in an npz file, with a JSON header that names their kind and version."""
+"""Saves models as arrays in an npz file, with a JSON header that names their kind and version."""
 
 import json
 import zipfile
@@ -25,7 +25,7 @@ _DAMAGE = (
 
 
 def holds_arrays(path: FilePath) -> bool:
-    """By its suffix or, since a model may be saved under any name, by its first entry."""
+    """Tell whether a file is a saved model, by its suffix or else by its first entry."""
     if Path(path).suffix.lower() == ".npz" or not Path(path).is_file():
         return Path(path).suffix.lower() == ".npz"
     with opened(path) as file:
@@ -35,6 +35,7 @@ def holds_arrays(path: FilePath) -> bool:
 def write_npz(
     path: FilePath, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
 ) -> None:
+    """Write the header and the arrays, whole or not at all."""
     text = json.dumps({"format": f"rulescope {kind}", "version": version, **header})
     content: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     with replacing(path) as file:
@@ -45,7 +46,11 @@ def write_npz(
 def reading_npz(
     path: FilePath, kind: str, version: int, *, if_other_kind: str = ""
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """The header and the arrays. If the block trips over them, the file is called damaged."""
+    """Yield the header and the arrays of a file of this kind and version, or raise ModelError.
+
+    A lookup or a conversion that fails inside the block is reported as damage to the file.
+    `if_other_kind` ends the message about a file of another kind.
+    """
     with opened(path) as file:
         try:
             if sum(e.file_size for e in zipfile.ZipFile(file).infolist()) > limits.UNPACKED_BYTES:

@@ -10,6 +10,7 @@ from .paths import PICKLE_SUFFIXES, FilePath, opened
 
 
 def read_onnx(path: FilePath) -> onnx.ModelProto:
+    """Return the model in a file, or raise ModelError for a pickle or a damaged file."""
     with opened(path) as file:
         if Path(path).suffix.lower() in PICKLE_SUFFIXES:
             raise ModelError(

@@ -13,7 +13,10 @@ from .paths import FilePath, reason
 
 
 def require_writable(path: FilePath, *, inputs: Iterable[object] = ()) -> None:
-    """Fail before long work, and never write over what that work reads."""
+    """Raise FileError if `path` cannot be written, or is one of the `inputs`.
+
+    Commands call this first, so that they fail before long work.
+    """
     destination, source = Path(path), os.fspath(path)
     if destination.is_dir():
         raise FileError("cannot write it: it is a folder", source=source)
@@ -27,7 +30,7 @@ def require_writable(path: FilePath, *, inputs: Iterable[object] = ()) -> None:
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once the block has ended well."""
+    """Yield a file that takes the place of `path` if the block raises nothing."""
     destination = Path(path).resolve()
     draft = destination.with_name(f".rulescope-{secrets.token_hex(6)}.part")
     try:
@@ -50,5 +53,6 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
 
 
 def write(path: FilePath, content: str | bytes) -> None:
+    """Replace a file's content in one step. Text is written as UTF-8."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)

@@ -47,7 +47,7 @@ def suffix_of(source: object) -> str:
 
 @contextmanager
 def opened(path: FilePath) -> Iterator[BinaryIO]:
-    """The file's bytes. Our errors from inside the block get its name."""
+    """Yield a file for reading bytes. Our errors from inside the block get its name."""
     with errors_in(os.fspath(path)):
         try:
             with open(path, "rb") as file:
@@ -57,5 +57,6 @@ def opened(path: FilePath) -> Iterator[BinaryIO]:
 
 
 def reason(error: OSError) -> str:
+    """Return the system's words for an error, to follow a colon in a message."""
     text = error.strerror or str(error)
     return text[:1].lower() + text[1:]

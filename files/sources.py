@@ -1,4 +1,4 @@
-"""The formats that a table comes in. Each gives its cells as they stand, a batch at a time."""
+"""Opens the formats that a table comes in. Each gives its cells a batch at a time."""
 
 import csv
 import datetime
@@ -28,6 +28,8 @@ _BLOCK_BYTES, _BLOCKS_OF_A_BATCH = 1 << 21, 10
 
 
 class Source(Protocol):
+    """Gives the cells of one file, before they are read as numbers or categories."""
+
     columns: dict[str, int]
     head: list[list[str]]  # the first rows of data, where they are text
     separator: str | None
@@ -35,10 +37,11 @@ class Source(Protocol):
     def batches(self) -> Iterator[pa.RecordBatch]: ...
 
     def line_of(self, row: int) -> int:
-        """Where a person finds the row that `batches` gave at this position."""
+        """Return the line or row of the file for the row that `batches` gave at this position."""
 
 
 def open_source(path: FilePath, encoding: str | None) -> Source:
+    """Open a table in the format that its first bytes show."""
     with opened(path) as file:
         # A pipe can be read only once, so its content is kept.
         content = None if file.seekable() else file.read()
@@ -53,6 +56,8 @@ def open_source(path: FilePath, encoding: str | None) -> Source:
 
 
 class _Delimited:
+    """Reads text whose cells are separated by commas, tabs, semicolons or bars."""
+
     def __init__(
         self, path: FilePath, content: bytes | None, head: bytes, encoding: str | None
     ) -> None:
@@ -124,7 +129,7 @@ class _Delimited:
         return not text.strip(f' \t"{self.separator}')
 
     def _data_records(self, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """The slow reading that knows line numbers, for messages."""
+        """Yield each row of data with its first line. This is slow, and serves messages only."""
         with io.TextIOWrapper(self._open(), self._encoding, newline="") as file:
             reader, line = csv.reader(file, delimiter=self.separator or ",", strict=strict), 1
             try:
@@ -140,7 +145,7 @@ class _Delimited:
 
 
 def _records(text: str, separator: str, *, is_whole: bool) -> list[tuple[int, list[str]]]:
-    """The first rows, each with the line on which it ends."""
+    """Return the first rows, each with the line on which it ends."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     records = []
     try:
@@ -152,14 +157,14 @@ def _records(text: str, separator: str, *, is_whole: bool) -> list[tuple[int, li
 
 
 def _regularity(records: list[tuple[int, list[str]]], separator: str) -> tuple[bool, int, bool]:
-    """How well a separator explains the rows. A tie goes against commas, which may be decimal."""
+    """Rate how well a separator explains the rows. Commas, which may be decimal, lose a tie."""
     rows = [cells for _, cells in records if "".join(cells).strip()]
     width, count = usual_width(rows) if rows else (1, 0)
     return width > 1, count, (separator != ",") == (width > 1)
 
 
 class _Workbook:
-    """The first sheet that holds anything."""
+    """Reads the first sheet of an xlsx workbook that holds anything."""
 
     separator: str | None = None
 
@@ -196,6 +201,8 @@ def _cell_text(value: object) -> str:
 
 
 class _Parquet:
+    """Reads a Parquet file."""
+
     separator: str | None = None
 
     def __init__(self, source: Any) -> None:

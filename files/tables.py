@@ -1,9 +1,8 @@
-"""A user's table, from a file or from memory, read as typed columns."""
+"""Reads a user's table, from a file or from memory, as typed columns."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.errors import DataError, OptionError, errors_in
+from ..core.errors import DataError, errors_in
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.frames import as_frame, kind_of, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-from .cells import DecimalMark, NumberReader, UnreadableCell, as_word, is_text, looks_numeric
+from .cells import NumberReader, UnreadableCell, as_word, is_text, looks_numeric
 from .paths import FilePath
+from .reading import Reading as Reading
 from .sources import open_source
 
 Data = FilePath | pd.DataFrame | npt.NDArray[Any]
@@ -27,38 +27,34 @@ _NUMBERS_PER_STRAY = 20
 _CODE = re.compile(r"0\d+|\d{17,}")  # 007, or more digits than a float keeps
 
 
-@dataclass(frozen=True)
-class Reading:
-    """The options that settle how a file is read."""
-
-    encoding: str | None = None
-    decimal: DecimalMark | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise OptionError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
-
-
 class Table(Protocol):
+    """Gives the columns of a table as the kinds of feature that the caller asks for."""
+
     name: str
     columns: list[str]
 
     def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
-        """What a column's first rows suggest. Unless it `takes_text`, yes and no are Booleans."""
+        """Return the kind that a column's first rows suggest.
+
+        Unless the caller `takes_text`, yes and no are Booleans and all else is a number.
+        """
 
     def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
-        """These columns as typed frames. Rows with no content are left out unless kept."""
+        """Yield these columns as typed frames. Empty rows are left out, unless `keep_empty`."""
 
 
 def open_table(data: Data, reading: Reading, names: Sequence[str] = ()) -> Table:
-    """`names` are for the columns of an array."""
+    """Open a file, a frame or an array. `names` are for the columns of an array."""
     if isinstance(data, str | os.PathLike):
         return FileTable(data, reading)
     return MemoryTable(as_frame(data, names))
 
 
 def read_whole(table: Table, kinds: Kinds) -> pd.DataFrame:
-    """One typed frame. Columns are joined one by one, so that the table is never held twice."""
+    """Return these columns as one typed frame, or raise DataError if there are no rows.
+
+    Columns are joined one by one, so that the table is never held twice.
+    """
     pieces: dict[str, list[Any]] = {name: [] for name in kinds}
     rows = 0
     for chunk in table.chunks(kinds):
@@ -82,6 +78,8 @@ def _join_categories(pieces: list[Any]) -> Any:
 
 
 class MemoryTable:
+    """Implements `Table` for a frame, whose values are taken as they are."""
+
     def __init__(self, frame: pd.DataFrame) -> None:
         self.name = "the data"
         self.frame = frame
@@ -98,6 +96,8 @@ class MemoryTable:
 
 
 class FileTable:
+    """Implements `Table` for delimited text, a workbook or Parquet, read a batch at a time."""
+
     def __init__(self, path: FilePath, reading: Reading) -> None:
         self.name = os.fspath(path)
         self._source = open_source(path, reading.encoding)
@@ -147,6 +147,7 @@ class FileTable:
                 start += len(batch)
 
     def _typed(self, cells: pa.Array, kind: type[Feature]) -> Any:
+        """Return a column as categories or floats, or raise UnreadableCell."""
         if kind is Category:
             if is_text(cells):
                 cells = pc.utf8_trim_whitespace(cells).dictionary_encode()
@@ -159,7 +160,7 @@ class FileTable:
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """Numbers and Booleans as they are, and everything else as text."""
+    """Return numbers and Booleans as they are, and any other column as text."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
@@ -170,7 +171,7 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _with_content(batch: pa.RecordBatch) -> npt.NDArray[np.intp] | None:
-    """The rows that hold more than blanks and dashes, or None if all do."""
+    """Return the rows that hold more than blanks and dashes, or None if all do."""
     empty = np.ones(len(batch), np.bool_)
     for cells in batch.columns:
         empty &= pc.equal(pc.utf8_trim(cells, " \t\xa0-"), "").to_numpy(zero_copy_only=False)

@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes users' text files."""
 
 import codecs
 from math import inf
@@ -10,10 +10,11 @@ from ..core.errors import FileError, OptionError
 from .paths import FilePath, opened
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MOST_CHAOS = 0.2
+_MOST_CHAOS = 0.2  # charset-normalizer's measure of how garbled a decoding looks
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
+    """Return a file's text, with every line ending as a line feed."""
     with opened(path) as file:
         content = file.read(limits.TEXT_FILE_BYTES + 1)
         if len(content) > limits.TEXT_FILE_BYTES:
@@ -23,6 +24,7 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
 
 
 def encoding_of(content: bytes, named: str | None) -> str:
+    """Return the codec for some bytes: the `named` one, or else UTF-8, UTF-16 or Windows-1252."""
     if named is not None:
         try:
             "".encode(named)
@@ -40,6 +42,7 @@ def encoding_of(content: bytes, named: str | None) -> str:
 
 
 def decode(content: bytes, encoding: str) -> str:
+    """Return the text without its byte-order mark, or raise FileError."""
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
@@ -47,4 +50,5 @@ def decode(content: bytes, encoding: str) -> str:
 
 
 def undecodable(encoding: str) -> FileError:
+    """Return the error for bytes that do not fit an encoding."""
     return FileError(f"this is not all {encoding} text; name its encoding with --encoding")

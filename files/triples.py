@@ -1,4 +1,4 @@
-"""Lines of a few fields that are all names, such as the head, relation and tail of a graph."""
+"""Parses lines of a few fields that are all names, such as a graph's head, relation and tail."""
 
 import csv
 import io
@@ -15,14 +15,17 @@ _HEADERS = [
 
 
 def triple_columns(names: list[str]) -> list[int] | None:
-    """Where head, relation and tail stand, if these names are a header of triples."""
+    """Return the positions of head, relation and tail, or None if these names lack one."""
     loose = list(map(loose_name, names))
     found = [[at for at, name in enumerate(loose) if name in spellings] for spellings in _HEADERS]
     return [places[0] for places in found] if all(len(places) == 1 for places in found) else None
 
 
 def records(text: str) -> Iterator[tuple[int, list[str]]]:
-    """The lines that hold anything, with their numbers. Only tabs leave quotes as they are."""
+    """Yield the number and the fields of each line that holds anything.
+
+    Fields may be quoted, unless tabs separate them.
+    """
     head = text[:100_000].splitlines()[:200]
     separator = "\t" if any("\t" in line for line in head) else max(",;", key="".join(head).count)
     reader = csv.reader(
@@ -43,7 +46,7 @@ def records(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def parse_triples(text: str) -> list[tuple[str, str, str]]:
-    """With or without a header, which may have a title above it and name other columns too."""
+    """Parse triples with or without a header, which may have a title above it and other columns."""
     lines, order, width = list(records(text)), [0, 1, 2], 3
     for at, (_, cells) in enumerate(lines[:20]):
         if columns := triple_columns(cells):

@@ -1,1 +1,1 @@
-"""Datalog: its syntax, its closure, proofs, the triad and the saved store."""
+"""Implements Datalog: its syntax, its closure, proofs, the triad and the saved store."""

@@ -1,8 +1,9 @@
-"""Whether two programs give the same answers on every set of facts.
+"""Decides whether two programs give the same answers on every set of facts.
 
 Unfolded, a non-recursive positive program is a union of conjunctive queries. Another such program
 contains a query just if it gives the query's head on the query's own body, taken as facts (Chandra
-and Merlin 1977; Sagiv and Yannakakis 1980). For other programs such facts are only good guesses.
+and Merlin 1977; Sagiv and Yannakakis 1980). For other programs, such facts only guide a search for
+a counterexample.
 """
 
 import random
@@ -14,23 +15,35 @@ from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError, RulesError, listing
 from ..logic.verdict import Verdict
-from .clauses import Argument, Atom, Clause, Comparison, Constant, Variable, number
-from .database import Database
-from .domain import Domain
+from .clauses import (
+    Argument,
+    Atom,
+    Clause,
+    Comparison,
+    Constant,
+    Variable,
+    canonical_number,
+    is_positive,
+)
 from .program import Program
+from .semi_naive import Database
 from .strata import is_recursive, needed_for, strata
 from .unification import unifier
+from .universe import HerbrandUniverse
 
 Atoms = tuple[Atom, ...]
 
-_GUESSED_QUERIES = 60
-_GUESSES = 400
+_SEARCH_QUERIES = 60
+_SEARCH_TRIALS = 400
 
 
 def compare_programs(
     sides: dict[str, Program], effort: Effort, *, implies: bool = False
 ) -> Verdict:
-    """With `implies`, only that the second side gives all that the first does."""
+    """Prove or refute that two programs, given by name, have the same answers.
+
+    With `implies`, the claim is only that the second gives every answer of the first.
+    """
     comparison = _Comparison(sides, effort, implies)
     try:
         with effort.interruptible():
@@ -41,6 +54,8 @@ def compare_programs(
 
 
 class _Comparison:
+    """Holds two programs, with the predicates that are compared and those that are given."""
+
     def __init__(self, sides: dict[str, Program], effort: Effort, implies: bool) -> None:
         self.names, self.programs = list(sides), list(sides.values())
         self.effort, self.implies = effort, implies
@@ -70,17 +85,18 @@ class _Comparison:
         self.claim = (
             f"{self.names[1]} {verb} {self.names[0]} for {listing(self.outputs)} on any facts"
         )
-        self.constants = set(Domain([self.both]).constants)
+        self.constants = set(HerbrandUniverse([self.both]).constants)
 
     def decide(self) -> Verdict:
-        is_decidable = all(map(self._is_simple, self.programs))
+        """Try each unfolded rule's body as facts, then random facts if that proves nothing."""
+        is_decidable = all(map(self._is_conjunctive, self.programs))
         queries: list[Clause] = []
         for program in self.programs[: 1 if self.implies and is_decidable else 2]:
-            unfolded = self._queries(
-                program, limits.UNFOLDINGS if is_decidable else 10 * _GUESSED_QUERIES
+            unfolded = self._unfolded_queries(
+                program, limits.UNFOLDINGS if is_decidable else 10 * _SEARCH_QUERIES
             )
             try:
-                for query in islice(unfolded, None if is_decidable else _GUESSED_QUERIES):
+                for query in islice(unfolded, None if is_decidable else _SEARCH_QUERIES):
                     queries.append(query)
                     names = (f"c{n}" for n in count(1) if f"c{n}" not in self.constants)
                     facts = query.given(dict(zip(query.variables, names, strict=False))).positives
@@ -91,22 +107,26 @@ class _Comparison:
                     raise
         if is_decidable:
             reason = f"each of the {len(queries):,} unfolded rules is contained in the other side"
-            notes = ("Confidences play no part.",) * any(c.confidence for c in self.both.clauses)
+            has_confidences = any(clause.confidence for clause in self.both.clauses)
+            notes = ("Confidences play no part.",) if has_confidences else ()
             return Verdict(status="proved", claim=self.claim, reason=reason, notes=notes)
-        for facts_guessed in islice(self._guesses(queries), _GUESSES):
-            if (verdict := self._refutation(facts_guessed)) is not None:
+        for trial in islice(self._random_facts(queries), _SEARCH_TRIALS):
+            if (verdict := self._refutation(trial)) is not None:
                 return verdict
         reason = "recursion, negation or comparisons leave only a search, which found no difference"
         return Verdict(status="unknown", claim=self.claim, reason=reason)
 
-    def _is_simple(self, program: Program) -> bool:
+    def _is_conjunctive(self, program: Program) -> bool:
+        """Tell whether the outputs need no recursion, negation or comparison."""
         clauses = needed_for(self.outputs, program.clauses)
-        return not is_recursive(clauses) and all(
-            len(c.body) == len([*c.positives]) for c in clauses
-        )
+        premises = (premise for clause in clauses for premise in clause.body)
+        return not is_recursive(clauses) and all(map(is_positive, premises))
 
-    def _queries(self, program: Program, most_steps: int) -> Iterator[Clause]:
-        """The positive parts of the ways to an answer, down to inputs, the shortest first."""
+    def _unfolded_queries(self, program: Program, most_steps: int) -> Iterator[Clause]:
+        """Yield the rules for the outputs unfolded down to inputs, the shortest first.
+
+        Only positive atoms are kept. Raises LimitError after `most_steps`.
+        """
         by_head, renamings = defaultdict(list), count()
         for clause in (*program.clauses, *map(Clause, program.stated())):
             by_head[clause.head.predicate].append(clause)
@@ -127,9 +147,9 @@ class _Comparison:
                 pending.appendleft((head, (*done, todo[0]), todo[1:]))
             for clause in by_head[todo[0].predicate]:
                 suffix = next(renamings)
-                apart = {v: Variable(f"V{n}_{suffix}") for n, v in enumerate(clause.variables)}
-                if (values := unifier(clause.head.given(apart), todo[0])) is not None:
-                    below = [atom.given(apart) for atom in clause.positives]
+                renamed = {v: Variable(f"V{n}_{suffix}") for n, v in enumerate(clause.variables)}
+                if (values := unifier(clause.head.given(renamed), todo[0])) is not None:
+                    below = [atom.given(renamed) for atom in clause.positives]
                     kept, rest = (
                         tuple(a.given(values) for a in s) for s in (done, [*below, *todo[1:]])
                     )
@@ -139,13 +159,16 @@ class _Comparison:
         if pending:
             raise LimitError(f"unfolding the rules passed its limit of {most_steps:,} steps")
 
-    def _guesses(self, queries: Sequence[Clause]) -> Iterator[list[Atom]]:
-        """A query's body on values near the programs' own, and a few stray facts among those."""
+    def _random_facts(self, queries: Sequence[Clause]) -> Iterator[list[Atom]]:
+        """Yield random sets of facts without end.
+
+        Each holds some queries' bodies on values near the programs' own, and a few unrelated facts.
+        """
         rng = random.Random(self.effort.seed)
         tests = [p for c in self.both.clauses for p in c.body if isinstance(p, Comparison)]
         numbers = [a for test in tests for a in test.arguments if isinstance(a, int | float)]
         near = (
-            [number(n + step) for n in [0, *numbers] for step in (-1, -0.5, 0, 0.5, 1)]
+            [canonical_number(n + step) for n in [0, *numbers] for step in (-1, -0.5, 0, 0.5, 1)]
             if tests
             else []
         )
@@ -161,7 +184,7 @@ class _Comparison:
             yield facts
 
     def _difference(self, facts: Sequence[Atom]) -> tuple[Atom, int] | None:
-        """An answer that only one side gives on these facts, and which side."""
+        """Return an answer that only one side gives on these facts, and that side, or None."""
         answers = []
         for program in self.programs:
             closed = Database.closure(program + Program.of_facts(facts), self.effort)
@@ -174,6 +197,7 @@ class _Comparison:
         return None
 
     def _refutation(self, facts: list[Atom]) -> Verdict | None:
+        """Return a verdict with a minimal subset of the facts, or None if the sides agree."""
         if (difference := self._difference(facts)) is None:
             return None
         facts = list(dict.fromkeys(facts))

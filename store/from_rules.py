@@ -1,4 +1,4 @@
-"""Rule lists, trees and formulas as Datalog.
+"""Translates rule lists, trees and formulas to Datalog.
 
 A table's rows are the facts `row(R)`, `number(R, Column, Value)` and `text(R, Column, Value)`. A
 missing cell has no fact, and a Boolean is the number 1 or 0. The rules give `prediction(R, Class)`.
@@ -12,7 +12,17 @@ from ..logic import conditions as c
 from ..logic.features import Category
 from ..logic.nodes import Leaf, splits_of
 from ..logic.rules import Rules
-from .clauses import Argument, Atom, Clause, Comparison, Origin, Premise, Variable, number
+from .clauses import (
+    Argument,
+    Atom,
+    Clause,
+    Comparison,
+    Origin,
+    Premise,
+    Variable,
+    canonical_number,
+    is_positive,
+)
 from .program import Program
 
 ROW, NUMBER, TEXT, PREDICTION = "row", "number", "text", "prediction"
@@ -21,14 +31,15 @@ _MOST_INLINE = 50
 
 
 def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
+    """Return a program that gives each row the class that the rules give it."""
     writer = _Writer(rules, origin or Origin())
-    ways: dict[int, list[list[Premise]]] = {0: [writer.premises(rules.domain)]}
+    paths_to: dict[int, list[list[Premise]]] = {0: [writer.premises(rules.domain)]}
     for index, split in splits_of(rules.nodes):
-        reached = writer.define("at", ways.pop(index))
+        reached = writer.define("at", paths_to.pop(index))
         passed = writer.define("test", [writer.premises(split.test)])
-        ways.setdefault(split.then, []).append([reached, passed])
-        ways.setdefault(split.otherwise, []).append([reached, _negated(passed)])
-    for index, (body,) in sorted(ways.items()):
+        paths_to.setdefault(split.then, []).append([reached, passed])
+        paths_to.setdefault(split.otherwise, []).append([reached, _negated(passed)])
+    for index, (body,) in sorted(paths_to.items()):
         leaf = rules.nodes[index]
         assert isinstance(leaf, Leaf)
         writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
@@ -36,6 +47,8 @@ def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
 
 
 class _Writer:
+    """Collects the clauses of one rule set, and invents its helper predicates."""
+
     def __init__(self, rules: Rules, origin: Origin) -> None:
         self.features, self.origin = rules.feature_by_name, origin
         self.clauses: list[Clause] = []
@@ -47,17 +60,20 @@ class _Writer:
             self._concepts[name] = self.define("concept", [self.premises(condition)])
 
     def add(self, head: Atom, body: list[Premise]) -> None:
-        is_bound = any(isinstance(p, Atom) and not p.negated for p in body)
+        """Add a clause, with `row(R)` first if no positive atom would bind the row."""
+        is_bound = any(map(is_positive, body))
         premises = body if is_bound else [Atom(ROW, (_R,)), *body]
         self.clauses.append(Clause(head, tuple(premises), origin=self.origin))
 
     def define(self, kind: str, bodies: Iterable[list[Premise]]) -> Atom:
+        """Add a helper predicate that holds where any of the bodies does, and return its atom."""
         head = Atom(self._name(kind), (_R,))
         for body in bodies:
             self.add(head, body)
         return head
 
     def premises(self, condition: c.Condition) -> list[Premise]:
+        """Return premises that together hold on just the rows that meet the condition."""
         match condition:
             case c.Constant(value):
                 return [] if value else [Atom(ROW, (_R,), negated=True)]
@@ -95,10 +111,11 @@ class _Writer:
     def _sum(
         self, terms: Iterable[tuple[float, str | c.Condition]], relation: c.Relation, bound: float
     ) -> list[Premise]:
+        """Return premises that compare a weighted sum with a bound. A condition counts 1 or 0."""
         body: list[Premise] = []
         total = []
         for weight, source in terms:
-            total.append((number(weight), value := self._variable()))
+            total.append((canonical_number(weight), value := self._variable()))
             if isinstance(source, str):
                 body.append(self._cell(source, value))
                 continue
@@ -106,9 +123,10 @@ class _Writer:
             self.add(Atom(name, (_R, 1)), [holds])
             self.add(Atom(name, (_R, 0)), [_negated(holds)])
             body.append(Atom(name, (_R, value)))
-        return [*body, Comparison(tuple(total), relation, ((1, number(bound)),))]
+        return [*body, Comparison(tuple(total), relation, ((1, canonical_number(bound)),))]
 
     def _cell(self, feature: str, value: Argument) -> Atom:
+        """Return the atom that says the row has this value in this column."""
         return Atom(
             TEXT if isinstance(self.features[feature], Category) else NUMBER, (_R, feature, value)
         )

@@ -7,28 +7,48 @@ import numpy as np
 import numpy.typing as npt
 
 from ..logic.conditions import RELATIONS
-from .clauses import Argument, Atom, Comparison, Premise, Sum, Variable
-from .domain import Column, Domain, Keys, distinct
+from .clauses import (
+    Argument,
+    Atom,
+    Comparison,
+    Premise,
+    Sum,
+    Variable,
+    bound_variables,
+    is_positive,
+)
 from .relation import Positions, Relation
+from .universe import Column, HerbrandUniverse, Keys, distinct
 
 ROWS_AT_A_TIME = 1 << 18
 
 
 class Bindings(NamedTuple):
+    """Holds partial solutions as a table, with a column for each bound variable."""
+
     rows: int
     columns: dict[Variable, Column]
 
     def where(self, chosen: npt.NDArray[np.bool_]) -> "Bindings":
+        """Return the rows that a mask selects."""
         columns = {variable: column[chosen] for variable, column in self.columns.items()}
         return Bindings(int(np.count_nonzero(chosen)), columns)
 
 
 class Joiner:
+    """Joins the premises of a body over some relations, depth first.
+
+    `check` is called between steps, and may raise to stop the work.
+    """
+
     def __init__(
-        self, domain: Domain, relations: Mapping[str, Relation], check: Callable[[], None]
+        self,
+        universe: HerbrandUniverse,
+        relations: Mapping[str, Relation],
+        check: Callable[[], None],
     ) -> None:
-        self.domain, self.relations, self._check = domain, relations, check
-        self.refuting = relations  # what negated atoms are looked up in
+        self.universe, self.relations, self._check = universe, relations, check
+        self.negation_relations = relations  # what negated atoms are looked up in
 
     def solutions(
         self,
@@ -36,7 +56,10 @@ class Joiner:
         wanted: Collection[Variable],
         start: tuple[int, Sequence[Keys]] | None = None,
     ) -> Iterator[Bindings]:
-        """Values of `wanted`, perhaps repeated. `start` limits one atom to some facts."""
+        """Yield the values of the `wanted` variables that satisfy the body, perhaps with repeats.
+
+        `start` is the position of an atom and the only facts that it may match.
+        """
         rest, bound = list(body), set[Variable]()
         begun: Iterable[Bindings] = [Bindings(1, {})]
         if start is not None:
@@ -55,19 +78,23 @@ class Joiner:
             elif found.rows and (depth := len(stack) - 1) == len(plan):
                 yield found
             elif found.rows:
-                found = self._narrowed(found, needed[depth], plan[depth])
-                stack.append(self._step(plan[depth], found, needed[depth + 1]))
+                found = self._project(found, needed[depth], plan[depth])
+                stack.append(self._join(plan[depth], found, needed[depth + 1]))
 
     def keys_of(self, atom: Atom, found: Bindings) -> Keys:
-        return self.domain.pack([self._value(a, found) for a in atom.arguments], found.rows)
+        """Return the fact that the atom becomes in each row."""
+        return self.universe.pack([self._value(a, found) for a in atom.arguments], found.rows)
 
     def plan(self, body: Sequence[Premise], bound: set[Variable]) -> list[Premise]:
-        """Tests as early as they can run, and else the atom that should multiply the rows least."""
-        bindable = bound.union(*(p.variables for p in body if _binds(p)))
+        """Return the premises in the order to join them, given the variables already `bound`.
+
+        Tests run as early as they can. Of the atoms, the one that multiplies rows least is next.
+        """
+        bindable = bound | bound_variables(body)
         bound, left, plan = set(bound), list(body), []
 
         def growth(premise: Premise) -> float:
-            if not isinstance(premise, Atom) or premise.negated:
+            if not is_positive(premise):
                 return -1 if bindable.intersection(premise.variables) <= bound else np.inf
             free = sum(variable not in bound for variable in premise.variables)
             size = self.relations[premise.predicate].size
@@ -75,26 +102,32 @@ class Joiner:
 
         while left:
             plan.append(left.pop(min(range(len(left)), key=lambda at: growth(left[at]))))
-            bound.update(plan[-1].variables if _binds(plan[-1]) else ())
+            bound |= bound_variables(plan[-1:])
         return plan
 
-    def _narrowed(self, found: Bindings, needed: set[Variable], following: Premise) -> Bindings:
-        """Forget variables that have served. Rows that become equal merge before they multiply."""
+    def _project(self, found: Bindings, needed: set[Variable], following: Premise) -> Bindings:
+        """Drop the variables that are no longer needed.
+
+        Rows that become equal are merged if the following premise would multiply them.
+        """
         kept = {
             variable: column for variable, column in found.columns.items() if variable in needed
         }
         if len(kept) == len(found.columns) or set(following.variables) <= kept.keys():
             return Bindings(found.rows, kept)
-        keys = distinct(self.domain.pack(list(kept.values()), found.rows))
+        keys = distinct(self.universe.pack(list(kept.values()), found.rows))
         return Bindings(
-            len(keys), dict(zip(kept, self.domain.unpack(keys, len(kept)), strict=True))
+            len(keys), dict(zip(kept, self.universe.unpack(keys, len(kept)), strict=True))
         )
 
-    def _step(self, premise: Premise, found: Bindings, needed: set[Variable]) -> Iterator[Bindings]:
+    def _join(self, premise: Premise, found: Bindings, needed: set[Variable]) -> Iterator[Bindings]:
+        """Yield the rows that satisfy one more premise, extended by the variables it binds."""
         if isinstance(premise, Comparison):
-            yield found.where(self._compared(premise, found))
+            yield found.where(self._compare(premise, found))
             return
-        relation = (self.refuting if premise.negated else self.relations)[premise.predicate]
+        relation = (self.negation_relations if premise.negated else self.relations)[
+            premise.predicate
+        ]
         arguments = premise.arguments
         free = [
             at
@@ -123,18 +156,20 @@ class Joiner:
         for run, starts, ends in matches:
             for rows, counts, positions in _expansions(starts, ends):
                 columns = {v: column[rows].repeat(counts) for v, column in carried.items()}
-                values = self.domain.unpack(run[positions], len(arguments), len(free))
-                yield self._unified(Bindings(len(positions), columns), fresh, values)
+                values = self.universe.unpack(run[positions], len(arguments), len(free))
+                yield self._unify(Bindings(len(positions), columns), fresh, values)
 
     def _scan(self, atom: Atom, pieces: Iterable[Keys], only_row: Bindings) -> Iterator[Bindings]:
+        """Yield a single row extended by each of these facts that fits the atom."""
         for keys in _rechunked(pieces):
             columns = {v: column.repeat(len(keys)) for v, column in only_row.columns.items()}
-            values = self.domain.unpack(keys, len(atom.arguments))
-            yield self._unified(Bindings(len(keys), columns), atom.arguments, values)
+            values = self.universe.unpack(keys, len(atom.arguments))
+            yield self._unify(Bindings(len(keys), columns), atom.arguments, values)
 
-    def _unified(
+    def _unify(
         self, found: Bindings, arguments: Sequence[Argument], values: list[Column]
     ) -> Bindings:
+        """Bind the free arguments to their values, and keep the rows where the others agree."""
         agree = None
         for argument, column in zip(arguments, values, strict=True):
             if isinstance(argument, Variable) and argument not in found.columns:
@@ -145,13 +180,15 @@ class Joiner:
         return found if agree is None else found.where(agree)
 
     def _value(self, argument: Argument, found: Bindings) -> Column | int:
+        """Return a variable's column, or a constant's number."""
         return (
             found.columns[argument]
             if isinstance(argument, Variable)
-            else self.domain.id_of[argument]
+            else self.universe.id_of[argument]
         )
 
-    def _compared(self, test: Comparison, found: Bindings) -> npt.NDArray[np.bool_]:
+    def _compare(self, test: Comparison, found: Bindings) -> npt.NDArray[np.bool_]:
+        """Tell for each row whether the comparison holds."""
         if test.is_plain:
             holds = RELATIONS[test.relation](*(self._value(a, found) for a in test.arguments))
         else:
@@ -160,19 +197,16 @@ class Joiner:
         return np.broadcast_to(holds, found.rows)
 
     def _total(self, terms: Sum, found: Bindings) -> Any:
+        """Return the value of a sum in each row, which is NaN where a term is text."""
         total: Any = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             for factor, argument in terms:
-                total = total + float(factor) * self.domain.values[self._value(argument, found)]
+                total = total + float(factor) * self.universe.values[self._value(argument, found)]
         return total
 
 
-def _binds(premise: Premise) -> bool:
-    return isinstance(premise, Atom) and not premise.negated
-
-
 def _rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
-    """Small pieces joined, and large ones cut."""
+    """Yield the keys in chunks of a useful size: small pieces joined, and large ones cut."""
     waiting, size = [], 0
     for piece in pieces:
         for start in range(0, len(piece), ROWS_AT_A_TIME):
@@ -185,7 +219,10 @@ def _rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
 
 
 def _expansions(starts: Positions, ends: Positions) -> Iterator[tuple[slice, Positions, Positions]]:
-    """All positions of all ranges, in parts: which rows, how many from each, and the positions."""
+    """Yield every position of every range, in chunks of bounded size.
+
+    A chunk is the slice of ranges that it covers, how many positions each gives, and the positions.
+    """
     totals = np.cumsum(ends - starts)
     shifts = ends - totals  # from a place among all results to a position in the run
     for first in range(0, int(totals[-1]), ROWS_AT_A_TIME):

@@ -1,4 +1,4 @@
-"""Reads Datalog."""
+"""Parses Datalog text into programs and atoms."""
 
 import re
 from functools import cache
@@ -12,8 +12,18 @@ from ..core.errors import RulesError, errors_in
 from ..logic.conditions import Relation
 from ..logic.scope import require_shallow
 from ..logic.syntax import Syntax, parse_tree, pointing_at
-from .bulk import constant_of, lift_facts
-from .clauses import Argument, Atom, Clause, Comparison, Origin, Premise, Sum, Variable, number
+from .bulk_facts import constant_of, split_off_facts
+from .clauses import (
+    Argument,
+    Atom,
+    Clause,
+    Comparison,
+    Origin,
+    Premise,
+    Sum,
+    Variable,
+    canonical_number,
+)
 from .program import VERSION, Facts, Program
 
 Tree = lark.Tree[lark.Token]
@@ -33,10 +43,14 @@ _RELATIONS = {"=<": "<=", "≤": "<=", "≥": ">=", "==": "=", "=:=": "="} | dic
 
 
 def parse_program(text: str, source: str | None = None, *, bulk: bool = True) -> Program:
+    """Parse a program. `source` names it in messages.
+
+    Without `bulk`, plain facts go through the grammar too, which gives the same program slowly.
+    """
     with errors_in(source):
         if (header := _HEADER.match(text)) and int(header[1]) != VERSION:
             raise RulesError(f"this Datalog has format version {header[1]}; upgrade rulescope")
-        facts, text = lift_facts(text, source) if bulk else ([], text)
+        facts, text = split_off_facts(text, source) if bulk else ([], text)
         if len(text) - text.count("\n") - text.count(" ") > limits.PROGRAM_CHARACTERS:
             raise RulesError(
                 f"the rules pass the limit of {limits.PROGRAM_CHARACTERS:,} characters"
@@ -44,7 +58,7 @@ def parse_program(text: str, source: str | None = None, *, bulk: bool = True) ->
         clauses = []
         for tree in _trees(parse_tree(_grammar(), text, _TERMINALS, "program")):
             with pointing_at(tree, text):
-                clause = _Reader().clause(tree, source)
+                clause = _ClauseBuilder().clause(tree, source)
             if clause.body or clause.confidence is not None or clause.origin != Origin():
                 clauses.append(clause)
             else:
@@ -56,9 +70,10 @@ def parse_program(text: str, source: str | None = None, *, bulk: bool = True) ->
 
 
 def parse_atom(text: str) -> Atom:
+    """Parse one atom, with or without `?-` before it and a full stop after it."""
     tree = _trees(parse_tree(_grammar(), text, _TERMINALS, "query"))[0]
     with pointing_at(tree, text):
-        return _Reader().atom(tree)
+        return _ClauseBuilder().atom(tree)
 
 
 @cache
@@ -67,8 +82,8 @@ def _grammar() -> lark.Lark:
     return lark.Lark.open("datalog.lark", rel_to=__file__, **options)
 
 
-class _Reader:
-    """For one clause."""
+class _ClauseBuilder:
+    """Builds one clause from its parse tree, and numbers its anonymous variables."""
 
     def __init__(self) -> None:
         self._anonymous = count(1)
@@ -108,6 +123,7 @@ class _Reader:
         return constant_of(str(syntax))
 
     def _sum(self, syntax: Syntax, depth: int) -> Sum:
+        """Multiply out an arithmetic expression, or raise RulesError if it is not linear."""
         if isinstance(syntax, lark.Token):
             return ((1, self._argument(syntax)),)
         require_shallow(depth // 3)
@@ -133,8 +149,9 @@ class _Reader:
 
 
 def _scaled(terms: Sum, factor: float) -> Sum:
-    return tuple((number(weight * factor), argument) for weight, argument in terms)
+    return tuple((canonical_number(weight * factor), argument) for weight, argument in terms)
 
 
 def _trees(tree: Tree) -> list[Tree]:
+    """Return the children of a parse tree that are not tokens."""
     return [child for child in tree.children if isinstance(child, lark.Tree)]

@@ -1,4 +1,4 @@
-"""A Datalog program: rules, and facts kept column by column since they can be millions."""
+"""Defines a Datalog program. Its facts are kept column by column, since they can be millions."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Facts:
-    """One or more facts of a predicate, with the place of the first."""
+    """Holds one or more facts of a predicate as columns, with the file and line of the first."""
 
     predicate: str
     columns: Sequence[Sequence[Constant]]
@@ -27,22 +27,70 @@ class Facts:
         return len(self.columns[0]) if self.columns else 1
 
     def atoms(self) -> Iterator[Atom]:
+        """Yield each fact as an atom."""
         rows = zip(*self.columns, strict=True) if self.columns else [()]
         return (Atom(self.predicate, row) for row in rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
-    """Checked when built: each predicate has one arity. Programs add up with `+`."""
+    """Holds Datalog rules and facts.
+
+    Get one from `load_program`. Programs add up with `+`, and `str` gives text that loads back.
+    Building one raises RulesError if a predicate is used with two arities.
+
+    Attributes
+    ----------
+    clauses : tuple of Clause
+        The rules, and the facts that have a confidence or an origin.
+    facts : tuple of Facts
+        The plain facts, column by column. `stated` gives them as atoms.
+    arities : dict of str to int
+        The number of arguments of each predicate.
+    defined : frozenset of str
+        The predicates that rules define.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> program = rs.load_program("child(X, Y) :- parent(Y, X).")
+    >>> program + rs.load_program("parent(ann, bob).")
+    <Program: 1 rules, 1 facts>
+    """
 
     clauses: tuple[Clause, ...] = ()
     facts: tuple[Facts, ...] = ()
 
     def __post_init__(self) -> None:
-        self.arities  # noqa: B018
+        self.arities  # noqa: B018  (raises if a predicate has two)
 
     @classmethod
     def of_facts(cls, atoms: Iterable[Atom], source: str | None = None) -> "Program":
+        """Build a program that holds only these facts.
+
+        Parameters
+        ----------
+        atoms : iterable of Atom
+            Atoms without variables, such as the answers of a closure.
+        source : str, optional
+            What to call the facts in messages.
+
+        Returns
+        -------
+        Program
+
+        Raises
+        ------
+        RulesError
+            If a predicate has two arities.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> answers = rs.closure("p(1). p(2). q(X) :- p(X).", query="q(X)").answers
+        >>> rs.Program.of_facts(answers)
+        <Program: 0 rules, 2 facts>
+        """
         rows: dict[tuple[str, int], list[Any]] = {}
         for atom in atoms:
             rows.setdefault((atom.predicate, len(atom.arguments)), []).append(atom.arguments)
@@ -53,6 +101,7 @@ class Program:
 
     @cached_property
     def arities(self) -> dict[str, int]:
+        """Return the number of arguments of each predicate."""
         uses: list[tuple[str, int, Clause | Facts]] = [
             (atom.predicate, len(atom.arguments), clause)
             for clause in self.clauses
@@ -73,21 +122,69 @@ class Program:
 
     @cached_property
     def defined(self) -> frozenset[str]:
-        """The predicates that rules define."""
+        """Return the predicates that rules define."""
         return frozenset(clause.head.predicate for clause in self.clauses if clause.body)
 
     def stated(self) -> Iterator[Atom]:
+        """Iterate over the plain facts, without deriving any.
+
+        Returns
+        -------
+        iterator of Atom
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> [str(fact) for fact in rs.load_program("p(1). q(X) :- p(X).").stated()]
+        ['p(1)']
+        """
         return (atom for facts in self.facts for atom in facts.atoms())
 
     def at_least(self, cutoff: float) -> "Program":
-        """Without the rules of lower confidence. A rule that has none counts as 1."""
+        """Return the program without its rules of lower confidence.
+
+        Parameters
+        ----------
+        cutoff : float
+            The least confidence to keep. A rule that has none counts as 1.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> program = rs.load_program("0.9 :: q(X) :- p(X). 0.1 :: q(X) :- r(X).")
+        >>> print(*program.at_least(0.5).clauses)
+        0.9 :: q(X) :- p(X).
+        """
         return Program(tuple(c for c in self.clauses if c.weight >= cutoff), self.facts)
 
     def to_sympy(self) -> "dict[sympy.Symbol, sympy.Basic]":
-        """Each defined atom with its formula. Variables of a body alone mean "for some"."""
+        """Return each predicate that rules define as a sympy formula.
+
+        Returns
+        -------
+        dict of sympy.Symbol to sympy.Basic
+            Each head with its formula, in which an atom is the Boolean symbol of its text. Heads
+            have the variables X1, X2, ... Those of a body alone, Y1, Y2, ..., mean "for some".
+
+        Raises
+        ------
+        RulesError
+            If the program is recursive and holds other rules than chain rules.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.load_program("g(X, Y) :- p(X, Z), p(Z, Y).").to_sympy()
+        {g(X1, X2): p(X1, Y1) & p(Y1, X2)}
+        """
         from .to_sympy import to_sympy
 
-        return to_sympy(self)
+        base_cases = (fact for fact in self.stated() if fact.predicate in self.defined)
+        return to_sympy(self.clauses, base_cases)
 
     def __add__(self, other: "Program") -> "Program":
         return Program(self.clauses + other.clauses, self.facts + other.facts)
@@ -103,7 +200,9 @@ class Program:
     def __str__(self) -> str:
         lines = [f"% rulescope datalog {VERSION}"]
         for clause in self.clauses:
-            lines += [f"%@ {clause.origin}"] * (clause.origin != Origin()) + [str(clause)]
+            if clause.origin != Origin():
+                lines.append(f"%@ {clause.origin}")
+            lines.append(str(clause))
         return "\n".join([*lines, *(f"{atom}." for atom in self.stated())]) + "\n"
 
     def __repr__(self) -> str:

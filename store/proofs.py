@@ -1,4 +1,4 @@
-"""Why a fact holds, as a tree of least height, or why it does not."""
+"""Explains why a fact holds, by a proof tree of least height, or why it does not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from .clauses import Atom, Clause, Premise, Substitution
-from .database import Database
-from .domain import Keys
+from .clauses import Atom, Clause, Premise, Substitution, bound_variables, is_positive
 from .joins import Bindings
+from .semi_naive import Database
 from .strata import needed_for
 from .unification import unifier
+from .universe import Keys
 
 _DEEPEST_INDENT = 30
 
 
 @dataclass(frozen=True)
 class Step:
-    """A stored fact has no rule. `premises` are the rule's body with its values put in."""
+    """Holds how one fact was derived: the rule, and its body with the values put in.
+
+    A stored fact has height 0 and no rule.
+    """
 
     height: int
     rule: Clause | None = None
@@ -27,12 +30,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Proof:
-    """`steps` has an entry for `fact` and for each positive premise below it."""
+    """Holds a proof tree. `steps` has an entry for `fact` and each positive premise below it."""
 
     fact: Atom
     steps: dict[Atom, Step]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the proof as `--json` prints it."""
         steps = [
             {
                 "fact": str(fact),
@@ -50,8 +54,13 @@ class Proof:
         while pending:
             premise, depth = pending.pop()
             step = self.steps.get(premise) if isinstance(premise, Atom) else None
-            note = "holds" if step is None else "stored" if step.rule is None else "as above"
-            if step and step.rule and premise not in shown:
+            if step is None:
+                note = "holds"
+            elif step.rule is None:
+                note = "stored"
+            elif premise in shown:
+                note = "as above"
+            else:
                 shown.add(premise)
                 note = f"by {step.rule}"
                 pending += [(below, depth + 1) for below in reversed(step.premises)]
@@ -69,7 +78,10 @@ class Proof:
 
 @dataclass(frozen=True)
 class Failure:
-    """The rule that came nearest, if any has a fitting head, and how its premises fared."""
+    """Holds the rule that came nearest to giving a fact, and which premises held and failed.
+
+    `rule` is None if the fact fits the head of no rule.
+    """
 
     fact: Atom
     rule: Clause | None = None
@@ -77,6 +89,7 @@ class Failure:
     failed: tuple[Premise, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the failure as `--json` prints it."""
         parts = {"held": list(map(str, self.held)), "failed": list(map(str, self.failed))}
         return {
             "fact": str(self.fact),
@@ -94,7 +107,10 @@ class Failure:
 
 
 def explain(closed: Database, fact: Atom) -> Proof | Failure:
-    """The fact's constants are in the database's domain."""
+    """Return a proof of a fact in a closed database, or else the nearest failure.
+
+    The fact's constants must be in the database's universe.
+    """
     if closed.matching(fact):
         return _Prover(closed, fact).proof()
     misses = (_attempt(closed, clause, fact) for clause in closed.program.clauses)
@@ -104,13 +120,16 @@ def explain(closed: Database, fact: Atom) -> Proof | Failure:
 
 
 class _Prover:
-    """Chains forward again with all strata at once, since only then is a round a height."""
+    """Rebuilds a proof from the round in which each fact was found.
+
+    It chains forward again with all strata at once, since only then is a fact's round its height.
+    """
 
     def __init__(self, closed: Database, fact: Atom) -> None:
         self.fact = fact
         self.clauses = needed_for([fact.predicate], closed.program.clauses)
-        self.database = Database(closed.program, closed.domain, closed.effort, closed.max_facts)
-        self.database.joiner.refuting = closed.relations
+        self.database = Database(closed.program, closed.universe, closed.effort, closed.max_facts)
+        self.database.joiner.negation_relations = closed.relations
         self.database.saturate(self.clauses, until=fact)
         self._sorted: dict[str, tuple[Keys, Keys]] = {}
 
@@ -120,16 +139,19 @@ class _Prover:
         while pending:
             if (fact := pending.pop()) not in steps:
                 steps[fact] = step = self._step(fact)
-                pending += [p for p in step.premises[::-1] if isinstance(p, Atom) and not p.negated]
+                pending += filter(is_positive, reversed(step.premises))
         return Proof(self.fact, steps)
 
     def _step(self, fact: Atom) -> Step:
+        """Return a rule that gives the fact from premises of lower height."""
         height = int(self._heights(fact, Bindings(1, {}))[0])
         for clause in self.clauses if height else ():
             if not clause.body or (values := unifier(clause.head, fact)) is None:
                 continue
             instance = clause.given(values)
-            for found in self.database.joiner.solutions(instance.body, _bound_in(instance.body)):
+            for found in self.database.joiner.solutions(
+                instance.body, bound_variables(instance.body)
+            ):
                 is_lower = np.ones(found.rows, np.bool_)
                 for atom in instance.positives:
                     is_lower &= self._heights(atom, found) < height
@@ -140,6 +162,7 @@ class _Prover:
         return Step(0)
 
     def _heights(self, atom: Atom, found: Bindings) -> Keys:
+        """Return the height of the fact that the atom becomes in each row."""
         if atom.predicate not in self._sorted:
             numbers, pieces = zip(*self.database.relations[atom.predicate].rounds, strict=True)
             order = np.argsort(keys := np.concatenate(pieces))
@@ -150,7 +173,10 @@ class _Prover:
 
 
 def _attempt(closed: Database, clause: Clause, fact: Atom) -> Failure | None:
-    """Take on premise after premise, passing over each that leaves the others no way to hold."""
+    """Return how near a rule comes to giving the fact, or None if its head does not fit.
+
+    Premises are added one by one. One fails if it cannot hold together with those before it.
+    """
     if (values := unifier(clause.head, fact)) is None:
         return None
     body = clause.given(values).body
@@ -158,7 +184,7 @@ def _attempt(closed: Database, clause: Clause, fact: Atom) -> Failure | None:
     failed: list[Premise] = []
     chosen: Substitution = {}
     for premise in _connected_order(body):
-        bound = _bound_in([*held, premise])
+        bound = bound_variables([*held, premise])
         if any(v not in bound and not v.is_anonymous for v in premise.variables):
             continue  # a test of what a failed atom would have bound
         if (found := next(closed.joiner.solutions([*held, premise], bound), None)) is None:
@@ -171,19 +197,17 @@ def _attempt(closed: Database, clause: Clause, fact: Atom) -> Failure | None:
 
 
 def _connected_order(body: Sequence[Premise]) -> list[Premise]:
-    """Atoms as they attach to what is known, then the tests."""
-    atoms, ordered = [p for p in body if isinstance(p, Atom) and not p.negated], list[Premise]()
+    """Return the atoms in an order where each attaches to those before it, then the tests."""
+    atoms = list(filter(is_positive, body))
+    ordered: list[Premise] = []
     while atoms:
-        known = _bound_in(ordered)
+        known = bound_variables(ordered)
         attached = (a for a in atoms if len(set(a.variables) - known) < max(1, len(a.arguments)))
         ordered.append(atom := next(attached, atoms[0]))
         atoms.remove(atom)
     return ordered + [premise for premise in body if premise not in ordered]
 
 
-def _bound_in(body: Sequence[Premise]) -> set[Any]:
-    return {v for p in body if isinstance(p, Atom) and not p.negated for v in p.variables}
-
-
 def _row(database: Database, found: Bindings, row: int) -> Substitution:
-    return {v: database.domain.constants[column[row]] for v, column in found.columns.items()}
+    """Return one row of the bindings as constants."""
+    return {v: database.universe.constants[column[row]] for v, column in found.columns.items()}

@@ -1,21 +1,21 @@
-"""The saved store: one SQLite file. Each change is one transaction, so it happens whole or not."""
+"""Keeps rules and facts in the tables of an SQLite database."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
 from itertools import groupby
-from pathlib import Path
+from typing import Any
 
-from ..core.errors import FileError, errors_in
-from .clauses import Clause, Origin, Variable
+from ..core.errors import FileError
+from ..core.figures import counted
+from ..core.text import printable
+from .clauses import Clause, Origin, Variable, spell
 from .parser import parse_program
 from .program import Facts, Program
 
 APPLICATION_ID = 0x52554C45  # "RULE"
 VERSION = 1
-_SECONDS_TO_WAIT = 600  # for another writer
 _SCHEMA = (
     """CREATE TABLE rules (
         id INTEGER PRIMARY KEY,
@@ -34,106 +34,127 @@ _SCHEMA = (
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def read(path: Path) -> Program:
-    with _transaction(path, "BEGIN") as database:
-        return _content(database, path)
+@dataclass(frozen=True)
+class Change:
+    """Holds how many rules and facts were "added" to a store or "removed" from it."""
+
+    action: str
+    rules: int
+    facts: int
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the change as `--json` prints it."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return f"{self.action} {counted(self.rules, 'rule')} and {counted(self.facts, 'fact')}"
 
 
-def rules_in(path: Path) -> Program:
-    """With one fact of each predicate, and empty if there is no store yet."""
-    if not path.is_file() or not path.stat().st_size:
-        return Program()
-    with _transaction(path, "BEGIN IMMEDIATE", create=True) as database:
-        return _content(database, path, one_fact_each=True)
+@dataclass(frozen=True)
+class Listing:
+    """Holds the rules of a store, and the number of stored facts of each predicate."""
+
+    rules: tuple[Clause, ...]
+    counts: dict[str, int]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the listing as `--json` prints it."""
+        rules = [
+            {"rule": str(c), "confidence": c.confidence, **asdict(c.origin)} for c in self.rules
+        ]
+        return {"rules": rules, "counts": self.counts}
+
+    def __str__(self) -> str:
+        lines = []
+        for clause in self.rules:
+            origin = ", ".join(f"{name} {value}" for name, value in clause.origin.known().items())
+            lines.append(f"{clause}  % {printable(origin)}" if origin else str(clause))
+        lines += [f"% {counted(n, 'fact')} of {spell(name)}" for name, n in self.counts.items()]
+        return "\n".join(lines) or "% the store is empty"
 
 
-def add(path: Path, program: Program) -> tuple[int, int]:
-    """How many rules and facts were new. Creates the store if there is none."""
-    from .strata import strata  # networkx, which reading a store or an export does without
+class SavedStore:
+    """Reads and changes a store inside one transaction. `source` names it in messages.
 
-    strata(program.clauses)
-    with _transaction(path, "BEGIN IMMEDIATE", create=True) as database:
-        strata((_content(database, path, one_fact_each=True) + program).clauses)
+    Building one raises FileError unless the database is a store of this version. With `create`, an
+    empty database becomes one.
+    """
+
+    def __init__(self, database: sqlite3.Connection, source: str, *, create: bool) -> None:
+        self._database, self._source = database, source
+        owner, version, objects = (
+            database.execute(query).fetchone()[0]
+            for query in (
+                "PRAGMA application_id",
+                "PRAGMA user_version",
+                "SELECT count(*) FROM sqlite_master",
+            )
+        )
+        if create and (owner, version, objects) == (0, 0, 0):
+            for statement in _SCHEMA:
+                database.execute(statement)
+        elif owner != APPLICATION_ID:
+            raise FileError("this is not a rulescope store")
+        elif version != VERSION:
+            raise FileError(f"the store has format version {version}; upgrade rulescope")
+
+    def read(self, *, one_fact_each: bool = False) -> Program:
+        """Return the rules with all facts, or with one of each predicate, which shows its arity."""
+        rules = self._database.execute("SELECT origin, text FROM rules ORDER BY id")
+        unknown = str(Origin())
+        text = "".join(
+            f"{rule}\n" if origin == unknown else f"%@ {origin}\n{rule}\n" for origin, rule in rules
+        )
+        grouping = "GROUP BY 1" if one_fact_each else ""
+        query = f"SELECT predicate, arguments FROM facts {grouping} ORDER BY 1"
+        tables = []
+        for predicate, rows in groupby(self._database.execute(query), key=lambda row: row[0]):
+            try:
+                listed = json.loads("[" + ",".join(arguments for _, arguments in rows) + "]")
+                tables.append(Facts(predicate, list(zip(*listed, strict=True)), self._source))
+            except (TypeError, ValueError):
+                raise FileError(f"the facts of {predicate!r} are damaged") from None
+        return parse_program(text, self._source) + Program((), tuple(tables))
+
+    def add(self, program: Program) -> Change:
+        """Add the rules and facts that are not there yet.
+
+        Raises RulesError if a predicate would have two arities or depend on its own negation.
+        """
+        from .strata import strata  # loads networkx, which reading a store does without
+
+        strata((self.read(one_fact_each=True) + program).clauses)
         rules = [(_shape(c), str(c), repr(c.confidence), str(c.origin)) for c in program.clauses]
+        run = self._database.executemany
         insert = "INSERT OR IGNORE INTO rules (shape, text, confidence, origin) VALUES (?, ?, ?, ?)"
-        return (
-            database.executemany(insert, rules).rowcount,
-            database.executemany(
-                "INSERT OR IGNORE INTO facts VALUES (?, ?)", _rows(program)
-            ).rowcount,
+        return Change(
+            "added",
+            run(insert, rules).rowcount,
+            run("INSERT OR IGNORE INTO facts VALUES (?, ?)", _rows(program)).rowcount,
         )
 
-
-def remove(path: Path, program: Program) -> tuple[int, int]:
-    """How many rules and facts went. A rule goes whatever its confidence and origin."""
-    with _transaction(path, "BEGIN IMMEDIATE") as database:
+    def remove(self, program: Program) -> Change:
+        """Remove these rules and facts, whatever confidence and origin they are stored with."""
         shapes = [_shape(clause) for clause in program.clauses]
-        bare = database.execute("SELECT shape FROM rules WHERE text NOT LIKE '% :- %'").fetchall()
-        shapes += {f"{atom}." for atom in program.stated() if bare} & {shape for (shape,) in bare}
-        delete = "DELETE FROM facts WHERE predicate = ? AND arguments = ?"
-        return (
-            database.executemany("DELETE FROM rules WHERE shape = ?", zip(shapes)).rowcount,
-            database.executemany(delete, _rows(program)).rowcount,
+        # A fact with a confidence or an origin is stored as a rule without a body.
+        query = "SELECT shape FROM rules WHERE text NOT LIKE '% :- %'"
+        if bodiless := {shape for (shape,) in self._database.execute(query)}:
+            shapes += bodiless.intersection(f"{atom}." for atom in program.stated())
+        run = self._database.executemany
+        return Change(
+            "removed",
+            run("DELETE FROM rules WHERE shape = ?", zip(shapes)).rowcount,
+            run("DELETE FROM facts WHERE predicate = ? AND arguments = ?", _rows(program)).rowcount,
         )
-
-
-@contextmanager
-def _transaction(path: Path, begin: str, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    with errors_in(os.fspath(path), FileError):
-        if not create and not path.exists():
-            raise FileError("there is no such store")
-        try:
-            with closing(sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None)) as database:
-                database.execute(begin)
-                _require_ours(database, create)
-                yield database
-                database.execute("COMMIT")
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            raise FileError(
-                f"this is not a rulescope store, or it cannot be used: {error}"
-            ) from error
-
-
-def _require_ours(database: sqlite3.Connection, create: bool) -> None:
-    owner, version, objects = (
-        database.execute(query).fetchone()[0]
-        for query in (
-            "PRAGMA application_id",
-            "PRAGMA user_version",
-            "SELECT count(*) FROM sqlite_master",
-        )
-    )
-    if create and (owner, version, objects) == (0, 0, 0):
-        for statement in _SCHEMA:
-            database.execute(statement)
-    elif owner != APPLICATION_ID:
-        raise FileError("this is not a rulescope store")
-    elif version != VERSION:
-        raise FileError(f"the store has format version {version}; upgrade rulescope")
-
-
-def _content(database: sqlite3.Connection, path: Path, *, one_fact_each: bool = False) -> Program:
-    name, empty = os.fspath(path), str(Origin())
-    rules = database.execute("SELECT origin, text FROM rules ORDER BY id")
-    text = "".join(
-        f"{rule}\n" if origin == empty else f"%@ {origin}\n{rule}\n" for origin, rule in rules
-    )
-    query = "SELECT predicate, arguments FROM facts " + "GROUP BY 1 " * one_fact_each + "ORDER BY 1"
-    tables = []
-    for predicate, rows in groupby(database.execute(query), key=lambda row: row[0]):
-        try:
-            listed = json.loads("[" + ",".join(arguments for _, arguments in rows) + "]")
-            tables.append(Facts(predicate, list(zip(*listed, strict=True)), name))
-        except (TypeError, ValueError):
-            raise FileError(f"the facts of {predicate!r} are damaged") from None
-    return parse_program(text, name) + Program((), tuple(tables))
 
 
 def _rows(program: Program) -> Iterator[tuple[str, str]]:
+    """Yield each plain fact as a row of the table `facts`."""
     return ((atom.predicate, _encode(atom.arguments)) for atom in program.stated())
 
 
 def _shape(clause: Clause) -> str:
+    """Return a rule's text without its confidence, and with its variables renamed in order."""
     named = [variable for variable in clause.variables if not variable.is_anonymous]
     renamed = clause.given({variable: Variable(f"V{at}") for at, variable in enumerate(named)})
     return str(Clause(renamed.head, renamed.body))

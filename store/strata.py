@@ -1,4 +1,4 @@
-"""The order in which predicates can be worked out."""
+"""Stratifies a program: finds the order in which its predicates can be computed."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from .clauses import Clause, spell
 
 
 def dependencies(clauses: Iterable[Clause]) -> "nx.DiGraph[str]":
-    """An edge leads from each head to the predicates of its body."""
+    """Return the graph with an edge from each head to each predicate of its body."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     for clause in clauses:
         graph.add_node(clause.head.predicate)
@@ -17,7 +17,10 @@ def dependencies(clauses: Iterable[Clause]) -> "nx.DiGraph[str]":
 
 
 def strata(clauses: Iterable[Clause]) -> list[list[Clause]]:
-    """Groups of mutually recursive rules, each after all that it reads."""
+    """Return the groups of mutually recursive rules, each after all the groups that it reads.
+
+    Raises RulesError if a predicate depends on its own negation.
+    """
     clauses = list(clauses)
     graph = dependencies(clauses)
     groups = nx.condensation(graph)
@@ -34,10 +37,12 @@ def strata(clauses: Iterable[Clause]) -> list[list[Clause]]:
 
 
 def is_recursive(clauses: Iterable[Clause]) -> bool:
+    """Tell whether any predicate depends on itself."""
     return not nx.is_directed_acyclic_graph(dependencies(clauses))
 
 
 def needed_for(predicates: Iterable[str], clauses: Iterable[Clause]) -> list[Clause]:
+    """Return the rules that these predicates depend on, their own included."""
     clauses, wanted = list(clauses), set(predicates)
     graph = dependencies(clauses)
     wanted.update(*(nx.descendants(graph, name) for name in list(wanted) if name in graph))

@@ -1,26 +1,26 @@
-"""Datalog definitions as sympy formulas. An atom is the Boolean symbol of its text."""
+"""Translates Datalog definitions to sympy formulas. An atom is the Boolean symbol of its text."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import count
 
 import sympy
 
 from ..core.errors import RulesError
 from .clauses import Argument, Atom, Clause, Comparison, Premise, Sum, Variable
-from .program import Program
 from .strata import is_recursive
 
 
-def to_sympy(program: Program) -> dict[sympy.Symbol, sympy.Basic]:
-    """Heads have the variables X1, X2, ... Those of a body alone, Y1, Y2, ..., mean "for some".
+def to_sympy(clauses: Sequence[Clause], facts: Iterable[Atom]) -> dict[sympy.Symbol, sympy.Basic]:
+    """Return each head with its formula. `facts` are the stored facts of those predicates.
 
-    A recursive chain rule stands for one application of itself.
+    Heads have the variables X1, X2, ... Those of a body alone, Y1, Y2, ..., mean "for some". A
+    recursive chain rule stands for one application of itself.
     """
-    if is_recursive(program.clauses) and not all(map(_is_chain, program.clauses)):
+    if is_recursive(clauses) and not all(map(_is_chain, clauses)):
         raise RulesError("a formula cannot hold recursion; only chain rules may be recursive here")
     bodies = defaultdict(list)
-    stated = [Clause(atom) for atom in program.stated() if atom.predicate in program.defined]
-    for clause in (*program.clauses, *stated):
+    for clause in (*clauses, *map(Clause, facts)):
         formal = tuple(Variable(f"X{at + 1}") for at in range(len(clause.head.arguments)))
         names: dict[Variable, Argument] = {}
         equalities: list[Premise] = []
@@ -40,6 +40,7 @@ def to_sympy(program: Program) -> dict[sympy.Symbol, sympy.Basic]:
 
 
 def _is_chain(clause: Clause) -> bool:
+    """Tell whether a rule has only positive atoms of at most two arguments."""
     return all(
         len(atom.arguments) <= 2 and not atom.negated for atom in (clause.head, *clause.atoms)
     )

@@ -1,79 +1,109 @@
-"""Rules against a model's answers and against the closure of a true theory.
+"""Measures rules against a model's answers and against the closure of a true theory.
 
 H is what the rules at or above a cutoff give, S the model's answers and C the truth's closure.
 Fidelity is |H & S| / |H | S|, soundness |H & C| / |H|, and completeness |H & C| / |C|.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import RulesError
 from .clauses import Atom, Clause
-from .database import Database
-from .domain import Domain, Keys, among
 from .program import Program
 from .relation import Relation
+from .semi_naive import Database
+from .triad_result import Triad, TriadRow, diagnose
+from .universe import HerbrandUniverse, Keys, among
 
 _MOST_CUTOFFS = 12
 _EXAMPLES = 10
-_HIGH = 0.9
-Answers = dict[str, Keys]  # sorted, for each predicate of the true theory
+Answers = dict[str, Keys]
+"""The sorted facts of each measured predicate."""
 
 
-@dataclass(frozen=True)
-class TriadRow:
-    """A share is None where it is undefined. `unsound` and `missed` hold the first few."""
+def sweep_cutoffs(
+    rules: Program,
+    facts: Program,
+    truth: Program | None,
+    effort: Effort,
+    *,
+    model_answers: Sequence[Atom] | None,
+    answer_cutoff: float,
+    queries: Sequence[Atom] | None,
+    cutoffs: Sequence[float] = (),
+    fixpoint: bool = False,
+    max_facts: int = limits.FACTS,
+) -> Triad:
+    """Measure the rules at each cutoff, by default at their own confidences.
 
-    cutoff: float
-    rules: int
-    answers: int
-    fidelity: float | None
-    soundness: float | None
-    completeness: float | None
-    diagnosis: str
-    unsound_count: int
-    unsound: tuple[str, ...]
-    missed_count: int
-    missed: tuple[str, ...]
+    `model_answers` are those that reached `answer_cutoff`. Without them there is no fidelity, and
+    without `truth` there is nothing else.
+    """
+    sets = _AnswerSets(rules, facts, truth, model_answers, queries, effort, max_facts)
+    cutoffs = cutoffs or sets.default_cutoffs()
+    return Triad(
+        rows=tuple(sets.measure(cutoff, fixpoint=fixpoint) for cutoff in cutoffs),
+        queries=None if queries is None else tuple(map(str, queries)),
+        answer_cutoff=None if model_answers is None else answer_cutoff,
+        fixpoint=fixpoint,
+    )
 
 
-class Judge:
-    """All three sets hold only facts of the `judged` predicates that fit some query."""
+def measured_predicates(rules: Program, truth: Program | None) -> dict[str, int]:
+    """Return the predicates whose answers count, with their arities: those the truth defines.
+
+    With no truth they are those that the rules define. If some rules have a confidence, the others
+    only define helpers.
+    """
+    weighted = {c.head.predicate for c in rules.clauses if c.body and c.confidence is not None}
+    names = truth.defined if truth else weighted or rules.defined
+    return {name: (truth or rules).arities[name] for name in sorted(names)}
+
+
+class _AnswerSets:
+    """Holds the sets S and C, and computes H for any cutoff.
+
+    All three hold only facts of the measured predicates that fit some query.
+    """
 
     def __init__(
         self,
         rules: Program,
         facts: Program,
         truth: Program | None,
-        *,
-        model: Sequence[Atom] | None,
+        model_answers: Sequence[Atom] | None,
         queries: Sequence[Atom] | None,
         effort: Effort,
         max_facts: int,
     ) -> None:
         if truth is not None and not truth.defined:
             raise RulesError("the true theory has no rules, so it defines nothing to judge")
-        said = Program.of_facts(model or (), "the model's answers")
-        everything = rules + facts + (truth or Program()) + said
+        predicted = Program.of_facts(model_answers or (), "the model's answers")
+        everything = rules + facts + (truth or Program()) + predicted
         self.rules, self.facts, self.queries = rules, facts, queries
         self.effort, self.max_facts = effort, max_facts
-        self.arities = {name: everything.arities[name] for name in judged(rules, truth)}
-        self.domain = Domain([everything], queries or ())
-        theory = truth and facts + truth
-        self.true = theory and self._answers(self._database(theory).close(theory.clauses).relations)
-        self.said = None if model is None else self._answers(self._database(said).relations)
+        self.arities = measured_predicates(rules, truth)
+        self.universe = HerbrandUniverse([everything], queries or ())
+        self.true: Answers | None = None
+        self.predicted: Answers | None = None
+        if truth is not None:
+            theory = facts + truth
+            self.true = self._answers(self._database(theory).close(theory.clauses).relations)
+        if model_answers is not None:
+            self.predicted = self._answers(self._database(predicted).relations)
 
-    def cutoffs(self) -> list[float]:
-        """The rules' own confidences, thinned out evenly if they are many."""
+    def default_cutoffs(self) -> list[float]:
+        """Return the rules' own confidences, thinned out evenly if they are many."""
         levels = sorted({c.weight for c in self.rules.clauses if c.head.predicate in self.arities})
         places = np.linspace(0, len(levels) - 1, min(len(levels), _MOST_CUTOFFS)).round()
         top = levels[-_MOST_CUTOFFS // 2 :]  # where the best cutoff usually lies
         return sorted({*(levels[int(place)] for place in places), *top}) or [0.0]
 
-    def row(self, cutoff: float, *, fixpoint: bool) -> TriadRow:
+    def measure(self, cutoff: float, *, fixpoint: bool) -> TriadRow:
+        """Compare the answers of the rules at or above `cutoff` with S and C."""
         kept = self.rules.at_least(cutoff)
         database = self._database(self.facts + kept)
         # Predicates with no facts of their own are helpers, which even one application needs.
@@ -81,20 +111,20 @@ class Judge:
         helpers = [c for c in kept.clauses if fixpoint or c.head.predicate not in given]
         database.close([*self.facts.clauses, *helpers])
         answering = [c for c in kept.clauses if c.head.predicate in self.arities]
-        ours = self._answers(database.applied_once(answering))
-        true = self.true or ours
-        unsound, missed = _without(ours, true), _without(true, ours)
-        right, fidelity = _size(ours) - _size(unsound), None
-        if self.said is not None:
-            shared = _size(ours) - _size(_without(ours, self.said))
-            fidelity = _share(shared, _size(ours) + _size(self.said) - shared)
-        shares = fidelity, _share(right, _size(ours)), _share(right, _size(true))
+        derived = self._answers(database.apply_once(answering))
+        true = self.true or derived
+        unsound, missed = _without(derived, true), _without(true, derived)
+        right, fidelity = _size(derived) - _size(unsound), None
+        if self.predicted is not None:
+            shared = _size(derived) - _size(_without(derived, self.predicted))
+            fidelity = _share(shared, _size(derived) + _size(self.predicted) - shared)
+        shares = fidelity, _share(right, _size(derived)), _share(right, _size(true))
         if self.true is None:
             shares = fidelity, None, None
         return TriadRow(
             cutoff,
             len(kept.clauses),
-            _size(ours),
+            _size(derived),
             *shares,
             diagnose(*shares) if self.true else "",
             _size(unsound),
@@ -104,57 +134,33 @@ class Judge:
         )
 
     def _database(self, program: Program) -> Database:
-        return Database(program, self.domain, self.effort, self.max_facts)
+        return Database(program, self.universe, self.effort, self.max_facts)
 
     def _answers(self, relations: Mapping[str, Relation]) -> Answers:
+        """Return the facts of these relations that count as answers."""
         answers = {}
         for name, arity in self.arities.items():
-            relation = relations.get(name) or Relation(self.domain, arity)
+            relation = relations.get(name) or Relation(self.universe, arity)
             if self.queries is not None:
-                relation = self._asked(
+                relation = self._matching(
                     name, relation, (q for q in self.queries if q.predicate == name)
                 )
             answers[name] = relation.keys()
         return answers
 
-    def _asked(self, name: str, relation: Relation, queries: Iterable[Atom]) -> Relation:
+    def _matching(self, name: str, relation: Relation, queries: Iterable[Atom]) -> Relation:
+        """Return the facts of a relation that fit any of the queries."""
         database = self._database(Program())
         database.relations[name] = relation
-        asked = database.applied_once(Clause(query, (query,)) for query in queries)
-        return asked.get(name) or Relation(self.domain, relation.arity)
+        matches = database.apply_once(Clause(query, (query,)) for query in queries)
+        return matches.get(name) or Relation(self.universe, relation.arity)
 
     def _examples(self, answers: Answers) -> tuple[str, ...]:
+        """Return the first few answers as text."""
         atoms = (
-            self.domain.atoms(p, keys[:_EXAMPLES], self.arities[p]) for p, keys in answers.items()
+            self.universe.atoms(p, keys[:_EXAMPLES], self.arities[p]) for p, keys in answers.items()
         )
         return tuple(str(atom) for some in atoms for atom in some)[:_EXAMPLES]
-
-
-def judged(rules: Program, truth: Program | None) -> list[str]:
-    """The predicates whose answers count. With no truth, rules without a confidence are helpers."""
-    weighted = {c.head.predicate for c in rules.clauses if c.body and c.confidence is not None}
-    return sorted(truth.defined if truth else weighted or rules.defined)
-
-
-def diagnose(fidelity: float | None, soundness: float | None, completeness: float | None) -> str:
-    if soundness is None:
-        return "the rules give no answers"
-    is_sound, is_complete = soundness >= _HIGH, completeness is None or completeness >= _HIGH
-    is_faithful = fidelity is not None and fidelity >= _HIGH
-    if is_sound and not is_complete:
-        return "a cautious partial theory"
-    if is_sound and fidelity is None:
-        return "the rules are right"
-    if is_sound:
-        both = "the model is right and the rules capture it"
-        return both if is_faithful else "the rules are right, but they are not the model's"
-    if is_faithful:
-        return "faithfully wrong: the model is at fault"
-    return (
-        "too many rules: raise the cutoff"
-        if is_complete
-        else "the rules are unsound and incomplete"
-    )
 
 
 def _without(answers: Answers, others: Answers) -> Answers:

@@ -1,10 +1,13 @@
-"""Making two atoms equal."""
+"""Unifies atoms."""
 
 from .clauses import Argument, Atom, Variable
 
 
 def unifier(first: Atom, second: Atom) -> dict[Variable, Argument] | None:
-    """The least values that do it, or None. The atoms share no variable."""
+    """Return the most general substitution that makes two atoms equal, or None if none does.
+
+    The atoms must share no variable.
+    """
     if first.predicate != second.predicate:
         return None
     values: dict[Variable, Argument] = {}

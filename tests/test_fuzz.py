@@ -12,7 +12,7 @@ import pytest
 import rulescope as rs
 from rulescope.api.inputs.boxes import Ranges
 from rulescope.api.inputs.class_names import read_class_names
-from rulescope.api.inputs.fact_tables import parse_queries, scored_answers
+from rulescope.api.inputs.fact_tables import parse_queries, read_scored_answers
 from rulescope.files.labelled import parse_labelled
 from rulescope.files.tables import Reading
 from rulescope.files.triples import parse_triples
@@ -99,7 +99,7 @@ PARSERS = {
     "queries": ("grand(ann, _)\nbob,grand\ncleo\n", lambda text: parse_queries(text, {"grand": 2})),
     "scores": (
         'answer,score\n"grand(ann, cleo)",0.9\n"grand(a, b)",0\n',
-        lambda text: scored_answers(written(text, "s.csv"), ["grand"], None, None),
+        lambda text: read_scored_answers(written(text, "s.csv"), ["grand"], Reading()),
     ),
     "facts": (TABLE.replace("\n,", "\n7,"), lambda text: rs.load_program(written(text, "f.csv"))),
     "table": (TABLE, lambda text: rs.predict(RULES, written(text, "t.csv"))),

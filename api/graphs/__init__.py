@@ -1,1 +1,1 @@
-"""The `graph` commands."""
+"""Implements the `graph` commands."""

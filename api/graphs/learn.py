@@ -1,4 +1,4 @@
-"""`graph learn`: triples in, a link predictor out."""
+"""Implements `graph learn`, which trains a link predictor on triples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,20 +7,55 @@ from typing import Any
 from ...core import limits
 from ...core.choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
 from ...core.effort import Effort, Progress, StopReason
-from ...core.errors import DataError, OptionError, warn
+from ...core.errors import DataError, OptionError
 from ...core.figures import counted
-from ...extraction.chains.learning import USUAL_LENGTH, learn_attention, learn_weighted
+from ...extraction.chains.learning import (
+    USUAL_LENGTH,
+    learn_attention,
+    learn_weighted,
+    validation_facts,
+)
 from ...files.output import require_writable
 from ...files.paths import FilePath
-from ...neural.chains.attention import Architecture
-from ...neural.chains.graph import UNKNOWN, Graph, Indices, Triple
-from ..inputs.triples import Triples, as_sources, read_triples
+from ...neural.chains.graph import Graph
+from ...neural.chains.neural_lp_drum import Architecture
+from ..inputs.triples import Triples, as_triple_sources, read_triples
 from .model import GraphModel, as_names, relation_number
 
 
 @dataclass(frozen=True, kw_only=True)
 class GraphTraining:
-    """`mrr_by_length` is what a length was chosen by, so it is no estimate of quality."""
+    """Holds a model from `learn_graph`, and what it was learned from.
+
+    Attributes
+    ----------
+    model : GraphModel
+        The link predictor.
+    method : str
+        "weighted", "neural-lp" or "drum".
+    length : int
+        The most steps in a rule.
+    relations : int
+        How many relations were learned.
+    entities, facts : int
+        The size of the graph.
+    bodies : int
+        How many rule bodies the model weighs.
+    mrr_by_length : dict of int to float
+        The MRR on held-out facts of each length that was tried. The length was chosen by it, so it
+        is no estimate of quality.
+    stop_reason : str
+        "finished", "time limit" or "interrupted".
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> triples = [(f"p{n}", "parent", f"c{n}") for n in range(6)]
+    >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
+    >>> training = rs.learn_graph(triples, length=1)
+    >>> training.relations, training.entities, training.facts
+    (2, 12, 11)
+    """
 
     model: GraphModel = field(repr=False)
     method: str
@@ -33,7 +68,19 @@ class GraphTraining:
     stop_reason: StopReason
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as `--json` prints it.
+
+        Returns
+        -------
+        dict
+            Every attribute but `model`.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.learn_graph([("ann", "knows", "bob")], length=1).to_dict()["method"]
+        'weighted'
+        """
         return {name: value for name, value in vars(self).items() if name != "model"}
 
     def __str__(self) -> str:
@@ -65,7 +112,60 @@ def learn_graph(
     progress: Progress | None = None,
     encoding: str | None = None,
 ) -> GraphTraining:
-    """Learn to predict the links of these relations, or of all, from chains of the others."""
+    """Learn to predict the links of a knowledge graph from chains of its relations.
+
+    Parameters
+    ----------
+    *triples : str, path, DataFrame or iterable of rows
+        The graph, as rows of head, relation and tail.
+    method : {"weighted", "neural-lp", "drum"}, default "weighted"
+        Counted rules with learned weights, or one of two attention networks.
+    valid : str, path, DataFrame or iterable of rows, optional
+        Further true triples, by which "weighted" chooses its length and a network stops early.
+    relations : sequence of str, optional
+        The relations to learn. By default, all.
+    length : int, optional
+        The most steps in a rule, from 1 to 8. By default a network takes 2, and "weighted" chooses.
+    rank : int, optional
+        The number of DRUM's chains. By default, 4.
+    output : str or path, optional
+        A file to save the model and its graph in.
+    seed : int, default 0
+        One seed gives one result.
+    jobs : int, optional
+        How many cores to use. By default, all.
+    scheduler : str, optional
+        The address of a Dask cluster to send the work to.
+    time_limit : float, optional
+        Stop after this many seconds.
+    progress : callable, optional
+        Called with the share of the work that is done and a few words on its state.
+    encoding : str, optional
+        The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns
+    -------
+    GraphTraining
+        With the link predictor as `model`. After a time limit, it is the best one so far.
+
+    Raises
+    ------
+    DataError, FileError
+        If the triples cannot be read or there are none, or `output` cannot be written.
+    OptionError
+        If an option is out of range or names a relation that the graph lacks.
+    LimitError
+        If the graph has too many paths of the given length to count.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> triples = [(f"p{n}", "parent", f"c{n}") for n in range(6)]
+    >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
+    >>> print(rs.learn_graph(triples, relations=["child"], length=1))
+    Learned 1 relation by weighted, from 11 facts about 12 entities.
+    The model weighs 1 bodies of up to 1 step.
+    """
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
     )
@@ -74,21 +174,24 @@ def learn_graph(
     require_range("--rank", rank, 1, limits.RANK)
     if rank is not None and method != "drum":
         raise OptionError("--rank is an option of --method drum")
-    sources = [source for given in triples for source in as_sources(given)]
+    sources = [source for given in triples for source in as_triple_sources(given)]
     if output is not None:
-        require_writable(output, inputs=[*sources, *as_sources(valid)])
+        require_writable(output, inputs=[*sources, *as_triple_sources(valid)])
     if not (facts := read_triples(sources, encoding)):
         raise DataError("there are no triples to learn from")
     graph = Graph.of(facts)
     chosen = sorted({relation_number(name, graph) for name in as_names(relations)})
     chosen = chosen or list(range(len(graph.relations)))
-    held_out = _held_out(graph, facts, read_triples(as_sources(valid), encoding))
+    held_out = validation_facts(graph, facts, read_triples(as_triple_sources(valid), encoding))
     if method == "weighted":
         predictor, mrr = learn_weighted(graph, chosen, held_out, length, effort)
     else:
-        chains = 1 if method == "neural-lp" else rank or DEFAULT_RANK
-        shape = length or USUAL_LENGTH, graph.operator_count, chains, method == "neural-lp"
-        predictor, mrr = learn_attention(graph, chosen, held_out, Architecture(*shape), effort), {}
+        shape = length or USUAL_LENGTH, graph.operator_count
+        if method == "neural-lp":
+            architecture = Architecture.neural_lp(*shape)
+        else:
+            architecture = Architecture.drum(*shape, rank or DEFAULT_RANK)
+        predictor, mrr = learn_attention(graph, chosen, held_out, architecture, effort), {}
     model = GraphModel(predictor, output)
     if output is not None:
         model.save(output)
@@ -99,19 +202,7 @@ def learn_graph(
         relations=len(chosen),
         entities=graph.size,
         facts=len(graph.facts),
-        bodies=sum(head.rules.body_count for head in predictor.heads.values()),
+        bodies=sum(learned.rules.body_count for learned in predictor.learned.values()),
         mrr_by_length=mrr,
         stop_reason=effort.stop_reason,
     )
-
-
-def _held_out(graph: Graph, facts: list[Triple], valid: list[Triple]) -> Indices:
-    """A fact that the graph holds could be answered by its own edge, and so validates nothing."""
-    fresh = set(valid).difference(facts)
-    if repeated := len(set(valid)) - len(fresh):
-        warn(f"left out {counted(repeated, 'fact')} of --valid that the graph holds too")
-    numbered = graph.numbered(sorted(fresh))
-    usable: Indices = numbered[(numbered != UNKNOWN).all(axis=1)]
-    if fresh and not len(usable):
-        warn("every fact of --valid has a name that the graph lacks")
-    return usable

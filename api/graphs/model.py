@@ -1,69 +1,97 @@
-"""A link predictor as users hold it."""
+"""Defines `GraphModel`, whose methods implement `graph rules`, `rank` and `predict`."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from ...core.choices import ANSWER_CUTOFF, TOP_ANSWERS
+from ...core import limits
+from ...core.choices import (
+    ANSWER_CUTOFF,
+    FAITHFUL_RULES,
+    HEAVIEST_RULES,
+    TOP_ANSWERS,
+    require_range,
+)
 from ...core.effort import Effort, Progress
-from ...core.errors import DataError, OptionError, listing, suggestion, warn
-from ...core.figures import counted
-from ...extraction.chains.answers import Answers, answer, parse_query
-from ...extraction.chains.clauses import RuleWriter
+from ...core.errors import OptionError, errors_in, suggestion
+from ...extraction.chains.answers import Answers, answer_query, parse_query
 from ...extraction.chains.predictor import Predictor
-from ...extraction.chains.ranking import filtered_ranks
+from ...extraction.chains.ranking import Ranking, rank_facts
 from ...extraction.chains.rules import GraphRules, read_rules
 from ...files.output import require_writable, write
 from ...files.paths import FilePath
-from ...neural.chains.graph import UNKNOWN, Graph
-from ...store.clauses import Atom, Origin
-from ...store.program import Program
-from ..inputs.triples import Triples, as_sources, read_triples
+from ...neural.chains.graph import Graph
+from ...store.clauses import Origin
+from ..inputs.triples import Triples, as_triple_sources, read_triples
 from . import saved
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ranking:
-    """`misses` counts the facts with a name that the model's graph lacks."""
-
-    mrr: float
-    hits1: float
-    hits3: float
-    hits10: float
-    facts: int
-    misses: int
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return asdict(self)
-
-    def __str__(self) -> str:
-        lines = [
-            f"MRR {self.mrr:.3f}, hits@1 {self.hits1:.3f}, hits@3 {self.hits3:.3f}, "
-            f"hits@10 {self.hits10:.3f}",
-            f"Measured on {counted(self.facts, 'fact')} in both directions, filtered, "
-            "with ties at their average rank.",
-        ]
-        if self.misses:
-            lines.append(f"Counted as misses: {counted(self.misses, 'fact')} with an unknown name.")
-        return "\n".join(lines)
-
-
 class GraphModel:
-    """From `learn_graph` or `GraphModel.load`. It holds its graph."""
+    """Predicts the links of a knowledge graph, and gives the chain rules behind its predictions.
+
+    Get one from `learn_graph` or `GraphModel.load`. It holds the graph that it was trained on, and
+    has no public attributes.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> triples = [(f"p{n}", "parent", f"c{n}") for n in range(6)]
+    >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
+    >>> model = rs.learn_graph(triples, relations=["child"], length=1).model
+    >>> model
+    <GraphModel: weighted, 1 relations>
+    """
 
     def __init__(self, predictor: Predictor, path: FilePath | None = None) -> None:
         self._predictor, self._path = predictor, path
 
     @classmethod
     def load(cls, path: FilePath) -> "GraphModel":
+        """Open a saved model.
+
+        Parameters
+        ----------
+        path : str or path
+            A file from `save` or `learn_graph`.
+
+        Returns
+        -------
+        GraphModel
+
+        Raises
+        ------
+        FileError
+            If the file cannot be read.
+        ModelError
+            If it is not a graph model, is damaged, or has a later format version.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> _ = rs.learn_graph([("ann", "knows", "bob")], length=1, output="knows.npz")
+        >>> rs.GraphModel.load("knows.npz")
+        <GraphModel: weighted, 1 relations>
+        """
         return cls(saved.load(path), path)
 
     def save(self, path: FilePath) -> None:
+        """Write the model and its graph to one npz file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Raises
+        ------
+        FileError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.learn_graph([("ann", "knows", "bob")], length=1).model.save("knows.npz")
+        """
         saved.save(self._predictor, path)
 
     def rules(
@@ -81,14 +109,69 @@ class GraphModel:
         time_limit: float | None = None,
         progress: Progress | None = None,
     ) -> GraphRules:
-        """Each relation's heaviest rules, or the few that give the model's answers best."""
+        """Read the model's rules as Datalog, and measure how well they give its answers.
+
+        Parameters
+        ----------
+        relations : sequence of str, optional
+            The relations whose rules to read. By default, all that were learned.
+        faithful : bool, default False
+            Choose the few rules that give the model's answers best, instead of the heaviest.
+        cutoff : float, default 0
+            Leave out the rules of lower confidence.
+        max_rules : int, optional
+            The most rules for each relation. By default 1,000, or 20 with `faithful`.
+        answer_cutoff : float, default 0.1
+            The probability that an answer of the model must reach.
+        output : str or path, optional
+            A Datalog file to write the rules to.
+        seed : int, default 0
+            One seed gives one result.
+        jobs : int, optional
+            How many cores to use. By default, all.
+        scheduler : str, optional
+            The address of a Dask cluster to send the work to.
+        time_limit : float, optional
+            Stop after this many seconds.
+        progress : callable, optional
+            Called with the share of the work that is done and a few words on its state.
+
+        Returns
+        -------
+        GraphRules
+            The rules as `program`, with their `fidelity` and their share of the model's confidence
+            as `mass`.
+
+        Raises
+        ------
+        OptionError
+            If an option is out of range or names a relation that was not learned.
+        FileError
+            If `output` cannot be written.
+        LimitError
+            If `time_limit` is reached.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> triples = [(f"p{n}", "parent", f"c{n}") for n in range(6)]
+        >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
+        >>> model = rs.learn_graph(triples, relations=["child"], length=1).model
+        >>> (rule,) = model.rules(faithful=True).program.clauses
+        >>> print(rule.head, ":-", *rule.body)
+        child(X, Y) :- parent(Y, X)
+        """
         if output is not None:
             require_writable(output, inputs=[self._path])
+        if max_rules is None:
+            max_rules = FAITHFUL_RULES if faithful else HEAVIEST_RULES
+        require_range("--max-rules", max_rules, 1, limits.LISTED_RULES)
+        require_range("--answer-cutoff", answer_cutoff, 0, 1)
         model = self._predictor
         result = read_rules(
             model,
-            sorted({*map(self._learned, as_names(relations))} or model.heads),
-            Origin((self._path and Path(self._path).name) or None, model.method),
+            sorted({*map(self._learned_relation, as_names(relations))} or model.learned),
+            Origin(Path(self._path).name if self._path else None, model.method),
             Effort(
                 seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
             ),
@@ -104,78 +187,104 @@ class GraphModel:
     def rank(
         self, test: Triples, *, known: Triples | None = None, encoding: str | None = None
     ) -> Ranking:
-        """Other answers in the graph, in `test` or in `known` do not count against a fact."""
-        model, graph = self._predictor, self._predictor.graph
-        asked = graph.numbered(dict.fromkeys(read_triples(as_sources(test), encoding)))
-        others = graph.numbered(read_triples(as_sources(known), encoding))
-        is_skipped = ~np.isin(asked[:, 1], [UNKNOWN, *model.heads])
-        if is_skipped.all():
-            learned = listing(graph.relations[relation] for relation in model.heads)
-            source = os.fspath(test) if isinstance(test, str | os.PathLike) else None
-            raise DataError(f"no fact is about what the model learned: {learned}", source=source)
-        if skipped := np.count_nonzero(is_skipped):
-            warn(f"left out {counted(int(skipped), 'fact')} of relations that were not learned")
-        asked = asked[~is_skipped]
-        ranks = filtered_ranks(graph, model.scores, asked, others)
-        return Ranking(
-            mrr=float(np.mean(1 / ranks)),
-            hits1=float(np.mean(ranks <= 1)),
-            hits3=float(np.mean(ranks <= 3)),
-            hits10=float(np.mean(ranks <= 10)),
-            facts=len(asked),
-            misses=int(np.isinf(ranks).sum()) // 2,
-        )
+        """Rank the head and the tail of each test fact among all entities.
+
+        Other answers in the graph, in `test` or in `known` do not count against a fact.
+
+        Parameters
+        ----------
+        test : str, path, DataFrame or iterable of rows
+            True triples. Those of relations that were not learned are left out, with a warning.
+        known : str, path, DataFrame, iterable of rows or list of paths, optional
+            Other true triples.
+        encoding : str, optional
+            The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+
+        Returns
+        -------
+        Ranking
+            With `mrr`, `hits1`, `hits3` and `hits10`. A fact with an unknown name is a miss.
+
+        Raises
+        ------
+        DataError, FileError
+            If the triples cannot be read, or none is about a relation that was learned.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> triples = [(f"p{n}", "parent", f"c{n}") for n in range(6)]
+        >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
+        >>> model = rs.learn_graph(triples, relations=["child"], length=1).model
+        >>> model.rank([("c5", "child", "p5")]).mrr
+        1.0
+        """
+        asked = read_triples(as_triple_sources(test), encoding)
+        others = read_triples(as_triple_sources(known), encoding)
+        with errors_in(os.fspath(test) if isinstance(test, str | os.PathLike) else None):
+            return rank_facts(self._predictor, asked, others)
 
     def predict(self, query: str, *, top: int = TOP_ANSWERS, new: bool = False) -> Answers:
-        """For `r(a, X)`, `r(X, b)` or `r(a, b)`. `new` leaves out what the graph holds."""
+        """Return the best answers to a query, with the rules and paths behind them.
+
+        Parameters
+        ----------
+        query : str
+            "r(a, X)", "r(X, b)" or "r(a, b)". A name that the graph has needs no quotes.
+        top : int, default 5
+            How many answers to give.
+        new : bool, default False
+            Leave out the facts that the graph holds.
+
+        Returns
+        -------
+        Answers
+            Its `answers` each have an `atom`, a `score`, a `probability` and `reasons`.
+
+        Raises
+        ------
+        OptionError
+            If the query is malformed, or names an unknown entity or a relation that was not
+            learned.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> triples = [(f"p{n}", "parent", f"c{n}") for n in range(6)]
+        >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
+        >>> model = rs.learn_graph(triples, relations=["child"], length=1).model
+        >>> (best,) = model.predict("child(c5, X)").answers
+        >>> best.atom, best.reasons[0].paths
+        ('child(c5, p5)', (('parent(p5, c5)',),))
+        """
         if top < 1:
             raise OptionError(f"--top must be 1 or more, not {top}")
         relation, head, tail = parse_query(query, self._predictor.graph)
-        return answer(self._predictor, self._learned(relation), head, tail, top, new)
+        return answer_query(self._predictor, self._learned_relation(relation), head, tail, top, new)
 
-    def _learned(self, name: str) -> int:
+    def _learned_relation(self, name: str) -> int:
+        """Return a relation's number, or raise OptionError if it was not learned."""
         relation = relation_number(name, self._predictor.graph)
-        if relation not in self._predictor.heads:
+        if relation not in self._predictor.learned:
             raise OptionError(f"the model was not trained for the relation {name!r}")
         return relation
 
     def __repr__(self) -> str:
-        return f"<GraphModel: {self._predictor.method}, {len(self._predictor.heads)} relations>"
+        return f"<GraphModel: {self._predictor.method}, {len(self._predictor.learned)} relations>"
 
 
-def answers_on(
-    model: GraphModel, facts: Program, predicates: Iterable[str], cutoff: float
-) -> list[Atom] | None:
-    """What the model says when it is run on these facts. None if it learned no such predicate."""
-    predictor, names = model._predictor, model._predictor.graph.relations
-    asked = [r for r in predictor.heads if names[r] in predicates]
-    triples = [
-        (str(atom.arguments[0]), atom.predicate, str(atom.arguments[1]))
-        for atom in facts.stated()
-        if len(atom.arguments) == 2 and atom.predicate in names
-    ]
-    predictor = replace(predictor, graph=Graph.of(triples, names))
-    writer, everyone = RuleWriter(predictor.graph), np.arange(predictor.graph.size)
-    said = [
-        writer.fact(2 * relation, pair)
-        for relation in asked
-        for pair in predictor.answers(relation, everyone, cutoff).tolist()
-    ]
-    return said if asked else None
-
-
-def graph_of(model: GraphModel) -> Program:
-    """The facts that it was trained on."""
-    graph = model._predictor.graph
-    writer = RuleWriter(graph)
-    return Program.of_facts(writer.fact(2 * r, (x, y)) for x, r, y in graph.facts.tolist())
+def predictor_of(model: GraphModel) -> Predictor:
+    """Return the predictor inside a model, which is no part of the public API."""
+    return model._predictor
 
 
 def relation_number(name: str, graph: Graph) -> int:
+    """Return a relation's number, or raise OptionError if the graph lacks it."""
     if name not in graph.relations:
         raise OptionError(f"the graph has no relation {name!r}{suggestion(name, graph.relations)}")
     return graph.relations.index(name)
 
 
 def as_names(names: str | Sequence[str]) -> Sequence[str]:
+    """Return one name, or several, as a sequence."""
     return [names] if isinstance(names, str) else names

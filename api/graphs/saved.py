@@ -1,4 +1,4 @@
-"""A link predictor and its graph as one npz file. `docs/graphs.md` describes the format."""
+"""Saves a link predictor and its graph as one npz file, in the format of `docs/graphs.md`."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core import limits
 from ...extraction.chains.calibration import Calibration
-from ...extraction.chains.predictor import Head, Predictor
+from ...extraction.chains.predictor import Predictor, RelationModel
 from ...extraction.chains.unroll import Unrolled
 from ...extraction.chains.weighted import Weighted
 from ...files.npz import Arrays, reading_npz, write_npz
@@ -19,9 +19,10 @@ _NO_STEP = -1
 
 
 def save(model: Predictor, path: FilePath) -> None:
+    """Write the model, whole or not at all."""
     arrays: dict[str, Any] = {"facts": model.graph.facts}
-    for relation, head in model.heads.items():
-        if isinstance(rules := head.rules, Unrolled):
+    for relation, learned in model.learned.items():
+        if isinstance(rules := learned.rules, Unrolled):
             parts = {"operators": rules.attention.operators, "memory": rules.attention.memory}
         else:
             padded = [body + (_NO_STEP,) * (rules.length - len(body)) for body in rules.listed]
@@ -32,32 +33,34 @@ def save(model: Predictor, path: FilePath) -> None:
         "entities": model.graph.entities,
         "relations": model.graph.relations,
         "heads": [
-            {"relation": r, "irreflexive": head.is_irreflexive, **head.calibration._asdict()}
-            for r, head in model.heads.items()
+            {"relation": r, "irreflexive": entry.is_irreflexive, **entry.calibration._asdict()}
+            for r, entry in model.learned.items()
         ],
     }
     write_npz(path, _KIND, _VERSION, header, arrays)
 
 
 def load(path: FilePath) -> Predictor:
+    """Read a model, and raise ModelError if the file is not one or is damaged."""
     with reading_npz(path, _KIND, _VERSION) as (header, arrays):
         entities, relations = (tuple(map(str, header[key])) for key in ("entities", "relations"))
         graph = Graph(entities, relations, arrays["facts"].astype(np.int64).reshape(-1, 3))
         _require(graph.facts >= 0, graph.facts < [graph.size, len(relations), graph.size])
-        heads = {
-            range(len(relations)).index(head["relation"]): Head(
-                _rules(arrays, head["relation"], graph.operator_count),
-                bool(head["irreflexive"]),
-                Calibration(float(head["slope"]), float(head["offset"])),
+        learned = {
+            range(len(relations)).index(entry["relation"]): RelationModel(
+                _load_rules(arrays, entry["relation"], graph.operator_count),
+                bool(entry["irreflexive"]),
+                Calibration(float(entry["slope"]), float(entry["offset"])),
             )
-            for head in header["heads"]
+            for entry in header["heads"]
         }
-        model = Predictor(graph, str(header["method"]), heads)
+        model = Predictor(graph, str(header["method"]), learned)
         _require(model.length <= limits.RULE_LENGTH)
         return model
 
 
-def _rules(arrays: Arrays, relation: int, operators: int) -> Unrolled | Weighted:
+def _load_rules(arrays: Arrays, relation: int, operators: int) -> Unrolled | Weighted:
+    """Return one relation's rules, of whichever kind the arrays hold."""
     if f"weights_{relation}" in arrays:
         bodies, weights = arrays[f"bodies_{relation}"].astype(int), arrays[f"weights_{relation}"]
         _require(weights.shape == (len(bodies),), weights >= 0, bodies < operators)
@@ -70,6 +73,7 @@ def _rules(arrays: Arrays, relation: int, operators: int) -> Unrolled | Weighted
     return Unrolled(attention)
 
 
-def _require(*facts: Any) -> None:
-    if not all(map(np.all, facts)):
+def _require(*conditions: Any) -> None:
+    """Raise ValueError, which is reported as damage, unless every condition holds everywhere."""
+    if not all(map(np.all, conditions)):
         raise ValueError("the arrays do not fit each other")

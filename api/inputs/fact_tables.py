@@ -1,4 +1,4 @@
-"""Facts, scored answers and queries from tables and files of triples."""
+"""Reads facts, scored answers and queries from tables and files of triples."""
 
 import os
 import re
@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from ...core.choices import DecimalMark
 from ...core.errors import DataError, RulescopeError, errors_in, listing, suggestion
 from ...files.paths import FilePath
 from ...files.tables import FileTable, Reading, read_whole
@@ -16,7 +15,7 @@ from ...files.text import read_text
 from ...files.triples import parse_triples, records, triple_columns
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
-from ...store.clauses import Atom, Constant, Variable, name_as_constant, number
+from ...store.clauses import Atom, Constant, Variable, canonical_number, name_as_constant
 from ...store.from_rules import NUMBER, ROW, TEXT
 from ...store.parser import parse_atom
 from ...store.program import Facts, Program
@@ -24,47 +23,53 @@ from ...store.program import Facts, Program
 _ATOM_COLUMNS = ("answer", "atom", "fact")
 
 
-def facts_in(
-    path: FilePath, program: Program, encoding: str | None, decimal: DecimalMark | None
-) -> Program:
-    """Triples; else the cells that exported rules ask for; else facts named after the file."""
+def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
+    """Return the facts of a table, in the form that `program` asks for.
+
+    Triples give `relation(head, tail)`. Beside exported rules, a table gives the cells they read.
+    Any other table gives a fact for each row, of the predicate that the file is named after.
+    """
     name, stem = os.fspath(path), Path(path).stem
     named = [p for p in program.arities if loose_name(p) == loose_name(stem)]
     cells = _cells_read_by(program)
     with errors_in(name):
         if Path(path).suffix.lower() in (".csv", ".xlsx", ".parquet") or named or cells:
             table = (
-                FileTable(path, Reading(encoding, decimal))
-                if _has_header(path, program, encoding)
-                else None
+                FileTable(path, reading) if _has_header(path, program, reading.encoding) else None
             )
             if table and (named or cells or not triple_columns(table.columns)):
                 if (cells or ROW in program.arities) and not named:
-                    return _rows(table, cells)
+                    return _cell_facts(table, cells)
                 predicate = stem if stem in named or not named else named[0]
-                return Program((), (Facts(predicate, _columns(table, table.columns), name),))
+                return Program(
+                    (), (Facts(predicate, _constant_columns(table, table.columns), name),)
+                )
             if table and (order := triple_columns(table.columns)):
-                frame = _complete(table, {table.columns[at]: Category for at in order})
-                return _graph(frame.to_numpy().tolist(), name)
-        return _graph(parse_triples(read_text(path, encoding)), name)
+                frame = _read_without_gaps(table, {table.columns[at]: Category for at in order})
+                return _triple_facts(frame.to_numpy().tolist(), name)
+        return _triple_facts(parse_triples(read_text(path, reading.encoding)), name)
 
 
-def scored_answers(
-    path: FilePath, predicates: Sequence[str], encoding: str | None, decimal: DecimalMark | None
+def read_scored_answers(
+    path: FilePath, predicates: Sequence[str], reading: Reading
 ) -> list[tuple[Atom, float]]:
-    """A `score` column, and an `answer` column of atoms or else the arguments with a `relation`."""
-    table = FileTable(path, Reading(encoding, decimal))
+    """Return a model's answers with their scores.
+
+    The table has a `score` column, and either an `answer` column of atoms or a column for each
+    argument. It needs a `relation` column unless there is only one predicate.
+    """
+    table = FileTable(path, reading)
     with errors_in(table.name):
         (score,) = match_columns(["score"], table.columns, needed_by="the model's answers")
         others = [column for column in table.columns if column != score]
         others = [c for c in others if loose_name(c) in _ATOM_COLUMNS][:1] or others
         loose = list(map(loose_name, others))
-        scores = _complete(table, {score: Number})[score].tolist()
+        scores = _read_without_gaps(table, {score: Number})[score].tolist()
         order = triple_columns(others)
-        columns = _columns(table, [others[at] for at in order] if order else others)
+        columns = _constant_columns(table, [others[at] for at in order] if order else others)
         rows = list(zip(*columns, strict=True))
         if loose and loose[0] in _ATOM_COLUMNS:
-            atoms = [_ground(str(text)) for (text,) in rows]
+            atoms = [_parse_fact(str(text)) for (text,) in rows]
         elif order or {"relation", "predicate"}.intersection(loose):
             at = 1 if order else loose.index("relation" if "relation" in loose else "predicate")
             atoms = [Atom(str(row[at]), row[:at] + row[at + 1 :]) for row in rows]
@@ -78,7 +83,7 @@ def scored_answers(
 
 
 def parse_queries(text: str, arities: Mapping[str, int]) -> list[Atom]:
-    """A line is an atom, a first argument, or that and a predicate."""
+    """Parse one query from each line: an atom, a first argument, or that and a predicate."""
     queries: list[Atom] = []
     lines = text.split("\n")
     for line, cells in records(text):
@@ -109,14 +114,17 @@ def _is_heading(cells: list[str]) -> bool:
     return loose_name(cells[0]) in ("query", "queries", "entity", "head", "subject")
 
 
-def _ground(text: str) -> Atom:
+def _parse_fact(text: str) -> Atom:
     if (atom := parse_atom(text)).variables:
         raise DataError(f"the answer {atom} holds a variable")
     return atom
 
 
 def _has_header(path: FilePath, program: Program, encoding: str | None) -> bool:
-    """Not so if the middle field of the first line is a relation that is used, or that recurs."""
+    """Tell whether a table begins with a header, and not with a triple.
+
+    The first line is a triple if a middle field is a predicate of the program, or its own recurs.
+    """
     if Path(path).suffix.lower() in (".xlsx", ".parquet"):
         return True
     lines = [cells for _, cells in records(read_text(path, encoding)[:100_000].rpartition("\n")[0])]
@@ -129,12 +137,13 @@ def _has_header(path: FilePath, program: Program, encoding: str | None) -> bool:
     )
 
 
-def _graph(triples: Sequence[Sequence[str]], source: str) -> Program:
+def _triple_facts(triples: Sequence[Sequence[str]], source: str) -> Program:
     atoms = (Atom(r, (name_as_constant(h), name_as_constant(t))) for h, r, t in triples)
     return Program.of_facts(atoms, source)
 
 
-def _complete(table: FileTable, kinds: Mapping[str, type[Feature]]) -> pd.DataFrame:
+def _read_without_gaps(table: FileTable, kinds: Mapping[str, type[Feature]]) -> pd.DataFrame:
+    """Read these columns, and raise DataError if a cell is empty."""
     frame = read_whole(table, kinds)
     for name, gaps in frame.isna().items():
         if gaps.any():
@@ -144,14 +153,16 @@ def _complete(table: FileTable, kinds: Mapping[str, type[Feature]]) -> pd.DataFr
     return frame
 
 
-def _columns(table: FileTable, names: Sequence[str]) -> list[list[Constant]]:
+def _constant_columns(table: FileTable, names: Sequence[str]) -> list[list[Constant]]:
+    """Read these columns as Datalog constants."""
     kinds = {name: Number if table.kind_of(name) is Number else Category for name in names}
-    frame = _complete(table, kinds)
-    convert: dict[Any, Any] = {Number: number, Category: name_as_constant}
+    frame = _read_without_gaps(table, kinds)
+    convert: dict[Any, Any] = {Number: canonical_number, Category: name_as_constant}
     return [list(map(convert[kinds[name]], frame[name].tolist())) for name in names]
 
 
 def _cells_read_by(program: Program) -> dict[str, type[Feature]]:
+    """Return the columns that the `number` and `text` atoms of exported rules read."""
     kinds: dict[str, type[Feature]] = {NUMBER: Number, TEXT: Category}
     return {
         atom.arguments[1]: kinds[atom.predicate]
@@ -163,7 +174,8 @@ def _cells_read_by(program: Program) -> dict[str, type[Feature]]:
     }
 
 
-def _rows(table: FileTable, cells: Mapping[str, type[Feature]]) -> Program:
+def _cell_facts(table: FileTable, cells: Mapping[str, type[Feature]]) -> Program:
+    """Return a table as the facts `row`, `number` and `text`, for these columns."""
     columns = match_columns(cells, table.columns, needed_by="the rules")
     frame = read_whole(
         table, dict(zip(columns, cells.values(), strict=True)) or {table.columns[0]: Category}
@@ -171,7 +183,11 @@ def _rows(table: FileTable, cells: Mapping[str, type[Feature]]) -> Program:
     facts = [Facts(ROW, [range(1, len(frame) + 1)], table.name)]
     for (name, kind), column in zip(cells.items(), columns, strict=True):
         if len(present := frame[column].dropna()):
-            values = present.tolist() if kind is Category else list(map(number, present.tolist()))
+            values = (
+                present.tolist()
+                if kind is Category
+                else list(map(canonical_number, present.tolist()))
+            )
             cell_columns = [(present.index + 1).tolist(), [name] * len(values), values]
             facts.append(Facts(TEXT if kind is Category else NUMBER, cell_columns, table.name))
     return Program((), tuple(facts))

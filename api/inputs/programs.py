@@ -1,22 +1,23 @@
-"""Datalog programs and facts from wherever the user keeps them."""
+"""Loads Datalog programs and facts from text, files, stores and rule sets."""
 
 import os
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from ...core.choices import DecimalMark
 from ...core.errors import OptionError, RulesError, errors_in, suggestion
-from ...files.paths import is_path, opened, suffix_of
+from ...files.paths import is_path, suffix_of
+from ...files.reading import Reading
+from ...files.sqlite import is_sqlite
 from ...files.text import read_text
 from ...logic.parser import parse_rules
 from ...logic.rules import Rules
-from ...store import saved
 from ...store.clauses import Atom, Origin
 from ...store.from_rules import from_rules
 from ...store.parser import parse_atom, parse_program
 from ...store.program import Program
+from .stores import read_store
 
 ProgramSource = Any
 """A program or its text, rules, or the path of Datalog, rules, a store, triples or a table."""
@@ -28,40 +29,74 @@ _ORIGIN = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
 def load_program(
     *sources: ProgramSource, encoding: str | None = None, decimal: DecimalMark | None = None
 ) -> Program:
-    """All sources as one program."""
-    return load_beside(Program, sources, encoding, decimal)
+    """Load Datalog rules and facts from several sources as one program.
+
+    Parameters
+    ----------
+    *sources : Program, Rules, Extraction, str or path
+        Datalog as text or in a file, a saved store, triples, or a table. Rules, a `.rules` file
+        and the result of `extract` become rules for `prediction(Row, Class)`. A table gives the
+        cells that such rules read, or else a fact for each row, named after its file.
+    encoding, decimal : str, optional
+        The files' encoding and decimal mark, where they cannot be recognised.
+
+    Returns
+    -------
+    Program
+
+    Raises
+    ------
+    RulesError
+        If the Datalog is malformed or unsafe, or a predicate has two arities.
+    DataError, FileError
+        If a file cannot be read.
+    OptionError
+        If a source is of none of these types.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> program = rs.load_program("parent(ann, bob).", "child(X, Y) :- parent(Y, X).")
+    >>> print(program, end="")
+    % rulescope datalog 1
+    child(X, Y) :- parent(Y, X).
+    parent(ann, bob).
+    """
+    return load_beside(Program, sources, Reading(encoding, decimal))
 
 
 def load_beside(
-    known: Callable[[], Program],
-    sources: Sequence[ProgramSource],
-    encoding: str | None,
-    decimal: DecimalMark | None,
+    known: Callable[[], Program], sources: Sequence[ProgramSource], reading: Reading
 ) -> Program:
-    """Tables are read last, since these and the `known` rules say what they ask of one."""
-    tables = [source for source in sources if suffix_of(source) in _TABLES]
-    program = sum(
-        (_program(s, encoding) for s in sources if suffix_of(s) not in _TABLES), Program()
-    )
-    for path in tables:
-        from .fact_tables import facts_in
+    """Load sources as one program, for use with the program that `known` returns.
 
-        program += facts_in(path, known() + program, encoding, decimal)
+    Tables are read last, since the rules decide which facts a table gives. `known` is called only
+    if there is a table.
+    """
+    tables = [source for source in sources if suffix_of(source) in _TABLES]
+    others = [source for source in sources if suffix_of(source) not in _TABLES]
+    program = sum((_load_one(source, reading.encoding) for source in others), Program())
+    for path in tables:
+        from .fact_tables import read_facts  # loads pandas
+
+        program += read_facts(path, known() + program, reading)
     return program
 
 
 def as_sources(sources: ProgramSource | Sequence[ProgramSource]) -> list[ProgramSource]:
+    """Return one source, or a list or tuple of them, as a list."""
     return list(sources) if isinstance(sources, list | tuple) else [sources]
 
 
 def is_program(source: object) -> bool:
-    """Datalog, and not rules about a row."""
+    """Tell whether a source is Datalog, as opposed to rules about the columns of a row."""
     if isinstance(source, str) and not is_path(source):
         return ":-" in re.sub(r'"[^"]*"|`[^`]*`|#.*', "", source)
     return isinstance(source, Program) or suffix_of(source) in (".dl", ".lp", ".db", ".sqlite")
 
 
 def as_atom(text: str, program: Program, option: str) -> Atom:
+    """Parse the argument of `option`, and raise RulesError unless it fits the program."""
     with errors_in(option):
         atom = parse_atom(text)
         if (arity := program.arities.get(atom.predicate)) is None:
@@ -72,7 +107,16 @@ def as_atom(text: str, program: Program, option: str) -> Atom:
     return atom
 
 
-def _program(source: ProgramSource, encoding: str | None) -> Program:
+def as_fact(text: str, program: Program) -> Atom:
+    """Parse the argument of `--why`, which must be an atom of the program without variables."""
+    fact = as_atom(text, program, "--why")
+    if fact.variables:
+        raise OptionError(f"--why takes a fact, and {fact} holds a variable; try --query")
+    return fact
+
+
+def _load_one(source: ProgramSource, encoding: str | None) -> Program:
+    """Load any source but a table."""
     if isinstance(source, Program):
         return source
     if isinstance(source, Rules):
@@ -83,9 +127,8 @@ def _program(source: ProgramSource, encoding: str | None) -> Program:
         raise OptionError(f"expected Datalog, rules or a path, found a {type(source).__name__}")
     if not is_path(source):
         return parse_program(str(source), "the Datalog given as text")
-    with opened(source) as file:
-        if os.path.isfile(source) and file.read(15) == b"SQLite format 3":
-            return saved.read(Path(source))
+    if is_sqlite(source):
+        return read_store(source)
     text = read_text(source, encoding)
     if suffix_of(source) not in (".rules", ".json"):
         return parse_program(text, os.fspath(source))

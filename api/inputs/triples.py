@@ -1,4 +1,4 @@
-"""Triples from wherever the user keeps them."""
+"""Reads the triples of a knowledge graph from files, frames or rows."""
 
 import os
 from collections.abc import Iterable
@@ -15,10 +15,11 @@ Triples = Any
 
 
 def read_triples(sources: Iterable[Triples], encoding: str | None) -> list[Triple]:
+    """Return the triples of all sources, in order."""
     triples: list[Triple] = []
     for source in sources:
         if not isinstance(source, str | os.PathLike):
-            triples += _of_rows(source)
+            triples += _from_rows(source)
             continue
         with errors_in(os.fspath(source)):
             if Path(source).suffix.lower() in (".xlsx", ".parquet"):
@@ -28,20 +29,21 @@ def read_triples(sources: Iterable[Triples], encoding: str | None) -> list[Tripl
                 table = FileTable(source, Reading(encoding, None))
                 if not triple_columns(table.columns):
                     raise DataError("a table of triples has the columns head, relation and tail")
-                triples += _of_rows(read_whole(table, dict.fromkeys(table.columns, Category)))
+                triples += _from_rows(read_whole(table, dict.fromkeys(table.columns, Category)))
             else:
                 triples += parse_triples(read_text(source, encoding))
     return triples
 
 
-def as_sources(given: Triples | None) -> list[Triples]:
-    """A list of paths is several sources, and anything else is one."""
+def as_triple_sources(given: Triples | None) -> list[Triples]:
+    """Return the sources in an argument: a list of paths is several, and anything else is one."""
     if isinstance(given, list | tuple) and all(isinstance(g, str | os.PathLike) for g in given):
         return list(given)
     return [] if given is None else [given]
 
 
-def _of_rows(rows: Any) -> list[Triple]:
+def _from_rows(rows: Any) -> list[Triple]:
+    """Return the triples of a frame, or of any rows of three values."""
     if hasattr(rows, "columns"):
         order = triple_columns(list(map(str, rows.columns))) or slice(None)
         rows = rows.iloc[:, order].to_numpy(object, na_value=None)

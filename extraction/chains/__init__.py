@@ -1,1 +1,1 @@
-"""Link predictors, and the chain rules inside them."""
+"""Learns link predictors from a knowledge graph, and reads the chain rules inside them."""

@@ -1,4 +1,4 @@
-"""`graph predict`: the best answers to a query, with the rules and paths behind them."""
+"""Parses a query of `graph predict`, and puts its best answers and their reasons in words."""
 
 import re
 from dataclasses import asdict, dataclass
@@ -11,8 +11,8 @@ from ...core.errors import OptionError, suggestion
 from ...core.figures import counted, percent
 from ...logic.spelling import unquote
 from ...neural.chains.graph import Graph
-from .clauses import RuleWriter
-from .explain import Link, best_links
+from .best_links import Link, best_links
+from .datalog import RuleWriter
 from .predictor import Predictor
 
 _NAME = r"""\s*("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^,]+?)\s*"""
@@ -23,7 +23,7 @@ _LONGEST_QUERY = 2_000
 
 @dataclass(frozen=True)
 class Reason:
-    """`paths` holds the facts of the first few of `path_count` paths."""
+    """Holds what one rule adds to a score, and the facts of the first few of its paths."""
 
     rule: str
     confidence: float
@@ -34,7 +34,10 @@ class Reason:
 
 @dataclass(frozen=True)
 class Answer:
-    """`known` says that the graph holds the fact. `reasons` are the rules that add the most."""
+    """Holds one predicted fact, with the rules that add the most to its score.
+
+    `known` says that the graph holds the fact.
+    """
 
     atom: str
     head: str
@@ -45,7 +48,7 @@ class Answer:
     reasons: tuple[Reason, ...]
 
     def __str__(self) -> str:
-        known = ", in the graph" * self.known
+        known = ", in the graph" if self.known else ""
         lines = [f"{self.atom}  {percent(self.probability)} (score {self.score:.3g}{known})"]
         for reason in self.reasons:
             lines.append(f"  {reason.score:<8.3g} {reason.rule}")
@@ -57,10 +60,12 @@ class Answer:
 
 @dataclass(frozen=True)
 class Answers:
+    """Holds the best answers to one query, the highest score first."""
+
     answers: tuple[Answer, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the answers as `--json` prints them."""
         return asdict(self)
 
     def __str__(self) -> str:
@@ -68,7 +73,10 @@ class Answers:
 
 
 def parse_query(text: str, graph: Graph) -> tuple[str, int | None, int | None]:
-    """The relation, head and tail. A name that the graph has needs no quotes."""
+    """Return a query's relation, head and tail, with None for a variable.
+
+    A name that the graph has needs no quotes.
+    """
     if len(text) > _LONGEST_QUERY or not (match := _QUERY.fullmatch(text)):
         raise OptionError(f"a query looks like relation(entity, X), and not like {text[:80]!r}")
     relation, *names = (
@@ -77,26 +85,28 @@ def parse_query(text: str, graph: Graph) -> tuple[str, int | None, int | None]:
     )
     head, tail = (graph.entities.index(n) if n in graph.entities else None for n in names)
     unknown = [at for at, end in enumerate((head, tail)) if end is None]
-    strangers = [names[at] for at in unknown if not _VARIABLE.fullmatch(match[at + 2])]
-    if strangers or len(unknown) == 2:
-        name = max(strangers or names, key=len)
+    misspelled = [names[at] for at in unknown if not _VARIABLE.fullmatch(match[at + 2])]
+    if misspelled or len(unknown) == 2:
+        name = max(misspelled or names, key=len)
         raise OptionError(f"the graph has no entity {name!r}{suggestion(name, graph.entities)}")
     return relation, head, tail
 
 
-def answer(
+def answer_query(
     model: Predictor, relation: int, head: int | None, tail: int | None, top: int, new: bool
 ) -> Answers:
+    """Return the `top` answers to a query. With `new`, facts of the graph are left out."""
     operator, source = (2 * relation, head) if head is not None else (2 * relation + 1, tail)
     assert source is not None
     among = None if head is None or tail is None else np.array([tail])
     links = best_links(model, operator, source, among, top, new=new)
     writer = RuleWriter(model.graph)
-    return Answers(tuple(_described(model, relation, link, writer) for link in links))
+    return Answers(tuple(_describe(model, relation, link, writer) for link in links))
 
 
-def _described(model: Predictor, relation: int, link: Link, writer: RuleWriter) -> Answer:
-    head = model.heads[relation]
+def _describe(model: Predictor, relation: int, link: Link, writer: RuleWriter) -> Answer:
+    """Return a link with names in place of its numbers."""
+    head = model.learned[relation]
     reasons = (
         Reason(
             str(writer.clause(relation, support.body, head.is_irreflexive)),
@@ -115,7 +125,7 @@ def _described(model: Predictor, relation: int, link: Link, writer: RuleWriter) 
         model.graph.entities[link.head],
         model.graph.entities[link.tail],
         link.score,
-        float(head.calibration.chances(np.array(link.score))),
+        float(head.calibration.probabilities(np.array(link.score))),
         link.is_known,
         tuple(reasons),
     )

@@ -1,4 +1,4 @@
-"""From a score, whose scale means little, to the chance that the graph holds such a fact."""
+"""Turns a score, whose scale means little, into the probability that the graph holds the fact."""
 
 from typing import NamedTuple
 
@@ -8,23 +8,27 @@ from scipy.special import expit
 
 from ...neural.chains.graph import Floats
 
-_PULL = 0.1  # towards score / (1 + score), so that a perfect split still has a finite answer
+# An L2 prior around score / (1 + score) keeps the fit finite when the scores split perfectly.
+_PRIOR_STRENGTH = 0.1
 _LEAST_SLOPE = 0.05
 
 
 class Calibration(NamedTuple):
-    """Logistic in the log of the score. It keeps the order of answers, and 0 stays 0."""
+    """Holds a logistic curve in the log of the score. It keeps the order, and 0 stays 0."""
 
     slope: float = 1.0
     offset: float = 0.0
 
-    def chances(self, scores: Floats) -> Floats:
+    def probabilities(self, scores: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return np.asarray(expit(self.slope * np.log(scores) + self.offset))
 
 
 def calibrate(right: Floats, wrong: Floats, weights: tuple[float, float]) -> Calibration:
-    """`weights` say how many facts, and how many other pairs, a sampled score stands for."""
+    """Fit the curve to sampled scores of facts (`right`) and of other pairs (`wrong`).
+
+    `weights` say how many facts, and how many other pairs, one sampled score stands for.
+    """
     logs, signs, counts = [], [], []
     for scores, sign, weight in zip((right, wrong), (1, -1), weights, strict=True):
         values, repeats = np.unique(np.log(scores[scores > 0]).round(2), return_counts=True)
@@ -35,9 +39,9 @@ def calibrate(right: Floats, wrong: Floats, weights: tuple[float, float]) -> Cal
     features = label * np.stack([log, np.ones(len(log))])
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        margins, away = parameters @ features, parameters - Calibration()
-        value = count @ np.logaddexp(0, -margins) + _PULL * away @ away / 2
-        return value, _PULL * away - features @ (count * expit(-margins))
+        margins, shift = parameters @ features, parameters - Calibration()
+        value = count @ np.logaddexp(0, -margins) + _PRIOR_STRENGTH * shift @ shift / 2
+        return value, _PRIOR_STRENGTH * shift - features @ (count * expit(-margins))
 
     fitted = minimize(loss, Calibration(), jac=True, bounds=[(_LEAST_SLOPE, None), (None, None)])
     return Calibration(*fitted.x.tolist())

@@ -7,13 +7,14 @@ import numpy as np
 import numpy.typing as npt
 from scipy.sparse import csr_array
 
-from ...neural.chains.graph import Body, Floats, Graph, Indices
+from ...neural.chains.graph import Body, Floats, Graph, Indices, backwards
 
+WALKS_AT_A_TIME = 1_000_000
 _STEPS_AT_A_TIME = 1 << 18
 
 
 class Walks(NamedTuple):
-    """Each entry stands for `counts` walks of one query that took the same operators to one end."""
+    """Holds bundles of `counts` walks of one query that took the same operators to one end."""
 
     queries: Indices
     states: Indices
@@ -21,11 +22,12 @@ class Walks(NamedTuple):
     counts: Floats
 
     def where(self, chosen: Indices | npt.NDArray[np.bool_] | slice) -> "Walks":
+        """Return the chosen bundles."""
         return Walks._make(column[chosen] for column in self)
 
 
 class Paths(NamedTuple):
-    """`counts` has a row for each pair of a query and an end, and a column for each body."""
+    """Holds path counts: a row for each pair of a query and an end, and a column for each body."""
 
     queries: Indices
     ends: Indices
@@ -33,7 +35,7 @@ class Paths(NamedTuple):
 
 
 class Trie:
-    """Bodies share the work on their common beginnings. State 0 is the empty body."""
+    """Walks many bodies at once, sharing the work on common prefixes. State 0 is the empty body."""
 
     def __init__(self, graph: Graph, bodies: Sequence[Body]) -> None:
         self.graph, self.size = graph, len(bodies)
@@ -49,7 +51,7 @@ class Trie:
         self._body_at[[states[body] for body in bodies]] = range(len(bodies))
 
     def walks(self, sources: Indices) -> Iterator[Walks]:
-        """The walks that complete a body, which their `states` number. Entries may repeat."""
+        """Yield the walks that complete a body, perhaps repeated. A state is then that body."""
         count = len(sources)
         start = Walks(np.arange(count), np.zeros(count, np.int64), sources, np.ones(count))
         stack = [iter([start])]
@@ -64,12 +66,14 @@ class Trie:
             )
 
     def paths(self, sources: Indices) -> Paths:
+        """Count the paths of each body from each source to each end."""
         walks = Walks(*map(np.concatenate, zip(*self.walks(sources), strict=True)))
         pairs, rows = _numbered(walks.queries * self.graph.size + walks.ends)
         counts = csr_array((walks.counts, (rows, walks.states)), shape=(len(pairs), self.size))
         return Paths(*np.divmod(pairs, self.graph.size), counts)
 
     def _extended(self, walks: Walks) -> Iterator[Walks]:
+        """Yield the walks that are one step longer and still follow some body."""
         edges = self.graph.edges
         for rows, taken in spans(edges.starts[walks.ends], edges.starts[walks.ends + 1]):
             states = self._following[walks.states[rows], edges.operators[taken]]
@@ -79,17 +83,26 @@ class Trie:
             yield Walks._make((walks.queries[rows], states[kept], ends, walks.counts[rows]))
 
     def _merged(self, walks: Walks) -> Walks:
+        """Add up the bundles that have the same query, state and end."""
         shape = int(walks.queries.max(initial=0)) + 1, len(self._following), self.graph.size
         keys, rows = _numbered(np.ravel_multi_index(walks[:3], shape))
         queries, states, ends = np.unravel_index(keys, shape)
         return Walks(queries, states, ends, np.bincount(rows, walks.counts).astype(np.float64))
 
 
-def connecting(
+def oriented(bodies: Sequence[Body], operator: int) -> Sequence[Body]:
+    """Return a relation's bodies as walked from the operator's source: backwards for an inverse."""
+    return list(map(backwards, bodies)) if operator % 2 else bodies
+
+
+def linking_bodies(
     graph: Graph, pairs: Indices, hidden: Indices, length: int
 ) -> tuple[list[Body], csr_array]:
-    """All bodies that link the pairs without each one's hidden fact, and their paths per pair."""
-    edges, base = graph.edges, graph.operator_count + 1  # a state spells its body in this base
+    """Return all bodies of up to `length` steps that link any pair, and their paths for each pair.
+
+    No path of a pair uses that pair's `hidden` fact.
+    """
+    edges, base = graph.edges, graph.operator_count + 1  # a state is its body in this base
     edge_keys = edges.sources * graph.size + edges.targets
 
     def stepped(walks: Walks, starts: Indices, stops: Indices) -> Iterator[Walks]:
@@ -112,11 +125,11 @@ def connecting(
     walks = Walks(*map(np.concatenate, zip(*found, strict=True)))
     codes, columns = _numbered(walks.states)
     counts = csr_array((walks.counts, (walks.queries, columns)), shape=(count, len(codes)))
-    return [_spelled(code, base) for code in codes.tolist()], counts
+    return [_decode_body(code, base) for code in codes.tolist()], counts
 
 
 def spans(starts: Indices, stops: Indices) -> Iterator[tuple[Indices, Indices]]:
-    """Every position of every range, with the number of its range, in parts of bounded size."""
+    """Yield every position of every range, beside its range's number, in chunks of bounded size."""
     sizes = stops - starts
     for rows in batches(sizes, _STEPS_AT_A_TIME):
         counts = sizes[rows]
@@ -125,18 +138,19 @@ def spans(starts: Indices, stops: Indices) -> Iterator[tuple[Indices, Indices]]:
 
 
 def batches(costs: Floats | Indices, budget: float) -> Iterator[slice]:
-    """Runs of items that cost about the budget each."""
+    """Cut items into consecutive slices that each cost about the budget."""
     cuts = np.flatnonzero(np.diff(np.floor(np.cumsum(costs) / budget), prepend=-1)).tolist()
     return map(slice, cuts, [*cuts[1:], len(costs)])
 
 
 def _numbered(keys: Indices) -> tuple[Indices, Indices]:
-    """The distinct keys, and where each key stands among them."""
+    """Return the distinct keys, and where each key stands among them."""
     if not len(keys) or keys.max() > 8 * len(keys):
         return np.unique(keys, return_inverse=True)
     is_used = np.bincount(keys) > 0
     return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
 
 
-def _spelled(code: int, base: int) -> Body:
-    return (*_spelled(code // base, base), code % base - 1) if code else ()
+def _decode_body(code: int, base: int) -> Body:
+    """Return the body whose operators, each plus 1, are the digits of `code`."""
+    return (*_decode_body(code // base, base), code % base - 1) if code else ()

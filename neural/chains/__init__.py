@@ -1,1 +1,1 @@
-"""Networks that predict the links of a graph along chains of relations: Neural-LP and DRUM."""
+"""Trains the networks that predict links along chains of relations: Neural-LP and DRUM."""

@@ -1,4 +1,7 @@
-"""A knowledge graph as sparse operators: relation r is operator 2r, and its inverse 2r + 1."""
+"""Holds a knowledge graph as sparse operators: relation r is operator 2r, and its inverse 2r + 1.
+
+So `operator // 2` is an operator's relation, and `operator ^ 1` its inverse.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,22 +19,22 @@ Body = tuple[int, ...]
 """The operators on the way from a rule's first argument to its second."""
 
 UNKNOWN = -1
-_RARE_LOOPS = 0.05
+_RARE_LOOPS = 0.05  # as a share of a relation's facts
 
 
 class Edges(NamedTuple):
-    """Each fact in both directions, sorted by source and then target."""
+    """Lists each fact in both directions, sorted by source and then by target."""
 
     starts: Indices  # where each entity's edges begin, and the last one's end
     sources: Indices
     targets: Indices
     operators: Indices
-    facts: Indices
+    facts: Indices  # the row of `Graph.facts` that each edge comes from
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`facts` has distinct, sorted rows of head, relation and tail."""
+    """Holds names and numbered facts. `facts` has distinct, sorted rows of head, relation, tail."""
 
     entities: tuple[str, ...]
     relations: tuple[str, ...]
@@ -39,7 +42,7 @@ class Graph:
 
     @classmethod
     def of(cls, triples: Sequence[Triple], relations: Sequence[str] | None = None) -> "Graph":
-        """Names are sorted, so that the order of lines makes no difference."""
+        """Build a graph from names. They are sorted, so the order of lines makes no difference."""
         entities = sorted({name for head, _, tail in triples for name in (head, tail)})
         relations = relations or sorted({relation for _, relation, _ in triples})
         names = cls(tuple(entities), tuple(relations), np.zeros((0, 3), np.int64))
@@ -47,6 +50,7 @@ class Graph:
 
     @property
     def size(self) -> int:
+        """Return the number of entities."""
         return len(self.entities)
 
     @property
@@ -67,7 +71,7 @@ class Graph:
         )
 
     def numbered(self, triples: Iterable[Triple]) -> Indices:
-        """A name that the graph lacks becomes `UNKNOWN`."""
+        """Return the triples as rows of numbers, with `UNKNOWN` for a name that the graph lacks."""
         entity, relation = (
             {name: at for at, name in enumerate(names)} for names in (self.entities, self.relations)
         )
@@ -78,35 +82,36 @@ class Graph:
         return np.array(rows, np.int64).reshape(-1, 3)
 
     def mixed(self, weights: Floats) -> csr_array:
-        """The weighted sum of all operators."""
+        """Return the weighted sum of all operators as one matrix."""
         edges = self.edges
         entries = weights[edges.operators], edges.targets, edges.starts
         return csr_array(entries, shape=(self.size, self.size))
 
     def links(self, operator: int, facts: Indices | None = None) -> csr_array:
-        """One operator, of the graph's own facts or of these."""
+        """Return one operator's adjacency matrix, over the graph's own facts or over these."""
         ends = pairs_of(self.facts if facts is None else facts, operator)
         matrix = csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(self.size, self.size))
         return matrix.sign()
 
     def allowed(self, operator: int, facts: Indices | None = None) -> csr_array:
-        """What is no wrong answer: the links and, under `X != Y`, the source itself."""
+        """Return the pairs that are no wrong answer: the links and, under `X != Y`, the loops."""
         links = self.links(operator, facts)
         if not self.is_irreflexive(operator // 2):
             return links
         return links + eye_array(self.size, format="csr")
 
     def one_hot(self, entities: Indices) -> csr_array:
+        """Return a sparse row for each of these entities, with a 1 in its column."""
         entries = np.ones(len(entities)), entities, np.arange(len(entities) + 1)
         return csr_array(entries, shape=(len(entities), self.size))
 
     def is_irreflexive(self, relation: int) -> bool:
-        """Whether so few of its facts link an entity to itself that its rules take `X != Y`."""
+        """Tell whether a relation has so few loops that its rules take `X != Y`."""
         heads, tails = pairs_of(self.facts, 2 * relation).T
         return bool(np.sum(heads == tails) <= _RARE_LOOPS * len(heads))
 
     def walk_counts(self, length: int) -> Floats:
-        """How many walks of up to this length leave each entity, which measures the work."""
+        """Return how many walks of up to this length leave each entity: the cost of its query."""
         step, counts = self.mixed(np.ones(self.operator_count)), np.ones(self.size)
         for _ in range(length):
             counts = 1 + step @ counts
@@ -114,13 +119,15 @@ class Graph:
 
 
 def pairs_of(facts: Indices, operator: int) -> Indices:
-    """The rows of source and target that an operator has among these facts."""
+    """Return the rows of source and target that an operator has among these facts."""
     return np.asarray(facts[facts[:, 1] == operator // 2][:, [2, 0] if operator % 2 else [0, 2]])
 
 
 def entries_at(matrix: csr_array, rows: Indices, columns: Indices) -> Floats:
+    """Return the entries at these positions, of which there may be none."""
     return matrix[rows, columns] if len(rows) else np.zeros(0)
 
 
 def backwards(body: Body) -> Body:
+    """Return the body that leads from the second argument to the first."""
     return tuple(operator ^ 1 for operator in reversed(body))

@@ -1,4 +1,7 @@
-"""The loss of attention on queries, and its gradient. A query costs only what it reaches."""
+"""Computes the loss of attention on queries, and its gradient, by sparse forward and back passes.
+
+A query costs only as much as the part of the graph that it reaches.
+"""
 
 from typing import NamedTuple
 
@@ -8,14 +11,17 @@ from ...core.compiled import kernel
 from .attention import Attention
 from .graph import Edges, Floats, Graph, Indices
 
-SILENCE = 1e-2
+NO_ANSWER_WEIGHT = 1e-2
 """The weight of giving no answer. Without it, attention that reaches nothing would cost nothing."""
 FLOOR = 1e-6
-"""Added to the right answer's score, so that one which is out of reach pulls on nothing."""
+"""Added to the right answer's score, so that one which is out of reach has no gradient."""
 
 
 class Queries(NamedTuple):
-    """Of one operator. Row x of the sparse `filter` holds what is no wrong answer for source x."""
+    """Holds the queries of one operator.
+
+    Row x of the sparse filter lists the entities that are no wrong answer for source x.
+    """
 
     sources: Indices
     answers: Indices
@@ -25,7 +31,10 @@ class Queries(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """All zero between queries. `reached` lists entities in the order that they were found."""
+    """Holds one query's working arrays, which are all zero between queries.
+
+    `reached` lists entities in the order that they were found.
+    """
 
     states: Floats  # state, entity, chain
     blends: Floats  # step, entity, chain
@@ -37,6 +46,8 @@ class _Scratch(NamedTuple):
 
 
 class Propagation:
+    """Runs queries through attention on one graph. The loss raises scores to `power`."""
+
     def __init__(self, graph: Graph, length: int, rank: int, power: int) -> None:
         states, blends, errors = np.zeros((3, length + 1, graph.size, rank))
         is_reached, reached = np.zeros((2, graph.size), np.int64)
@@ -49,7 +60,7 @@ class Propagation:
     def run(
         self, attention: Attention, queries: Queries, chosen: Indices
     ) -> tuple[float, Attention, Floats]:
-        """The total loss of the chosen queries, its gradient, and the scores of their answers."""
+        """Return the total loss of the chosen queries, its gradient, and their answers' scores."""
         weights = attention.operators, attention.memory
         gradient = np.zeros_like(attention.operators), np.zeros_like(attention.memory)
         scores = np.zeros(len(chosen))
@@ -72,9 +83,10 @@ def _run(
     memory_gradient: Floats,
     answer_scores: Floats,
 ) -> float:
-    """The loss is minus the log of the answer's share among itself, wrong answers and silence.
+    """Return the total loss, add to the gradients, and fill in `answer_scores`.
 
-    They compete with this power of their scores.
+    A query's loss is minus the log of the right answer's share among itself, the wrong answers and
+    `NO_ANSWER_WEIGHT`. Answers compete with this `power` of their scores.
     """
     loss, scores, rank = 0.0, scratch.scores, operators.shape[2]
     for at, query in enumerate(chosen):
@@ -87,7 +99,7 @@ def _run(
         for entry in range(queries.filter_starts[source], queries.filter_starts[source + 1]):
             scores[queries.filter_targets[entry]] = 0
         scores[answer] = 0
-        total = SILENCE + (right + FLOOR) ** power
+        total = NO_ANSWER_WEIGHT + (right + FLOOR) ** power
         for entity in reached:
             score = scores[entity] * scratch.blends[-1, entity].sum() / rank
             scores[entity] *= score ** (power - 1)
@@ -107,7 +119,10 @@ def _run(
 def _forward(
     edges: Edges, operators: Floats, memory: Floats, source: int, hidden: int, scratch: _Scratch
 ) -> None:
-    """Each state covers the entities of the one before, since the identity is an operator."""
+    """Fill in the states and blends of one query, without using the fact `hidden`.
+
+    Each state covers the entities of the one before, since the identity is an operator.
+    """
     length, _, rank = operators.shape
     is_reached, reached = scratch.is_reached, scratch.reached
     for chain in range(rank):
@@ -147,7 +162,7 @@ def _backward(
     operator_gradient: Floats,
     memory_gradient: Floats,
 ) -> None:
-    """`scratch.scores` holds the gradient of the last blend."""
+    """Add one query's gradients. `scratch.scores` must hold the gradient of the last blend."""
     length, _, rank = operators.shape
     error = np.empty(rank)  # of this step's blend, at one entity
     for step in range(length, -1, -1):
@@ -180,6 +195,7 @@ def _backward(
 
 @kernel
 def _clear(scratch: _Scratch) -> None:
+    """Zero the entries that the last query reached."""
     states, _, rank = scratch.states.shape
     for entity in scratch.reached[: scratch.sizes[-1]]:
         scratch.scores[entity] = scratch.is_reached[entity] = 0

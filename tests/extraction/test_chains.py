@@ -8,12 +8,12 @@ from scipy.sparse import csr_array
 
 from rulescope.extraction.chains import walks, weighted
 from rulescope.extraction.chains.calibration import calibrate
-from rulescope.extraction.chains.faithful import Coverage
-from rulescope.extraction.chains.predictor import Head, Predictor
+from rulescope.extraction.chains.coverage import Coverage
+from rulescope.extraction.chains.predictor import Predictor, RelationModel
 from rulescope.extraction.chains.ranking import filtered_ranks
 from rulescope.extraction.chains.unroll import Unrolled
-from rulescope.neural.chains.attention import Architecture
 from rulescope.neural.chains.graph import UNKNOWN
+from rulescope.neural.chains.neural_lp_drum import Architecture
 
 
 def all_bodies(graph, length):
@@ -42,7 +42,9 @@ def test_unrolled_rules_give_the_models_scores_again(rank, length):
 @pytest.mark.parametrize("is_irreflexive", [False, True])
 def test_the_written_rules_alone_give_the_predictors_scores(is_irreflexive):
     graph = random_graph(5)
-    model = Predictor(graph, "drum", {1: Head(random_rules(graph, 2, 3, 5), is_irreflexive)})
+    model = Predictor(
+        graph, "drum", {1: RelationModel(random_rules(graph, 2, 3, 5), is_irreflexive)}
+    )
     expected = sum(c * path_counts(dense_operators(graph), b) for c, b in model.heaviest(1, 99))
     expected *= 1 - is_irreflexive * np.eye(graph.size)
     for operator, matrix in ((2, expected), (3, expected.T)):
@@ -73,7 +75,7 @@ def test_path_counts_equal_matrix_products(seed, monkeypatch):
         assert (counts[..., at] == path_counts(dense_operators(graph), body)[sources]).all()
 
     facts = rng.permutation(len(graph.facts))[:5]
-    found, linking = walks.connecting(graph, graph.facts[facts][:, [0, 2]], facts, 3)
+    found, linking = walks.linking_bodies(graph, graph.facts[facts][:, [0, 2]], facts, 3)
     for fact, row in zip(facts, linking.toarray(), strict=True):
         head, _, tail = graph.facts[fact]
         matrices = dense_operators(replace(graph, facts=np.delete(graph.facts, fact, axis=0)))
@@ -86,7 +88,7 @@ def test_the_loss_of_weighted_rules_equals_a_plain_softmax():
     facts = np.flatnonzero(graph.facts[:, 1] == 0)[::-1]
     pairs = graph.facts[facts][:, [0, 2]]
     bodies, right = weighted._candidates(graph, 0, pairs, facts, 2)
-    side = weighted._Side(graph, 1, bodies, pairs[:, 1], right, 2)
+    side = weighted._Direction(graph, 1, bodies, pairs[:, 1], right, 2)
     weights = np.random.default_rng(0).random(len(bodies))
     evidence = [np.log2(1 + path_counts(dense_operators(graph), body)) for body in bodies]
     wrong = np.exp(np.tensordot(weights, evidence, 1).T) * (graph.allowed(1).toarray() == 0)
@@ -131,7 +133,7 @@ def test_a_scorer_of_zeros_ranks_at_chance():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_faithful_choice_against_brute_force(seed):
     graph = random_graph(seed, entities=15, facts=20)
-    model = Predictor(graph, "drum", {0: Head(random_rules(graph, 2, 3, seed), True)})
+    model = Predictor(graph, "drum", {0: RelationModel(random_rules(graph, 2, 3, seed), True)})
     bodies, everyone = [body for _, body in model.heaviest(0, 12)], np.arange(graph.size)
     coverage = Coverage(model, 0, bodies, everyone, 0.03)
     said = {*map(tuple, model.answers(0, everyone, 0.03))}

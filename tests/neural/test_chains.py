@@ -6,8 +6,8 @@ from graphs import dense_operators, random_graph
 
 from rulescope.core.effort import Effort
 from rulescope.neural.chains import propagation, training
-from rulescope.neural.chains.attention import Architecture
 from rulescope.neural.chains.graph import Graph
+from rulescope.neural.chains.neural_lp_drum import Architecture
 
 SHAPES = {"neural-lp": (1, True), "drum": (3, False)}
 POWERS = {"neural-lp": 1, "drum": 2}
@@ -78,7 +78,10 @@ def test_the_loss_is_filtered_and_hides_each_querys_own_edge(method):
         without = replace(graph, facts=np.delete(graph.facts, fact, axis=0))
         scores = plain_scores(without, attention)[head]
         right, wrong = scores[tail] + propagation.FLOOR, scores[allowed[head] == 0]
-        rivals = np.append(wrong ** POWERS[method], propagation.SILENCE) / right ** POWERS[method]
+        rivals = (
+            np.append(wrong ** POWERS[method], propagation.NO_ANSWER_WEIGHT)
+            / right ** POWERS[method]
+        )
         loss, _, (score,) = kernel.run(attention, queries, np.array([at]))
         assert score == pytest.approx(scores[tail])
         assert loss == pytest.approx(np.log1p(rivals.sum()) * (score > 0))

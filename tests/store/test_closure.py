@@ -9,14 +9,14 @@ import rulescope as rs
 from rulescope.core.effort import Effort
 from rulescope.logic.features import Category
 from rulescope.store import joins, relation
-from rulescope.store.clauses import Atom, number
-from rulescope.store.database import Database
-from rulescope.store.domain import Domain
+from rulescope.store.clauses import Atom, canonical_number
 from rulescope.store.from_rules import from_rules
 from rulescope.store.parser import parse_program
 from rulescope.store.program import Program
 from rulescope.store.proofs import Proof, explain
+from rulescope.store.semi_naive import Database
 from rulescope.store.unification import unifier
+from rulescope.store.universe import HerbrandUniverse
 
 FAMILY = """
 parent(ann, bob). parent(bob, cy). parent(cy, di). age(bob, 17). banned(di).
@@ -41,7 +41,9 @@ def test_closures_equal_clingos(way, monkeypatch):
     for seed in range(30 if padding else 150):
         text = random_program(seed)
         program = parse_program(text)
-        database = Database(program, Domain([program], padding), Effort()).close(program.clauses)
+        database = Database(program, HerbrandUniverse([program], padding), Effort()).close(
+            program.clauses
+        )
         assert set(map(str, all_facts(database))) == clingo_closure(text), seed
         derived += database.size - len(set(program.stated()))
     assert derived > 300
@@ -52,10 +54,10 @@ def plain_heights(program, closed):
     heights = dict.fromkeys(program.stated(), 0)
     for height in range(1, 99):
         facts = Program.of_facts(heights)
-        step = Database(Program(program.clauses) + facts, closed.domain, Effort())
-        step.joiner.refuting = closed.relations
-        given = step.applied_once(program.clauses)
-        new = {a for p, r in given.items() for a in closed.domain.atoms(p, r.keys(), r.arity)}
+        step = Database(Program(program.clauses) + facts, closed.universe, Effort())
+        step.joiner.negation_relations = closed.relations
+        given = step.apply_once(program.clauses)
+        new = {a for p, r in given.items() for a in closed.universe.atoms(p, r.keys(), r.arity)}
         if not new - heights.keys():
             return heights
         heights = dict.fromkeys(new, height) | heights
@@ -218,7 +220,7 @@ def test_rules_as_datalog_answer_as_predict_does(seed):
             if isinstance(rules.feature_by_name[name], Category) and value is not None:
                 facts.append(Atom("text", (at, name, value)))
             elif value is not None:
-                facts.append(Atom("number", (at, name, number(float(value)))))
+                facts.append(Atom("number", (at, name, canonical_number(float(value)))))
     program = parse_program(rs.export(rules, "datalog"))
     assert program == from_rules(rules)
     answers = rs.closure(program, Program.of_facts(facts), query="prediction(R, C)").answers

@@ -1,4 +1,7 @@
-"""Forward chaining, semi-naive: each round joins only with the facts that the last one found."""
+"""Computes the closure of a Datalog program by semi-naive forward chaining.
+
+Each round joins only with the facts that the round before it found, so no derivation is repeated.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,47 +10,62 @@ from itertools import count
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError
-from .clauses import Atom, Clause
-from .domain import Domain, Keys
+from .clauses import Atom, Clause, is_positive
 from .joins import Joiner
 from .program import Program
 from .relation import Relation
 from .strata import strata
+from .universe import HerbrandUniverse, Keys
 
 
 class Database:
-    """Starts with a program's stored facts, which are round 0."""
+    """Holds a relation for each predicate of a program, and derives facts into them.
+
+    It starts with the program's stored facts, which are round 0. It raises LimitError once it
+    holds more than `max_facts`.
+    """
 
     def __init__(
-        self, program: Program, domain: Domain, effort: Effort, max_facts: int = limits.FACTS
+        self,
+        program: Program,
+        universe: HerbrandUniverse,
+        effort: Effort,
+        max_facts: int = limits.FACTS,
     ) -> None:
-        self.program, self.domain, self.effort, self.max_facts = program, domain, effort, max_facts
-        self.relations = {name: Relation(domain, arity) for name, arity in program.arities.items()}
-        self.joiner = Joiner(domain, self.relations, effort.check)
+        self.program, self.universe = program, universe
+        self.effort, self.max_facts = effort, max_facts
+        self.relations = {
+            name: Relation(universe, arity) for name, arity in program.arities.items()
+        }
+        self.joiner = Joiner(universe, self.relations, effort.check)
         self.size = 0
         for facts in program.facts:
-            self._add(
-                facts.predicate, domain.pack(list(map(domain.column, facts.columns)), len(facts))
-            )
+            columns = list(map(universe.column, facts.columns))
+            self._add(facts.predicate, universe.pack(columns, len(facts)))
         for relation in self.relations.values():
             relation.end_round(0)
 
     @classmethod
     def closure(cls, program: Program, effort: Effort | None = None) -> "Database":
-        return cls(program, Domain([program]), effort or Effort()).close(program.clauses)
+        """Return a database with all that follows from a program."""
+        return cls(program, HerbrandUniverse([program]), effort or Effort()).close(program.clauses)
 
     def close(self, clauses: Iterable[Clause]) -> "Database":
+        """Derive all that follows by these rules, stratum by stratum, and return the database."""
         for stratum in strata(clauses):
             self.saturate(stratum)
         return self
 
     def saturate(self, clauses: Sequence[Clause], until: Atom | None = None) -> None:
-        """All that these rules negate must be complete. Round n finds the facts of height n."""
+        """Apply the rules in rounds until nothing is new, or until the fact `until` is found.
+
+        Every predicate that the rules negate must be complete. Round n finds the facts of height n.
+        """
         heads = dict.fromkeys(clause.head.predicate for clause in clauses)
-        readers = defaultdict(list)
+        readers = defaultdict(list)  # for each of the heads, the premises that use it
         for clause in clauses:
             for at, premise in enumerate(clause.body):
-                if isinstance(premise, Atom) and not premise.negated and premise.predicate in heads:
+                if is_positive(premise) and premise.predicate in heads:
                     readers[premise.predicate].append((clause, at))
             if not clause.body:  # a fact with a confidence
                 self._fire(clause)
@@ -56,50 +74,57 @@ class Database:
         for clause in clauses:
             self._fire(clause)
         for number in count(1):
-            news = {
+            delta = {
                 name: keys for name in heads if (keys := self.relations[name].end_round(number))
             }
-            if not news or (until and until.predicate in news and self.matching(until)):
+            if not delta or (until and until.predicate in delta and self.matching(until)):
                 return
             self.effort.report(0, f"round {number:,}, {self.size:,} facts")
-            for name, keys in news.items():
+            for name, keys in delta.items():
                 for clause, at in readers[name]:
                     self._fire(clause, (at, keys))
 
     def consequences(
         self, clause: Clause, start: tuple[int, Sequence[Keys]] | None = None
     ) -> Iterator[Keys]:
-        """The heads that one application of a rule gives, perhaps repeated."""
+        """Yield the heads that one application of a rule gives, perhaps with repeats.
+
+        `start` is the position of a premise and the only facts that it may match.
+        """
         for found in self.joiner.solutions(clause.body, clause.head.variables, start):
             yield self.joiner.keys_of(clause.head, found)
 
-    def applied_once(self, clauses: Iterable[Clause]) -> dict[str, Relation]:
-        """What the rules give on these facts, kept apart from them."""
-        given: dict[str, Relation] = {}
+    def apply_once(self, clauses: Iterable[Clause]) -> dict[str, Relation]:
+        """Return what one application of the rules gives, without adding it to the database."""
+        derived: dict[str, Relation] = {}
         for clause in clauses:
             head = clause.head
-            relation = given.setdefault(head.predicate, Relation(self.domain, len(head.arguments)))
+            relation = derived.setdefault(
+                head.predicate, Relation(self.universe, len(head.arguments))
+            )
             for keys in self.consequences(clause):
                 self._count(relation.add(keys))
             relation.end_round(1)
-        return given
+        return derived
 
     def matching(self, pattern: Atom) -> list[Atom]:
-        """The facts that fit an atom, in order."""
-        known = self.domain.id_of.keys() | pattern.variables
+        """Return the facts that fit an atom, sorted."""
+        known = self.universe.id_of.keys() | pattern.variables
         if pattern.predicate not in self.relations or not known.issuperset(pattern.arguments):
             return []
-        found = Relation(self.domain, len(pattern.arguments))
+        found = Relation(self.universe, len(pattern.arguments))
         for keys in self.consequences(Clause(pattern, (pattern,))):
             found.add(keys)
         found.end_round(0)
-        return self.domain.atoms(pattern.predicate, found.keys(), found.arity)
+        return self.universe.atoms(pattern.predicate, found.keys(), found.arity)
 
     def facts_of(self, predicate: str) -> list[Atom]:
+        """Return all facts of a predicate, sorted."""
         relation = self.relations[predicate]
-        return self.domain.atoms(predicate, relation.keys(), relation.arity)
+        return self.universe.atoms(predicate, relation.keys(), relation.arity)
 
     def _fire(self, clause: Clause, start: tuple[int, Sequence[Keys]] | None = None) -> None:
+        """Add the consequences of one rule to the open round."""
         for keys in self.consequences(clause, start):
             self._add(clause.head.predicate, keys)
 
@@ -107,6 +132,7 @@ class Database:
         self._count(self.relations[predicate].add(keys))
 
     def _count(self, new_facts: int) -> None:
+        """Count new facts, and raise LimitError once there are too many."""
         self.size += new_facts
         if self.size > self.max_facts:
             raise LimitError(f"the closure outgrew --max-facts, which is {self.max_facts:,}")

@@ -1,4 +1,4 @@
-"""The best answers to one query, each with the rules and paths behind it."""
+"""Finds the best answers to one query, each with the rules and paths behind it."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -8,7 +8,7 @@ import numpy as np
 
 from ...neural.chains.graph import Body, Graph, Indices, backwards
 from .predictor import Predictor
-from .walks import Trie
+from .walks import Trie, oriented
 
 _BODIES_TRIED = 2_000
 _REASONS, _PATHS = 3, 2
@@ -16,7 +16,7 @@ _LEAST_SHARE = 0.01
 
 
 class Support(NamedTuple):
-    """What one body adds to a score. A path lists its entities from the head to the tail."""
+    """Holds what one body adds to a score. A path lists its entities from head to tail."""
 
     body: Body
     confidence: float
@@ -26,6 +26,8 @@ class Support(NamedTuple):
 
 
 class Link(NamedTuple):
+    """Holds one scored pair of entities, with the bodies that add the most to its score."""
+
     head: int
     tail: int
     score: float
@@ -36,7 +38,10 @@ class Link(NamedTuple):
 def best_links(
     model: Predictor, operator: int, source: int, among: Indices | None, most: int, *, new: bool
 ) -> list[Link]:
-    """The answers with any score, or else those `among` these. `new` leaves out known facts."""
+    """Return the `most` best links from a source, of all that have a score or `among` these.
+
+    With `new`, and without `among`, facts of the graph are left out.
+    """
     graph, sources = model.graph, np.array([source])
     scores = next(model.scores(operator, sources))[1].toarray()[0]
     known = graph.links(operator)[sources].toarray()[0] > 0
@@ -45,12 +50,12 @@ def best_links(
 
     rules = model.heaviest(operator // 2, _BODIES_TRIED)
     confidences, bodies = np.array([c for c, _ in rules]), [body for _, body in rules]
-    paths = Trie(graph, list(map(backwards, bodies)) if operator % 2 else bodies).paths(sources)
+    paths = Trie(graph, oriented(bodies, operator)).paths(sources)
     links = []
     for end in ends.tolist():
         head, tail = (end, source) if operator % 2 else (source, end)
         counts = paths.counts[paths.ends == end].sum(axis=0) * (scores[end] > 0)
-        parts = confidences * model.heads[operator // 2].rules.evidence(counts)
+        parts = confidences * model.learned[operator // 2].rules.evidence(counts)
         supports = [
             Support(
                 bodies[at],
@@ -67,7 +72,10 @@ def best_links(
 
 
 def _paths(graph: Graph, body: Body, head: int, tail: int) -> Iterator[tuple[int, ...]]:
-    """Going back from the tail first means that no step forward is a dead end."""
+    """Yield the paths along a body from head to tail.
+
+    A pass backwards from the tail comes first, so that no step forwards is a dead end.
+    """
     leading = [np.array([tail])]
     for operator in backwards(body):
         leading.insert(0, np.unique(graph.links(operator)[leading[0]].indices))

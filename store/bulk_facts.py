@@ -1,4 +1,8 @@
-"""Lifts runs of plain facts out of a program's text, far faster than the grammar reads them."""
+"""Reads the plain facts of a Datalog text with regular expressions.
+
+A program may hold millions of facts, which the grammar would read far more slowly. Whatever these
+patterns do not match, faults included, is left for the grammar.
+"""
 
 import math
 import re
@@ -7,7 +11,7 @@ from functools import lru_cache
 
 from ..core.errors import RulesError
 from ..logic.spelling import unquote
-from .clauses import Constant, number
+from .clauses import Constant, canonical_number
 from .program import Facts
 
 _NUMBER = r"-?[0-9]{1,18}(?:\.[0-9]{1,30})?"
@@ -22,6 +26,7 @@ _STATEMENT = re.compile(
 
 
 def constant_of(token: str) -> Constant:
+    """Return the constant that a symbol, a quoted string or a number in Datalog text denotes."""
     if token[0] in "\"'":
         return unquote(token)
     if token[0] not in "+-0123456789":
@@ -30,11 +35,14 @@ def constant_of(token: str) -> Constant:
         return int(token)
     if not math.isfinite(float(token)):
         raise RulesError(f"the number {token[:40]} is too large")
-    return number(float(token))
+    return canonical_number(float(token))
 
 
-def lift_facts(text: str, source: str | None) -> tuple[list[Facts], str]:
-    """The facts, and the rest of the text with every line and column where it was."""
+def split_off_facts(text: str, source: str | None) -> tuple[list[Facts], str]:
+    """Return the plain facts of a text, and the text without them.
+
+    What remains keeps its lines and columns, so that messages about it name the right place.
+    """
     tables: dict[tuple[str, int], Facts] = {}
     constant, rest, kept, line = lru_cache(None)(constant_of), [], 0, 1
     for run, arity in _runs(text):
@@ -48,13 +56,17 @@ def lift_facts(text: str, source: str | None) -> tuple[list[Facts], str]:
             column.extend(tokens[at :: arity + 1])  # type: ignore[attr-defined]
         breaks, kept = run[0].count("\n"), run.end()
         is_line_end = text[kept : kept + 1] in ("\n", "")
-        rest.append("\n" * breaks + " " * (not is_line_end) * len(run[0].rpartition("\n")[2]))
+        padding = 0 if is_line_end else len(run[0].rpartition("\n")[2])
+        rest.append("\n" * breaks + " " * padding)
         line += breaks
     return list(tables.values()), "".join([*rest, text[kept:]])
 
 
 def _runs(text: str) -> Iterator[tuple[re.Match[str], int]]:
-    """Statement by statement, so that the last atom of a rule is never taken for a fact."""
+    """Yield each run of consecutive facts of one predicate, with its arity.
+
+    The scan goes statement by statement, so that the last atom of a rule is never taken for a fact.
+    """
     at = 0
     while (at := _end(_GAP, text, at)) < len(text):
         if fact := _FACT.match(text, at):
@@ -63,16 +75,21 @@ def _runs(text: str) -> Iterator[tuple[re.Match[str], int]]:
             assert run
             yield run, arity
             at = run.end()
-        elif at == (at := _end(_STATEMENT, text, at)) or text[at - 1] != ".":
-            return  # a fault, which the grammar will name
+            continue
+        end = _end(_STATEMENT, text, at)
+        if end == at or text[end - 1] != ".":
+            return  # a syntax error, which the grammar will report
+        at = end
 
 
 @lru_cache(64)
 def _run_pattern(arity: int) -> re.Pattern[str]:
+    """Return the pattern for consecutive facts of one predicate with this arity."""
     inside = rf"\( *{_VALUE}(?: *, *{_VALUE}){{{arity - 1}}} *\)\."
     return re.compile(rf'({_SYMBOL}|"[^"\\\n]*+"){inside}(?:\s*+\1{inside}){{0,50000}}+')
 
 
 def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
+    """Return where a match that starts at `at` ends, or `at` if there is none."""
     match = pattern.match(text, at)
     return match.end() if match else at

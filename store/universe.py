@@ -1,4 +1,4 @@
-"""Constants as numbers, and facts as single sortable keys."""
+"""Numbers the constants of a program, and packs each fact into a single sortable key."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,11 +10,17 @@ from .clauses import Atom, Constant, Variable
 from .program import Program
 
 Column = npt.NDArray[np.int32]
+"""One argument of many facts, as the numbers of its constants."""
 Keys = npt.NDArray[Any]
+"""Many facts of one predicate, each packed into one value."""
 
 
-class Domain:
-    """Rules make no new constants, so all are numbered once, in the order that `<` uses."""
+class HerbrandUniverse:
+    """Holds every constant of some programs and atoms, numbered in the order that `<` uses.
+
+    Rules make no new constants, so they are numbered once. `values` gives each constant's numeric
+    value, which is NaN for text.
+    """
 
     def __init__(self, programs: Iterable[Program], atoms: Iterable[Atom] = ()) -> None:
         found: set[Any] = {argument for atom in atoms for argument in atom.arguments}
@@ -31,10 +37,14 @@ class Domain:
         self.values[: len(numbers)] = numbers
 
     def column(self, constants: Sequence[Constant]) -> Column:
+        """Return the number of each constant."""
         return np.fromiter(map(self.id_of.__getitem__, constants), np.int32, len(constants))
 
     def pack(self, columns: Sequence[Column | int], rows: int) -> Keys:
-        """Keys sort as their rows do. They are integers where those are wide enough, else bytes."""
+        """Return one key for each row of these columns. Keys sort as their rows do.
+
+        A key is an integer where 63 bits are enough, and otherwise a string of bytes.
+        """
         space = self.size ** len(columns)
         if space >= 2**63:
             table = np.empty((rows, len(columns)), ">u4")
@@ -49,7 +59,7 @@ class Domain:
         return keys
 
     def unpack(self, keys: Keys, arity: int, last: int | None = None) -> list[Column]:
-        """The columns of the keys, or only the `last` few."""
+        """Return the columns that the keys were packed from, or only the `last` few."""
         wanted = arity if last is None else last
         if keys.dtype.kind == "S":
             table = np.ascontiguousarray(keys).view(">u4").reshape(-1, arity)
@@ -62,19 +72,20 @@ class Domain:
         return columns[::-1]
 
     def atoms(self, predicate: str, keys: Keys, arity: int) -> list[Atom]:
+        """Return the facts that the keys stand for."""
         columns = [map(self.constants.__getitem__, c.tolist()) for c in self.unpack(keys, arity)]
         rows = zip(*columns, strict=True) if arity else [()] * len(keys)
         return [Atom(predicate, row) for row in rows]
 
 
 def distinct(keys: Keys) -> Keys:
-    """Sorted. `np.unique` hashes first, which is several times slower here."""
+    """Return the distinct keys, sorted. `np.unique` hashes first, and is several times slower."""
     keys = np.sort(keys)
     return np.asarray(keys[np.append(True, keys[1:] != keys[:-1])]) if len(keys) else keys
 
 
 def among(keys: Keys, run: Keys) -> npt.NDArray[np.bool_]:
-    """Whether each key is in a sorted run."""
+    """Tell for each key whether it is in a sorted run."""
     if not len(run):
         return np.zeros(len(keys), np.bool_)
     return np.asarray(run.take(np.searchsorted(run, keys), mode="clip") == keys)

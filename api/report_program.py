@@ -1,0 +1,62 @@
+"""Implements `report` for Datalog: loads the rules and facts, and runs the triad on them."""
+
+from collections.abc import Sequence
+
+from ..core.effort import Effort
+from ..core.errors import OptionError
+from ..extraction.chains.datalog import graph_facts
+from ..files.paths import is_path
+from ..files.reading import Reading
+from ..reports.program import program_page
+from ..store.program import Program
+from ..store.triad import measured_predicates, sweep_cutoffs
+from .graphs.model import GraphModel, predictor_of
+from .inputs.programs import ProgramSource, as_fact, load_beside, load_program
+from .inputs.rule_files import name_of
+from .inputs.triad_inputs import (
+    AnswerSource,
+    QuerySource,
+    load_model_answers,
+    load_queries,
+    open_graph_model,
+)
+
+
+def report_program(
+    source: ProgramSource,
+    facts: Sequence[ProgramSource],
+    *,
+    truth: ProgramSource | None,
+    model: "AnswerSource | None",
+    queries: QuerySource | None,
+    answer_cutoff: float,
+    fixpoint: bool,
+    why: Sequence[str],
+    effort: Effort,
+    reading: Reading,
+) -> str:
+    """Return the page about a program. Without `facts`, a graph model's own graph is used."""
+    files = [name_of(each, "") for each in (source, *facts, truth, model) if is_path(each)]
+    rules = load_program(source, encoding=reading.encoding)
+    theory = None if truth is None else load_program(truth, encoding=reading.encoding)
+    given = load_beside(lambda: rules + (theory or Program()), facts, reading)
+    model = None if model is None else open_graph_model(model)
+    if isinstance(model, GraphModel) and not facts:
+        given = graph_facts(predictor_of(model).graph)
+    triad = None
+    if theory is not None or model is not None:
+        if not (given.facts or rules.facts):
+            raise OptionError("give --facts, on which the rules are judged")
+        arities = measured_predicates(rules, theory)
+        triad = sweep_cutoffs(
+            rules,
+            given,
+            theory,
+            effort,
+            queries=load_queries(queries, arities, reading.encoding),
+            model_answers=load_model_answers(model, given, list(arities), answer_cutoff, reading),
+            answer_cutoff=answer_cutoff,
+            fixpoint=fixpoint,
+        )
+    asked = [as_fact(text, rules + given) for text in why]
+    return program_page(rules, given, theory, triad, why=asked, files=files, effort=effort)
