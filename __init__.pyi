@@ -20,7 +20,6 @@ from .api.inputs.rule_files import load_rules as load_rules
 from .api.minimize import Minimization as Minimization
 from .api.minimize import minimize as minimize
 from .api.predict import predict as predict
-from .api.refine import Refinement as Refinement
 from .api.refine import refine as refine
 from .api.regions import count_regions as count_regions
 from .api.report import report as report
@@ -40,6 +39,7 @@ from .core.errors import RulescopeError as RulescopeError
 from .core.errors import RulescopeWarning as RulescopeWarning
 from .core.errors import RulesError as RulesError
 from .evaluation.audit_report import Audit as Audit
+from .extraction.theories.refinement import Refinement as Refinement
 from .grammars.learning import GrammarLearning as GrammarLearning
 from .grammars.machine import Machine as Machine
 from .logic.parser import parse_rules as parse_rules

@@ -11,9 +11,9 @@ from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.tables import Reading
 from ..logic.features import Label
-from ..reports.machine import machine_page
 from ..reports.rules import rules_page
 from .export import is_machine
+from .grammars.report import machine_report
 from .inputs.boolean_models import Inputs
 from .inputs.boxes import BoxSource
 from .inputs.programs import ProgramSource, as_sources, is_program
@@ -61,7 +61,7 @@ def report(
     rules = getattr(rules, "program", rules)
     if is_machine(getattr(rules, "machine", rules)) or _is_grammar(rules):
         _refuse("a machine", {"model": model, "data": data, **of_rules, **of_datalog})
-        html = machine_page(rules, truth, effort, encoding)
+        html = machine_report(rules, truth, effort, encoding)
     elif is_program(rules):
         _refuse("Datalog", of_rules)
         html = report_program(

@@ -78,7 +78,7 @@ def compare(
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Prove that two languages are one, or show a string that parts them."""
+    """Prove that two languages are equal, or show a string on which they differ."""
     from ..api.grammars.languages import compare_grammars
 
     verdict = compare_grammars(

@@ -1,4 +1,4 @@
-"""Symbols, and strings of them as text."""
+"""The alphabet of a language, which converts between texts and sequences of symbol numbers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,58 +10,72 @@ from ..core import limits
 from ..core.errors import DataError
 
 Word = bytes
-"""The numbers of a string's symbols."""
+"""A string as the numbers of its symbols, one byte each."""
 
 
 @dataclass(frozen=True)
 class Alphabet:
-    """No symbol begins another, so a text is spelled by at most one word."""
+    """Holds the symbols of a language, numbered in order.
+
+    No symbol is a prefix of another, so a text has at most one spelling as a word.
+    """
 
     symbols: tuple[str, ...]
 
     def __post_init__(self) -> None:
         if len(self.symbols) > limits.SYMBOLS:
             raise DataError(f"{len(self.symbols):,} symbols pass the limit of {limits.SYMBOLS}")
-        if "" in self.symbols or _overlap(self.symbols):
+        if "" in self.symbols or _prefix_pair(self.symbols):
             raise DataError("the symbols must differ, and none may begin another")
 
     @classmethod
-    def spelling(cls, literals: Iterable[str]) -> "Alphabet":
-        """Each literal is a symbol, unless it begins with another and has to be cut there."""
+    def of_literals(cls, literals: Iterable[str]) -> "Alphabet":
+        """Return an alphabet that spells a grammar's literals.
+
+        Each literal becomes a symbol, unless it begins with another one and has to be split there.
+        """
         symbols = set(literals) - {""}
-        while overlap := _overlap(symbols):
-            short, long = overlap
+        while pair := _prefix_pair(symbols):
+            short, long = pair
             symbols = symbols - {long} | {long.removeprefix(short)}
         return cls(tuple(sorted(symbols)))
 
     @classmethod
     def of_tokens(cls, tokens: Iterable[str]) -> "Alphabet":
-        """In this order. Tokens such as 1 and 10 stay whole by ending in a space."""
+        """Return an alphabet with one symbol for each token, in the given order.
+
+        If a token is a prefix of another, such as 1 and 10, every symbol ends in a space.
+        """
         symbols = tuple(tokens)
-        return cls(tuple(f"{symbol} " for symbol in symbols) if _overlap(symbols) else symbols)
+        return cls(tuple(f"{symbol} " for symbol in symbols) if _prefix_pair(symbols) else symbols)
 
     def __len__(self) -> int:
         return len(self.symbols)
 
     def text(self, word: Word) -> str:
+        """Return the text that `word` spells."""
         return "".join(self.symbols[symbol] for symbol in word)
 
     def word(self, text: str) -> Word | None:
-        """None if these symbols cannot spell it. Spaces may stand between them."""
-        spellings = [text]
+        """Return the word that spells `text`, or None if there is none.
+
+        Unless whitespace is a symbol, it may stand between the symbols.
+        """
+        candidates = [text]
         if not any(symbol.isspace() for symbol in self.symbols):
-            spellings += ["".join(text.split()), " ".join([*text.split(), ""])]
-        for spelling in spellings:
-            found = self._pattern.findall(spelling)
-            if sum(map(len, found)) == len(spelling):
+            candidates += ["".join(text.split()), " ".join([*text.split(), ""])]
+        for candidate in candidates:
+            found = self._pattern.findall(candidate)
+            if sum(map(len, found)) == len(candidate):
                 return bytes(map(self._numbers.__getitem__, found))
         return None
 
     def words(self, length: int) -> Iterator[Word]:
+        """Yield every word of this length, in lexicographic order."""
         return map(bytes, product(range(len(self)), repeat=length))
 
-    def affordable_length(self, words: int) -> int:
-        """The greatest length up to which there are at most this many words."""
+    def enumerable_length(self, words: int) -> int:
+        """Return the greatest length up to which there are at most this many words."""
         length, total = 0, 1 + len(self)
         while total <= words and length < limits.EXAMPLE_LENGTH // 10:
             length += 1
@@ -77,5 +91,6 @@ class Alphabet:
         return {symbol: number for number, symbol in enumerate(self.symbols)}
 
 
-def _overlap(symbols: Iterable[str]) -> tuple[str, str] | None:
+def _prefix_pair(symbols: Iterable[str]) -> tuple[str, str] | None:
+    """Return a symbol and another that begins with it, or None if there is no such pair."""
     return next(((a, b) for a, b in pairwise(sorted(symbols)) if b.startswith(a)), None)

@@ -1,6 +1,8 @@
-"""Do two grammars accept the same strings? Breadth first, over pairs of recognizer states.
+"""Tests whether two grammars accept the same strings.
 
-If the pairs run out, the languages are equal. For plainly regular grammars they always do.
+The search runs breadth first over pairs of recognizer states, so the first difference that it meets
+is a shortest one. If the pairs run out, the languages are equal. They always do when neither
+grammar is self-embedding.
 """
 
 from itertools import islice
@@ -17,8 +19,12 @@ _SAMPLES = 60
 _SAMPLE_LENGTH = 40
 
 
-class Outcome(NamedTuple):
-    """The two sides agree on every string up to `checked_to`, which is -1 if on none."""
+class Comparison(NamedTuple):
+    """Holds the result of comparing two languages.
+
+    They agree on every string up to the length `checked_to`, which is -1 if no length was checked.
+    `difference` is a string that only one accepts, and `is_proved` says that they are equal.
+    """
 
     checked_to: int
     difference: Word | None = None
@@ -27,19 +33,26 @@ class Outcome(NamedTuple):
 
 def compare(
     first: Recognizer, second: Recognizer, effort: Effort, *, longest: int, work: int
-) -> Outcome:
-    """Checks every string up to `longest` that the `work` allows, and then samples longer ones."""
-    outcome = _exhaust(first, second, effort, longest, work)
-    if outcome.difference is None and not outcome.is_proved:
-        if first.grammar.is_plainly_regular and second.grammar.is_plainly_regular:
-            return _exhaust(first, second, effort, _REGULAR_WORK, _REGULAR_WORK)
-        return outcome._replace(difference=_sampled(first, second, effort, outcome.checked_to))
-    return outcome
+) -> Comparison:
+    """Compare two languages on every string up to `longest`, and then on longer samples.
+
+    `work` bounds the recognizers' steps. If neither grammar is self-embedding, the search goes on
+    under a much larger bound instead of sampling, since it is sure to end.
+    """
+    comparison = _search_pairs(first, second, effort, longest, work)
+    if comparison.difference is None and not comparison.is_proved:
+        if not (first.grammar.is_self_embedding or second.grammar.is_self_embedding):
+            return _search_pairs(first, second, effort, _REGULAR_WORK, _REGULAR_WORK)
+        return comparison._replace(
+            difference=_sampled_difference(first, second, effort, comparison.checked_to)
+        )
+    return comparison
 
 
-def _exhaust(
+def _search_pairs(
     first: Recognizer, second: Recognizer, effort: Effort, longest: int, work: int
-) -> Outcome:
+) -> Comparison:
+    """Search the reachable pairs of states for one in which only one side accepts."""
     Pair = tuple[int, int]
     layer, length = [(first.start, second.start)], 0
     reached_by: dict[Pair, tuple[Pair, int] | None] = {layer[0]: None}
@@ -51,11 +64,11 @@ def _exhaust(
                 while step := reached_by[pair]:
                     pair, symbol = step
                     word.append(symbol)
-                return Outcome(length - 1, bytes(reversed(word)))
+                return Comparison(length - 1, bytes(reversed(word)))
         following = []
         for pair in layer:
             if length == longest or first.work + second.work > work or effort.must_stop():
-                return Outcome(length)
+                return Comparison(length)
             for symbol in range(len(first.grammar.alphabet)):
                 work -= 1
                 after = first.step(pair[0], symbol), second.step(pair[1], symbol)
@@ -63,10 +76,13 @@ def _exhaust(
                     reached_by[after] = pair, symbol
                     following.append(after)
         layer, length = following, length + 1
-    return Outcome(max(length, min(longest, _SAMPLE_LENGTH)), is_proved=True)
+    return Comparison(max(length, min(longest, _SAMPLE_LENGTH)), is_proved=True)
 
 
-def _sampled(first: Recognizer, second: Recognizer, effort: Effort, checked_to: int) -> Word | None:
+def _sampled_difference(
+    first: Recognizer, second: Recognizer, effort: Effort, checked_to: int
+) -> Word | None:
+    """Return a sampled string of one language that the other lacks, if any is found."""
     if checked_to >= _SAMPLE_LENGTH:
         return None
     samplers = (

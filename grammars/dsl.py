@@ -1,4 +1,4 @@
-"""Reads Lark's EBNF, by the grammar of it that Lark ships."""
+"""Parses Lark's EBNF into plain productions, using the grammar of EBNF that Lark ships."""
 
 import codecs
 import re
@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import count
-from re import _parser as regular  # which Lark relies on too
+from re import _parser as regex_parser  # private, but Lark relies on it too
 from typing import Any, NamedTuple
 
 import lark
@@ -31,16 +31,19 @@ _TERMINALS = {
     "_VBAR": "'|'",
 }
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[nftr\"\\])")
-_SPACES = re.compile(r'%ignore\s+(WS|WS_INLINE|" "|/(\\s|\[( |\\[a-z])+\]| )\+?/)')
+_IGNORED_SPACES = re.compile(r'%ignore\s+(WS|WS_INLINE|" "|/(\\s|\[( |\\[a-z])+\]| )\+?/)')
 _REPEATS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
 
 class _Definition(NamedTuple):
+    """Holds a rule or terminal as it was written."""
+
     body: Syntax
     scope: str  # the module whose names it uses
 
 
 def parse_grammar(text: str) -> Grammar:
+    """Return the grammar that `text` defines, or raise GrammarError with the place of the fault."""
     if len(text) > limits.GRAMMAR_CHARACTERS:
         raise GrammarError(
             f"the grammar passes the limit of {limits.GRAMMAR_CHARACTERS:,} characters"
@@ -49,7 +52,7 @@ def parse_grammar(text: str) -> Grammar:
     literals = {
         i for bodies in draft.values() for body in bodies for i in body if isinstance(i, str)
     }
-    alphabet = Alphabet.spelling(literals)
+    alphabet = Alphabet.of_literals(literals)
     words = {literal: alphabet.word(literal) or b"" for literal in literals}
     spelled = {
         name: [
@@ -61,18 +64,23 @@ def parse_grammar(text: str) -> Grammar:
 
 
 @cache
-def _syntax() -> lark.Lark:
+def _ebnf_parser() -> lark.Lark:
     text = (files("lark") / "grammars" / "lark.lark").read_text("utf-8")
     return lark.Lark(text, parser="lalr", propagate_positions=True, maybe_placeholders=False)
 
 
 class _Reader:
+    """Expands the definitions of a grammar into `draft`, with helper rules for EBNF's operators.
+
+    A name is a pair of a scope and an identifier. The scope is "" for the user's own text.
+    """
+
     def __init__(self, text: str) -> None:
         self.draft: dict[Hashable, list[Body]] = {}
         self._text, self._size, self._helpers = text, 0, count()
         self._definitions: dict[tuple[str, str], _Definition] = {}
         self._imported: dict[str, tuple[str, str]] = {}
-        for statement in parse_tree(_syntax(), text, _TERMINALS, kind=GrammarError).children:
+        for statement in parse_tree(_ebnf_parser(), text, _TERMINALS, kind=GrammarError).children:
             with pointing_at(statement, text):
                 self._declare(statement, "")
         if ("", "start") not in self._definitions:
@@ -83,6 +91,7 @@ class _Reader:
                 self.draft[name] = [self._body(*self._definitions[name], depth=0)]
 
     def _declare(self, tree: Any, scope: str) -> None:
+        """Record a top-level statement: a definition, an %import, or an %ignore of spaces."""
         if tree.data in ("rule", "token"):
             name, parameters, *_, body = tree.children
             if parameters.children:
@@ -92,22 +101,24 @@ class _Reader:
             self._definitions[scope, name.lstrip("!?")] = _Definition(body, scope)
         elif tree.data in ("import", "multi_import"):
             self._import(tree)
-        elif not _SPACES.match(self._text, tree.meta.start_pos):
+        elif not _IGNORED_SPACES.match(self._text, tree.meta.start_pos):
             raise GrammarError("only %import from common and %ignore of spaces are supported")
 
     def _import(self, tree: Any) -> None:
+        """Make terminals of Lark's `common` module visible under their names or aliases."""
         module, *names = (str(t) for t in tree.scan_values(lambda token: token != "."))
         if module != "common" or not names:
             raise GrammarError("only Lark's common terminals can be imported")
         if ("common", "DIGIT") not in self._definitions:
             text = (files("lark") / "grammars" / "common.lark").read_text("utf-8")
-            for statement in _syntax().parse(text).children:
+            for statement in _ebnf_parser().parse(text).children:
                 self._declare(statement, module)
         pairs = [(names[0], names[-1])] if tree.data == "import" else [(n, n) for n in names]
         for name, alias in pairs:
-            self._imported[alias] = self._known(module, name)
+            self._imported[alias] = self._resolved(module, name)
 
-    def _known(self, scope: str, name: str) -> tuple[str, str]:
+    def _resolved(self, scope: str, name: str) -> tuple[str, str]:
+        """Return the scope and name of the definition that `name` refers to."""
         if not scope and name in self._imported:
             return self._imported[name]
         if (scope, name) not in self._definitions:
@@ -116,19 +127,21 @@ class _Reader:
         return scope, name
 
     def _body(self, tree: Any, scope: str, depth: int) -> Body:
+        """Expand an expression, and point any error at its place in the user's text."""
         if scope:  # an imported terminal has no place in the user's text
             return self._expanded(tree, scope, depth)
         with pointing_at(tree, self._text):
             return self._expanded(tree, scope, depth)
 
     def _expanded(self, tree: Any, scope: str, depth: int) -> Body:
+        """Return the sequence of literals and names that stands for an expression."""
         if depth > limits.CONDITION_NESTING:
             raise GrammarError(f"the nesting passes the limit of {limits.CONDITION_NESTING} levels")
         parts = [self._body(c, scope, depth + 1) for c in tree.children if isinstance(c, lark.Tree)]
         tokens = [str(child) for child in tree.children if isinstance(child, lark.Token)]
         match tree.data:
             case "name":
-                self._wanted.append(self._known(scope, tokens[0]))
+                self._wanted.append(self._resolved(scope, tokens[0]))
                 return [self._wanted[-1]]
             case "literal":
                 return self._literal(tokens[0])
@@ -149,47 +162,50 @@ class _Reader:
         return [item for part in parts for item in part]
 
     def _literal(self, token: str) -> Body:
+        """Expand a quoted string or a /regular expression/, with its flags."""
         content, _, flags = token[1:].rpartition(token[0])
         if token[0] == '"' and not flags:
             return [_unquoted(token)]
         pattern = content if token[0] == "/" else re.escape(_unquoted(token[:-1]))
         try:
-            return self._regular(
-                regular.parse(pattern, re.VERBOSE * ("x" in flags)), token, "i" in flags
-            )
+            parsed = regex_parser.parse(pattern, re.VERBOSE if "x" in flags else 0)
+            return self._regex(parsed, token, "i" in flags)
         except (re.error, OverflowError, RecursionError) as error:
             raise GrammarError(f"the regular expression cannot be read: {error}") from None
 
-    def _regular(self, parsed: Iterable[Any], token: str, any_case: bool) -> Body:
+    def _regex(self, parsed: Iterable[Any], token: str, ignore_case: bool) -> Body:
+        """Expand a parsed regular expression, which must match only finitely many strings."""
         body: Body = []
         for kind, value in parsed:
-            if kind is regular.BRANCH:
-                body += self._choice([self._regular(each, token, any_case) for each in value[1]])
-            elif kind is regular.SUBPATTERN and not any(value[1:3]):
-                body += self._regular(value[3], token, any_case)
-            elif kind is regular.MAX_REPEAT and value[1] is not regular.MAXREPEAT:
-                body += self._repeated(self._regular(value[2], token, any_case), *value[:2])
-            elif kind in (regular.MAX_REPEAT, regular.MIN_REPEAT):
+            if kind is regex_parser.BRANCH:
+                body += self._choice([self._regex(each, token, ignore_case) for each in value[1]])
+            elif kind is regex_parser.SUBPATTERN and not any(value[1:3]):
+                body += self._regex(value[3], token, ignore_case)
+            elif kind is regex_parser.MAX_REPEAT and value[1] is not regex_parser.MAXREPEAT:
+                body += self._repeated(self._regex(value[2], token, ignore_case), *value[:2])
+            elif kind in (regex_parser.MAX_REPEAT, regex_parser.MIN_REPEAT):
                 raise GrammarError(f"{token[:40]} is unbounded; repeat outside it, as in /[a-c]/+")
             else:
-                members = value if kind is regular.IN else [(kind, value)]
+                members = value if kind is regex_parser.IN else [(kind, value)]
                 body += self._one_of(
-                    (p for k, v in members for p in _points(k, v, token)), any_case
+                    (p for k, v in members for p in _code_points(k, v, token)), ignore_case
                 )
         return body
 
-    def _one_of(self, points: Iterable[int], any_case: bool = False) -> Body:
+    def _one_of(self, points: Iterable[int], ignore_case: bool = False) -> Body:
+        """Return a choice among the characters with these code points."""
         characters: set[str] = set()
         for character in map(chr, points):
-            characters |= {character, character.swapcase()} if any_case else {character}
+            characters |= {character, character.swapcase()} if ignore_case else {character}
             if len(characters) > limits.SYMBOLS:
                 raise GrammarError(f"this class passes the limit of {limits.SYMBOLS} symbols")
         return self._choice([[character] for character in sorted(characters)])
 
     def _repeated(self, body: Body, least: int, most: int | None) -> Body:
+        """Return `body` repeated from `least` to `most` times. None means no upper bound."""
         if least < 0 or (most is not None and most < least):
             raise GrammarError(f"nothing repeats from {least} to {most} times")
-        self._grow((most or least) * (len(body) + 1))
+        self._count_items((most or least) * (len(body) + 1))
         rest: Body = []
         if most is None:
             rest = [("helper", next(self._helpers))]
@@ -199,13 +215,15 @@ class _Reader:
         return body * least + rest
 
     def _choice(self, bodies: Sequence[Body]) -> Body:
+        """Return a body that derives any of `bodies`, through a helper rule if needed."""
         if len(bodies) == 1:
             return bodies[0]
-        self._grow(len(bodies))
+        self._count_items(len(bodies))
         self.draft[name := ("helper", next(self._helpers))] = list(bodies)
         return [name]
 
-    def _grow(self, items: int) -> None:
+    def _count_items(self, items: int) -> None:
+        """Add to the size of the expanded grammar, and raise GrammarError past the limit."""
         self._size += items
         if self._size > limits.GRAMMAR_CHARACTERS:
             raise GrammarError(
@@ -213,12 +231,13 @@ class _Reader:
             )
 
 
-def _points(kind: Any, value: Any, token: str) -> range:
-    if kind is regular.LITERAL:
+def _code_points(kind: Any, value: Any, token: str) -> range:
+    """Return the code points that one member of a character class matches."""
+    if kind is regex_parser.LITERAL:
         return range(value, value + 1)
-    if kind is regular.RANGE:
+    if kind is regex_parser.RANGE:
         return range(value[0], value[1] + 1)
-    if kind is regular.CATEGORY and value is regular.CATEGORY_DIGIT:
+    if kind is regex_parser.CATEGORY and value is regex_parser.CATEGORY_DIGIT:
         return range(ord("0"), ord("9") + 1)
     raise GrammarError(
         f"{token[:40]} is unbounded or too clever; list its characters, as in /[a-c]/"
@@ -226,5 +245,5 @@ def _points(kind: Any, value: Any, token: str) -> range:
 
 
 def _unquoted(token: str) -> str:
-    """As in Lark, a backslash before any other character stays."""
+    """Return the text of a quoted string. As in Lark, an unknown escape keeps its backslash."""
     return _ESCAPE.sub(lambda escape: codecs.decode(escape[0], "unicode_escape"), token[1:-1])

@@ -1,4 +1,8 @@
-"""Writes a grammar for a person, in EBNF that stock Lark loads. Every step keeps the language."""
+"""Writes a grammar as readable EBNF that stock Lark loads.
+
+Equal rules are merged, tail recursion becomes repetition, and small rules are inlined. Every step
+preserves the language.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -6,25 +10,28 @@ from typing import NamedTuple
 from ..logic.spelling import quote
 from .grammar import Grammar
 
-_LINE = 92
-_DEEPEST, _LONGEST = 2, 18  # of a rule that others were put into
+_LINE_WIDTH = 92
+_DEEPEST, _LONGEST = 2, 18  # nesting and size of a rule after inlining
 
 
 class Group(NamedTuple):
+    """Holds alternatives in parentheses, with the operator that follows them."""
+
     options: "Options"
     repeat: str  # "", "?", "*" or "+"
 
 
 Row = tuple["int | Group", ...]
 Options = tuple[Row, ...]
-Rules = dict[int, Options]  # by ~n, as they are called
+Rules = dict[int, Options]  # rule n has the key ~n, which is also how rows call it
 
 
 def to_ebnf(grammar: Grammar) -> str:
+    """Return the grammar as text, with rules named start, part1, part2 and so on."""
     if grammar.is_empty:
         return "start: start\n"
     rules = _merged({~rule: bodies for rule, bodies in enumerate(grammar.rules)})
-    while simpler := _one_put_in(rules, may_nest=False) or _one_loop(rules) or _one_put_in(rules):
+    while simpler := _inline_one(rules, may_nest=False) or _loop_one(rules) or _inline_one(rules):
         rules = _merged(simpler)
     order = [~0]
     for rule in order:
@@ -37,26 +44,26 @@ def to_ebnf(grammar: Grammar) -> str:
         if () in options and len(options) > 1:
             options = (_as_row(options),)
         texts = [_text(row, words) for row in sorted(options, key=lambda row: _size((row,)))]
-        between = " | " if len(" | ".join(texts)) < _LINE else f"\n{' ' * len(name)}| "
+        between = " | " if len(" | ".join(texts)) < _LINE_WIDTH else f"\n{' ' * len(name)}| "
         lines.append(f"{name}: {between.join(texts)}".rstrip())
     return "\n".join(lines) + "\n"
 
 
 def _merged(rules: Rules) -> Rules:
-    """Rules that read the same, once their calls are merged likewise, become one."""
+    """Merge the rules that read the same once their calls are merged, by partition refinement."""
     leader = dict.fromkeys(rules, ~0)
     while True:
         first: dict[object, int] = {}
         calls = {call: (led,) for call, led in leader.items()}
-        renamed = {rule: _replaced(rules[rule], calls.__getitem__) for rule in rules}
+        renamed = {rule: _substituted(rules[rule], calls.__getitem__) for rule in rules}
         refined = {r: first.setdefault((leader[r], frozenset(renamed[r])), r) for r in rules}
         if refined == leader:
             return {rule: renamed[rule] for rule in first.values()}
         leader = refined
 
 
-def _one_loop(rules: Rules) -> Rules | None:
-    """`a: x a | y` is `a: x* y`."""
+def _loop_one(rules: Rules) -> Rules | None:
+    """Rewrite one rule `a: x a | y` as `a: x* y`. Return None if no rule has that form."""
     for rule, options in rules.items():
         loops = tuple(row[:-1] for row in options if row[-1:] == (rule,))
         if loops:
@@ -65,11 +72,15 @@ def _one_loop(rules: Rules) -> Rules | None:
     return None
 
 
-def _one_put_in(rules: Rules, *, may_nest: bool = True) -> Rules | None:
-    """Replaces the calls of one rule by its text, if the grammar gets no longer or harder."""
+def _inline_one(rules: Rules, *, may_nest: bool = True) -> Rules | None:
+    """Replace the calls of one rule by its body. Return None if that simplifies nothing.
+
+    The grammar must not get longer or too deeply nested. Without `may_nest`, only a rule that is a
+    plain sequence is inlined.
+    """
     if len(rules[~0]) == 1 and len(row := rules[~0][0]) == 1 and row[0] in rules:
         rest = {r: rules[row[0] if r == ~0 else r] for r in rules if r != row[0]}
-        return {r: _replaced(o, lambda c: (~0 if c == row[0] else c,)) for r, o in rest.items()}
+        return {r: _substituted(o, lambda c: (~0 if c == row[0] else c,)) for r, o in rest.items()}
     calls = [called for options in rules.values() for called in _calls(options)]
     for rule in sorted(rules, key=lambda rule: _size(rules[rule])):
         options, uses = rules[rule], calls.count(rule)
@@ -78,20 +89,21 @@ def _one_put_in(rules: Rules, *, may_nest: bool = True) -> Rules | None:
             continue
         if uses * _size(options) <= uses + _size(options) + 1:
             text = {called: (called,) for called in rules} | {rule: _as_row(options)}
-            after = {r: _replaced(o, text.__getitem__) for r, o in rules.items() if r != rule}
+            after = {r: _substituted(o, text.__getitem__) for r, o in rules.items() if r != rule}
             changed = [o for r, o in after.items() if o != rules[r]]
             if is_flat or all(_depth(o) <= _DEEPEST and _size(o) <= _LONGEST for o in changed):
                 return after
     return None
 
 
-def _replaced(options: Options, text_of: Callable[[int], Row]) -> Options:
+def _substituted(options: Options, text_of: Callable[[int], Row]) -> Options:
+    """Return the alternatives with each call replaced by the row that `text_of` gives for it."""
     rows: list[Row] = []
     for row in options:
         items: list[int | Group] = []
         for item in row:
             if isinstance(item, Group):
-                items.append(Group(_replaced(item.options, text_of), item.repeat))
+                items.append(Group(_substituted(item.options, text_of), item.repeat))
             else:
                 items += text_of(item) if item < 0 else [item]
         match items:
@@ -103,13 +115,14 @@ def _replaced(options: Options, text_of: Callable[[int], Row]) -> Options:
 
 
 def _as_row(options: Options) -> Row:
+    """Return alternatives as one row, in a group if there are several."""
     if len(options) == 1:
         return options[0]
-    return (Group(tuple(row for row in options if row), "?" * (() in options)),)
+    return (Group(tuple(row for row in options if row), "?" if () in options else ""),)
 
 
 def _with_plus(row: Row) -> Row:
-    """`x x*` and `x* x` are `x+`."""
+    """Rewrite each `x x*` and `x* x` as `x+`."""
     for at, item in enumerate(row):
         if isinstance(item, Group) and item.repeat == "*":
             once, plus = _as_row(item.options), Group(item.options, "+")
@@ -120,26 +133,29 @@ def _with_plus(row: Row) -> Row:
     return row
 
 
-def _items(options: Options) -> Iterator[int]:
+def _leaves(options: Options) -> Iterator[int]:
+    """Yield every symbol and call, also those within groups."""
     for row in options:
         for item in row:
-            yield from _items(item.options) if isinstance(item, Group) else [item]
+            yield from _leaves(item.options) if isinstance(item, Group) else [item]
 
 
 def _calls(options: Options) -> list[int]:
-    return [item for item in _items(options) if item < 0]
+    return [item for item in _leaves(options) if item < 0]
 
 
 def _size(options: Options) -> int:
-    return len(list(_items(options)))
+    return len(list(_leaves(options)))
 
 
 def _depth(options: Options) -> int:
+    """Return how deeply groups are nested."""
     groups = [item for row in options for item in row if isinstance(item, Group)]
     return max((1 + _depth(group.options) for group in groups), default=0)
 
 
 def _text(row: Row, words: Mapping[int, str]) -> str:
+    """Return a row in EBNF, given the spelling of each symbol and call."""
     parts = []
     for item in row:
         match item:

@@ -1,4 +1,4 @@
-"""A context-free grammar in plain productions, and what can be said of it without parsing."""
+"""A context-free grammar in plain productions, and the properties that need no parsing."""
 
 import math
 from collections import defaultdict
@@ -9,27 +9,35 @@ from functools import cached_property
 from .alphabet import Alphabet
 
 Production = tuple[int, ...]
-"""A symbol of the alphabet stands for itself, and ~n for rule n."""
+"""A right-hand side, in which n stands for symbol n of the alphabet and ~n for rule n."""
 Draft = Mapping[Hashable, Sequence[Sequence[Hashable]]]
-"""Alternatives by name. An integer is a symbol, and anything else a name."""
+"""Each name's alternatives before numbering. An integer is a symbol, and anything else a name."""
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """Rule 0 is the start. Every other rule is reached, and derives some symbol."""
+    """Holds the productions of each rule of a reduced context-free grammar.
+
+    Rule 0 is the start. Every other rule is reachable, and derives a string that is not empty.
+    """
 
     alphabet: Alphabet
     rules: tuple[tuple[Production, ...], ...]
 
     @classmethod
     def of(cls, alphabet: Alphabet, draft: Draft, start: Hashable) -> "Grammar":
-        ending = _closure(draft, lambda body: {item for item in body if not isinstance(item, int)})
+        """Number a draft's rules from `start`, leaving out those that contribute no symbol."""
+        productive = _least_fixpoint(
+            draft, lambda body: {item for item in body if not isinstance(item, int)}
+        )
         useful = {
-            name: [b for b in draft[name] if all(isinstance(i, int) or i in ending for i in b)]
-            for name in ending
+            name: [b for b in draft[name] if all(isinstance(i, int) or i in productive for i in b)]
+            for name in productive
         }
-        each = {name: [[item] for body in useful[name] for item in body] for name in useful}
-        solid = _closure(each, lambda body: set() if isinstance(body[0], int) else set(body))
+        single_items = {name: [[item] for body in useful[name] for item in body] for name in useful}
+        yields_symbols = _least_fixpoint(
+            single_items, lambda body: set() if isinstance(body[0], int) else set(body)
+        )
         order, numbers = [start], {start: 0}
 
         def numbered(item: Hashable) -> int:
@@ -42,23 +50,25 @@ class Grammar:
         rules = []
         for name in order:
             bodies = (
-                (i for i in b if isinstance(i, int) or i in solid) for b in useful.get(name, ())
+                (i for i in b if isinstance(i, int) or i in yields_symbols)
+                for b in useful.get(name, ())
             )
             rules.append(tuple(dict.fromkeys(tuple(map(numbered, body)) for body in bodies)))
         return cls(alphabet, tuple(rules))
 
     @property
     def is_empty(self) -> bool:
+        """Whether the language has no string at all."""
         return not self.rules[0]
 
     @cached_property
     def nullable(self) -> set[Hashable]:
         """The rules, as ~n, that derive the empty string."""
-        return _closure({~n: bodies for n, bodies in enumerate(self.rules)}, set)
+        return _least_fixpoint({~n: bodies for n, bodies in enumerate(self.rules)}, set)
 
     @cached_property
     def shortest_length(self) -> float:
-        """Infinite for the empty language."""
+        """The length of the shortest string, which is infinite for the empty language."""
         lengths, before = [math.inf] * len(self.rules), None
         while lengths != before:
             before = list(lengths)
@@ -68,8 +78,11 @@ class Grammar:
         return lengths[0]
 
     @cached_property
-    def is_plainly_regular(self) -> bool:
-        """No rule derives itself with symbols on both sides, which is enough (Chomsky 1959)."""
+    def is_self_embedding(self) -> bool:
+        """Whether a rule derives itself with symbols on both sides.
+
+        If none does, the language is regular (Chomsky 1959).
+        """
         import networkx
 
         calls = networkx.DiGraph(
@@ -84,11 +97,11 @@ class Grammar:
                 if item < 0 and ~item in group
             ]
             if any(before for before, _ in places) and any(after for _, after in places):
-                return False
-        return True
+                return True
+        return False
 
     def over(self, alphabet: Alphabet) -> "Grammar":
-        """The same texts, in an alphabet that can spell all of this one's symbols."""
+        """Return a grammar of the same texts in `alphabet`, which must spell every symbol."""
         words = [alphabet.word(symbol) or b"" for symbol in self.alphabet.symbols]
         rules = tuple(
             tuple(tuple(p for i in body for p in (words[i] if i >= 0 else [i])) for body in bodies)
@@ -97,21 +110,26 @@ class Grammar:
         return Grammar(alphabet, rules)
 
 
-def _closure(
+def _least_fixpoint(
     draft: Draft, needs: Callable[[Sequence[Hashable]], Iterable[Hashable]]
 ) -> set[Hashable]:
-    """The names with an alternative whose needs are all such names, in linear time."""
+    """Return the least set of names that each have an alternative whose `needs` are in the set.
+
+    It takes linear time.
+    """
     waiting: defaultdict[Hashable, list[tuple[Hashable, set[Hashable]]]] = defaultdict(list)
     ready, found = [], set()
     for name, bodies in draft.items():
         for body in bodies:
             missing = set(needs(body))
-            ready += [name] * (not missing)
+            if not missing:
+                ready.append(name)
             for item in missing:
                 waiting[item].append((name, missing))
     while ready:
         found.add(item := ready.pop())
         for name, missing in waiting.pop(item, ()):
             missing.discard(item)
-            ready += [name] * (not missing)
+            if not missing:
+                ready.append(name)
     return found

@@ -1,26 +1,63 @@
-"""What `grammar learn` returns, and how it reads as text, as JSON and as a plot."""
+"""The result of `learn_grammar`, as text, as JSON and as a plot."""
 
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from ..api.grammars.languages import LanguageVerdict
 from ..core.choices import GrammarMethod
 from ..core.effort import StopReason
 from ..core.figures import counted
 from ..logic.spelling import quote
-from .learners.lesson import Step
+from .learners.task import Step
 from .machine import Machine
+from .verdict import LanguageVerdict
 
 _OVERRULED_SHOWN = 20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class GrammarLearning:
-    """`minimal` is proved: no machine of the kind that `notes` name has fewer states and fits.
+    """Holds a learned machine, its grammar, and how far they can be trusted.
 
-    `examples` counts the strings that the learner itself was given. `history` has the fitness and
-    the states of each generation or, for `sat`, of each proposal.
+    `print` shows a grammar that Lark loads, with everything else as comments.
+
+    Attributes
+    ----------
+    machine : Machine
+        The machine that fits, or else the one that came nearest.
+    grammar : str
+        The machine's language in Lark's EBNF.
+    states : int
+        The machine's number of states, with the final one.
+    method : {"sat", "ga", "paper"}
+        The learner.
+    fits : bool
+        Whether the machine passed every check during learning, within the noise allowed.
+    minimal : bool
+        Whether it is proved that no machine of the kind that `notes` names fits in fewer states.
+    widened : bool
+        Whether the search went on to more stack symbols, or to a test of the stack's top.
+    verdict : Verdict
+        Whether the machine and its source accept the same strings.
+    checked_to_length : int or None
+        The length up to which they agree on every string.
+    examples : int
+        The number of strings that the learner itself was given.
+    overruled : tuple of str
+        The strings whose labels were taken for noise.
+    history : tuple of (float, int)
+        The `fitness` and `states` of each generation or, for "sat", of each proposal.
+    stop_reason : {"finished", "time limit", "interrupted"}
+        Why the search ended.
+    notes : tuple of str
+        Sentences on how the search ended, and on what it proved.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> learned = rs.learn_grammar('start: "a" ("b" "a")*')
+    >>> learned.states, learned.minimal, learned.verdict.status
+    (3, True, 'proved')
     """
 
     machine: Machine
@@ -37,18 +74,33 @@ class GrammarLearning:
 
     @property
     def states(self) -> int:
+        """The machine's number of states, with the final one."""
         return self.machine.states
 
     @property
     def grammar(self) -> str:
+        """The machine's language in Lark's EBNF."""
         return self.machine.grammar
 
     @property
     def checked_to_length(self) -> int | None:
+        """The length up to which the machine and its source agree on every string."""
         return self.verdict.checked_to_length
 
     def plot(self) -> str:
-        """Fitness and states by generation, as SVG."""
+        """Plot the fitness and the number of states over the course of the search.
+
+        Returns
+        -------
+        str
+            The two charts as one SVG image.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.learn_grammar('start: "a"*').plot().startswith("<svg")
+        True
+        """
         from ..core.charts import Chart, to_svg
 
         title = "proposal" if self.method == "sat" else "generation"
@@ -57,7 +109,19 @@ class GrammarLearning:
         return str(to_svg(*(Chart(title, {n: list(enumerate(v, 1))}) for n, v in lines.items())))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            The verdict's entries, the figures of the search, the links and the grammar.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.learn_grammar('start: "a"*').to_dict()["links"][0]
+        {'state': 's0', 'reads': '"a"', 'next': 's0'}
+        """
         header, *rows = self.machine.table()
         return {
             **self.verdict.to_dict(),
@@ -71,15 +135,18 @@ class GrammarLearning:
         }
 
     def __str__(self) -> str:
-        """A grammar that Lark loads, with the rest as comments."""
-        shown = ", ".join(map(quote, self.overruled[:_OVERRULED_SHOWN]))
-        rest = ", ..." * (len(self.overruled) > _OVERRULED_SHOWN)
+        """Return a grammar that Lark loads, with the rest as comments."""
         paragraphs = [
             f"{self.states} states with the final one, learned by {self.method} "
             f"from {counted(self.examples, 'example')}.",
             *self.notes,
-            *[f"It overrules {counted(len(self.overruled), 'label')}: {shown}{rest}"] * bool(shown),
         ]
+        if self.overruled:
+            shown = ", ".join(map(quote, self.overruled[:_OVERRULED_SHOWN]))
+            rest = ", ..." if len(self.overruled) > _OVERRULED_SHOWN else ""
+            paragraphs.append(
+                f"It overrules {counted(len(self.overruled), 'label')}: {shown}{rest}"
+            )
         lines = [*str(self.machine).splitlines(), ""]
         lines += [line for text in paragraphs for line in textwrap.wrap(text, 90)]
         lines += str(self.verdict).splitlines()

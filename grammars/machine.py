@@ -1,4 +1,4 @@
-"""A BTRNN with names for its symbols, read as a pushdown automaton."""
+"""A learned machine: a BTRNN with an alphabet, which runs on text and converts to a grammar."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,42 +7,59 @@ from functools import cached_property
 import numpy as np
 import numpy.typing as npt
 
-from ..core.errors import ModelError
-from ..logic.spelling import quote
-from ..neural.btrnn import BTRNN, Link
-from .alphabet import Alphabet, Word
+from .alphabet import Word
+from .diagrams import automaton
 from .ebnf import to_ebnf
 from .grammar import Grammar
+from .notation import NamedNetwork
 from .to_grammar import grammar_of
-
-_STACK_NAMES = "xyzuvwpq"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Machine:
-    """`print` shows its transition table."""
+class Machine(NamedNetwork):
+    """Holds a deterministic pushdown automaton, in the form of a binary recurrent network.
 
-    alphabet: Alphabet
-    network: BTRNN
+    It accepts a string if the end mark after it leads to the final state with an empty stack.
+    `print` shows its transition table. `learn_grammar` and `load_machine` give one.
 
-    def __post_init__(self) -> None:
-        if self.network.end_mark != len(self.alphabet):
-            raise ModelError("the weights are for another number of symbols")
+    Attributes
+    ----------
+    alphabet : Alphabet
+        The input symbols, which `alphabet.symbols` lists in the network's order.
+    network : BTRNN
+        The network, whose `links` are the transitions.
+    states : int
+        The number of states, with the final one.
+    weights : ndarray of bool
+        The network's weights.
+    grammar : str
+        The same language in Lark's EBNF.
+    productions : Grammar
+        The same language in plain productions.
 
-    @property
-    def states(self) -> int:
-        """With the final one."""
-        return self.network.shape.working + 1
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> print(rs.learn_grammar('start: ("a" start "b")*').machine)
+    state  reads  next   stack
+    s0     "a"    s0     push x
+    s0     "b"    s0     pop x
+    s0     end    final
+    """
 
     @property
     def weights(self) -> npt.NDArray[np.bool_]:
-        """By symbol, state, next state and operation; after the state by top, if links test it."""
+        """The weights, indexed by symbol, state, next state and stack operation.
+
+        If links test the stack's top, an axis for the top follows that of the state.
+        """
         return (
             self.network.weights if self.network.shape.tests_top else self.network.weights[:, :, 0]
         )
 
     @cached_property
     def productions(self) -> Grammar:
+        """The same language in plain productions."""
         return grammar_of(self.network, self.alphabet)
 
     @cached_property
@@ -51,56 +68,58 @@ class Machine:
         return to_ebnf(self.productions)
 
     def accepts(self, text: str) -> bool:
+        """Return whether the machine accepts a string.
+
+        Parameters
+        ----------
+        text : str
+            The string. Unless whitespace is a symbol, it may stand between the symbols.
+
+        Returns
+        -------
+        bool
+            False also if the alphabet cannot spell the string.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> machine = rs.learn_grammar('start: ("a" start "b")*').machine
+        >>> machine.accepts("aabb"), machine.accepts("ba")
+        (True, False)
+        """
         word = self.alphabet.word(text)
         return word is not None and bool(self.labels([word])[0])
 
     def labels(self, words: Sequence[Word]) -> npt.NDArray[np.bool_]:
+        """Return whether the machine accepts each of many words, in one compiled pass.
+
+        Parameters
+        ----------
+        words : sequence of bytes
+            Strings as the numbers of their symbols, as `alphabet.word` gives them.
+
+        Returns
+        -------
+        ndarray of bool
+            One answer for each word.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> machine = rs.learn_grammar('start: ("a" start "b")*').machine
+        >>> machine.labels([machine.alphabet.word(text) for text in ("ab", "ba")]).tolist()
+        [True, False]
+        """
         from ..neural.populations import Strings, accepted
 
         strings = Strings.of(words, self.network.end_mark)
         return np.asarray(accepted(self.network.chromosome[None], strings)[0])
-
-    def state_name(self, state: int) -> str:
-        return "final" if state == self.states - 1 else f"s{state}"
-
-    def symbol_name(self, symbol: int) -> str:
-        return "end" if symbol == len(self.alphabet) else quote(self.alphabet.symbols[symbol])
-
-    def top_name(self, link: Link) -> str:
-        return ["empty", *_STACK_NAMES][link.top] * self.network.shape.tests_top
-
-    @staticmethod
-    def op_name(link: Link) -> str:
-        name = _STACK_NAMES[(link.pushed or link.popped) - 1]
-        return f"push {name}" if link.pushed else f"pop {name}" * bool(link.popped)
-
-    def table(self) -> list[list[str]]:
-        """A header and a row for each link, without the columns that would be empty."""
-        rows = [
-            [
-                self.state_name(link.state),
-                self.symbol_name(link.symbol),
-                self.top_name(link),
-                self.state_name(link.next),
-                self.op_name(link),
-            ]
-            for link in sorted(self.network.links, key=lambda link: link.state)
-        ]
-        header = ["state", "reads", "top", "next", "stack"]
-        kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
-        return [[row[at] for at in kept] for row in (header, *rows)]
-
-    def __str__(self) -> str:
-        rows = self.table()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
     def __repr__(self) -> str:
         return f"<Machine: {self.states} states, {len(self.network.links)} links>"
 
     def _repr_html_(self) -> str:
         from ..core.templates import render
-        from .diagrams import automaton
 
         return render(
             __file__, "machine.html.jinja", machine=self, picture=automaton(self).picture()

@@ -1,9 +1,9 @@
 """An Earley recognizer whose columns are the states of a deterministic automaton, built on demand.
 
-An item does not point at the column where its rule began, but at a context: the items that go on
-once that rule is complete. Equal contexts are one context, and a call in last place passes its own
-on. So prefixes with the same future mostly share a state, and a plainly regular grammar has only
-finitely many.
+An item does not point at the column where its rule began, but at a context: the items that continue
+once that rule is complete. Equal contexts are shared, and a tail call passes its own context on. So
+prefixes with the same continuations mostly share a state, and a grammar that is not self-embedding
+has only finitely many states.
 """
 
 from collections import defaultdict
@@ -13,23 +13,28 @@ from .alphabet import Word
 from .grammar import Grammar
 
 Item = tuple[int, int]
-"""A place in a production, and a context. A context ~n is rule n, called in this very column."""
+"""A position in a production, and a context. The context ~n is a call of rule n in this column."""
 Calls = dict[int, set[Item]]
+"""For each rule that a column predicts, the items that continue when it is complete."""
 
 DEAD = 0
+"""The state after a prefix that no string of the language has."""
 
 
 class Recognizer:
-    """`work` counts the items visited so far."""
+    """Tests strings against a grammar, one symbol at a time.
+
+    `start` is the state before any symbol, and `work` counts the items visited so far.
+    """
 
     def __init__(self, grammar: Grammar) -> None:
         self.grammar, self.work = grammar, 0
         self._end_mark = len(grammar.alphabet)
-        self._after: list[int | None] = [~0, self._end_mark, None]  # by place
-        self._beginnings: dict[int, list[Item]] = defaultdict(list)
+        self._after: list[int | None] = [~0, self._end_mark, None]  # the item at each position
+        self._predictions: dict[int, list[Item]] = defaultdict(list)
         for rule, bodies in enumerate(grammar.rules):
             for body in bodies:
-                self._beginnings[~rule].append((len(self._after), ~rule))
+                self._predictions[~rule].append((len(self._after), ~rule))
                 self._after += [*body, None]
         self._contexts: dict[object, int] = {None: 0}
         self._returns: dict[int, frozenset[Item]] = {}
@@ -39,12 +44,14 @@ class Recognizer:
         self.start = self._state([(0, 0)])
 
     def step(self, state: int, symbol: int) -> int:
+        """Return the state that follows `state` on `symbol`."""
         move = self._moves[state].get(symbol, DEAD)
         if not isinstance(move, int):
             move = self._moves[state][symbol] = self._state(move)
         return move
 
     def is_final(self, state: int) -> bool:
+        """Return whether the prefixes that lead to `state` are in the language."""
         return self._end_mark in self._moves[state]
 
     def accepts(self, word: Word) -> bool:
@@ -54,41 +61,44 @@ class Recognizer:
         return self.is_final(state)
 
     def _state(self, kernel: list[Item]) -> int:
+        """Return the number of the state whose column grows from these items."""
         scans, calls = self._column(kernel)
-        context_of = self._settled(calls)
-        items = frozenset((place, context_of.get(context, context)) for place, context in scans)
+        context_of = self._intern_contexts(calls)
+        items = frozenset(
+            (position, context_of.get(context, context)) for position, context in scans
+        )
         if items not in self._states:
             self._states[items], moves = len(self._moves), defaultdict(list)
-            for place, context in items:
-                moves[self._after[place]].append((place + 1, context))
+            for position, context in items:
+                moves[self._after[position]].append((position + 1, context))
             self._moves.append(dict(moves))  # type: ignore[arg-type]
         return self._states[items]
 
     def _column(self, kernel: Iterable[Item]) -> tuple[list[Item], Calls]:
-        """The items that wait for a symbol, and for each rule called here, where it returns to."""
+        """Predict and complete from `kernel`. Return the items awaiting a symbol, and the calls."""
         seen, todo, scans, nullable = set(), list(kernel), [], self.grammar.nullable
         calls: Calls = {}
         while todo:
             self.work += 1
-            place, context = item = todo.pop()
+            position, context = item = todo.pop()
             if item in seen:
                 continue
             seen.add(item)
-            if (symbol := self._after[place]) is None:
+            if (symbol := self._after[position]) is None:
                 todo += self._returns.get(context, ())
             elif symbol >= 0:
                 scans.append(item)
             else:
                 if symbol not in calls:
-                    todo += self._beginnings[symbol]
-                calls.setdefault(symbol, set()).add((place + 1, context))
+                    todo += self._predictions[symbol]
+                calls.setdefault(symbol, set()).add((position + 1, context))
                 if symbol in nullable:
-                    todo.append((place + 1, context))
+                    todo.append((position + 1, context))
         return scans, calls
 
-    def _settled(self, calls: Calls) -> dict[int, int]:
-        """A lasting context for each call. Left recursion makes them refer to each other."""
-        returns = {rule: self._past_last_places(rule, calls) for rule in calls}
+    def _intern_contexts(self, calls: Calls) -> dict[int, int]:
+        """Return the shared context of each call. Under left recursion they refer to each other."""
+        returns = {rule: self._continuations(rule, calls) for rule in calls}
         context_of = {}
         for rule, items in returns.items():
             involved, todo = {}, [items]
@@ -107,13 +117,14 @@ class Recognizer:
                 )
         return context_of
 
-    def _past_last_places(self, rule: int, calls: Calls) -> frozenset[Item]:
+    def _continuations(self, rule: int, calls: Calls) -> frozenset[Item]:
+        """Return the items that continue once `rule` is complete, looking through tail calls."""
         items: set[Item] = set()
         callers, todo = {rule}, [rule]
         while todo:
-            for place, context in calls[todo.pop()]:
-                if self._after[place] is not None:
-                    items.add((place, context))
+            for position, context in calls[todo.pop()]:
+                if self._after[position] is not None:
+                    items.add((position, context))
                 elif context >= 0:
                     items |= self._returns[context]
                 elif context not in callers:

@@ -1,25 +1,32 @@
-"""Seeded strings: a grammar's own, evenly by length, and near misses of them."""
+"""Draws seeded strings: those of a grammar, evenly by length, and near misses of them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, islice
 from random import Random
 
+from ..core.errors import GrammarError, OptionError, warn
 from .alphabet import Word
 from .grammar import Grammar, Production
+from .recognizer import Recognizer
 
 Examples = dict[Word, bool]
+"""Strings, each with whether it is in the language."""
 
 _TRIES = 20  # to find a new string of a kind, before that kind counts as used up
-_RANDOM_EVERY = 4
+_RANDOM_EVERY = 4  # one likely negative in so many is a random string
 
 
 class Sampler:
-    """A set of lengths is an integer whose bit n stands for length n."""
+    """Draws strings of a grammar that have at most `longest` symbols.
+
+    It first computes the lengths that each rule can derive, so no derivation has to backtrack. A
+    set of lengths is an integer whose bit n stands for length n.
+    """
 
     def __init__(self, grammar: Grammar, longest: int, rng: Random) -> None:
         self._grammar, self._rng, self._mask = grammar, rng, (2 << longest) - 1
         self._lengths = dict.fromkeys(range(len(grammar.alphabet)), 0b10 & self._mask)
-        self._endings: dict[Production, list[int]] = {}  # the lengths of each one's suffixes
+        self._suffix_lengths: dict[Production, list[int]] = {}  # a set for each suffix
         callers: dict[int, set[int]] = {}
         for rule, bodies in enumerate(grammar.rules):
             for item in {item for body in bodies for item in body}:
@@ -29,18 +36,21 @@ class Sampler:
             rule, lengths = stale.popitem()[0], 0
             for body in grammar.rules[rule]:
                 parts = (self._lengths.get(item, 0) for item in reversed(body))
-                self._endings[body] = list(accumulate(parts, self._sums, initial=1))[::-1]
-                lengths |= self._endings[body][0]
+                self._suffix_lengths[body] = list(
+                    accumulate(parts, self._pairwise_sums, initial=1)
+                )[::-1]
+                lengths |= self._suffix_lengths[body][0]
             if lengths != self._lengths.get(~rule):
                 self._lengths[~rule] = lengths
                 stale |= dict.fromkeys(callers.get(~rule, ()))
 
     @property
     def lengths(self) -> list[int]:
+        """The lengths that the language's strings have."""
         return _members(self._lengths[~0])
 
     def positives(self) -> Iterator[Word]:
-        """Distinct strings, one of each length in turn, until no length gives a new one."""
+        """Yield distinct strings, one of each length in turn, until no length gives another."""
         seen: set[Word] = set()
         lengths = self.lengths
         while lengths:
@@ -54,22 +64,26 @@ class Sampler:
                     yield word
 
     def _derive(self, length: int) -> Word:
+        """Return a random string of exactly this length."""
         word, todo = bytearray(), [(~0, length)]
         while todo:
             item, left = todo.pop()
             if item >= 0:
                 word.append(item)
             elif left:
-                fitting = [b for b in self._grammar.rules[~item] if self._endings[b][0] >> left & 1]
+                fitting = [
+                    b for b in self._grammar.rules[~item] if self._suffix_lengths[b][0] >> left & 1
+                ]
                 body, parts = self._rng.choice(fitting), []
-                for part, rest in zip(body, self._endings[body][1:], strict=True):
+                for part, rest in zip(body, self._suffix_lengths[body][1:], strict=True):
                     own = _members(self._lengths[part] & (2 << left) - 1)
                     parts.append((part, self._rng.choice([n for n in own if rest >> left - n & 1])))
                     left -= parts[-1][1]
                 todo += reversed(parts)
         return bytes(word)
 
-    def _sums(self, first: int, second: int) -> int:
+    def _pairwise_sums(self, first: int, second: int) -> int:
+        """Return the lengths of all concatenations, given those of the two parts."""
         sums = 0
         for length in _members(second):
             sums |= first << length
@@ -77,7 +91,10 @@ class Sampler:
 
 
 def near_miss(word: Word, others: Sequence[Word], symbols: int, rng: Random) -> Word:
-    """One small slip, or the beginning of this string with the end of another."""
+    """Return `word` with one random edit, or its beginning joined to the end of one of `others`.
+
+    An edit deletes, replaces, inserts, swaps or moves a symbol.
+    """
     at, new, other = rng.randint(0, len(word)), bytes([rng.randrange(symbols)]), rng.choice(others)
     before, after, moved = word[:at], word[at + 1 :], word[at : at + 1]
     to = rng.randint(0, len(before + after))
@@ -94,11 +111,14 @@ def near_miss(word: Word, others: Sequence[Word], symbols: int, rng: Random) -> 
 
 
 def random_word(symbols: int, longest: int, rng: Random) -> Word:
+    """Return uniformly random symbols, of a uniformly random length up to `longest`."""
     return bytes(rng.choices(range(symbols), k=rng.randint(0, longest)))
 
 
-def suspects(positives: Sequence[Word], symbols: int, longest: int, rng: Random) -> Iterator[Word]:
-    """Near misses and some random strings, without end. Many are negative, but not all."""
+def likely_negatives(
+    positives: Sequence[Word], symbols: int, longest: int, rng: Random
+) -> Iterator[Word]:
+    """Yield near misses and some random strings, without end. Some may be in the language."""
     while symbols:
         if positives and rng.randrange(_RANDOM_EVERY):
             yield near_miss(rng.choice(positives), positives, symbols, rng)[:longest]
@@ -113,21 +133,47 @@ def draw_examples(
     longest: int,
     rng: Random,
 ) -> Examples:
-    """Up to so many positive and negative strings, shortest first, all labelled by `accepts`."""
+    """Return up to `counts` positives and negatives, shortest first, labelled by `accepts`."""
     positives = list(islice(Sampler(grammar, longest, rng).positives(), counts[0]))
     examples = {word: accepts(word) for word in positives}
     candidates = islice(
-        suspects(positives, len(grammar.alphabet), longest, rng), _TRIES * counts[1]
+        likely_negatives(positives, len(grammar.alphabet), longest, rng), _TRIES * counts[1]
     )
-    for word in (b"", *candidates):  # few near misses are empty, and many wrong machines take it
+    # The empty string comes first: few near misses are empty, and many wrong machines accept it.
+    for word in (b"", *candidates):
         if len(examples) < len(positives) + counts[1] and not accepts(word):
             examples[word] = False
     return {word: examples[word] for word in sorted(examples, key=shortest_first)}
 
 
+def labelled_sample(
+    grammar: Grammar, positives: int, negatives: int, longest: int, seed: int
+) -> dict[str, bool]:
+    """Return texts with their labels, and warn if there are fewer of a label than asked for."""
+    counts = positives, negatives
+    drawn = draw_examples(grammar, Recognizer(grammar).accepts, counts, longest, Random(seed))
+    for label, wanted, kind in ((True, positives, "positive"), (False, negatives, "negative")):
+        if (found := list(drawn.values()).count(label)) < wanted:
+            warn(f"found only {found:,} {kind} strings up to length {longest}")
+    return {grammar.alphabet.text(word): label for word, label in drawn.items()}
+
+
+def require_strings(grammar: Grammar, longest: int) -> None:
+    """Raise an error unless the language has a string of at most `longest` symbols."""
+    if grammar.is_empty:
+        raise GrammarError("the language is empty: start derives no string")
+    if grammar.shortest_length > longest:
+        shortest = f"{grammar.shortest_length:,.0f} symbols"
+        raise OptionError(
+            f"the shortest string has {shortest}, which passes the length {longest:,}"
+        )
+
+
 def shortest_first(word: Word) -> tuple[int, Word]:
+    """Return the key that sorts words by length, and then lexicographically."""
     return len(word), word
 
 
 def _members(bits: int) -> list[int]:
+    """Return the positions of the bits that are set."""
     return [at for at, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]

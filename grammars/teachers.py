@@ -1,4 +1,4 @@
-"""Sources that can be asked: they give a first sample, and then fault a learner's machines."""
+"""Teachers in Angluin's sense: they label strings, and find counterexamples to a machine."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
@@ -8,34 +8,40 @@ from typing import Protocol
 from ..core import limits
 from ..core.effort import Effort
 from .alphabet import Alphabet, Word
-from .compare import Outcome, compare
+from .compare import Comparison, compare
 from .grammar import Grammar
 from .machine import Machine
 from .recognizer import Recognizer
-from .sampling import Examples, Sampler, draw_examples, shortest_first, suspects
+from .sampling import Examples, Sampler, draw_examples, likely_negatives, shortest_first
 
 _SHORT_STRINGS = 130
-_FIRST_EXAMPLES, _FIRST_LENGTH = (100, 300), 20
+_FIRST_EXAMPLES, _FIRST_LENGTH = (100, 300), 20  # positive and negative
 _CHECKED_LENGTH, _CHECK_WORK = 64, 150_000
 _ASKED_STRINGS = 20_000
-_PROBED_LENGTH, _PROBES = 32, (200, 1_000)
+_PROBED_LENGTH, _PROBES = 32, (200, 1_000)  # strings that the machine accepts, and near misses
 
 
 class Teacher(Protocol):
+    """Answers membership and equivalence queries about one language."""
+
     alphabet: Alphabet
 
-    def label(self, words: Sequence[Word]) -> list[bool]: ...
+    def label(self, words: Sequence[Word]) -> list[bool]:
+        """Return whether each word is in the language."""
 
-    def first_examples(self) -> Examples: ...
+    def first_examples(self) -> Examples:
+        """Return the labelled strings that learning starts from."""
 
-    def check(self, machine: Machine) -> Outcome:
-        """A difference that is found is one to learn from."""
+    def check(self, machine: Machine) -> Comparison:
+        """Compare `machine` with the language. A difference is short enough to learn from."""
 
-    def last_check(self, machine: Machine) -> Outcome:
-        """As `check`, but also on strings that are too long to learn from."""
+    def final_check(self, machine: Machine) -> Comparison:
+        """Compare as `check` does, but also on strings that are too long to learn from."""
 
 
 class GrammarTeacher:
+    """Teaches a grammar's language, from strings of at most `longest` symbols if that is given."""
+
     def __init__(self, grammar: Grammar, longest: int | None, effort: Effort) -> None:
         self.alphabet, self._recognizer = grammar.alphabet, Recognizer(grammar)
         self._longest, self._effort = longest, effort
@@ -47,23 +53,25 @@ class GrammarTeacher:
         grammar, rng = self._recognizer.grammar, Random(self._effort.seed)
         longest = self._longest or max(_FIRST_LENGTH, 2 * int(grammar.shortest_length))
         short = _all_words(
-            self.alphabet, min(longest, self.alphabet.affordable_length(_SHORT_STRINGS))
+            self.alphabet, min(longest, self.alphabet.enumerable_length(_SHORT_STRINGS))
         )
         drawn = draw_examples(grammar, self._recognizer.accepts, _FIRST_EXAMPLES, longest, rng)
         return _labelled(self, short) | drawn
 
-    def check(self, machine: Machine) -> Outcome:
-        return _within(self.last_check(machine), self._longest)
+    def check(self, machine: Machine) -> Comparison:
+        return _without_long_difference(self.final_check(machine), self._longest)
 
-    def last_check(self, machine: Machine) -> Outcome:
+    def final_check(self, machine: Machine) -> Comparison:
         ours, longest = Recognizer(machine.productions), max(_CHECKED_LENGTH, self._longest or 0)
         return compare(self._recognizer, ours, self._effort, longest=longest, work=_CHECK_WORK)
 
 
 class BlackBoxTeacher:
-    """Asks about every short string, and about long ones near those that the machine accepts.
+    """Teaches the language of `ask`, a function that labels a batch of words.
 
-    Strings below the length `shortest` are never asked, and may get any label.
+    It checks a machine on every short string, and on long ones near those that the machine accepts.
+    Strings below the length `shortest` are never asked about, so the machine may give them any
+    label.
     """
 
     def __init__(
@@ -77,40 +85,45 @@ class BlackBoxTeacher:
         self.alphabet, self._ask, self._effort = alphabet, ask, effort
         self._longest, self._shortest = longest, shortest
         self._complete_to = min(
-            longest or _ASKED_STRINGS, alphabet.affordable_length(_ASKED_STRINGS)
+            longest or _ASKED_STRINGS, alphabet.enumerable_length(_ASKED_STRINGS)
         )
-        self._said: Examples = {}
+        self._answers: Examples = {}
 
     def label(self, words: Sequence[Word]) -> list[bool]:
-        if new := [word for word in dict.fromkeys(words) if word not in self._said]:
-            self._said |= zip(new, self._ask(new), strict=True)
-        return [self._said[word] for word in words]
+        if new := [word for word in dict.fromkeys(words) if word not in self._answers]:
+            self._answers |= zip(new, self._ask(new), strict=True)
+        return [self._answers[word] for word in words]
 
     def first_examples(self) -> Examples:
         short = _labelled(self, _all_words(self.alphabet, self._complete_to, self._shortest))
         positives = [word for word, label in short.items() if label]
-        return short | _labelled(self, self._around(positives, self._longest or _PROBED_LENGTH))
+        return short | _labelled(
+            self, self._likely_negatives(positives, self._longest or _PROBED_LENGTH)
+        )
 
-    def check(self, machine: Machine) -> Outcome:
+    def check(self, machine: Machine) -> Comparison:
         return self._probe(machine, self._longest or _PROBED_LENGTH)
 
-    def last_check(self, machine: Machine) -> Outcome:
+    def final_check(self, machine: Machine) -> Comparison:
         return self._probe(machine, max(_PROBED_LENGTH, 2 * (self._longest or 0)))
 
-    def _probe(self, machine: Machine, longest: int) -> Outcome:
+    def _probe(self, machine: Machine, longest: int) -> Comparison:
+        """Compare on all short strings, and on sampled ones of at most `longest` symbols."""
         sampler = Sampler(machine.productions, longest, Random(self._effort.seed))
         own = list(islice(sampler.positives(), _PROBES[0]))
         words = _all_words(self.alphabet, self._complete_to, self._shortest)
-        words += [w for w in (*own, *self._around(own, longest)) if len(w) > self._complete_to]
+        words += [
+            w for w in (*own, *self._likely_negatives(own, longest)) if len(w) > self._complete_to
+        ]
         answers = zip(words, machine.labels(words).tolist(), self.label(words), strict=True)
         wrong = [word for word, ours, theirs in answers if ours != theirs]
         if not wrong:
-            return Outcome(self._complete_to)
+            return Comparison(self._complete_to)
         shortest = min(wrong, key=shortest_first)
-        return Outcome(min(self._complete_to, len(shortest) - 1), shortest)
+        return Comparison(min(self._complete_to, len(shortest) - 1), shortest)
 
-    def _around(self, positives: Sequence[Word], longest: int) -> list[Word]:
-        words = suspects(positives, len(self.alphabet), longest, Random(self._effort.seed))
+    def _likely_negatives(self, positives: Sequence[Word], longest: int) -> list[Word]:
+        words = likely_negatives(positives, len(self.alphabet), longest, Random(self._effort.seed))
         return [word for word in islice(words, _PROBES[1]) if len(word) >= self._shortest]
 
 
@@ -122,6 +135,7 @@ def _labelled(teacher: Teacher, words: Sequence[Word]) -> Examples:
     return dict(zip(words, teacher.label(words), strict=True))
 
 
-def _within(outcome: Outcome, longest: int | None) -> Outcome:
-    is_too_long = len(outcome.difference or b"") > (longest or limits.EXAMPLE_LENGTH)
-    return Outcome(outcome.checked_to) if is_too_long else outcome
+def _without_long_difference(comparison: Comparison, longest: int | None) -> Comparison:
+    """Return the comparison without its difference, if that is too long to learn from."""
+    is_too_long = len(comparison.difference or b"") > (longest or limits.EXAMPLE_LENGTH)
+    return Comparison(comparison.checked_to) if is_too_long else comparison

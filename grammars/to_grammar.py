@@ -1,7 +1,7 @@
-"""From a pushdown machine to a grammar of the same language.
+"""Converts a pushdown machine to a grammar of the same language, by the triple construction.
 
 The rule (p, q, t) derives the strings that lead from state p to state q and leave the stack as it
-was, with t on top, without ever taking t off.
+was, with t on top, without ever popping t.
 """
 
 from collections import defaultdict
@@ -11,15 +11,16 @@ from ..neural.btrnn import BTRNN, NOTHING, Link
 from .alphabet import Alphabet
 from .grammar import Grammar
 
-Stretch = tuple[int, int, int]
+Triple = tuple[int, int, int]
 
 
 def grammar_of(network: BTRNN, alphabet: Alphabet) -> Grammar:
+    """Return a grammar of the strings that `network` accepts."""
     shape, leaving, popping = network.shape, defaultdict(list), defaultdict(list)
     for link in network.links:
         if (link.next == shape.working) == (link.symbol == network.end_mark):
             leaving[link.state, link.top].append(link)
-            if link.popped and link.top == link.popped * shape.tests_top:
+            if link.popped and link.top == (link.popped if shape.tests_top else 0):
                 popping[link.popped].append(link)
 
     def reads(link: Link) -> list[Hashable]:
@@ -27,18 +28,18 @@ def grammar_of(network: BTRNN, alphabet: Alphabet) -> Grammar:
 
     start = 0, shape.working, 0
     draft: dict[Hashable, list[list[Hashable]]] = {}
-    todo: list[Stretch] = [start]
+    todo: list[Triple] = [start]
     while todo:
-        state, goal, top = stretch = todo.pop()
-        if stretch in draft:
+        state, goal, top = triple = todo.pop()
+        if triple in draft:
             continue
-        bodies: list[list[Hashable]] = [[]] * (state == goal)
+        bodies: list[list[Hashable]] = [[]] if state == goal else []
         for link in leaving[state, top]:
             if link.op == NOTHING:
                 bodies.append([*reads(link), (link.next, goal, top)])
             for closing in popping[link.pushed]:
                 inside = link.next, closing.state, closing.top
                 bodies.append([*reads(link), inside, *reads(closing), (closing.next, goal, top)])
-        draft[stretch] = bodies
+        draft[triple] = bodies
         todo += [item for body in bodies for item in body if isinstance(item, tuple)]
     return Grammar.of(alphabet, draft, start)

@@ -1,4 +1,4 @@
-"""A propositional theory in clauses, such as `contact :- minus_35, not p-12=t.`"""
+"""Parses a propositional theory of clauses, such as `contact :- minus_35, not p-12=t.`"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -18,18 +18,24 @@ from .syntax import parse_tree, pointing_at
 
 _TERMINALS = {"WORD": "a name", "QUOTED": "a name", "RELATION": "a comparison", "_NOT": "'not'"}
 _SPELLINGS: dict[str, Any] = {"=<": "<=", "==": "=", "\\=": "!="}
-_DEMANDS: dict[Relation | None, type[Feature] | None] = {None: Boolean, "=": None, "!=": None}
-_TRUTH = {"true": "1", "false": "0"}
+_REQUIRED_KINDS: dict[Relation | None, type[Feature] | None] = {
+    None: Boolean,
+    "=": None,
+    "!=": None,
+}
+_TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
-class Clause(NamedTuple):
-    """A literal is a test or a concept, or `Not` of one."""
+class TheoryClause(NamedTuple):
+    """Holds `head :- literals`, where a literal is a test or a concept, or `Not` of one."""
 
     head: str
     literals: tuple[Condition, ...]
 
 
 class _Literal(NamedTuple):
+    """Holds a literal as written, before its name is matched to a column or a head."""
+
     name: str
     relation: Relation | None
     value: str
@@ -39,29 +45,38 @@ class _Literal(NamedTuple):
 
 @dataclass(frozen=True)
 class Theory:
-    """As written. Each head comes after those that it uses, so the last is the conclusion."""
+    """Holds the bodies of each head as written, before they are matched to a table.
+
+    Each head comes after those that it uses, so the last is the conclusion.
+    """
 
     bodies: Mapping[str, list[list[_Literal]]]
 
     @property
     def conclusion(self) -> str:
+        """The one head that no clause uses."""
         return list(self.bodies)[-1]
 
     def kinds(self, columns: Iterable[str]) -> dict[str, type[Feature] | None]:
-        """The columns that it tests, with the kind that a test demands of each."""
+        """Return the tested columns, each with the kind that its test requires, or None for any."""
         columns = list(columns)
         if clash := self.bodies.keys() & set(columns):
             raise RulesError(f"{listing(clash)} is both a head and a column")
         kinds: dict[str, type[Feature] | None] = {}
         for literal in chain.from_iterable(chain.from_iterable(self.bodies.values())):
             if literal.relation or literal.name not in self.bodies:
-                kinds[self._column(literal, columns)] = _DEMANDS.get(literal.relation, Number)
+                kinds[self._column(literal, columns)] = _REQUIRED_KINDS.get(
+                    literal.relation, Number
+                )
         return kinds
 
-    def clauses(self, features: Iterable[Feature]) -> list[Clause]:
+    def clauses(self, features: Iterable[Feature]) -> list[TheoryClause]:
+        """Return the clauses, with their literals as conditions on `features`."""
         by_name = {feature.name: feature for feature in features}
         return [
-            Clause(head, tuple(dict.fromkeys(self._condition(each, by_name) for each in body)))
+            TheoryClause(
+                head, tuple(dict.fromkeys(self._condition(each, by_name) for each in body))
+            )
             for head, bodies in self.bodies.items()
             for body in bodies
         ]
@@ -69,11 +84,12 @@ class Theory:
     def _condition(self, literal: _Literal, features: Mapping[str, Feature]) -> Condition:
         test: Condition = Concept(literal.name)
         if literal.relation or literal.name not in self.bodies:
-            test = _test(literal, features[self._column(literal, list(features))])
+            test = _column_test(literal, features[self._column(literal, list(features))])
         return negation(test) if literal.is_negated else test
 
     def _column(self, literal: _Literal, columns: list[str]) -> str:
-        if found := _alike(literal.name, columns):
+        """Return the column that a literal tests, or raise RulesError."""
+        if found := _matching_name(literal.name, columns):
             return found
         hint = suggestion(literal.name, [*columns, *self.bodies])
         raise RulesError(
@@ -82,6 +98,7 @@ class Theory:
 
 
 def parse_theory(text: str) -> Theory:
+    """Return the theory in `text`. Raise RulesError unless it is acyclic, with one conclusion."""
     if len(text) > limits.THEORY_CHARACTERS:
         raise RulesError(f"the theory passes the limit of {limits.THEORY_CHARACTERS:,} characters")
     bodies: dict[str, list[list[_Literal]]] = {}
@@ -123,18 +140,19 @@ def _text(token: lark.Token) -> str:
     return unquote(token) if token.type == "QUOTED" else str(token)
 
 
-def _test(literal: _Literal, feature: Feature) -> Condition:
+def _column_test(literal: _Literal, feature: Feature) -> Condition:
+    """Return a literal's test of `feature` without its negation, or raise RulesError if unfit."""
     if literal.relation is None and isinstance(feature, Boolean):
         return Flag(feature.name)
     if isinstance(feature, Category) and literal.relation in ("=", "!="):
-        if (value := _alike(literal.value, list(feature.values or ()))) is None:
+        if (value := _matching_name(literal.value, list(feature.values or ()))) is None:
             hint = suggestion(literal.value, feature.values or ())
             raise RulesError(
                 f"no row has {feature.name} = {literal.value!r}{hint}", line=literal.line
             )
         return Member(feature.name, (value,), excluded=literal.relation == "!=")
     try:
-        bound = float(_TRUTH.get(literal.value.casefold(), literal.value))
+        bound = float(_TRUTH_VALUES.get(literal.value.casefold(), literal.value))
         if literal.relation and not isinstance(feature, Category):
             return threshold(feature.name, literal.relation, bound)
     except ValueError:
@@ -142,11 +160,18 @@ def _test(literal: _Literal, feature: Feature) -> Condition:
     raise RulesError(f"this test does not fit the values of {feature.name!r}", line=literal.line)
 
 
-def _alike(name: str, known: list[str]) -> str | None:
-    """Signs count here, since p-5 and p5 are two columns."""
+def _matching_name(name: str, known: list[str]) -> str | None:
+    """Return the one known name that equals `name` up to case, spaces and underscores, or None.
 
-    def plain(text: str) -> str:
+    Other signs are significant, since p-5 and p5 are two columns.
+    """
+
+    def normalised(text: str) -> str:
         return "".join(text.casefold().replace("_", " ").split())
 
-    matches = [name] if name in known else [each for each in known if plain(each) == plain(name)]
+    matches = (
+        [name]
+        if name in known
+        else [each for each in known if normalised(each) == normalised(name)]
+    )
     return matches[0] if len(matches) == 1 else None

@@ -1,25 +1,35 @@
-"""Adam (Kingma and Ba 2015), for the networks whose gradients we work out ourselves."""
+"""The Adam optimiser (Kingma and Ba 2015), for networks with hand-derived gradients."""
 
 import numpy as np
-import numpy.typing as npt
 
-Floats = npt.NDArray[np.float64]
+from ..core.arrays import Array
 
 
 class Adam:
-    def __init__(self, weights: Floats) -> None:
+    """Holds the weights being trained, and moving averages of their gradients and squares.
+
+    The decay rates are 0.9 and 0.99.
+    """
+
+    def __init__(self, weights: Array) -> None:
         self.weights, self.steps = weights, 0
-        self._mean, self._square, self._spread = np.zeros((3, *weights.shape))
+        self._first_moment, self._second_moment, self._scale = np.zeros((3, *weights.shape))
 
-    def step(self, gradient: Floats, rate: float) -> None:
+    def step(self, gradient: Array, rate: float) -> None:
+        """Move the weights against `gradient`, with the learning rate `rate`."""
         self.steps += 1
-        self._mean += 0.1 * (gradient - self._mean)
-        self._square += 0.01 * (gradient**2 - self._square)
-        self._spread = np.sqrt(self._square / (1 - 0.99**self.steps)) + 1e-8
-        self.weights = self.weights - rate * self._mean / (1 - 0.9**self.steps) / self._spread
+        self._first_moment += 0.1 * (gradient - self._first_moment)
+        self._second_moment += 0.01 * (gradient**2 - self._second_moment)
+        self._scale = np.sqrt(self._second_moment / (1 - 0.99**self.steps)) + 1e-8
+        self.weights = (
+            self.weights - rate * self._first_moment / (1 - 0.9**self.steps) / self._scale
+        )
 
-    def pull(self, anchor: Floats, strength: Floats) -> None:
-        """The proximal step of an L1 penalty, which leaves many weights exactly at the anchor."""
-        reach = strength / self._spread
-        away = self.weights - anchor
-        self.weights = anchor + (away - away.clip(-reach, reach))
+    def shrink_towards(self, anchor: Array, strength: Array) -> None:
+        """Apply the proximal step of an L1 penalty on the distance from `anchor`.
+
+        This is soft thresholding, so it leaves many weights exactly at the anchor.
+        """
+        threshold = strength / self._scale
+        offset = self.weights - anchor
+        self.weights = anchor + (offset - offset.clip(-threshold, threshold))

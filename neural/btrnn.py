@@ -16,24 +16,29 @@ import numpy.typing as npt
 from ..core.errors import ModelError
 
 Genes = npt.NDArray[np.int16]
-"""By symbol, state and top: `NO_LINK`, or the next state above `OP_BITS` bits of operation."""
+"""A network's links, indexed by symbol, state and top of the stack.
+
+A gene is `NO_LINK`, or `next_state << OP_BITS | operation`.
+"""
 
 NO_LINK = -1
 OP_BITS = 5
 OP_MASK = (1 << OP_BITS) - 1
-NOTHING = 0
+NOTHING = 0  # the operation that leaves the stack as it is
 
 
 def push(stack_symbol: int) -> int:
+    """Return the number of the operation that pushes `stack_symbol`."""
     return 2 * stack_symbol - 1
 
 
 def pop(stack_symbol: int) -> int:
+    """Return the number of the operation that pops `stack_symbol`."""
     return 2 * stack_symbol
 
 
 class Shape(NamedTuple):
-    """`working` states are all but the final one."""
+    """Holds the dimensions of a network. `working` counts the states without the final one."""
 
     working: int
     stack_symbols: int
@@ -41,14 +46,18 @@ class Shape(NamedTuple):
 
     @property
     def ops(self) -> int:
+        """The number of stack operations: nothing, and a push and a pop for each stack symbol."""
         return 1 + 2 * self.stack_symbols
 
     @property
     def tops(self) -> int:
-        return 1 + self.stack_symbols * self.tests_top
+        """The number of tops that links tell apart, with the empty stack. It is 1 without tests."""
+        return 1 + self.stack_symbols if self.tests_top else 1
 
 
 class Link(NamedTuple):
+    """Holds a transition: on `symbol` in `state` under `top`, go to `next` and apply `op`."""
+
     symbol: int
     state: int
     top: int
@@ -57,16 +66,21 @@ class Link(NamedTuple):
 
     @property
     def pushed(self) -> int:
-        return (self.op + 1) // 2 * (self.op % 2)
+        """The stack symbol that the link pushes, or 0."""
+        return (self.op + 1) // 2 if self.op % 2 else 0
 
     @property
     def popped(self) -> int:
-        return self.op // 2 * (1 - self.op % 2)
+        """The stack symbol that the link pops, or 0."""
+        return 0 if self.op % 2 else self.op // 2
 
 
 @dataclass(frozen=True, eq=False)
 class BTRNN:
-    """`weights[symbol, state, top, next, op]`. With only one top, links do not test it."""
+    """Holds a deterministic network as `weights[symbol, state, top, next, op]`.
+
+    If the axis of tops has length 1, links do not test the stack.
+    """
 
     weights: npt.NDArray[np.bool_]
 
@@ -81,7 +95,7 @@ class BTRNN:
 
     @classmethod
     def of_links(cls, symbols: int, shape: Shape, links: Iterable[Link]) -> "BTRNN":
-        """`symbols` does not count the end mark."""
+        """Return the network with these links. `symbols` does not count the end mark."""
         states = shape.working + 1
         weights = np.zeros((symbols + 1, states, shape.tops, states, shape.ops), np.bool_)
         for link in links:
@@ -90,12 +104,14 @@ class BTRNN:
 
     @classmethod
     def of_chromosome(cls, genes: Genes, shape: Shape) -> "BTRNN":
+        """Return the network that `genes` encode."""
         places, present = np.argwhere(genes != NO_LINK), genes[genes != NO_LINK]
         rows = np.column_stack([places, present >> OP_BITS, present & OP_MASK])
         return cls.of_links(len(genes) - 1, shape, map(Link._make, rows.tolist()))
 
     @property
     def end_mark(self) -> int:
+        """The symbol that follows every string. It equals the size of the alphabet."""
         return len(self.weights) - 1
 
     @property
@@ -109,13 +125,17 @@ class BTRNN:
 
     @cached_property
     def chromosome(self) -> Genes:
+        """The links as genes, the form that the compiled kernels run."""
         genes = np.full(self.weights[:, :-1].shape[:3], NO_LINK, np.int16)
         for link in self.links:
             genes[link[:3]] = link.next << OP_BITS | link.op
         return genes
 
     def forward(self, word: Iterable[int]) -> bool:
-        """The network as the paper defines it: every neuron is an OR of ANDs."""
+        """Return whether `word` is accepted, by the paper's forward pass.
+
+        Every neuron is an OR of ANDs. This is the plain version of `populations.accepted`.
+        """
         symbols, states, tops, _, _ = map(np.arange, self.weights.shape)
         active, stack = states == 0, [0]
         for symbol in (*word, self.end_mark):
@@ -131,13 +151,14 @@ class BTRNN:
         return bool(active[-1]) and stack == [0]
 
     def trimmed(self) -> "BTRNN":
-        """Without what the start cannot reach, with states and stack symbols in order of use."""
+        """Return the reachable part, with states and stack symbols numbered in order of use."""
         final, order, kept = self.shape.working, [0], []
         for state in order:
             for link in self.links:
                 if link.state == state and (link.next == final) == (link.symbol == self.end_mark):
                     kept.append(link)
-                    order += [link.next] * (link.next not in (*order, final))
+                    if link.next not in (*order, final):
+                        order.append(link.next)
         stack = list(dict.fromkeys([0, *(link.pushed for link in kept)]))
         order.append(final)
         links = (

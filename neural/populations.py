@@ -6,21 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Array, Integers, Mask
 from ..core.compiled import kernel
 from .btrnn import NO_LINK, OP_BITS, OP_MASK, Genes
 
-Floats = npt.NDArray[np.float64]
 Bytes = npt.NDArray[np.uint8]
-Integers = npt.NDArray[np.int64]
 
-_STATE, _TOP, _PUSHED, _BELOW = range(4)
+
+_STATE, _TOP, _PUSHED, _BELOW = range(4)  # the columns of `path`
 
 
 class Strings(NamedTuple):
-    """End to end, each followed by the end mark."""
+    """Holds strings end to end in one array, each followed by the end mark."""
 
     symbols: Bytes
-    starts: Integers  # and the last one's end
+    starts: Integers  # where each string starts, and then where the last one ends
 
     @classmethod
     def of(cls, words: Sequence[bytes], end_mark: int) -> "Strings":
@@ -28,17 +28,18 @@ class Strings(NamedTuple):
         return cls(symbols, np.append(0, np.flatnonzero(symbols == end_mark) + 1))
 
 
-class Prefixes(NamedTuple):
-    """Strings as a tree in depth-first order, so that a shared beginning is read once."""
+class PrefixTree(NamedTuple):
+    """Holds strings as a trie in depth-first order, so that a shared prefix is read once."""
 
-    symbols: Bytes  # the last of each prefix
+    symbols: Bytes  # the last symbol of each node's prefix
     lengths: Integers
-    skips: Integers  # the next node that does not continue this one
-    gains: Floats  # for accepting the prefix
+    skips: Integers  # the first node after this one's subtree
+    gains: Array  # the fitness gained by accepting the prefix
 
     @classmethod
-    def of(cls, words: Sequence[bytes], gains: Floats) -> "Prefixes":
-        symbols, lengths, skips, worth = [0], [0], [0], [0.0]
+    def of(cls, words: Sequence[bytes], gains: Array) -> "PrefixTree":
+        """Return the trie of `words`, given the gain for accepting each."""
+        symbols, lengths, skips, node_gains = [0], [0], [0], [0.0]
         last, path = b"", [0]
         for word, gain in sorted(zip(words, gains, strict=True)):
             while not word.startswith(last):
@@ -48,27 +49,29 @@ class Prefixes(NamedTuple):
                 symbols.append(symbol)
                 lengths.append(length)
                 skips.append(0)
-                worth.append(0.0)
-            last, worth[-1] = word, worth[-1] + gain
+                node_gains.append(0.0)
+            last, node_gains[-1] = word, node_gains[-1] + gain
         ends = [skip or len(symbols) for skip in skips]
-        return cls(np.array(symbols, np.uint8), np.array(lengths), np.array(ends), np.array(worth))
+        return cls(
+            np.array(symbols, np.uint8), np.array(lengths), np.array(ends), np.array(node_gains)
+        )
 
 
 @kernel
-def accepted(population: Genes, strings: Strings) -> npt.NDArray[np.bool_]:
-    """By chromosome and string."""
+def accepted(population: Genes, strings: Strings) -> Mask:
+    """Return whether each chromosome (row) accepts each string (column)."""
     starts, stack = strings.starts, np.zeros(len(strings.symbols) + 1, np.uint8)
     answers = np.zeros((len(population), len(starts) - 1), np.bool_)
     for member, genes in enumerate(population):
         for at in range(len(starts) - 1):
-            state, depth = _read(genes, strings.symbols, starts[at], starts[at + 1], stack)
+            state, depth = _run_string(genes, strings.symbols, starts[at], starts[at + 1], stack)
             answers[member, at] = state == genes.shape[1] and depth == 0
     return answers
 
 
 @kernel
-def solve_end_links(population: Genes, tree: Prefixes, stack_symbols: int) -> Floats:
-    """Gives each chromosome its best end-mark links, and returns the gains of what it accepts."""
+def solve_end_links(population: Genes, tree: PrefixTree, stack_symbols: int) -> Array:
+    """Set each chromosome's end-mark links to the best ones, and return its total gain."""
     _, _, working, tops = population.shape
     totals, endings = np.zeros(len(population)), np.zeros((working, stack_symbols + 1))
     path = np.zeros((tree.lengths.max() + 1, 4), np.int64)
@@ -77,16 +80,16 @@ def solve_end_links(population: Genes, tree: Prefixes, stack_symbols: int) -> Fl
         genes[-1] = NO_LINK
         for state in range(working):
             for top in range(tops):
-                left = top if tops > 1 else np.argmax(endings[state])
-                if endings[state, left] > 0:
-                    genes[-1, state, top] = working << OP_BITS | 2 * left
-                    totals[member] += endings[state, left]
+                remaining = top if tops > 1 else np.argmax(endings[state])
+                if endings[state, remaining] > 0:
+                    genes[-1, state, top] = working << OP_BITS | 2 * remaining
+                    totals[member] += endings[state, remaining]
     return totals
 
 
 @kernel
 def sizes(population: Genes) -> Integers:
-    """Two rows: the states that the start reaches, with the final one, and their links."""
+    """Return two rows: each chromosome's reachable states, with the final one, and their links."""
     _, symbols, working, tops = population.shape
     counts, queue = np.zeros((2, len(population)), np.int64), np.zeros(working, np.int64)
     for member, genes in enumerate(population):
@@ -106,11 +109,11 @@ def sizes(population: Genes) -> Integers:
 
 
 @kernel
-def _gains_by_ending(genes: Genes, tree: Prefixes, path: Integers, endings: Floats) -> None:
-    """Sums the gains by last state and top, over the runs that leave at most one symbol.
+def _gains_by_ending(genes: Genes, tree: PrefixTree, path: Integers, endings: Array) -> None:
+    """Fill `endings` with the gains by last state and top, of runs that leave at most one symbol.
 
-    For each length, `path` holds the state and the length at which the stack's top was pushed
-    (0 if it is empty). A push also notes its symbol, and where the one below was pushed.
+    For each length, `path` holds the state and the length at which the stack's top was pushed (0 if
+    the stack is empty). A push also records its symbol, and where the one below was pushed.
     """
     symbols, lengths, skips, gains = tree
     endings[:] = 0
@@ -118,7 +121,8 @@ def _gains_by_ending(genes: Genes, tree: Prefixes, path: Integers, endings: Floa
     while node < len(symbols):
         length = lengths[node]
         top = path[length - 1, _TOP]
-        gene = genes[symbols[node], path[length - 1, _STATE], path[top, _PUSHED] * tests_top]
+        tested = path[top, _PUSHED] if tests_top else 0
+        gene = genes[symbols[node], path[length - 1, _STATE], tested]
         state, op = gene >> OP_BITS, gene & OP_MASK
         pops = op > 0 and op % 2 == 0
         if gene == NO_LINK or state == genes.shape[1] or (pops and path[top, _PUSHED] != op // 2):
@@ -133,13 +137,15 @@ def _gains_by_ending(genes: Genes, tree: Prefixes, path: Integers, endings: Floa
 
 
 @kernel
-def _read(genes: Genes, symbols: Bytes, start: int, stop: int, stack: Bytes) -> tuple[int, int]:
-    """The state, which is -1 after a rejection, and the depth. `stack[0]` stays 0."""
+def _run_string(
+    genes: Genes, symbols: Bytes, start: int, stop: int, stack: Bytes
+) -> tuple[int, int]:
+    """Return the state (-1 if rejected) and stack depth after a string. `stack[0]` stays 0."""
     state = depth = 0
     for at in range(start, stop):
         if state == genes.shape[1]:
             return -1, 0
-        gene = genes[symbols[at], state, stack[depth] * (genes.shape[2] > 1)]
+        gene = genes[symbols[at], state, int(stack[depth]) if genes.shape[2] > 1 else 0]
         if gene == NO_LINK:
             return -1, 0
         state, op = gene >> OP_BITS, gene & OP_MASK

@@ -3,44 +3,35 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
-from random import Random
 from typing import Any
 
 from ...core import limits
 from ...core.choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
 from ...core.effort import Effort
-from ...core.errors import GrammarError, OptionError, errors_in, warn
-from ...core.text import printable
+from ...core.errors import errors_in
 from ...files.output import require_writable, write
 from ...files.paths import FilePath, is_path
-from ...grammars.alphabet import Alphabet
-from ...grammars.compare import Outcome, compare
-from ...grammars.grammar import Grammar
 from ...grammars.machine import Machine
 from ...grammars.recognizer import Recognizer
-from ...grammars.sampling import draw_examples
-from ...logic.spelling import quote
-from ...logic.verdict import Verdict
+from ...grammars.sampling import labelled_sample, require_strings
+from ...grammars.verdict import LanguageVerdict, check_equivalence
 from ..inputs.grammars import GrammarSource, as_grammar, as_language, name_of
-
-_COMPARING_WORK = 3_000_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class LanguageVerdict(Verdict):
-    """The sides agree on every string up to `checked_to_length`. Its counterexample is a string."""
-
-    checked_to_length: int | None = None
 
 
 @dataclass(frozen=True)
 class LabelledStrings:
-    """`print` shows them as CSV."""
+    """Holds a sample of strings. `print` shows it as CSV.
+
+    Attributes
+    ----------
+    labels : mapping of str to bool
+        Whether each string is in the language, shortest first.
+    """
 
     labels: Mapping[str, bool]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return the object that `--json` prints: the lists `strings` and `labels`."""
         return {"strings": list(self.labels), "labels": list(self.labels.values())}
 
     def __str__(self) -> str:
@@ -66,39 +57,91 @@ def sample_grammar(
     seed: int = 0,
     encoding: str | None = None,
 ) -> LabelledStrings:
-    """Distinct strings of the language, evenly by length, and near misses and random others."""
+    """Draw distinct labelled strings from inside and outside a language.
+
+    Positive strings are drawn evenly by length. Negative ones are mostly near misses of those, and
+    otherwise random. A warning says if fewer were found than asked for.
+
+    Parameters
+    ----------
+    grammar : str, path-like or Machine
+        A grammar in Lark's EBNF or a machine, or the path of either.
+    positives, negatives : int, default 50
+        How many strings of each label to draw.
+    max_length : int, default 20
+        The most symbols in a string.
+    output : str or path-like, optional
+        Where to write the sample as CSV.
+    seed : int, default 0
+        The seed of the random choices.
+    encoding : str, optional
+        The encoding of the grammar's file, if it is not to be detected.
+
+    Returns
+    -------
+    LabelledStrings
+        Its `labels` maps each string to whether it is in the language. `print` shows it as CSV.
+
+    Raises
+    ------
+    GrammarError
+        If the grammar cannot be parsed, or its language is empty.
+    OptionError
+        If an option is out of range, or the shortest string is longer than `max_length`.
+    FileError
+        If a file cannot be read or written.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> grammar = 'start: "a" start "b" | "ab"'
+    >>> rs.sample_grammar(grammar, positives=2, negatives=2, max_length=4).labels
+    {'': False, 'ab': True, 'aaba': False, 'aabb': True}
+    """
     require_range("--positives", positives, 0, limits.EXAMPLES // 2)
     require_range("--negatives", negatives, 0, limits.EXAMPLES // 2)
     require_range("--max-length", max_length, 0, limits.EXAMPLE_LENGTH)
     if output is not None:
         require_writable(output, inputs=[grammar])
-    loaded, rng = as_grammar(grammar, encoding), Random(Effort(seed=seed).seed)
+    loaded, effort = as_grammar(grammar, encoding), Effort(seed=seed)
     with errors_in(str(grammar) if is_path(grammar) else None):
         require_strings(loaded, max_length)
-    drawn = draw_examples(
-        loaded, Recognizer(loaded).accepts, (positives, negatives), max_length, rng
-    )
-    for label, wanted, word in ((True, positives, "positive"), (False, negatives, "negative")):
-        if (found := list(drawn.values()).count(label)) < wanted:
-            warn(f"found only {found:,} {word} strings up to length {max_length}")
-    result = LabelledStrings({loaded.alphabet.text(word): label for word, label in drawn.items()})
+    result = LabelledStrings(labelled_sample(loaded, positives, negatives, max_length, effort.seed))
     if output is not None:
         write(output, f"{result}\n")
     return result
 
 
-def require_strings(grammar: Grammar, longest: int) -> None:
-    if grammar.is_empty:
-        raise GrammarError("the language is empty: start derives no string")
-    if grammar.shortest_length > longest:
-        shortest = f"{grammar.shortest_length:,.0f} symbols"
-        raise OptionError(
-            f"the shortest string has {shortest}, which passes the length {longest:,}"
-        )
-
-
 def accepts(source: GrammarSource, *strings: str, encoding: str | None = None) -> list[bool]:
-    """Whether a grammar or a machine accepts each string."""
+    """Return whether a grammar or a machine accepts each string.
+
+    Parameters
+    ----------
+    source : str, path-like or Machine
+        A grammar in Lark's EBNF or a machine, or the path of either.
+    *strings : str
+        The strings to test. One that the alphabet cannot spell is rejected.
+    encoding : str, optional
+        The encoding of the grammar's file, if it is not to be detected.
+
+    Returns
+    -------
+    list of bool
+        One answer for each string.
+
+    Raises
+    ------
+    GrammarError
+        If the grammar cannot be parsed.
+    FileError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> rs.accepts('start: ("(" start ")")*', "(())()", "(()")
+    [True, False]
+    """
     language = as_language(source, encoding)
     if isinstance(language, Machine):
         return list(map(language.accepts, strings))
@@ -115,53 +158,51 @@ def compare_grammars(
     time_limit: float | None = None,
     encoding: str | None = None,
 ) -> LanguageVerdict:
-    """Decided for regular languages. For others it finds the shortest difference, or is unknown."""
+    """Prove that two languages are equal, or find a string on which they differ.
+
+    The question is decided if neither grammar has a rule that derives itself with symbols on both
+    sides, since both languages are then regular. Otherwise strings are checked shortest first, and
+    longer ones are sampled, so the verdict may be unknown.
+
+    Parameters
+    ----------
+    first, second : str, path-like or Machine
+        Each a grammar in Lark's EBNF or a machine, or the path of either.
+    max_length : int, default 64
+        The length up to which to check every string, where the question cannot be decided.
+    seed : int, default 0
+        The seed for sampling longer strings.
+    time_limit : float, optional
+        The seconds after which the verdict is unknown.
+    encoding : str, optional
+        The encoding of the grammars' files, if it is not to be detected.
+
+    Returns
+    -------
+    Verdict
+        Its counterexample is a string. The sides agree on all up to its `checked_to_length`.
+
+    Raises
+    ------
+    GrammarError
+        If a grammar cannot be parsed.
+    OptionError
+        If an option is out of range.
+    FileError
+        If a file cannot be read.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> rs.compare_grammars('start: ("ab")* "a"', 'start: "a" ("ba")*').status
+    'proved'
+    >>> rs.compare_grammars('start: "a"+ "b"+', 'start: "a" start "b" | "ab"').counterexample
+    'aab'
+    """
     effort = Effort(seed=seed, time_limit=time_limit)
     require_range("--max-length", max_length, 0, limits.EXAMPLE_LENGTH)
-    grammars = [as_grammar(source, encoding) for source in (first, second)]
-    alphabet = Alphabet.spelling(s for grammar in grammars for s in grammar.alphabet.symbols)
-    ours, theirs = (grammar.over(alphabet) for grammar in grammars)
+    grammars = as_grammar(first, encoding), as_grammar(second, encoding)
     names = name_of(first, "the first side"), name_of(second, "the second side")
-    names = names if names[0] != names[1] else ("the first side", "the second side")
-    outcome = compare(
-        Recognizer(ours), Recognizer(theirs), effort, longest=max_length, work=_COMPARING_WORK
-    )
-    word = outcome.difference or b""
-    replay = {
-        name: Recognizer(g).accepts(word) for name, g in zip(names, (ours, theirs), strict=True)
-    }
-    return verdict_of(outcome, alphabet, replay, effort.why_stopped if effort.must_stop() else None)
-
-
-def verdict_of(
-    outcome: Outcome, alphabet: Alphabet, replay: Mapping[str, bool], obstacle: str | None = None
-) -> LanguageVerdict:
-    """`replay` has what each side says of the difference, when asked afresh."""
-    shared: dict[str, Any] = {
-        "claim": f"{' and '.join(replay)} accept the same strings",
-        "checked_to_length": outcome.checked_to if outcome.checked_to >= 0 else None,
-    }
-    if outcome.difference is not None and len(set(replay.values())) == 2:
-        text = alphabet.text(outcome.difference)
-        answers = {name: "accepts" if said else "rejects" for name, said in replay.items()}
-        is_shortest = len(outcome.difference) == outcome.checked_to + 1
-        return LanguageVerdict(
-            status="refuted",
-            reason="the string was replayed on both sides",
-            counterexample=text,
-            answers=answers,
-            story=(
-                f"  {quote(text)}",
-                *(f"{printable(n)} {said} it" for n, said in answers.items()),
-            ),
-            notes=("No shorter string tells them apart.",) * is_shortest,
-            **shared,
-        )
-    if outcome.is_proved:
-        reason = "the pairs of states that any string leads to are finitely many, and all agree"
-        return LanguageVerdict(status="proved", reason=reason, **shared)
-    agreed = [f"they agree on every string up to length {outcome.checked_to}"] * (
-        outcome.checked_to >= 0
-    )
-    reason = "; ".join([*agreed, obstacle or "longer ones were only sampled"])
-    return LanguageVerdict(status="unknown", reason=reason, **shared)
+    if names[0] == names[1]:
+        names = "the first side", "the second side"
+    return check_equivalence(grammars, names, max_length, effort)

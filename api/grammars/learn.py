@@ -1,27 +1,21 @@
-"""`grammar learn`: a grammar, labelled strings or a black box in, a machine and its grammar out."""
+"""`grammar learn`: learns a machine from a grammar, labelled strings or a black box."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from ...core import choices, limits
 from ...core.choices import GrammarMethod, require_choice, require_range
 from ...core.effort import Effort, Progress
-from ...core.errors import DataError, OptionError, errors_in
+from ...core.errors import OptionError, errors_in
 from ...files.output import require_writable, write
 from ...files.paths import FilePath, is_path
-from ...grammars.alphabet import Alphabet, Word
-from ...grammars.compare import Outcome
-from ...grammars.learners import paper
-from ...grammars.learners.lesson import Lesson
-from ...grammars.learners.scope import Found, Scope
-from ...grammars.learners.search import allowed_errors, search
+from ...grammars.learn import Source, learn_machine
+from ...grammars.learners import paper_ga
+from ...grammars.learners.search_space import SearchSpace
 from ...grammars.learning import GrammarLearning
-from ...grammars.machine import Machine
+from ...grammars.sampling import require_strings
 from ...grammars.teachers import GrammarTeacher, Teacher
 from ..inputs import grammars as sources
-from .languages import LanguageVerdict, require_strings, verdict_of
 from .saved import save_machine
 
 
@@ -45,11 +39,74 @@ def learn_grammar(
     progress: Progress | None = None,
     encoding: str | None = None,
 ) -> GrammarLearning:
-    """Find a small pushdown machine for a language, and read its grammar off it.
+    """Find a small pushdown machine for a language, and convert it to a grammar.
 
-    `source` is a grammar, labelled strings (a file, a frame, a mapping or pairs), a recurrent
-    network in ONNX, or a function of a string. `stack_symbols` and `test_top` are widened as needed
-    unless given. `max_length` bounds the strings that a grammar or a black box is learned from.
+    A grammar or a black box acts as a teacher: each string that the machine gets wrong is fed back.
+    If no machine fits, the nearest one is returned with `fits` false.
+
+    Parameters
+    ----------
+    source : str, path-like, Machine, DataFrame, mapping, iterable, ModelProto or callable
+        A grammar or a machine; labelled strings, as a file, a frame, a mapping or pairs; or a
+        black box, which is a recurrent network in ONNX or a function from a string to a bool.
+    method : {"sat", "ga", "paper"}, default "sat"
+        "sat" proves its machine minimal, "ga" is a genetic algorithm, and "paper" is that of
+        Jung (2012) as published.
+    stack_symbols : int, optional
+        The number of stack symbols; 0 gives a finite automaton. By default 2, and more if needed.
+    test_top : bool, optional
+        Whether links may test the top of the stack. By default they do only if needed.
+    max_states : int, optional
+        The most states, with the final one. By default 32, or 16 for "paper".
+    max_length : int, optional
+        The longest strings of a grammar or a black box to learn from. The final check goes beyond.
+    noise : float, default 0
+        The share of labels that may be wrong, at most 0.4.
+    alphabet : str or sequence of str, optional
+        The symbols, as "ab", "a,b" or a list, in a network's own order. A function needs it.
+    desired_states, desired_links : int, default 3 and 6
+        The sizes that the fitness of "paper" prefers.
+    output : str or path-like, optional
+        Where to write the grammar or, if the name ends in .npz, the machine.
+    machine : str or path-like, optional
+        Where to save the machine, for `load_machine`.
+    plot : str or path-like, optional
+        Where to write a plot of the search, as SVG.
+    seed : int, default 0
+        The seed of the random choices.
+    time_limit : float or None, default 60
+        The seconds after which the search ends with its best machine.
+    progress : callable, optional
+        Called with the share of the time used and a few words on the search.
+    encoding : str, optional
+        The encoding of the source's file, if it is not to be detected.
+
+    Returns
+    -------
+    GrammarLearning
+        The machine, its grammar, and the verdict on whether it equals the source.
+
+    Raises
+    ------
+    GrammarError
+        If the grammar cannot be parsed, or its language is empty.
+    DataError
+        If the strings cannot be read, contradict each other or all have one label.
+    ModelError
+        If the black box cannot be run, or does not answer true or false.
+    OptionError
+        If an option is out of range or does not suit the source.
+    FileError
+        If a file cannot be read or written.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> learned = rs.learn_grammar(lambda text: "bb" not in text, alphabet="ab")
+    >>> print(learned.grammar, end="")
+    start: "a"* ("b" ("a" start)?)?
+    >>> learned.states, learned.minimal
+    (3, True)
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     require_choice(method, GrammarMethod, "a method")
@@ -60,41 +117,16 @@ def learn_grammar(
     for path in filter(None, (output, machine, plot)):
         require_writable(path, inputs=[source])
     with errors_in(str(source) if is_path(source) else None):
-        teacher = _teacher(source, alphabet, max_length, encoding, effort)
-        if teacher is None:
-            symbols, examples = sources.examples_in(source, alphabet, encoding, is_noisy=noise > 0)
-        else:
-            is_published = method == "paper"
-            first = (
-                paper.published_sample(teacher, Random(seed))
-                if is_published
-                else teacher.first_examples()
-            )
-            symbols, examples = teacher.alphabet, list(first.items())
-        is_taught = method != "paper" and not noise
-        lesson = _lesson(symbols, examples, teacher if is_taught else None, noise, effort)
-        most = max_states or (paper.STATES if method == "paper" else choices.MOST_STATES)
-        scope = Scope(len(symbols), stack_symbols, test_top, most)
-        found = search(lesson, scope, method, (desired_states, desired_links))
-        stop_reason, notes = effort.stop_reason, tuple(_notes(found, scope, method, effort))
-        effort.resume()
-        learned = Machine(symbols, found.network if found else lesson.best)
-        wrong = lesson.wrong(learned.network).tolist()
         name = sources.name_of(source, "the source")
-        verdict = _verdict(learned, lesson, [] if found else wrong, teacher, name)
-    result = GrammarLearning(
-        machine=learned,
-        method=method,
-        fits=found is not None,
-        minimal=found is not None and found.is_least,
-        widened=found is not None and found.kind in scope.wider,
-        verdict=verdict,
-        examples=len(lesson.studied),
-        overruled=tuple(symbols.text(lesson.words[at]) for at in wrong if found),
-        history=tuple(lesson.history),
-        stop_reason=stop_reason,
-        notes=notes,
-    )
+        if teacher := _teacher(source, alphabet, max_length, encoding, effort):
+            loaded = Source.of_teacher(name, teacher, method, seed)
+        else:
+            symbols, examples = sources.examples_in(source, alphabet, encoding, is_noisy=noise > 0)
+            loaded = Source(name, symbols, examples)
+        most = max_states or (paper_ga.STATES if method == "paper" else choices.MOST_STATES)
+        space = SearchSpace(len(loaded.alphabet), stack_symbols, test_top, most)
+        desired = desired_states, desired_links
+        result = learn_machine(loaded, space, effort, method=method, noise=noise, desired=desired)
     _save(result, output, machine, plot)
     return result
 
@@ -102,6 +134,7 @@ def learn_grammar(
 def _teacher(
     source: Any, symbols: sources.Symbols, longest: int | None, encoding: str | None, effort: Effort
 ) -> Teacher | None:
+    """Return a teacher for a grammar or a black box, or None if `source` is labelled strings."""
     if sources.is_black_box(source):
         return sources.black_box(source, symbols, longest, effort)
     if not sources.is_language(source, encoding):
@@ -113,58 +146,13 @@ def _teacher(
     return GrammarTeacher(grammar, longest, effort)
 
 
-def _lesson(
-    alphabet: Alphabet,
-    examples: list[tuple[Word, bool]],
-    teacher: Teacher | None,
-    noise: float,
-    effort: Effort,
-) -> Lesson:
-    labels = [label for _, label in examples]
-    if not any(labels) or (all(labels) and teacher is None):
-        said = "positive" if any(labels) else "negative"
-        raise DataError(f"all {len(labels):,} strings have one label, {said}; learning needs both")
-    with effort.off_the_clock():
-        return Lesson(alphabet, examples, effort, teacher, allowed_errors(labels, noise))
-
-
-def _verdict(
-    machine: Machine, lesson: Lesson, wrong: list[int], teacher: Teacher | None, name: str
-) -> LanguageVerdict:
-    """`wrong` are the examples that count against the machine."""
-    outcome = teacher.last_check(machine) if teacher else Outcome(-1)
-    word, label = outcome.difference, False
-    if teacher and word is not None:
-        (label,) = teacher.label([word])
-    elif wrong:
-        word, label = lesson.words[wrong[0]], bool(lesson.labels[wrong[0]])
-    replay = {"the machine": machine.network.forward(word or b""), name: label}
-    obstacle = (
-        None if teacher else "it was held against a fixed sample, which other languages fit too"
-    )
-    return verdict_of(outcome._replace(difference=word), machine.alphabet, replay, obstacle)
-
-
-def _notes(found: Found | None, scope: Scope, method: str, effort: Effort) -> Iterator[str]:
-    if found is None:
-        cause = (
-            f"none has {scope.most_states} states or fewer" if method == "sat" else "none evolved"
-        )
-        cause = cause if effort.stop_reason == "finished" else effort.why_stopped
-        yield f"No machine that fits was found: {cause}. This one came nearest."
-        return
-    if found.kind in scope.wider:
-        yield f"The search was widened, since it found no small machine with {scope.first}."
-    if found.is_least:
-        yield f"It is proved that no machine with {found.kind} fits in fewer states."
-
-
 def _save(
     result: GrammarLearning,
     output: FilePath | None,
     machine: FilePath | None,
     plot: FilePath | None,
 ) -> None:
+    """Write the files that were asked for. An `output` that ends in .npz gets the machine."""
     if output is not None and Path(output).suffix.lower() == ".npz":
         save_machine(result.machine, output)
     elif output is not None:

@@ -1,4 +1,4 @@
-"""Grammars, machines, labelled strings and black boxes from wherever the user keeps them."""
+"""Opens grammars, machines, labelled strings and black boxes, given as files, text or objects."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,16 +23,18 @@ from ..grammars.saved import load_machine
 GrammarSource = Machine | str | os.PathLike[str]
 """A machine, the text of a grammar, or the path of either."""
 Symbols = str | Sequence[str] | None
-"""Characters, symbols with commas between, or a list of symbols."""
+"""An alphabet as the user gives it: "ab", "a,b" or a list of symbols."""
 
 _TABLES = (".xlsx", ".parquet")
 
 
 def name_of(source: object, otherwise: str) -> str:
+    """Return the file name of `source`, or `otherwise` if it is not a path."""
     return Path(str(source)).name if is_path(source) else otherwise
 
 
 def as_language(source: GrammarSource, encoding: str | None) -> Grammar | Machine:
+    """Return the machine or grammar that `source` is, names or spells out."""
     if isinstance(source, Machine):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -44,12 +46,13 @@ def as_language(source: GrammarSource, encoding: str | None) -> Grammar | Machin
 
 
 def as_grammar(source: GrammarSource, encoding: str | None) -> Grammar:
+    """Return the grammar of `source`, converting a machine to its productions."""
     language = as_language(source, encoding)
     return language.productions if isinstance(language, Machine) else language
 
 
 def is_language(source: Any, encoding: str | None) -> bool:
-    """A grammar or a machine, and not strings or a black box."""
+    """Return whether `source` is a grammar or a machine, and not strings or a black box."""
     if not is_path(source):
         return isinstance(source, str | Machine)
     if (suffix := Path(source).suffix.lower()) in (".onnx", *_TABLES, ".csv", ".tsv"):
@@ -61,6 +64,7 @@ def is_language(source: Any, encoding: str | None) -> bool:
 
 
 def is_black_box(source: Any) -> bool:
+    """Return whether `source` is a function or an ONNX model."""
     is_onnx = is_path(source) and Path(source).suffix.lower() == ".onnx"
     return is_onnx or callable(source) or type(source).__name__ == "ModelProto"
 
@@ -68,6 +72,7 @@ def is_black_box(source: Any) -> bool:
 def black_box(
     source: Any, symbols: Symbols, longest: int | None, effort: Effort
 ) -> BlackBoxTeacher:
+    """Return a teacher that asks a function of a string, or a recurrent network in ONNX."""
     alphabet = None if symbols is None else _alphabet(symbols)
     if callable(source):
         if alphabet is None:
@@ -95,6 +100,10 @@ def black_box(
 def examples_in(
     source: Any, symbols: Symbols, encoding: str | None, *, is_noisy: bool
 ) -> tuple[Alphabet, list[tuple[Word, bool]]]:
+    """Read labelled strings, and return their alphabet and each as a word with its label.
+
+    Repeated strings count once and must agree in their label, unless `is_noisy`.
+    """
     rows = _labelled(source, encoding)
     if len(rows) > limits.EXAMPLES:
         raise DataError(f"{len(rows):,} strings pass the limit of {limits.EXAMPLES:,}")
@@ -110,14 +119,16 @@ def examples_in(
             cause = f"the string passes the limit of {limits.EXAMPLE_LENGTH:,} symbols"
             raise DataError(cause, line=row.line)
         if (other := first.setdefault(word, row)).label != row.label and not is_noisy:
-            where = f", here and on line {other.line}" * bool(other.line)
+            where = f", here and on line {other.line}" if other.line else ""
             cause = f"{quote(text[:60])} is labelled both ways{where}; --noise allows wrong labels"
             raise DataError(cause, line=row.line)
-        examples += [(word, row.label)] * (is_noisy or other is row)
+        if is_noisy or other is row:
+            examples.append((word, row.label))
     return alphabet, examples
 
 
 def _labelled(source: Any, encoding: str | None) -> list[labelled.Labelled]:
+    """Return the rows of a file, a frame, a mapping or an iterable of pairs."""
     if is_path(source) and Path(source).suffix.lower() not in _TABLES:
         return labelled.parse_labelled(read_text(source, encoding))
     if is_path(source) or hasattr(source, "columns"):
@@ -143,6 +154,7 @@ def _alphabet(symbols: str | Sequence[str]) -> Alphabet:
 
 
 def _answer(function: Any, text: str) -> bool:
+    """Return the function's answer for `text`, or raise ModelError if it gives no truth value."""
     try:
         answer = function(text)
     except Exception as error:  # the user's code may raise anything

@@ -1,1 +1,1 @@
-"""A theory goes into a network, meets the data, and comes out as m-of-n rules."""
+"""Theory refinement: inserts a theory into a KBANN, trains it, and extracts m-of-n rules."""

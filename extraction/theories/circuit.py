@@ -1,4 +1,4 @@
-"""A theory as named gates over tests of a row."""
+"""Turns a theory into a circuit of named AND and OR gates, and such a circuit into rules."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ from ...logic.conditions import Concept, Condition, Not, all_of, any_of, negatio
 from ...logic.evaluate import Evaluator
 from ...logic.features import Feature, Label, Target
 from ...logic.rules import Rules
-from ...logic.theory import Clause
+from ...logic.theory import TheoryClause
 from ...neural.kbann import Gate
 
 
 class Unit(NamedTuple):
-    """A clause, or the choice among the clauses of one head."""
+    """Holds a named gate: the AND of a clause's body, or the OR of one head's clauses."""
 
     name: str
     literals: tuple[Condition, ...]
@@ -29,8 +29,11 @@ class Unit(NamedTuple):
         return all_of(self.literals) if self.needs_all else any_of(self.literals)
 
 
-def units_of(clauses: Sequence[Clause], taken: Sequence[str]) -> list[Unit]:
-    """In order of depth. A head's several clauses are numbered."""
+def units_of(clauses: Sequence[TheoryClause], taken: Sequence[str]) -> list[Unit]:
+    """Return the units of a theory, in order of depth.
+
+    The clauses of a head that has several get numbered names, which avoid those in `taken`.
+    """
     counts = Counter(c.head for c in clauses)
     names = {*taken, *(c.head for c in clauses)}
     units = []
@@ -45,32 +48,40 @@ def units_of(clauses: Sequence[Clause], taken: Sequence[str]) -> list[Unit]:
         units += [*parts, choice] if count > 1 else [Unit(head, own[0], True)]
     depths: dict[Condition, int] = {}
     for unit in units:
-        depths[Concept(unit.name)] = 1 + max(depths.get(_bare(each), 0) for each in unit.literals)
+        depths[Concept(unit.name)] = 1 + max(
+            depths.get(_unnegated(each), 0) for each in unit.literals
+        )
     return sorted(units, key=lambda unit: depths[Concept(unit.name)])
 
 
 @dataclass(frozen=True)
 class Circuit:
+    """Holds a theory's units, and the tests of a row that are their network's inputs."""
+
     units: Sequence[Unit]
     tests: Sequence[Condition]
 
     @classmethod
     def of(cls, units: Sequence[Unit], more_tests: Sequence[Condition]) -> "Circuit":
-        own = (_bare(literal) for unit in units for literal in unit.literals)
+        """Return the circuit whose inputs are `more_tests` and the units' own tests."""
+        own = (_unnegated(literal) for unit in units for literal in unit.literals)
         return cls(
             units, [t for t in dict.fromkeys([*more_tests, *own]) if not isinstance(t, Concept)]
         )
 
     @property
     def sources(self) -> list[Condition]:
+        """The conditions that a gate can read: the tests, and then the units."""
         return [*self.tests, *(Concept(unit.name) for unit in self.units)]
 
     def gates(self) -> list[Gate]:
+        """Return the units with their literals numbered as in `sources`."""
         numbers = {source: at for at, source in enumerate(self.sources)}
         numbers |= {negation(source): ~at for source, at in numbers.items()}
         return [Gate(tuple(numbers[each] for each in u.literals), u.needs_all) for u in self.units]
 
     def inputs(self, frame: pd.DataFrame) -> Array:
+        """Return the value, 0 or 1, of each test (column) on each row."""
         return np.column_stack(list(map(Evaluator(frame).holds, self.tests))).astype(np.float64)
 
 
@@ -80,12 +91,15 @@ def as_rules(
     features: Sequence[Feature],
     target: Target,
 ) -> Rules:
-    """The last unit gives the target's second class. The others keep their names."""
+    """Return rules in which each unit has the matching one of `conditions`.
+
+    The last unit gives the target's second class. The others become concepts of the same names.
+    """
     *concepts, (_, conclusion) = zip((unit.name for unit in units), conditions, strict=True)
     negative, positive = target.classes
     rule: tuple[Condition, Label] = conclusion, positive
     return Rules.from_list(features, target, [rule], negative, concepts=concepts)
 
 
-def _bare(literal: Condition) -> Condition:
+def _unnegated(literal: Condition) -> Condition:
     return literal.item if isinstance(literal, Not) else literal

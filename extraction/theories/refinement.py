@@ -1,84 +1,108 @@
-"""One refinement: insert, train, extract. It sees only the rows that it is given."""
+"""The result of `refine`, as text and as JSON."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+import textwrap
+from dataclasses import asdict, dataclass
+from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from ...core.arrays import Indices, Mask
-from ...core.effort import Effort
-from ...core.streams import Stream
-from ...logic.conditions import Condition, Constant
-from ...logic.features import Feature
-from ...neural.kbann import Kbann
-from ..atoms import Atoms
-from ..sample import to_frame, to_matrix
-from .circuit import Circuit, Unit
-from .m_of_n import read_votes
-
-_PULLS = (0.016, 0.008, 0.004, 0.002, 0.0005)
-_INNER_FOLDS = 4
-_STEPS = 200
-_MOST_CUTS = 8
-_MOST_ROWS = 20_000
-_QUERIES = 3_000
-_STEEPEST = 4
+from ...core.figures import counted, percent, with_interval
+from ...core.text import printable
+from ...logic.printer import print_body
+from ...logic.rules import Rules
+from .changes import Change
 
 
-class Refined(NamedTuple):
-    circuit: Circuit
-    network: Kbann
-    conditions: list[Condition]  # for each unit
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Refinement:
+    """Holds a refined theory, and its errors under cross-validation.
 
-    def network_says(self, frame: pd.DataFrame) -> Mask:
-        return self.network.chances(self.circuit.inputs(frame)) > 0.5
+    `print` shows the rules, with the changes and the errors as comments.
 
+    Attributes
+    ----------
+    rules : Rules
+        The refined theory, learned from all rows.
+    conditions : int
+        The number of conditions in `rules`.
+    changes : tuple of Change
+        For each clause: its `name`, its `status` ("kept", "changed" or "dropped"), its text
+        `before` and `after`, and the literals `added` and `removed`.
+    rows : int
+        The number of labelled rows.
+    folds : int
+        The number of folds.
+    theory_errors : int
+        The rows that the theory got wrong as it was given.
+    network_errors, rule_errors : int
+        The held-out rows that the trained networks and their rules got wrong, over all folds.
+    fidelity : float
+        The share of held-out rows on which the rules agree with their network.
+    fidelity_interval : tuple of float
+        The 95% interval of `fidelity`.
 
-def refine(
-    units: Sequence[Unit],
-    features: Sequence[Feature],
-    frame: pd.DataFrame,
-    labels: Mask,
-    effort: Effort,
-) -> Refined:
-    rng = Stream.KBANN_TRAINING.rng(effort.seed)
-    kept = rng.permutation(len(frame))[:_MOST_ROWS]
-    matrix, labels = to_matrix(frame.iloc[kept], features), labels[kept]
-    circuit = Circuit.of(units, Atoms.of(matrix, features, most_cuts=_MOST_CUTS).tests)
-    rows = circuit.inputs(frame.iloc[kept])
-    start = Kbann.of(len(circuit.tests), circuit.gates(), rng)
-    theory = start.weights * (np.abs(start.weights) > 1)
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import rulescope as rs
+    >>> rows = pd.DataFrame({"a": [0, 0, 1, 1] * 5, "b": [0, 1, 0, 1] * 5}) == 1
+    >>> result = rs.refine("ok :- a.", rows.assign(y=rows.a & rows.b), target="y", folds=2)
+    >>> print(result.changes[0])
+    ok: gains b
+    """
 
-    def trained(chosen: Mask, pull: float) -> Kbann:
-        effort.check()
-        return start.trained(rows[chosen], labels[chosen], theory, pull, np.ones(_STEPS), rng)
+    rules: Rules
+    changes: tuple[Change, ...]
+    rows: int
+    folds: int
+    theory_errors: int
+    network_errors: int
+    rule_errors: int
+    fidelity: float
+    fidelity_interval: tuple[float, float]
 
-    def held_out_error(pull: float) -> float:
-        parts = [folds == fold for fold in np.unique(folds)]
-        return sum(((trained(~p, pull).chances(rows[p]) - labels[p]) ** 2).sum() for p in parts)
+    @property
+    def conditions(self) -> int:
+        """The number of conditions in `rules`."""
+        return self.rules.conditions
 
-    folds = stratified_folds(labels, _INNER_FOLDS, rng)
-    pull = min(_PULLS, key=held_out_error) if folds.any() else _PULLS[0]
-    network = trained(folds >= 0, pull)
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as the object that `--json` prints.
 
-    # Rules have no shades of true. So a copy learns the network's answers while it grows steeper.
-    first, second = matrix[rng.integers(len(matrix), size=(2, _QUERIES))]
-    mixed = np.where(rng.random(first.shape) < rng.random((_QUERIES, 1)) / 2, second, first)
-    asked = np.vstack([circuit.inputs(to_frame(mixed, features)), rows[:_QUERIES]])
-    chances = network.chances(asked)
-    sparse = replace(network, links=network.links * (network.weights != 0))
-    gains = np.geomspace(1, _STEEPEST, _STEPS)
-    steep = sparse.trained(asked, chances > 0.5, theory, pull / 4, gains, rng)
-    conditions, sources = [], circuit.sources
-    for at, vote in enumerate(read_votes(steep.weights, theory, asked, 2 * chances - 1)):
-        conditions.append(condition := vote.condition(sources))
-        if isinstance(condition, Constant):
-            sources[len(circuit.tests) + at] = condition
-    return Refined(circuit, network, conditions)
+        Returns
+        -------
+        dict
+            The attributes, with the number of rules under "rules" and their text under "text".
 
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import rulescope as rs
+        >>> rows = pd.DataFrame({"a": [0, 0, 1, 1] * 5, "b": [0, 1, 0, 1] * 5}) == 1
+        >>> result = rs.refine("ok :- a.", rows.assign(y=rows.a & rows.b), target="y", folds=2)
+        >>> result.to_dict()["conditions"]
+        2
+        """
+        shape = {"rules": self.rules.leaves, "conditions": self.conditions, "text": str(self.rules)}
+        return {**vars(self), **shape, "changes": list(map(asdict, self.changes))}
 
-def stratified_folds(labels: Mask, count: int, rng: np.random.Generator) -> Indices:
-    """The fold of each row."""
-    return np.asarray(np.lexsort((rng.random(len(labels)), labels)).argsort() % count)
+    def __str__(self) -> str:
+        errors = {
+            "theory": self.theory_errors,
+            "network": self.network_errors,
+            "rules": self.rule_errors,
+        }
+        wrapper = textwrap.TextWrapper(90, "  ", " " * 6, break_on_hyphens=False)
+        lines = [
+            "What changed:",
+            *(t for change in self.changes for t in wrapper.wrap(str(change))),
+        ]
+        lines.append(
+            f"{counted(self.conditions, 'condition')}, learned from all {self.rows:,} rows."
+        )
+        lines.append(f"Errors on the rows left out, over {self.folds} folds:")
+        lines += [f"  {name:<8}  {n:,} ({percent(n / self.rows)})" for name, n in errors.items()]
+        fidelity = with_interval(self.fidelity, self.fidelity_interval)
+        lines.append(f"  fidelity  {fidelity}, rules to network")
+        return "\n".join([print_body(self.rules), *(f"# {printable(line)}" for line in lines)])
+
+    def __repr__(self) -> str:
+        return f"<Refinement: {self.theory_errors} errors became {self.rule_errors}>"

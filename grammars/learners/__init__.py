@@ -1,1 +1,1 @@
-"""Three ways to find a BTRNN that fits labelled strings."""
+"""Three learners of a BTRNN that fits labelled strings: `sat`, `ga` and `paper_ga`."""

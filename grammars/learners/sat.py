@@ -1,7 +1,8 @@
-"""The least machine, by SAT. Only the examples that a proposal gets wrong enter the formula.
+"""Learns a minimal machine with a SAT solver, behind `--method sat`.
 
-A search has one kind of machine, and adds a state whenever the formula has no solution. Since
-examples only ever add constraints, the first machine that passes is the least of its kind.
+Only the examples that a proposed machine gets wrong enter the formula. Each search has one kind of
+machine, and adds a state whenever the formula is unsatisfiable. Examples only ever add constraints,
+so the first machine that passes has the fewest states of its kind.
 """
 
 from collections.abc import Sequence
@@ -9,45 +10,48 @@ from contextlib import suppress
 
 from ...core.errors import LimitError
 from ...neural.btrnn import BTRNN
-from .encoding import Encoding
-from .lesson import Lesson
-from .scope import Found, Kind, Scope
+from .sat_formula import MachineFormula
+from .search_space import MachineKind, SearchSpace, Solution
+from .task import LearningTask
 
-_WORK_AT_A_TIME = 1_000_000  # propagations, after which the clock and Ctrl-C are heard
+_WORK_AT_A_TIME = 1_000_000  # propagations, after which the time limit and Ctrl-C are checked
 _WORK_OF_A_ROUND = 10_000
 _HEAD_START_STATES, _HEAD_START_WORK = 4, 30_000_000
-_PLAIN_END_WORK, _POLISHING_WORK = 10_000_000, 1_000_000
+_PLAIN_END_WORK, _STACK_REDUCTION_WORK = 10_000_000, 1_000_000
 
 
 class _Search:
-    def __init__(self, lesson: Lesson, kind: Kind) -> None:
-        self.lesson, self.kind, self.working = lesson, kind, 1
+    """Searches one kind of machine, from one working state upwards."""
+
+    def __init__(self, task: LearningTask, kind: MachineKind) -> None:
+        self.task, self.kind, self.working = task, kind, 1
         self._needed: list[int] = []
         self._other_work = 0
-        self.encoding, self._wants_plain_end = self._encoded(), True
+        self.formula, self._wants_plain_end = self._build_formula(), True
 
     @property
     def work(self) -> int:
-        return self._other_work + self.encoding.work
+        """The propagations so far. They stand in for time, so that results are repeatable."""
+        return self._other_work + self.formula.work
 
     def advance(self) -> BTRNN | None:
-        """A bounded step, which may end in a machine that passes."""
+        """Do a bounded amount of work, and return a machine if one passes."""
         # An end mark that pops nothing reads better, and leaves the solver less to try.
-        self._wants_plain_end &= self.encoding.work < _PLAIN_END_WORK
+        self._wants_plain_end &= self.formula.work < _PLAIN_END_WORK
         answer = self._propose(self._plain_end())
         if answer is False and self._wants_plain_end:
             self._wants_plain_end = False
         elif answer is False:
             self._other_work, self.working = self.work, self.working + 1
-            self.encoding, self._wants_plain_end = self._encoded(), True
+            self.formula, self._wants_plain_end = self._build_formula(), True
         return answer if isinstance(answer, BTRNN) else None
 
-    def polished(self, network: BTRNN) -> BTRNN:
-        """With as few stack symbols as a little more work finds."""
+    def with_fewer_stack_symbols(self, network: BTRNN) -> BTRNN:
+        """Return a passing machine with as few stack symbols as a little more work finds."""
         with suppress(LimitError):
             for most in reversed(range(network.shape.stack_symbols)):
-                fewer = self.encoding.at_most_stack_symbols(most) + self._plain_end()
-                enough, answer = self.work + _POLISHING_WORK, None
+                fewer = self.formula.at_most_stack_symbols(most) + self._plain_end()
+                enough, answer = self.work + _STACK_REDUCTION_WORK, None
                 while answer is None and self.work < enough:
                     answer = self._propose(fewer)
                 if not isinstance(answer, BTRNN):
@@ -56,48 +60,56 @@ class _Search:
         return network
 
     def _plain_end(self) -> list[int]:
-        return self.encoding.plain_end_mark() if self._wants_plain_end else []
+        """Return the assumptions that the end mark pops nothing, while that is still tried."""
+        return self.formula.plain_end_mark() if self._wants_plain_end else []
 
     def _propose(self, assumptions: Sequence[int]) -> BTRNN | bool | None:
-        """A machine that passes, False if there is none, or None if that is still open."""
-        lesson = self.lesson
-        lesson.effort.check()
-        if not (answer := self.encoding.solve(_WORK_AT_A_TIME, assumptions)):
+        """Solve once, and add any counterexamples to the formula.
+
+        Return a machine that passes, False if none exists, or None if that is still open.
+        """
+        task = self.task
+        task.effort.check()
+        if not (answer := self.formula.solve(_WORK_AT_A_TIME, assumptions)):
             return answer
         self._other_work += _WORK_OF_A_ROUND
-        wrong = lesson.judge(network := self.encoding.solution())
-        lesson.record(lesson.accuracy(wrong), self.working + 1)
+        wrong = task.counterexamples(network := self.formula.solution())
+        task.record(task.balanced_accuracy(wrong), self.working + 1)
         if not len(wrong):
-            return lesson.pruned(network)
+            return task.pruned(network)
         for label in (True, False):  # the shortest of each
-            for example in wrong[lesson.labels[wrong] == label][:1].tolist():
+            for example in wrong[task.labels[wrong] == label][:1].tolist():
                 self._needed.append(example)
-                lesson.studied.add(example)
-                self.encoding.require(lesson.words[example], label)
+                task.used.add(example)
+                self.formula.require(task.words[example], label)
         return None
 
-    def _encoded(self) -> Encoding:
-        lesson = self.lesson
-        encoding = Encoding(len(lesson.alphabet), self.kind.shape(self.working), lesson.effort)
+    def _build_formula(self) -> MachineFormula:
+        """Return a formula for the current number of states, with all counterexamples so far."""
+        task = self.task
+        formula = MachineFormula(len(task.alphabet), self.kind.shape(self.working), task.effort)
         for example in self._needed:
-            encoding.require(lesson.words[example], bool(lesson.labels[example]))
-        return encoding
+            formula.require(task.words[example], bool(task.labels[example]))
+        return formula
 
 
-def learn(lesson: Lesson, scope: Scope) -> Found | None:
-    """The first kind has a head start. After it, whichever has had the least work goes next."""
-    searches, head_start = [_Search(lesson, scope.first)], True
-    handicap = 0
+def learn(task: LearningTask, space: SearchSpace) -> Solution | None:
+    """Return a machine that is minimal for its kind, or None if none in `space` fits.
+
+    The first kind has a head start. After it, the search that has done the least work goes next.
+    """
+    searches, head_start = [_Search(task, space.first)], True
+    uncounted_work = 0
     while True:
         first = searches[0]
-        is_over = first.working > min(_HEAD_START_STATES, scope.most_states - 1)
+        is_over = first.working > min(_HEAD_START_STATES, space.most_states - 1)
         if head_start and (is_over or first.work > _HEAD_START_WORK):
             # Without a stack, the solver reaches many more states.
-            others = [Kind(0, False)] * bool(scope.first.stack_symbols) + scope.wider
-            searches += [_Search(lesson, kind) for kind in others]
-            head_start, handicap = False, first.work
-        if not (going := [search for search in searches if search.working < scope.most_states]):
+            stackless = [MachineKind(0, False)] if space.first.stack_symbols else []
+            searches += [_Search(task, kind) for kind in stackless + space.wider]
+            head_start, uncounted_work = False, first.work
+        if not (active := [search for search in searches if search.working < space.most_states]):
             return None
-        search = min(going, key=lambda s: s.work - handicap * (s is first))
+        search = min(active, key=lambda s: s.work - uncounted_work if s is first else s.work)
         if network := search.advance():
-            return Found(search.polished(network), search.kind, is_least=True)
+            return Solution(search.with_fewer_stack_symbols(network), search.kind, is_minimal=True)

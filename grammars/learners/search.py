@@ -1,46 +1,56 @@
-"""Runs one of the learners, and keeps the best machine if time ends first."""
+"""Chooses and runs a learner, within the time limit."""
 
 import math
 from contextlib import suppress
 
 import numpy as np
 
+from ...core.choices import GrammarMethod
 from ...core.errors import LimitError
-from . import ga, paper, sat
-from .lesson import Lesson
-from .scope import Found, Scope
+from . import ga, paper_ga, sat
+from .search_space import SearchSpace, Solution
+from .task import LearningTask
 
-_SHARE_FOR_CHECK = 0.1
+_SHARE_FOR_CHECK = 0.1  # of the time, kept for checking the result
 _DEVIATIONS = 2.5
 
 
 def allowed_errors(labels: list[bool], rate: float) -> int:
-    """What this rate of noise may do by chance. Never so many that one label can be ignored."""
+    """Return how many wrong labels this rate of noise may cause by chance.
+
+    That is the mean plus 2.5 standard deviations, but at most half of the rarer label, so that a
+    machine cannot pass by ignoring that label.
+    """
     likely = rate * len(labels) + _DEVIATIONS * math.sqrt(len(labels) * rate * (1 - rate))
     return min(math.ceil(likely), min(labels.count(True), labels.count(False)) // 2)
 
 
-def search(lesson: Lesson, scope: Scope, method: str, desired: tuple[int, int]) -> Found | None:
-    """None if no machine passed. `lesson.best` then has the one that came nearest."""
+def search(
+    task: LearningTask, space: SearchSpace, method: GrammarMethod, desired: tuple[int, int]
+) -> Solution | None:
+    """Return the learner's solution, or None if no machine passed. `task.best` is then nearest."""
     with (
-        lesson.effort.interruptible(),
-        lesson.effort.reserving(_SHARE_FOR_CHECK),
+        task.effort.interruptible(),
+        task.effort.reserving(_SHARE_FOR_CHECK),
         suppress(LimitError),
     ):
         if method == "paper":
-            return paper.learn(lesson, scope, desired)
-        if method == "sat" and not lesson.allowed_errors:
-            return sat.learn(lesson, scope)
-        found = ga.learn(lesson, scope)
-        return _tidied(found, lesson, scope) if found and method == "sat" else found
+            return paper_ga.learn(task, space, desired)
+        if method == "sat" and not task.allowed_errors:
+            return sat.learn(task, space)
+        solution = ga.learn(task, space)
+        return _minimised(solution, task, space) if solution and method == "sat" else solution
     return None
 
 
-def _tidied(found: Found, lesson: Lesson, scope: Scope) -> Found:
-    """Counting errors stalls a solver, so evolution picks the labels to overrule for SAT."""
-    labels = lesson.labels ^ np.isin(range(len(lesson.labels)), lesson.wrong(found.network))
-    corrected = Lesson(lesson.alphabet, zip(lesson.words, labels, strict=True), lesson.effort)
-    within = Scope(scope.symbols, *found.kind, found.network.shape.working + 1)
-    with lesson.effort.interruptible(), suppress(LimitError):
-        return (sat.learn(corrected, within) or found)._replace(is_least=False)
-    return found
+def _minimised(solution: Solution, task: LearningTask, space: SearchSpace) -> Solution:
+    """Shrink an evolved machine by SAT, on the labels as that machine corrects them.
+
+    Counting errors stalls the solver, so under noise evolution picks the labels to overrule.
+    """
+    labels = task.labels ^ np.isin(range(len(task.labels)), task.misclassified(solution.network))
+    corrected = LearningTask(task.alphabet, zip(task.words, labels, strict=True), task.effort)
+    within = SearchSpace(space.symbols, *solution.kind, solution.network.shape.working + 1)
+    with task.effort.interruptible(), suppress(LimitError):
+        return (sat.learn(corrected, within) or solution)._replace(is_minimal=False)
+    return solution

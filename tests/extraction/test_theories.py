@@ -1,4 +1,4 @@
-"""A theory goes into a network whole, and comes out mended."""
+"""A KBANN starts equal to its theory, and refinement corrects that theory."""
 
 import itertools
 import json
@@ -23,17 +23,17 @@ EVERY_ROW = pd.DataFrame(itertools.product([0.0, 1.0], repeat=len(NAMES)), colum
 
 
 def generated_theory(seed):
-    """Its text, and its conclusion on every row. Each head uses the one before it."""
+    """Return a theory's text, and its conclusion on every row. Each head uses the one before it."""
     rng, values, lines = random.Random(seed), {n: EVERY_ROW[n] == 1 for n in NAMES}, []
     for head in (f"h{at}" for at in range(rng.randint(1, 6))):
         holds = False
         for clause in range(rng.randint(1, 4)):
-            names = {
-                *rng.sample(sorted(values), rng.randint(1, 4)),
-                *[[*values][-1]] * (not clause),
-            }
+            names = set(rng.sample(sorted(values), rng.randint(1, 4)))
+            if clause == 0:
+                names.add([*values][-1])
             signs = {name: rng.random() < 0.35 for name in sorted(names)}
-            lines.append(f"{head} :- {', '.join('not ' * s + n for n, s in signs.items())}.")
+            literals = (f"not {name}" if sign else name for name, sign in signs.items())
+            lines.append(f"{head} :- {', '.join(literals)}.")
             holds |= np.all([values[name] != sign for name, sign in signs.items()], axis=0)
         values[head] = holds
     return "\n".join(rng.sample(lines, len(lines))), holds
@@ -51,7 +51,7 @@ def inserted(text):
 def test_the_untrained_network_equals_its_theory(seed):
     text, expected = generated_theory(seed)
     network, rows = inserted(text)
-    assert ((network.chances(rows) > 0.5) == expected).all()
+    assert ((network.probabilities(rows) > 0.5) == expected).all()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -63,9 +63,9 @@ def test_the_gradient_equals_finite_differences(seed):
 
     def loss(at, step):
         network.weights[at] += step
-        chances = network.chances(rows)
+        probabilities = network.probabilities(rows)
         network.weights[at] -= step
-        return -np.log(np.where(labels, chances, 1 - chances)).mean()
+        return -np.log(np.where(labels, probabilities, 1 - probabilities)).mean()
 
     for at in zip(*network.links.nonzero(), strict=True):
         assert gradient[at] == pytest.approx((loss(at, 1e-5) - loss(at, -1e-5)) / 2e-5, abs=1e-7)

@@ -1,4 +1,4 @@
-"""Generated machines and grammars, and stock Lark as the judge of both."""
+"""Generated machines and grammars, and stock Lark as the reference for both."""
 
 from itertools import product
 
@@ -28,7 +28,7 @@ def by_lark(grammar, texts):
 
 
 def random_machine(seed, working=3):
-    """Over a and b, and one that accepts a few short strings."""
+    """Return a machine over a and b that accepts some short strings, but not nearly all."""
     rng = np.random.default_rng(seed)
     shape = Shape(working, seed % 3, seed % 6 > 3)
     while True:

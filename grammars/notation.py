@@ -1,0 +1,151 @@
+"""Names the states, symbols and stack operations of a BTRNN, for tables and diagrams."""
+
+from dataclasses import dataclass
+
+from ..core.errors import ModelError
+from ..logic.spelling import quote
+from ..neural.btrnn import BTRNN, Link
+from .alphabet import Alphabet
+
+_STACK_NAMES = "xyzuvwpq"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NamedNetwork:
+    """Holds a BTRNN and its alphabet. `print` shows its transition table."""
+
+    alphabet: Alphabet
+    network: BTRNN
+
+    def __post_init__(self) -> None:
+        if self.network.end_mark != len(self.alphabet):
+            raise ModelError("the weights are for another number of symbols")
+
+    @property
+    def states(self) -> int:
+        """The number of states, with the final one."""
+        return self.network.shape.working + 1
+
+    def state_name(self, state: int) -> str:
+        """Return the name of a state in tables and diagrams.
+
+        Parameters
+        ----------
+        state : int
+            The state's number. 0 is the start.
+
+        Returns
+        -------
+        str
+            "s0", "s1" and so on, or "final" for the last.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> machine = rs.learn_grammar('start: "a"*').machine
+        >>> machine.state_name(0), machine.state_name(1)
+        ('s0', 'final')
+        """
+        return "final" if state == self.states - 1 else f"s{state}"
+
+    def symbol_name(self, symbol: int) -> str:
+        """Return the name of an input symbol in tables and diagrams.
+
+        Parameters
+        ----------
+        symbol : int
+            The symbol's number. The end mark follows those of the alphabet.
+
+        Returns
+        -------
+        str
+            The symbol in quotes, or "end".
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> machine = rs.learn_grammar('start: "a"*').machine
+        >>> machine.symbol_name(0), machine.symbol_name(1)
+        ('"a"', 'end')
+        """
+        return "end" if symbol == len(self.alphabet) else quote(self.alphabet.symbols[symbol])
+
+    def top_name(self, link: Link) -> str:
+        """Return the name of the stack symbol that a link requires on top.
+
+        Parameters
+        ----------
+        link : Link
+            One of `network.links`.
+
+        Returns
+        -------
+        str
+            A letter or "empty", or "" if this machine's links do not test the top.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> machine = rs.learn_grammar('start: ("a" start "b")*', test_top=True).machine
+        >>> sorted({machine.top_name(link) for link in machine.network.links})
+        ['empty', 'x']
+        """
+        return ["empty", *_STACK_NAMES][link.top] if self.network.shape.tests_top else ""
+
+    @staticmethod
+    def op_name(link: Link) -> str:
+        """Return the name of a link's stack operation.
+
+        Parameters
+        ----------
+        link : Link
+            One of `network.links`.
+
+        Returns
+        -------
+        str
+            Such as "push x" or "pop x", or "" if the link leaves the stack as it is.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> machine = rs.learn_grammar('start: ("a" start "b")*').machine
+        >>> [machine.op_name(link) for link in machine.network.links]
+        ['push x', 'pop x', '']
+        """
+        if link.pushed:
+            return f"push {_STACK_NAMES[link.pushed - 1]}"
+        return f"pop {_STACK_NAMES[link.popped - 1]}" if link.popped else ""
+
+    def table(self) -> list[list[str]]:
+        """Return the transition table.
+
+        Returns
+        -------
+        list of list of str
+            A header and then one row for each link, without the columns that would be empty.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.learn_grammar('start: "a"*').machine.table()
+        [['state', 'reads', 'next'], ['s0', '"a"', 's0'], ['s0', 'end', 'final']]
+        """
+        rows = [
+            [
+                self.state_name(link.state),
+                self.symbol_name(link.symbol),
+                self.top_name(link),
+                self.state_name(link.next),
+                self.op_name(link),
+            ]
+            for link in sorted(self.network.links, key=lambda link: link.state)
+        ]
+        header = ["state", "reads", "top", "next", "stack"]
+        kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
+        return [[row[at] for at in kept] for row in (header, *rows)]
+
+    def __str__(self) -> str:
+        rows = self.table()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
