@@ -1,4 +1,4 @@
-"""Closures as whole processes, beside clingo and DuckDB. All three must count the same facts."""
+"""Times closures as whole processes, beside clingo and DuckDB. All must count the same facts."""
 
 import json
 import random
@@ -21,7 +21,7 @@ WEDGES_SQL = (
     "SELECT DISTINCT x.a, x.b, y.b FROM e x JOIN e y ON x.b = y.a "
     "WHERE NOT EXISTS (SELECT 1 FROM e WHERE e.a = x.a AND e.b = y.b)"
 )
-# Grounding settles a stratified program, so clingo is spared the solving and the printing.
+# Grounding alone evaluates a stratified program, so clingo neither solves nor prints.
 CLINGO = """
 import sys, clingo
 control = clingo.Control()
@@ -49,6 +49,7 @@ def chain(nodes):
 
 
 def ours(folder, rules, edges):
+    """Return the number of facts that `closure` derives, and the fastest of three runs."""
     (folder / "p.dl").write_text(rules + "".join(f"e({a},{b}).\n" for a, b in edges))
     done = min(
         (rulescope("closure", folder / "p.dl", "--json") for _ in range(3)), key=lambda d: d.seconds
@@ -57,6 +58,7 @@ def ours(folder, rules, edges):
 
 
 def cell(done):
+    """Format a run's time and memory for a table."""
     return f"{done.seconds:.2f} s, {done.megabytes:.0f} MB"
 
 

@@ -1,7 +1,8 @@
-"""Disagreement with the model at 31 conditions, on test rows, beside CART and Trustee.
+"""Measures disagreement with the model at 31 conditions, on test rows, beside CART and Trustee.
 
 Our methods run as whole processes with default settings. They are given `train.csv` alone, and keep
-a fifth of it from the search as they always do. The peers learn from all of it.
+a fifth of it from the search as they always do. The peers learn from all of it. The row "best
+peer" is not run: it is read from `best_peer.csv`.
 """
 
 import json
@@ -27,7 +28,7 @@ OURS = {"list": [], "list --linear": ["--linear"], "trepan": ["--method", "trepa
 
 
 class Task:
-    """One data set. The model is asked through onnxruntime, apart from our own loader."""
+    """Holds one data set, and its model's answers from onnxruntime rather than our own loader."""
 
     def __init__(self, name):
         self.folder = data_folder("tabular") / name
@@ -40,6 +41,7 @@ class Task:
         self.train_matrix, self.test_matrix = np.split(encoded, [len(train)])
 
     def ask(self, rows):
+        """Return the model's class for each row, as text."""
         feed = {
             port.name: (rows[[port.name]] if port.name in rows else rows).to_numpy(
                 object if "string" in port.type else np.float32
@@ -49,6 +51,7 @@ class Task:
         return self.session.run(None, feed)[0].astype(str)
 
     def ours(self, options, seed):
+        """Run `extract`, and return its rules' predictions for the test rows and its time."""
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder) / "found.rules"
             done = rulescope(
@@ -59,10 +62,12 @@ class Task:
             return rs.load_rules(output).predict(self.test), done.seconds
 
     def cart(self, seed):
+        """Return the test predictions of a CART tree fitted to the model's answers."""
         tree = DecisionTreeClassifier(max_leaf_nodes=BUDGET + 1, random_state=seed)
         return tree.fit(self.train_matrix, self.train_answers).predict(self.test_matrix)
 
     def trustee(self, seed):
+        """Return the test predictions of Trustee's tree."""
         # Trustee asks only about rows that it was given, so a look-up stands in for the model.
         classes, codes = np.unique(self.train_answers, return_inverse=True)
         known = dict(zip(map(bytes, self.train_matrix), codes, strict=True))
@@ -78,6 +83,7 @@ class Task:
         return classes[peer.explain()[0].predict(self.test_matrix)]
 
     def measure(self, method, seed):
+        """Return a method's share of disagreement on the test rows, and its time."""
         if method in OURS:
             answers, seconds = self.ours(OURS[method], seed)
         else:
@@ -92,7 +98,7 @@ def main():
     print_machine()
     best_peer = 1 - pd.read_csv(data_folder("tabular") / "best_peer.csv", index_col=0).test_fidelity
     tasks = {name: Task(name) for name in [*AVERAGED, "monk2"]}
-    for options in OURS.values():  # compiles
+    for options in OURS.values():  # compile before timing
         tasks["monk2"].ours(options, 0)
     rows = [["best peer, as recorded", *(f"{best_peer[name]:.1%}" for name in tasks), "", ""]]
     for method in ["CART", "Trustee", *OURS]:

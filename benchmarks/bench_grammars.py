@@ -1,12 +1,11 @@
-"""Learning the seven languages with ten seeds, and recognising long strings beside Lark.
+"""Learns seven languages with ten seeds each, and times long strings beside Lark.
 
-A run is exact if it is right on every string of up to 8 symbols and on 600 of up to 300, as judged
-by the plain programs below. `sat` and `ga` have a teacher. The others get one sample of 34 positive
-and 52 negative strings. Times are after start-up.
+A run is exact if it is right on every string of up to 8 symbols and on 600 of up to 300, as
+labelled by the plain programs below. `sat` and `ga` have a teacher. The others get one sample of 34
+positive and 52 negative strings. Times are after start-up.
 """
 
 import re
-import time
 import warnings
 from functools import partial
 from itertools import accumulate, product
@@ -17,7 +16,7 @@ import aalpy
 import lark
 from baselines.drnn import DRNN
 from baselines.productions import Productions
-from common import data_folder, print_machine, print_table, rulescope
+from common import data_folder, print_machine, print_table, rulescope, timed
 
 import rulescope as rs
 
@@ -27,18 +26,20 @@ PAPER_STATES = {"L1": 3, "L2": 3, "L3": 3, "L4": 3, "L5": 5, "L6": 4, "L7": 5}
 CALLS_AND_RETURNS = {"L1": ("0", "1"), "L2": ("0", "1"), "L6": ("a", "bc")}
 
 
-def heights(text):
+def stack_heights(text):
+    """Return the depth after each prefix, where 0 opens a bracket and 1 closes one."""
     return list(accumulate((1 if symbol == "0" else -1 for symbol in text), initial=0))
 
 
 def runs(pattern, fits):
+    """Return a test that a text matches `pattern`, and that its groups' lengths satisfy `fits`."""
     return lambda text: bool((m := re.fullmatch(pattern, text)) and fits(*map(len, m.groups())))
 
 
-JUDGES = {
-    "L1": lambda text: min(heights(text)) == 0 == heights(text)[-1],
+MEMBERSHIP = {
+    "L1": lambda text: min(stack_heights(text)) == 0 == stack_heights(text)[-1],
     "L2": runs("(0+)(1+)", lambda zeros, ones: zeros == ones),
-    "L3": lambda text: heights(text)[-1] == 1 == min(heights(text)[1:]),
+    "L3": lambda text: stack_heights(text)[-1] == 1 == min(stack_heights(text)[1:]),
     "L4": runs("(?:10)+", lambda: True),
     "L5": lambda text: text.count("0") % 2 == 0 and text.count("1") % 2 == 1,
     "L6": runs("(a+)(b+)(c+)", lambda a, b, c: a == b + c),
@@ -47,14 +48,17 @@ JUDGES = {
 
 
 class Language:
+    """Holds a language and its test strings. Each learner returns `accepts` and its counts."""
+
     def __init__(self, name):
         self.name, self.path = name, data_folder("languages") / f"{name}.lark"
         self.symbols = "abc" if name in ("L6", "L7") else "01"
         short = ["".join(word) for n in range(9) for word in product(self.symbols, repeat=n)]
         long = rs.sample_grammar(self.path, positives=140, negatives=460, max_length=300, seed=99)
-        self.exam = {text: JUDGES[name](text) for text in [*short, *long.labels]}
+        self.test_strings = {text: MEMBERSHIP[name](text) for text in [*short, *long.labels]}
 
     def sample(self, seed):
+        """Return a labelled sample of the size that Jung (2012) used."""
         drawn = rs.sample_grammar(self.path, positives=34, negatives=52, max_length=14, seed=seed)
         return drawn.labels
 
@@ -106,34 +110,34 @@ METHODS = {
 }
 
 
-def timed(work, *arguments):
-    start = time.perf_counter()
-    return work(*arguments), time.perf_counter() - start
-
-
-def middle(values):
+def median_cell(values):
+    """Format the median for a table, or a dash if the method has no such figure."""
     return "-" if None in values else f"{median(values):,.0f}"
 
 
 def learning(tasks):
+    """Print each method's exact runs, median states and times."""
     rows = []
     for method, learn in METHODS.items():
-        learn(tasks[1], 0)  # compiles
+        learn(tasks[1], 0)  # compile before timing
         cells, every, times, exact = [], [], [], 0
         for task in tasks:
             results, seconds = zip(*(timed(learn, task, seed) for seed in SEEDS), strict=True)
             right = sum(
-                all(r.accepts(t) == label for t, label in task.exam.items()) for r in results
+                all(r.accepts(t) == label for t, label in task.test_strings.items())
+                for r in results
             )
             states = [result.states for result in results]
             assert method != "`sat`" or max(states) <= PAPER_STATES[task.name]
-            cells.append(f"{right} ({middle(states)})")
+            cells.append(f"{right} ({median_cell(states)})")
             every, times, exact = [*every, *results], [*times, *seconds], exact + right
-        counts = (middle([getattr(r, key) for r in every]) for key in ("examples", "generations"))
+        counts = (
+            median_cell([getattr(r, key) for r in every]) for key in ("examples", "generations")
+        )
         rows.append(
             [method, *cells, exact, *counts, f"{median(times):.2f} s", f"{max(times):.1f} s"]
         )
-    header = ["Method", *JUDGES, "Exact of 70", "Examples", "Generations", "Time", "Slowest"]
+    header = ["Method", *MEMBERSHIP, "Exact of 70", "Examples", "Generations", "Time", "Slowest"]
     print_table(header, rows)
     peak = max(
         rulescope("grammar", "learn", tasks[-1].path, "--method", m).megabytes
@@ -143,6 +147,7 @@ def learning(tasks):
 
 
 def recognition(task):
+    """Print the time that a learned machine and Lark's parsers take on growing strings."""
     machine, rows = rs.learn_grammar(task.path).machine, []
     parsers = [lark.Lark(task.path.read_text(), parser=kind) for kind in ("lalr", "earley")]
     for length in (10, 100, 1_000, 10_000, 100_000):
@@ -158,7 +163,7 @@ def recognition(task):
 def main():
     warnings.simplefilter("ignore", rs.RulescopeWarning)  # some languages have few short strings
     print_machine()
-    tasks = [Language(name) for name in JUDGES]
+    tasks = [Language(name) for name in MEMBERSHIP]
     learning(tasks)
     recognition(tasks[1])
 

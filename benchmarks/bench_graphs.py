@@ -1,4 +1,4 @@
-"""Link prediction on four public graphs, and the fidelity of the rules read off DRUM.
+"""Measures link prediction on four public graphs, and the fidelity of rules extracted from DRUM.
 
 Everything runs as whole processes at default settings. Test facts reach only `graph rank`.
 """
@@ -16,6 +16,7 @@ METHODS = ["neural-lp", "drum", "weighted"]
 
 
 def learn(name, method, model):
+    """Train and save a model, and return its table row: ranking figures, time and memory."""
     folder = data_folder("graphs") / name
     graph = [path for path in (folder / "facts.txt", folder / "train.txt") if path.exists()]
     valid = folder / "valid.txt"
@@ -27,6 +28,7 @@ def learn(name, method, model):
 
 
 def faithful(name, model):
+    """Return the fidelity of `--faithful` relative to the best cutoff's, and its table row."""
     run = rulescope("graph", "rules", model, "--faithful", "--json")
     found = json.loads(run.out)
     ours, cutoff = found["fidelity"], found["best_cutoff_fidelity"]
@@ -41,7 +43,7 @@ def main():
     print_machine()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        (folder / "tiny.txt").write_text("a\tr\tb\n")  # compiles
+        (folder / "tiny.txt").write_text("a\tr\tb\n")  # to compile before timing
         rulescope("graph", "learn", folder / "tiny.txt", "--method", "drum", "-o", folder / "tiny")
         rows = [learn(g, m, folder / f"{g}-{m}.npz") for g in GRAPHS for m in METHODS]
         print_table(["Graph", "Method", "MRR", "hits@1", "hits@10", "Training", "Memory"], rows)

@@ -1,4 +1,4 @@
-"""Least covers of Espresso's benchmark functions, beside the Espresso in pyeda.
+"""Minimises Espresso's benchmark functions, beside the Espresso in pyeda.
 
 Both times are after start-up and include reading the file. Ours includes the SAT check.
 """
@@ -8,7 +8,7 @@ import time
 
 import pandas as pd
 import scipy.optimize  # noqa: F401  (start-up, which the first hard cover would otherwise pay for)
-from common import data_folder, print_machine, print_table, rulescope
+from common import data_folder, print_machine, print_table, rulescope, timed
 from pyeda.boolalg import espresso
 
 import rulescope as rs
@@ -17,6 +17,7 @@ PEER_SECONDS = 20
 
 
 def run_espresso(path, output):
+    """Minimise one output of a PLA with pyeda, and return its terms and time as a table cell."""
     start = time.perf_counter()
     lines = [line.split() for line in path.read_text().splitlines()]
     cubes = [words for words in lines if len(words) == 2 and words[0][0] in "01-"]
@@ -33,6 +34,7 @@ def run_espresso(path, output):
 
 
 def peer(path, output):
+    """Run Espresso in a process of its own, so that it can be stopped at the time limit."""
     with multiprocessing.Pool(1) as pool:
         try:
             return pool.apply_async(run_espresso, (path, output)).get(PEER_SECONDS)
@@ -46,9 +48,7 @@ def main():
     cases = [*pd.read_csv(folder / "minima.csv").to_numpy()[:, :3], ("o64.pla", 0, 65)]
     rs.minimize("a & b")
     for name, output, least in cases:
-        start = time.perf_counter()
-        result = rs.minimize(folder / name, output_index=output)
-        seconds = time.perf_counter() - start
+        result, seconds = timed(rs.minimize, folder / name, output_index=output)
         assert (result.terms, result.optimal) == (least, True), name
         peak = max(peak, rulescope("minimize", folder / name, "--output-index", output).megabytes)
         ours = f"{result.terms} in {seconds:.2f} s"

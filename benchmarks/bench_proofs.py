@@ -1,4 +1,4 @@
-"""Verdicts on 40-input networks beside a MILP, and recovery of their formulas from queries.
+"""Times verdicts on 40-input networks beside a MILP, and recovers their formulas from queries.
 
 Times are after start-up, and include loading the model and reading its layers.
 """
@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 import onnx
 import pandas as pd
-from common import data_folder, print_machine, print_table, rulescope
+from common import data_folder, print_machine, print_table, rulescope, timed
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import rulescope as rs
@@ -19,8 +19,11 @@ import rulescope as rs
 MILP_SECONDS = 60
 
 
-class Program:
-    """The big-M encoding of a ReLU network and a DNF. A row maps variables to weights."""
+class BigM:
+    """Holds the big-M encoding of a ReLU network and a DNF.
+
+    A row is a mapping from variables to weights, with a lower and an upper bound on their sum.
+    """
 
     def __init__(self, path, formula):
         self.bounds, self.rows = [], []
@@ -40,10 +43,12 @@ class Program:
         self.terms = [re.findall(r"(~?)f(\d+)", term) for term in formula.split("|")]
 
     def variable(self, low, high, whole=False):
+        """Add a variable, and return its number."""
         self.bounds.append((low, high, whole))
         return len(self.bounds) - 1
 
     def relu(self, values, weights, bias):
+        """Add the constraints of one ReLU unit over `values`, and return its output variable."""
         ends = np.array([self.bounds[value][:2] for value in values]) * weights[:, None]
         low, high = min(0, ends.min(axis=1).sum() + bias), max(0, ends.max(axis=1).sum() + bias)
         output, is_on = self.variable(0, high), self.variable(0, 1, whole=True)
@@ -56,13 +61,13 @@ class Program:
         return output
 
     def term_row(self, term, low, high):
-        """Bounds on how many of the term's literals hold."""
+        """Return a row that bounds how many of the term's literals hold."""
         negated = sum(sign == "~" for sign, _ in term)
         row = {self.inputs[int(name) - 1]: -1 if sign else 1 for sign, name in term}
         return row, low - negated, high - negated
 
     def verdict(self):
-        """One problem for each term being missed by the network, and one for a false alarm."""
+        """Solve a MILP for a false negative within each term, and one for a false positive."""
         negative, positive = (self.logit, -np.inf, -self.offset), (self.logit, -self.offset, np.inf)
         cases = [[self.term_row(term, len(term), len(term)), negative] for term in self.terms]
         cases.append([*(self.term_row(term, 0, len(term) - 1) for term in self.terms), positive])
@@ -84,23 +89,18 @@ class Program:
         return "unknown" if undecided else "proved"
 
 
-def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - start
-
-
 def main():
     print_machine()
     folder, rows, times, peak = data_folder("boolean"), [], [], 0
     cases = pd.read_csv(folder / "cases.csv").to_numpy()
-    rs.verify(folder / "scholars.onnx", "f1 & f2 | f3 & ~f4", boolean=True)  # start-up
+    rs.verify(folder / "scholars.onnx", "f1 & f2 | f3 & ~f4", boolean=True)  # warm up
     for name, expected, _, formula in cases:
         verdict, seconds = timed(rs.verify, folder / name, formula, boolean=True)
         assert verdict.status == expected, name
         times.append(seconds)
         baseline = ""
         if name.startswith("relu"):
-            baseline = "{} in {:.2f} s".format(*timed(Program(folder / name, formula).verdict))
+            baseline = "{} in {:.2f} s".format(*timed(BigM(folder / name, formula).verdict))
         done = rulescope("extract", folder / name, "--boolean", "--method", "dnf", "--json")
         found, peak = json.loads(done.out), max(peak, done.megabytes)
         what = "the formula" if rs.verify(found["text"], formula) else f"{found['terms']} terms"

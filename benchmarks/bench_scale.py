@@ -1,4 +1,8 @@
-"""Time and memory of whole processes: start-up, and each job at its usual size and ten times it."""
+"""Measures the time and memory of whole processes: start-up, and each job at two sizes.
+
+Each generator below writes its input files and returns the commands to time, by name. A job runs at
+its usual size and at ten times that.
+"""
 
 import contextlib
 import random
@@ -16,7 +20,7 @@ from playwright.sync_api import sync_playwright
 
 
 def tables(rows):
-    """45 correlated numbers at full precision, 5 categories and a label."""
+    """Write a table of 45 correlated numbers at full precision, 5 categories and a label."""
     mixing = np.random.default_rng(0).normal(size=(8, 45))
     rng = np.random.default_rng(rows)
     numbers = rng.normal(size=(rows, 8)) @ mixing + rng.normal(size=(rows, 45))
@@ -35,7 +39,7 @@ def tables(rows):
 
 
 def formulas(terms):
-    """A DNF over 100 inputs, and the same in another order."""
+    """Write a DNF over 100 inputs, and the same one in reverse order."""
     rng = random.Random(0)
     listed = [
         " & ".join(f"{rng.choice(['', '~'])}f{n}" for n in rng.sample(range(100), 12))
@@ -47,6 +51,7 @@ def formulas(terms):
 
 
 def facts(count):
+    """Write a chain of facts, and a rule that joins them."""
     Path("f.dl").write_text(
         "p(X, Z) :- e(X, Y), e(Y, Z).\n" + "".join(f"e({n},{n + 1}).\n" for n in range(count))
     )
@@ -57,7 +62,7 @@ def facts(count):
 
 
 def graphs(triples):
-    """Two random relations, and a third that chains them."""
+    """Write a graph of two random relations, and a third that chains them."""
     size = triples // 3
     first, second = np.random.default_rng(0).integers(size, size=(2, size))
     relations = {"p": first, "q": second, "r": second[first]}
@@ -72,6 +77,7 @@ def graphs(triples):
 
 
 def strings(count):
+    """Write a grammar of two kinds of brackets, to sample and then to learn back."""
     Path("d.lark").write_text('start: ("(" start ")" | "[" start "]")*')
     halves = f"--positives {count // 2} --negatives {count // 2}"
     return {
@@ -81,6 +87,7 @@ def strings(count):
 
 
 def theories(rows):
+    """Write Boolean rows, and a theory that is nearly right about their label."""
     table = pd.DataFrame(np.random.default_rng(0).random((rows, 30)) < 0.5).add_prefix("x")
     table.assign(label=table.x0 & table.x1 | table.x2 & ~table.x3).to_csv("k.csv", index=False)
     Path("k.theory").write_text("y :- x0.\ny :- x2, not x3, x4.")
@@ -98,10 +105,12 @@ JOBS = [
 
 
 def measure(prepare, size):
+    """Write a job's inputs at this size, and return the run of each of its commands."""
     return {name: rulescope(*command.split()) for name, command in prepare(size).items()}
 
 
 def seconds_to_open(path):
+    """Return the time that Chromium takes to load a report and show its first answer."""
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         start = time.perf_counter()
@@ -116,9 +125,8 @@ def main():
     print(f"`rulescope --help` takes {start_up.seconds:.2f} s.\n")
     rows = []
     for prepare, size, unit in JOBS:
-        _, usual, large = (
-            measure(prepare, n) for n in (size // 10, size, 10 * size)
-        )  # one compiles
+        measure(prepare, size // 10)  # compile before timing
+        usual, large = measure(prepare, size), measure(prepare, 10 * size)
         for name in usual:
             runs = usual[name], large[name]
             cells = [f"{run.seconds:.1f} s, {run.megabytes:,.0f} MB" for run in runs]

@@ -1,10 +1,9 @@
-"""Exact trees beside affinitree, five methods on the same networks, and the promoter theory."""
+"""Times exact trees beside affinitree, compares five methods, and refines the promoter theory."""
 
 import json
 import os
 import sys
 import tempfile
-import time
 import warnings
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +13,7 @@ from statistics import geometric_mean
 import affinitree
 import numpy as np
 import pandas as pd
-from common import data_folder, print_machine, print_table, rulescope
+from common import data_folder, print_machine, print_table, rulescope, timed
 from sklearn.model_selection import LeaveOneOut, cross_val_predict, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -29,14 +28,9 @@ from rulescope.proofs.regions.problem import Problem
 from rulescope.proofs.regions.tree import grow
 
 
-def timed(work, repeats=1):
-    """Its result, and its least time."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return result, min(times)
+def fastest(work, repeats=1):
+    """Return the result and the time of the fastest of some calls."""
+    return min((timed(work) for _ in range(repeats)), key=lambda call: call[1])
 
 
 def our_tree(model, network, box):
@@ -46,7 +40,7 @@ def our_tree(model, network, box):
 
 @contextmanager
 def silenced():
-    """affinitree prints from Rust, past Python's `sys.stdout`."""
+    """Discard standard output at the file descriptor, since affinitree prints from Rust."""
     sys.stdout.flush()
     with open(os.devnull, "w") as nowhere, open(os.dup(1), "w") as kept:
         os.dup2(nowhere.fileno(), 1)
@@ -56,7 +50,7 @@ def silenced():
             os.dup2(kept.fileno(), 1)
 
 
-def their_tree(network, box):
+def affinitree_tree(network, box):
     size = len(box.low)
     layers = affinitree.Architecture(size)
     for layer in network.layers:
@@ -68,14 +62,14 @@ def their_tree(network, box):
 
 
 def trees(cases):
-    """Both start from the same weights and box, and end with a tree that gives classes."""
+    """Time our exact trees and affinitree's, from the same weights and box to a tree of classes."""
     rows, ratios = [], []
     for path, box_path, expected in cases:
         model = boxed_model(path, Ranges(box_path, Reading()), None, argmin=False)
         network, box = weights_of(model, model.features), Box.of(model.features)
-        (tree, rules), ours = timed(partial(our_tree, model, network, box), 3)
+        (tree, rules), ours = fastest(partial(our_tree, model, network, box), 3)
         with silenced():
-            peer, theirs = timed(partial(their_tree, network, box), 3)
+            peer, theirs = fastest(partial(affinitree_tree, network, box), 3)
         points = box.sample(200, np.random.default_rng(0))
         assert [peer.evaluate(point)[0] for point in points] == rules.predict(points).tolist()
         assert tree.regions == expected
@@ -87,9 +81,10 @@ def trees(cases):
 
 
 def acas(path, box, expected):
+    """Time counting the regions of an ACAS Xu network, and writing its exact tree."""
     with tempfile.TemporaryDirectory() as folder:
         tree = ["--method", "exact", "--argmin", "-o", Path(folder) / "tree.json"]
-        rulescope("regions", path, "--box", box)  # compiles
+        rulescope("regions", path, "--box", box)  # compile before timing
         runs = {
             "`regions`": rulescope("regions", path, "--box", box, "--json"),
             "`extract --method exact -o`": rulescope(
@@ -98,12 +93,13 @@ def acas(path, box, expected):
         }
     assert all(json.loads(run.out)["regions"] == expected for run in runs.values())
     rows = [[name, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB"] for name, run in runs.items()]
-    _, seconds = timed(partial(rs.count_regions, path, box), 2)
+    _, seconds = fastest(partial(rs.count_regions, path, box), 2)
     rows.insert(0, ["`count_regions`, once Python has loaded", f"{seconds:.1f} s", ""])
     print_table(["ACAS Xu", "Time", "Peak memory"], rows)
 
 
 def methods(cases):
+    """Print the fidelity, accuracy, size and time of four methods and CART on each network."""
     rows = []
     for path, box, _ in cases:
         table = pd.read_csv(path.with_suffix(".csv"))
@@ -115,14 +111,14 @@ def methods(cases):
         )
         extract = partial(rs.extract, path, train, target="label", test=test, box=box)
         for method in ("exact", "cnet", "trepan", "list"):
-            found, seconds = timed(partial(extract, method=method), 2)
+            found, seconds = fastest(partial(extract, method=method), 2)
             rows.append(
                 [path.stem, method, found.fidelity, found.rules_accuracy, found.conditions, seconds]
             )
         model = boxed_model(path, Ranges(box, Reading()), None, argmin=False)
         known, unseen = (part.drop(columns="label") for part in (train, test))
         cart = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0)
-        _, seconds = timed(partial(cart.fit, known, model.predict(known)))
+        _, seconds = fastest(partial(cart.fit, known, model.predict(known)))
         shares = cart.score(unseen, model.predict(unseen)), cart.score(unseen, test["label"])
         rows.append([path.stem, "CART", *shares, cart.get_n_leaves() - 1, seconds])
     print_table(
@@ -131,8 +127,8 @@ def methods(cases):
     )
 
 
-def id3_says(rows, labels, row):
-    """Quinlan's tree with a branch for each value, grown only along the way of `row`."""
+def id3_prediction(rows, labels, row):
+    """Predict `row` by ID3 with a branch for each value, growing only the path that it takes."""
     while labels.any() and not labels.all():
         counts = np.array([[(rows[labels == side] == v).sum(0) for side in (0, 1)] for v in "acgt"])
         counts = counts.transpose(2, 0, 1)
@@ -144,6 +140,7 @@ def id3_says(rows, labels, row):
 
 
 def promoters():
+    """Print leave-one-out errors on the promoter data, beside backpropagation and ID3."""
     folder = data_folder("promoters")
     table = pd.read_csv(folder / "promoters.csv")
     run = rulescope(
@@ -156,7 +153,7 @@ def promoters():
     with warnings.catch_warnings(action="ignore"):
         plain = cross_val_predict(network, inputs, labels, cv=LeaveOneOut())
     id3 = [
-        id3_says(cells[kept], labels[kept], cells[left][0])
+        id3_prediction(cells[kept], labels[kept], cells[left][0])
         for kept, left in LeaveOneOut().split(cells)
     ]
     errors = [found[f"{name}_errors"] for name in ("theory", "network", "rule")]

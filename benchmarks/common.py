@@ -1,15 +1,17 @@
-"""What the benchmarks share: the data folder, whole-process timing and Markdown tables."""
+"""Shared by the benchmarks: the data folder, timing and Markdown tables."""
 
 import os
 import platform
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Users' installs have cached bytecode, so the timed processes get it too.
 _ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-# A process inherits its parent's peak memory, so a small one stands between.
+# A process inherits its parent's peak memory, so a small launcher starts the timed one.
 _LAUNCHER = """
 import os, sys, time
 start = time.perf_counter()
@@ -20,6 +22,8 @@ print(f"\\n{code} {seconds} {usage.ru_maxrss}", file=sys.stderr)
 
 
 class Run(NamedTuple):
+    """Holds a process's standard output, exit code, wall time and peak memory."""
+
     out: str
     code: int
     seconds: float
@@ -27,13 +31,14 @@ class Run(NamedTuple):
 
 
 def data_folder(name: str) -> Path:
+    """Return a folder of the benchmark data, or exit if RULESCOPE_DATA is not set."""
     if "RULESCOPE_DATA" not in os.environ:
         sys.exit("Set RULESCOPE_DATA to the folder that docs/benchmarks.md describes.")
     return Path(os.environ["RULESCOPE_DATA"]).resolve() / name
 
 
 def run(*command: object, codes: tuple[int, ...] = (0,)) -> Run:
-    """The wall time and peak memory of a whole process, start-up included."""
+    """Run and measure a whole process, start-up included. Exit unless its code is in `codes`."""
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     done = subprocess.run(launch, capture_output=True, text=True, env=_ENV)
     *messages, figures = done.stderr.splitlines()
@@ -44,14 +49,23 @@ def run(*command: object, codes: tuple[int, ...] = (0,)) -> Run:
 
 
 def rulescope(*arguments: object, codes: tuple[int, ...] = (0,)) -> Run:
+    """Run and measure the installed `rulescope` command."""
     return run(Path(sys.executable).with_name("rulescope"), *arguments, codes=codes)
 
 
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """Call `work` in this process, and return its result and the seconds that it took."""
+    start = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - start
+
+
 def print_table(header: list[str], rows: list[list[object]]) -> None:
+    """Print a Markdown table."""
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, cells)) + " |")
     print(flush=True)
 
 
 def print_machine() -> None:
+    """Print the hardware and the Python version that the figures come from."""
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")

@@ -1,4 +1,4 @@
-"""Neural-LP learns what a grand-advisor is. We read the rule off its weights and judge it."""
+"""Learn what a grand-advisor is with Neural-LP, extract the rule, and measure it."""
 
 import rulescope as rs
 
@@ -34,5 +34,7 @@ sweep = rs.triad(
 print(sweep, end="\n\n")
 
 print("Once erin advises frank, the top rule knows more than the network was shown:")
-news = "advises(erin, frank)."
-print(rs.closure(found.program, FACTS, news, cutoff=0.5, why="grandAdvisor(carol, frank)").proof)
+added_fact = "advises(erin, frank)."
+print(
+    rs.closure(found.program, FACTS, added_fact, cutoff=0.5, why="grandAdvisor(carol, frank)").proof
+)

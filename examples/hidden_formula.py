@@ -1,4 +1,4 @@
-"""Hide a formula in a network, get it back by asking questions, and prove it the same."""
+"""Train a network on a formula, recover the formula from queries, and prove the two equal."""
 
 import rulescope as rs
 

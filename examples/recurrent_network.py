@@ -1,4 +1,4 @@
-"""A recurrent network is perfect on short brackets. Its machine shows where it stops counting."""
+"""Train a recurrent network on short brackets, and find a longer string that it gets wrong."""
 
 from itertools import product
 
@@ -18,34 +18,37 @@ TARGETS = np.array([rs.accepts(BRACKETS, *(s[: at + 1] for s in STRINGS)) for at
 
 
 def unpacked(weights):
-    reading, recurrent, (answering,) = np.split(weights.reshape(-1, UNITS), [2, -1])
-    return reading, recurrent, answering
+    """Return views of the input, recurrent and output weights in one flat vector."""
+    input_weights, recurrent, (output_weights,) = np.split(weights.reshape(-1, UNITS), [2, -1])
+    return input_weights, recurrent, output_weights
 
 
 def loss(weights):
-    """The cross-entropy of an Elman network on every prefix, and its gradient through time."""
-    reading, recurrent, answering = unpacked(weights)
+    """Return an Elman network's cross-entropy on every prefix, and its gradient through time."""
+    input_weights, recurrent, output_weights = unpacked(weights)
     states = np.zeros((LENGTH + 1, len(STRINGS), UNITS))
     for at in range(LENGTH):
-        states[at + 1] = np.tanh(INPUTS[at] @ reading + states[at] @ recurrent)
-    logits, gradient, back = states[1:] @ answering, np.zeros_like(weights), 0
-    errors, (to_reading, to_recurrent, to_answering) = expit(logits) - TARGETS, unpacked(gradient)
+        states[at + 1] = np.tanh(INPUTS[at] @ input_weights + states[at] @ recurrent)
+    logits, gradient, delta = states[1:] @ output_weights, np.zeros_like(weights), 0
+    errors = expit(logits) - TARGETS
+    input_gradient, recurrent_gradient, output_gradient = unpacked(gradient)
     for at in reversed(range(LENGTH)):
-        to_answering += errors[at] @ states[at + 1]
-        back = (back + np.outer(errors[at], answering)) * (1 - states[at + 1] ** 2)
-        to_reading += INPUTS[at].T @ back
-        to_recurrent += states[at].T @ back
-        back = back @ recurrent.T
+        output_gradient += errors[at] @ states[at + 1]
+        delta = (delta + np.outer(errors[at], output_weights)) * (1 - states[at + 1] ** 2)
+        input_gradient += INPUTS[at].T @ delta
+        recurrent_gradient += states[at].T @ delta
+        delta = delta @ recurrent.T
     value = (np.logaddexp(0, logits) - TARGETS * logits).sum()
     return value + weights @ weights / 20, gradient + weights / 10
 
 
 def to_onnx(weights):
-    reading, recurrent, answering = unpacked(weights.astype(np.float32))
-    arrays = {"W": reading.T[None], "R": recurrent.T[None], "answering": answering}
+    """Return the network as an ONNX model that reads one-hot symbols and gives a logit."""
+    input_weights, recurrent, output_weights = unpacked(weights.astype(np.float32))
+    arrays = {"W": input_weights.T[None], "R": recurrent.T[None], "output_weights": output_weights}
     nodes = [
         helper.make_node("RNN", ["symbols", "W", "R"], ["", "state"], hidden_size=UNITS),
-        helper.make_node("MatMul", ["state", "answering"], ["logit"]),
+        helper.make_node("MatMul", ["state", "output_weights"], ["logit"]),
     ]
     graph = helper.make_graph(
         nodes,
@@ -65,5 +68,5 @@ print(learned, end="\n\n")
 
 if (string := learned.verdict.counterexample) is not None:
     (is_balanced,) = rs.accepts(BRACKETS, string)
-    culprit = "network" if learned.machine.accepts(string) == is_balanced else "machine"
-    print(f"{string} is {'' if is_balanced else 'not '}balanced, so the {culprit} is wrong.")
+    wrong_side = "network" if learned.machine.accepts(string) == is_balanced else "machine"
+    print(f"{string} is {'' if is_balanced else 'not '}balanced, so the {wrong_side} is wrong.")

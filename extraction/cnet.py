@@ -1,7 +1,8 @@
 """C-Net (Abbass, Towsey and Finn 2001): a tree on the last hidden layer, projected to the inputs.
 
-Activations only ever rise, so a threshold on a unit is a threshold on its weighted sum. That is one
-plane with one hidden layer, and one in each region of any ReLU layers before it.
+Activations are monotone, so a threshold on a unit is a threshold on its weighted sum. With one
+hidden layer that is one plane in the inputs. With earlier ReLU layers it is one plane in each of
+their regions.
 """
 
 import numpy as np
@@ -15,29 +16,34 @@ from ..models.layers import Activation, Layer, Network
 from ..models.model import Model
 from ..proofs.regions.problem import Problem
 from ..proofs.regions.tree import grow
-from .gain_ratio import Fork, grow_pruned
+from .c45 import Fork, grow_pruned
 
 
 def hidden_values(network: Network, rows: Array) -> Array:
-    """The last hidden layer, not squashed: that keeps the order of its outputs, and every digit."""
+    """Return the last hidden layer's values, with ReLU applied but no sigmoid or tanh.
+
+    Leaving those out keeps the order of the outputs, and loses no digits to saturation.
+    """
     *earlier, last, _ = network.layers
     activation: Activation = "relu" if last.activation == "relu" else "none"
     return Network((*earlier, Layer(last.weights, last.bias, activation))).outputs(rows)
 
 
 def hidden_tree(network: Network, rows: Array, classes: Indices, effort: Effort) -> Fork | int:
+    """Return a C4.5 tree that predicts `classes` from the last hidden layer."""
     return grow_pruned(hidden_values(network, rows), classes, effort)
 
 
 def projected(
     tree: Fork | int, network: Network, model: Model, box: Box, most_regions: int, effort: Effort
 ) -> Rules:
-    """With several hidden layers the rules hold only within the box."""
+    """Return a hidden tree as rules on the inputs. With several layers they hold only in `box`."""
     *earlier, last, _ = network.layers
     forks: list[Fork] = []
     choices: list[list[int]] = []
 
     def numbered(node: Fork | int) -> int:
+        """Append a subtree's forks and choices, and return its number, or ~c for a leaf."""
         if isinstance(node, int):
             return ~node
         forks.append(node)

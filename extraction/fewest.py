@@ -1,4 +1,4 @@
-"""The smallest budget that reaches a fidelity: double until one does, and then halve the gap."""
+"""Finds the smallest budget of conditions that reaches a fidelity, by doubling and bisection."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,19 +8,25 @@ from ..logic.evaluate import classify
 from ..logic.rules import Rules
 from .sample import Sample, to_frame
 
-_ONE_IN = 4
+_ONE_IN = 4  # one row in so many is set aside for validation
 _FIRST_BUDGET = 4
 
 
 class Attempt(NamedTuple):
-    """Measured on `rows` that its search did not see. They chose it, so they flatter it."""
+    """Holds one search's rules, and their fidelity on a number of `rows` that it did not see.
+
+    The same rows select among the attempts, so the chosen one's fidelity is optimistic.
+    """
 
     rules: Rules
     fidelity: float
     rows: int
 
     def reaches(self, wanted: float) -> bool:
-        """With a standard error to spare, or new rows would fall short half of the time."""
+        """Return whether the fidelity is at least one standard error above `wanted`.
+
+        Without that margin, fresh rows would fall short half of the time.
+        """
         return bool(
             self.fidelity - (self.fidelity * (1 - self.fidelity) / self.rows) ** 0.5 >= wanted
         )
@@ -33,15 +39,18 @@ def fewest_conditions(
     most: int,
     effort: Effort,
 ) -> Attempt:
-    """`real` is in random order. If no attempt reaches `wanted`, the most faithful wins."""
+    """Return the smallest attempt that reaches the fidelity `wanted`, or else the most faithful.
+
+    `search` is called with budgets of up to `most` conditions. `real` must be in random order.
+    """
     aside = len(real) // _ONE_IN
-    check, searched = real[: aside or 1], real[aside:]
+    validation, searched = real[: aside or 1], real[aside:]
     attempts: list[Attempt] = []
     too_few, enough, budget = -1, most + 1, min(_FIRST_BUDGET, most)
     while too_few < budget < enough and not (attempts and effort.must_stop()):
         rules = search(searched, budget, effort)
-        agrees = classify(rules, to_frame(check.rows, rules.features)) == check.classes
-        attempts.append(Attempt(rules, float(agrees.mean()), len(check)))
+        agrees = classify(rules, to_frame(validation.rows, rules.features)) == validation.classes
+        attempts.append(Attempt(rules, float(agrees.mean()), len(validation)))
         if attempts[-1].reaches(wanted):
             enough = rules.conditions
         else:

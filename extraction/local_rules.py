@@ -1,4 +1,4 @@
-"""Single regions as rules that a person can read: around one input, or where most rows lie."""
+"""Writes single linear regions as readable rules: around one input, or where most rows lie."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,10 @@ from ..proofs.regions.highs import facets
 
 
 def region_around(network: Network, point: Array) -> tuple[Array, Mask, int]:
-    """The planes of its region and its class, whether each is above 0 there, and the class."""
+    """Return the planes that bound a point's region and class, their sides, and the class.
+
+    The second result says of each plane whether it is above 0 at the point.
+    """
     *hidden, last = with_score_per_class(network).layers
     forms, planes, at = np.eye(len(point), len(point) + 1), [], np.append(point, 1)
     for layer in (*hidden, last):
@@ -31,7 +34,10 @@ def region_around(network: Network, point: Array) -> tuple[Array, Mask, int]:
 
 
 def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> Condition:
-    """That each plane is on its side, without the tests that the box and the others imply."""
+    """Return the condition that each plane is on its side, without redundant tests.
+
+    A test is redundant if the box and the other tests imply it.
+    """
     inner = box.to_unit_planes(planes)
     varying = np.flatnonzero(inner[:, :-1].any(axis=1))
     kept = varying[facets(inner[varying] * np.where(is_above[varying], 1, -1)[:, None])]
@@ -44,7 +50,10 @@ def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> C
 def busiest_leaves(
     rules: Rules, frame: pd.DataFrame, most: int
 ) -> tuple[int, list[tuple[int, Rule]]]:
-    """Of a tree of planes: how many paths hold rows, and the fullest with their counts."""
+    """Return how many paths of a tree of planes hold rows, and the `most` fullest as rules.
+
+    Each rule comes with its number of rows.
+    """
     evaluator, names = Evaluator(frame), list(rules.feature_by_name)
     pending: list[tuple[int, Indices, list[tuple[Condition, bool]]]] = [
         (0, np.arange(len(frame)), [])
@@ -71,6 +80,7 @@ def busiest_leaves(
 
 
 def _plane_of(test: Condition, names: list[str]) -> Array:
+    """Return the plane that is above 0 where a linear test holds."""
     assert isinstance(test, Compare)
     weights = {term.source: term.weight for term in test.terms}
     plane = np.array([*(weights.get(name, 0) for name in names), -test.bound])

@@ -14,18 +14,20 @@ from .sample import Sample
 
 _BEAM_WIDTH = 2
 _SIGNIFICANCE = 0.05
-# On thousands of queries nearly any literal is significant, so it must also earn its place.
+# On thousands of queries nearly any literal is significant, so it must also raise the gain by 5%.
 _LEAST_GROWTH = 1.05
 
 
 class _Test(NamedTuple):
+    """Holds the test that at least `need` of `literals` hold, with its information gain."""
+
     gain: float
     need: int
     literals: tuple[int, ...]  # an atom, or that plus the number of atoms for its negation
 
 
 def best_split(sample: Sample, atoms: Atoms, *, most_literals: int) -> Condition | None:
-    """The m-of-n test with the most information gain that the search finds, if any has some."""
+    """Return the m-of-n test with the most information gain found, or None if none has any."""
     search = _Search(sample, atoms)
     beam = search.extensions(_Test(0.0, 0, ()))[:1]
     if not beam:
@@ -42,6 +44,8 @@ def best_split(sample: Sample, atoms: Atoms, *, most_literals: int) -> Condition
 
 
 class _Search:
+    """Scores m-of-n tests on one sample, whose rows are packed into bitsets."""
+
     def __init__(self, sample: Sample, atoms: Atoms) -> None:
         self.atoms = atoms
         self.everything = pack(np.ones(len(sample), np.bool_))
@@ -50,18 +54,20 @@ class _Search:
         self.total = sizes(self.classes)
 
     def extensions(self, test: _Test) -> list[_Test]:
-        """The best ways to add a literal, as m-of-(n+1) or as (m+1)-of-(n+1)."""
-        ladder, found = self._ladder(test.literals), []
-        before = sizes(self.classes & ladder[test.need])
+        """Return the best ways to add a literal, as m-of-(n+1) or as (m+1)-of-(n+1)."""
+        at_least_k, found = self._rows_with_at_least(test.literals), []
+        before = sizes(self.classes & at_least_k[test.need])
         for need in range(max(1, test.need), test.need + 2):
-            one_short = self.classes & ladder[need - 1] & ~ladder[need]
+            one_short = self.classes & at_least_k[need - 1] & ~at_least_k[need]
             holding = np.stack([sizes(self.bits & rows) for rows in one_short], axis=-1)
             passing = np.vstack([holding, sizes(one_short) - holding])
-            passing += sizes(self.classes & ladder[need])
-            gains = np.where(self._clashing(test), 0, information_gain(passing, self.total))
+            passing += sizes(self.classes & at_least_k[need])
+            gains = np.where(
+                self._redundant_literals(test), 0, information_gain(passing, self.total)
+            )
             for literal in np.argsort(-gains, kind="stable")[:_BEAM_WIDTH].tolist():
                 grows = gains[literal] > test.gain * _LEAST_GROWTH + 1e-9
-                if grows and self._differs(before, passing[literal]):
+                if grows and self._is_significant(before, passing[literal]):
                     literals = tuple(sorted((*test.literals, literal)))
                     found.append(_Test(float(gains[literal]), need, literals))
         return sorted(found, reverse=True)
@@ -71,32 +77,32 @@ class _Search:
         for dropped in test.literals:
             literals = tuple(literal for literal in test.literals if literal != dropped)
             for need in range(max(1, test.need - 1), min(test.need, len(literals)) + 1):
-                passing = sizes(self.classes & self._ladder(literals)[need])
+                passing = sizes(self.classes & self._rows_with_at_least(literals)[need])
                 if (gain := float(information_gain(passing, self.total))) >= test.gain:
                     return self.pruned(_Test(gain, need, literals))
         return test
 
-    def _ladder(self, literals: tuple[int, ...]) -> Bits:
-        """Row k holds the rows where at least k of the literals hold."""
-        ladder = np.zeros((len(literals) + 2, len(self.everything)), np.uint64)
-        ladder[0] = self.everything
+    def _rows_with_at_least(self, literals: tuple[int, ...]) -> Bits:
+        """Return for each k the bitset of the rows where at least k of the literals hold."""
+        at_least_k = np.zeros((len(literals) + 2, len(self.everything)), np.uint64)
+        at_least_k[0] = self.everything
         for literal in literals:
             negated, atom = divmod(literal, len(self.bits))
-            ladder[1:] |= ladder[:-1] & (~self.bits[atom] if negated else self.bits[atom])
-        return ladder
+            at_least_k[1:] |= at_least_k[:-1] & (~self.bits[atom] if negated else self.bits[atom])
+        return at_least_k
 
-    def _clashing(self, test: _Test) -> npt.NDArray[np.bool_]:
-        """The literals that imply one of the test's, or follow from one."""
-        clashing, starts = np.zeros((2, len(self.bits)), np.bool_), self.atoms.group_starts
+    def _redundant_literals(self, test: _Test) -> npt.NDArray[np.bool_]:
+        """Return a mask of the literals that imply one of the test's, or follow from one."""
+        redundant, starts = np.zeros((2, len(self.bits)), np.bool_), self.atoms.group_starts
         for literal in test.literals:
             negated, atom = divmod(literal, len(self.bits))
             group = np.searchsorted(starts, atom, side="right") - 1
             side = negated if isinstance(self.atoms.tests[atom], Compare) else 1 - negated
-            clashing[side, starts[group] : starts[group + 1]] = clashing[:, atom] = True
-        return clashing.ravel()
+            redundant[side, starts[group] : starts[group + 1]] = redundant[:, atom] = True
+        return redundant.ravel()
 
-    def _differs(self, before: Counts, after: Counts) -> bool:
-        """A chi-square test: do the rows that change sides differ from those they leave behind?"""
+    def _is_significant(self, before: Counts, after: Counts) -> bool:
+        """Return whether the rows that change sides differ from those that stay, by chi-square."""
         moved = np.abs(after - before)
         stayed = (before if (after <= before).all() else self.total - before) - moved
         table = np.array([moved, stayed])[:, moved + stayed > 0]

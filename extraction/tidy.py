@@ -1,4 +1,4 @@
-"""Takes out of a rule list all that does no work, and gives the rest its shortest wording."""
+"""Simplifies a rule list: drops rules and conditions that gain nothing, and rounds sums."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,16 +23,16 @@ from ..logic.evaluate import Evaluator
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
 from ..logic.simplify import merge_categories
-from .rounding import Worth, round_sum
+from .rounding import Gains, round_sum
 from .sample import Sample, to_frame
 
-_DIGIT_WORTH = 0.0001  # the share of all rows that one more digit in a sum must put right
+_DIGIT_COST = 0.0001  # the share of all rows that one more digit in a sum must correct
 
 
 def tidy(rules: Rules, sample: Sample, is_real: Mask) -> Rules:
-    """Afterwards each rule decides a real row, and each condition wins rows of the sample.
+    """Return rules in which each rule decides a real row, and each condition gains on `sample`.
 
-    A condition that the others imply wins none, and a rule that contradicts itself decides none.
+    This also removes a condition that the others imply, and a rule that contradicts itself.
     """
     *cases, default = rules.as_list()
     tidier = _Tidier(rules, sample, is_real)
@@ -49,6 +49,8 @@ def tidy(rules: Rules, sample: Sample, is_real: Mask) -> Rules:
 
 
 class _Tidier:
+    """Simplifies rules against one sample, in which `is_real` marks the rows of the user's data."""
+
     def __init__(self, rules: Rules, sample: Sample, is_real: Mask) -> None:
         self.evaluator = Evaluator(to_frame(sample.rows, rules.features), rules.used_concepts)
         self.wanted = {
@@ -60,7 +62,10 @@ class _Tidier:
     def sweep(
         self, cases: list[Rule], default: Rule, *, round_sums: bool
     ) -> tuple[list[Rule], Rule]:
-        """From the last rule to the first, since a change leaves the rules before it alone."""
+        """Simplify or drop each rule once, and return the rules and the default.
+
+        It goes from the last rule to the first, since a change does not affect the rules before it.
+        """
         decided_by = np.full(len(self.is_real), len(cases))
         for position, case in reversed(list(enumerate(cases))):
             decided_by[self.evaluator.holds(case.condition)] = position
@@ -71,46 +76,48 @@ class _Tidier:
         right_later = self.wanted[default.label]
         for position, (test, label) in reversed(list(enumerate(cases))):
             reaching = decided_by >= position
-            worth = (self.wanted[label].astype(np.int8) - right_later) * reaching
-            test = self._shortest(test, worth)
+            gains = (self.wanted[label].astype(np.int8) - right_later) * reaching
+            test = self._shortest(test, gains)
             if round_sums:
-                test = self._rounded(test, worth)
+                test = self._rounded(test, gains)
             fires = self.evaluator.holds(test)
             if test == TRUE:
                 kept, default, right_later = [], Rule(TRUE, label), self.wanted[label]
-            elif worth[fires].sum() > 0 and self.is_real[fires & reaching].any():
+            elif gains[fires].sum() > 0 and self.is_real[fires & reaching].any():
                 kept.insert(0, Rule(test, label))
                 right_later = np.where(fires, self.wanted[label], right_later)
         return kept, default
 
-    def _rounded(self, test: Condition, worth: Worth) -> Condition:
+    def _rounded(self, test: Condition, gains: Gains) -> Condition:
+        """Return a conjunction with each of its sums rounded."""
         items = list(conjuncts(test))
         for at, item in enumerate(items):
             if isinstance(item, Compare) and not item.feature:
                 others = self.evaluator.holds(all_of(items[:at] + items[at + 1 :]))
                 items[at] = round_sum(
-                    item, self.features, self.evaluator, worth * others, _DIGIT_WORTH * len(worth)
+                    item, self.features, self.evaluator, gains * others, _DIGIT_COST * len(gains)
                 )
         return all_of(items)
 
-    def _shortest(self, test: Condition, worth: Worth) -> Condition:
-        rows = np.flatnonzero(worth)
-        worth = worth[rows]
+    def _shortest(self, test: Condition, gains: Gains) -> Condition:
+        """Remove items and terms from `test` for as long as that loses no gain."""
+        rows = np.flatnonzero(gains)
+        gains = gains[rows]
 
-        def won(condition: Condition) -> int:
-            return int(worth[self.evaluator.holds(condition, rows)].sum())
+        def score(condition: Condition) -> int:
+            return int(gains[self.evaluator.holds(condition, rows)].sum())
 
         while True:
-            needed = won(test)
+            needed = score(test)
             options = chain([TRUE], _shorter(test))
-            shorter = next((other for other in options if won(other) >= needed), test)
+            shorter = next((other for other in options if score(other) >= needed), test)
             if shorter in (test, TRUE):
                 return shorter
             test = shorter
 
 
 def _shorter(test: Condition) -> Iterator[Condition]:
-    """The conditions that lack one item or term of this one."""
+    """Yield the conditions that lack one item or term of this one."""
     items = parts(test)
     if isinstance(test, And | Or | Count):
         need = test.count if isinstance(test, Count) else len(items) if isinstance(test, And) else 1
@@ -120,7 +127,7 @@ def _shorter(test: Condition) -> Iterator[Condition]:
             yield at_least(need, others)
             for shorter in _shorter(item):
                 yield at_least(need, (*items[:at], shorter, *items[at + 1 :]))
-        if isinstance(test, Count):  # two items of which always just one holds
+        if isinstance(test, Count):  # drops two items, in case exactly one always holds
             yield from (at_least(need - 1, rest) for rest in combinations(items, len(items) - 2))
     elif isinstance(test, Compare) and len(test.terms) > 1:
         yield from (replace(test, terms=t) for t in combinations(test.terms, len(test.terms) - 1))

@@ -1,7 +1,7 @@
 """TREPAN (Craven and Shavlik 1996): a tree of m-of-n splits, grown best first from queries.
 
-A tree's deep nodes see few real rows, so each node asks the model about new rows that satisfy its
-path until it has enough.
+A tree's deep nodes see few real rows, so each node queries the model on synthetic rows that satisfy
+its path until it has enough.
 """
 
 from dataclasses import dataclass
@@ -31,10 +31,12 @@ _PURE_ENOUGH = 0.999
 
 @dataclass(eq=False)
 class _Node:
+    """Holds a node's path and sample, and once expanded its test and two children."""
+
     path: tuple[Condition, ...]
     sample: Sample
     anchors: Indices  # the real row that each row of the sample is, or was drawn near
-    reach: float
+    reach: float  # the estimated share of all inputs that arrive here
     split: "tuple[Condition, _Node, _Node] | None" = None
 
     def __post_init__(self) -> None:
@@ -47,7 +49,7 @@ class _Node:
 def extract_trepan(
     model: Model, real: Sample, concepts: Concepts = (), *, budget: int, effort: Effort
 ) -> Rules:
-    """Of the trees met while growing, the most faithful on fresh queries within the budget."""
+    """Grow a tree, and return its stage within `budget` that is most faithful on fresh queries."""
     best = default_rule(model, real)
     atoms = Atoms.of(real.rows, model.features, concepts)
     if not atoms.tests:
@@ -82,6 +84,8 @@ def extract_trepan(
 
 
 class _Grower:
+    """Creates nodes, and counts the batches of queries drawn for them in `draws`."""
+
     def __init__(self, model: Model, real: Sample, concepts: Concepts, effort: Effort) -> None:
         self.model, self.concepts = model, dict(concepts)
         self.effort = effort
@@ -91,6 +95,7 @@ class _Grower:
         self.draws = 0
 
     def expand(self, node: _Node, test: Condition) -> list[_Node]:
+        """Split `node` by `test`, free its sample, and return its two children."""
         passes = self._holds(test, node.sample.rows)
         children = [
             self.node(
@@ -105,7 +110,7 @@ class _Grower:
     def node(
         self, path: tuple[Condition, ...], sample: Sample, anchors: Indices, reach: float
     ) -> _Node:
-        """Fill the sample up with queries drawn near the node's rows that satisfy its path."""
+        """Return a node whose sample is filled with queries near its rows that satisfy `path`."""
         sources = np.unique(anchors)
         anchors = anchors[: len(sample)]
         for _ in range(_MOST_DRAWS):
@@ -127,7 +132,7 @@ class _Grower:
 
 
 def _as_rules(root: _Node, model: Model, concepts: Concepts) -> Rules:
-    """The tree so far, with each subtree of a single class folded into a leaf."""
+    """Return the tree so far, with each subtree of a single class folded into a leaf."""
     nodes, features = NodeList(), {feature.name: feature for feature in model.features}
 
     def add(node: _Node) -> int:

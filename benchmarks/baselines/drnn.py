@@ -12,6 +12,8 @@ UNITS, EPOCHS, RESTARTS, RATE = 5, 500, 20, 0.3
 
 
 class DRNN:
+    """Trains from random restarts, and keeps the weights with the fewest errors on `examples`."""
+
     def __init__(self, examples, symbols, seed):
         rng, self.end_mark, self.generations = np.random.default_rng(seed), symbols, 0
         words, labels = [self._marked(word) for word in examples], list(examples.values())
@@ -41,7 +43,10 @@ class DRNN:
 
 @njit
 def _run(weights, word):
-    """States (with a bias of 1), analogue outputs, tops, and the depth: -1 ends the run early."""
+    """Return the states (each with a bias of 1), analogue outputs, stack tops and final depth.
+
+    A pop of the empty stack ends the run early, at depth -1.
+    """
     states, outputs = np.full((len(word) + 1, UNITS + 1), 0.2), np.zeros((len(word), UNITS + 1))
     states[:, -1], states[0, 1] = 1, 0.8
     stack, tops, depth = np.full(len(word) + 1, len(weights) - 1), np.zeros_like(word), 0
@@ -61,12 +66,12 @@ def _run(weights, word):
 
 @njit
 def _learn(weights, word, label):
-    """One step of pseudo-gradient descent if the word is misjudged, which it returns."""
+    """Return whether the word is misclassified, and if so take one pseudo-gradient step."""
     states, outputs, tops, depth = _run(weights, word)
     if (depth == 0 and states[-1, 0] > 0.5) == label:
         return False
     errors = np.zeros(UNITS + 1)
-    errors[0] = (outputs[-1, 0] - label) * (depth >= 0)
+    errors[0] = outputs[-1, 0] - label if depth >= 0 else 0.0
     for at in range(len(outputs) - 1, -1, -1):
         errors[-1] = np.sign(depth)  # a legal string should leave the stack empty
         deltas, used = errors * outputs[at] * (1 - outputs[at]), weights[word[at], tops[at]]

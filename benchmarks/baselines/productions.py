@@ -1,7 +1,8 @@
-"""A genetic algorithm over productions in Chomsky's normal form, scored by parsing (CYK).
+"""A genetic algorithm over productions in Chomsky normal form, scored by CYK parsing.
 
-A chromosome has rows of head, left and right. The first names each derive one symbol, the next one
-is the start, and the empty string is taken from the examples.
+A chromosome has one row (head, left, right) for each production. The first nonterminals each derive
+one symbol, and the next one is the start. Whether the empty string is accepted is taken from the
+examples.
 """
 
 import numpy as np
@@ -11,6 +12,8 @@ POPULATION, GENERATIONS, FREE_NAMES, PRODUCTIONS, MUTATION = 200, 300, 4, 12, 0.
 
 
 class Productions:
+    """Evolves a grammar that fits `examples`, by balanced accuracy."""
+
     def __init__(self, examples, symbols, seed):
         rng, self.start = np.random.default_rng(seed), symbols
         self.has_empty = examples.get((), False)
@@ -46,6 +49,7 @@ class Productions:
 
 @njit
 def _parsed(population, start, letters, ends):
+    """Return whether each chromosome derives each word. `ends` splits `letters` into the words."""
     answers = np.zeros((len(population), len(ends)), np.bool_)
     for member, productions in enumerate(population):
         for at, end in enumerate(ends):
@@ -56,6 +60,7 @@ def _parsed(population, start, letters, ends):
 
 @njit
 def _parses(productions, start, word):
+    """Return whether the productions derive `word` from `start`, by CYK."""
     names = np.zeros((len(word), len(word) + 1), np.int64)  # as bits, by first place and length
     for at, symbol in enumerate(word):
         names[at, 1] = 1 << symbol

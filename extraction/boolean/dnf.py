@@ -1,4 +1,4 @@
-"""The least DNF of a model whose whole truth table is known."""
+"""Computes the minimum DNF of a model whose whole truth table is known."""
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from ...models.model import Model
 
 
 def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimum:
-    """One for each class but the first, which is the default."""
+    """Return a minimum DNF for each class but the first, which is the default."""
     tests = [(Not(Flag(feature.name)), Flag(feature.name)) for feature in model.features]
     default, *labels = model.target.classes
     cases, limit = [], None
     for position, label in enumerate(labels, 1):
-        on, off = _table(answers == position), _table(answers != position)
+        on, off = _as_bits(answers == position), _as_bits(answers != position)
         cover = least_cover(TruthTable(on, off, len(tests), effort), effort)
         limit = limit or cover.limit
         for cube in sorted_cubes(cover.cubes):
@@ -29,7 +29,10 @@ def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimum:
 
 
 def leaves_of_dnf(rules: Rules) -> Indices:
-    """`leaves_reached` on all inputs, by filling in each term's subcube and testing no row."""
+    """Return the leaf that each Boolean input reaches, as `leaves_reached` would.
+
+    It fills in each term's subcube, which is faster than testing every row.
+    """
     axis = {name: -1 - at for at, name in enumerate(rules.feature_by_name)}
     leaves = np.full((2,) * len(axis), len(rules.nodes) - 1)
     for _, split in reversed(list(splits_of(rules.nodes))):
@@ -41,5 +44,6 @@ def leaves_of_dnf(rules: Rules) -> Indices:
     return leaves.ravel()
 
 
-def _table(holds: Mask) -> int:
+def _as_bits(holds: Mask) -> int:
+    """Return a mask as an integer whose bit n is entry n."""
     return int.from_bytes(np.packbits(holds, bitorder="little").tobytes(), "little")

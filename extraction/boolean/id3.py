@@ -15,10 +15,11 @@ from ..entropy import information_gain
 
 
 def id3(model: Model, answers: Indices, effort: Effort) -> Rules:
-    """`answers` are in the order of `all_points`."""
+    """Return a tree that gives exactly `answers`, which are in the order of `all_points`."""
     nodes = NodeList()
 
     def grow(table: Indices, inputs: list[int]) -> int:
+        """Add the subtree for a truth table over the remaining `inputs`, and return its node."""
         if len(nodes.nodes) > limits.ID3_NODES:
             raise LimitError(f"the tree passes the limit of {limits.ID3_NODES:,} nodes")
         if (table == table[0]).all():
@@ -40,7 +41,7 @@ def id3(model: Model, answers: Indices, effort: Effort) -> Rules:
 
 
 def gains_of(table: Indices) -> Array:
-    """The information gain of each input of a truth table, in bits."""
+    """Return the information gain of each input of a truth table, in bits."""
     points, totals = all_points(len(table).bit_length() - 1), np.bincount(table)
     passing = [np.count_nonzero(points[table == label], axis=0) for label in range(len(totals))]
     return information_gain(np.transpose(passing), totals)

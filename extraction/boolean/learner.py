@@ -1,7 +1,7 @@
-"""A DNF for a model too wide to enumerate: learn from queries, ask for a counterexample, repeat.
+"""Learns a DNF of a model too wide to enumerate, from queries and the prover's counterexamples.
 
-An input that the terms miss is widened into a new term, by freeing each value that the model's
-answer does not depend on. A term that claims a wrong input is dropped.
+An input that the terms miss is generalised to a term, by freeing each value that the model's answer
+does not depend on. A term that covers an input of another class is dropped.
 """
 
 from typing import NamedTuple
@@ -25,13 +25,15 @@ _SAMPLE = 100_000
 _QUERIES_PER_VALUE = 256
 _MOST_TERMS = 100
 _MOST_ROUNDS = 100
-_MOST_SETBACKS = 3
-# At first a term may be a little wrong, so that a model's few slips do not hide its formula.
+_MOST_RETRACTIONS = 3
+# At first a term may be a little wrong, so that a model's few errors do not hide its formula.
 _FIRST_PURITY = 0.9
-_LITERAL_WORTH = 0.0002  # the share of the sample that a literal must put right, short of a proof
+_LITERAL_COST = 0.0002  # the share of the sample that a literal must correct, without a proof
 
 
 class _Term(NamedTuple):
+    """Holds a conjunction that gives `label`: the inputs marked `fixed` equal those of `seed`."""
+
     seed: Points
     fixed: Mask
     label: int
@@ -41,16 +43,16 @@ class _Term(NamedTuple):
 
 
 def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
-    """Rules with a proof or, failing that, the best ones met and what is known of them."""
+    """Return rules proved equal to the model, or else the best ones found, with their verdict."""
     learner, branches_left = _Learner(model, effort), limits.PROVER_BRANCHES
     best: list[_Term] = []
     proved: Rules | None = None
     try:
         with effort.interruptible(), effort.reserving(0.25):
-            learner.learn(random_points(learner.sample_size, learner.width, learner.rng))
+            learner.query(random_points(learner.sample_size, learner.width, learner.rng))
             learner.cover(_FIRST_PURITY)
             for _ in range(_MOST_ROUNDS):
-                best = min(best, learner.worthwhile(), key=learner.badness)
+                best = min(best, learner.useful_terms(), key=learner.cost)
                 if learner.fits():
                     rules = learner.rules(learner.terms)
                     checker = Checker(claim_of_fidelity(rules, model), rules, model, effort)
@@ -59,7 +61,7 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
                     if not isinstance(verdict.counterexample, dict):
                         proved = rules if verdict else None
                         break
-                    learner.learn(np.array([list(verdict.counterexample.values())]))
+                    learner.query(np.array([list(verdict.counterexample.values())]))
                 if not learner.repair():
                     break
     except LimitError:
@@ -76,6 +78,7 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
 
 
 def _minimized(rules: Rules, effort: Effort) -> Minimum:
+    """Return the rules minimised, or unchanged with the cause if a limit is hit."""
     try:
         with effort.reserving(0.5):
             return minimize_rules(rules, (), effort)
@@ -84,7 +87,10 @@ def _minimized(rules: Rules, effort: Effort) -> Minimum:
 
 
 class _Learner:
-    """Class 0 is the default. `points` start with the random sample."""
+    """Holds the terms so far, and the model's `answers` at all `points` kept for checking them.
+
+    Class 0 is the default. `points` start with the random sample, followed by counterexamples.
+    """
 
     def __init__(self, model: Model, effort: Effort) -> None:
         self.model, self.effort = model, effort
@@ -94,53 +100,58 @@ class _Learner:
         self.points: Points = np.empty((0, self.width), np.bool_)
         self.answers = np.empty(0, np.intp)
         self.terms: list[_Term] = []
-        self._setbacks = 0
+        self._retractions = 0
 
-    def learn(self, points: Points) -> None:
+    def query(self, points: Points) -> None:
+        """Ask the model about `points`, and keep them with its answers."""
         self.answers = np.append(self.answers, answers_at(self.model, points, self.effort))
         self.points = np.asfortranarray(np.vstack([self.points, points]))
 
     def fits(self) -> bool:
-        return bool((self._said(self.terms) == self.answers).all())
+        """Return whether the terms agree with the model on every known point."""
+        return bool((self._predictions(self.terms) == self.answers).all())
 
     def repair(self) -> bool:
-        """Fit all that is known again. False once the model seems to have no short DNF."""
+        """Drop refuted terms and cover again. Return False if no short DNF seems to exist."""
         sound = [t for t in self.terms if (self.answers[t.holds(self.points)] == t.label).all()]
-        self._setbacks += len(sound) < len(self.terms)
+        self._retractions += len(sound) < len(self.terms)
         self.terms = sound
-        return self._setbacks <= _MOST_SETBACKS + len(sound) // 4 and self.cover(1.0)
+        return self._retractions <= _MOST_RETRACTIONS + len(sound) // 4 and self.cover(1.0)
 
     def cover(self, purity: float) -> bool:
-        """Add terms until every known point of a class other than 0 has one, if few enough do."""
-        missed = (self.answers > 0) & (self._said(self.terms) == 0)
+        """Add terms for the known points outside class 0. Return whether few enough cover all."""
+        missed = (self.answers > 0) & (self._predictions(self.terms) == 0)
         while missed.any() and len(self.terms) < _MOST_TERMS:
             self.effort.report(0, f"learning, {len(self.terms)} terms")
             at = int(missed.argmax())
-            self.terms.append(term := self._widened(self.points[at], int(self.answers[at]), purity))
+            self.terms.append(
+                term := self._generalised(self.points[at], int(self.answers[at]), purity)
+            )
             missed &= ~term.holds(self.points)
         return not missed.any()
 
-    def worthwhile(self) -> list[_Term]:
-        """The terms that earn their place on the sample, chosen greedily."""
+    def useful_terms(self) -> list[_Term]:
+        """Return the terms that gain more on the sample than they cost, chosen greedily."""
         sample, answers = self.points[: self.sample_size], self.answers[: self.sample_size]
         left = [(term, np.flatnonzero(term.holds(sample))) for term in self.terms]
         chosen, is_free = [], np.ones(len(sample), np.bool_)
 
-        def worth(candidate: tuple[_Term, Indices]) -> float:
+        def net_gain(candidate: tuple[_Term, Indices]) -> float:
             term, rows = candidate
             reached = answers[rows[is_free[rows]]]
-            won = np.count_nonzero(reached == term.label) - np.count_nonzero(reached == 0)
-            return float(won - _LITERAL_WORTH * len(sample) * term.fixed.sum())
+            gain = np.count_nonzero(reached == term.label) - np.count_nonzero(reached == 0)
+            return float(gain - _LITERAL_COST * len(sample) * term.fixed.sum())
 
-        while left and worth(best := max(left, key=worth)) > 0:
+        while left and net_gain(best := max(left, key=net_gain)) > 0:
             left = [candidate for candidate in left if candidate is not best]
             chosen.append(best[0])
             is_free[best[1]] = False
         return chosen
 
-    def badness(self, terms: list[_Term]) -> float:
-        errors = (self._said(terms) != self.answers)[: self.sample_size].mean()
-        return float(errors + _LITERAL_WORTH * sum(term.fixed.sum() for term in terms))
+    def cost(self, terms: list[_Term]) -> float:
+        """Return the terms' error rate on the sample, plus a penalty for each literal."""
+        errors = (self._predictions(terms) != self.answers)[: self.sample_size].mean()
+        return float(errors + _LITERAL_COST * sum(term.fixed.sum() for term in terms))
 
     def rules(self, terms: list[_Term]) -> Rules:
         flags, classes = [Flag(f.name) for f in self.model.features], self.model.target.classes
@@ -153,13 +164,19 @@ class _Learner:
         ]
         return Rules.from_list(self.model.features, self.model.target, cases, classes[0])
 
-    def _said(self, terms: list[_Term]) -> Indices:
-        said = np.zeros(len(self.points), np.intp)
+    def _predictions(self, terms: list[_Term]) -> Indices:
+        """Return the class that the first matching term gives each known point, or 0."""
+        predicted = np.zeros(len(self.points), np.intp)
         for term in reversed(terms):
-            said[term.holds(self.points)] = term.label
-        return said
+            predicted[term.holds(self.points)] = term.label
+        return predicted
 
-    def _widened(self, seed: Points, label: int, purity: float) -> _Term:
+    def _generalised(self, seed: Points, label: int, purity: float) -> _Term:
+        """Return a term around `seed`, freeing in random order each input that does not matter.
+
+        An input is freed if at least the share `purity` of random queries with it flipped keep
+        `label`. At a purity of 1, the term must also exclude every known point of another class.
+        """
         others = self.points[self.answers != label] if purity == 1 else self.points[:0]
         differences = others != seed
         distances = differences.sum(axis=1)  # among the fixed values; 0 is inside the term

@@ -28,35 +28,42 @@ from ...logic.conditions import (
 )
 from ...logic.nodes import Leaf
 from ...logic.rules import Rules
+from .ec_dt import walk
 from .problem import Problem
-from .walk import walk
 
 
 class Cell(NamedTuple):
-    """Thresholds narrow the box, so they hold to the last bit. Only sums add cuts."""
+    """Holds a convex part of the input space: a box, and planes that are at least 0 within it.
+
+    A threshold narrows the box, so it holds exactly in floating point. Only sums add cuts.
+    """
 
     box: Box
     cuts: Array
 
     def inner_cuts(self) -> Array | None:
-        """Those that still vary in the box, or None if another one fails there."""
+        """Return the cuts that vary within the box, in its unit cube, or None if another fails."""
         cuts = self.box.to_unit_planes(self.cuts)
         varies = cuts[:, :-1].any(axis=1)
         return None if (cuts[~varies, -1] < 0).any() else cuts[varies]
 
 
 Cases = Iterator[tuple[bool, Cell]]
+"""Parts of a cell, each with the value that a condition has throughout it."""
 
 
 class Cutter:
-    """No value is missing, and the rules' features are the box's, in order."""
+    """Splits cells by a rule set's conditions.
+
+    It assumes that no value is missing, and that the rules' features are the box's axes, in order.
+    """
 
     def __init__(self, rules: Rules, effort: Effort) -> None:
         self._rules, self._effort = rules, effort
         self._axes = {feature.name: at for at, feature in enumerate(rules.features)}
 
     def cells(self, whole: Cell) -> Iterator[tuple[int, Cell]]:
-        """Each with the position of its class."""
+        """Yield the parts of `whole` on which the rules give one class, each with its index."""
         pending = [(0, whole)]
         while pending:
             index, cell = pending.pop()
@@ -67,6 +74,7 @@ class Cutter:
                 pending += [(node.then if holds else node.otherwise, part) for holds, part in cases]
 
     def _cases(self, condition: Condition, cell: Cell) -> Cases:
+        """Split a cell into parts on which `condition` is constant."""
         self._effort.check()
         match condition:
             case Flag(name):
@@ -96,6 +104,7 @@ class Cutter:
     def _counted(
         self, items: tuple[Condition, ...], relation: Relation, need: int, cell: Cell
     ) -> Cases:
+        """Split a cell by whether the number of `items` that hold is `relation` to `need`."""
         pending = [(0, 0, cell)]
         while pending:
             done, passed, cell = pending.pop()
@@ -110,12 +119,12 @@ class Cutter:
     def _constants(
         self, tests: tuple[Condition, ...], terms: tuple[Term, ...], cell: Cell
     ) -> list[tuple[float, Cell]]:
-        """What the conditions inside a sum add to it."""
+        """Split a cell by the conditions inside a sum, and return what they add on each part."""
         found = [(0.0, cell)]
         weights = (term.weight for term in terms if not isinstance(term.source, str))
         for test, weight in zip(tests, weights, strict=True):
             found = [
-                (total + weight * holds, part)
+                (total + weight if holds else total, part)
                 for total, each in found
                 for holds, part in self._cases(test, each)
             ]
@@ -123,7 +132,7 @@ class Cutter:
 
 
 def _sides(plane: Array, relation: Relation, cell: Cell) -> Cases:
-    """Where `plane relation 0` holds, and where it does not."""
+    """Split a cell into the parts where `plane relation 0` holds, and where it does not."""
     axes = np.flatnonzero((plane[:-1] != 0) & cell.box.free)
     constant = plane[-1] + plane[:-1] @ np.where(cell.box.free, 0, cell.box.low)
     if not len(axes):
@@ -134,7 +143,9 @@ def _sides(plane: Array, relation: Relation, cell: Cell) -> Cases:
         below, on, above = (bool(compare(side, 0)) for side in (-1, 0, 1))
         under = at if on == below else np.nextafter(at, -np.inf)
         over = at if on == above else np.nextafter(at, np.inf)
-        spans = [(below, -np.inf, under), (above, over, np.inf), *[(on, at, at)] * (below == above)]
+        spans = [(below, -np.inf, under), (above, over, np.inf)]
+        if below == above:  # = and !=, for which the point itself is a case of its own
+            spans.append((on, at, at))
         yield from (
             (holds, p) for holds, low, high in spans for p in _narrowed(cell, axis, low, high)
         )
@@ -148,6 +159,7 @@ def _sides(plane: Array, relation: Relation, cell: Cell) -> Cases:
 
 
 def _narrowed(cell: Cell, axis: int, low: float, high: float) -> Iterator[Cell]:
+    """Yield the part of a cell with `axis` between `low` and `high`, unless it is empty."""
     box = Box(cell.box.low.copy(), cell.box.high.copy())
     box.low[axis], box.high[axis] = max(low, box.low[axis]), min(high, box.high[axis])
     if box.low[axis] <= box.high[axis] and not _is_empty(part := Cell(box, cell.cuts)):
@@ -155,7 +167,7 @@ def _narrowed(cell: Cell, axis: int, low: float, high: float) -> Iterator[Cell]:
 
 
 def _is_empty(cell: Cell) -> bool:
-    """A cell in doubt is kept."""
+    """Return whether a cell is shown to be empty. One that the simplex cannot decide is kept."""
     if (cuts := cell.inner_cuts()) is None or not len(cuts):
         return cuts is None
     return not walk(Problem.of_regions((), cell.box).within(cuts), np.zeros(0, np.int8), 0).branches

@@ -1,20 +1,20 @@
-"""What HiGHS is asked: a step that our simplex doubts, a polytope's centre, and its facets."""
+"""The linear programs that go to HiGHS: steps our simplex cannot decide, centres and facets."""
 
 import numpy as np
 from scipy.optimize import linprog
 
 from ...core.arrays import Array
 from ...core.errors import LimitError
+from .ec_dt import ROOT, SPLIT, Branch, Part
 from .problem import CUT_OFF, CUT_ON, NOISE, OFF, ON, Problem, Signs, scaled
 from .simplex import THINNEST
-from .walk import ROOT, SPLIT, Branch, Part
 
 _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 _INFEASIBLE = 2
 
 
 def step(problem: Problem, signs: Signs) -> Part:
-    """Decides one position, as `walk` would."""
+    """Decide the position after `signs` as `walk` would, but with HiGHS."""
     planes, noises, choice = planes_along(problem, signs)
     hidden, is_cut = problem.starts[-2], signs >= CUT_OFF
     sided = planes[: len(signs)][is_cut] * np.where(signs[is_cut] & ON, 1, -1)[:, None]
@@ -36,7 +36,7 @@ def step(problem: Problem, signs: Signs) -> Part:
 
 
 def planes_along(problem: Problem, signs: Signs) -> tuple[Array, Array, int]:
-    """The plane at each position and at the next, the noise in each, and the choice reached."""
+    """Return the planes of `signs` and the next position, their noise, and the choice reached."""
     forms, sizes, starts = [problem.first], [np.abs(problem.first[:, -1])], problem.starts
     for before, start, end in zip(starts, starts[1:], starts[2:], strict=False):
         if len(signs) >= start:
@@ -59,23 +59,23 @@ def planes_along(problem: Problem, signs: Signs) -> tuple[Array, Array, int]:
 
 
 def highest(plane: Array, cuts: Array) -> float:
-    """In the unit cube, where no cut is below 0."""
-    point = _solved(plane[:-1], cuts)
+    """Return the maximum of `plane` in the unit cube where no cut is below 0, or -inf if empty."""
+    point = _maximise(plane[:-1], cuts)
     return -np.inf if point is None else float(plane[:-1] @ point + plane[-1])
 
 
 def centre(cuts: Array) -> tuple[Array, float]:
-    """Of the largest ball within the cuts and the unit cube, and its radius."""
+    """Return the centre and radius of the largest ball within the cuts and the unit cube."""
     size = cuts.shape[1] - 1
     faces = np.block([[np.eye(size), np.zeros((size, 1))], [-np.eye(size), np.ones((size, 1))]])
     planes = np.vstack([cuts, faces])
     with_radius = np.insert(planes, size, -np.linalg.norm(planes[:, :-1], axis=1), axis=1)
-    point = _solved(np.eye(size + 1)[-1], with_radius)
+    point = _maximise(np.eye(size + 1)[-1], with_radius)
     return (np.full(size, 0.5), 0.0) if point is None else (point[:-1], float(point[-1]))
 
 
 def facets(cuts: Array) -> list[int]:
-    """The cuts that remain once each that the others imply is dropped, in turn."""
+    """Return the indices of the cuts that remain after dropping, in turn, each redundant one."""
     cuts = scaled(cuts)
     kept = np.flatnonzero(np.minimum(cuts[:, :-1], 0).sum(axis=1) + cuts[:, -1] < 0).tolist()
     for at in reversed(kept.copy()):
@@ -84,10 +84,11 @@ def facets(cuts: Array) -> list[int]:
     return kept
 
 
-def _solved(gains: Array, cuts: Array) -> Array | None:
+def _maximise(objective: Array, cuts: Array) -> Array | None:
+    """Return a point of the polytope that maximises `objective`, or None if it is empty."""
     for method in ("highs-ds", "highs-ipm"):
         found = linprog(
-            -gains, -cuts[:, :-1], cuts[:, -1], bounds=(0, 1), method=method, options=_OPTIONS
+            -objective, -cuts[:, :-1], cuts[:, -1], bounds=(0, 1), method=method, options=_OPTIONS
         )
         if found.success or found.status == _INFEASIBLE:
             return np.asarray(found.x) if found.success else None

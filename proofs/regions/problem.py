@@ -1,7 +1,8 @@
-"""A network on a box, in the flat arrays that the walk reads.
+"""A ReLU network on a box, in the flat arrays that the region walk reads.
 
-A walk decides each hidden unit in turn, and then the choices that lead to a class. Its *signs* hold
-one decision for each position so far, and are all that is needed to take it up again.
+A walk decides each hidden unit in turn, and then the comparisons of outputs ("choices") that lead
+to a class. Its *signs* hold one decision for each position so far, which is all that is needed to
+resume it.
 """
 
 from typing import NamedTuple
@@ -18,15 +19,17 @@ from .simplex import Indices
 Signs = npt.NDArray[np.int8]
 
 OFF, ON, CUT_OFF, CUT_ON = 0, 1, 2, 3
-"""A plane is at most 0, or above it: in all of the region, or because it cut the region."""
+"""A sign: the plane is at most 0 (OFF) or above 0 (ON) in the whole region, or the plane cuts the
+region and the walk took that side (CUT_OFF, CUT_ON). `sign & ON` gives the side."""
 NOISE = 1e-13
-"""Weights this small beside the numbers that they were summed from are rounding."""
+"""A weight below this share of the numbers that it was summed from counts as rounding error."""
 
 
 class Problem(NamedTuple):
-    """A choice is (a, b, then, otherwise): whether output a is above output b, and where to go on.
+    """Holds a network's weights and the decision on its outputs. Planes are in the box's unit cube.
 
-    It goes on to another choice or, as ~c, to class c. Planes are in the box's unit cube.
+    A choice (a, b, then, otherwise) tests whether output a is above output b, and goes on to `then`
+    or `otherwise`. Each is the number of another choice, or ~c for class c.
     """
 
     first: Array  # the first layer's planes
@@ -35,11 +38,12 @@ class Problem(NamedTuple):
     starts: Indices  # where each layer begins, and the last one's end
     choices: Indices
     most_choices: int  # on one path
-    cuts: Array  # which narrow the box
-    most_pivots: int
+    cuts: Array  # planes that must be at least 0, which narrow the box
+    most_pivots: int  # of one simplex run, after which HiGHS takes over
 
     @classmethod
     def of(cls, network: Network, box: Box, choices: Indices, most_choices: int) -> "Problem":
+        """Return the problem for `network` on `box`, whose outputs `choices` compare."""
         layers = network.layers
         starts = np.cumsum([0, *(len(layer.bias) for layer in layers)])
         weights = np.zeros((starts[-1], max(len(layer.bias) for layer in layers)))
@@ -51,26 +55,29 @@ class Problem(NamedTuple):
 
     @classmethod
     def of_classes(cls, network: Network, box: Box) -> "Problem":
-        """Each class in turn challenges the best so far, so a tie goes to the first."""
+        """Return the problem of finding the largest score. A tie goes to the first class."""
         network = with_score_per_class(network)
         classes = len(network.layers[-1].bias)
 
-        def after(challenger: int, best: int) -> int:
-            return challenger * (challenger + 1) // 2 + best if challenger + 1 < classes else ~best
+        def after(candidate: int, best: int) -> int:
+            return candidate * (candidate + 1) // 2 + best if candidate + 1 < classes else ~best
 
         choices = [(k, b, after(k, k), after(k, b)) for k in range(1, classes) for b in range(k)]
         return cls.of(network, box, np.array(choices), classes - 1)
 
     @classmethod
     def of_regions(cls, hidden: tuple[Layer, ...], box: Box) -> "Problem":
-        nothing = Layer(
+        """Return the problem of enumerating the linear regions of `hidden`, with no classes."""
+        no_outputs = Layer(
             np.zeros((len(hidden[-1].bias if hidden else box.low), 0)), np.zeros(0), "none"
         )
-        return cls.of(Network((*hidden, nothing)), box, np.zeros((0, 4), np.int64), 0)
+        return cls.of(Network((*hidden, no_outputs)), box, np.zeros((0, 4), np.int64), 0)
 
     def within(self, cuts: Array) -> "Problem":
+        """Return the problem restricted to where no cut is below 0."""
         return self._replace(cuts=scaled(cuts))
 
 
 def scaled(planes: Array) -> Array:
+    """Return the planes scaled so that the absolute values of each one's weights sum to 1."""
     return np.asarray(planes / np.abs(planes[..., :-1]).sum(axis=-1, keepdims=True))

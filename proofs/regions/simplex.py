@@ -1,9 +1,10 @@
-"""A small dense simplex that asks one thing: does a plane rise above 0 somewhere in a polytope?
+"""A small dense simplex that decides whether a plane rises above 0 somewhere in a polytope.
 
 The polytope is the unit cube and some cuts. `planes` lists them all, the cube's lower faces first,
-and then the plane in question. `table[k, i]` writes plane i in terms of the planes that are `tight`
-at the current vertex, and its last row has their values there. Either answer is checked against the
-planes themselves, so drift in the table can only lead to doubt.
+and then the plane in question, at the index `asked`. `table[k, i]` writes plane i in terms of the
+planes that are `tight` at the current vertex, and its last row has their values there. Either
+answer is checked against the planes themselves, so numerical drift in the table can only make the
+answer UNDECIDED.
 """
 
 import numpy as np
@@ -15,33 +16,37 @@ from ...core.compiled import kernel, reordering_kernel
 Indices = npt.NDArray[np.int64]
 
 THINNEST = 1e-9
-"""A plane, scaled so that its weights' sizes sum to 1, must rise by more than this to count."""
-NO, YES, DOUBT = 0, 1, 2
+"""How far a plane must rise above 0 to count, once its weights' absolute values sum to 1."""
+NO, YES, UNDECIDED = 0, 1, 2
 _LEAST_PIVOT = 1e-11
 _SLACK = 1e-11
 
 
 @kernel
 def rises(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: int) -> int:
-    """On YES the table stands at a vertex that shows it, so `asked` can stay as a cut."""
+    """Return YES, NO or UNDECIDED on whether plane `asked` exceeds THINNEST in the polytope.
+
+    After YES the table is at a vertex where it does, so the plane can be kept as a cut.
+    """
     size = len(tight)
-    _climb(table, tight, planes, asked, THINNEST, most_pivots)
+    _maximise(table, tight, planes, asked, THINNEST, most_pivots)
     if table[size, asked] > THINNEST:
-        return YES if _is_witness(table[size, :size], planes, asked) else DOUBT
-    return NO if _ceiling(table, tight, planes, asked) <= THINNEST else DOUBT
+        return YES if _is_witness(table[size, :size], planes, asked) else UNDECIDED
+    return NO if _dual_bound(table, tight, planes, asked) <= THINNEST else UNDECIDED
 
 
 @kernel
 def highest(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: int) -> float:
-    """An upper bound on the plane, which is tight unless the pivots run out."""
-    _climb(table, tight, planes, asked, np.inf, most_pivots)
-    return _ceiling(table, tight, planes, asked)
+    """Return an upper bound on plane `asked`, which is its maximum unless the pivots run out."""
+    _maximise(table, tight, planes, asked, np.inf, most_pivots)
+    return _dual_bound(table, tight, planes, asked)
 
 
 @reordering_kernel
-def _climb(
+def _maximise(
     table: Array, tight: Indices, planes: Array, asked: int, enough: float, most_pivots: int
 ) -> None:
+    """Pivot until plane `asked` exceeds `enough` or is at its maximum, or the pivots run out."""
     size = len(tight)
     for row in range(size + 1):
         total = planes[asked, size] if row == size else 0.0
@@ -49,38 +54,40 @@ def _climb(
             total += planes[asked, axis] * table[row, axis]
         table[row, asked] = total
     for _ in range(most_pivots):
-        loosened, steepest = -1, 1e-14
+        released, steepest = -1, 1e-14
         for row in range(size):
             if table[row, asked] > steepest:
-                loosened, steepest = row, table[row, asked]
-        if loosened < 0 or table[size, asked] > enough:
+                released, steepest = row, table[row, asked]
+        if released < 0 or table[size, asked] > enough:
             return
         blocking, nearest = -1, np.inf
         for plane in range(asked):
-            fall = -table[loosened, plane]
+            fall = -table[released, plane]
             if fall > _LEAST_PIVOT and table[size, plane] < nearest * fall:
                 blocking, nearest = plane, table[size, plane] / fall
         if blocking < 0:
             return
-        _pivot(table, loosened, blocking, asked + 1)
-        tight[loosened] = blocking
+        _pivot(table, released, blocking, asked + 1)
+        tight[released] = blocking
 
 
 @kernel
-def _pivot(table: Array, loosened: int, blocking: int, count: int) -> None:
-    factor = 1 / table[loosened, blocking]
+def _pivot(table: Array, released: int, blocking: int, count: int) -> None:
+    """Make plane `blocking` tight in place of row `released`, in the first `count` columns."""
+    factor = 1 / table[released, blocking]
     for plane in range(count):
-        table[loosened, plane] *= factor
+        table[released, plane] *= factor
     for row in range(len(table)):
         share = table[row, blocking]
-        if row != loosened and share != 0:
+        if row != released and share != 0:
             for plane in range(count):
-                table[row, plane] -= share * table[loosened, plane]
+                table[row, plane] -= share * table[released, plane]
             table[row, blocking] = 0
 
 
 @reordering_kernel
 def _is_witness(point: Array, planes: Array, asked: int) -> bool:
+    """Return whether `point` lies in the polytope and plane `asked` is above 0 there."""
     size, value = len(point), 0.0
     for axis in range(size):
         if not -_SLACK <= point[axis] <= 1 + _SLACK:
@@ -95,8 +102,11 @@ def _is_witness(point: Array, planes: Array, asked: int) -> bool:
 
 
 @reordering_kernel
-def _ceiling(table: Array, tight: Indices, planes: Array, asked: int) -> float:
-    """Weak duality: adding multiples of cuts never lowers the plane, and the cube bounds that."""
+def _dual_bound(table: Array, tight: Indices, planes: Array, asked: int) -> float:
+    """Return an upper bound on plane `asked`, by weak duality.
+
+    Adding non-negative multiples of cuts never lowers the plane, and the cube bounds the sum.
+    """
     size, total = len(tight), planes[len(planes) - 1]  # the last row is scratch
     for axis in range(size + 1):
         total[axis] = planes[asked, axis]

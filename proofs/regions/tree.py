@@ -1,4 +1,4 @@
-"""Grows the whole tree of a problem, with its subtrees spread over the cores."""
+"""Builds the whole decision tree of a `Problem`, growing its subtrees in parallel."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,19 +14,19 @@ from ...logic.box import Box, as_tests
 from ...logic.features import Number, Target
 from ...logic.nodes import Leaf, Node, Split
 from ...logic.rules import Rules
+from .ec_dt import ROOT, SPLIT, Branch, Part, walk
 from .problem import Problem
 from .simplex import Indices
-from .walk import ROOT, SPLIT, Branch, Part, walk
 
-OPEN = -1
+OPEN = -1  # in place of a node that has not been grown yet
 _NODES_A_TASK, _TASKS_A_ROUND = 8_192, 32
-_FIRST_CELLS, _CELLS_A_TASK = 32_768, 2_000_000  # of planes; the first task runs alone
-_POINTS_FOR_A_SHARE = 20_000
+_FIRST_CELLS, _CELLS_A_TASK = 32_768, 2_000_000  # plane weights; the first task runs alone
+_COVERAGE_POINTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Parents come first. `children` has the node above each plane and the other one, or OPEN."""
+    """Holds a tree of planes as arrays by node, parents first. The fields are those of `Part`."""
 
     slots: Indices
     labels: Indices
@@ -35,27 +35,29 @@ class Tree:
 
     @cached_property
     def children(self) -> Indices:
+        """Each node's child above its plane and its other child, or OPEN where one is missing."""
         children = np.full(2 * len(self.slots), OPEN)
         children[self.slots[1:]] = np.arange(1, len(self.slots))
         return children.reshape(-1, 2)
 
     @property
     def _keys(self) -> npt.NDArray[np.void]:
-        """Each plane as one value, to find equal ones by."""
+        """Each plane's bytes as one value, so that equal planes can be found."""
         return self.planes.view(f"V{self.planes.itemsize * self.planes.shape[1]}").ravel()
 
     def leaves_at(self, points: Array) -> Indices:
-        """For points of the unit cube."""
+        """Return the leaf that each point of the unit cube reaches, or OPEN."""
         at = np.full(len(points), 0 if len(self.slots) else OPEN)
-        going = np.flatnonzero(at != OPEN)
-        while len(going := going[self.labels[at[going]] == SPLIT]):
-            planes = self.planes[at[going]]
-            is_below = np.einsum("ij,ij->i", planes[:, :-1], points[going]) + planes[:, -1] <= 0
-            at[going] = self.children[at[going], is_below.astype(int)]
-            going = going[at[going] != OPEN]
+        active = np.flatnonzero(at != OPEN)
+        while len(active := active[self.labels[at[active]] == SPLIT]):
+            planes = self.planes[at[active]]
+            is_below = np.einsum("ij,ij->i", planes[:, :-1], points[active]) + planes[:, -1] <= 0
+            at[active] = self.children[at[active], is_below.astype(int)]
+            active = active[at[active] != OPEN]
         return at
 
     def cuts_to(self, node: int) -> Array:
+        """Return the planes on the path to `node`, signed so that each is at least 0 there."""
         cuts = []
         while (slot := self.slots[node]) != ROOT:
             node = slot // 2
@@ -63,9 +65,9 @@ class Tree:
         return np.array(cuts[::-1]).reshape(len(cuts), self.planes.shape[1])
 
     def merged(self) -> tuple[Indices, Indices]:
-        """Equal subtrees once, parents first: the node that each stands for, and its children.
+        """Merge equal subtrees, and drop each test whose two sides are equal.
 
-        A test whose two sides are equal is dropped.
+        Return the nodes that remain, parents first, and their children as positions in that list.
         """
         keys, labels = self._keys.tolist(), self.labels.tolist()
         thens, otherwises = self.children.T.tolist()
@@ -85,6 +87,7 @@ class Tree:
 
     @collector_paused()
     def as_rules(self, box: Box, names: list[str], target: Target) -> Rules:
+        """Return the merged tree as rules in the features' own units, valid only within `box`."""
         kept, children = self.merged()
         labels = self.labels[kept]
         splits = kept[labels == SPLIT]
@@ -100,7 +103,7 @@ class Tree:
 
 
 class Growth:
-    """The same tree, node for node, on any number of cores."""
+    """Grows a tree round by round. It is the same, node for node, on any number of cores."""
 
     def __init__(self, problem: Problem, effort: Effort, most_regions: int) -> None:
         self.problem, self.effort, self.regions = problem, effort, 0
@@ -110,12 +113,13 @@ class Growth:
         self._nodes = 0
 
     def advance(self) -> None:
+        """Grow a batch of the open branches, each by a bounded number of nodes."""
         taken, rest = self.open[-_TASKS_A_ROUND:], self.open[:-_TASKS_A_ROUND]
         cells = _CELLS_A_TASK if self._nodes else _FIRST_CELLS
         most = min(_NODES_A_TASK, 1 + cells // self.problem.first.shape[1])
         # Near the limit the steps shrink, so that it is passed by little.
         most = min(most, 4 + 2 * (self._most_regions - self.regions) // len(taken))
-        tasks = [partial(_grown, self.problem, branch, most) for branch in taken]
+        tasks = [partial(_grow_branch, self.problem, branch, most) for branch in taken]
         parts = [tasks[0]()] if len(tasks) == 1 else self.effort.run_parallel(tasks, lambda _: None)
         for branch, part in zip(taken, parts, strict=True):
             slots = np.where(part.slots == ROOT, branch.slot, part.slots + 2 * self._nodes)
@@ -129,6 +133,7 @@ class Growth:
         self.open = rest
 
     def tree(self) -> Tree:
+        """Return the tree that has been grown so far."""
         empty = np.zeros(0, np.int64), np.zeros(0, np.int64), self.problem.first[:0]
         columns = zip(empty, *(part[:3] for part in self._parts), strict=True)
         slots, labels, planes = map(np.concatenate, columns)
@@ -136,7 +141,7 @@ class Growth:
 
 
 def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
-    """The whole tree, or a LimitError that says how much of the box was covered."""
+    """Return the whole tree, or raise LimitError with the share of the box that was covered."""
     with effort.off_the_clock():
         walk(problem, np.zeros(0, np.int8), 0)
     growth = Growth(problem, effort, most_regions)
@@ -148,7 +153,7 @@ def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
             )
     if not growth.open and growth.regions <= most_regions:
         return growth.tree()
-    points = np.random.default_rng(0).random((_POINTS_FOR_A_SHARE, problem.first.shape[1] - 1))
+    points = np.random.default_rng(0).random((_COVERAGE_POINTS, problem.first.shape[1] - 1))
     share = np.mean(growth.tree().leaves_at(points) != OPEN)
     cause = f"the network has more than --max-regions {most_regions:,} in this box"
     raise LimitError(
@@ -158,8 +163,9 @@ def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
     )
 
 
-def _grown(problem: Problem, branch: Branch, most_nodes: int) -> Part:
-    if not branch.is_doubtful:
+def _grow_branch(problem: Problem, branch: Branch, most_nodes: int) -> Part:
+    """Grow a branch by the compiled walk, or by one step of HiGHS if the simplex failed on it."""
+    if not branch.needs_highs:
         return walk(problem, branch.signs, most_nodes)
     from .highs import step
 

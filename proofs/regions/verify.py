@@ -24,10 +24,10 @@ from ...models.model import Model
 from ..bounds import with_score_per_class
 from ..referee import ROWS_TO_TRUST_LAYERS, Referee
 from .cells import Cell, Cutter
+from .ec_dt import SPLIT, walk
 from .halving import Halving
 from .problem import Problem
 from .tree import Growth, grow
-from .walk import SPLIT, walk
 
 TOLERANCE = 1e-6
 """The radius, as a share of the box, below which an exception that no replay shows is rounding."""

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 from rulescope.core.effort import Effort
 from rulescope.extraction import cnet
-from rulescope.extraction.gain_ratio import Fork, grow_pruned
+from rulescope.extraction.c45 import Fork, grow_pruned
 from rulescope.extraction.local_rules import region_around
 from rulescope.logic.box import Box
 from rulescope.logic.evaluate import classify
@@ -16,9 +16,9 @@ from rulescope.logic.features import Number, Target, default_names
 from rulescope.logic.nodes import splits_of
 from rulescope.models.layers import Layer, Network
 from rulescope.proofs.regions import highs, tree
+from rulescope.proofs.regions.ec_dt import SPLIT
 from rulescope.proofs.regions.problem import Problem
 from rulescope.proofs.regions.tree import grow
-from rulescope.proofs.regions.walk import SPLIT
 
 SHAPES = [(2, 6, 5, 2), (3, 5, 4, 3), (4, 7, 1), (2, 4, 4, 4, 5), (1, 6, 6, 2), (3, 4)]
 MANY = 10**6
@@ -92,16 +92,16 @@ def test_region_counts_equal_a_plain_enumeration(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_doubtful_program_goes_to_highs(seed, monkeypatch):
+def test_an_undecided_program_goes_to_highs(seed, monkeypatch):
     network, box, _ = case(seed)
     problem, steps, step = Problem.of_classes(network, box), [], highs.step
     monkeypatch.setattr(highs, "step", lambda *given: steps.append(1) or step(*given))
     sure = grow(problem, MANY, Effort())
     assert not steps
-    doubted = grow(problem._replace(most_pivots=0), MANY, Effort())
+    by_highs = grow(problem._replace(most_pivots=0), MANY, Effort())
     assert steps
-    assert doubted.regions == sure.regions
-    assert sorted(doubted.labels) == sorted(sure.labels)
+    assert by_highs.regions == sure.regions
+    assert sorted(by_highs.labels) == sorted(sure.labels)
 
 
 def test_any_number_of_cores_grows_the_same_tree(monkeypatch):

@@ -1,4 +1,4 @@
-"""A tree of thresholds, grown by gain ratio and pruned as in C4.5 (Quinlan 1993)."""
+"""C4.5 (Quinlan 1993): a tree of thresholds, grown by gain ratio and pruned pessimistically."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _CONFIDENCE = 0.25
 
 
 class Fork(NamedTuple):
-    """A side is another fork, or a class."""
+    """Holds a test `column > threshold`. Each side is another fork, or a class."""
 
     column: int
     threshold: float
@@ -24,10 +24,11 @@ class Fork(NamedTuple):
 
 
 def grow_pruned(rows: Array, classes: Indices, effort: Effort) -> Fork | int:
+    """Return a pruned tree that predicts `classes` from `rows`, or one class if no test helps."""
     one_hot = np.eye(classes.max() + 1, dtype=np.int64)[classes]
 
     def grown(chosen: Indices, depth: int) -> tuple[Fork | int, float]:
-        """With the errors to expect, pessimistically, on as many new rows."""
+        """Return the subtree for these rows, and a pessimistic estimate of its errors."""
         counts = one_hot[chosen].sum(axis=0)
         wrong = len(chosen) - counts.max()
         leaf = (
@@ -39,17 +40,25 @@ def grow_pruned(rows: Array, classes: Indices, effort: Effort) -> Fork | int:
         if (best := _best_threshold(rows[chosen], one_hot[chosen])) is None:
             return leaf
         is_above = rows[chosen, best[0]] > best[1]
-        (above, some), (otherwise, more) = (
+        (above, errors_above), (otherwise, errors_otherwise) = (
             grown(chosen[s], depth + 1) for s in (is_above, ~is_above)
         )
-        return leaf if leaf[1] <= some + more else (Fork(*best, above, otherwise), some + more)
+        return (
+            leaf
+            if leaf[1] <= errors_above + errors_otherwise
+            else (Fork(*best, above, otherwise), errors_above + errors_otherwise)
+        )
 
     return grown(np.arange(len(rows)), 0)[0]
 
 
 def _best_threshold(rows: Array, one_hot: Indices) -> tuple[int, float] | None:
-    """Each column offers its best gain. Of those above the mean, the best ratio wins."""
-    offers, total = [], one_hot.sum(axis=0)
+    """Return the column and threshold to split on, or None if no split gains anything.
+
+    Each column's threshold maximises the gain. Among the columns with at least the mean gain, the
+    best gain ratio is chosen.
+    """
+    candidates, total = [], one_hot.sum(axis=0)
     for column, values in enumerate(rows.T):
         order = np.argsort(values, kind="stable")
         sizes = 1 + np.flatnonzero(np.diff(values[order]) > 0)
@@ -58,8 +67,8 @@ def _best_threshold(rows: Array, one_hot: Indices) -> tuple[int, float] | None:
             gains = information_gain(one_hot[order].cumsum(axis=0)[sizes - 1], total)
             size = sizes[gains.argmax()]
             ratio = gains.max() / entropy(np.array([size, len(rows) - size]))
-            offers.append(
+            candidates.append(
                 (ratio, gains.max(), column, float(values[order[size - 1 : size + 1]].mean()))
             )
-    mean = np.mean([offer[1] for offer in offers] or [0])
-    return max(o for o in offers if o[1] >= mean - 1e-12)[2:] if mean > 1e-12 else None
+    mean = np.mean([candidate[1] for candidate in candidates] or [0])
+    return max(each for each in candidates if each[1] >= mean - 1e-12)[2:] if mean > 1e-12 else None

@@ -1,8 +1,9 @@
-"""The depth-first walk through a network's regions (EC-DT: Nguyen, Kasmarik and Abbass 2020).
+"""EC-DT (Nguyen, Kasmarik and Abbass 2020): a depth-first walk through a network's regions.
 
 Once the earlier layers' signs are fixed, a unit is a plane in the input. If it cuts the region, the
-walk takes the side above first, and keeps the simplex table to come back for the other. It stops
-after so many nodes, or at a doubt, and hands back the branches that are still open.
+walk takes the side above first, and saves the simplex table to come back for the other. It stops
+after a given number of nodes, or where the simplex cannot decide, and returns the branches that are
+still open.
 """
 
 from typing import NamedTuple
@@ -12,25 +13,33 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.compiled import kernel, reordering_kernel
 from .problem import CUT_OFF, CUT_ON, NOISE, OFF, ON, Problem, Signs
-from .simplex import DOUBT, NO, THINNEST, YES, Indices, highest, rises
+from .simplex import NO, THINNEST, UNDECIDED, YES, Indices, highest, rises
 
-SPLIT = -1
-ROOT = -1
-_UNSURE = -1
+SPLIT = -1  # the label of a node that is not a leaf
+ROOT = -1  # the slot of the first node
+_UNKNOWN_SIGN = -1  # in place of a sign
 _LEVELS = 64
 _TABLE_CELLS = 20_000_000
 
 
 class Branch(NamedTuple):
-    """The children of node n hang in the slots 2n, above its plane, and 2n + 1."""
+    """Holds a subtree that is still to be grown: its slot, and the signs that lead to it.
+
+    The children of node n have the slots 2n, above its plane, and 2n + 1. `needs_highs` says that
+    our simplex could not decide the next step.
+    """
 
     slot: int
     signs: Signs
-    is_doubtful: bool = False
+    needs_highs: bool = False
 
 
 class Part(NamedTuple):
-    """Nodes, parents first. A region is counted at the one leaf that took no choice's lower cut."""
+    """Holds the nodes that one walk found, parents first, and the branches that it left open.
+
+    A region may hold several classes. It is counted at its one leaf that took no choice's lower
+    side.
+    """
 
     slots: Indices
     labels: Indices  # a class, or SPLIT
@@ -39,8 +48,8 @@ class Part(NamedTuple):
     branches: list[Branch]
 
 
-class _Level(NamedTuple):
-    """By level of the stack. The last one in use is the walk's own, and the others wait."""
+class _Stack(NamedTuple):
+    """Holds the simplex's state by depth. The last level in use is current, and the others wait."""
 
     tables: Array
     tight: Indices
@@ -49,11 +58,11 @@ class _Level(NamedTuple):
 
 
 def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
-    """The subtree at `signs`. It is empty if the problem's cuts leave nothing."""
+    """Return up to `most_nodes` of the subtree at `signs`, or none if the cuts leave nothing."""
     size, positions = problem.first.shape[1] - 1, problem.starts[-2] + problem.most_choices
     room = 2 * size + len(problem.cuts) + positions + 2
     depth = int(np.clip(_TABLE_CELLS // ((size + 1) * room), 2, _LEVELS))
-    levels = _Level(
+    stack = _Stack(
         np.empty((depth, size + 1, room)),
         np.empty((depth, size), np.int64),
         np.empty((depth, 2, size)),
@@ -62,29 +71,34 @@ def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
     path = np.zeros(positions, np.int8)
     path[: len(signs)] = signs
     nodes, planes = np.empty((most_nodes, 2), np.int64), np.zeros((most_nodes, size + 1))
-    count, regions, level, slot, position, is_doubtful = _walk(
-        problem, levels, path, len(signs), nodes, planes
+    count, regions, level, slot, position, needs_highs = _walk(
+        problem, stack, path, len(signs), nodes, planes
     )
     branches = [
         Branch(2 * node + 1, np.append(path[:at], np.int8(CUT_OFF)))
-        for node, at, _, _ in levels.waiting[: max(level, 0)].tolist()
+        for node, at, _, _ in stack.waiting[: max(level, 0)].tolist()
     ]
-    branches += [Branch(slot, path[:position], is_doubtful)] * (level >= 0)
+    if level >= 0:
+        branches.append(Branch(slot, path[:position], needs_highs))
     slots, labels = nodes[:count].T.copy()
     return Part(slots, labels, planes[:count].copy(), regions, branches)
 
 
 @kernel
 def _walk(
-    problem: Problem, levels: _Level, signs: Signs, given: int, nodes: Indices, found: Array
+    problem: Problem, stack: _Stack, signs: Signs, given: int, nodes: Indices, found: Array
 ) -> tuple[int, int, int, int, int, bool]:
-    """Returns the nodes and regions found, and where it stands: at level -1 if it is through."""
+    """Replay the first `given` signs and walk on, filling `nodes` and their planes `found`.
+
+    Return the numbers of nodes and regions, the level, slot and position at which it stopped, and
+    whether the simplex failed there. The level is -1 if the subtree is complete.
+    """
     size, hidden, pivots = problem.first.shape[1] - 1, problem.starts[-2], problem.most_pivots
     forms, sizes = np.empty((problem.starts[-1], size + 1)), np.empty(problem.starts[-1])
-    planes = _start(levels)
+    planes = _start(stack)
     used, count, regions, level, slot, position = 2 * size, 0, 0, 0, ROOT, 0
     choice, layer = 0 if len(problem.choices) else ~0, 0
-    table, tight, bounds = levels.tables[0], levels.tight[0], levels.bounds[0]
+    table, tight, bounds = stack.tables[0], stack.tight[0], stack.bounds[0]
     for cut in problem.cuts:
         _copy(cut, 1.0, planes[used])
         answer = rises(table, tight, planes, used, pivots)
@@ -95,7 +109,7 @@ def _walk(
         if layer < len(problem.starts) - 1 and position == problem.starts[layer]:
             _fill_layer(problem, layer, signs, forms, sizes)
             layer += 1
-        if position >= given and (count == len(nodes) or level + 1 == len(levels.tables)):
+        if position >= given and (count == len(nodes) or level + 1 == len(stack.tables)):
             return count, regions, level, slot, position, False
         if position >= hidden and choice < 0:
             nodes[count, 0], nodes[count, 1] = slot, ~choice
@@ -104,8 +118,8 @@ def _walk(
             level -= 1
             if level < 0:
                 return count, regions, level, slot, position, False
-            table, tight, bounds = levels.tables[level], levels.tight[level], levels.bounds[level]
-            node, position, choice, used = levels.waiting[level]
+            table, tight, bounds = stack.tables[level], stack.tight[level], stack.bounds[level]
+            node, position, choice, used = stack.waiting[level]
             slot = 2 * node + 1
             sign = CUT_OFF
             layer = np.searchsorted(problem.starts, position, "right")
@@ -115,21 +129,21 @@ def _walk(
             if position >= hidden:
                 one = hidden + problem.choices[choice, 0]
                 other = hidden + problem.choices[choice, 1]
-            sign = _by_bounds(forms, sizes, one, other, bounds, planes, used)
+            sign = _sign_by_bounds(forms, sizes, one, other, bounds, planes, used)
             if position < given:
                 sign = signs[position]
-            elif sign == _UNSURE:
-                sign = _by_simplex(table, tight, planes, used, pivots)
-                if sign == _UNSURE:
+            elif sign == _UNKNOWN_SIGN:
+                sign = _sign_by_simplex(table, tight, planes, used, pivots)
+                if sign == _UNKNOWN_SIGN:
                     return count, regions, level, slot, position, True
             if sign == CUT_ON and position >= given:
                 nodes[count, 0], nodes[count, 1] = slot, SPLIT
                 _copy(planes[used], 1.0, found[count])
-                _push(levels, level, count, position, choice, used)
+                _push(stack, level, count, position, choice, used)
                 slot, count, level = 2 * count, count + 1, level + 1
-                table = levels.tables[level]
-                tight = levels.tight[level]
-                bounds = levels.bounds[level]
+                table = stack.tables[level]
+                tight = stack.tight[level]
+                bounds = stack.bounds[level]
         signs[position] = sign
         if position >= hidden:
             choice = problem.choices[choice, 3 - (sign & ON)]
@@ -139,35 +153,35 @@ def _walk(
             if rises(table, tight, planes, used, pivots) != YES:
                 return count, regions, level, slot, max(position, given), True
             used += 1
-        # A tight box costs two programs a feature, and spares one for most units that are left.
+        # Tightening the box costs two linear programs a feature, and saves one for most units left.
         is_due = position == given or (sign >= CUT_OFF and position > given)
         if is_due and hidden - position > 5 * size:
             _tighten(table, tight, planes, used, pivots, bounds)
 
 
 @kernel
-def _start(levels: _Level) -> Array:
-    """Puts level 0 at the cube's lowest corner, and returns the planes with the cube's faces."""
-    _, rows, room = levels.tables.shape
+def _start(stack: _Stack) -> Array:
+    """Put level 0 at the cube's lowest corner, and return the planes, filled with its faces."""
+    _, rows, room = stack.tables.shape
     size, planes = rows - 1, np.zeros((room, rows))
     for axis in range(size):
         planes[axis, axis], planes[size + axis, axis], planes[size + axis, size] = 1, -1, 1
-        levels.tight[0, axis], levels.bounds[0, 0, axis], levels.bounds[0, 1, axis] = axis, 0, 1
+        stack.tight[0, axis], stack.bounds[0, 0, axis], stack.bounds[0, 1, axis] = axis, 0, 1
     for row in range(rows):
         for plane in range(2 * size):
-            levels.tables[0, row, plane] = planes[plane, row]
+            stack.tables[0, row, plane] = planes[plane, row]
     return planes
 
 
 @reordering_kernel
 def _fill_layer(problem: Problem, layer: int, signs: Signs, forms: Array, sizes: Array) -> None:
-    """Each unit as a plane, and the size of the numbers that went into it."""
+    """Write each unit of `layer` as a plane into `forms`, and its terms' magnitude into `sizes`."""
     start, end, width = problem.starts[layer], problem.starts[layer + 1], forms.shape[1]
     before = problem.starts[max(0, layer - 1)]
     for unit in range(start, end):
         for axis in range(width):
             forms[unit, axis] = 0 if layer else problem.first[unit, axis]
-        forms[unit, -1] += problem.bias[unit] * (layer > 0)
+        forms[unit, -1] += problem.bias[unit] if layer else 0.0  # `first` includes its bias
         sizes[unit] = abs(forms[unit, -1])
     for source in range(before, start):
         if signs[source] & ON:
@@ -182,10 +196,13 @@ def _fill_layer(problem: Problem, layer: int, signs: Signs, forms: Array, sizes:
 
 
 @kernel
-def _by_bounds(
+def _sign_by_bounds(
     forms: Array, sizes: Array, one: int, other: int, bounds: Array, planes: Array, used: int
 ) -> int:
-    """Writes the scaled plane of one unit less another, and gives its sign if a box shows it."""
+    """Write the scaled plane of unit `one` less unit `other`, and return its sign on `bounds`.
+
+    A negative `other` means none. The result is _UNKNOWN_SIGN if the plane crosses that box.
+    """
     size, norm = bounds.shape[1], 0.0
     noise = NOISE * (sizes[one] + (sizes[other] if other >= 0 else 0))
     least = most = planes[used, size] = forms[one, size] - (forms[other, size] if other >= 0 else 0)
@@ -198,12 +215,17 @@ def _by_bounds(
         return ON if planes[used, size] > noise else OFF
     for axis in range(size + 1):
         planes[used, axis] *= 1 / norm
-    return OFF if most <= 0 else ON if least >= 0 else _UNSURE
+    return OFF if most <= 0 else ON if least >= 0 else _UNKNOWN_SIGN
 
 
 @kernel
-def _by_simplex(table: Array, tight: Indices, planes: Array, used: int, most_pivots: int) -> int:
-    """The vertex shows one side, so the other is asked first. The plane is left as it was."""
+def _sign_by_simplex(
+    table: Array, tight: Indices, planes: Array, used: int, most_pivots: int
+) -> int:
+    """Return the sign of plane `used` in the region, leaving the plane as it was.
+
+    The current vertex already shows one side, so the other side is tested first.
+    """
     size, plane = len(tight), planes[used]
     value = plane[size]
     for axis in range(size):
@@ -214,7 +236,7 @@ def _by_simplex(table: Array, tight: Indices, planes: Array, used: int, most_piv
         answer = rises(table, tight, planes, used, most_pivots)
         _copy(plane, 1.0 if is_upward else -1.0, plane)
         if answer != YES:
-            return _UNSURE if answer == DOUBT else OFF if is_upward else ON
+            return _UNKNOWN_SIGN if answer == UNDECIDED else OFF if is_upward else ON
         is_upward = not is_upward
     return CUT_ON
 
@@ -223,6 +245,7 @@ def _by_simplex(table: Array, tight: Indices, planes: Array, used: int, most_piv
 def _tighten(
     table: Array, tight: Indices, planes: Array, used: int, most_pivots: int, bounds: Array
 ) -> None:
+    """Set `bounds` to the region's bounding box."""
     for side in range(2):
         for axis in range(len(tight)):
             _copy(planes[axis], 2.0 * side - 1, planes[used])
@@ -230,20 +253,22 @@ def _tighten(
 
 
 @kernel
-def _push(levels: _Level, level: int, node: int, position: int, choice: int, used: int) -> None:
-    waiting, tables = levels.waiting[level], levels.tables
+def _push(stack: _Stack, level: int, node: int, position: int, choice: int, used: int) -> None:
+    """Record at `level` where to resume, and copy its simplex state to the next level."""
+    waiting, tables = stack.waiting[level], stack.tables
     waiting[0], waiting[1], waiting[2], waiting[3] = node, position, choice, used
     for row in range(tables.shape[1]):
         for plane in range(used):
             tables[level + 1, row, plane] = tables[level, row, plane]
-    for axis in range(levels.tight.shape[1]):
-        levels.tight[level + 1, axis] = levels.tight[level, axis]
+    for axis in range(stack.tight.shape[1]):
+        stack.tight[level + 1, axis] = stack.tight[level, axis]
         for side in range(2):
-            levels.bounds[level + 1, side, axis] = levels.bounds[level, side, axis]
+            stack.bounds[level + 1, side, axis] = stack.bounds[level, side, axis]
 
 
 @kernel
 def _has_lower_cut(signs: Signs, start: int, end: int) -> bool:
+    """Return whether any sign from `start` up to `end` is CUT_OFF."""
     found = False
     for position in range(start, end):
         found |= signs[position] == CUT_OFF
@@ -252,5 +277,6 @@ def _has_lower_cut(signs: Signs, start: int, end: int) -> bool:
 
 @kernel
 def _copy(plane: Array, factor: float, target: Array) -> None:
+    """Write `factor` times `plane` into `target`, which may be the same array."""
     for axis in range(len(plane)):
         target[axis] = factor * plane[axis]
