@@ -2,7 +2,6 @@
 from .api.audit import audit as audit
 from .api.closure import closure as closure
 from .api.estimator import RuleExtractor as RuleExtractor
-from .api.explain import Explanation as Explanation
 from .api.explain import explain as explain
 from .api.export import export as export
 from .api.extract import extract as extract
@@ -39,6 +38,7 @@ from .core.errors import RulescopeError as RulescopeError
 from .core.errors import RulescopeWarning as RulescopeWarning
 from .core.errors import RulesError as RulesError
 from .evaluation.audit_report import Audit as Audit
+from .extraction.explanation import Explanation as Explanation
 from .extraction.theories.refinement import Refinement as Refinement
 from .grammars.learning import GrammarLearning as GrammarLearning
 from .grammars.machine import Machine as Machine

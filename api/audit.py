@@ -1,33 +1,22 @@
-"""`audit`: hold rules against a model and the truth, and say what is wrong with which."""
+"""The `audit` command."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from ..core.choices import DecimalMark
 from ..core.effort import Effort
-from ..core.errors import DataError, ModelError, OptionError, errors_in
-from ..evaluation import diagnosis as judging
-from ..evaluation.audit_report import Audit, Decay, Example, RuleFault, Suspect, TableFidelity
-from ..evaluation.comparison import Comparison, against_truth
-from ..evaluation.measure import RuleFigures
-from ..evaluation.trial import Trial
+from ..core.errors import ModelError, OptionError, errors_in
+from ..evaluation.audit import audit_rules
+from ..evaluation.audit_report import Audit
 from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
-from ..logic.features import Boolean, Label
-from ..logic.frames import match_columns
-from ..logic.printer import RulePrinter
-from ..models.model import Model
-from .inputs.binding import Binding, ModelSource, name_of_model
-from .inputs.boolean_models import Inputs, boolean_model
+from ..logic.features import Label
+from ..models.options import Inputs, ModelOptions
+from .inputs.binding import ModelSource, name_of_model
 from .inputs.rule_files import RulesSource, as_rules
-
-_WORST_RULES = 3
-_EXAMPLES = 2
+from .inputs.subject import model_with_rows
 
 
 def audit(
@@ -47,10 +36,54 @@ def audit(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Audit:
-    """Measure rules against `model`, and both against `truth` or else the labels in `target`.
+    """Measure rules against a model, and both against the truth, to tell which is at fault.
 
-    Of several tables in `data`, the first is the one that the others are compared with. `output`
-    gets the rows on which changing the column `suspect` flips the model's answer.
+    Parameters
+    ----------
+    rules : Rules, path or str
+        The rules to audit.
+    model : path, ONNX model, scikit-learn estimator, PyTorch module or function
+        The model. A function takes rows like `data`, and returns a class or scores for each.
+    data : path, DataFrame, array or a list of them, optional
+        The rows to measure on. Further tables are compared with the first, to show a shift.
+    truth : Rules, path or str, optional
+        Rules or a formula that give the right class.
+    target : str, optional
+        The column of true labels, which serves if there is no `truth`.
+    suspect : str, optional
+        A column to change in every row, to count how often the model's answer flips.
+    output : path, optional
+        A CSV file for the rows that flip.
+    boolean : bool
+        Whether every input is 0 or 1.
+    inputs : int or sequence of str, optional
+        How many inputs a Boolean model has, or their names, if it does not say.
+    classes : sequence, optional
+        Names for the model's classes, in the order of its outputs.
+    argmin : bool
+        Whether the model's least output wins, rather than its largest.
+    seed : int
+        One seed gives one result.
+    encoding, decimal : str, optional
+        The files' encoding and the tables' decimal mark, where they are ambiguous.
+
+    Returns
+    -------
+    Audit
+        The fidelity, a diagnosis and the worst rules.
+
+    Raises
+    ------
+    RulescopeError
+        If the rules, the model or a table cannot be read, or they do not fit each other.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> model = lambda x: (x[:, 0] == 1) & (x[:, 1] == 1)
+    >>> result = rs.audit("f1", model, boolean=True, inputs=2)
+    >>> result.fidelity, result.diagnosis
+    (0.75, 'unfaithful: the rules do not capture the model')
     """
     tables: list[Any] = (
         [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
@@ -63,96 +96,21 @@ def audit(
         require_writable(output, inputs=[rules, model, truth, *tables])
     audited = as_rules(rules, encoding)
     with errors_in(name_of_model(model), ModelError):
-        if tables:
-            reading = Reading(encoding, decimal)
-            binding = Binding(
-                model,
-                tables[0],
-                target=target,
-                classes=classes,
-                reading=reading,
-                boolean=boolean,
-                argmin=argmin,
-            )
-            box, rows = binding.model, [binding.rows, *map(binding.read, tables[1:])]
-            trials = [Trial.of(each, box) for each in rows]
-        else:
-            box = boolean_model(model, inputs=inputs, classes=classes, like=audited, argmin=argmin)
-            trials = [Trial.of_boolean_inputs(box, Effort(seed=seed))]
-        runs = [Comparison(audited, "the rules", box, trial) for trial in trials]
-        first, true_rules = runs[0], None
-        if truth is not None:
-            true_rules = as_rules(truth, encoding, features=box.features)
-        measured = [_fidelity(run, first) for run in runs]
-        result = Audit(
-            fidelity=measured[0].fidelity,
-            fidelity_interval=measured[0].fidelity_interval,
-            fidelity_on=measured[0].fidelity_on,
-            **against_truth(first, true_rules, box),
-            worst_rules=_worst_rules(first),
-            tables=tuple(measured),
-            suspect=None if suspect is None else _flips(box, first, suspect, seed),
-            notes=first.notes,
+        opened, rows = model_with_rows(
+            model,
+            ModelOptions(classes=classes, argmin=argmin, inputs=inputs),
+            tables,
+            target=target,
+            boolean=boolean,
+            box=None,
+            like=audited,
+            reading=Reading(encoding, decimal),
+            effort=Effort(seed=seed),
         )
+        if truth is not None:
+            truth = as_rules(truth, encoding, features=opened.features)
+        result = audit_rules(audited, opened, rows, truth=truth, suspect=suspect, seed=seed)
     if output is not None and result.suspect:
         with replacing(output) as file:
             write_csv([result.suspect.rows], file)
     return result
-
-
-def _fidelity(run: Comparison, first: Comparison) -> TableFidelity:
-    agreeing, printer = int((run.said == run.trial.answers).sum()), RulePrinter(run.rules)
-    decayed = [
-        Decay(at, printer.rule(new.node), old.agreement or 0, new.agreement or 0)
-        for at, (old, new) in enumerate(zip(first.per_rule, run.per_rule, strict=True), 1)
-        if judging.decays(old, new)
-    ]
-    interval, on = run.trial.interval(agreeing), run.trial.description
-    return TableFidelity(agreeing / len(run.said), interval, on, tuple(decayed))
-
-
-def _worst_rules(run: Comparison) -> tuple[RuleFault, ...]:
-    ranked = sorted(enumerate(run.per_rule, 1), key=lambda entry: -entry[1].disagreements)
-    printer = RulePrinter(run.rules)
-    return tuple(
-        RuleFault(at, printer.rule(rule.node), rule.rows, rule.disagreements, _examples(run, rule))
-        for at, rule in ranked[:_WORST_RULES]
-        if rule.disagreements
-    )
-
-
-def _examples(run: Comparison, rule: RuleFigures) -> tuple[Example, ...]:
-    wrong = np.flatnonzero((run.leaves == rule.node) & (run.said != run.trial.answers))
-    names: list[Label | None] = [*run.class_names, None]
-    return tuple(
-        Example(row + 1, run.values(row, run.rules.used_features), names[run.trial.answers[row]])
-        for row in wrong[:_EXAMPLES].tolist()
-    )
-
-
-def _flips(model: Model, run: Comparison, suspect: str, seed: int) -> Suspect:
-    frame, before = run.trial.frame, run.trial.answers
-    (name,) = match_columns(
-        [suspect], frame.columns, needed_by="--suspect among the model's inputs"
-    )
-    is_flag = isinstance(model.features[list(frame.columns).index(name)], Boolean)
-    if not is_flag and frame[name].nunique(dropna=False) < 2:
-        raise DataError(f"{name!r} has one value in all rows, so there is no other to give it")
-    changed = frame.copy(deep=False)
-    changed[name] = (
-        1 - frame[name].fillna(0) if is_flag else judging.with_other_values(frame[name], seed)
-    )
-    after = model.predict(changed)
-    flipped, classes = np.flatnonzero(after != before), pd.Index(run.class_names, dtype=object)
-    added = {
-        f"{name} before": frame[name].array[flipped],
-        "model before": pd.Categorical.from_codes(before[flipped], classes),
-        "model after": pd.Categorical.from_codes(after[flipped], classes),
-        "label": np.nan,
-    }
-    rows = changed.iloc[flipped].reset_index(drop=True)
-    for title, values in added.items():
-        rows.insert(rows.shape[1], f"{title} (audit)" if title in frame else title, values)
-    return Suspect(
-        name, len(flipped), len(flipped) / len(frame), run.trial.interval(len(flipped)), rows
-    )

@@ -1,36 +1,28 @@
-"""`extract`: a model in, measured rules out."""
+"""The `extract` command."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from ..core import limits
-from ..core.choices import DEFAULT_BUDGET, DecimalMark, Method, require_choice, require_range
+from ..core.choices import DecimalMark, Method, require_choice, require_range
 from ..core.effort import Effort, Progress
-from ..core.errors import DataError, ModelError, OptionError, errors_in, listing, warn
-from ..core.streams import Stream
-from ..evaluation.holdout import hold_out
-from ..evaluation.trial import Trial, figures
-from ..extraction.boolean.methods import attempt_proof, extract_dnf, extract_id3
-from ..extraction.sample import Sample, sample_size, to_matrix
-from ..extraction.search import Search, read_concepts
+from ..core.errors import ModelError, OptionError, errors_in, listing, warn
+from ..evaluation.rows import AnsweredRows
+from ..extraction.methods import UNSEEN, Extractor
 from ..files.output import require_writable
-from ..files.paths import FilePath
+from ..files.paths import FilePath, is_path
 from ..files.tables import Data, Reading
+from ..files.text import read_text
 from ..logic.box import Box
+from ..logic.conditions import Concepts
 from ..logic.features import Feature, Label
-from ..models.model import Model
-from ..models.points import answers_at, random_points
+from ..logic.parser import parse_concepts
+from ..models.options import Inputs, ModelOptions
 from .extraction import Extraction
 from .inputs.binding import Binding, ModelSource, name_of_model
-from .inputs.boolean_models import Inputs, boolean_model
-from .inputs.boxes import BoxSource, Ranges, boxed_model, even_trial, narrowed
-
-_EXACT_METHODS = {"id3": extract_id3, "dnf": extract_dnf}
-_MOST_TO_REACH_A_FIDELITY = 127
-_UNSEEN = "that the search did not see"
+from .inputs.boolean_models import boolean_model
+from .inputs.boxes import BoxSource, Ranges, boxed_model, narrowed
 
 
 def extract(
@@ -59,15 +51,78 @@ def extract(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Extraction:
-    """Find short rules that agree with `model` on rows like those in `data`.
+    """Find short rules that agree with a model, and measure how well they do.
 
-    `model` is an ONNX file, a fitted scikit-learn estimator, a PyTorch module or a function of a
-    table. `target` names the column of true labels, which the search never sees. Fidelity is
-    measured on `test` or, without one, on a fifth of `data` that is kept from the search.
+    Parameters
+    ----------
+    model : path, ONNX model, scikit-learn estimator, PyTorch module or function
+        The model. A function takes rows like `data`, and returns a class or scores for each.
+    data : path, DataFrame or array, optional
+        Rows like those that the model meets. Only `boolean` or `box` can stand in for them.
+    target : str, optional
+        The column of true labels. It gives the accuracies, and the search never sees it.
+    test : path, DataFrame or array, optional
+        The rows to measure on. By default a fifth of `data` is held out for that.
+    classes : sequence, optional
+        Names for the model's classes, in the order of its outputs.
+    argmin : bool
+        Whether the model's least output wins, rather than its largest.
+    boolean : bool
+        Whether every input is 0 or 1. A proof that the rules equal the model is then tried.
+    inputs : int or sequence of str, optional
+        How many inputs a Boolean model has, or their names, if it does not say.
+    box : path, DataFrame or dict, optional
+        Each input's range, as the columns feature, low and high or as name to (low, high).
+        It narrows the rows of `data`, or is sampled evenly if there are none.
+    method : {"list", "trepan", "id3", "dnf", "exact", "cnet"}
+        "list" and "trepan" query any model, "id3" and "dnf" need `boolean`, and "exact" and
+        "cnet" read the weights of a network.
+    max_conditions : int, optional
+        The most conditions that a list or a TREPAN tree may have in all. The default is 31.
+    linear : bool
+        Whether a list may test weighted sums of columns.
+    min_fidelity : float, optional
+        Find the fewest conditions that reach this fidelity, between 0 and 1.
+    concepts : path or str, optional
+        Lines of `let name = condition`, whose names the rules may use.
+    max_regions : int
+        The most linear regions that "exact" and "cnet" visit before they give up.
+    output : path, optional
+        A file for the rules. Its suffix picks the format.
+    seed : int
+        One seed gives one result.
+    jobs, scheduler : optional
+        How many cores to use (all by default), or the address of a Dask cluster.
+    time_limit : float, optional
+        Seconds after which the search stops and keeps its best rules.
+    progress : callable, optional
+        Called with the share of the work that is done and a few words.
+    encoding, decimal : str, optional
+        The files' encoding and the tables' decimal mark, where they are ambiguous.
 
-    `boolean` says that every input is 0 or 1. Then `data` may be left out, and a proof is tried.
-    A `box` narrows the rows of `data` or, without those, is sampled evenly. `concepts` is the path
-    or the text of `let` lines, whose names the rules may then use.
+    Returns
+    -------
+    Extraction
+        The rules, their fidelity and the rows that it was measured on.
+
+    Raises
+    ------
+    OptionError
+        If the options do not fit each other.
+    ModelError, DataError, FileError
+        If the model or a table cannot be read, or they do not fit each other.
+    LimitError
+        If an exact method meets a limit of time or size before it has any rules.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"age": range(18, 78), "debt": [0, 5, 9] * 20})
+    >>> model = lambda rows: rows["debt"] < 7
+    >>> result = rs.extract(model, data, classes=["no", "yes"], method="trepan")
+    >>> result.conditions, result.fidelity, result.fidelity_rows
+    (1, 1.0, 12)
     """
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
@@ -85,69 +140,47 @@ def extract(
         require_writable(output, inputs=[model, data, test, box, concepts])
     effort.report(0, "reading")
     reading, whole, unseen, binding = Reading(encoding, decimal), None, None, None
+    options = ModelOptions(classes=classes, argmin=argmin, inputs=inputs)
     ranges = None if box is None else Ranges(box, reading)
     with errors_in(name_of_model(model), ModelError):
         if data is not None:
-            binding = Binding(
-                model,
-                data,
-                target=target,
-                classes=classes,
-                reading=reading,
-                boolean=boolean,
-                argmin=argmin,
-            )
-            asked, whole = binding.model, Trial.of(binding.rows, binding.model, binding.rows.name)
+            binding = Binding(model, data, options, reading, target=target, boolean=boolean)
+            opened = binding.model
+            whole = AnsweredRows.of_table(binding.rows, opened, binding.rows.name)
             if test is not None:
                 rows = binding.read(test)
-                unseen = Trial.of(rows, asked, f"{len(rows.frame):,} rows of {rows.name} {_UNSEEN}")
+                description = f"{len(rows.frame):,} rows of {rows.name} {UNSEEN}"
+                unseen = AnsweredRows.of_table(rows, opened, description)
         elif ranges is not None:
-            asked = boxed_model(model, ranges, classes, argmin=argmin)
-            whole = replace(even_trial(asked, seed), description="an even sample of the box")
+            opened = boxed_model(model, ranges, options)
+            whole = replace(
+                AnsweredRows.of_box(opened, seed), description="an even sample of the box"
+            )
         else:
-            asked = boolean_model(model, inputs=inputs, classes=classes, argmin=argmin)
-        features: Sequence[Feature] = asked.features
+            opened = boolean_model(model, options)
+        features: Sequence[Feature] = opened.features
         if ranges is not None or method in ("exact", "cnet"):
             features = narrowed(features, ranges)
         if whole and (ranges is not None or method == "exact"):
-            whole = _inside(whole, features)
-        if method in _EXACT_METHODS:
-            result = _EXACT_METHODS[method](asked, unseen or whole, effort)
-        elif method == "exact":
-            from ..extraction.exact_tree import extract_exact
-
-            if whole:
-                whole = replace(
-                    whole, description=f"{len(whole.frame):,} rows of {whole.description}"
-                )
-            trial = unseen and _inside(unseen, features)
-            trial = trial or whole or Trial.of_boolean_inputs(asked, effort)
-            result = extract_exact(
-                asked, features, trial, max_regions, effort, lists_leaves=data is not None
-            )
-        else:
-            budget = DEFAULT_BUDGET if min_fidelity is None else _MOST_TO_REACH_A_FIDELITY
-            budget = budget if max_conditions is None else max_conditions
-            named = read_concepts(concepts, asked.features, encoding)
-            search = Search(
-                asked, features, method, budget, linear, min_fidelity, named, max_regions
-            )
-            real, whole, unseen = _split(asked, whole, unseen, effort)
-            with effort.reserving(0.2 if boolean else 0):
-                rules, notes = search.run(real, whole, effort)
-            result = Extraction(
-                rules=rules,
-                method=method,
-                **figures(rules, whole, unseen, unseen),
-                stop_reason=effort.stop_reason,
-                verdict=attempt_proof(rules, asked, effort)
-                if boolean and method != "cnet"
-                else None,
-                notes=notes,
-            )
-    result = replace(result, model_name=(name := name_of_model(model)) and Path(name).name)
+            whole = whole.inside(Box.of(features))
+        found = Extractor(
+            model=opened,
+            features=features,
+            method=method,
+            max_conditions=max_conditions,
+            linear=linear,
+            min_fidelity=min_fidelity,
+            concepts=_read_concepts(concepts, opened.features, encoding),
+            max_regions=max_regions,
+            boolean=boolean,
+            has_table=data is not None,
+            effort=effort,
+        ).run(whole, unseen)
+    result = Extraction(
+        **vars(found), model_name=(name := name_of_model(model)) and Path(name).name
+    )
     if binding is not None and binding.by_position:
-        names = listing((feature.name for feature in asked.features), 3)
+        names = listing((feature.name for feature in opened.features), 3)
         note = f"The model's inputs have no names, so it takes the columns in file order: {names}."
         result = replace(result, notes=(*result.notes, note))
     if output is not None:
@@ -158,6 +191,7 @@ def extract(
 def _check_options(
     method: Method, budget: int | None, boolean: bool, **of_searches: object
 ) -> None:
+    """Refuse the options that the method does not take."""
     require_choice(method, Method, "a method")
     if not 0 <= (budget or 0) <= limits.CONDITION_BUDGET:
         most = f"{limits.CONDITION_BUDGET:,}"
@@ -168,7 +202,7 @@ def _check_options(
             raise OptionError(
                 f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}"
             )
-    if method in _EXACT_METHODS and not boolean:
+    if method in ("id3", "dnf") and not boolean:
         raise OptionError(
             f"--method {method} needs --boolean, which says that every input is 0 or 1"
         )
@@ -176,34 +210,11 @@ def _check_options(
         warn(f"--method {method} finds its own size, so --max-conditions does not bind it")
 
 
-def _inside(trial: Trial, features: Sequence[Feature]) -> Trial:
-    rows = np.flatnonzero(Box.of(features).holds(trial.frame.to_numpy(np.float64)))
-    if not len(rows):
-        raise DataError("no row lies in the box; leave out --data to sample the box itself")
-    if outside := len(trial.frame) - len(rows):
-        share = f"{outside:,} of {len(trial.frame):,} rows"
-        warn(f"left out {share}, which have gaps or lie outside the box")
-    return trial.part(rows, trial.description + " within the box" * bool(outside))
-
-
-def _split(
-    model: Model, whole: Trial | None, unseen: Trial | None, effort: Effort
-) -> tuple[Sample, Trial, Trial]:
-    """The rows to search on, all rows, and the rows to measure on."""
-    if whole is None:
-        unseen = whole = Trial.of_boolean_inputs(model, effort)
-        if not whole.is_everything:
-            rng = Stream.BOOLEAN_SEARCH.rng(effort.seed)
-            points = random_points(sample_size(model), len(model.features), rng)
-            return Sample(points.astype(float), answers_at(model, points, effort)), whole, unseen
-    searched, held_out = hold_out(len(whole.frame), effort.seed, spare=unseen is None)
-    if not len(searched):
-        raise DataError(
-            "one row is too few to both find and measure rules", source=whole.description
-        )
-    unseen = unseen or whole.part(
-        held_out, f"{len(held_out):,} rows of {whole.description} {_UNSEEN}"
-    )
-    searched = searched[: sample_size(model)]
-    real = Sample(to_matrix(whole.frame.iloc[searched], model.features), whole.answers[searched])
-    return real, whole, unseen
+def _read_concepts(
+    source: FilePath | None, features: Sequence[Feature], encoding: str | None
+) -> Concepts:
+    if source is None:
+        return ()
+    is_file = is_path(source)
+    with errors_in(str(source) if is_file else "the concepts given as text"):
+        return parse_concepts(read_text(source, encoding) if is_file else str(source), features)

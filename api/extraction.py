@@ -1,158 +1,85 @@
-"""What `extract` returns, and how it reads as text and as JSON."""
+"""The result of `extract`, which can save itself."""
 
 import json
-import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ..core import limits
-from ..core.choices import Method
-from ..core.effort import StopReason
-from ..core.figures import counted, percent, with_interval
-from ..core.text import printable
-from ..evaluation.measure import RuleFigures
+from ..extraction.result import MeasuredRules
 from ..files.output import write
 from ..files.paths import FilePath
-from ..logic.features import Label
-from ..logic.printer import print_body, print_rules
-from ..logic.rules import Rules
-from ..logic.spelling import spell_label
-from ..logic.verdict import Verdict
 from .export import as_json_instead, export, form_of, loadable
-
-_WEIGHT_METHODS = ("exact", "cnet")
-_TREE_METHODS = ("trepan", "id3", *_WEIGHT_METHODS)
-_MOST_CONDITIONS_SHOWN = 300
-_CUT_SHORT = {
-    "time limit": "The time limit ended the search",
-    "interrupted": "Ctrl-C ended the search",
-}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Extraction:
-    """Rules, and how far they can be trusted. Every figure is of the rules as printed.
+class Extraction(MeasuredRules):
+    """Holds extracted rules and how far they can be trusted.
 
-    Fidelity, Jaccard and the accuracies are measured on the rows that `fidelity_on` names.
-    `per_rule` is over all rows of the data.
+    Every figure is computed on the rules as printed.
+
+    Attributes
+    ----------
+    rules : Rules
+        The rules.
+    conditions : int
+        Their size.
+    method : str
+        The method that found them.
+    fidelity, fidelity_interval
+        The share of rows on which rules and model agree, and its 95% interval.
+    fidelity_on, fidelity_rows
+        Which rows fidelity, Jaccard and the accuracies were measured on, and how many.
+    jaccard : dict
+        For each class, the rows to which both sides give it as a share of those to which either
+        does.
+    model_accuracy, rules_accuracy : float or None
+        The agreement of each with the true labels, if there are any.
+    per_rule : tuple
+        Each rule's `rows`, `share` and `agreement`, over all rows of the data.
+    stop_reason : {"finished", "time limit", "interrupted"}
+        Why the search ended.
+    verdict : Verdict or None
+        Whether the rules equal the model, where a proof was tried.
+    details : dict
+        What only this method reports.
+    notes : tuple of str
+        Remarks that are printed below the rules.
+    model_name : str or None
+        The name of the model's file.
     """
 
-    rules: Rules
-    method: Method
     model_name: str | None = None
-    fidelity: float
-    fidelity_interval: tuple[float, float]
-    fidelity_on: str
-    fidelity_rows: int
-    jaccard: dict[Label, float | None]
-    model_accuracy: float | None = None
-    rules_accuracy: float | None = None
-    per_rule: tuple[RuleFigures, ...]
-    stop_reason: StopReason
-    verdict: Verdict | None = None  # where a proof was tried
-    details: Mapping[str, Any] = field(default_factory=dict)  # what only this method reports
-    notes: tuple[str, ...] = ()
-    excerpt: tuple[str, ...] = ()  # lines of rules, to show beside or for a large tree
-
-    @property
-    def conditions(self) -> int:
-        return self.rules.conditions
 
     @property
     def origin(self) -> dict[str, Any]:
-        """What a store keeps with the rules."""
+        """Return what a store keeps with the rules: their model, method and fidelity."""
         return {"model": self.model_name, "method": self.method, "fidelity": self.fidelity}
 
     def save(self, path: FilePath) -> None:
-        """Write the rules with their figures as comments, or the export that the suffix names."""
-        if form_of(path) == "text" and self.conditions > limits.RULES_CHARACTERS // 10:
-            write(path, as_json_instead(self.rules))
-        elif form_of(path) == "text":
-            text = f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n"
-            text += f"# origin: {json.dumps(self.origin)}\n"
-            write(path, loadable(text, self.rules))
-        else:
+        """Write the rules with their figures as comments, or the export that the suffix names.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, such as `loans.rules`, `loans.sql` or `loans.py`.
+
+        Raises
+        ------
+        FileError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> result = rs.extract(lambda x: x[:, 0] > x[:, 1], boolean=True, inputs=2, method="dnf")
+        >>> result.save("first.rules")
+        >>> rs.load_rules("first.rules") == result.rules
+        True
+        """
+        if form_of(path) != "text":
             export(self.rules, output=path)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            **(self.verdict.to_dict() if self.verdict is not None else {}),
-            **self.details,
-            "method": self.method,
-            "rules": self.rules.leaves,
-            "conditions": self.conditions,
-            **({"nodes": len(self.rules.nodes)} if self.method in _TREE_METHODS else {}),
-            "fidelity": self.fidelity,
-            "fidelity_interval": list(self.fidelity_interval),
-            "fidelity_on": self.fidelity_on,
-            "fidelity_rows": self.fidelity_rows,
-            "jaccard": {str(label): index for label, index in self.jaccard.items()},
-            "model_accuracy": self.model_accuracy,
-            "rules_accuracy": self.rules_accuracy,
-            "per_rule": [
-                {"class": r.label, "rows": r.rows, "share": r.share, "agreement": r.agreement}
-                for r in self.per_rule
-                if r.rows or not self._is_too_large_to_show
-            ],
-            "stop_reason": self.stop_reason,
-            "notes": [*self.notes, *(() if self.verdict is None else self.verdict.notes)],
-            "text": None if self._is_too_large_to_show else str(self.rules),
-        }
-
-    def __str__(self) -> str:
-        if self._is_too_large_to_show:
-            nodes = f"{len(self.rules.nodes):,} nodes"
-            return f"# The tree has {nodes}, too many to show; -o saves it.\n{self._summary()}"
-        return f"{print_body(self.rules, self._rule_notes())}\n{self._summary()}"
-
-    def __repr__(self) -> str:
-        return f"<Extraction: {self._size()}, fidelity {percent(self.fidelity)}>"
-
-    def _repr_html_(self) -> str:
-        from ..logic.exports.html import to_html
-
-        return to_html(self.rules, self._rule_notes(), "\n".join(self._summary_lines()))
-
-    @property
-    def _is_too_large_to_show(self) -> bool:
-        return self.method in _WEIGHT_METHODS and self.conditions > _MOST_CONDITIONS_SHOWN
-
-    def _size(self) -> str:
-        return f"{counted(self.rules.leaves, 'rule')}, {counted(self.conditions, 'condition')}"
-
-    def _rule_notes(self) -> dict[int, str]:
-        return {
-            rule.node: "no rows"
-            if rule.agreement is None
-            else f"{percent(rule.share):>5} of rows, {percent(rule.agreement):>5} agree"
-            for rule in self.per_rule
-        }
-
-    def _summary(self) -> str:
-        return "\n".join(f"# {line}".rstrip() for line in self._summary_lines())
-
-    def _summary_lines(self) -> list[str]:
-        rows = counted(sum(rule.rows for rule in self.per_rule), "row")
-        jaccard = ", ".join(
-            f"{spell_label(label)} {percent(index)}"
-            for label, index in self.jaccard.items()
-            if index is not None
-        )
-        lines = [
-            *self.excerpt,
-            f"{self._size()}."
-            + f" The figures beside them are over all {rows}." * (not self._is_too_large_to_show),
-            f"Measured on {self.fidelity_on}:",
-            f"  fidelity  {with_interval(self.fidelity, self.fidelity_interval)}",
-            *textwrap.wrap(jaccard, 90, initial_indent="  Jaccard   ", subsequent_indent=" " * 12),
-        ]
-        if self.model_accuracy is not None and self.rules_accuracy is not None:
-            model, rules = percent(self.model_accuracy), percent(self.rules_accuracy)
-            lines.append(f"  accuracy  model {model}, rules {rules}")
-        if self.stop_reason in _CUT_SHORT:
-            lines.append(f"{_CUT_SHORT[self.stop_reason]}, so these are the best rules so far.")
-        lines += [line for note in self.notes for line in textwrap.wrap(note, 90)]
-        lines += [] if self.verdict is None else str(self.verdict).splitlines()
-        return list(map(printable, lines))
+        elif self.conditions > limits.RULES_CHARACTERS // 10:
+            write(path, as_json_instead(self.rules))
+        else:
+            text = f"{self._as_file()}# origin: {json.dumps(self.origin)}\n"
+            write(path, loadable(text, self.rules))

@@ -1,4 +1,4 @@
-"""`report`: picks the page, and opens what it is about."""
+"""The `report` command."""
 
 import os
 from collections.abc import Sequence
@@ -6,19 +6,24 @@ from typing import Any
 
 from ..core.choices import ANSWER_CUTOFF, DecimalMark
 from ..core.effort import Effort, Progress
-from ..core.errors import OptionError
+from ..core.errors import ModelError, OptionError, errors_in
+from ..evaluation.comparison import Comparison, against_truth
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.tables import Reading
 from ..logic.features import Label
-from ..reports.rules import rules_page
+from ..logic.rules import Rules
+from ..models.options import Inputs, ModelOptions
+from ..reports.rules import Findings, rules_page
 from .export import is_machine
 from .grammars.report import machine_report
-from .inputs.boolean_models import Inputs
+from .inputs.binding import name_of_model
 from .inputs.boxes import BoxSource
 from .inputs.programs import ProgramSource, as_sources, is_program
-from .inputs.report_subject import Subject
+from .inputs.rule_files import as_rules, name_of
+from .inputs.subject import labelled_rows, model_with_rows
 from .report_program import report_program
+from .verify import verify
 
 
 def report(
@@ -45,11 +50,64 @@ def report(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> str:
-    """One page of HTML that needs no server and no network.
+    """Write one HTML page, which needs no server or network, on rules and how far they hold.
 
-    `rules` are rules, Datalog, a machine or a result that holds one. Rules take the options of
-    `audit`, and a proof is tried under `boolean` or a `box`. Datalog takes those of `triad`, and
-    `why` names facts to prove. A machine is compared with the grammar in `truth`.
+    Parameters
+    ----------
+    rules : Rules, Program, Machine, path, str or a result that holds one
+        What the page is about: rules on rows, Datalog or a machine.
+    model : optional
+        The model that the rules stand for: as `extract` takes it, or for Datalog as `triad` does.
+    data : path, DataFrame or array, optional
+        The rows to measure on.
+    target : str, optional
+        The column of true labels.
+    truth : optional
+        The right answer: rules, Datalog, or for a machine a grammar.
+    boolean : bool
+        Whether every input is 0 or 1. A proof is then tried.
+    inputs : int or sequence of str, optional
+        How many inputs a Boolean model has, or their names, if it does not say.
+    box : path, DataFrame or dict, optional
+        Each input's range, as the columns feature, low and high or as name to (low, high).
+        A proof on it is then tried.
+    classes : sequence, optional
+        Names for the model's classes, in the order of its outputs.
+    argmin : bool
+        Whether the model's least output wins, rather than its largest.
+    facts, queries, answer_cutoff, fixpoint
+        For Datalog, as in `triad`.
+    why : str or sequence of str
+        For Datalog, the facts whose proofs to show.
+    output : path, optional
+        The file to write.
+    seed : int
+        One seed gives one result.
+    time_limit : float, optional
+        Seconds after which the work stops.
+    progress : callable, optional
+        Called with the share of the work that is done and a few words.
+    encoding, decimal : str, optional
+        The files' encoding and the tables' decimal mark, where they are ambiguous.
+
+    Returns
+    -------
+    str
+        The page.
+
+    Raises
+    ------
+    OptionError
+        If an option has no use for this kind of page.
+    RulescopeError
+        If an input cannot be read, or the inputs do not fit each other.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> page = rs.report("a & ~b", output="rules.html")
+    >>> "These rules have not been held against a model." in page
+    True
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     reading, facts = Reading(encoding, decimal), as_sources(facts)
@@ -78,13 +136,73 @@ def report(
         )
     else:
         _refuse("rules about rows", of_datalog)
-        subject = Subject(
-            model, data, target, truth, boolean, inputs, box, classes, argmin, reading
+        files = [name for each in (rules, model) if (name := name_of(each, ""))]
+        held = getattr(rules, "rules", None)
+        loaded = held if isinstance(held, Rules) else as_rules(rules, encoding)
+        effort.report(0, "measuring the rules")
+        options = ModelOptions(classes=classes, argmin=argmin, inputs=inputs)
+        found = _findings(
+            loaded, model, data, target, truth, boolean, box, options, reading, effort
         )
-        html = rules_page(rules, subject, effort)
+        html = rules_page(loaded, found, files)
     if output is not None:
         write(output, html.encode(errors="backslashreplace"))
     return html
+
+
+def _findings(
+    rules: Rules,
+    model: Any,
+    data: Any,
+    target: str | None,
+    truth: Any,
+    boolean: bool,
+    box: BoxSource | None,
+    options: ModelOptions,
+    reading: Reading,
+    effort: Effort,
+) -> Findings:
+    """Measure the rules against the model or else the labels, and try a proof on a domain."""
+    if data is None and target is not None:
+        raise OptionError("--target names a column of --data, so give that too")
+    if model is None:
+        if truth is not None or boolean or box is not None:
+            raise OptionError("--truth, --boolean and --box judge a --model, so give that too")
+        if data is None:
+            return Findings()
+        rows = labelled_rows(rules, data, target, reading)
+        return Findings(
+            Comparison(rules, "the rules", rules, rows), "the labels" if target else None
+        )
+    with errors_in(name_of_model(model), ModelError):
+        opened, (rows,) = model_with_rows(
+            model,
+            options,
+            [] if data is None else [data],
+            target=target,
+            boolean=boolean,
+            box=box,
+            like=rules,
+            reading=reading,
+            effort=effort,
+        )
+        comparison, verdict = Comparison(rules, "the rules", opened, rows), None
+        if truth is not None:
+            truth = as_rules(truth, reading.encoding, features=opened.features)
+        audit = against_truth(comparison, truth, opened)
+    if boolean or box is not None:
+        verdict = verify(
+            rules,
+            model,
+            boolean=boolean,
+            box=box,
+            **vars(options),
+            seed=effort.seed,
+            time_limit=effort.limit_left,
+            encoding=reading.encoding,
+            decimal=reading.decimal,
+        )
+    return Findings(comparison, "the model", audit, verdict)
 
 
 def _is_grammar(source: object) -> bool:
@@ -92,6 +210,7 @@ def _is_grammar(source: object) -> bool:
 
 
 def _refuse(kind: str, options: dict[str, Any]) -> None:
+    """Raise OptionError if any of these options, which this kind of report lacks, is given."""
     for name, value in options.items():
         if value is not None and not (isinstance(value, bool | list | tuple) and not value):
             raise OptionError(f"--{name} has no use in a report on {kind}")

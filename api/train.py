@@ -1,4 +1,4 @@
-"""`train`: a table in, an ONNX network out."""
+"""The `train` command."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from ..core.effort import Effort, Progress, StopReason
 from ..core.errors import DataError, OptionError, errors_in, warn
 from ..core.figures import counted, with_interval
 from ..evaluation.holdout import hold_out
+from ..evaluation.labels import label_positions
 from ..evaluation.measure import wilson_interval
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
@@ -24,14 +25,23 @@ from ..logic.features import Category, Label, Target
 from ..logic.frames import describe, match_columns
 from ..models.model import BlackBox
 from ..models.onnx_runner import OnnxRunner
-from .inputs.binding import label_positions
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """A trained network, which `extract` takes as `model`, and its accuracy on unseen rows."""
+    """Holds a trained network and its accuracy.
+
+    Attributes
+    ----------
+    model : onnx.ModelProto
+        The network with its preprocessing, which every function takes as a model.
+    accuracy, accuracy_interval, accuracy_on
+        The share of rows that it gets right, the 95% interval, and which rows those are.
+    stop_reason : {"finished", "time limit", "interrupted"}
+        Why the training ended.
+    """
 
     model: onnx.ModelProto = field(repr=False)
     accuracy: float
@@ -40,7 +50,7 @@ class Training:
     stop_reason: StopReason
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         return {name: value for name, value in vars(self).items() if name != "model"}
 
     def __str__(self) -> str:
@@ -61,7 +71,47 @@ def train(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Training:
-    """Fit a ReLU network that predicts `target` from all other columns."""
+    """Fit a ReLU network that predicts one column of a table from all the others.
+
+    Parameters
+    ----------
+    data : path or DataFrame
+        The table. A fifth of its rows is held out to measure the accuracy.
+    target : str
+        The column of labels.
+    output : path, optional
+        An ONNX file for the network.
+    hidden : sequence of int
+        The number of units in each hidden layer.
+    seed : int
+        One seed gives one result.
+    time_limit : float, optional
+        Seconds after which the training stops and keeps its best weights.
+    progress : callable, optional
+        Called with the share of the work that is done and a few words.
+    encoding, decimal : str, optional
+        The files' encoding and the tables' decimal mark, where they are ambiguous.
+
+    Returns
+    -------
+    Training
+        The network and its accuracy.
+
+    Raises
+    ------
+    DataError
+        If the table cannot be read, or the target has one class or too many.
+    OptionError
+        If the sizes of the layers pass their limits.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"debt": [0, 1, 8, 9] * 10, "grant": ["yes", "yes", "no", "no"] * 10})
+    >>> print(rs.train(data, target="grant", hidden=[4]))
+    Accuracy 100% (95% interval 67.6% to 100%) on 8 unseen rows of the data.
+    """
     from ..neural.training import train_mlp
 
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
@@ -104,12 +154,14 @@ def require_layer_sizes(hidden: Sequence[int]) -> None:
 
 
 def _labelled_rows(frame: pd.DataFrame, target: str) -> pd.DataFrame:
+    """Leave out the rows that have no label, with a warning."""
     if unlabelled := int(frame[target].isna().sum()):
         warn(f"left out {counted(unlabelled, 'row')} with no {target!r}")
     return frame.dropna(subset=target) if unlabelled else frame
 
 
 def _classes(labels: "pd.Series[Any]") -> tuple[Label, ...]:
+    """Return the distinct labels in order, as integers if all are whole numbers."""
     names = sorted(labels.unique())
     if len(names) < 2:
         raise DataError(f"{labels.name!r} needs two or more classes, and has {len(names)}")

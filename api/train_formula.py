@@ -1,4 +1,4 @@
-"""A small network that has learned a formula, to try the Boolean methods on."""
+"""Trains a small network on a formula, to try the Boolean methods on."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -10,15 +10,16 @@ from ..core.choices import require_choice
 from ..core.effort import Effort
 from ..core.errors import DataError, OptionError
 from ..core.streams import Stream
-from ..evaluation.trial import Trial
+from ..evaluation.rows import AnsweredRows
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, default_names
 from ..logic.frames import typed_frame
+from ..models.options import Inputs, ModelOptions
 from ..models.points import all_points, frame_of, random_points
 from ..neural import mlp
-from .inputs.boolean_models import Inputs, boolean_model
+from .inputs.boolean_models import boolean_model
 from .inputs.rule_files import RulesSource, as_rules
 from .train import Training, require_layer_sizes
 
@@ -39,10 +40,44 @@ def train_formula(
     seed: int = 0,
     output: FilePath | None = None,
 ) -> Training:
-    """Fit a network by full-batch gradient descent, on `rows` of 0s and 1s that `formula` labels.
+    """Fit a network to a Boolean formula by full-batch gradient descent.
 
-    Without `rows` it sees every input, or 4,096 random ones where there are more. `inputs` may add
-    some that the formula does not use. The accuracy is against the formula, on inputs of any kind.
+    Parameters
+    ----------
+    formula : Rules, path or str
+        It labels the rows.
+    inputs : int or sequence of str, optional
+        How many inputs there are, or their names. They may include some that the formula ignores.
+    rows : array of 0 and 1, optional
+        The rows to train on. The default is every input, or 4,096 random ones if there are more.
+    hidden : sequence of int
+        The number of units in each hidden layer.
+    activation : {"sigmoid", "relu", "tanh"}
+        The activation of the hidden units.
+    epochs, rate, l1
+        The number of steps, their size, and the strength of an L1 penalty on the weights.
+    seed : int
+        One seed gives one result.
+    output : path, optional
+        An ONNX file for the network.
+
+    Returns
+    -------
+    Training
+        The network, and its accuracy against the formula on all inputs or a uniform sample.
+
+    Raises
+    ------
+    RulesError
+        If the formula cannot be read.
+    DataError, OptionError
+        If the rows or the options do not fit.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> print(rs.train_formula("a & ~b", epochs=300))
+    Accuracy 100% on all 4 inputs.
     """
     effort, truth = Effort(seed=seed), as_rules(formula)
     require_choice(activation, Activation, "an activation")
@@ -72,19 +107,19 @@ def train_formula(
         points = all_points(len(names))
     else:
         points = random_points(_MOST_ROWS, len(names), Stream.FORMULA_ROWS.rng(seed))
-    network = mlp.random_network([len(names), *hidden, 1], activation, seed)
+    layers = mlp.random_layers([len(names), *hidden, 1], activation, seed)
     mlp.fit(
-        network, points.astype(float), labels(points).astype(float), epochs=epochs, rate=rate, l1=l1
+        layers, points.astype(float), labels(points).astype(float), epochs=epochs, rate=rate, l1=l1
     )
-    model = mlp.to_onnx(network, names)
-    trial = Trial.of_boolean_inputs(boolean_model(model), effort)
-    right = int((trial.answers == labels(trial.frame.to_numpy(np.bool_))).sum())
+    model = mlp.to_onnx(layers, names)
+    tried = AnsweredRows.of_boolean_inputs(boolean_model(model, ModelOptions()), effort)
+    right = int((tried.answers == labels(tried.frame.to_numpy(np.bool_))).sum())
     if output is not None:
         write(output, model.SerializeToString())
     return Training(
         model=model,
-        accuracy=right / len(trial.answers),
-        accuracy_interval=trial.interval(right),
-        accuracy_on=trial.description,
+        accuracy=right / len(tried.answers),
+        accuracy_interval=tried.interval(right),
+        accuracy_on=tried.description,
         stop_reason=effort.stop_reason,
     )

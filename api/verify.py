@@ -1,4 +1,4 @@
-"""`verify`: prove that two sides agree on every input, or show one where they do not."""
+"""The `verify` command."""
 
 import os
 from collections.abc import Sequence
@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.choices import DecimalMark
 from ..core.effort import Effort, Progress
-from ..core.errors import OptionError, RulesError, errors_in
+from ..core.errors import OptionError, errors_in
 from ..files.paths import MODEL_SUFFIXES
-from ..logic.claims import Side, claim_about
-from ..logic.features import Boolean, Category, Feature, Label, Number
+from ..logic.features import Boolean, Label, Number
 from ..logic.pla import PartialRules
 from ..logic.rules import Rules
 from ..logic.sat.compare import compare_rules
 from ..logic.verdict import Verdict
+from ..models.options import ModelOptions
+from ..proofs.sides import Subject, as_boolean, claim_between, within, without_gaps
 from .inputs.programs import is_program, load_program
 from .inputs.rule_files import RulesSource, as_partial_rules, as_rules, is_sympy, name_of
 
@@ -43,12 +44,57 @@ def verify(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Verdict:
-    """Check that both give the same class. Each is rules, a formula, a PLA or a model.
+    """Prove that two sides give the same class on every input, or find an input where they differ.
 
-    With `implies`, the second need agree only where the first is true, or does not give its
-    default. `assume` is a formula that narrows the inputs. A model needs `boolean` or a `box`,
-    which defaults to the rules' ranges. It is proved from its weights or, with `every_input`, by
-    running all Boolean inputs.
+    Parameters
+    ----------
+    first, second : Rules, path, str, sympy formula or model
+        Each is rules, a formula, a PLA or a model. Datalog can be held against Datalog.
+    implies : bool
+        Whether the second need agree only where the first is true, or does not give its default.
+    assume : Rules, path or str, optional
+        A formula. Only the inputs on which it holds count.
+    boolean : bool
+        Whether every input is 0 or 1.
+    inputs : int or sequence of str, optional
+        How many inputs a Boolean model has, or their names, if it does not say.
+    box : path, DataFrame or dict, optional
+        Each input's range, as the columns feature, low and high or as name to (low, high).
+        A model needs this or `boolean`. The default is the ranges that the rules declare.
+    every_input : bool
+        Whether to run a Boolean model on all inputs, rather than to bound its weights.
+    classes : sequence, optional
+        Names for the model's classes, in the order of its outputs.
+    argmin : bool
+        Whether the model's least output wins, rather than its largest.
+    output_index : int, optional
+        Which output of a PLA is meant, counted from 0.
+    seed : int
+        One seed gives one result.
+    time_limit : float, optional
+        Seconds after which the verdict is "unknown".
+    progress : callable, optional
+        Called with the share of the work that is done and a few words.
+    encoding, decimal : str, optional
+        The files' encoding and the tables' decimal mark, where they are ambiguous.
+
+    Returns
+    -------
+    Verdict
+        "proved", "refuted" with a counterexample that was replayed on both sides, or "unknown".
+
+    Raises
+    ------
+    RulescopeError
+        If a side cannot be read, or the features or classes of the two do not fit.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> rs.verify("age > 40 and owner", "age > 30", implies=True).status
+    'proved'
+    >>> rs.verify("a | b", "a").counterexample
+    {'a': False, 'b': True}
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     sources = [first, second]
@@ -63,45 +109,42 @@ def verify(
     ranges = (
         None if boolean or (box is None and all(loaded)) else _ranges(box, like, encoding, decimal)
     )
-    subjects: list[Any] = [each and each.rules for each in loaded]
-    sides, notes = [], []
-    for at, (source, rules) in enumerate(zip(sources, list(subjects), strict=True)):
-        if rules is None:
-            subjects[at] = model = _model(source, ranges, inputs, classes, like, argmin)
-            sides.append(Side.of_model(name_of(source, "the model"), model.features, model.target))
-            continue
-        side = Side.of(name_of(source, f"the {('first', 'second')[at]} side"), rules)
-        if ranges is not None and rules.only_within_ranges:
-            notes.append(f"Only inputs within the ranges of {side.name} count.")
-        elif ranges is not None:  # the box takes the place of the ranges that it declares
-            side = replace(side, features=tuple(map(_without_range, side.features)))
-        sides.append(side)
-    claim = claim_about(sides[0], sides[1], implies=implies)
-    if ranges is not None:
-        features = _in_box(claim.features, ranges if all(loaded) else None)
-        text, all_notes = f"{claim.text} in the box", (*claim.notes, *notes)
-        claim = replace(claim, features=features, text=text, notes=all_notes)
-    for side, each in zip(sides, loaded, strict=True):
-        if each and each.care:
-            claim = claim.assuming(each.care, f"that {side.name} does not leave open")
+    options, subjects = ModelOptions(classes=classes, argmin=argmin, inputs=inputs), []
+    for source, each, place in zip(sources, loaded, ("first", "second"), strict=True):
+        if each:
+            subjects.append(Subject(name_of(source, f"the {place} side"), each.rules, each.care))
+        else:
+            model = _model(source, ranges, options, like)
+            subjects.append(Subject(name_of(source, "the model"), model))
+    claim = claim_between(*subjects, implies=implies, in_box=ranges is not None)
+    if ranges is not None and all(loaded):
+        numbers = ranges.features([f.name for f in claim.features if isinstance(f, Number)])
+        claim = within(claim, {number.name: number.range for number in numbers})
+    elif ranges is not None:  # the model's side has brought the ranges already
+        claim = without_gaps(claim)
+    for subject in subjects:
+        if subject.care:
+            claim = claim.assuming(subject.care, f"that {subject.name} does not leave open")
     if assume is not None:
         with errors_in("--assume"):
             assumption = as_rules(assume, encoding, features=claim.features)
             claim = claim.assuming(assumption, f"where {name_of(assume, 'the assumption')} holds")
-    if all(loaded):
-        return compare_rules(claim, subjects[0], subjects[1], effort)
+    one, other = (subject.value for subject in subjects)
+    if isinstance(one, Rules) and isinstance(other, Rules):
+        return compare_rules(claim, one, other, effort)
     if boolean:
         from ..proofs.boolean.verify import Checker
 
-        return Checker(claim, subjects[0], subjects[1], effort).verdict(every_input=every_input)
+        return Checker(claim, one, other, effort).verdict(every_input=every_input)
     from ..proofs.regions.verify import BoxChecker
 
-    return BoxChecker(claim, subjects[0], subjects[1], effort).verdict()
+    return BoxChecker(claim, one, other, effort).verdict()
 
 
 def _ranges(
     box: "BoxSource | None", rules: Rules | None, encoding: str | None, decimal: DecimalMark | None
 ) -> "Ranges":
+    """Read the box, which defaults to the ranges that the rules declare."""
     from ..files.tables import Reading
     from .inputs.boxes import Ranges
 
@@ -121,37 +164,14 @@ def _ranges(
 
 
 def _model(
-    source: Any,
-    ranges: "Ranges | None",
-    inputs: int | Sequence[str] | None,
-    classes: Sequence[Label] | None,
-    like: Rules | None,
-    argmin: bool,
+    source: Any, ranges: "Ranges | None", options: ModelOptions, like: Rules | None
 ) -> "Model":
     from .inputs.boolean_models import boolean_model
     from .inputs.boxes import boxed_model
 
     if ranges is None:
-        return boolean_model(source, inputs=inputs, classes=classes, like=like, argmin=argmin)
-    return boxed_model(source, ranges, classes, argmin=argmin, like=like)
-
-
-def _without_range(feature: Feature) -> Feature:
-    return Number(feature.name) if isinstance(feature, Number) else feature
-
-
-def _in_box(features: tuple[Feature, ...], ranges: "Ranges | None") -> tuple[Feature, ...]:
-    """No number is missing in a box. Without `ranges`, a model's side has brought them already."""
-    numbers = [f.name for f in features if isinstance(f, Number)]
-    boxed = {f.name: f.range for f in ranges.features(numbers)} if ranges else {}
-
-    def inside(feature: Feature) -> Feature:
-        if not isinstance(feature, Number) or not (ends := boxed.get(feature.name)):
-            return feature if ranges else replace(feature, or_missing=False)
-        low, high = feature.range or ends
-        return Number(feature.name, (max(low, ends[0]), min(high, ends[1])))
-
-    return tuple(map(inside, features))
+        return boolean_model(source, options, like=like)
+    return boxed_model(source, ranges, options, like=like)
 
 
 def _between_programs(
@@ -167,6 +187,7 @@ def _between_programs(
 
 
 def is_model(source: object) -> bool:
+    """Tell a model from rules, by its file's suffix or by its type."""
     if isinstance(source, str | os.PathLike):
         return Path(source).suffix.lower() in MODEL_SUFFIXES
     return not isinstance(source, Rules) and not is_sympy(source)
@@ -175,7 +196,10 @@ def is_model(source: object) -> bool:
 def _load_rules(
     sources: list[Any], encoding: str | None, output_index: int | None, boolean: bool
 ) -> list[PartialRules | None]:
-    """None for a model. A formula is read again once the other side has said what its names are."""
+    """Load each side that is rules, and give None for a model.
+
+    A formula is read again once the other side has declared the kinds of its names.
+    """
 
     def load(source: Any, other: PartialRules | None) -> PartialRules:
         features = other.rules.features if other and other.rules.declares_features else ()
@@ -189,14 +213,7 @@ def _load_rules(
         if each and not each.rules.declares_features and loaded[1 - at]:
             loaded[at] = load(sources[at], loaded[1 - at])
     return (
-        [each and replace(each, rules=_as_boolean(each.rules)) for each in loaded]
+        [each and replace(each, rules=as_boolean(each.rules)) for each in loaded]
         if boolean
         else loaded
     )
-
-
-def _as_boolean(rules: Rules) -> Rules:
-    for feature in rules.features:
-        if isinstance(feature, Category):
-            raise RulesError(f"{feature.name!r} is a category, which does not fit --boolean")
-    return replace(rules, features=tuple(Boolean(feature.name) for feature in rules.features))

@@ -19,11 +19,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import rulescope as rs
-from rulescope.api.inputs.boxes import Ranges, boxed_model, weights_of
+from rulescope.api.inputs.boxes import Ranges, boxed_model
 from rulescope.core.effort import Effort
 from rulescope.extraction.entropy import entropy
 from rulescope.files.tables import Reading
 from rulescope.logic.box import Box
+from rulescope.models.options import ModelOptions
+from rulescope.models.weights import relu_network
 from rulescope.proofs.regions.problem import Problem
 from rulescope.proofs.regions.tree import grow
 
@@ -65,8 +67,8 @@ def trees(cases):
     """Time our exact trees and affinitree's, from the same weights and box to a tree of classes."""
     rows, ratios = [], []
     for path, box_path, expected in cases:
-        model = boxed_model(path, Ranges(box_path, Reading()), None, argmin=False)
-        network, box = weights_of(model, model.features), Box.of(model.features)
+        model = boxed_model(path, Ranges(box_path, Reading()), ModelOptions())
+        network, box = relu_network(model, model.features), Box.of(model.features)
         (tree, rules), ours = fastest(partial(our_tree, model, network, box), 3)
         with silenced():
             peer, theirs = fastest(partial(affinitree_tree, network, box), 3)
@@ -115,7 +117,7 @@ def methods(cases):
             rows.append(
                 [path.stem, method, found.fidelity, found.rules_accuracy, found.conditions, seconds]
             )
-        model = boxed_model(path, Ranges(box, Reading()), None, argmin=False)
+        model = boxed_model(path, Ranges(box, Reading()), ModelOptions())
         known, unseen = (part.drop(columns="label") for part in (train, test))
         cart = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0)
         _, seconds = fastest(partial(cart.fit, known, model.predict(known)))

@@ -20,11 +20,11 @@ class Stream(Enum):
     DNF_QUERIES = 5
     BOOLEAN_MEASURING = 6
     BOOLEAN_SEARCH = 7
-    SUSPECT_VALUES = 8
+    BOX_PROOF = 8
     BOX_SAMPLE = 9
     KBANN_TRAINING = 10
     FOLDS = 11
-    BOX_PROOF = 12
+    SUSPECT_VALUES = 12
     FORMULA_ROWS = 13
 
     def rng(self, seed: int) -> np.random.Generator:

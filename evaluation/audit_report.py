@@ -1,4 +1,4 @@
-"""What `audit` returns, and how it reads as text and as JSON."""
+"""The result of an audit, as text and as JSON."""
 
 import textwrap
 from dataclasses import asdict, dataclass, field
@@ -16,6 +16,8 @@ from ..logic.verdict import Value, input_lines
 
 @dataclass(frozen=True)
 class Example:
+    """Holds a row on which a rule and the model disagree, with the model's class."""
+
     row: int  # counted from 1
     values: dict[str, Value]
     model: Label | None
@@ -23,6 +25,8 @@ class Example:
 
 @dataclass(frozen=True)
 class RuleFault:
+    """Describes a rule that disagrees with the model on some of its rows."""
+
     rule: int  # counted from 1
     text: str
     rows: int
@@ -32,6 +36,8 @@ class RuleFault:
 
 @dataclass(frozen=True)
 class Decay:
+    """Describes a rule whose agreement fell from the first table to another."""
+
     rule: int
     text: str
     agreement_before: float
@@ -40,7 +46,7 @@ class Decay:
 
 @dataclass(frozen=True)
 class TableFidelity:
-    """`decayed` holds the rules that agree less here than on the first table."""
+    """Holds the fidelity on one table, and the rules that agree less there than on the first."""
 
     fidelity: float
     fidelity_interval: tuple[float, float]
@@ -50,7 +56,7 @@ class TableFidelity:
 
 @dataclass(frozen=True)
 class Suspect:
-    """`rows` are the changed rows on which the model's answer flips, with room for a label."""
+    """Holds the changed rows on which the model's answer flips, each with room for a label."""
 
     column: str
     flips: int
@@ -61,7 +67,27 @@ class Suspect:
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """All but `tables` is measured on the rows that `fidelity_on` names."""
+    """Holds what `audit` found. All but `tables` is measured on the rows that `fidelity_on` names.
+
+    Attributes
+    ----------
+    fidelity, fidelity_interval, fidelity_on
+        The share of rows on which rules and model agree, its 95% interval, and which rows.
+    diagnosis : str
+        A sentence on whether the rules, the model, both or neither are at fault.
+    truth_agreement, truth_agreement_interval, model_truth_agreement
+        How often the rules, and the model, give the true class. None without a truth.
+    extra_features, missed_features : tuple of str
+        The features that only the rules use, and those that only the true rules use.
+    worst_rules : tuple
+        The rules that disagree most with the model, each with examples.
+    tables : tuple
+        The fidelity on each table, and the rules whose agreement fell from the first.
+    suspect : Suspect or None
+        How often changing the suspect column alone flips the model's answer.
+    notes : tuple of str
+        Remarks on how the two sides were matched.
+    """
 
     fidelity: float
     fidelity_interval: tuple[float, float]
@@ -78,7 +104,7 @@ class Audit:
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         content = asdict(self)
         if self.suspect:
             del content["suspect"]["rows"]
@@ -112,8 +138,8 @@ class Audit:
                 f"    disagrees on {fault.disagreements:,} of its {counted(fault.rows, 'row')}"
             )
             for example in fault.examples:
-                said = "another class" if example.model is None else spell_label(example.model)
-                lines.append(f"    the model gives {said} for row {example.row}:")
+                answer = "another class" if example.model is None else spell_label(example.model)
+                lines.append(f"    the model gives {answer} for row {example.row}:")
                 lines += input_lines(example.values, " " * 6)
         return lines
 

@@ -1,12 +1,8 @@
-"""Judgements on rules, a model and the truth, from their answers to the same rows."""
-
-from typing import Any
+"""Decides whether rules are faithful and a model is right, from their answers to the same rows."""
 
 import numpy as np
-import pandas as pd
 
 from ..core.arrays import Indices
-from ..core.streams import Stream
 from .measure import RuleFigures, wilson_interval
 
 # Cohen's kappa, since plain agreement flatters when one class is common.
@@ -30,31 +26,22 @@ _DIAGNOSES = {
 
 
 def kappa(first: Indices, second: Indices) -> float:
-    """Agreement beyond what the two sides' class shares would give by chance."""
+    """Return Cohen's kappa: the agreement beyond what the sides' class shares give by chance."""
     observed = float((first == second).mean())
     chance = sum((first == k).mean() * (second == k).mean() for k in np.intersect1d(first, second))
     return 1.0 if observed == 1 else float((observed - chance) / (1 - chance))
 
 
 def diagnose(rules: Indices, model: Indices, *, model_is_right: bool | None) -> str:
+    """Return the sentence that says whether the rules, the model, both or neither are at fault."""
     return _DIAGNOSES[kappa(rules, model) >= FAITHFUL, model_is_right]
 
 
 def decays(before: RuleFigures, after: RuleFigures) -> bool:
-    """Whether a rule's agreement fell so far that the two 95% intervals do not meet."""
+    """Tell whether a rule's agreement fell so far that the two 95% intervals do not meet."""
     if before.agreement is None or after.agreement is None:
         return False
     old, new = (
         wilson_interval(rule.rows - rule.disagreements, rule.rows) for rule in (before, after)
     )
     return new[1] < old[0]
-
-
-def with_other_values(column: "pd.Series[Any]", seed: int) -> "pd.Series[Any]":
-    """Each cell gets the value of a random row that differs from it. Some row must."""
-    codes = pd.factorize(column, use_na_sentinel=False)[0]
-    counts, rng = np.bincount(codes), Stream.SUSPECT_VALUES.rng(seed)
-    starts = np.cumsum(counts) - counts
-    draws = rng.integers(len(codes) - counts[codes])
-    draws += (draws >= starts[codes]) * counts[codes]  # steps over the rows of the same value
-    return column.iloc[np.argsort(codes, kind="stable")[draws]].set_axis(column.index)

@@ -1,4 +1,4 @@
-"""The rows that are kept from a search, to measure its result on."""
+"""Sets rows aside from a search, so that its result can be measured on them."""
 
 import numpy as np
 
@@ -9,7 +9,10 @@ _ONE_IN = 5
 
 
 def hold_out(rows: int, seed: int, *, spare: bool = True) -> tuple[Indices, Indices]:
-    """The rows to learn from in random order, and the rest. Without `spare` there is no rest."""
+    """Return the rows to learn from, in random order, and the fifth that is held out.
+
+    Without `spare`, no row is held out.
+    """
     order = Stream.HOLD_OUT.rng(seed).permutation(rows)
     held = max(1, rows // _ONE_IN) if spare else 0
     return order[held:], np.sort(order[:held])

@@ -1,4 +1,4 @@
-"""How well rules agree with a model, or with labels, on given rows."""
+"""Measures of agreement between two lists of classes, overall and for each rule."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _Z_95 = 1.959963984540054
 
 @dataclass(frozen=True)
 class RuleFigures:
-    """One rule, or one leaf of a tree. `agreement` is None if it decides no row."""
+    """Counts the rows that one rule, or one leaf of a tree, decides and gets wrong."""
 
     node: int
     label: Label
@@ -26,11 +26,12 @@ class RuleFigures:
 
     @property
     def agreement(self) -> float | None:
+        """Return the share of its rows on which the model agrees, or None if it has no rows."""
         return _ratio(self.rows - self.disagreements, self.rows)
 
 
 def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
-    """The 95% score interval (Wilson 1927), which stays sound near 0% and 100%."""
+    """Return the 95% score interval (Wilson 1927), which stays sound near 0% and 100%."""
     middle = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
     radius = _Z_95 * math.sqrt(hits * (trials - hits) / trials + _Z_95**2 / 4) / (trials + _Z_95**2)
     return (middle - radius if hits else 0.0), (middle + radius if hits < trials else 1.0)
@@ -39,7 +40,7 @@ def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
 def jaccard_by_class(
     classes: tuple[Label, ...], first: Indices, second: Indices
 ) -> dict[Label, float | None]:
-    """Of the rows where either side gives a class, the share where both do."""
+    """For each class, divide the rows where both sides give it by those where either does."""
 
     def index(position: int) -> float | None:
         one, other = first == position, second == position
@@ -49,7 +50,7 @@ def jaccard_by_class(
 
 
 def rule_figures(rules: Rules, leaves: Indices, agrees: Mask) -> tuple[RuleFigures, ...]:
-    """`leaves` says where each row ends in the rules, and `agrees` whether the model does there."""
+    """Count each rule's rows and disagreements, given the leaf that each row reaches."""
     rows, wrong = (
         np.bincount(leaves[chosen & (leaves >= 0)], minlength=len(rules.nodes)).tolist()
         for chosen in (True, ~agrees)

@@ -7,12 +7,13 @@ their regions.
 
 import numpy as np
 
+from ..core.activations import Activation
 from ..core.arrays import Array, Indices
 from ..core.effort import Effort
 from ..logic.box import Box, as_tests
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
-from ..models.layers import Activation, Layer, Network
+from ..models.layers import Layer, Network
 from ..models.model import Model
 from ..proofs.regions.problem import Problem
 from ..proofs.regions.tree import grow

@@ -1,16 +1,15 @@
-"""`extract --method exact` and `--method cnet`: trees read off the weights."""
+"""Trees that are read off a network's weights: the exact tree (EC-DT), and C-Net's."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..api.extraction import Extraction
-from ..api.inputs.boxes import weights_of
 from ..core.effort import Effort
 from ..core.errors import DataError, ModelError
 from ..core.figures import counted, percent
-from ..evaluation.trial import Trial, figures
+from ..evaluation.fidelity import measure_rules
+from ..evaluation.rows import AnsweredRows
 from ..logic.box import Box
 from ..logic.features import Feature
 from ..logic.printer import print_body, print_condition
@@ -18,11 +17,13 @@ from ..logic.rules import Rules
 from ..logic.ruleset import Rule
 from ..logic.verdict import Verdict
 from ..models.model import Model
+from ..models.weights import relu_network
 from ..proofs.regions.problem import Problem
 from ..proofs.regions.simplex import THINNEST
 from ..proofs.regions.tree import grow
 from . import cnet
 from .local_rules import busiest_leaves
+from .result import MeasuredRules
 from .sample import Sample
 
 _LEAVES_LISTED, _LINES_SHOWN = 10, 50
@@ -31,22 +32,25 @@ _LEAVES_LISTED, _LINES_SHOWN = 10, 50
 def extract_exact(
     model: Model,
     features: Sequence[Feature],
-    trial: Trial,
+    inputs: AnsweredRows,
     most_regions: int,
     effort: Effort,
     *,
     lists_leaves: bool,
-) -> Extraction:
-    """`features` have the box's ranges, and the rows of `trial` lie in it."""
+) -> MeasuredRules:
+    """Build a tree that equals the network in the features' ranges, and measure it on `inputs`.
+
+    With `lists_leaves`, the result shows the leaves that hold the most rows.
+    """
     box = Box.of(features)
-    tree = grow(Problem.of_classes(weights_of(model, features), box), most_regions, effort)
+    tree = grow(Problem.of_classes(relu_network(model, features), box), most_regions, effort)
     rules = tree.as_rules(box, [feature.name for feature in features], model.target)
     details: dict[str, Any] = {"regions": tree.regions}
     notes = [f"The network has {counted(tree.regions, 'linear region')} in the box."]
     excerpt: list[str] = []
     if lists_leaves:
-        holding, busiest = busiest_leaves(rules, trial.frame, _LEAVES_LISTED)
-        excerpt = _excerpt(rules, holding, busiest, len(trial.frame))
+        holding, busiest = busiest_leaves(rules, inputs.frame, _LEAVES_LISTED)
+        excerpt = _excerpt(rules, holding, busiest, len(inputs.frame))
         details["leaves_with_rows"] = holding
         details["largest_leaves"] = [
             {"rows": rows, "class": rule.label, "if": print_condition(rule.condition)}
@@ -61,10 +65,10 @@ def extract_exact(
             f"boundary. Slivers thinner than {THINNEST:g} of the box join a neighbour.",
         ),
     )
-    return Extraction(
+    return MeasuredRules(
         rules=rules,
         method="exact",
-        **figures(rules, trial, trial, trial),
+        **measure_rules(rules, inputs, inputs, inputs),
         stop_reason="finished",
         verdict=verdict,
         details=details,
@@ -76,7 +80,8 @@ def extract_exact(
 def cnet_rules(
     model: Model, features: Sequence[Feature], real: Sample, most_regions: int, effort: Effort
 ) -> Rules:
-    network = weights_of(model, features, spare_layers=1)
+    """Fit a tree to the last hidden layer on the real rows, and project its tests to the inputs."""
+    network = relu_network(model, features, spare_layers=1)
     if len(network.layers) < 2:
         raise ModelError("the model has no hidden layer; --method exact gives its planes")
     if not len(real := real[np.flatnonzero(~np.isnan(real.rows).any(axis=1))]):
@@ -86,7 +91,7 @@ def cnet_rules(
 
 
 def _excerpt(rules: Rules, holding: int, busiest: list[tuple[int, Rule]], rows: int) -> list[str]:
-    """The fullest leaves, as many as fit on a screen or two."""
+    """Return the lines that show the fullest leaves, as many as fit on a screen or two."""
     lines = [
         f"The rows lie in {holding:,} of the tree's leaves. The fullest, without redundant tests:"
     ]

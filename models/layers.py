@@ -1,28 +1,14 @@
 """A dense network as float64 weights, whatever it was read from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from ..core.activations import ACTIVATIONS, Activation
 from ..core.arrays import Array
 from ..core.errors import ModelError
-
-Activation = Literal["relu", "sigmoid", "tanh", "none"]
-
-
-def sigmoid(z: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * z))  # cannot overflow
-
-
-ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
-    "relu": lambda z: np.maximum(z, 0),
-    "sigmoid": sigmoid,
-    "tanh": np.tanh,
-    "none": lambda z: z,
-}
 
 
 class UnreadableLayer(ModelError):

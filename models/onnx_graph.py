@@ -1,6 +1,5 @@
 """What an ONNX graph says about itself: its inputs, its classes and the meaning of its output."""
 
-import json
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +9,11 @@ import onnx
 from onnx import numpy_helper
 
 from ..core.errors import ModelError
+from ..core.onnx_metadata import stored_metadata
 from ..logic.features import Boolean, Category, Feature, Label
 from .model import Output, Signature, as_label
 from .onnx_categories import RESHAPING, known_categories
 
-METADATA_KEY = "rulescope"
-METADATA_VERSION = 1
 _REGRESSORS = ("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor")
 _CLASS_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 
@@ -42,7 +40,7 @@ def ports_of(graph: onnx.GraphProto) -> list[Port]:
 
 
 def signature_of(model: onnx.ModelProto, ports: list[Port]) -> Signature:
-    graph, metadata = model.graph, _metadata(model)
+    graph, metadata = model.graph, stored_metadata(model)
     if _is_regressor(model):
         raise ModelError("the model declares itself a regressor; rulescope reads classifiers")
     named = all(port.width == 1 for port in ports) and (len(ports) > 1 or bool(metadata))
@@ -160,17 +158,3 @@ def _is_regressor(model: onnx.ModelProto) -> bool:
             entry.value.casefold() in ("regression", "regressor") for entry in model.metadata_props
         )
     )
-
-
-def _metadata(model: onnx.ModelProto) -> dict[str, Any]:
-    """What `train` stored beside the graph."""
-    for entry in model.metadata_props:
-        if entry.key == METADATA_KEY:
-            try:
-                metadata = dict(json.loads(entry.value))
-            except (TypeError, ValueError) as error:
-                raise ModelError(f"the model's metadata is damaged: {error}") from None
-            if metadata.get("version") != METADATA_VERSION:
-                raise ModelError("the model was trained by a newer rulescope; upgrade rulescope")
-            return metadata
-    return {}

@@ -11,8 +11,9 @@ import numpy as np
 import onnx
 from onnx import NodeProto, numpy_helper
 
+from ..core.activations import Activation
 from ..core.arrays import Array
-from .layers import Activation, Network, NetworkBuilder, UnreadableLayer
+from .layers import Network, NetworkBuilder, UnreadableLayer
 from .onnx_graph import Port, answer_of, producer_of
 
 _ACTIVATIONS: dict[str, Activation] = {"Relu": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh"}

@@ -8,9 +8,10 @@ import numpy.typing as npt
 import onnx
 import onnxruntime
 import pandas as pd
+from scipy.special import expit
 
 from ..core.errors import DataError, ModelError
-from .layers import Network, require_same, sigmoid
+from .layers import Network, require_same
 from .model import require_defined
 from .onnx_graph import Port, answer_of, ports_of, producer_of, signature_of, without_zipmap
 from .onnx_layers import read_onnx_layers, scores_of
@@ -49,7 +50,7 @@ class OnnxRunner:
         if last is not None and last.op_type == "LinearClassifier":
             return network  # it shows its scores only after a transform; its classes are checked
         if last is not None and last.op_type == "Sigmoid" and outputs.shape[1] == 1:
-            outputs = sigmoid(outputs)
+            outputs = expit(outputs)
         exposed = without_zipmap(self.model)
         del exposed.graph.output[:]
         exposed.graph.output.add(name=name)

@@ -1,4 +1,4 @@
-"""Boolean inputs as matrices with a row per input."""
+"""Makes inputs for a model that has no table, as matrices with a row for each input."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,15 +11,18 @@ from ..core import limits
 from ..core.arrays import Indices
 from ..core.effort import Effort
 from ..core.errors import OptionError
-from ..logic.features import Feature
+from ..core.streams import Stream
+from ..logic.box import Box
+from ..logic.features import Boolean, Feature
 from .model import Model
 
 Points = npt.NDArray[np.bool_]
+ROWS_TO_TRUST_LAYERS = 256
 _AT_A_TIME = 1 << 14
 
 
 def all_points(inputs: int) -> Points:
-    """In row i, input v is bit v of i."""
+    """Return every Boolean input. In row i, input v is bit v of i."""
     if inputs > limits.ENUMERATED_INPUTS:
         raise OptionError(
             f"trying every input has a limit of {limits.ENUMERATED_INPUTS} inputs, and the model "
@@ -33,16 +36,26 @@ def random_points(count: int, inputs: int, rng: np.random.Generator) -> Points:
     return rng.integers(2, size=(count, inputs), dtype=np.bool_)
 
 
+def sample_of(features: Sequence[Feature], count: int, seed: int) -> pd.DataFrame:
+    """Draw rows uniformly from the ranges of numbers, and from 0 and 1 for Booleans."""
+    points = Box.of(features).sample(count, Stream.BOX_SAMPLE.rng(seed))
+    is_boolean = [isinstance(feature, Boolean) for feature in features]
+    return frame_of(np.where(is_boolean, points.round(), points), features)
+
+
 def frame_of(points: npt.NDArray[Any], features: Sequence[Feature]) -> pd.DataFrame:
+    """Return a matrix of numbers as a typed frame."""
     return pd.DataFrame(points.astype(np.float64), columns=[f.name for f in features], copy=False)
 
 
 def in_parts(points: Points) -> Iterator[Points]:
+    """Split the points into batches that are small enough to run at once."""
     size = max(1, min(_AT_A_TIME, (1 << 21) // max(1, points.shape[1])))
     return (points[start : start + size] for start in range(0, len(points), size))
 
 
 def answers_at(model: Model, points: Points, effort: Effort) -> Indices:
+    """Return the position of the model's class at each point, within the time limit."""
     answers = [np.empty(0, np.intp)]
     for part in in_parts(points):
         effort.check()

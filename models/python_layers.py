@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .layers import Activation, Network, NetworkBuilder, UnreadableLayer
+from ..core.activations import Activation
+from .layers import Network, NetworkBuilder, UnreadableLayer
 
 _SKLEARN_ACTIVATIONS: dict[str, Activation] = {
     "relu": "relu",

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+from scipy.special import expit
 
 from ..core.arrays import Array
 from ..core.errors import ModelError
 from ..logic.features import Category
 from ..logic.frames import as_frame, spell_value
-from .layers import Network, require_same, sigmoid
+from .layers import Network, require_same
 from .model import Output, Runner, Signature, as_label, require_defined
 from .python_layers import read_estimator_layers, read_torch_layers
 
@@ -143,9 +144,7 @@ class TorchRunner:
         network = read_torch_layers(self.module, frame.shape[1])
         outputs, run = network.outputs(frame.to_numpy(np.float64)), self.run(frame)
         if outputs.shape[1] == 1:
-            require_same(
-                sigmoid(outputs) if self.signature.output == "probability" else outputs, run
-            )
+            require_same(expit(outputs) if self.signature.output == "probability" else outputs, run)
         else:  # logits, a softmax and its logarithm all give the same softmax
             is_softmax = np.allclose(run.sum(axis=1), 1) and not np.allclose(
                 outputs, run, atol=1e-4

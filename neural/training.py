@@ -1,6 +1,5 @@
 """Fits an MLP with its preprocessing, and turns it into ONNX with one named input per column."""
 
-import json
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -18,8 +17,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from ..core.effort import Effort
+from ..core.onnx_metadata import store_metadata
 from ..logic.features import Boolean, Category, Feature, Target
-from ..models.onnx_graph import METADATA_KEY, METADATA_VERSION
 
 MOST_CATEGORIES = 200
 _OPSETS = {"": 17, "ai.onnx.ml": 3}
@@ -41,7 +40,7 @@ def train_mlp(
     hidden: Sequence[int],
     effort: Effort,
 ) -> onnx.ModelProto:
-    """`classes` holds positions in `target.classes`, one for each row. Rows are in random order."""
+    """Train a network on rows in random order. `classes` holds positions in `target.classes`."""
     table, preprocessing = _inputs(frame, features)
     preprocessing.fit(table.iloc[:_MOST_SCALING_ROWS])
     labels = np.array(target.classes)
@@ -51,7 +50,10 @@ def train_mlp(
 
 
 def _inputs(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[pd.DataFrame, Any]:
-    """Columns go by the names x0, x1, ... here, since skl2onnx rewrites any other name."""
+    """Return the table to train on, and its unfitted preprocessing.
+
+    Columns go by the names x0, x1, ... here, since skl2onnx rewrites any other name.
+    """
     columns, numbers, steps = {}, [], []
     for position, feature in enumerate(features):
         name, column = f"x{position}", frame[feature.name]
@@ -82,7 +84,7 @@ def _fit(
     labels: npt.NDArray[Any],
     effort: Effort,
 ) -> None:
-    """Rounds of minibatches, keeping the weights with the least loss on the check rows.
+    """Train in rounds of minibatches, and keep the weights with the least loss on check rows.
 
     A table too small to spare check rows is checked on itself, so only weight decay restrains it.
     """
@@ -133,8 +135,7 @@ def _to_onnx(pipeline: Any, features: Sequence[Feature], target: Target) -> onnx
     )
     _name_inputs(model.graph, [feature.name for feature in features])
     booleans = [feature.name for feature in features if isinstance(feature, Boolean)]
-    metadata = {"version": METADATA_VERSION, "target": target.name, "booleans": booleans}
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    store_metadata(model, target=target.name, booleans=booleans)
     return model
 
 

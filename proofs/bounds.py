@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.activations import ACTIVATIONS
 from ..core.arrays import Array
-from ..models.layers import ACTIVATIONS, Layer, Network
+from ..models.layers import Layer, Network
 from .relaxation import Lines, enclose
 
 _FLOAT32_ROUNDING = 2.0**-24
@@ -98,15 +99,15 @@ class Relaxation:
 
     def looseness(self, bound: Bound, target: Array) -> Array:
         """How much of the bound's slack is due to each input. `target` picks one for each box."""
-        blame = np.zeros_like(self._radii[-1])
+        share = np.zeros_like(self._radii[-1])
         for depth in reversed(range(len(self._lines))):
-            blame = (
-                blame
+            share = (
+                share
                 + np.einsum("bt,btu->bu", target, np.abs(bound.weights[depth])) * self._gaps[depth]
             )
             sizes = np.abs(self.layers[depth].weights)
-            blame = blame / (self._radii[depth] @ sizes + 1e-300) @ sizes.T * self._radii[depth]
-        return blame
+            share = share / (self._radii[depth] @ sizes + 1e-300) @ sizes.T * self._radii[depth]
+        return share
 
 
 def _times(stack: Array, matrix: Array) -> Array:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
+from ..core.activations import Activation
 from ..core.arrays import Array
-from ..models.layers import Activation, sigmoid
 
 
 class Lines(NamedTuple):
@@ -29,15 +30,15 @@ def enclose(activation: Activation, low: Array, high: Array) -> Lines:
 
 def _below_sigmoid(low: Array, high: Array) -> tuple[Array, Array]:
     """The slope of the convex envelope at the middle. The offset is exact for whatever slope."""
-    at_low, at_high = sigmoid(low), sigmoid(high)
+    at_low, at_high = expit(low), expit(high)
     touching = np.where(high > 0, np.interp(high, _ENDS, _TOUCHING), high)
-    tangent = sigmoid(np.minimum((low + high) / 2, touching))
+    tangent = expit(np.minimum((low + high) / 2, touching))
     chord = (at_high - at_low) / np.maximum(high - low, 1e-12)
     slope = np.clip(np.where(touching > low, tangent * (1 - tangent), chord), 1e-300, 0.25)
     # The gap to the line is least at an end, or where the convex half has this slope.
     level = 2 * slope / (1 + np.sqrt(1 - 4 * slope))
     inner = np.clip(np.log(level / (1 - level)), low, high)
-    gaps = (at_low - slope * low, at_high - slope * high, sigmoid(inner) - slope * inner)
+    gaps = (at_low - slope * low, at_high - slope * high, expit(inner) - slope * inner)
     return slope, np.minimum(np.minimum(gaps[0], gaps[1]), gaps[2])
 
 
@@ -46,8 +47,8 @@ def _touching_points(ends: Array) -> Array:
     left, right = np.full_like(ends, -50), np.zeros_like(ends)
     for _ in range(40):
         middle = (left + right) / 2
-        value = sigmoid(middle)
-        passes_above = value + value * (1 - value) * (ends - middle) > sigmoid(ends)
+        value = expit(middle)
+        passes_above = value + value * (1 - value) * (ends - middle) > expit(ends)
         left, right = np.where(passes_above, left, middle), np.where(passes_above, middle, right)
     return left
 

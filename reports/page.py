@@ -15,6 +15,7 @@ _FOLDER = Path(__file__).parent
 
 
 def page(template: str, title: str, **values: Any) -> str:
+    """Fill a template with these values, and with the style and scripts that every page holds."""
     script = "".join((_FOLDER / name).read_text("utf-8") for name in ("tables.js", "form.js"))
     return str(
         render(

@@ -3,35 +3,23 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ...core.arrays import Indices
 from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
+from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
 from ...files.tables import Data, FileTable, Reading, Table, open_table, read_whole
 from ...logic.features import Boolean, Category, Label
 from ...logic.frames import describe, match_columns
-from ...logic.words import FALSE_WORDS, TRUE_WORDS
 from ...models.model import BlackBox, Runner, Signature, as_label
+from ...models.options import ModelOptions
 from ...models.python_runners import python_runner
 
 ModelSource = Any
 """An ONNX file or model, a fitted scikit-learn estimator, a PyTorch module or a function."""
-
-NO_LABEL = -2
-OTHER_LABEL = -3
-
-
-@dataclass(frozen=True)
-class Rows:
-    name: str
-    frame: pd.DataFrame
-    labels: "pd.Series[Any] | None"
 
 
 class Binding:
@@ -41,12 +29,11 @@ class Binding:
         self,
         model: ModelSource,
         data: Data,
-        *,
-        target: str | None,
-        classes: Sequence[Label] | None,
+        options: ModelOptions,
         reading: Reading,
+        *,
+        target: str | None = None,
         boolean: bool = False,
-        argmin: bool = False,
     ) -> None:
         self._reading = reading
         is_file = isinstance(data, str | os.PathLike)
@@ -75,8 +62,8 @@ class Binding:
                 features,
                 self.rows.frame,
                 target=self._target,
-                class_names=as_labels(classes),
-                argmin=argmin,
+                class_names=as_labels(options.classes),
+                argmin=options.argmin,
             )
         self.by_position = (
             signature.names is None
@@ -128,19 +115,6 @@ def as_labels(names: Sequence[Any] | None) -> list[Label] | None:
             f"the classes must be a list of two or more distinct names, not {names!r}"
         )
     return labels
-
-
-def label_positions(labels: "pd.Series[Any]", classes: Sequence[Label]) -> Indices:
-    """Each label's position among the classes, NO_LABEL if it is missing, or OTHER_LABEL."""
-
-    def meaning(label: Label) -> str:
-        word = re.sub(r"(?<=\d)[.,]0+$", "", str(label).strip().casefold())
-        return "1" if word in TRUE_WORDS else "0" if word in FALSE_WORDS else word
-
-    exact = {str(label): at for at, label in enumerate(classes)}
-    loose = {meaning(label): at for at, label in enumerate(classes)}
-    found = [exact.get(v, loose.get(meaning(v), OTHER_LABEL)) for v in labels.cat.categories]
-    return np.array([*found, NO_LABEL], np.intp)[labels.cat.codes]
 
 
 def _target_column(table: Table, target: str | None, signature: Signature) -> str | None:

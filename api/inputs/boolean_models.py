@@ -6,25 +6,18 @@ import numpy as np
 
 from ...core import limits
 from ...core.errors import ModelError, OptionError, errors_in
-from ...logic.features import Boolean, Category, Label, default_names, require_distinct
+from ...logic.features import Boolean, Category, default_names, require_distinct
 from ...logic.rules import Rules
 from ...models.model import BlackBox, Signature
+from ...models.options import Inputs, ModelOptions
 from ...models.points import all_points, frame_of, random_points
 from .binding import ModelSource, as_labels, name_of_model, open_runner
-
-Inputs = int | Sequence[str] | None
-"""How many inputs a model has, or their names, where it does not say so itself."""
 
 _EXAMPLE_ROWS = 4_096
 
 
 def boolean_model(
-    source: ModelSource,
-    *,
-    inputs: Inputs = None,
-    classes: Sequence[Label] | None = None,
-    like: Rules | None = None,
-    argmin: bool = False,
+    source: ModelSource, options: ModelOptions, *, like: Rules | None = None
 ) -> BlackBox:
     """Unnamed inputs are `f1` to `fn`, or the features of `like` if it declares just as many."""
     runner = open_runner(source, None)
@@ -32,7 +25,7 @@ def boolean_model(
     with errors_in(name_of_model(source), ModelError):
         if Category in signature.kinds.values():
             raise ModelError("the model takes text, so its inputs are not all 0 or 1")
-        features = [Boolean(name) for name in _names(signature, inputs, like)]
+        features = [Boolean(name) for name in _names(signature, options.inputs, like)]
         # A function's classes are only known once it has given them.
         if signature.output is None and len(features) <= limits.ENUMERATED_INPUTS:
             example = all_points(len(features))
@@ -42,8 +35,8 @@ def boolean_model(
             runner,
             features,
             frame_of(example, features),
-            class_names=as_labels(classes),
-            argmin=argmin,
+            class_names=as_labels(options.classes),
+            argmin=options.argmin,
         )
 
 

@@ -1,34 +1,27 @@
-"""A box of inputs from the user's table, and a model that needs no other table than that."""
+"""Reads a box of inputs, and opens a model that has no other table than that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ...core.errors import DataError, ModelError, errors_in, listing, suggestion
-from ...core.streams import Stream
-from ...evaluation.trial import Trial
 from ...files.tables import Data, Reading, open_table, read_whole
-from ...logic.box import Box
-from ...logic.features import Boolean, Category, Feature, Label, Number, default_names
+from ...logic.features import Boolean, Category, Feature, Number, default_names
 from ...logic.frames import loose_name, match_columns
 from ...logic.rules import Rules
-from ...models.layers import Network, UnreadableLayer
-from ...models.model import BlackBox, Model
-from ...models.points import frame_of
-from ...proofs.referee import ROWS_TO_TRUST_LAYERS
+from ...models.model import BlackBox
+from ...models.options import ModelOptions
+from ...models.points import ROWS_TO_TRUST_LAYERS, sample_of
+from ...models.weights import numeric_features, require_numbers
 from .binding import ModelSource, as_labels, name_of_model, open_runner
 
 BoxSource = Data | Mapping[str, tuple[float, float]]
 """A table with the columns feature, low and high, or each feature's two ends."""
 
-_POINTS = 20_000
-_OTHER_METHODS = "--method list and trepan work on any model"
-
 
 class Ranges:
-    """A box as the user wrote it."""
+    """Reads a box, and holds the two ends of each range under the name that the user wrote."""
 
     def __init__(self, source: BoxSource, reading: Reading) -> None:
         if isinstance(source, Mapping):
@@ -51,7 +44,7 @@ class Ranges:
                 self.ends[name] = low, high
 
     def features(self, names: Sequence[str]) -> list[Number]:
-        """The box may call them by their names, or f1 to fn."""
+        """Return these features with their ranges. The box may also call them f1 to fn."""
         ends = {loose_name(name): pair for name, pair in self.ends.items()} | self.ends
         keys = [name if name in ends else loose_name(name) for name in names]
         if ends.keys().isdisjoint(keys) and "f1" in ends:
@@ -64,14 +57,12 @@ class Ranges:
 
 
 def boxed_model(
-    source: ModelSource,
-    ranges: Ranges,
-    classes: Sequence[Label] | None,
-    *,
-    argmin: bool,
-    like: Rules | None = None,
+    source: ModelSource, ranges: Ranges, options: ModelOptions, *, like: Rules | None = None
 ) -> BlackBox:
-    """Unnamed inputs are those that `like` declares, or f1 to fn, or the box's in its order."""
+    """Open a model whose features are the box's ranges.
+
+    Unnamed inputs are those that `like` declares, or f1 to fn, or the box's in its order.
+    """
     runner, given = open_runner(source, None), list(ranges.ends)
     names = runner.signature.names or default_names(runner.signature.width or len(given))
     is_declared = like is not None and like.declares_features and len(like.features) == len(names)
@@ -93,45 +84,13 @@ def boxed_model(
             for at, f in enumerate(ranges.features(names))
         ]
         example = sample_of(features, ROWS_TO_TRUST_LAYERS, 0)
-        return BlackBox(runner, features, example, class_names=as_labels(classes), argmin=argmin)
-
-
-def sample_of(features: Sequence[Feature], count: int, seed: int) -> pd.DataFrame:
-    points = Box.of(features).sample(count, Stream.BOX_SAMPLE.rng(seed))
-    is_boolean = [isinstance(feature, Boolean) for feature in features]
-    return frame_of(np.where(is_boolean, points.round(), points), features)
-
-
-def even_trial(model: Model, seed: int) -> Trial:
-    points = sample_of(model.features, _POINTS, seed)
-    return Trial(f"{_POINTS:,} inputs drawn evenly from the box", points, model.predict(points))
+        return BlackBox(
+            runner, features, example, class_names=as_labels(options.classes), argmin=options.argmin
+        )
 
 
 def narrowed(features: Sequence[Feature], ranges: Ranges | None) -> list[Feature]:
-    """Features of numbers alone, with the box's ranges if there is one."""
-    if texts := [feature.name for feature in features if isinstance(feature, Category)]:
-        raise UnreadableLayer(f"the model takes {listing(texts)} as text; {_OTHER_METHODS}")
-    if ranges is None:
-        return [replace(feature, or_missing=False) for feature in features]
-    boxed = zip(features, ranges.features([feature.name for feature in features]), strict=True)
-    return [
-        Boolean(new.name) if isinstance(old, Boolean) and new.range == (0, 1) else new
-        for old, new in boxed
-    ]
-
-
-def weights_of(model: Model, features: Sequence[Feature], *, spare_layers: int = 0) -> Network:
-    """They must be piecewise linear, but for the last hidden layer if it is `spare`."""
-    try:
-        network = model.layers(sample_of(features, ROWS_TO_TRUST_LAYERS, 0))
-    except UnreadableLayer as error:
-        raise UnreadableLayer(f"{error.cause}; {_OTHER_METHODS}") from error
-    if network is None:
-        raise UnreadableLayer(f"a function shows no weights; {_OTHER_METHODS}")
-    for at, layer in enumerate(network.layers[: -1 - spare_layers], 1):
-        if layer.activation != "relu":
-            name = f"the layer {layer.name!r}" if layer.name else f"hidden layer {at}"
-            also = ", and cnet on this one" * (at == len(network.layers) - 1)
-            cause = f"{name} ({layer.activation.title()}) is not piecewise linear"
-            raise UnreadableLayer(f"{cause}; {_OTHER_METHODS}{also}")
-    return network
+    """Return a numeric model's features without gaps, and with the box's ranges if there is one."""
+    require_numbers(features)
+    box = None if ranges is None else ranges.features([f.name for f in features])
+    return numeric_features(features, box)

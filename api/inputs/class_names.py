@@ -1,4 +1,4 @@
-"""The value of `--classes`."""
+"""Reads the value of `--classes`."""
 
 import csv
 import json
@@ -10,7 +10,7 @@ from ...logic.features import Label
 
 
 def read_class_names(option: str | None) -> list[Label] | None:
-    """Names with commas between, or a JSON file that holds a list of them."""
+    """Return the names in a list with commas between, or in the JSON file that it names."""
     if option is None:
         return None
     if not option.lower().endswith(".json"):

@@ -53,13 +53,13 @@ class _Bounded:
         )
         narrowed = Subcubes(cubes.low | safe_if_false, cubes.high & ~safe_if_true)
         worst = np.eye(self.classes - 1)[lead.argmin(axis=1)]
-        pull = np.einsum("bt,bti->bi", worst, slopes)
-        blame = relaxed.looseness(bound, worst) + 1e-6 * np.abs(pull)
-        blame[(narrowed.low == narrowed.high) | ~self.matters] = -1
-        inputs = np.where(blame.max(axis=1) < 0, NO_INPUT, blame.argmax(axis=1))
+        gradient = np.einsum("bt,bti->bi", worst, slopes)
+        branch_score = relaxed.looseness(bound, worst) + 1e-6 * np.abs(gradient)
+        branch_score[(narrowed.low == narrowed.high) | ~self.matters] = -1
+        inputs = np.where(branch_score.max(axis=1) < 0, NO_INPUT, branch_score.argmax(axis=1))
         settled = (lead > 0).all(axis=1) | (safe_if_true & safe_if_false).any(axis=1)
         return _Outcome(
-            settled, narrowed, inputs, np.where(pull < 0, cubes.high, cubes.low), winners
+            settled, narrowed, inputs, np.where(gradient < 0, cubes.high, cubes.low), winners
         )
 
 
@@ -110,14 +110,16 @@ class Prover:
 
     def _step(self, cubes: Subcubes) -> tuple[Subcubes, Points]:
         """What is left of the subcubes, in smaller pieces, and points worth a replay."""
-        doubt = np.full(len(cubes.low), NO_INPUT)
+        branch_input = np.full(len(cubes.low), NO_INPUT)
         for assumption in self._assumptions:
             possible, inputs = possible_classes(assumption, cubes)
             may_hold = possible[:, assumption.target.classes.index(1)]
-            doubt = np.where(possible.all(axis=1), inputs, doubt)[may_hold]
+            branch_input = np.where(possible.all(axis=1), inputs, branch_input)[may_hold]
             cubes = cubes.where(may_hold)
         possible, inputs = self._other_side(cubes)
-        doubt = np.where((doubt == NO_INPUT) & (possible.sum(axis=1) > 1), inputs, doubt)
+        branch_input = np.where(
+            (branch_input == NO_INPUT) & (possible.sum(axis=1) > 1), inputs, branch_input
+        )
         allowed = ~(possible @ ~self._allowed)
         is_open: Mask = np.asarray(~allowed.all(axis=1))
         tried: Mask = is_open & allowed.any(axis=1)
@@ -126,19 +128,21 @@ class Prover:
             outcome = self._network.settle(cubes.where(tried), allowed[tried])
             is_open[tried] = ~outcome.settled
             low[tried], high[tried] = outcome.narrowed
-            # An input in doubt may just have been fixed; then the subcube merely goes round again.
-            doubt[tried] = np.where(doubt[tried] == NO_INPUT, outcome.inputs, doubt[tried])
+            # If the input to branch on has just been fixed, the subcube goes round again.
+            branch_input[tried] = np.where(
+                branch_input[tried] == NO_INPUT, outcome.inputs, branch_input[tried]
+            )
             given = self._network.network.outputs(1.0 * outcome.corners).argmax(axis=1)
             suspects = outcome.corners[~allowed[tried][np.arange(len(given)), given]]
         rest = np.where(self._network.matters & (low != high), np.arange(low.shape[1]), NO_INPUT)
-        doubt = np.where(doubt == NO_INPUT, rest.max(axis=1), doubt)
-        is_single = is_open & (doubt == NO_INPUT)
+        branch_input = np.where(branch_input == NO_INPUT, rest.max(axis=1), branch_input)
+        is_single = is_open & (branch_input == NO_INPUT)
         self.close_calls += int(is_single.sum())
-        is_fixed = (low == high)[np.arange(len(low)), doubt]
+        is_fixed = (low == high)[np.arange(len(low)), branch_input]
         again, split = (is_open & ~is_single & fixed for fixed in (is_fixed, ~is_fixed))
         children = [
             Subcubes(low, high).where(again),
-            Subcubes(low, high).where(split).halved(doubt[split]),
+            Subcubes(low, high).where(split).halved(branch_input[split]),
         ]
         return _joined(children), np.vstack([suspects, low[is_single]])
 

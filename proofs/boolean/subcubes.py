@@ -46,18 +46,18 @@ class Subcubes(NamedTuple):
 
 
 class _Truth(NamedTuple):
-    """Where a condition holds throughout, where it may hold, and a free input if in doubt."""
+    """Says where a condition must hold and may hold, and which input would settle more."""
 
     must: Mask
     may: Mask
-    doubt: Indices
+    branch_input: Indices
 
 
 def possible_classes(rules: Rules, cubes: Subcubes) -> tuple[Mask, Indices]:
     """The classes that the rules may give on each subcube, and an input that would tell more."""
-    judge, count = _Judge(rules, cubes), len(cubes.low)
+    evaluator, count = _Evaluator(rules, cubes), len(cubes.low)
     possible = np.zeros((count, len(rules.target.classes)), np.bool_)
-    doubt = np.full(count, NO_INPUT)
+    branch_input = np.full(count, NO_INPUT)
     reaching: defaultdict[int, Mask] = defaultdict(lambda: np.zeros(count, np.bool_))
     reaching[0] |= True
     for index, node in enumerate(rules.nodes):
@@ -66,20 +66,23 @@ def possible_classes(rules: Rules, cubes: Subcubes) -> tuple[Mask, Indices]:
         if isinstance(node, Leaf):
             possible[:, rules.target.classes.index(node.label)] |= reached
             continue
-        test = judge.truth(node.test)
+        test = evaluator.truth(node.test)
         reaching[node.then] |= reached & test.may
         reaching[node.otherwise] |= reached & ~test.must
-        doubt = np.where((doubt == NO_INPUT) & reached, test.doubt, doubt)
-    return possible, doubt
+        branch_input = np.where(
+            (branch_input == NO_INPUT) & reached, test.branch_input, branch_input
+        )
+    return possible, branch_input
 
 
-class _Judge:
+class _Evaluator:
     def __init__(self, rules: Rules, cubes: Subcubes) -> None:
         self.count = len(cubes.low)
         low, high = np.ascontiguousarray(cubes.low.T), np.ascontiguousarray(cubes.high.T)
-        doubts = np.where(low == high, NO_INPUT, np.arange(len(low))[:, None])
+        free_inputs = np.where(low == high, NO_INPUT, np.arange(len(low))[:, None])
         self.named = {
-            f.name: _Truth(low[at], high[at], doubts[at]) for at, f in enumerate(rules.features)
+            f.name: _Truth(low[at], high[at], free_inputs[at])
+            for at, f in enumerate(rules.features)
         }
         for name, condition in rules.used_concepts.items():
             self.named[name] = self.truth(condition)
@@ -89,8 +92,8 @@ class _Judge:
             case Flag(name) | Concept(name):
                 return self.named[name]
             case Not(item):
-                must, may, doubt = self.truth(item)
-                return _Truth(~may, ~must, doubt)
+                must, may, branch_input = self.truth(item)
+                return _Truth(~may, ~must, branch_input)
             case And(items) | Or(items):
                 join = np.logical_and if isinstance(condition, And) else np.logical_or
                 inner = [self.truth(item) for item in items]
@@ -121,7 +124,7 @@ class _Judge:
 
 
 def _joined(must: Mask, may: Mask, inner: list[_Truth]) -> _Truth:
-    doubt = inner[-1].doubt
+    branch_input = inner[-1].branch_input
     for part in reversed(inner[:-1]):
-        doubt = np.where(part.doubt == NO_INPUT, doubt, part.doubt)
-    return _Truth(must, may, np.where(must == may, NO_INPUT, doubt))
+        branch_input = np.where(part.branch_input == NO_INPUT, branch_input, part.branch_input)
+    return _Truth(must, may, np.where(must == may, NO_INPUT, branch_input))

@@ -10,15 +10,15 @@ from ...logic.sat.compare import require_possible
 from ...logic.verdict import Verdict
 from ...models.layers import Network, UnreadableLayer
 from ...models.model import Model
-from ...models.points import Points, all_points, random_points
-from ..referee import ROWS_TO_TRUST_LAYERS, Referee
+from ...models.points import ROWS_TO_TRUST_LAYERS, Points, all_points, random_points
+from ..replay import Replayer
 from .prover import Prover
 
 _FIRST_SAMPLE = 4_096
 _LAST_SAMPLE = 500_000
 
 
-class Checker(Referee):
+class Checker(Replayer):
     """One claim about two sides, at least one of them a model."""
 
     def __init__(

@@ -21,8 +21,9 @@ from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.layers import Network, UnreadableLayer
 from ...models.model import Model
+from ...models.points import ROWS_TO_TRUST_LAYERS
 from ..bounds import with_score_per_class
-from ..referee import ROWS_TO_TRUST_LAYERS, Referee
+from ..replay import Replayer
 from .cells import Cell, Cutter
 from .ec_dt import SPLIT, walk
 from .halving import Halving
@@ -34,7 +35,7 @@ TOLERANCE = 1e-6
 _FIRST_SAMPLE, _LAST_SAMPLE = 4_096, 200_000
 
 
-class BoxChecker(Referee):
+class BoxChecker(Replayer):
     """One claim about two sides, at least one of them a model. The claim's ranges are the box."""
 
     def __init__(
@@ -44,7 +45,7 @@ class BoxChecker(Referee):
         self._box, self._rng = Box.of(claim.features), Stream.BOX_PROOF.rng(effort.seed)
         self._is_boolean = np.array([isinstance(f, Boolean) for f in claim.features])
         self._boxes = self._regions = 0
-        self._doubt: str | None = None
+        self._obstacle: str | None = None
 
     def verdict(self) -> Verdict:
         try:
@@ -59,14 +60,14 @@ class BoxChecker(Referee):
         try:
             found = self._by_weights() if found is None else found
         except UnreadableLayer as error:
-            self._doubt = error.cause
-        if found is None and self._doubt:
+            self._obstacle = error.cause
+        if found is None and self._obstacle:
             count = min(_LAST_SAMPLE, 20_000_000 // len(self._box.low))
             found = self._replayed(self._box.sample(count, self._rng))
         if found is not None:
             return self.refuted(found)
-        if self._doubt:
-            return self.claim.verdict("unknown", self._doubt, "Queries found no counterexample.")
+        if self._obstacle:
+            return self.claim.verdict("unknown", self._obstacle, "Queries found no counterexample.")
         return self.claim.verdict(
             "proved",
             f"bounds on the weights settle {self._boxes:,} parts of the box, and {self._regions:,} "
@@ -133,7 +134,9 @@ class BoxChecker(Referee):
             self._count()
             yield centres
             if left and not network.is_piecewise_linear:
-                self._doubt = "bounds alone do not settle it, and only ReLU networks have regions"
+                self._obstacle = (
+                    "bounds alone do not settle it, and only ReLU networks have regions"
+                )
                 return
             for part in left:
                 if growth := self._growth(network, part):
@@ -158,7 +161,7 @@ class BoxChecker(Referee):
             inner, radius = centre(np.vstack([growth.problem.cuts, tree.cuts_to(leaf)]))
             yield cell.box.from_unit_point(inner)[None]
             if radius > TOLERANCE:
-                self._doubt = "the weights give an exception that the model's own rounding hides"
+                self._obstacle = "the weights give an exception that the model's own rounding hides"
 
     def _count(self, regions: int = 0) -> None:
         self.effort.check()

@@ -6,7 +6,8 @@ import pytest
 from tables import uniform_table
 
 import rulescope as rs
-from rulescope.evaluation.diagnosis import kappa, with_other_values
+from rulescope.evaluation.audit import with_other_values
+from rulescope.evaluation.diagnosis import kappa
 
 TABLE = uniform_table(1000)
 RULES = 'if a > 0.5 then "yes" if b > 0.9 then "yes" else "no"'

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from networks import awkward_mlp
+from networks import awkward_mlp, network_to_onnx
 from tables import uniform_table
 
 import rulescope as rs
-from rulescope.neural import mlp
 
 TABLE = uniform_table(1000)
 
@@ -50,7 +49,7 @@ def relations(**where):
 
 
 def subtrees(**where):
-    model = mlp.to_onnx(awkward_mlp(np.random.default_rng(0), (4, 14, 12, 3)))
+    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (4, 14, 12, 3)))
     return rs.extract(model, TABLE * 4 - 2, method="exact", **where).rules
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
-from networks import awkward_mlp, random_mlp
+from networks import awkward_mlp, network_to_onnx, random_mlp
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 import rulescope as rs
 from rulescope.logic.conditions import all_of, conjuncts
 from rulescope.models.layers import Layer, Network
-from rulescope.neural import mlp
 
 SQUARE = {"f1": (-1, 1), "f2": (-1, 1)}
 
@@ -32,7 +31,7 @@ def bank():
 
 @pytest.fixture
 def files(cli):
-    onnx.save(mlp.to_onnx(awkward_mlp(np.random.default_rng(0), (2, 8, 8, 3))), "net.onnx")
+    onnx.save(network_to_onnx(awkward_mlp(np.random.default_rng(0), (2, 8, 8, 3))), "net.onnx")
     Path("box.csv").write_text("feature,low,high\nf1,-1,1\nf2,-1,1\n")
     points = np.random.default_rng(1).uniform(-1, 1, (300, 2))
     pd.DataFrame(points, columns=list(SQUARE)).to_csv("rows.csv", index=False)
@@ -43,7 +42,7 @@ def spike(height):
     hidden = Layer(
         np.array([[1.0, -1, 0, 0], [0, 0, 1, -1]]), np.array([-3, 3, -6, 6]) / 10, "relu"
     )
-    return mlp.to_onnx(Network((hidden, Layer(-np.ones((4, 1)), np.array([height]), "none"))))
+    return network_to_onnx(Network((hidden, Layer(-np.ones((4, 1)), np.array([height]), "none"))))
 
 
 def test_an_exact_tree_speaks_in_the_users_units(bank, tmp_path):
@@ -77,7 +76,7 @@ def test_outside_its_box_a_tree_gives_no_prediction(bank):
 
 def test_argmin_takes_the_least_output():
     network = awkward_mlp(np.random.default_rng(3), (2, 6, 3))
-    rules = rs.extract(mlp.to_onnx(network), box=SQUARE, method="exact", argmin=True).rules
+    rules = rs.extract(network_to_onnx(network), box=SQUARE, method="exact", argmin=True).rules
     points = np.random.default_rng(0).uniform(-1, 1, (500, 2))
     assert (rules.predict(points) == network.outputs(points).argmin(axis=1)).all()
 
@@ -145,7 +144,7 @@ def test_box_verdicts_agree_with_a_fine_grid(activation, seed):
     edge, test = sums[~is_true].max(), f"{weights[0]} * f1 + {weights[1]} * f2".replace("+ -", "- ")
     for shift, status in ((0.05, "proved"), (-0.01, "refuted")):
         claim = f"{test} > {edge + shift}"
-        assert rs.verify(claim, mlp.to_onnx(network), box=SQUARE, implies=True).status == status
+        assert rs.verify(claim, network_to_onnx(network), box=SQUARE, implies=True).status == status
 
 
 def test_too_many_regions_stop_with_the_share_covered(cli, files):
@@ -167,7 +166,7 @@ def test_too_many_regions_stop_with_the_share_covered(cli, files):
 
 
 def test_a_smooth_network_is_refused_with_the_methods_that_work():
-    model = mlp.to_onnx(random_mlp(np.random.default_rng(0), (2, 4, 2), "tanh"))
+    model = network_to_onnx(random_mlp(np.random.default_rng(0), (2, 4, 2), "tanh"))
     model.graph.node[1].name = "squash"
     with pytest.raises(rs.ModelError, match=r"'squash' \(Tanh\) is not .* list and trepan .* cnet"):
         rs.extract(model, box=SQUARE, method="exact")

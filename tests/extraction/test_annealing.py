@@ -17,6 +17,7 @@ from rulescope.extraction.sample import Sample, to_matrix
 from rulescope.files.tables import Reading
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Category
+from rulescope.models.options import ModelOptions
 
 ROWS = 1024
 
@@ -29,7 +30,7 @@ def wavy(rows):
 @pytest.fixture(scope="module")
 def world():
     table = loan_table(ROWS).drop(columns="decision")
-    binding = Binding(wavy, table, target=None, classes=None, reading=Reading())
+    binding = Binding(wavy, table, ModelOptions(), Reading())
     model, frame = binding.model, binding.rows.frame
     sample = Sample(to_matrix(frame, model.features), model.predict(frame))
     atoms = Atoms.of(sample.rows, model.features)
@@ -86,7 +87,7 @@ def test_queries_are_new_rows_of_known_values_that_keep_correlations():
     rng = np.random.default_rng(0)
     base = rng.normal(size=300)
     table = pd.DataFrame({"a": base, "b": base + rng.normal(0, 0.1, 300), "c": rng.random(300)})
-    model = Binding(lambda r: r["a"] > 0, table, target=None, classes=None, reading=Reading()).model
+    model = Binding(lambda r: r["a"] > 0, table, ModelOptions(), Reading()).model
     rows = table.to_numpy()
     queries = Mixer(rows, model.features).draw(np.arange(3000) % 300, rng)
     assert all(np.isin(queries[:, at], rows[:, at]).all() for at in range(3))

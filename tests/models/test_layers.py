@@ -1,7 +1,7 @@
 import numpy as np
 import onnxruntime
 import pytest
-from networks import onnx_model, random_mlp
+from networks import network_to_onnx, onnx_model, random_mlp
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from rulescope.api.inputs.boolean_models import boolean_model
 from rulescope.models import onnx_runner
 from rulescope.models.layers import UnreadableLayer
+from rulescope.models.options import ModelOptions
 from rulescope.models.points import frame_of
 from rulescope.neural import mlp
 
@@ -25,7 +26,7 @@ LABELS = (ROWS[:, 0] + ROWS[:, 1] * ROWS[:, 2]).astype(int)
 
 def layers_of(source):
     """The network as read, after checking that it gives the model's classes off the cube too."""
-    model = boolean_model(source)
+    model = boolean_model(source, ModelOptions())
     rows = np.random.default_rng(1).normal(size=(100, len(model.features)))
     network = model.layers(frame_of(rows > 0, model.features))
     assert (
@@ -134,7 +135,7 @@ def test_an_unreadable_step_is_named(steps):
 
 def test_misread_layers_are_not_trusted(monkeypatch):
     network = random_mlp(RNG, [4, 5, 1], "relu")
-    model = mlp.to_onnx(network)
+    model = network_to_onnx(network)
     network.layers[-1].weights[:] *= 1.05
     monkeypatch.setattr(onnx_runner, "read_onnx_layers", lambda *_: network)
     with pytest.raises(UnreadableLayer, match="own outputs"):
@@ -149,7 +150,9 @@ def test_gradients_equal_finite_differences(activation):
         logits = network.outputs(ROWS)[:, 0]
         return (np.logaddexp(0, logits) - labels * logits).mean()
 
-    for layer, slopes in zip(network.layers, mlp.gradients(network, ROWS, labels), strict=True):
+    for layer, slopes in zip(
+        network.layers, mlp.gradients(network.layers, ROWS, labels), strict=True
+    ):
         for values, slope in zip((layer.weights, layer.bias), slopes, strict=True):
             for at in np.ndindex(values.shape):
                 before = loss()

@@ -18,6 +18,7 @@ from tables import uniform_table
 import rulescope as rs
 from rulescope.api.inputs.binding import Binding
 from rulescope.files.tables import Reading
+from rulescope.models.options import ModelOptions
 
 TABLE = uniform_table(101)
 WEIGHTS = [1, -1, 0.5, -0.5]
@@ -26,7 +27,7 @@ POSITIVE = (LOGITS > 0).astype(int).tolist()
 
 
 def answers(model, data=TABLE, *, target=None, classes=None):
-    binding = Binding(model, data, target=target, classes=classes, reading=Reading())
+    binding = Binding(model, data, ModelOptions(classes=classes), Reading(), target=target)
     return [binding.model.target.classes[at] for at in binding.model.predict(binding.rows.frame)]
 
 
@@ -97,7 +98,7 @@ def test_a_pipeline_gets_its_columns_by_name_and_its_text_as_spelled(
     if source == "file":
         data.to_csv(data := tmp_path / "t.csv", index=False)
     assert answers(model, data) == expected
-    binding = Binding(model, data, target=None, classes=None, reading=Reading())
+    binding = Binding(model, data, ModelOptions(), Reading())
     assert [feature.name for feature in binding.model.features] == list(table)
 
 
@@ -119,7 +120,7 @@ def test_an_export_knows_its_categories_wherever_its_encoder_stands(form, tmp_pa
         model = to_onnx(pipeline, rows.astype(str) if form == "one tensor" else rows)
     (data := tmp_path / "t.csv").write_text("size,sex\nxl,f\ns,NA\nl,s\n")
     with pytest.warns(rs.RulescopeWarning) as caught:
-        frame = Binding(model, data, target=None, classes=None, reading=Reading()).rows.frame
+        frame = Binding(model, data, ModelOptions(), Reading()).rows.frame
     assert frame["sex"].isna().tolist() == [False, True, False]
     assert [str(warning.message) for warning in caught] == [
         "in 'size', 1 row has a category unknown to the model: 'xl'",

@@ -3,14 +3,13 @@ import onnxruntime
 import pandas as pd
 import pytest
 from generated import Generator
-from networks import dnf_network, dnf_text, onnx_model, random_mlp
+from networks import dnf_network, dnf_text, network_to_onnx, onnx_model, random_mlp
 
 import rulescope as rs
+from rulescope.core.activations import ACTIVATIONS
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Boolean
-from rulescope.models.layers import ACTIVATIONS
 from rulescope.models.points import all_points, frame_of
-from rulescope.neural import mlp
 from rulescope.proofs.boolean import verify
 from rulescope.proofs.boolean.subcubes import Subcubes, possible_classes
 from rulescope.proofs.bounds import Relaxation, rounding_margin, with_score_per_class
@@ -54,7 +53,7 @@ def test_bounds_hold_at_sampled_points_and_close_in_on_a_point(activation):
 @every_activation
 def test_the_margin_covers_float32(activation):
     network = random_mlp(np.random.default_rng(0), [12, 16, 8, 1], activation)
-    session = onnxruntime.InferenceSession(mlp.to_onnx(network).SerializeToString())
+    session = onnxruntime.InferenceSession(network_to_onnx(network).SerializeToString())
     run = session.run(None, {"x": all_points(12).astype("f4")})[0]
     margin = rounding_margin(with_score_per_class(network), np.zeros(12), np.ones(12))
     assert np.abs(run - network.outputs(all_points(12))).max() < margin < 0.05
@@ -89,7 +88,7 @@ def test_rules_on_a_subcube_allow_for_every_point_in_it(seed):
 @pytest.mark.parametrize("sizes", [[12, 6, 1], [12, 6, 4, 1], [12, 5, 3]], ids=str)
 def test_the_prover_equals_enumeration(activation, sizes, no_sampling):
     rng = np.random.default_rng(len(sizes))
-    model = mlp.to_onnx(random_mlp(rng, sizes, activation))
+    model = network_to_onnx(random_mlp(rng, sizes, activation))
     exact = rs.extract(model, boolean=True, method="id3").rules
     verdict = rs.verify(exact, model, boolean=True)
     assert verdict.status == "proved"
@@ -148,7 +147,7 @@ def test_what_cannot_be_read_is_never_proved_by_sampling():
 
 
 def test_a_limit_gives_unknown():
-    model = mlp.to_onnx(random_mlp(np.random.default_rng(0), [60, 20, 1], "tanh"))
+    model = network_to_onnx(random_mlp(np.random.default_rng(0), [60, 20, 1], "tanh"))
     verdict = rs.verify(model, model, boolean=True, time_limit=1)
     assert (verdict.status, verdict.reason) == ("unknown", "the time limit of 1 s was reached")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated import frame_of, rules_and_rows
-from networks import awkward_mlp, dnf_network, linear_model
+from networks import awkward_mlp, dnf_network, linear_model, network_to_onnx
 from playwright.sync_api import sync_playwright
 from tables import uniform_table
 
@@ -15,7 +15,6 @@ import rulescope as rs
 from rulescope.evaluation.fidelity_curve import fidelity_by_size
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame
-from rulescope.neural import mlp
 
 SAVED = Path(__file__).parents[1] / "saved"
 LOAN_RULES = """
@@ -199,7 +198,7 @@ def test_a_machine_gets_its_diagrams(visit):
 
 
 def test_a_large_tree_on_many_rows_makes_a_small_page(visit):
-    model = mlp.to_onnx(awkward_mlp(np.random.default_rng(0), (6, 12, 10, 3)))
+    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (6, 12, 10, 3)))
     table = uniform_table(100_000, "abcdef") * 4 - 2
     tree = rs.extract(model, table[:2000], method="exact").rules
     assert tree.conditions > 50_000

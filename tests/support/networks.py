@@ -41,12 +41,20 @@ def linear_model(weights, bias=0.0, *, last="Identity", input_shape=None, batch=
 
 def random_mlp(rng, sizes, activation):
     """Weights large enough to bend, and an output bias that lets every class occur."""
-    network = mlp.random_network(sizes, activation, int(rng.integers(1000)))
+    network = Network(
+        tuple(
+            Layer(*layer) for layer in mlp.random_layers(sizes, activation, int(rng.integers(1000)))
+        )
+    )
     for layer in network.layers:
         layer.weights[:] *= 3
         layer.bias[:] = rng.normal(size=len(layer.bias))
     network.layers[-1].bias[:] -= network.outputs(rng.integers(2, size=(99, sizes[0]))).mean(axis=0)
     return network
+
+
+def network_to_onnx(network):
+    return mlp.to_onnx(network.layers)
 
 
 def dnf_network(terms, inputs):
@@ -55,7 +63,9 @@ def dnf_network(terms, inputs):
     for unit, term in enumerate(terms):
         weights[np.abs(term) - 1, unit] = np.sign(term)
     hidden = Layer(weights, 1 - (weights > 0).sum(axis=0, dtype=float), "relu")
-    return mlp.to_onnx(Network((hidden, Layer(np.ones((len(terms), 1)), np.array([-0.5]), "none"))))
+    return network_to_onnx(
+        Network((hidden, Layer(np.ones((len(terms), 1)), np.array([-0.5]), "none")))
+    )
 
 
 def dnf_text(terms):

@@ -1,13 +1,13 @@
-"""`extract --method id3` and `--method dnf`: rules that equal a model on every Boolean input."""
+"""Extracts rules that equal a model on every Boolean input, as an ID3 tree or as a DNF."""
 
 from typing import Any
 
 import numpy as np
 
-from ...api.extraction import Extraction
 from ...core import limits
 from ...core.effort import Effort
-from ...evaluation.trial import Trial, figures
+from ...evaluation.fidelity import measure_rules
+from ...evaluation.rows import AnsweredRows
 from ...logic.covers.minimize import Minimum
 from ...logic.printer import print_formula
 from ...logic.rules import Rules
@@ -16,6 +16,7 @@ from ...models.model import Model
 from ...models.points import all_points
 from ...proofs.boolean.verify import Checker, claim_of_fidelity
 from ..entropy import entropy
+from ..result import MeasuredRules
 from .dnf import least_dnf, leaves_of_dnf
 from .id3 import gains_of, id3
 from .learner import learn_dnf
@@ -23,17 +24,18 @@ from .learner import learn_dnf
 _MOST_TERMS_SHOWN = 50
 
 
-def extract_id3(model: Model, labelled: Trial | None, effort: Effort) -> Extraction:
+def extract_id3(model: Model, labelled: AnsweredRows | None, effort: Effort) -> MeasuredRules:
+    """Grow an ID3 tree on the model's whole truth table. Accuracy is measured on `labelled`."""
     all_points(len(model.features))  # refuses a model that is too wide
-    trial = Trial.of_boolean_inputs(model, effort)
-    rules = id3(model, trial.answers, effort)
-    gains = dict(zip(rules.feature_by_name, gains_of(trial.answers).tolist(), strict=True))
+    inputs = AnsweredRows.of_boolean_inputs(model, effort)
+    rules = id3(model, inputs.answers, effort)
+    gains = dict(zip(rules.feature_by_name, gains_of(inputs.answers).tolist(), strict=True))
     paths = [
         print_formula(test) for test, label in rules.paths() if label != model.target.classes[0]
     ]
-    root_entropy = float(entropy(np.bincount(trial.answers)))
-    measured = figures(rules, trial, trial, labelled)
-    return Extraction(
+    root_entropy = float(entropy(np.bincount(inputs.answers)))
+    measured = measure_rules(rules, inputs, inputs, labelled)
+    return MeasuredRules(
         rules=rules,
         method="id3",
         **measured,
@@ -47,19 +49,22 @@ def extract_id3(model: Model, labelled: Trial | None, effort: Effort) -> Extract
     )
 
 
-def extract_dnf(model: Model, labelled: Trial | None, effort: Effort) -> Extraction:
+def extract_dnf(model: Model, labelled: AnsweredRows | None, effort: Effort) -> MeasuredRules:
+    """Find a least DNF of the model: from its truth table if that is small, else from queries."""
     if len(model.features) <= limits.ENUMERATED_INPUTS:
-        trial = Trial.of_boolean_inputs(model, effort)
-        minimum = least_dnf(model, trial.answers, effort)
-        measured = figures(minimum.rules, trial, trial, labelled, leaves_of_dnf(minimum.rules))
+        inputs = AnsweredRows.of_boolean_inputs(model, effort)
+        minimum = least_dnf(model, inputs.answers, effort)
+        measured = measure_rules(
+            minimum.rules, inputs, inputs, labelled, leaves_of_dnf(minimum.rules)
+        )
         verdict = _by_enumeration(minimum.rules, model, measured["fidelity"], effort)
     else:
-        trial = Trial.of_boolean_inputs(model, Effort(seed=effort.seed))
+        inputs = AnsweredRows.of_boolean_inputs(model, Effort(seed=effort.seed))
         minimum, verdict = learn_dnf(model, effort)
-        measured = figures(minimum.rules, trial, trial, labelled)
+        measured = measure_rules(minimum.rules, inputs, inputs, labelled)
     terms = [print_formula(test) for test, _ in minimum.rules.as_list()][:-1]
     details: dict[str, Any] = {"terms": minimum.terms, "literals": minimum.literals}
-    return Extraction(
+    return MeasuredRules(
         rules=minimum.rules,
         method="dnf",
         **measured,
@@ -74,14 +79,17 @@ def extract_dnf(model: Model, labelled: Trial | None, effort: Effort) -> Extract
 
 
 def attempt_proof(rules: Rules, model: Model, effort: Effort) -> Verdict:
-    """For rules that a search found, where a proof is a bonus and should not take long."""
+    """Try briefly to prove that rules from a search equal the model."""
     checker = Checker(claim_of_fidelity(rules, model), rules, model, effort)
     is_narrow = len(model.features) <= limits.ENUMERATED_INPUTS
     return checker.verdict(every_input=is_narrow, most_branches=limits.PROVER_BRANCHES // 10)
 
 
 def _by_enumeration(rules: Rules, model: Model, fidelity: float, effort: Effort) -> Verdict:
-    """`fidelity` is over every input, so it settles the matter. Only a flaky model can miss."""
+    """Return the verdict for a `fidelity` that was measured on every input.
+
+    It is below 1 only if the model answers one input in two ways.
+    """
     if fidelity < 1:
         return attempt_proof(rules, model, effort)
     reason = f"all {1 << len(model.features):,} inputs were run"
@@ -89,6 +97,7 @@ def _by_enumeration(rules: Rules, model: Model, fidelity: float, effort: Effort)
 
 
 def _formula_note(opening: str, rules: Rules, terms: list[str]) -> list[str]:
+    """Return the terms as one formula, if there are two classes and few terms."""
     if len(rules.target.classes) != 2 or not 0 < len(terms) <= _MOST_TERMS_SHOWN:
         return []
     bracketed = [f"({term})" if "&" in term and len(terms) > 1 else term for term in terms]
@@ -96,6 +105,7 @@ def _formula_note(opening: str, rules: Rules, terms: list[str]) -> list[str]:
 
 
 def _least_note(minimum: Minimum, verdict: Verdict) -> list[str]:
+    """Return a line on whether proved rules have the fewest terms."""
     if not verdict:
         return []
     if minimum.limit is None:

@@ -20,10 +20,8 @@ from ..models.points import frame_of, in_parts
 Inputs = npt.NDArray[Any]
 """A row for each input, and a column for each of the claim's features."""
 
-ROWS_TO_TRUST_LAYERS = 256
 
-
-class Referee:
+class Replayer:
     """`allowed` has the pairs of classes that keep the claim."""
 
     def __init__(

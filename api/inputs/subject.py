@@ -1,0 +1,74 @@
+"""Opens what rules are measured against: a model with its rows, or only a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...core.effort import Effort
+from ...core.errors import DataError, OptionError, errors_in, listing
+from ...evaluation.labels import NO_LABEL, label_positions
+from ...evaluation.rows import AnsweredRows
+from ...files.categories import CategoryCheck
+from ...files.tables import Data, FileTable, Reading, open_table, read_whole
+from ...logic.features import Category, Feature
+from ...logic.frames import match_columns
+from ...logic.rules import Rules
+from ...models.model import Model
+from ...models.options import ModelOptions
+from ..predict import as_inputs
+from .binding import Binding, ModelSource
+from .boolean_models import boolean_model
+from .boxes import BoxSource, Ranges, boxed_model
+
+
+def model_with_rows(
+    source: ModelSource,
+    options: ModelOptions,
+    tables: Sequence[Data],
+    *,
+    target: str | None,
+    boolean: bool,
+    box: BoxSource | None,
+    like: Rules,
+    reading: Reading,
+    effort: Effort,
+) -> tuple[Model, list[AnsweredRows]]:
+    """Open a model, and run it on each table or else on Boolean inputs or a sample of the box.
+
+    Unnamed inputs may take the names that the rules `like` declare.
+    """
+    if tables:
+        binding = Binding(source, tables[0], options, reading, target=target, boolean=boolean)
+        rows = [binding.rows, *map(binding.read, tables[1:])]
+        return binding.model, [AnsweredRows.of_table(each, binding.model) for each in rows]
+    if boolean:
+        model = boolean_model(source, options, like=like)
+        return model, [AnsweredRows.of_boolean_inputs(model, effort)]
+    if box is None:
+        raise OptionError("give --data, --box, or --boolean if every input is 0 or 1")
+    model = boxed_model(source, Ranges(box, reading), options, like=like)
+    return model, [AnsweredRows.of_box(model, effort.seed)]
+
+
+def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading) -> AnsweredRows:
+    """Read the columns that the rules use, with the labels in `target` as the answers."""
+    table, features = open_table(data, reading, [*rules.feature_by_name]), rules.used_features
+    with errors_in(table.name):
+        columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
+        targets = match_columns([target] if target else [], table.columns, needed_by="the target")
+        kinds: dict[str, type[Feature]] = dict(zip(columns, map(type, features), strict=True))
+        whole = read_whole(table, kinds | dict.fromkeys(targets, Category))
+        categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
+        frame = as_inputs(whole[columns], features, categories)
+        categories.warn()
+        answers = np.zeros(len(frame), np.intp)
+        if targets:
+            labels, classes = whole[targets[0]], rules.target.classes
+            answers = label_positions(labels, classes)
+            if not (answers >= 0).any():
+                found = listing(labels.cat.categories)
+                raise DataError(f"the labels ({found}) are not the classes ({listing(classes)})")
+    kept = np.flatnonzero(answers != NO_LABEL)
+    description = f"{len(kept):,} rows of {Path(table.name).name}"
+    return AnsweredRows(description, frame.iloc[kept], answers[kept])

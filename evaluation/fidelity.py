@@ -1,0 +1,55 @@
+"""Measures extracted rules against the model's answers and the true labels."""
+
+from typing import Any
+
+from ..core.arrays import Indices
+from ..core.errors import listing, warn
+from ..logic.evaluate import classes_at, classify, leaves_reached
+from ..logic.rules import Rules
+from .labels import NO_LABEL, label_positions
+from .measure import jaccard_by_class, rule_figures
+from .rows import AnsweredRows
+
+
+def measure_rules(
+    rules: Rules,
+    whole: AnsweredRows,
+    unseen: AnsweredRows,
+    labelled: AnsweredRows | None,
+    leaves: Indices | None = None,
+) -> dict[str, Any]:
+    """Return the measured fields of an extraction's result.
+
+    Fidelity is measured on `unseen`, each rule's figures on `whole` and the accuracies on
+    `labelled`. `leaves` are those that the rows of `whole` reach, if already known.
+    """
+    leaves = leaves_reached(rules, whole.frame) if leaves is None else leaves
+    on_whole = classes_at(rules, leaves)
+    predicted = on_whole if unseen is whole else classify(rules, unseen.frame)
+    agreeing = int((predicted == unseen.answers).sum())
+    return {
+        "fidelity": agreeing / len(unseen),
+        "fidelity_interval": unseen.interval(agreeing),
+        "fidelity_on": unseen.description,
+        "fidelity_rows": len(unseen),
+        "jaccard": jaccard_by_class(rules.target.classes, predicted, unseen.answers),
+        "per_rule": rule_figures(rules, leaves, on_whole == whole.answers),
+        **_accuracies(rules, labelled),
+    }
+
+
+def _accuracies(rules: Rules, rows: AnsweredRows | None) -> dict[str, float]:
+    if rows is None or rows.labels is None:
+        return {}
+    truth = label_positions(rows.labels, rules.target.classes)
+    if not (truth >= 0).any():
+        warn(
+            f"no accuracy is given, since the labels ({listing(rows.labels.cat.categories)}) are "
+            f"not the model's classes ({listing(rules.target.classes)}); name those with --classes"
+        )
+        return {}
+    labelled = truth != NO_LABEL
+    return {
+        "model_accuracy": float((rows.answers == truth)[labelled].mean()),
+        "rules_accuracy": float((classify(rules, rows.frame) == truth)[labelled].mean()),
+    }

@@ -1,0 +1,91 @@
+"""The inputs that rules are measured on, each with the model's answer."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core import limits
+from ..core.arrays import Indices
+from ..core.effort import Effort
+from ..core.errors import DataError, warn
+from ..core.streams import Stream
+from ..logic.box import Box
+from ..models.model import Model
+from ..models.points import all_points, answers_at, frame_of, random_points, sample_of
+from .measure import wilson_interval
+
+_BOOLEAN_SAMPLE, _BOX_SAMPLE = 100_000, 20_000
+_MOST_BOOLEAN_CELLS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Holds a table's rows as a typed frame of the model's inputs, and any true labels."""
+
+    name: str
+    frame: pd.DataFrame
+    labels: "pd.Series[Any] | None"
+
+
+@dataclass(frozen=True)
+class AnsweredRows:
+    """Holds inputs, the position of the model's class for each, and words that name them.
+
+    If `is_everything` they are all possible inputs, so a share of them has no sampling error.
+    """
+
+    description: str
+    frame: pd.DataFrame
+    answers: Indices
+    labels: "pd.Series[Any] | None" = None
+    is_everything: bool = False
+
+    @classmethod
+    def of_table(cls, rows: Rows, model: Model, description: str | None = None) -> Self:
+        """Run the model on a table's rows."""
+        description = description or f"{len(rows.frame):,} rows of {rows.name}"
+        return cls(description, rows.frame, model.predict(rows.frame), rows.labels)
+
+    @classmethod
+    def of_boolean_inputs(cls, model: Model, effort: Effort) -> Self:
+        """Run the model on every input or, if there are too many, on a sample no search shares."""
+        width = len(model.features)
+        if is_everything := width <= limits.ENUMERATED_INPUTS:
+            points, description = all_points(width), f"all {1 << width:,} inputs"
+        else:
+            count = min(_BOOLEAN_SAMPLE, _MOST_BOOLEAN_CELLS // width)
+            points = random_points(count, width, Stream.BOOLEAN_MEASURING.rng(effort.seed))
+            description = f"{count:,} inputs drawn evenly at random"
+        answers = answers_at(model, points, effort)
+        return cls(description, frame_of(points, model.features), answers, None, is_everything)
+
+    @classmethod
+    def of_box(cls, model: Model, seed: int) -> Self:
+        """Run the model on a uniform sample of its features' ranges."""
+        frame = sample_of(model.features, _BOX_SAMPLE, seed)
+        return cls(f"{_BOX_SAMPLE:,} inputs drawn evenly from the box", frame, model.predict(frame))
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def part(self, rows: Indices, description: str) -> "AnsweredRows":
+        """Return the rows at these positions."""
+        labels = None if self.labels is None else self.labels.iloc[rows]
+        return AnsweredRows(description, self.frame.iloc[rows], self.answers[rows], labels)
+
+    def inside(self, box: Box) -> "AnsweredRows":
+        """Return the rows that lie in the box, and warn of the others."""
+        rows = np.flatnonzero(box.holds(self.frame.to_numpy(np.float64)))
+        if not len(rows):
+            raise DataError("no row lies in the box; leave out --data to sample the box itself")
+        if not (outside := len(self) - len(rows)):
+            return self.part(rows, self.description)
+        warn(f"left out {outside:,} of {len(self):,} rows, which have gaps or lie outside the box")
+        return self.part(rows, f"{self.description} within the box")
+
+    def interval(self, hits: int) -> tuple[float, float]:
+        """Return the 95% interval of the share `hits` out of these rows."""
+        share = hits / len(self)
+        return (share, share) if self.is_everything else wilson_interval(hits, len(self))

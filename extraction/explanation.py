@@ -1,0 +1,87 @@
+"""The exact rule of a ReLU network around one row."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import DataError, listing, warn
+from ..core.figures import counted
+from ..evaluation.rows import Rows
+from ..logic.box import Box
+from ..logic.conditions import conjuncts
+from ..logic.evaluate import classify
+from ..logic.features import Feature, Label, Number, Target
+from ..logic.printer import print_body, print_condition
+from ..logic.rules import Rules
+from ..logic.spelling import spell_label
+from ..models.model import Model
+from ..models.weights import relu_network
+from .local_rules import as_condition, region_around
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """Holds the exact rule of a network around one row.
+
+    Attributes
+    ----------
+    rules : Rules
+        They give `label` in the row's region, and the class "unexplained" elsewhere.
+    tests : list of str
+        The linear tests that bound the region.
+    row, label
+        The row's number, counted from 1, and its class.
+    rows_covered, rows : int
+        How many of the data's rows lie in the region, and how many there are.
+    """
+
+    rules: Rules
+    row: int
+    label: Label
+    rows_covered: int
+    rows: int
+
+    @property
+    def tests(self) -> list[str]:
+        """Return the linear tests that bound the region, as text."""
+        return list(map(print_condition, conjuncts(next(self.rules.as_list()).condition)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
+        counts = {"row": self.row, "rows_covered": self.rows_covered, "rows": self.rows}
+        shape = {"tests": self.tests, "conditions": self.rules.conditions, "text": str(self.rules)}
+        return {**counts, "class": self.label, **shape}
+
+    def __str__(self) -> str:
+        tests = "this test" if len(self.tests) == 1 else f"these {len(self.tests)} tests"
+        summary = (
+            f"Row {self.row:,} gets {spell_label(self.label)}. So does every input in the box that "
+            f"passes {tests}, by the real-valued function of the weights. "
+            f"That holds for {self.rows_covered:,} of the {counted(self.rows, 'row')}."
+        )
+        return "\n".join(
+            [print_body(self.rules), *(f"# {line}" for line in textwrap.wrap(summary, 90))]
+        )
+
+
+def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int) -> Explanation:
+    """Describe the linear region of `row`, counted from 1, within the features' ranges."""
+    network, frame, bounds = relu_network(model, features), rows.frame, Box.of(features)
+    point = frame.iloc[row - 1].to_numpy(np.float64)
+    if (outside := ~((point >= bounds.low) & (point <= bounds.high))).any():
+        cause = f"in row {row}, {listing(frame.columns[outside])} is missing or outside the box"
+        raise DataError(cause, source=rows.name)
+    planes, is_above, position = region_around(network, point)
+    if model.predict(frame.iloc[[row - 1]])[0] != position:
+        warn(f"row {row} is so near a boundary that the model's own rounding gives another class")
+    names, label = list(frame.columns), model.target.classes[position]
+    ranges = map(Number, names, zip(bounds.low.tolist(), bounds.high.tolist(), strict=True))
+    other = "unexplained_" if label == "unexplained" else "unexplained"
+    rule = as_condition(planes, is_above, bounds, names), label
+    listed = Rules.from_list(ranges, Target(model.target.name, (label, other)), [rule], other)
+    rules = replace(listed, only_within_ranges=True)
+    covered = int((classify(rules, frame) == 0).sum())
+    return Explanation(rules=rules, row=row, label=label, rows_covered=covered, rows=len(frame))

@@ -1,0 +1,149 @@
+"""Runs the chosen method of extraction on the right rows, and measures its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..core.choices import DEFAULT_BUDGET, Method
+from ..core.effort import Effort
+from ..core.errors import DataError, warn
+from ..core.figures import counted, percent
+from ..core.streams import Stream
+from ..evaluation.fidelity import measure_rules
+from ..evaluation.holdout import hold_out
+from ..evaluation.rows import AnsweredRows
+from ..logic.box import Box
+from ..logic.conditions import Concepts
+from ..logic.features import Feature
+from ..logic.rules import Rules
+from ..models.model import Model
+from ..models.points import answers_at, random_points
+from .boolean.exact import attempt_proof, extract_dnf, extract_id3
+from .fewest import fewest_conditions
+from .result import MeasuredRules
+from .sample import Sample, default_rule, sample_size, to_matrix
+
+UNSEEN = "that the search did not see"
+_MOST_TO_REACH_A_FIDELITY = 127
+_TIME_FOR_THE_PROOF = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extractor:
+    """Holds a model and the options of one extraction.
+
+    `features` are the model's, with the ranges of any box. `has_table` says that the rows are the
+    user's, and not a sample of a box.
+    """
+
+    model: Model
+    features: Sequence[Feature]
+    method: Method
+    max_conditions: int | None
+    linear: bool
+    min_fidelity: float | None
+    concepts: Concepts
+    max_regions: int
+    boolean: bool
+    has_table: bool
+    effort: Effort
+
+    def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+        """Extract rules from the rows `whole`, or from Boolean inputs if there are none."""
+        match self.method:
+            case "id3":
+                return extract_id3(self.model, test or whole, self.effort)
+            case "dnf":
+                return extract_dnf(self.model, test or whole, self.effort)
+            case "exact":
+                return self._exact_tree(whole, test)
+        searched, whole, unseen = self._split(whole, test)
+        with self.effort.reserving(_TIME_FOR_THE_PROOF if self.boolean else 0):
+            rules, notes = self._search(searched, whole)
+        is_provable = self.boolean and self.method != "cnet"
+        return MeasuredRules(
+            rules=rules,
+            method=self.method,
+            **measure_rules(rules, whole, unseen, unseen),
+            stop_reason=self.effort.stop_reason,
+            verdict=attempt_proof(rules, self.model, self.effort) if is_provable else None,
+            notes=notes,
+        )
+
+    def _exact_tree(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+        from .exact_tree import extract_exact
+
+        if test:
+            rows = test.inside(Box.of(self.features))
+        elif whole:
+            rows = replace(whole, description=f"{len(whole):,} rows of {whole.description}")
+        else:
+            rows = AnsweredRows.of_boolean_inputs(self.model, self.effort)
+        return extract_exact(
+            self.model,
+            self.features,
+            rows,
+            self.max_regions,
+            self.effort,
+            lists_leaves=self.has_table,
+        )
+
+    def _split(
+        self, whole: AnsweredRows | None, unseen: AnsweredRows | None
+    ) -> tuple[Sample, AnsweredRows, AnsweredRows]:
+        """Return the rows to search on, all rows, and the rows to measure on."""
+        model, effort = self.model, self.effort
+        if whole is None:
+            unseen = whole = AnsweredRows.of_boolean_inputs(model, effort)
+            if not whole.is_everything:
+                rng = Stream.BOOLEAN_SEARCH.rng(effort.seed)
+                points = random_points(sample_size(model), len(model.features), rng)
+                sample = Sample(points.astype(float), answers_at(model, points, effort))
+                return sample, whole, unseen
+        searched, held_out = hold_out(len(whole), effort.seed, spare=unseen is None)
+        if not len(searched):
+            cause = "one row is too few to both find and measure rules"
+            raise DataError(cause, source=whole.description)
+        if unseen is None:
+            unseen = whole.part(held_out, f"{len(held_out):,} rows of {whole.description} {UNSEEN}")
+        searched = searched[: sample_size(model)]
+        matrix = to_matrix(whole.frame.iloc[searched], model.features)
+        return Sample(matrix, whole.answers[searched]), whole, unseen
+
+    def _search(self, real: Sample, whole: AnsweredRows) -> tuple[Rules, tuple[str, ...]]:
+        """Fit rules to the real rows, and return them with any notes on them."""
+        if self.method == "cnet":
+            from .exact_tree import cnet_rules
+
+            return cnet_rules(self.model, self.features, real, self.max_regions, self.effort), ()
+        if (whole.answers == whole.answers[0]).all():
+            label = self.model.target.classes[whole.answers[0]]
+            warn(f"the model gives {label!r} for every row, so the rules are one default rule")
+            return default_rule(self.model, real), ()
+        if self.min_fidelity is not None:
+            return self._fewest(real, self.min_fidelity)
+        budget = DEFAULT_BUDGET if self.max_conditions is None else self.max_conditions
+        return self._within(real, budget, self.effort), ()
+
+    def _fewest(self, real: Sample, fidelity: float) -> tuple[Rules, tuple[str, ...]]:
+        """Search for the fewest conditions that reach a fidelity."""
+        most = _MOST_TO_REACH_A_FIDELITY if self.max_conditions is None else self.max_conditions
+        found = fewest_conditions(self._within, real, fidelity, most, self.effort)
+        figure = f"{percent(found.fidelity)} on {counted(found.rows, 'row')} set aside to choose on"
+        if found.reaches(fidelity):
+            note = f"These are the fewest conditions found to reach --min-fidelity: {figure}."
+        else:
+            warn(f"no rules of up to {most} conditions were shown to reach --min-fidelity")
+            note = f"These come nearest to --min-fidelity, with {figure}."
+        return found.rules, (note,)
+
+    def _within(self, real: Sample, budget: int, effort: Effort) -> Rules:
+        """Fit a list or a tree of at most `budget` conditions."""
+        if self.method == "trepan":
+            from .trepan import extract_trepan
+
+            return extract_trepan(self.model, real, self.concepts, budget=budget, effort=effort)
+        from .rule_list import extract_list
+
+        return extract_list(
+            self.model, real, self.concepts, budget=budget, linear=self.linear, effort=effort
+        )

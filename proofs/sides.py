@@ -1,0 +1,70 @@
+"""Builds the claim that two sides agree, where each side is rules or a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ..core.errors import RulesError
+from ..logic.claims import Claim, Side, claim_about
+from ..logic.features import Boolean, Category, Feature, Number
+from ..logic.rules import Rules
+
+if TYPE_CHECKING:
+    from ..models.model import Model
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Holds one side of a claim. `care` is where a PLA does not leave its output open."""
+
+    name: str
+    value: "Rules | Model"
+    care: Rules | None = None
+
+
+def claim_between(first: Subject, second: Subject, *, implies: bool, in_box: bool) -> Claim:
+    """Return the claim that both agree. In a box, rules lose the ranges that they declare."""
+    sides, notes = [], []
+    for subject in (first, second):
+        if not isinstance(rules := subject.value, Rules):
+            sides.append(Side.of_model(subject.name, rules.features, rules.target))
+            continue
+        side = Side.of(subject.name, rules)
+        if in_box and rules.only_within_ranges:
+            notes.append(f"Only inputs within the ranges of {side.name} count.")
+        elif in_box:
+            side = replace(side, features=tuple(map(_without_range, side.features)))
+        sides.append(side)
+    claim = claim_about(sides[0], sides[1], implies=implies)
+    if in_box:
+        return replace(claim, text=f"{claim.text} in the box", notes=(*claim.notes, *notes))
+    return claim
+
+
+def within(claim: Claim, ranges: Mapping[str, tuple[float, float] | None]) -> Claim:
+    """Narrow the numbers that `ranges` names, and let none of them be missing."""
+
+    def narrowed(feature: Feature) -> Feature:
+        if not isinstance(feature, Number) or not (ends := ranges.get(feature.name)):
+            return feature
+        low, high = feature.range or ends
+        return Number(feature.name, (max(low, ends[0]), min(high, ends[1])))
+
+    return replace(claim, features=tuple(map(narrowed, claim.features)))
+
+
+def without_gaps(claim: Claim) -> Claim:
+    """Return the claim over inputs in which no value is missing."""
+    return replace(claim, features=tuple(replace(f, or_missing=False) for f in claim.features))
+
+
+def as_boolean(rules: Rules) -> Rules:
+    """Return the same rules with every feature declared true or false."""
+    for feature in rules.features:
+        if isinstance(feature, Category):
+            raise RulesError(f"{feature.name!r} is a category, which does not fit --boolean")
+    return replace(rules, features=tuple(Boolean(feature.name) for feature in rules.features))
+
+
+def _without_range(feature: Feature) -> Feature:
+    return Number(feature.name) if isinstance(feature, Number) else feature
