@@ -1,55 +1,111 @@
-"""The commands, snippets and rules in the manual run as they stand."""
+"""The manual's examples run as they are typed, and print what their pages show.
+
+`support/manual.py` says how an example is written, and refreshes the output in a page.
+"""
 
 import re
+import runpy
 import shlex
-import shutil
 from pathlib import Path
 
+import manual
 import pytest
+from manual import PAGES, ROOT
 
 import rulescope as rs
 from rulescope.core import limits
 
-ROOT = Path(__file__).parent.parent
-PAGES = [*sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("*.md")]
-BLOCKS = re.compile(r"^```(sh|python|rules)\n(.*?)^```", re.M | re.S)
+
+def pages_with(find):
+    pages = [page for page in PAGES if any(find(page.read_text("utf-8")))]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCKS.search(p.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_a_page_runs(page, cli, loans, short_search):
-    content = page.read_text("utf-8")
-    shutil.copy(loans.data, "loans.csv")
-    shutil.copy(loans.model, "loans.onnx")
-    rs.train_formula("f1 & f2 | f3 & ~f4", output="formula.onnx")
-    for name, text in re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', content, re.M | re.S):
-        Path(name).write_text(text, "utf-8")
-    for language, text in BLOCKS.findall(content):
-        if language == "python":
-            exec(text, {})
-        elif language == "rules":
-            assert rs.parse_rules(text).conditions
+def first_lines(text, count):
+    return "".join(text.splitlines(keepends=True)[: int(count)])
+
+
+def run_command(words, cli):
+    """Return a command's exit code and output. Staying in this process saves the start-up."""
+    match words:
+        case [*command, "|", "head", "-n", count]:
+            code, output = run_command(command, cli)
+            return code, first_lines(output, count)
+        case [*command, "|", "tail", "-n", count]:
+            code, output = run_command(command, cli)
+            return code, "".join(output.splitlines(keepends=True)[-int(count) :])
+        case ["head", "-n", count, name]:
+            return 0, first_lines(Path(name).read_text("utf-8"), count)
+        case ["cat", name]:
+            return 0, Path(name).read_text("utf-8")
+        case ["rulescope", *arguments]:
+            done = cli(*arguments)
+            return done.code, manual.as_shown(done.out, done.err)
+    pytest.fail(f"this test cannot run {shlex.join(words)}")
+
+
+def wording(output):
+    """Return the set of lines, with every number and every run of spaces made alike."""
+    lines = re.sub(r"\d[\d.,]*", "0", output).splitlines()
+    return {" ".join(line.split()) for line in lines if line.strip()}
+
+
+@pages_with(manual.examples)
+def test_a_page_runs_from_a_fresh_clone(page, cli, capfd, short_search):
+    manual.copy_sample_files(Path.cwd())
+    examples = list(manual.examples(page.read_text("utf-8")))
+    code = 0
+    for example, following in zip(examples, [*examples[1:], None], strict=True):
+        if example.language == "python":
+            exec(example.source, {})
+            code, output = 0, capfd.readouterr().out
+        elif example.source == manual.SHOW_EXIT_CODE:
+            code, output = 0, f"{code}\n"
         else:
-            for program, *arguments in map(shlex.split, text.splitlines()):
-                done = cli(*arguments)
-                assert (program, done.code) == ("rulescope", 0), (arguments, done.err)
+            code, output = run_command(shlex.split(example.source), cli)
+        if following is None or following.source != manual.SHOW_EXIT_CODE:
+            assert code == 0, (example.source, output)
+        if example.varies and example.output and example.source != manual.SHOW_EXIT_CODE:
+            assert wording(output) & wording(example.output), (example.source, output)
+        else:
+            assert output == example.output, example.source
 
 
-def test_the_readmes_first_command_runs(cli, shared, short_search):
-    (line,) = re.findall(r"^\$ rulescope (.*)", (ROOT / "README.md").read_text("utf-8"), re.M)
-    done = cli(*(word.replace("../shared/data", str(shared)) for word in line.split()))
-    assert "Measured on 2,100 rows of train.csv" in done.out
+@pages_with(lambda text: manual.blocks(text, "rules"))
+def test_the_rules_on_a_page_parse(page):
+    for text in manual.blocks(page.read_text("utf-8"), "rules"):
+        assert rs.parse_rules(text).conditions
+
+
+def test_only_the_cluster_command_is_left_to_another_test():
+    for page in PAGES:
+        for block in manual.blocks(page.read_text("utf-8"), "sh"):
+            for command in re.findall(r"^rulescope .*", block, re.M):
+                assert "--scheduler" in command, page.name
+
+
+def test_the_loan_table_is_what_its_script_prints(capsys):
+    runpy.run_path(str(ROOT / "examples" / "make_loans.py"))
+    assert capsys.readouterr().out == (ROOT / "examples" / "loans.csv").read_text("utf-8")
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
         for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            if name.startswith("https://"):
+                continue
             target = page.parent / name if name else page
             assert target.exists(), (page.name, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+                anchors = [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+                assert anchor in anchors, (page.name, name, anchor)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for page in (ROOT / "docs").glob("*.md"):
+        assert f"](docs/{page.name})" in readme
 
 
 def test_every_limit_is_stated():
