@@ -82,7 +82,8 @@ def refresh(page):
                 done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
                 output, code = as_shown(done.stdout, done.stderr), done.returncode
                 if code:
-                    print(f"{page.name}: exit code {code} from {example.source}\n{done.stderr}")
+                    sys.stderr.write(f"{page.name}: exit code {code}: {example.source}\n")
+                    sys.stderr.write(done.stderr)
             start, end = example.output_span
             pieces += [text[position:start], output]
             position = end
