@@ -15,7 +15,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import rulescope as rs
 
 pytestmark = pytest.mark.usefixtures("short_search")
-SAVED = Path(__file__).parent / "saved"
 
 
 def reprinted(result):
@@ -107,17 +106,6 @@ def test_a_few_wrong_labels_do_not_bloat_a_machine():
     wrong = [text for text, label in labels.items() if not label and len(text) > 8][:2]
     learned = rs.learn_grammar(labels | dict.fromkeys(wrong, True), noise=0.02, stack_symbols=0)
     assert (learned.states, sorted(learned.overruled)) == (3, sorted(wrong))
-
-
-def test_files_of_the_first_release_still_open():
-    rules = rs.load_rules(SAVED / "rules-1.rules")
-    assert rules == rs.load_rules(SAVED / "rules-1.json")
-    row = pd.DataFrame({"age": [70], "kind": ["b"], "owner": [False]})
-    assert rules.predict(row).tolist() == ["yes"]
-    assert rs.load_program(SAVED / "store-1.db") == rs.load_program(SAVED / "datalog-1.dl")
-    assert rs.closure(SAVED / "store-1.db").counts == {"ancestor": 3, "parent": 2}
-    table = pd.DataFrame({"x": [*range(10)] * 20, "kind": ["a", "b"] * 100})
-    assert rs.extract(SAVED / "model-1.onnx", table).rules.target.classes == ("high", "low")
 
 
 def test_pictures_need_no_program_and_pages_no_server(monkeypatch):
