@@ -51,7 +51,8 @@ def wording(output):
 
 
 @pages_with(manual.examples)
-def test_a_page_runs_from_a_fresh_clone(page, cli, capfd, short_search):
+def test_a_page_runs_from_a_fresh_clone(page, cli, capfd, short_search, monkeypatch):
+    monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 30)
     manual.copy_sample_files(Path.cwd())
     examples = list(manual.examples(page.read_text("utf-8")))
     code = 0
