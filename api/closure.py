@@ -17,6 +17,7 @@ def closure(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    header: bool | None = None,
 ) -> Closure:
     """Derive every fact that follows from Datalog rules and facts.
 
@@ -38,6 +39,8 @@ def closure(
         Called with the share of the work that is done and a few words on its state.
     encoding, decimal : str, optional
         The files' encoding and decimal mark, where they cannot be recognised.
+    header : bool, optional
+        Whether tables of facts or triples have a header. By default their content decides.
 
     Returns
     -------
@@ -68,7 +71,7 @@ def closure(
       parent(bob, cleo)  % stored
     """
     effort = Effort(time_limit=time_limit, progress=progress)
-    program = load_program(*sources, encoding=encoding, decimal=decimal)
+    program = load_program(*sources, encoding=encoding, decimal=decimal, header=header)
     return compute_closure(
         program,
         effort,

@@ -49,6 +49,7 @@ def report(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    header: bool | None = None,
 ) -> str:
     """Write one HTML page, which needs no server or network, on rules and how far they hold.
 
@@ -89,6 +90,8 @@ def report(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    header : bool, optional
+        Whether tables of facts or triples have a header. By default their content decides.
 
     Returns
     -------
@@ -110,12 +113,13 @@ def report(
     True
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
-    reading, facts = Reading(encoding, decimal), as_sources(facts)
+    reading, facts = Reading(encoding, decimal, header), as_sources(facts)
     if output is not None:
         require_writable(output, inputs=[rules, model, data, truth, box, queries, *facts])
     of_rules: dict[str, Any] = {"target": target, "boolean": boolean, "inputs": inputs, "box": box}
     of_rules |= {"classes": classes, "argmin": argmin}
     of_datalog = {"facts": facts, "queries": queries, "fixpoint": fixpoint, "why": why}
+    of_datalog["header" if header else "no-header"] = header is not None
     rules = getattr(rules, "program", rules)
     if is_machine(getattr(rules, "machine", rules)) or _is_grammar(rules):
         _refuse("a machine", {"model": model, "data": data, **of_rules, **of_datalog})

@@ -54,6 +54,7 @@ class Store:
         fidelity: float | None = None,
         encoding: str | None = None,
         decimal: DecimalMark | None = None,
+        header: bool | None = None,
     ) -> Change:
         """Add the rules and facts that are not there yet, creating the store if need be.
 
@@ -67,6 +68,8 @@ class Store:
             The rules' fidelity to that model, from 0 to 1.
         encoding, decimal : str, optional
             The files' encoding and decimal mark, where they cannot be recognised.
+        header : bool, optional
+            Whether tables of facts or triples have a header. By default their content decides.
 
         Returns
         -------
@@ -92,7 +95,7 @@ class Store:
         """
         require_writable(self.path)
         given: dict[str, Any] = Origin(model, method, fidelity).checked().known()
-        program = self._load(sources, Reading(encoding, decimal))
+        program = self._load(sources, Reading(encoding, decimal, header))
         clauses = tuple(replace(c, origin=replace(c.origin, **given)) for c in program.clauses)
         strata(clauses)  # refuses bad rules before a file is created for them
         with open_store(self.path, "create") as store:
@@ -103,6 +106,7 @@ class Store:
         *sources: ProgramSource,
         encoding: str | None = None,
         decimal: DecimalMark | None = None,
+        header: bool | None = None,
     ) -> Change:
         """Remove rules and facts, whatever their confidence, origin and variables' names.
 
@@ -112,6 +116,8 @@ class Store:
             Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
         encoding, decimal : str, optional
             The files' encoding and decimal mark, where they cannot be recognised.
+        header : bool, optional
+            Whether tables of facts or triples have a header. By default their content decides.
 
         Returns
         -------
@@ -133,7 +139,7 @@ class Store:
         >>> print(store.remove("q(A) :- p(A)."))
         removed 1 rule and 0 facts
         """
-        program = self._load(sources, Reading(encoding, decimal))
+        program = self._load(sources, Reading(encoding, decimal, header))
         with open_store(self.path, "write") as store:
             return store.remove(program)
 

@@ -6,9 +6,10 @@ from ..core import limits
 from ..core.choices import ANSWER_CUTOFF, DecimalMark
 from ..core.effort import Effort, Progress
 from ..files.reading import Reading
+from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
 from ..store.triad_result import Triad
-from .inputs.programs import ProgramSource, as_sources, load_beside, load_program
+from .inputs.programs import ProgramSource, as_sources, load_beside
 from .inputs.triad_inputs import AnswerSource, QuerySource, load_model_answers, load_queries
 
 
@@ -27,6 +28,7 @@ def triad(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    header: bool | None = None,
 ) -> Triad:
     """Measure Datalog rules against a model and a true theory, at several confidence cutoffs.
 
@@ -61,6 +63,8 @@ def triad(
         Called with the share of the work that is done and a few words on its state.
     encoding, decimal : str, optional
         The files' encoding and decimal mark, where they cannot be recognised.
+    header : bool, optional
+        Whether tables of facts or triples have a header. By default their content decides.
 
     Returns
     -------
@@ -91,8 +95,8 @@ def triad(
     0.9 1.0 1.0 1.0
     """
     effort = Effort(time_limit=time_limit, progress=progress)
-    reading = Reading(encoding, decimal)
-    program, theory = (load_program(source, encoding=encoding) for source in (rules, truth))
+    reading = Reading(encoding, decimal, header)
+    program, theory = (load_beside(Program, [source], reading) for source in (rules, truth))
     given = load_beside(lambda: program + theory, as_sources(facts), reading)
     arities = measured_predicates(program, theory)
     return sweep_cutoffs(

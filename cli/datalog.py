@@ -36,6 +36,7 @@ def closure(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Work out all that follows from rules and facts."""
@@ -52,6 +53,7 @@ def closure(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            header=header,
         )
     show(result, as_json=as_json)
 
@@ -67,13 +69,20 @@ def add(
     fidelity: Annotated[float | None, Option(metavar="X", help="Their fidelity to it.")] = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Add rules and facts, creating the store if need be."""
     from ..api.store import Store
 
     change = Store(database).add(
-        *sources, model=model, method=method, fidelity=fidelity, encoding=encoding, decimal=decimal
+        *sources,
+        model=model,
+        method=method,
+        fidelity=fidelity,
+        encoding=encoding,
+        decimal=decimal,
+        header=header,
     )
     show(change, as_json=as_json)
 
@@ -84,12 +93,14 @@ def remove(
     sources: Sources,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Remove rules and facts, given as files or as text."""
     from ..api.store import Store
 
-    show(Store(database).remove(*sources, encoding=encoding, decimal=decimal), as_json=as_json)
+    change = Store(database).remove(*sources, encoding=encoding, decimal=decimal, header=header)
+    show(change, as_json=as_json)
 
 
 @store.command("list")
@@ -165,6 +176,7 @@ def triad(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Judge Datalog rules against a model and a true theory."""
@@ -185,5 +197,6 @@ def triad(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            header=header,
         )
     show(result, as_json=as_json)

@@ -44,6 +44,7 @@ def learn(
     scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Learn a link predictor, and save it with its graph."""
@@ -64,6 +65,7 @@ def learn(
             time_limit=time_limit,
             progress=progress,
             encoding=encoding,
+            header=header,
         )
     show(result, as_json=as_json)
 
@@ -123,12 +125,14 @@ def rank(
         list[Path] | None, Option(metavar="FILE", help="Other true triples. May be repeated.")
     ] = None,
     encoding: options.Encoding = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure filtered MRR and hits."""
     from ..api.graphs.model import GraphModel
 
-    show(GraphModel.load(model).rank(test, known=known, encoding=encoding), as_json=as_json)
+    ranking = GraphModel.load(model).rank(test, known=known, encoding=encoding, header=header)
+    show(ranking, as_json=as_json)
 
 
 @graph.command()

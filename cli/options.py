@@ -54,6 +54,14 @@ Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="The files' encoding, if not UTF-8, UTF-16 or Windows-1252."),
 ]
+Header = Annotated[
+    bool | None,
+    Option(
+        "--header/--no-header",
+        help="Whether tables of facts or triples have a header.  [default: by their content]",
+        show_default=False,
+    ),
+]
 Decimal = Annotated[
     DecimalMark | None, Option(metavar="MARK", help="The table's decimal mark: . or ,")
 ]

@@ -42,6 +42,7 @@ def report(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Write one HTML page that shows rules and how far they hold."""
@@ -71,6 +72,7 @@ def report(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            header=header,
         )
     if as_json:
         show_json({"output": str(output)})

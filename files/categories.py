@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import listing, warn
+from ..logic.dates import spell_date
 from ..logic.words import MISSING_WORDS
 
 
@@ -26,6 +27,7 @@ class CategoryCheck:
         self, column: "pd.Series[Any]", known: Collection[str], *, may_be_missing: bool
     ) -> "pd.Series[Any]":
         known = set(known)
+        dates = {spell_date(value): value for value in sorted(known)}
         alike = defaultdict(list)
         for value in known if self._forgiving else ():
             alike[_plain(value).casefold()].append(value)
@@ -33,7 +35,9 @@ class CategoryCheck:
         spellings: list[str | None] = []
         for value in column.cat.categories:
             spelling: str | None = value
-            if value not in known and counts[value]:
+            if value not in known and value in dates:
+                spelling = dates[value]
+            elif value not in known and counts[value]:
                 if len(matches := alike[_plain(value).casefold()]) == 1:
                     spelling = matches[0]
                     if _plain(matches[0]) != _plain(value):

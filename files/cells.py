@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.arrays import Mask
 from ..core.choices import DecimalMark
+from ..logic.frames import EXACT_BELOW, TOO_MANY_DIGITS, whole_number
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 
 Numbers = npt.NDArray[np.float64]
@@ -25,6 +28,17 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _WRITTEN_WITH = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+class Cells(NamedTuple):
+    """Holds one column of a batch: numbers, Booleans or text.
+
+    A workbook's column is text, in which `is_number` marks the cells that are stored as numbers.
+    Those are spelled with a point, whatever the decimal mark of the others.
+    """
+
+    values: pa.Array
+    is_number: Mask | None = None
 
 
 class UnreadableCell(Exception):
@@ -47,8 +61,56 @@ class NumberReader:
         # A point needs no evidence, except in the files of those who write decimal commas.
         self._is_point_ambiguous = self._mark is None and separator == ";"
 
-    def numbers(self, cells: pa.Array) -> Numbers:
-        """Return a column as floats with NaN for missing, or raise UnreadableCell."""
+    def floats(self, cells: Cells) -> Numbers:
+        """Return a column as floats with NaN for missing.
+
+        Raises UnreadableCell for a cell that is no number, or a whole number that no float holds.
+        """
+        numbers = self._nearest_floats(cells)
+        for row, whole in self._large_whole_numbers(cells, numbers):
+            if whole != float(numbers[row]):
+                raise UnreadableCell(row, str(cells.values[row].as_py()), TOO_MANY_DIGITS)
+        return numbers
+
+    def exact(self, cells: Cells) -> npt.NDArray[Any]:
+        """Return a column as floats, but with Python integers for whole numbers beyond 2^53."""
+        numbers = self._nearest_floats(cells)
+        if not (large := dict(self._large_whole_numbers(cells, numbers))):
+            return numbers
+        mixed = numbers.astype(object)
+        for row, whole in large.items():
+            if np.isinf(numbers[row]):
+                raise UnreadableCell(row, str(cells.values[row].as_py()), "which is too large")
+            mixed[row] = whole
+        return mixed
+
+    def _nearest_floats(self, cells: Cells) -> Numbers:
+        if cells.is_number is None:
+            return self._numbers(cells.values)
+        numbers = self._numbers(pc.if_else(cells.is_number, "", cells.values))
+        numbers[cells.is_number] = _to_numpy(
+            cells.values.filter(cells.is_number).cast(pa.float64())
+        )
+        return numbers
+
+    def _large_whole_numbers(self, cells: Cells, numbers: Numbers) -> Iterator[tuple[int, int]]:
+        """Yield the row and the exact value of each whole number from 2^53 up."""
+        if pa.types.is_floating(cells.values.type):
+            return
+        rows = np.flatnonzero(np.abs(numbers) >= EXACT_BELOW)
+        texts = cells.values.take(rows).cast(pa.string()).to_pylist()
+        for row, text in zip(rows.tolist(), texts, strict=True):
+            is_number = not is_text(cells.values) or (
+                cells.is_number is not None and cells.is_number[row]
+            )
+            digits = text if is_number else _ungrouped(as_word(text.strip()), self._mark or ".")
+            if (whole := whole_number(digits)) is not None:
+                yield row, whole
+
+    def _numbers(self, cells: pa.Array) -> Numbers:
+        """Return the nearest floats of a column that is all text or all numbers."""
+        if pa.types.is_decimal(cells.type):  # Arrow's own cast misses the nearest float
+            return _to_numpy(cells.cast(pa.string()).cast(pa.float64()))
         if not is_text(cells):
             if pa.types.is_float32(cells.type):  # 0.1 is meant, and not 0.10000000149
                 cells = cells.cast(pa.string())
@@ -78,7 +140,7 @@ class NumberReader:
         ):
             return "which can be read two ways; give --decimal . or --decimal ,"
         if _WRITTEN_WITH[mark].fullmatch(word):
-            return float(re.sub(rf"[^\de+\-{mark}]", "", word).replace(mark, "."))
+            return float(_ungrouped(word, mark))
         if word in MISSING_WORDS:
             return np.nan
         if word in TRUE_WORDS or word in FALSE_WORDS:
@@ -103,6 +165,11 @@ def looks_numeric(text: str) -> bool:
 
 def is_text(cells: pa.Array) -> bool:
     return bool(pa.types.is_string(cells.type))
+
+
+def _ungrouped(word: str, mark: str) -> str:
+    """Return a number without the marks between its thousands, and with a decimal point."""
+    return re.sub(rf"[^\de+\-{mark}]", "", word).replace(mark, ".")
 
 
 def _evident_mark(cells: Iterable[str]) -> DecimalMark | None:

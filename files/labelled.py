@@ -10,11 +10,12 @@ from ..core.errors import DataError
 from ..logic.frames import loose_name
 from ..logic.words import FALSE_WORDS, TRUE_WORDS
 from .csv_output import without_guard
+from .layout import is_gap
 
 Rows = list[tuple[int, list[str]]]
 """The cells of each row, after the number of its line."""
 
-_LABELS = {
+LABELS = {
     **dict.fromkeys([*TRUE_WORDS, "1", "1.0", "1,0", "+1", "+", "pos", "positive"], True),
     **dict.fromkeys([*FALSE_WORDS, "0", "0.0", "0,0", "-1", "-", "neg", "negative"], False),
     **dict.fromkeys(["accept", "accepted"], True),
@@ -38,7 +39,7 @@ class Labelled(NamedTuple):
 
 def as_label(value: object, line: int | None = None) -> bool:
     """Return whether a label means accepted, or raise DataError if it is no known label."""
-    if (label := _LABELS.get(str(value).strip().casefold())) is None:
+    if (label := LABELS.get(str(value).strip().casefold())) is None:
         cause = f"{str(value)[:40]!r} is not a label such as 1 or 0, yes or no, accept or reject"
         raise DataError(cause, line=line)
     return label
@@ -62,8 +63,13 @@ def from_rows(rows: Rows) -> list[Labelled]:
     start = next((at for at, (_, row) in enumerate(rows) if _has_label(row)), None)
     if start is None:
         raise DataError("no row holds a string and a label such as 1 or 0")
-    header, rows = rows[start - 1][1] if start else [], rows[start:]
+    above, rows = rows[:start], rows[start:]
+    header = above[-1][1] if above else []
     string, label = _find_columns([loose_name(name) for name in header], [row for _, row in rows])
+    has_names = _is_header(header) or (bool(header) and not any(is_gap(c.strip()) for c in header))
+    for line, row in above:
+        if _lacks_label(row, len(rows[0][1]), string, label) and not has_names:
+            raise DataError("this row has no label; if it is a title, add a header", line=line)
     for line, row in rows:
         if len(row) != len(rows[0][1]):
             cause = f"the first row has {len(rows[0][1])} cells, but this one has {len(row)}"
@@ -91,15 +97,24 @@ def _rows(text: str, separator: str) -> Rows:
 
 def _has_label(row: list[str]) -> bool:
     """Tell whether a row looks like data: it is no header, and has a label beside another cell."""
-    is_header = any(loose_name(cell) in (*_LABEL_NAMES, *_STRING_NAMES) for cell in row)
-    return len(row) > 1 and not is_header and any(c.strip().casefold() in _LABELS for c in row)
+    return len(row) > 1 and not _is_header(row) and any(c.strip().casefold() in LABELS for c in row)
+
+
+def _is_header(row: list[str]) -> bool:
+    return any(loose_name(cell) in (*_LABEL_NAMES, *_STRING_NAMES) for cell in row)
+
+
+def _lacks_label(row: list[str], width: int, string: int, label: int) -> bool:
+    """Tell whether a row is as wide as the data and has a string, but a gap for its label."""
+    is_as_wide = len(row) == width > max(string, label)
+    return is_as_wide and bool(row[string].strip()) and is_gap(row[label].strip())
 
 
 def _find_columns(names: list[str], rows: list[list[str]]) -> tuple[int, int]:
     """Return the positions of the string and of the label, by the header or else by content."""
 
     def labels_in(column: int) -> int:
-        return sum(row[column].strip().casefold() in _LABELS for row in rows if column < len(row))
+        return sum(row[column].strip().casefold() in LABELS for row in rows if column < len(row))
 
     columns = [
         at for at in range(len(rows[0])) if any(row[at:] and row[at].strip() for row in rows)

@@ -11,20 +11,24 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.choices import DecimalMark
 from ..core.errors import DataError, errors_in
 from ..logic.features import Boolean, Category, Feature, Number
-from ..logic.frames import as_frame, kind_of, typed_column
+from ..logic.frames import as_frame, kind_of, spell_value, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-from .cells import NumberReader, UnreadableCell, as_word, is_text, looks_numeric
+from .cells import Cells, NumberReader, UnreadableCell, as_word, is_text, looks_numeric
+from .layout import HEAD_ROWS, Layout, find_layout
 from .paths import FilePath
 from .reading import Reading as Reading
-from .sources import open_source
+from .sources import Source, open_source
 
 Data = FilePath | pd.DataFrame | npt.NDArray[Any]
 Kinds = Mapping[str, type[Feature]]
 
 _NUMBERS_PER_STRAY = 20
 _CODE = re.compile(r"0\d+|\d{17,}")  # 007, or more digits than a float keeps
+_PADDED_CODE = re.compile(r"0\d+")
+_SPREADSHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!)")
 
 
 class Table(Protocol):
@@ -46,8 +50,8 @@ class Table(Protocol):
 def open_table(data: Data, reading: Reading, names: Sequence[str] = ()) -> Table:
     """Open a file, a frame or an array. `names` are for the columns of an array."""
     if isinstance(data, str | os.PathLike):
-        return FileTable(data, reading)
-    return MemoryTable(as_frame(data, names))
+        return FileTable(open_source(data, reading.encoding), reading.decimal)
+    return MemoryTable(as_frame(data, names), reading.decimal)
 
 
 def read_whole(table: Table, kinds: Kinds) -> pd.DataFrame:
@@ -78,40 +82,68 @@ def _join_categories(pieces: list[Any]) -> Any:
 
 
 class MemoryTable:
-    """Implements `Table` for a frame, whose values are taken as they are."""
+    """Implements `Table` for a frame. Columns keep their types, but decimal text is a number."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, decimal: DecimalMark | None = None) -> None:
         self.name = "the data"
         self.frame = frame
         self.columns = list(self.frame.columns)
+        self._decimal = decimal
 
     def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
         kind = kind_of(self.frame[column])
-        return Number if kind is Category and not takes_text else kind
+        if kind is Category and (not takes_text or _holds_decimals(self.frame[column])):
+            return Number
+        return kind
 
     def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
         with errors_in(self.name):
-            columns = {name: typed_column(self.frame[name], kind) for name, kind in kinds.items()}
+            columns = {name: self._typed(self.frame[name], kind) for name, kind in kinds.items()}
         yield pd.DataFrame(columns, pd.RangeIndex(len(self.frame)), copy=False)
+
+    def _typed(self, column: "pd.Series[Any]", kind: type[Feature]) -> Any:
+        """Return a column as categories or floats. Numbers in text are read as in a file."""
+        if kind is not Number or pd.api.types.infer_dtype(column, skipna=True) != "string":
+            return typed_column(column, kind)
+        texts = column.to_numpy(object, na_value="")
+        try:
+            reader = NumberReader(self._decimal, texts[:HEAD_ROWS], None)
+            return reader.floats(Cells(pa.array(texts, pa.string())))
+        except UnicodeError:  # no number holds such text, and `typed_column` will name the cell
+            return typed_column(column, kind)
+        except UnreadableCell as error:
+            place = f"{column.name!r} holds {error.value[:60]!r} in row {error.row + 1}"
+            raise DataError(f"{place}, {error.cause}") from None
 
 
 class FileTable:
-    """Implements `Table` for delimited text, a workbook or Parquet, read a batch at a time."""
+    """Implements `Table` for delimited text, a workbook or Parquet, read a batch at a time.
 
-    def __init__(self, path: FilePath, reading: Reading) -> None:
-        self.name = os.fspath(path)
-        self._source = open_source(path, reading.encoding)
-        self.columns = list(self._source.columns)
-        cells = (cell for row in self._source.head for cell in row)
-        self._numbers = NumberReader(reading.decimal, cells, self._source.separator)
+    Without a `layout`, the file must have a header. With `exact`, a column of numbers holds whole
+    numbers beyond 2^53 as Python integers, instead of refusing those that a float would round.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        decimal: DecimalMark | None,
+        layout: Layout | None = None,
+        *,
+        exact: bool = False,
+    ) -> None:
+        self.name, self._source, self._exact = source.name, source, exact
+        with errors_in(self.name):
+            self._layout = layout or source.own_layout or find_layout(source.first_rows)
+            self._numbers = NumberReader(decimal, source.text_cells(self._layout), source.separator)
+        self.columns = list(self._layout.columns)
         self._first: pa.RecordBatch | None = None
 
     def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
         with errors_in(self.name):
-            self._first = self._first or next(self._source.batches(), None)
-        if self._first is None:
-            return Number
-        cells = _plain(self._first.column(self._source.columns[column]))
+            self._first = self._first or next(self._source.batches(self._layout), None)
+            if self._first is None:
+                return Number
+            cells = self._cells(self._first, column).values
         if not is_text(cells):
             return Boolean if pa.types.is_boolean(cells.type) else Number
         values = [text.strip() for text in cells.drop_null().unique().to_pylist()]
@@ -120,54 +152,66 @@ class FileTable:
             return Boolean
         if not takes_text:
             return Number
-        if not words or any(map(_CODE.fullmatch, words)):
+        if not words or any(map((_PADDED_CODE if self._exact else _CODE).fullmatch, words)):
             return Category if any(values) else Number
         # Many numbers and a stray word is a fault, which reading it as numbers will name.
-        strays = sum(not looks_numeric(word) for word in words)
+        strays = sum(not looks_numeric(w) and not _SPREADSHEET_ERROR.fullmatch(w) for w in words)
         return Number if strays * _NUMBERS_PER_STRAY <= len(words) else Category
 
     def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
         start = 0
+        skips_empty_rows = not keep_empty and self._source.own_layout is None
         with errors_in(self.name):
-            for batch in self._source.batches():
-                is_text_file = bool(self._source.head)
-                kept = _with_content(batch) if is_text_file and not keep_empty else None
+            for batch in self._source.batches(self._layout):
+                kept = _with_content(batch) if skips_empty_rows else None
                 columns = {}
                 for name, kind in kinds.items():
                     try:
-                        column = self._typed(_plain(batch.column(self._source.columns[name])), kind)
+                        column = self._typed(self._cells(batch, name), kind)
                     except UnreadableCell as error:
                         cause = f"{name!r} holds {error.value[:60]!r}, {error.cause}"
-                        raise DataError(
-                            cause, line=self._source.line_of(start + error.row)
-                        ) from None
+                        line = self._source.line_of(self._layout, start + error.row)
+                        raise DataError(cause, line=line) from None
                     columns[name] = column if kept is None else column[kept]
                 size = len(batch) if kept is None else len(kept)
                 yield pd.DataFrame(columns, pd.RangeIndex(size), copy=False)
                 start += len(batch)
 
-    def _typed(self, cells: pa.Array, kind: type[Feature]) -> Any:
-        """Return a column as categories or floats, or raise UnreadableCell."""
+    def _cells(self, batch: pa.RecordBatch, column: str) -> Cells:
+        return self._source.column(self._layout, batch, self._layout.columns[column])
+
+    def _typed(self, cells: Cells, kind: type[Feature]) -> Any:
+        """Return a column as categories or numbers, or raise UnreadableCell."""
+        values = cells.values
         if kind is Category:
-            if is_text(cells):
-                cells = pc.utf8_trim_whitespace(cells).dictionary_encode()
-            return typed_column(cells.to_pandas(), Category)
-        numbers = self._numbers.numbers(cells)
+            if pa.types.is_integer(values.type):  # beside a gap, pandas would make them floats
+                values = values.cast(pa.string())
+            if is_text(values):
+                values = pc.utf8_trim_whitespace(values).dictionary_encode()
+            return typed_column(values.to_pandas(), Category)
+        if kind is Number and self._exact:
+            return self._numbers.exact(cells)
+        numbers = self._numbers.floats(cells)
         if kind is Boolean and (wrong := ~np.isin(numbers, (0, 1)) & ~np.isnan(numbers)).any():
             row = int(wrong.argmax())
-            raise UnreadableCell(row, str(cells[row].as_py()), "not true or false")
+            raise UnreadableCell(row, str(values[row].as_py()), "not true or false")
         return numbers
 
 
-def _plain(cells: pa.Array) -> pa.Array:
-    """Return numbers and Booleans as they are, and any other column as text."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
-    try:
-        return cells if any(check(cells.type) for check in checks) else cells.cast(pa.string())
-    except pa.ArrowException:
-        raise DataError(f"a column of type {cells.type} holds neither numbers nor text") from None
+def _holds_decimals(column: "pd.Series[Any]") -> bool:
+    """Tell whether a column of text holds only numbers, and among them fractions.
+
+    Whole numbers alone stay text, since whoever made them text probably meant them as codes.
+    """
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    has_fraction = False
+    for value in column.dropna().unique():
+        if (word := as_word(spell_value(value).strip())) not in MISSING_WORDS:
+            if not looks_numeric(word) or _CODE.fullmatch(word):
+                return False
+            has_fraction |= "." in word or "," in word
+    return has_fraction
 
 
 def _with_content(batch: pa.RecordBatch) -> npt.NDArray[np.intp] | None:

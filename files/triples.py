@@ -1,65 +1,162 @@
-"""Parses lines of a few fields that are all names, such as a graph's head, relation and tail."""
+"""Finds the head, relation and tail of a graph's triples in rows of text."""
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
-from ..core.errors import DataError
+from ..core.errors import DataError, listing, warn
+from ..logic.dates import spell_date
 from ..logic.frames import loose_name
+from .delimited import SEPARATOR_LINE, find_separator
+from .qualifiers import true_rows
+from .rows import NumberedRows
 
-_HEADERS = [
-    {"head", "h", "subject", "subj", "s", "source", "from", "entity1"},
-    {"relation", "rel", "r", "predicate", "pred", "p", "type", "edge"},
-    {"tail", "t", "object", "obj", "o", "target", "to", "entity2"},
-]
+Triple = tuple[str, str, str]
+Unit = Literal["line", "row"]
+
+# Where a header has several of one list, the earliest is meant.
+_HEADINGS = (
+    ("head", "subject", "subj", "entity1", "node1", "h", "s", "from", "src", "source"),
+    ("relation", "predicate", "relationship", "rel", "pred", "r", "p", "edge", "type"),
+    ("tail", "object", "obj", "entity2", "node2", "t", "o", "to", "dst", "target"),
+)
+_ROWS_ABOVE_HEADER = 20
+_HEAD_CHARACTERS = 100_000
 
 
-def triple_columns(names: list[str]) -> list[int] | None:
+def triple_columns(names: Sequence[str]) -> list[int] | None:
     """Return the positions of head, relation and tail, or None if these names lack one."""
-    loose = list(map(loose_name, names))
-    found = [[at for at, name in enumerate(loose) if name in spellings] for spellings in _HEADERS]
-    return [places[0] for places in found] if all(len(places) == 1 for places in found) else None
+    found = _find_headings(names)
+    return list(found.values()) if len(found) == 3 else None
+
+
+def is_triple_heading(name: str) -> bool:
+    """Tell whether a name is a word, and not just a letter, for head, relation or tail."""
+    return len(name) > 1 and bool(_find_headings([name]))
 
 
 def records(text: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the fields of each line that holds anything.
 
-    Fields may be quoted, unless tabs separate them.
+    Between tabs a quote is part of a name, unless the first line shows that fields are quoted.
     """
-    head = text[:100_000].splitlines()[:200]
-    separator = "\t" if any("\t" in line for line in head) else max(",;", key="".join(head).count)
+    head, is_declared = text[:_HEAD_CHARACTERS], bool(SEPARATOR_LINE.match(text))
+    lines = head.splitlines()[:200]
+    if not is_declared and any("\t" in line.strip() for line in lines):
+        separator = "\t"
+    else:
+        separator = find_separator(head, is_whole=len(head) == len(text))
+    first = next((line for line in lines if separator in line), "").split(separator)
+    is_quoted = separator != "\t" or sum(field[:1] == field[-1:] == '"' for field in first) > 1
     reader = csv.reader(
         io.StringIO(text),
         delimiter=separator,
-        quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
     )
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
+            if (cells := _trimmed(cells)) and not (is_declared and reader.line_num == 1):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise DataError(f"the line cannot be read: {error}", line=reader.line_num) from None
 
 
-def parse_triples(text: str) -> list[tuple[str, str, str]]:
-    """Parse triples with or without a header, which may have a title above it and other columns."""
-    lines, order, width = list(records(text)), [0, 1, 2], 3
-    for at, (_, cells) in enumerate(lines[:20]):
-        if columns := triple_columns(cells):
-            lines, order, width = lines[at + 1 :], columns, len(cells)
-        if columns or len(cells) == 3:
-            break
-    triples = []
-    for line, cells in lines:
-        fields = [cells[at] for at in order if at < len(cells) and cells[at]]
-        if len(fields) < 3 or len(cells) > width:
-            filled = sum(map(bool, cells)) if len(cells) > width else len(fields)
-            raise DataError(f"a triple has three fields, and this line has {filled}", line=line)
-        triples.append((fields[0], fields[1], fields[2]))
-    if not triples:
+def parse_triples(text: str, header: bool | None = None, source: str = "the text") -> list[Triple]:
+    """Parse delimited text as `find_triples` reads its lines."""
+    return find_triples(list(records(text)), header, source)
+
+
+def find_triples(
+    rows: NumberedRows, header: bool | None, source: str, unit: Unit = "line"
+) -> list[Triple]:
+    """Return the true triples in some rows, or raise DataError. `source` names them in warnings.
+
+    Unless `header` says whether there is one, a header is known by its names. It may have a title
+    above it, and name other columns too, which `true_rows` deals with.
+    """
+    rows = without_blanks(rows)
+    at = None if header is False else _find_header(rows, is_certain=bool(header))
+    if at is None:
+        names, order = [""] * 3, [0, 1, 2]
+        if header is False and rows and _looks_like_header(rows[0][1]):
+            warn(f"{source}: read {listing(rows[0][1])} as a triple, as --no-header says")
+    else:
+        (number, names), rows = rows[at], rows[at + 1 :]
+        order = _order_of(names, number, unit)
+    for number, cells in rows:
+        fields = sum(position < len(cells) and bool(cells[position]) for position in order)
+        if fields < 3 or len(cells) > len(names):
+            found = len(cells) if fields == 3 else fields
+            hint = "; name any further column in a header" if found > 3 else ""
+            raise _error(
+                f"a triple has three fields, and this {unit} has {found}{hint}", number, unit
+            )
+    if len(names) > 3:
+        rows = true_rows(rows, names, order, source, unit)
+    if not rows and unit == "line":
         raise DataError("the file holds no triples")
-    return triples
+    head, relation, tail = order
+    return [(spell_date(row[head]), row[relation], spell_date(row[tail])) for _, row in rows]
+
+
+def _find_headings(names: Sequence[str]) -> dict[int, int]:
+    """Return the position of each of head (0), relation (1) and tail (2) that is named."""
+    loose = list(map(loose_name, names))
+    best = (next((word for word in words if word in loose), None) for words in _HEADINGS)
+    return {role: loose.index(word) for role, word in enumerate(best) if word}
+
+
+def _looks_like_header(cells: Sequence[str]) -> bool:
+    return len(_find_headings([cell for cell in cells if is_triple_heading(cell)])) > 1
+
+
+def _find_header(rows: NumberedRows, *, is_certain: bool) -> int | None:
+    """Return the position of the header, or None if the first row of three fields is a triple."""
+    for at, (_, cells) in enumerate(rows[:_ROWS_ABOVE_HEADER]):
+        if len(cells) < 3:
+            continue
+        recurs = any(other[1:2] == cells[1:2] and other != cells for _, other in rows[at:][:1000])
+        if triple_columns(cells) and (is_certain or _looks_like_header(cells) or not recurs):
+            return at
+        if is_certain or (_looks_like_header(cells) and not recurs):
+            return at
+        if len(cells) == 3:
+            return None
+    return None
+
+
+def _order_of(names: Sequence[str], number: int, unit: Unit) -> list[int]:
+    """Return the positions of head, relation and tail under a header, by name or else in order."""
+    if order := triple_columns(names):
+        return order
+    named = [position for position, name in enumerate(names) if name]
+    known = _find_headings([name if is_triple_heading(name) else "" for name in names])
+    if len(named) == 3 and all(named[role] == position for role, position in known.items()):
+        return named
+    cause = f"cannot tell which of {listing(names)} are head, relation and tail; name them so"
+    raise _error(cause, number, unit)
+
+
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    """Return the cells without the spaces around them, and without empty ones at the end."""
+    trimmed = [cell.strip() for cell in cells]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed
+
+
+def without_blanks(rows: NumberedRows) -> NumberedRows:
+    """Return the rows without those of only dashes, and without columns that are empty margin."""
+    kept = [(number, _trimmed(cells)) for number, cells in rows if "".join(cells).strip(" \t-")]
+    kept = [row for row in kept if row[1]]
+    while kept and not any(cells[0] for _, cells in kept):
+        kept = [(number, cells[1:]) for number, cells in kept]
+    return kept
+
+
+def _error(cause: str, number: int, unit: Unit) -> DataError:
+    if unit == "line":
+        return DataError(cause, line=number)
+    return DataError(f"row {number}: {cause}" if number else cause)

@@ -25,6 +25,7 @@ from .conditions import (
     Or,
     Term,
 )
+from .dates import spell_date
 from .features import Label
 from .frames import as_frame, typed_frame
 from .nodes import Leaf
@@ -63,7 +64,8 @@ class Evaluator:
                 values = self._columns[feature][rows]
                 result = values < 0 if feature in self._categories else np.isnan(values)
             case Member(feature, wanted, excluded):
-                passing = self._categories[feature].isin(wanted) != excluded
+                spellings = {*wanted, *map(spell_date, wanted)}
+                passing = self._categories[feature].isin(spellings) != excluded
                 result = np.append(passing, False)[self._columns[feature][rows]]
             case Compare(terms, relation, bound):
                 total = self.total(terms, rows)

@@ -4,9 +4,12 @@ In a *typed frame* numbers and Booleans are float64 with NaN for missing, and ca
 categorical text.
 """
 
+import datetime
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -15,8 +18,17 @@ import pandas as pd
 
 from ..core.arrays import Array, Mask
 from ..core.errors import DataError, listing, suggestion
+from .dates import spell_date
 from .features import Boolean, Category, Feature, Number, default_names
 from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+
+EXACT_BELOW = 2**53
+"""A float holds every whole number below this, and only some above."""
+TOO_MANY_DIGITS = (
+    "a whole number that would be rounded, since it is beyond 2^53; "
+    "take the column as text, or rescale it"
+)
+_WHOLE = re.compile(r"[+-]?\d+(\.0*)?")
 
 
 def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) -> pd.DataFrame:
@@ -26,14 +38,14 @@ def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) ->
     """
     if not isinstance(rows, pd.DataFrame):
         try:
-            rows = pd.DataFrame(rows).infer_objects()  # type: ignore[arg-type]
+            rows = _frame_of(rows)
         except (TypeError, ValueError) as error:
             raise DataError(f"expected a table of rows and columns: {error}") from error
     if rows.columns.equals(pd.RangeIndex(rows.shape[1])):
         if names and len(names) != rows.shape[1]:
             raise DataError(f"expected {len(names)} columns, found {rows.shape[1]}")
         return rows.set_axis(list(names or default_names(rows.shape[1])), axis=1)
-    frame = rows.rename(columns=str)
+    frame = rows.rename(columns=_column_name)
     if frame.columns.has_duplicates:
         raise DataError(f"the column {frame.columns[frame.columns.duplicated()][0]!r} is repeated")
     return frame
@@ -89,8 +101,8 @@ def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categoric
         codes, values = pd.factorize(column)
         spelled = pd.Categorical([spell_value(value) or None for value in values])
         return pd.Categorical.from_codes(np.append(spelled.codes, -1)[codes], dtype=spelled.dtype)
-    expected = "true or false" if kind is Boolean else "a number"
-    if pd.api.types.is_numeric_dtype(column):
+    expected = "not true or false" if kind is Boolean else "not a number"
+    if column.dtype.kind in "biuf":
         numbers = column.to_numpy(np.float64, na_value=np.nan)
     else:
         codes, values = pd.factorize(column)
@@ -100,6 +112,8 @@ def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categoric
         numbers = np.array([*readings, np.nan], np.float64)[codes]
     if kind is Boolean and (wrong := (numbers != 0) & (numbers != 1) & ~np.isnan(numbers)).any():
         raise _cell_error(column, wrong, expected)
+    if column.dtype.kind != "f":
+        _require_unrounded(column, numbers)
     return numbers
 
 
@@ -120,19 +134,52 @@ def describe(name: str, column: "pd.Series[Any]", kind: type[Feature]) -> Featur
     if kind is Boolean:
         return Boolean(name, or_missing)
     if (infinite := np.isinf(column.to_numpy())).any():
-        raise _cell_error(column, infinite, "a finite number")
+        raise _cell_error(column, infinite, "not a finite number")
     return Number(name, (column.min(), column.max()) if column.count() else None, or_missing)
 
 
 def spell_value(value: object) -> str:
-    """Return a category or a class as text.
+    """Return a category or a class as text, spelled alike whichever type holds it.
 
     A whole float is spelled as an integer, since pandas turns a column of integers with gaps into
-    floats.
+    floats. A Decimal loses the zeros that pad it, and a date is spelled by `spell_date`.
     """
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if isinstance(value, Decimal):
+        digits = format(value, "f")
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    if isinstance(value, np.datetime64):
+        return spell_date(str(value).replace("T", " "))
+    return spell_date(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+
+
+def whole_number(text: str) -> int | None:
+    """Return the exact value of a whole number that is written out in digits, or else None."""
+    return int(Decimal(text)) if _WHOLE.fullmatch(text) else None
+
+
+def _frame_of(rows: Any) -> pd.DataFrame:
+    """Return an array or lists as a frame, without rounding a large integer to fit its column."""
+    frame = pd.DataFrame(rows).infer_objects()
+    is_large = [c.dtype.kind == "f" and c.abs().max() >= EXACT_BELOW for _, c in frame.items()]
+    if any(is_large):
+        originals = pd.DataFrame(rows, dtype=object)
+        for position in np.flatnonzero(is_large).tolist():
+            frame.isetitem(position, originals.iloc[:, position].to_numpy())
+    return frame
+
+
+def _column_name(label: object) -> str:
+    return spell_value(label) if isinstance(label, datetime.date) else str(label)
+
+
+def _require_unrounded(column: "pd.Series[Any]", numbers: Array) -> None:
+    """Raise DataError if `numbers` do not hold a whole number of the column exactly."""
+    large = np.flatnonzero(np.abs(numbers) >= EXACT_BELOW)
+    for row, value in zip(large, column.iloc[large], strict=True):
+        if whole_number(spell_value(value).strip()) not in (None, float(numbers[row])):
+            raise _cell_error(column, np.arange(len(column)) == row, TOO_MANY_DIGITS)
 
 
 def _as_number(value: Any) -> float | None:
@@ -144,12 +191,14 @@ def _as_number(value: Any) -> float | None:
         return float(word in TRUE_WORDS)
     try:
         return float(value)
+    except OverflowError:  # a whole number, which `_require_unrounded` will name
+        return np.inf
     except (TypeError, ValueError):
         return None
 
 
-def _cell_error(column: "pd.Series[Any]", wrong: Mask, expected: str) -> DataError:
+def _cell_error(column: "pd.Series[Any]", wrong: Mask, cause: str) -> DataError:
     """Return the error that names the first of the `wrong` cells."""
     row = int(np.argmax(wrong))
     value = spell_value(column.iloc[row])
-    return DataError(f"{column.name!r} holds {value[:60]!r} in row {row + 1}, not {expected}")
+    return DataError(f"{column.name!r} holds {value[:60]!r} in row {row + 1}, {cause}")

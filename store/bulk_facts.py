@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ..core.errors import RulesError
+from ..logic.dates import spell_date
 from ..logic.spelling import unquote
 from .clauses import Constant, canonical_number
 from .program import Facts
@@ -28,7 +29,7 @@ _STATEMENT = re.compile(
 def constant_of(token: str) -> Constant:
     """Return the constant that a symbol, a quoted string or a number in Datalog text denotes."""
     if token[0] in "\"'":
-        return unquote(token)
+        return spell_date(unquote(token))
     if token[0] not in "+-0123456789":
         return token
     if len(token) < 400 and token.lstrip("+-").isdigit() and math.isfinite(float(token)):

@@ -12,10 +12,13 @@ from ..logic.conditions import Relation
 from ..logic.spelling import quote
 
 Constant = str | int | float
-"""Text or a number. `ann` and `"ann"` are one constant, and so are 1 and 1.0."""
+"""Text or a number. `ann` and `"ann"` are one constant, and so are 1 and 1.0.
+
+A date is spelled as `spell_date` does, so that the rules match the dates of any table.
+"""
 
 _SYMBOL = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,299}")  # any longer would overflow a float
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from itertools import count
 
 from ..logic import conditions as c
+from ..logic.dates import spell_date
 from ..logic.features import Category
 from ..logic.nodes import Leaf, splits_of
 from ..logic.rules import Rules
@@ -127,8 +128,9 @@ class _Writer:
 
     def _cell(self, feature: str, value: Argument) -> Atom:
         """Return the atom that says the row has this value in this column."""
+        predicate = TEXT if isinstance(self.features[feature], Category) else NUMBER
         return Atom(
-            TEXT if isinstance(self.features[feature], Category) else NUMBER, (_R, feature, value)
+            predicate, (_R, feature, spell_date(value) if isinstance(value, str) else value)
         )
 
     def _variable(self) -> Variable:

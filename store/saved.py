@@ -1,6 +1,7 @@
 """Keeps rules and facts in the tables of an SQLite database."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -10,6 +11,7 @@ from typing import Any
 from ..core.errors import FileError
 from ..core.figures import counted
 from ..core.text import printable
+from ..logic.dates import spell_date
 from .clauses import Clause, Origin, Variable, spell
 from .parser import parse_program
 from .program import Facts, Program
@@ -31,6 +33,8 @@ _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
+# Version 1 allows a date in any spelling, which a query could not match.
+_TIMESTAMP = re.compile(r'"(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)"')
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -110,7 +114,8 @@ class SavedStore:
         tables = []
         for predicate, rows in groupby(self._database.execute(query), key=lambda row: row[0]):
             try:
-                listed = json.loads("[" + ",".join(arguments for _, arguments in rows) + "]")
+                text_of_rows = ",".join(arguments for _, arguments in rows)
+                listed = json.loads(f"[{_TIMESTAMP.sub(_respell, text_of_rows)}]")
                 tables.append(Facts(predicate, list(zip(*listed, strict=True)), self._source))
             except (TypeError, ValueError):
                 raise FileError(f"the facts of {predicate!r} are damaged") from None
@@ -146,6 +151,10 @@ class SavedStore:
             run("DELETE FROM rules WHERE shape = ?", zip(shapes)).rowcount,
             run("DELETE FROM facts WHERE predicate = ? AND arguments = ?", _rows(program)).rowcount,
         )
+
+
+def _respell(timestamp: re.Match[str]) -> str:
+    return f'"{spell_date(timestamp[1])}"'
 
 
 def _rows(program: Program) -> Iterator[tuple[str, str]]:

@@ -17,6 +17,7 @@ from ...extraction.chains.learning import (
 )
 from ...files.output import require_writable
 from ...files.paths import FilePath
+from ...files.reading import Reading
 from ...neural.chains.graph import Graph
 from ...neural.chains.neural_lp_drum import Architecture
 from ..inputs.triples import Triples, as_triple_sources, read_triples
@@ -111,6 +112,7 @@ def learn_graph(
     time_limit: float | None = None,
     progress: Progress | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
 ) -> GraphTraining:
     """Learn to predict the links of a knowledge graph from chains of its relations.
 
@@ -142,6 +144,8 @@ def learn_graph(
         Called with the share of the work that is done and a few words on its state.
     encoding : str, optional
         The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    header : bool, optional
+        Whether the files have a header. By default it is known by its names.
 
     Returns
     -------
@@ -177,12 +181,13 @@ def learn_graph(
     sources = [source for given in triples for source in as_triple_sources(given)]
     if output is not None:
         require_writable(output, inputs=[*sources, *as_triple_sources(valid)])
-    if not (facts := read_triples(sources, encoding)):
+    reading = Reading(encoding, header=header)
+    if not (facts := read_triples(sources, reading)):
         raise DataError("there are no triples to learn from")
     graph = Graph.of(facts)
     chosen = sorted({relation_number(name, graph) for name in as_names(relations)})
     chosen = chosen or list(range(len(graph.relations)))
-    held_out = validation_facts(graph, facts, read_triples(as_triple_sources(valid), encoding))
+    held_out = validation_facts(graph, facts, read_triples(as_triple_sources(valid), reading))
     if method == "weighted":
         predictor, mrr = learn_weighted(graph, chosen, held_out, length, effort)
     else:

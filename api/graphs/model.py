@@ -20,6 +20,7 @@ from ...extraction.chains.ranking import Ranking, rank_facts
 from ...extraction.chains.rules import GraphRules, read_rules
 from ...files.output import require_writable, write
 from ...files.paths import FilePath
+from ...files.reading import Reading
 from ...neural.chains.graph import Graph
 from ...store.clauses import Origin
 from ..inputs.triples import Triples, as_triple_sources, read_triples
@@ -185,7 +186,12 @@ class GraphModel:
         return result
 
     def rank(
-        self, test: Triples, *, known: Triples | None = None, encoding: str | None = None
+        self,
+        test: Triples,
+        *,
+        known: Triples | None = None,
+        encoding: str | None = None,
+        header: bool | None = None,
     ) -> Ranking:
         """Rank the head and the tail of each test fact among all entities.
 
@@ -199,6 +205,8 @@ class GraphModel:
             Other true triples.
         encoding : str, optional
             The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        header : bool, optional
+            Whether the files have a header. By default it is known by its names.
 
         Returns
         -------
@@ -219,8 +227,9 @@ class GraphModel:
         >>> model.rank([("c5", "child", "p5")]).mrr
         1.0
         """
-        asked = read_triples(as_triple_sources(test), encoding)
-        others = read_triples(as_triple_sources(known), encoding)
+        reading = Reading(encoding, header=header)
+        asked = read_triples(as_triple_sources(test), reading)
+        others = read_triples(as_triple_sources(known), reading)
         with errors_in(os.fspath(test) if isinstance(test, str | os.PathLike) else None):
             return rank_facts(self._predictor, asked, others)
 

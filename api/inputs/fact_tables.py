@@ -8,19 +8,26 @@ from typing import Any
 
 import pandas as pd
 
-from ...core.errors import DataError, RulescopeError, errors_in, listing, suggestion
+from ...core.errors import DataError, RulescopeError, errors_in, listing, suggestion, warn
+from ...files.fact_layout import find_fact_layout
+from ...files.layout import Rows, find_header, is_number, usual_width
 from ...files.paths import FilePath
-from ...files.tables import FileTable, Reading, read_whole
-from ...files.text import read_text
-from ...files.triples import parse_triples, records, triple_columns
+from ...files.qualifiers import may_qualify
+from ...files.reading import Reading
+from ...files.sources import open_source
+from ...files.tables import FileTable, read_whole
+from ...files.triples import records, triple_columns, without_blanks
+from ...logic.dates import spell_date
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
 from ...store.clauses import Atom, Constant, Variable, canonical_number, name_as_constant
 from ...store.from_rules import NUMBER, ROW, TEXT
 from ...store.parser import parse_atom
 from ...store.program import Facts, Program
+from .triples import read_triples
 
 _ATOM_COLUMNS = ("answer", "atom", "fact")
+_TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")  # any other is usually a file of triples
 
 
 def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
@@ -31,23 +38,20 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
     """
     name, stem = os.fspath(path), Path(path).stem
     named = [p for p in program.arities if loose_name(p) == loose_name(stem)]
-    cells = _cells_read_by(program)
+    predicate = stem if stem in named or not named else named[0]
+    cells = {} if named else _cells_read_by(program)
+    if not named and not cells and Path(path).suffix.lower() not in _TABLE_SUFFIXES:
+        return _triple_facts(path, reading)
+    source = open_source(path, reading.encoding)
+    if _holds_triples(source.first_rows, program, predicate, reading.header, for_rules=bool(cells)):
+        return _triple_facts(path, reading)
     with errors_in(name):
-        if Path(path).suffix.lower() in (".csv", ".xlsx", ".parquet") or named or cells:
-            table = (
-                FileTable(path, reading) if _has_header(path, program, reading.encoding) else None
-            )
-            if table and (named or cells or not triple_columns(table.columns)):
-                if (cells or ROW in program.arities) and not named:
-                    return _cell_facts(table, cells)
-                predicate = stem if stem in named or not named else named[0]
-                return Program(
-                    (), (Facts(predicate, _constant_columns(table, table.columns), name),)
-                )
-            if table and (order := triple_columns(table.columns)):
-                frame = _read_without_gaps(table, {table.columns[at]: Category for at in order})
-                return _triple_facts(frame.to_numpy().tolist(), name)
-        return _triple_facts(parse_triples(read_text(path, reading.encoding)), name)
+        if cells or (ROW in program.arities and not named):
+            return _cell_facts(FileTable(source, reading.decimal), cells)
+        rows = source.first_rows
+        layout = source.own_layout or find_fact_layout(rows, reading.header, predicate, name)
+        table = FileTable(source, reading.decimal, layout, exact=True)
+        return Program((), (Facts(predicate, _constant_columns(table, table.columns), name),))
 
 
 def read_scored_answers(
@@ -58,17 +62,18 @@ def read_scored_answers(
     The table has a `score` column, and either an `answer` column of atoms or a column for each
     argument. It needs a `relation` column unless there is only one predicate.
     """
-    table = FileTable(path, reading)
+    table = FileTable(open_source(path, reading.encoding), reading.decimal, exact=True)
     with errors_in(table.name):
         (score,) = match_columns(["score"], table.columns, needed_by="the model's answers")
         others = [column for column in table.columns if column != score]
-        others = [c for c in others if loose_name(c) in _ATOM_COLUMNS][:1] or others
-        loose = list(map(loose_name, others))
+        written = [column for column in others if loose_name(column) in _ATOM_COLUMNS][:1]
+        order = None if written else triple_columns(others)
+        used = written or ([others[at] for at in order] if order else others)
+        _warn_of_unused(table, [column for column in others if column not in used])
         scores = _read_without_gaps(table, {score: Number})[score].tolist()
-        order = triple_columns(others)
-        columns = _constant_columns(table, [others[at] for at in order] if order else others)
-        rows = list(zip(*columns, strict=True))
-        if loose and loose[0] in _ATOM_COLUMNS:
+        rows = list(zip(*_constant_columns(table, used), strict=True))
+        loose = list(map(loose_name, used))
+        if written:
             atoms = [_parse_fact(str(text)) for (text,) in rows]
         elif order or {"relation", "predicate"}.intersection(loose):
             at = 1 if order else loose.index("relation" if "relation" in loose else "predicate")
@@ -96,7 +101,8 @@ def parse_queries(text: str, arities: Mapping[str, int]) -> list[Atom]:
             else:
                 names = cells[1:2] or [name for name, arity in arities.items() if arity]
                 rest = {p: [Variable(f"_#{n}") for n in range(1, arities.get(p, 1))] for p in names}
-                asked = [Atom(name, (name_as_constant(cells[0]), *rest[name])) for name in names]
+                first = name_as_constant(spell_date(cells[0]))
+                asked = [Atom(name, (first, *rest[name])) for name in names]
             for query in asked:
                 if arities.get(query.predicate) != len(query.arguments):
                     hint = suggestion(query.predicate, arities)
@@ -120,26 +126,47 @@ def _parse_fact(text: str) -> Atom:
     return atom
 
 
-def _has_header(path: FilePath, program: Program, encoding: str | None) -> bool:
-    """Tell whether a table begins with a header, and not with a triple.
+def _holds_triples(
+    first_rows: Rows, program: Program, predicate: str, header: bool | None, *, for_rules: bool
+) -> bool:
+    """Tell whether a table holds triples, as opposed to facts of `predicate` or rows `for_rules`.
 
-    The first line is a triple if a middle field is a predicate of the program, or its own recurs.
+    It does not if it has a column for each argument of that predicate. Otherwise it does if its
+    header says so, or if its second column holds relations: known ones, or the first row's again.
     """
-    if Path(path).suffix.lower() in (".xlsx", ".parquet"):
+    rows = [cells for _, cells in without_blanks([(0, list(row)) for row in first_rows])]
+    if not rows or program.arities.get(predicate) == usual_width(rows)[0]:
+        return False
+    if triple_columns(rows[find_header(rows)]):
+        return not for_rules
+    if len(rows[0]) < 3:
+        return False
+    rows = [row for row in rows if len(row) > 1]
+    first, *others = rows
+    is_repeated = any(row[1] == first[1] and row != first for row in others)
+    if len(first) == 3 and is_repeated and not is_number(first[1]) and not header:
         return True
-    lines = [cells for _, cells in records(read_text(path, encoding)[:100_000].rpartition("\n")[0])]
-    if not lines or len(lines[0]) != 3 or triple_columns(lines[0]):
-        return True
-    middles = {cells[1] for cells in lines if len(cells) == 3}
-    recurs = any(cells[1:2] == lines[0][1:2] for cells in lines[1:])
-    return not recurs and (
-        Path(path).stem in program.arities or middles.isdisjoint(program.arities)
-    )
+    if len(first) == 3:
+        return any(program.arities.get(row[1]) == 2 for row in rows)
+    # Triples with a further column, which may mark them false, are refused by their reader.
+    return not for_rules and bool(others) and all(program.arities.get(r[1]) == 2 for r in rows[:2])
 
 
-def _triple_facts(triples: Sequence[Sequence[str]], source: str) -> Program:
+def _triple_facts(path: FilePath, reading: Reading) -> Program:
+    triples = read_triples([path], reading)
     atoms = (Atom(r, (name_as_constant(h), name_as_constant(t))) for h, r, t in triples)
-    return Program.of_facts(atoms, source)
+    return Program.of_facts(atoms, os.fspath(path))
+
+
+def _warn_of_unused(table: FileTable, columns: Sequence[str]) -> None:
+    """Warn if any of these columns could mark an answer as false, or give it another score."""
+    if not columns:
+        return
+    cells = read_whole(table, dict.fromkeys(columns, Category))
+    if unused := [name for name in columns if may_qualify(name, cells[name].dropna())]:
+        warn(
+            f"{table.name}: only the score counts, whatever {listing(unused)} may say of an answer"
+        )
 
 
 def _read_without_gaps(table: FileTable, kinds: Mapping[str, type[Feature]]) -> pd.DataFrame:

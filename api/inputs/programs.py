@@ -27,7 +27,10 @@ _ORIGIN = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
 
 
 def load_program(
-    *sources: ProgramSource, encoding: str | None = None, decimal: DecimalMark | None = None
+    *sources: ProgramSource,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+    header: bool | None = None,
 ) -> Program:
     """Load Datalog rules and facts from several sources as one program.
 
@@ -39,6 +42,8 @@ def load_program(
         cells that such rules read, or else a fact for each row, named after its file.
     encoding, decimal : str, optional
         The files' encoding and decimal mark, where they cannot be recognised.
+    header : bool, optional
+        Whether tables of facts or triples have a header. By default their content decides.
 
     Returns
     -------
@@ -62,7 +67,7 @@ def load_program(
     child(X, Y) :- parent(Y, X).
     parent(ann, bob).
     """
-    return load_beside(Program, sources, Reading(encoding, decimal))
+    return load_beside(Program, sources, Reading(encoding, decimal, header))
 
 
 def load_beside(

@@ -2,36 +2,33 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from ...core.errors import DataError, errors_in
+from ...core.errors import DataError, errors_in, listing, warn
+from ...files.delimited import Delimited
+from ...files.paths import FilePath
+from ...files.reading import Reading
+from ...files.rows import NumberedRows, as_texts, file_rows, frame_rows
+from ...files.sources import open_source
 from ...files.text import read_text
-from ...files.triples import parse_triples, triple_columns
-from ...neural.chains.graph import Triple
+from ...files.triples import Triple, find_triples, parse_triples, triple_columns
+from ...files.workbook import Workbook
+from ...logic.dates import spell_date
 
 Triples = Any
 """A path, a frame, or rows of head, relation and tail."""
 
 
-def read_triples(sources: Iterable[Triples], encoding: str | None) -> list[Triple]:
-    """Return the triples of all sources, in order."""
+def read_triples(sources: Iterable[Triples], reading: Reading) -> list[Triple]:
+    """Return the true triples of all sources, in order."""
     triples: list[Triple] = []
     for source in sources:
-        if not isinstance(source, str | os.PathLike):
+        if isinstance(source, str | os.PathLike):
+            triples += _from_file(source, reading)
+        elif hasattr(source, "columns"):
+            triples += _under_names(frame_rows(source), "the frame")
+        else:
             triples += _from_rows(source)
-            continue
-        with errors_in(os.fspath(source)):
-            if Path(source).suffix.lower() in (".xlsx", ".parquet"):
-                from ...files.tables import FileTable, Reading, read_whole
-                from ...logic.features import Category
-
-                table = FileTable(source, Reading(encoding, None))
-                if not triple_columns(table.columns):
-                    raise DataError("a table of triples has the columns head, relation and tail")
-                triples += _from_rows(read_whole(table, dict.fromkeys(table.columns, Category)))
-            else:
-                triples += parse_triples(read_text(source, encoding))
     return triples
 
 
@@ -42,18 +39,37 @@ def as_triple_sources(given: Triples | None) -> list[Triples]:
     return [] if given is None else [given]
 
 
+def _from_file(path: FilePath, reading: Reading) -> list[Triple]:
+    name = os.fspath(path)
+    with errors_in(name):
+        # A pipe can be read only once, and is taken to be text.
+        source = open_source(path, reading.encoding) if os.path.isfile(path) else None
+        if source is None or isinstance(source, Delimited):
+            return parse_triples(read_text(path, reading.encoding), reading.header, name)
+        if isinstance(source, Workbook):
+            return find_triples(file_rows(source), reading.header, name)
+        return _under_names(file_rows(source), name)
+
+
+def _under_names(rows: NumberedRows, source: str) -> list[Triple]:
+    """Return the triples of a table whose first row is its column names, as in a frame."""
+    names = rows[0][1]
+    if len(names) < 3:
+        raise DataError("a table of triples has the columns head, relation and tail")
+    if not triple_columns(names) and any(row[1] == names[1] for _, row in rows[1:]):
+        warn(f"{source}: the column names {listing(names)} look like a triple, and are not read")
+    return find_triples(rows, True, source, "row")
+
+
 def _from_rows(rows: Any) -> list[Triple]:
-    """Return the triples of a frame, or of any rows of three values."""
-    if hasattr(rows, "columns"):
-        order = triple_columns(list(map(str, rows.columns))) or slice(None)
-        rows = rows.iloc[:, order].to_numpy(object, na_value=None)
+    """Return the triples in any rows of three values."""
     if not isinstance(rows, Iterable):
         raise DataError(f"expected triples or a path, found a {type(rows).__name__}")
     triples = []
     for number, row in enumerate(rows, 1):
-        cells = row if isinstance(row, Iterable) and not isinstance(row, str) else [row]
-        names = [str(cell) for cell in cells if cell is not None]
-        if len(names) != 3:
-            raise DataError(f"a triple has three fields, and row {number} has {len(names)}")
-        triples.append((names[0], names[1], names[2]))
+        cells = as_texts(row if isinstance(row, Iterable) and not isinstance(row, str) else [row])
+        if len(cells) != 3 or not all(cells):
+            found = sum(map(bool, cells)) if len(cells) == 3 else len(cells)
+            raise DataError(f"a triple has three fields, and row {number} has {found}")
+        triples.append((spell_date(cells[0]), cells[1], spell_date(cells[2])))
     return triples

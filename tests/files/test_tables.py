@@ -91,6 +91,23 @@ def test_short_utf_8_with_odd_signs_stays_utf_8(saved, text):
     assert read_text(saved(content.encode())) == content
 
 
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("country,2019,2020\nPeru,1,2\n", ["country", "2019", "2020"]),
+        (",0,1\nann,0.5,1\nbob,1,1\n", ["0", "1"]),
+        ("id,NA,EU\n1,2,3\n", ["id", "NA", "EU"]),
+        (",a,b\n0,a,b\n1,b,a\n", ["a", "b"]),
+    ],
+)
+def test_a_header_may_hold_numbers_and_values(saved, content, names):
+    assert list(read(saved(content))) == names
+
+
+def test_a_gap_in_the_first_row_of_data_stays_a_gap(saved):
+    assert read(saved("a,b,c\n,,1\n2,x,3\n")) == {"a": [None, 2], "b": [None, "x"], "c": [1, 3]}
+
+
 def test_another_encoding_is_named(saved):
     path = saved("a,b\n1,Привет\n".encode("koi8-r"))
     assert read(path, encoding="koi8-r")["b"] == ["Привет"]
@@ -114,6 +131,14 @@ def test_a_number_that_reads_two_ways_needs_the_option(saved):
         ("a,b\n,\n", "has no rows"),
         ("a,a\n1,2\n", "names 'a' twice"),
         ("1.5,2\n3,4\n", "line 1: this row holds numbers"),
+        ("1.5,NA,2\n3,4,5\n", "line 1: this row holds numbers"),
+        ("0,1,?\n3,4,5\n", "line 1: this row holds numbers"),
+        (",0,1\n0.5,1,1\n", "line 1: this row holds numbers"),
+        ("ann,NA,2\nbob,4,5\n", "line 1: this row holds numbers and missing values"),
+        (",red,big\n1.5,red,small\n2,blue,big\n", "line 1: this row holds the same values"),
+        ("39,red\n40,blue\n41,red\n", "line 1: this row holds the same values"),
+        ("NA,?\n1,2\n", "line 1: this row holds only missing values"),
+        ("1,,\n3,4,5\n", "line 2: this row holds numbers"),
         ("a,,c\n1,2,3\n", "column 2: this column has no name"),
         ("a,b\n1,2\n\n3,4\n5,6,7\n", "line 5: the other rows have 2 cells, but this one has 3"),
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2: a quote that opens here is never closed"),

@@ -1,0 +1,101 @@
+"""Decides whether a table of facts begins with a header, which such tables often lack."""
+
+import re
+from collections.abc import Sequence
+
+from ..core.errors import DataError, listing, warn
+from ..logic.frames import loose_name
+from .layout import (
+    Layout,
+    Rows,
+    column_of,
+    filled,
+    find_header,
+    find_layout,
+    is_gap,
+    is_number,
+    layout_without_header,
+)
+from .triples import is_triple_heading
+
+_OPTIONS = "give --no-header if it is a fact, or --header if it names the columns"
+_USUAL_NAMES = re.compile(
+    r"(id|key|name|value|first|second|left|right|parent|child|who|whom|what|when|where|person|user"
+    r"|item|node|entity|date|time|start|end|label|score|weight|arg|argument|col|column|[xyz])\d*"
+)
+_SUFFIX_OF_A_NAME = re.compile(r"[_ ](id|name)$|(?<=[a-z])(Id|ID|Name)$")
+_DIGITS = re.compile(r"\d+")
+
+
+def find_fact_layout(rows: Rows, header: bool | None, predicate: str, source: str) -> Layout:
+    """Return the layout of a table of facts, given its first rows.
+
+    Unless `header` says which, the rows decide. Where they leave some doubt there is a warning,
+    and where they point both ways a DataError.
+    """
+    if header is None:
+        header = _has_header(rows, predicate, source)
+    return find_layout(rows, trust_header=True) if header else layout_without_header(rows)
+
+
+def _has_header(rows: Rows, predicate: str, source: str) -> bool:
+    at = find_header(rows)
+    first = [cell.strip() for cell in rows[at]]
+    below = [row for row in rows[at + 1 :] if [cell.strip() for cell in row] != first]
+    shift = 1 if _lacks_index_name(first, below) else 0
+    columns = [(first[place], column_of(below, place + shift)) for place in filled(first)]
+    values = {cell.strip() for row in below for cell in row}
+    like_data = [cell in values or _has_same_form(cell, column) for cell, column in columns]
+    like_names = (
+        any(_is_text_above_numbers(cell, column) for cell, column in columns)
+        or all(_is_usual_name(cell, predicate) for cell, _ in columns)
+        or all(_differs_in_case(cell, column) for cell, column in columns)
+    )
+    shown = listing([cell for cell, _ in columns], 4)
+    if like_names and not any(like_data):
+        return True
+    if any(like_data) and not like_names:
+        if not all(like_data):
+            warn(f"{source}: read the row {shown} as a fact; {_OPTIONS}")
+        return False
+    # Taken for a title or a header, a fact with a gap would go unnoticed.
+    may_have_gap = any(len(row) == len(first) and filled(row) for row in rows[:at]) or any(
+        not cell and not all(map(str.isdigit, column_of(below, place)))
+        for place, cell in enumerate(first)
+    )
+    if like_names or may_have_gap or not any(values):
+        raise DataError(f"cannot tell what the row {shown} is; {_OPTIONS}", line=at + 1)
+    warn(f"{source}: read the row {shown} as a header; {_OPTIONS}")
+    return True
+
+
+def _lacks_index_name(first: Sequence[str], below: Rows) -> bool:
+    """Tell whether the rows below are one cell longer, as R writes them with their numbers."""
+    return all(len(row) == len(first) + 1 for row in below if filled(row))
+
+
+def _has_same_form(cell: str, column: Sequence[str]) -> bool:
+    """Tell whether a cell differs from another only in its digits, as numbers, dates and ids do."""
+    if is_number(cell):
+        return any(map(is_number, column))
+    form = _DIGITS.sub("0", cell)
+    return any(_DIGITS.sub("0", other) == form for other in column)
+
+
+def _is_text_above_numbers(cell: str, column: Sequence[str]) -> bool:
+    """Tell whether a word stands above cells that all begin with a digit, such as dates."""
+    present = [other for other in column if not is_gap(other)]
+    is_numeric = bool(present) and all(is_number(other) or other[0].isdigit() for other in present)
+    return is_numeric and cell[0].isalpha() and not is_gap(cell)
+
+
+def _is_usual_name(cell: str, predicate: str) -> bool:
+    name = loose_name(cell)
+    is_known = name == loose_name(predicate) or is_triple_heading(cell)
+    return is_known or bool(_USUAL_NAMES.fullmatch(name) or _SUFFIX_OF_A_NAME.search(cell))
+
+
+def _differs_in_case(cell: str, column: Sequence[str]) -> bool:
+    """Tell whether a cell begins with a capital and several others do not, or the reverse."""
+    is_opposite = str.islower if cell[0].isupper() else str.isupper
+    return cell[0].isalpha() and len(column) > 2 and all(is_opposite(other[0]) for other in column)
