@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format bench clean
+.PHONY: demo test test-databases lint format bench clean
 
 demo: .venv/.product
 	$(BIN)/python examples/breast_cancer.py
 
 test: .venv/.test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+# Runs the SQL export on the servers whose URLs are given, in temporary tables. For example:
+#   RULESCOPE_POSTGRESQL=postgresql://me@localhost/test RULESCOPE_MYSQL=mysql://me@localhost/test
+test-databases: .venv/.test .venv/.databases
+	$(BIN)/python -m pytest tests/logic/test_sql.py -k "postgresql or mysql"
 
 # mypy names a package after its folder, so it gets a link with the right name.
 lint: .venv/.lint

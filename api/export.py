@@ -3,18 +3,21 @@
 from pathlib import Path
 
 from ..core import limits
-from ..core.choices import Form, require_choice
+from ..core.choices import Form, SqlDialect, require_choice
 from ..core.errors import OptionError, warn
 from ..files.output import require_writable, write
 from ..files.paths import FilePath, suffix_of
+from ..logic.exports.comments import with_comment, with_line_comment
 from ..logic.exports.diagram import to_diagram
 from ..logic.exports.json import to_json
+from ..logic.exports.provenance import Provenance, describe_export, origin_line
 from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
 from ..logic.rules import Rules
-from .inputs.programs import is_program, load_program
-from .inputs.rule_files import RulesSource, as_rules
+from ..store.program import Program
+from .inputs.programs import is_program, load_program, program_of
+from .inputs.rule_files import RulesSource, as_rules_with_provenance
 
 _FORM_BY_SUFFIX: dict[str, Form] = {
     ".cnf": "dimacs",
@@ -34,6 +37,7 @@ def export(
     rules: RulesSource,
     to: Form | None = None,
     *,
+    dialect: SqlDialect | None = None,
     output: FilePath | None = None,
     output_index: int | None = None,
     subnets: bool = False,
@@ -41,14 +45,21 @@ def export(
 ) -> str:
     """Return rules as SQL, Python or another form, and write them to a file if asked.
 
+    Every export opens with a comment that gives rulescope's version. For an `Extraction`, or a
+    file that one has saved, it also gives the model's name and hash and the rules' fidelity.
+
     Parameters
     ----------
-    rules : Rules, sympy expression, Program, Machine, str or path-like
+    rules : Rules, Extraction, sympy expression, Program, Machine, str or path-like
         What to export, or its text or path. A Datalog program goes to text or sympy, and a machine
         to text (its grammar), dot or svg.
     to : str, optional
         One of "text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot" and
         "svg". The default is the form that the suffix of `output` names, or else "text".
+    dialect : str, optional
+        The engine that SQL is written for: "sqlite", "duckdb", "postgresql", "mysql", "bigquery" or
+        "sqlserver". That SQL takes NaN and empty text as missing, and tells categories apart under
+        any collation. The default is plainer SQL for SQLite and DuckDB, where only NULL is missing.
     output : str or path-like, optional
         A file to write the export to.
     output_index : int, optional
@@ -69,33 +80,42 @@ def export(
     RulesError
         If the input is not valid rules, or the form cannot hold them.
     OptionError
-        If `to` is unknown or does not suit the input, or if SVG cannot be drawn.
+        If `to` or `dialect` is unknown or does not suit the input, or if SVG cannot be drawn.
     FileError
         If a file cannot be read or written.
 
     Examples
     --------
     >>> import rulescope as rs
-    >>> print(rs.export('if age < 21 then "deny" else "grant"', "sql"), end="")
+    >>> rules = 'if age < 21 then "deny" else "grant"'
+    >>> print(rs.export(rules, "sql"), end="")  # doctest: +ELLIPSIS
+    /* Exported by rulescope ... */
     CASE
       WHEN "age" < 21 THEN 'deny'
       ELSE 'grant'
     END
+    >>> rs.export(rules, "sql", dialect="sqlserver").splitlines()[2]
+    "  WHEN CAST([age] AS FLOAT) < 21 THEN N'deny'"
     """
-    form = to or form_of(output)
+    form = to or ("sql" if dialect and output is None else form_of(output))
     require_choice(form, Form, "a form to export to")
+    if dialect is not None:
+        require_choice(dialect, SqlDialect, "a dialect of SQL")
+        if form != "sql":
+            raise OptionError(f"--dialect is for --to sql, and this export is {form}")
     if output is not None:
         require_writable(output, inputs=[] if form in ("text", "json") else [rules])
     if is_machine(rules):
         text = saved = _from_machine(rules, form, subnets)
     elif subnets:
         raise OptionError("--subnets draws a machine, which grammar learn saves with --machine")
-    elif form == "datalog" or is_program(rules):
-        text = saved = _from_datalog(rules, form, encoding, output_index)
+    elif is_program(rules):
+        text = saved = _from_program(load_program(rules, encoding=encoding), form)
     else:
-        loaded = as_rules(rules, encoding, output_index=output_index)
-        text = _from_rules(loaded, form)
-        saved = loadable(text, loaded) if output is not None and form == "text" else text
+        loaded, provenance = as_rules_with_provenance(rules, encoding, output_index)
+        text = saved = _from_rules(loaded, provenance, form, dialect)
+        if output is not None and form == "text":
+            saved = loadable(text, loaded, provenance)
     if output is not None:
         write(output, saved)
     return text
@@ -114,23 +134,30 @@ def _from_machine(source: RulesSource, form: Form, subnets: bool) -> str:
 
     machine = source if isinstance(source, Machine) else load_machine(str(source))
     if form == "text":
-        return machine.grammar
+        return with_line_comment(machine.grammar, "//", describe_export(None))
     if form not in ("dot", "svg"):
         raise OptionError(f"a machine is exported as text, dot or svg, not as {form}")
     diagram = diagrams.subnets(machine) if subnets else diagrams.automaton(machine)
-    return diagram.dot() if form == "dot" else diagram.svg()
+    text = diagram.dot() if form == "dot" else diagram.svg()
+    return with_comment(text, form, describe_export(None))
 
 
-def _from_rules(rules: Rules, form: Form) -> str:
+def _from_rules(
+    rules: Rules, provenance: Provenance | None, form: Form, dialect: SqlDialect | None = None
+) -> str:
+    comment = describe_export(provenance)
     match form:
+        case "json":
+            origin = {"origin": provenance.to_dict()} if provenance else {}
+            return to_json(rules, comment=" ".join(comment), **origin)
         case "text":
-            text = str(rules)
+            text = f"{rules}{origin_line(provenance, rules)}" if provenance else str(rules)
+        case "datalog":
+            text = str(program_of(rules, provenance))
         case "python":
             text = to_python(rules)
         case "sql":
-            text = to_sql(rules)
-        case "json":
-            text = to_json(rules)
+            text = to_sql(rules, dialect)
         case "pla":
             text = to_pla(rules)
         case "dimacs":
@@ -145,31 +172,29 @@ def _from_rules(rules: Rules, form: Form) -> str:
             text = to_diagram(rules).dot()
         case "svg":
             text = to_diagram(rules).svg()
-    return text
+    return with_comment(text, form, comment)
 
 
-def _from_datalog(source: RulesSource, form: Form, encoding: str | None, index: int | None) -> str:
-    is_kept_whole = is_program(source) or suffix_of(source) == ".rules"
-    rules = source if is_kept_whole else as_rules(source, encoding, output_index=index)
-    program = load_program(rules, encoding=encoding)
+def _from_program(program: Program, form: Form) -> str:
     if form == "sympy":
         from ..logic.exports.sympy import sympy_script
 
-        return sympy_script("definitions", {str(k): v for k, v in program.to_sympy().items()})
+        script = sympy_script("definitions", {str(k): v for k, v in program.to_sympy().items()})
+        return with_comment(script, form, describe_export(None))
     if form not in ("text", "datalog"):
         raise OptionError(f"Datalog is exported as text or sympy, not as {form}")
-    return str(program)
+    return with_comment(str(program), "datalog", describe_export(None))
 
 
-def loadable(text: str, rules: Rules) -> str:
+def loadable(text: str, rules: Rules, provenance: Provenance | None) -> str:
     """Return `text`, or the rules as JSON if that text is too long to be loaded again."""
-    return text if len(text) <= limits.RULES_CHARACTERS else as_json_instead(rules)
+    return text if len(text) <= limits.RULES_CHARACTERS else as_json_instead(rules, provenance)
 
 
-def as_json_instead(rules: Rules) -> str:
+def as_json_instead(rules: Rules, provenance: Provenance | None) -> str:
     """Return the rules as JSON, and warn that they are too large to save as text."""
     warn("the rules are too large to read back as text, so the file holds them as JSON")
-    return to_json(rules)
+    return _from_rules(rules, provenance, "json")
 
 
 def form_of(path: FilePath | None) -> Form:

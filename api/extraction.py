@@ -1,6 +1,5 @@
 """The result of `extract`, which can save itself."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ from ..core import limits
 from ..extraction.result import MeasuredRules
 from ..files.output import write
 from ..files.paths import FilePath
+from ..logic.exports.provenance import Provenance, origin_line
 from .export import as_json_instead, export, form_of, loadable
 
 
@@ -46,14 +46,28 @@ class Extraction(MeasuredRules):
         Remarks that are printed below the rules.
     model_name : str or None
         The name of the model's file.
+    model_hash : str or None
+        The SHA-256 of the model's file, in hexadecimal.
     """
 
     model_name: str | None = None
+    model_hash: str | None = None
 
     @property
     def origin(self) -> dict[str, Any]:
         """Return what a store keeps with the rules: their model, method and fidelity."""
         return {"model": self.model_name, "method": self.method, "fidelity": self.fidelity}
+
+    @property
+    def provenance(self) -> Provenance:
+        """Return the model and the fidelity as a saved file records them and exports state them."""
+        return Provenance(
+            **self.origin,
+            fidelity_interval=self.fidelity_interval,
+            fidelity_on=self.fidelity_on,
+            fidelity_rows=self.fidelity_rows,
+            model_hash=self.model_hash,
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the rules with their figures as comments, or the export that the suffix names.
@@ -77,9 +91,9 @@ class Extraction(MeasuredRules):
         True
         """
         if form_of(path) != "text":
-            export(self.rules, output=path)
+            export(self, output=path)
         elif self.conditions > limits.RULES_CHARACTERS // 10:
-            write(path, as_json_instead(self.rules))
+            write(path, as_json_instead(self.rules, self.provenance))
         else:
-            text = f"{self._as_file()}# origin: {json.dumps(self.origin)}\n"
-            write(path, loadable(text, self.rules))
+            text = self._as_file() + origin_line(self.provenance, self.rules)
+            write(path, loadable(text, self.rules, self.provenance))

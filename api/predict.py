@@ -1,4 +1,4 @@
-"""`predict`: run rules on a table."""
+"""`predict`: runs rules on a table."""
 
 import shutil
 import tempfile
@@ -32,9 +32,51 @@ def predict(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> pd.DataFrame:
-    """A frame with the columns in `keep` as text, then `prediction`.
+    """Run rules on a table, and return a prediction for each row.
 
-    With `show_rule`, the column `rule` counts from 1 to the rule that decided.
+    A category matches only in the same letter case, and a float32 counts with its exact value, as
+    in the Python and SQL exports. A warning counts the categories that the rules do not know.
+
+    Parameters
+    ----------
+    rules : Rules, sympy expression, str or path-like
+        The rules, or their text or path.
+    data : pandas.DataFrame, array, str or path-like
+        The rows, or a delimited, `.xlsx` or Parquet file. Columns match features by name, and an
+        array's by position.
+    keep : sequence of str, optional
+        Columns of `data` to copy into the result, as text.
+    show_rule : bool, default False
+        Add the column `rule`, with the number of the rule that decided, counted from 1.
+    encoding, decimal : str, optional
+        The file's encoding and decimal mark, where they cannot be recognised.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns in `keep`, then `prediction`, with the index of `data` if that is a frame. Rules
+        that are `only within ranges` leave the prediction missing outside them.
+
+    Raises
+    ------
+    RulesError
+        If the rules are not valid.
+    DataError
+        If the table has no rows, lacks a column, or holds a value that its feature cannot take.
+    FileError
+        If a file cannot be read.
+    OptionError
+        If `keep` names a column that the result has itself.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import rulescope as rs
+    >>> people = pd.DataFrame({"name": ["Ann", "Bo"], "age": [19, 40]})
+    >>> rs.predict('if age < 21 then "deny" else "grant"', people, keep=["name"], show_rule=True)
+      name prediction  rule
+    0  Ann       deny     1
+    1   Bo      grant     2
     """
     chunks = _predictions(as_rules(rules), data, keep, show_rule, Reading(encoding, decimal))
     result = pd.concat(chunks, ignore_index=True)
@@ -54,7 +96,7 @@ def write_predictions(
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> None:
-    """`predict` as CSV, a chunk at a time. Nothing is written unless every row can be read."""
+    """Write `predict`'s result as CSV, a chunk at a time, and only if every row can be read."""
     chunks = _predictions(as_rules(rules), data, keep, show_rule, Reading(encoding, decimal))
     if isinstance(output, str) or hasattr(output, "__fspath__"):
         require_writable(output, inputs=[rules, data])
@@ -70,14 +112,16 @@ def write_predictions(
 def _predictions(
     rules: Rules, data: Data, keep: Sequence[str], show_rule: bool, reading: Reading
 ) -> Iterator[pd.DataFrame]:
-    if clash := {"prediction", *(["rule"] * show_rule)}.intersection(keep):
+    """Yield the result for each chunk of the table, and warn once at the end."""
+    own_columns = {"prediction", "rule"} if show_rule else {"prediction"}
+    if clash := own_columns.intersection(keep):
         raise OptionError(f"cannot keep the column {clash.pop()!r}: the output has its own")
     table = open_table(data, reading, [feature.name for feature in rules.features])
     features = rules.used_features
     with errors_in(table.name):
         columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
         kept = match_columns(dict.fromkeys(keep), table.columns, needed_by="--keep")
-    # A row of empty cells is an input, and not litter, only if the rules expect such inputs.
+    # A row of empty cells is an input only if the rules let every feature be missing.
     keep_empty = bool(features) and all(feature.or_missing for feature in rules.features)
     kinds = {column: type(feature) for column, feature in zip(columns, features, strict=True)}
     extras = table.chunks(dict.fromkeys(kept, Category), keep_empty=keep_empty) if kept else None
@@ -103,7 +147,7 @@ def _predictions(
 def as_inputs(
     columns: pd.DataFrame, features: Sequence[Feature], categories: CategoryCheck
 ) -> pd.DataFrame:
-    """A column for each feature, under its name and with its spelling of each category."""
+    """Return the columns under their features' names, with their categories checked."""
     frame = columns.set_axis([feature.name for feature in features], axis=1)
     for f in features:
         if isinstance(f, Category) and f.values:

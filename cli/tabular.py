@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..core import limits
-from ..core.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method
+from ..core.choices import DEFAULT_BUDGET, DEFAULT_HIDDEN, Form, Method, SqlDialect
 from ..core.errors import OptionError
 from . import options
 from .console import show, show_json, show_text, showing_progress
@@ -150,6 +150,10 @@ def predict(
 def export(
     rules: options.Rules,
     to: Annotated[Form | None, Option(help="The form.  [default: by the output's suffix]")] = None,
+    dialect: Annotated[
+        SqlDialect | None,
+        Option(help="The engine to write SQL for.  [default: plain SQL for SQLite and DuckDB]"),
+    ] = None,
     output: options.Output = None,
     output_index: options.OutputIndex = None,
     subnets: Annotated[bool, Option("--subnets", help="Draw a machine as its network.")] = False,
@@ -160,7 +164,13 @@ def export(
     from ..api.export import export
 
     text = export(
-        rules, to, output=output, output_index=output_index, subnets=subnets, encoding=encoding
+        rules,
+        to,
+        dialect=dialect,
+        output=output,
+        output_index=output_index,
+        subnets=subnets,
+        encoding=encoding,
     )
     if as_json:
         show_json({"text": text})

@@ -9,6 +9,7 @@ from .errors import OptionError, suggestion
 
 Method = Literal["list", "trepan", "id3", "dnf", "exact", "cnet"]
 Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot", "svg"]
+SqlDialect = Literal["sqlite", "duckdb", "postgresql", "mysql", "bigquery", "sqlserver"]
 GraphMethod = Literal["weighted", "neural-lp", "drum"]
 GrammarMethod = Literal["sat", "ga", "paper"]
 DecimalMark = Literal[".", ","]

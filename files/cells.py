@@ -112,8 +112,7 @@ class NumberReader:
         if pa.types.is_decimal(cells.type):  # Arrow's own cast misses the nearest float
             return _to_numpy(cells.cast(pa.string()).cast(pa.float64()))
         if not is_text(cells):
-            if pa.types.is_float32(cells.type):  # 0.1 is meant, and not 0.10000000149
-                cells = cells.cast(pa.string())
+            # A float32 keeps its exact value, as it does in a frame, in Python and in SQL.
             return _to_numpy(cells.cast(pa.float64(), safe=False))
         if self._mark != "," and not self._is_point_ambiguous:
             try:

@@ -33,6 +33,20 @@ _RELATION_SPELLINGS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!="}
 _Sum = tuple[list[Term], float]  # the terms, and the constant
 
 
+class _BracketedName(lark.Token):
+    """Marks a name that stood alone in brackets, which in a sum makes a Boolean a condition."""
+
+
+class Brackets(lark.Transformer[lark.Token, Syntax]):
+    """Drops brackets while the text is parsed, but marks a name that stood alone in them."""
+
+    def bracketed(self, children: list[Syntax]) -> Syntax:
+        (inner,) = children
+        if isinstance(inner, lark.Token) and _is_name(inner):
+            return _BracketedName.new_borrow_pos(inner.type, inner.value, inner)
+        return inner
+
+
 class ConditionReader:
     """Converts the parse trees of expressions to conditions, and checks them against a scope.
 
@@ -46,6 +60,12 @@ class ConditionReader:
         self.known_features = {feature.name: feature for feature in known_features}
         self.declared_only = False
         self._kind_open: set[str] = set()
+        self._bracketed_numbers: set[str] = set()
+
+    def late_booleans(self) -> list[Feature]:
+        """Return the bracketed names that were read as numbers, and later proved Booleans."""
+        features = [self.scope.features[name] for name in self._bracketed_numbers]
+        return [feature for feature in features if isinstance(feature, Boolean)]
 
     def read(self, syntax: Syntax, depth: int = 1) -> Condition:
         """Return the condition of a parse tree that stands `depth` levels deep."""
@@ -145,7 +165,12 @@ class ConditionReader:
                 return [], float(token if token.type == "NUMBER" else token.type == "TRUE")
             if (name := name_of(token)) in self.scope.concepts:
                 return [Term(1.0, Concept(name))], 0.0
-            return [Term(1.0, self._use(token, Number))], 0.0
+            self._use(token, Number)
+            if isinstance(token, _BracketedName):
+                if isinstance(self.scope.features[name], Boolean):
+                    return [Term(1.0, Flag(name))], 0.0
+                self._bracketed_numbers.add(name)
+            return [Term(1.0, name)], 0.0
 
     def _is_category(self, syntax: Syntax) -> bool:
         name = name_of(syntax) if _is_name(syntax) else ""

@@ -73,14 +73,17 @@ class _Weighted(NamedTuple):
 class Term(_Weighted):
     """Adds to a sum `weight` times a feature's value, or `weight` where a condition holds.
 
-    It is a tuple to save memory, since an exact tree has millions.
+    A missing feature makes the whole comparison false, while a condition that fails on a missing
+    value adds 0. A term is a tuple to save memory, since an exact tree has millions.
     """
 
     __slots__ = ()
 
     def __new__(cls, weight: float, source: "str | Condition") -> Self:
-        if isinstance(source, Flag | Constant):
-            raise RulesError(f"a sum takes Boolean features by name, not {source}")
+        if isinstance(source, Constant):
+            raise RulesError(f"a sum takes features and tests of them, not {source}")
+        if isinstance(source, Flag):  # `(b = 1)` is the spelling that every release reads alike
+            source = threshold(source.feature, "=", 1)
         return super().__new__(cls, finite(weight), source)
 
     @classmethod

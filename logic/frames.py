@@ -1,7 +1,7 @@
 """Converts a user's rows to typed frames, the one form that rules and models read.
 
 In a *typed frame* numbers and Booleans are float64 with NaN for missing, and categories are
-categorical text.
+categorical text. A float32 is widened to its exact value, so 0.1 in such a column is above 0.1.
 """
 
 import datetime
@@ -99,7 +99,9 @@ def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categoric
     """Convert a column for a kind of feature. Raise DataError at the first cell that is unfit."""
     if kind is Category:
         codes, values = pd.factorize(column)
-        spelled = pd.Categorical([spell_value(value) or None for value in values])
+        # Iterating over an Index would widen a float32, and spell 0.1 as 0.10000000149011612.
+        distinct = values.to_numpy() if pd.api.types.is_float_dtype(values) else values
+        spelled = pd.Categorical([spell_value(value) or None for value in distinct])
         return pd.Categorical.from_codes(np.append(spelled.codes, -1)[codes], dtype=spelled.dtype)
     expected = "not true or false" if kind is Boolean else "not a number"
     if column.dtype.kind in "biuf":

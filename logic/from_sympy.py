@@ -18,7 +18,6 @@ from .conditions import (
     Term,
     all_of,
     any_of,
-    negation,
 )
 from .features import Boolean, Category, Feature, Number
 from .printer import print_condition
@@ -84,8 +83,7 @@ class _Reader:
             else:
                 high, test, low = self._two_valued(rest, depth)
                 bound -= weight * float(factor) * low
-                source = test.feature if isinstance(test, Flag) else test
-                terms.append(Term(weight * float(factor) * (high - low), source))
+                terms.append(Term(weight * float(factor) * (high - low), test))
         if not terms:
             return Constant(RELATIONS[relation](0.0, bound))
         return Compare(tuple(terms), relation, bound)
@@ -95,11 +93,7 @@ class _Reader:
         if isinstance(expression, sympy.Piecewise) and len(expression.args) == 2:
             (high, test), (low, otherwise) = expression.args
             if high.is_Number and low.is_Number and otherwise is sympy.true:
-                condition = self.condition(test, depth + 1)
-                if isinstance(condition, Flag) and condition.feature in self.declared:
-                    # A declared Boolean may be missing, which must count as 0 and not fail the sum.
-                    return float(low), negation(condition), float(high)
-                return float(high), condition, float(low)
+                return float(high), self.condition(test, depth + 1), float(low)
         raise RulesError(f"rules compare linear sums only, and {expression} is not linear")
 
     def _use(self, feature: Feature) -> str:

@@ -9,7 +9,7 @@ import lark
 
 from ..core import limits
 from ..core.errors import RulesError, suggestion
-from .condition_parser import ConditionReader, name_of, subtrees, text_of
+from .condition_parser import Brackets, ConditionReader, name_of, subtrees, text_of
 from .conditions import Concepts
 from .exports.json import from_json
 from .features import Boolean, Category, Feature, Label, Number, Target
@@ -75,7 +75,12 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
         )
     if header := _HEADER.match(text):
         require_known_version(int(header[1]))
-    return _RulesReader(text, features).read(parse_tree(_grammar(), text, _TERMINALS))
+    tree, known = parse_tree(_grammar(), text, _TERMINALS), tuple(features)
+    reader = _RulesReader(text, known)
+    rules = reader.read(tree)
+    if booleans := reader.conditions.late_booleans():
+        return _RulesReader(text, [*known, *booleans]).read(tree)
+    return rules
 
 
 def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
@@ -101,7 +106,12 @@ def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
 @cache
 def _grammar(start: str = "start") -> lark.Lark:
     return lark.Lark.open(
-        "rules.lark", rel_to=__file__, parser="lalr", start=start, propagate_positions=True
+        "rules.lark",
+        rel_to=__file__,
+        parser="lalr",
+        start=start,
+        propagate_positions=True,
+        transformer=Brackets(),
     )
 
 

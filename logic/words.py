@@ -1,5 +1,8 @@
-"""The usual spellings of true, false and missing where a number is expected, in lower case."""
+"""The usual spellings of true, false and missing. The words are in lower case."""
 
 TRUE_WORDS = ("true", "yes", "t", "y", "on")
 FALSE_WORDS = ("false", "no", "f", "n", "off")
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", "--", ".")
+
+BOOLEAN_CATEGORIES = ("False", "True")
+"""The categories of a model that one-hot encodes a Boolean column."""

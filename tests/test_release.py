@@ -64,7 +64,7 @@ def test_a_breaking_change_is_told_from_an_addition(after, breaks):
 @pytest.mark.parametrize("name", ["written.rules", "written.json"])
 def test_rules(name):
     rules = rs.load_rules(RELEASE / name)
-    assert rs.export(rules, "text") == text_of(RELEASE / "written.rules")
+    assert str(rules) == text_of(RELEASE / "written.rules")
     assert (rules.conditions, rules.only_within_ranges) == (9, True)
     rows = pd.DataFrame(
         [
@@ -90,7 +90,7 @@ def test_extracted_rules_and_their_origin():
 @pytest.mark.parametrize("name", ["family.dl", "family.db"])
 def test_datalog_and_a_store(name, tmp_path):
     path = copy_of(RELEASE / name, tmp_path)
-    assert rs.export(rs.load_program(path), "datalog") == text_of(RELEASE / "family.dl")
+    assert str(rs.load_program(path)) == text_of(RELEASE / "family.dl")
     counts = {"ancestor": 3, "born": 2, "eldest": 1, "late": 1, "parent": 2, "rumour": 1}
     assert rs.closure(path).counts == counts
     confident = rs.closure(path, query="ancestor(ann, X)", cutoff=0.6)

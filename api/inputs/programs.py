@@ -11,6 +11,7 @@ from ...files.paths import is_path, suffix_of
 from ...files.reading import Reading
 from ...files.sqlite import is_sqlite
 from ...files.text import read_text
+from ...logic.exports.provenance import Provenance, read_provenance
 from ...logic.parser import parse_rules
 from ...logic.rules import Rules
 from ...store.clauses import Atom, Origin
@@ -23,7 +24,6 @@ ProgramSource = Any
 """A program or its text, rules, or the path of Datalog, rules, a store, triples or a table."""
 
 _TABLES = (".csv", ".tsv", ".txt", ".tab", ".triples", ".xlsx", ".parquet")
-_ORIGIN = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
 
 
 def load_program(
@@ -138,5 +138,12 @@ def _load_one(source: ProgramSource, encoding: str | None) -> Program:
     if suffix_of(source) not in (".rules", ".json"):
         return parse_program(text, os.fspath(source))
     with errors_in(os.fspath(source)):
-        origin = _ORIGIN.search(text)
-        return from_rules(parse_rules(text), Origin.from_json(origin[1]) if origin else None)
+        rules = parse_rules(text)
+        return program_of(rules, read_provenance(text, rules))
+
+
+def program_of(rules: Rules, provenance: Provenance | None) -> Program:
+    """Return rules as Datalog, with the part of their provenance that a store keeps."""
+    if provenance is None:
+        return from_rules(rules)
+    return from_rules(rules, Origin(provenance.model, provenance.method, provenance.fidelity))

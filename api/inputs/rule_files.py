@@ -2,13 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import OptionError, RulesError, errors_in
-from ...files.paths import FilePath, is_path
+from ...core.errors import OptionError, RulesError, errors_in, warn
+from ...files.paths import FilePath, is_path, suffix_of
 from ...files.text import read_text
+from ...logic.exports.provenance import Provenance, read_provenance
 from ...logic.features import Feature
 from ...logic.parser import parse_rules
 from ...logic.pla import PartialRules, is_pla, parse_pla
@@ -84,16 +86,50 @@ def as_partial_rules(
         return PartialRules(source, None)
     if is_sympy(source):
         return PartialRules(Rules.from_sympy(source), None)
+    with _text_of(source, encoding) as text:
+        return _parse(text, source, features, output_index, lenient=lenient)
+
+
+def as_rules_with_provenance(
+    source: RulesSource, encoding: str | None, output_index: int | None
+) -> tuple[Rules, Provenance | None]:
+    """Return the rules of a source or of an `Extraction`, and where they came from if known."""
+    if isinstance(provenance := getattr(source, "provenance", None), Provenance):
+        return source.rules, provenance  # type: ignore[union-attr]
+    if not isinstance(source, str | os.PathLike):
+        return as_rules(source), None
+    with _text_of(source, encoding) as text:
+        rules = _parse(text, source, (), output_index).rules
+    try:
+        return rules, read_provenance(text, rules)
+    except RulesError as error:
+        warn(f"the origin in {name_of(source, 'the rules')} is left out: {error.cause}")
+        return rules, None
+
+
+@contextmanager
+def _text_of(source: RulesSource, encoding: str | None) -> Iterator[str]:
+    """Yield a file's text or the text itself, and name the source in the block's errors."""
     if not isinstance(source, str | os.PathLike):
         raise OptionError(f"expected rules, their text or a path, found a {type(source).__name__}")
     is_file = is_path(source, word_is_text=True)
     with errors_in(os.fspath(source) if is_file else "the rules given as text"):
-        text = read_text(source, encoding) if is_file else str(source)
-        if is_pla(text):
-            return parse_pla(text, output_index, lenient=lenient)
-        if is_file and Path(source).suffix.lower() == ".pla":
-            raise RulesError("the PLA lacks its .i and .o lines")
-        return PartialRules(parse_rules(text, features), None)
+        yield read_text(source, encoding) if is_file else str(source)
+
+
+def _parse(
+    text: str,
+    source: RulesSource,
+    features: Iterable[Feature],
+    output_index: int | None,
+    *,
+    lenient: bool = False,
+) -> PartialRules:
+    if is_pla(text):
+        return parse_pla(text, output_index, lenient=lenient)
+    if suffix_of(source) == ".pla":
+        raise RulesError("the PLA lacks its .i and .o lines")
+    return PartialRules(parse_rules(text, features), None)
 
 
 def is_sympy(source: object) -> bool:

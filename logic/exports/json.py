@@ -31,12 +31,16 @@ _KINDS: dict[str, type[Feature]] = {"number": Number, "category": Category, "boo
 
 
 @collector_paused()
-def to_json(rules: Rules) -> str:
-    """Return the rules as JSON, with one line for each feature and node so that diffs read well."""
+def to_json(rules: Rules, **annotations: object) -> str:
+    """Return the rules as JSON, with one line for each feature and node so that diffs read well.
+
+    `annotations` become further keys after the version, which `from_json` ignores.
+    """
     kind_names = {kind: name for name, kind in _KINDS.items()}
     document = {
         "format": FORMAT,
         "version": VERSION,
+        **annotations,
         "features": [{"kind": kind_names[type(f)], **asdict(f)} for f in rules.features],
         "target": asdict(rules.target),
         "only_within_ranges": rules.only_within_ranges,

@@ -30,11 +30,12 @@ _MOST_INDENTS = 40
 _INDENT = "    "
 _HEAD = '''"""Rules exported by rulescope. predict(row) takes a dict from column name to value."""
 
+from numbers import Integral, Real
 from types import SimpleNamespace
 '''
 _READERS = f'''
 def _number(value):
-    """A missing value becomes NaN, which fails every comparison."""
+    """Return a float64. A missing value becomes NaN, which fails every comparison."""
     word = str(value).strip().lower()
     if word in {MISSING_WORDS!r}:
         return float("nan")
@@ -44,7 +45,8 @@ def _number(value):
 
 
 def _text(value):
-    if isinstance(value, float) and value.is_integer():
+    """Return a category, which must match in every character, or None if it is missing."""
+    if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return str(int(value))
     text = str(value)
     missing = not text or (not isinstance(value, str) and text in ("None", "nan", "<NA>", "NaT"))

@@ -1,8 +1,11 @@
 """Writes rules as one flat SQL `CASE` expression.
 
-SQL's NULL acts like false under AND, OR and WHEN, so only negations and counts need COALESCE.
+SQL's NULL acts like false under AND, OR and WHEN, so only negations and counts must replace it.
 """
 
+from collections import defaultdict
+
+from ...core.choices import SqlDialect
 from ...core.errors import RulesError
 from ..conditions import (
     QUANTIFIERS,
@@ -21,89 +24,143 @@ from ..conditions import (
     Term,
     conjuncts,
 )
-from ..features import Boolean, Label
+from ..features import Boolean, Category, Label, Number
 from ..ruleset import RuleSet
 from ..spelling import spell_number
 from .expansion import require_expandable
+from .sql_dialects import DIALECTS, Portable, float_literal
 
 # SQLite refuses expressions more than 1,000 operators deep, so long chains are bracketed.
 _LONGEST_CHAIN = 100
+# An engine may compare a float32 column with an integer in float32, which is exact up to here.
+_LARGEST_PLAIN_INTEGER = 2**24
 
 
-def to_sql(rules: RuleSet) -> str:
+def to_sql(rules: RuleSet, dialect: SqlDialect | None = None) -> str:
     """Return a `CASE` expression with one `WHEN` for each path to a leaf."""
     require_expandable(rules, "SQL", with_failed_tests=False)
-    writer = _Writer(rules)
+    writer = _Writer(rules, DIALECTS[dialect])
     *cases, default = rules.as_list()
     lines = []
     if rules.domain != TRUE or not cases:
         lines.append(f"WHEN {writer.condition(Not(rules.domain))} THEN NULL")
     for condition, label in cases:
-        tests = [writer.operand(item) for item in conjuncts(condition) or [TRUE]]
-        lines.append(f"WHEN {_chain(tests, chr(10) + '   AND ')} THEN {writer.label(label)}")
+        tests = _chain(
+            [writer.operand(item) for item in conjuncts(condition) or [TRUE]], "\n   AND "
+        )
+        lines.append(f"WHEN {tests} THEN {writer.label(label)}")
     lines.append(f"ELSE {writer.label(default.label)}")
     return "CASE\n" + "".join(f"  {line}\n" for line in lines) + "END\n"
 
 
 class _Writer:
-    def __init__(self, rules: RuleSet) -> None:
-        self.rules = rules
+    """Writes conditions in one dialect. `depth` counts the negations and indicators around one."""
+
+    def __init__(self, rules: RuleSet, dialect: Portable) -> None:
+        self.rules, self.dialect = rules, dialect
         self.text_labels = any(isinstance(label, str) for label in rules.target.classes)
+        self.categories = _known_categories(rules)
         seen: dict[bytes, str] = {}
         for feature in rules.used_features:
-            twin = seen.setdefault(feature.name.encode().lower(), feature.name)
+            twin = seen.setdefault(dialect.identity(feature.name), feature.name)
             if twin != feature.name:
-                raise RulesError(f"SQL cannot tell the columns {twin!r} and {feature.name!r} apart")
+                raise RulesError(
+                    f"{dialect.title} cannot tell the columns {twin!r} and {feature.name!r} apart"
+                )
 
     def label(self, label: Label) -> str:
-        return _quoted(str(label), "'") if self.text_labels else str(label)
+        return self.dialect.string(_without_nul(str(label))) if self.text_labels else str(label)
 
-    def condition(self, condition: Condition) -> str:
+    def condition(self, condition: Condition, depth: int = 0) -> str:
+        dialect = self.dialect
+        if depth > dialect.most_nested_cases:
+            raise RulesError(
+                f"{dialect.title} lets negations, counts and tests in sums nest "
+                f"{dialect.most_nested_cases} deep, and these rules pass that limit"
+            )
         match condition:
             case Constant(value):
-                return "TRUE" if value else "FALSE"
+                return dialect.constant(value)
             case Flag(feature):
                 return f"{self._value(feature)} = 1"
             case Concept(name):
-                return f"({self.condition(self.rules.used_concepts[name])})"
+                return f"({self.condition(self.rules.used_concepts[name], depth)})"
             case Missing(feature):
-                return f"{_quoted(feature)} IS NULL"
+                return self._is_missing(feature)
             case Member(feature, values, excluded):
-                listed = ", ".join(_quoted(value, "'") for value in values)
-                if len(values) == 1:
-                    return f"{_quoted(feature)} {'<>' if excluded else '='} {listed}"
-                return f"{_quoted(feature)} {'NOT IN' if excluded else 'IN'} ({listed})"
-            case Compare(terms, relation, bound):
-                plain = condition.feature
-                total = self._value(plain) if plain else " + ".join(map(self._term, terms))
-                whole = bound.is_integer() and abs(bound) < 2**24
-                limit = spell_number(bound) if whole else _double(bound)
-                return f"{total} {'<>' if relation == '!=' else relation} {limit}"
+                column, known = self._column(feature), self.categories[feature]
+                listed = [_without_nul(value) for value in values]
+                return dialect.member(column, known, listed, excluded=excluded)
+            case Compare():
+                return self._comparison(condition, depth)
             case Not(item):
-                return f"NOT COALESCE({self.condition(item)}, FALSE)"
+                return dialect.negation(self.condition(item, depth + 1))
             case And(items):
-                return _chain([self.operand(item) for item in items], " AND ")
+                return _chain([self.operand(item, depth) for item in items], " AND ")
             case Or(items):
-                return _chain([self.operand(item) for item in items], " OR ")
+                return _chain([self.operand(item, depth) for item in items], " OR ")
             case Count(quantifier, count, items):
-                total = _chain([self._indicator(item) for item in items], " + ")
+                total = _chain([self._indicator(item, depth) for item in items], " + ")
                 return f"{total} {QUANTIFIERS[quantifier]} {count}"
 
-    def operand(self, condition: Condition) -> str:
-        text = self.condition(condition)
+    def operand(self, condition: Condition, depth: int = 0) -> str:
+        """Return a condition, in brackets if it is a conjunction or a disjunction."""
+        text = self.condition(condition, depth)
         return f"({text})" if isinstance(condition, And | Or) else text
 
-    def _term(self, term: Term) -> str:
-        source = term.source
-        value = self._value(source) if isinstance(source, str) else self._indicator(source)
-        return f"{_double(term.weight)} * {value}"
+    def _is_missing(self, name: str) -> str:
+        column, feature = self._column(name), self.rules.feature_by_name[name]
+        if isinstance(feature, Category):
+            return self.dialect.text_is_missing(column, self.categories[name])
+        if isinstance(feature, Number):
+            return self.dialect.number_is_missing(column)
+        return f"{column} IS NULL"
 
-    def _indicator(self, condition: Condition) -> str:
-        return f"CAST(COALESCE({self.condition(condition)}, FALSE) AS INTEGER)"
+    def _comparison(self, test: Compare, depth: int) -> str:
+        if name := test.feature:
+            total = self._value(name)
+        else:
+            total = " + ".join([self._term(term, depth) for term in test.terms])
+        if not (name and self._is_boolean(name)):
+            total = self.dialect.without_nan(total)
+        is_whole = test.bound.is_integer() and abs(test.bound) < _LARGEST_PLAIN_INTEGER
+        bound = spell_number(test.bound) if is_whole else float_literal(test.bound)
+        if test.relation == "!=":
+            return self.dialect.differs(total, bound)
+        return f"{total} {test.relation} {bound}"
+
+    def _term(self, term: Term, depth: int) -> str:
+        source = term.source
+        value = self._value(source) if isinstance(source, str) else self._indicator(source, depth)
+        return f"{self.dialect.weight(term.weight)} * {value}"
+
+    def _indicator(self, condition: Condition, depth: int) -> str:
+        return self.dialect.indicator(self.condition(condition, depth + 1))
 
     def _value(self, name: str) -> str:
-        boolean = isinstance(self.rules.feature_by_name[name], Boolean)
-        return f"CAST({_quoted(name)} AS INTEGER)" if boolean else _quoted(name)
+        """Return a number or a Boolean as an operand of arithmetic."""
+        column = self._column(name)
+        return (
+            self.dialect.boolean(column) if self._is_boolean(name) else self.dialect.number(column)
+        )
+
+    def _is_boolean(self, name: str) -> bool:
+        return isinstance(self.rules.feature_by_name[name], Boolean)
+
+    def _column(self, name: str) -> str:
+        return self.dialect.identifier(_without_nul(name))
+
+
+def _known_categories(rules: RuleSet) -> defaultdict[str, list[str]]:
+    """Return the categories that the rules declare or test, for each feature."""
+    known: defaultdict[str, list[str]] = defaultdict(list)
+    for feature in rules.used_features:
+        if isinstance(feature, Category):
+            known[feature.name] += feature.values or ()
+    for test in rules.parts_in_use:
+        if isinstance(test, Member):
+            known[test.feature] += [v for v in test.values if v not in known[test.feature]]
+    return known
 
 
 def _chain(operands: list[str], operator: str) -> str:
@@ -114,13 +171,8 @@ def _chain(operands: list[str], operator: str) -> str:
     return operator.join(operands)
 
 
-def _double(value: float) -> str:
-    """Return a float64 literal. It has an exponent, as DuckDB reads a bare 0.1 as a decimal."""
-    text = spell_number(value)
-    return text if "e" in text else f"{text}e0"
-
-
-def _quoted(text: str, mark: str = '"') -> str:
+def _without_nul(text: str) -> str:
+    """Return the text. Raise RulesError if it holds NUL, at which drivers cut a statement off."""
     if "\0" in text:
         raise RulesError(f"SQL cannot hold the NUL character in {text!r}")
-    return mark + text.replace(mark, mark * 2) + mark
+    return text

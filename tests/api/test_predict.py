@@ -23,19 +23,21 @@ def test_a_frame_keeps_its_index_and_the_columns_asked_for():
     assert rs.predict(RULES, table, keep=["id"], show_rule=True).to_dict("index") == expected
 
 
-def test_a_files_spellings_are_mended_and_unknown_categories_counted(tmp_path):
-    (path := tmp_path / "t.csv").write_text("CITY,loan_size\nna,1\nnull,1\nOslo,1\nOslo,99\n")
+def test_letter_case_counts_in_a_file_and_unknown_categories_are_counted(tmp_path):
+    (path := tmp_path / "t.csv").write_text("CITY,loan_size\nNA,1\nna,1\nnull,1\nOslo,99\n")
     with pytest.warns(rs.RulescopeWarning) as caught:
-        assert rs.predict(RULES, path)["prediction"].tolist() == [
-            "north",
-            "nowhere",
-            "other",
-            "big",
-        ]
+        predictions = rs.predict(RULES, path)["prediction"].tolist()
+    assert predictions == ["north", "other", "nowhere", "big"]
     assert [str(warning.message) for warning in caught] == [
-        "in 'city', read 'na' as the category in another case",
-        "in 'city', 2 rows have a category unknown to the rules: 'Oslo'",
+        "in 'city', 2 rows have a category unknown to the rules: 'Oslo', 'na'; "
+        "letter case counts, so 'na' is not 'NA'"
     ]
+
+
+def test_a_spreadsheets_booleans_are_the_categories_of_a_boolean_column(tmp_path):
+    (path := tmp_path / "t.csv").write_text("owner,id\nTRUE,1\nfalse,2\n")
+    rules = 'feature owner: {"False", "True"}\nowner != "False"'
+    assert rs.predict(rules, path)["prediction"].tolist() == [1, 0]
 
 
 def test_rows_outside_the_ranges_get_no_prediction_and_a_warning():
@@ -63,4 +65,5 @@ def test_columns_that_could_be_confused_are_named():
 def test_accents_and_spaces_match_however_they_are_stored(tmp_path):
     (path := tmp_path / "t.csv").write_text("c\nSa\u0303o\u00a0Paulo\n", encoding="utf-8")
     rules = 'feature c: {"S\u00e3o Paulo", "Rio"}\nc = "S\u00e3o Paulo"'
-    assert rs.predict(rules, path)["prediction"].tolist() == [1]
+    with pytest.warns(rs.RulescopeWarning, match="looks the same"):
+        assert rs.predict(rules, path)["prediction"].tolist() == [1]

@@ -1,35 +1,21 @@
-import sqlite3
-
-import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 import sympy
-from generated import frame_of, plain_predict, rules_and_rows
+from engines import ENGINES
+from generated import awkward_rules_and_rows, frame_of, plain_predict, rules_and_rows
 
 import rulescope as rs
 from rulescope.core import limits
 from rulescope.logic.conditions import Member, Missing
-from rulescope.logic.features import Boolean, Category, Number
+from rulescope.logic.features import Number
 from rulescope.logic.printer import print_condition
-
-SQL_TYPES = {Number: "DOUBLE", Category: "TEXT", Boolean: "BOOLEAN"}
 
 
 def run_python(rules, rows):
     module = {}
     exec(rs.export(rules, "python"), module)
     return [module["predict"](row) for row in rows]
-
-
-def run_sql(database, rules, rows):
-    columns = ", ".join(
-        '"{}" {}'.format(f.name.replace('"', '""'), SQL_TYPES[type(f)]) for f in rules.features
-    )
-    database.execute(f"CREATE TABLE t (row_id INTEGER, {columns})")
-    marks = ", ".join(["(" + ", ".join("?" * (1 + len(rules.features))) + ")"] * len(rows))
-    cells = [cell for at, row in enumerate(rows) for cell in (at, *row.values())]
-    database.execute(f"INSERT INTO t VALUES {marks}", cells)
-    query = f"SELECT {rs.export(rules, 'sql')} FROM t ORDER BY row_id"
-    return [label for (label,) in database.execute(query).fetchall()]
 
 
 def run_sympy(classes, rules, rows):
@@ -60,8 +46,8 @@ def sympy_script(rules):
 
 RUNNERS = {
     "python": run_python,
-    "sqlite": lambda rules, rows: run_sql(sqlite3.connect(":memory:"), rules, rows),
-    "duckdb": lambda rules, rows: run_sql(duckdb.connect(), rules, rows),
+    "sqlite": lambda rules, rows: ENGINES["plain on sqlite"]().run(rules, rows),
+    "duckdb": lambda rules, rows: ENGINES["plain on duckdb"]().run(rules, rows),
     "sympy": lambda rules, rows: run_sympy(rules.to_sympy(), rules, rows),
     "sympy script": lambda rules, rows: run_sympy(sympy_script(rules), rules, rows),
     "json": lambda rules, rows: list(
@@ -75,6 +61,46 @@ RUNNERS = {
 def test_every_export_gives_the_same_answers(form, seed):
     rules, rows = rules_and_rows(seed, 12 if "sympy" in form else 40)
     assert RUNNERS[form](rules, rows) == [plain_predict(rules, row) for row in rows]
+
+
+@pytest.mark.filterwarnings("ignore::rulescope.RulescopeWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_files_frames_and_python_agree_on_case_float32_and_missing_booleans(seed, tmp_path):
+    """`test_sql.py` and the report's tests run the same rules and rows."""
+    rules, rows = awkward_rules_and_rows(seed)
+    expected, narrow = [plain_predict(rules, row) for row in rows], rules.features[0].name
+    frame = frame_of(rows).astype({narrow: "float32"})
+    frame.to_parquet(tmp_path / "rows.parquet")
+    for data in (frame, frame.astype({narrow: "Float32"}), tmp_path / "rows.parquet"):
+        predictions = rs.predict(rules, data)["prediction"]
+        assert [None if pd.isna(label) else label for label in predictions] == expected
+    assert list(rules.predict(frame)) == expected
+    scalars = [row | {narrow: x} for row, x in zip(rows, frame[narrow].to_numpy(), strict=True)]
+    assert run_python(rules, scalars) == expected
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]", object])
+def test_a_float32_has_its_exact_value_as_a_number_and_its_spelling_as_a_category(dtype, tmp_path):
+    cells = np.float32([0.1, 2])
+    frame = pd.DataFrame({"x": pd.Series(list(cells), dtype=dtype)})
+    frame.to_parquet(tmp_path / "x.parquet")
+    for text, expected in (("x <= 0.1", [0, 0]), ('x in {"0.1", "2"}', [1, 1])):
+        for data in (frame, tmp_path / "x.parquet"):
+            assert rs.predict(text, data)["prediction"].tolist() == expected
+        assert run_python(rs.parse_rules(text), [{"x": cell} for cell in cells]) == expected
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+@pytest.mark.parametrize(("term", "label"), [("(b)", 1), ("((b))", 1), ("(not b)", 1), ("b", 0)])
+def test_a_missing_boolean_voids_a_sum_unless_it_stands_in_brackets(form, term, label):
+    rules = rs.parse_rules(f"feature x: number\nfeature b: bool or missing\nx + 2 * {term} > 1")
+    assert RUNNERS[form](rules, [{"x": 5.0, "b": None}]) == [label]
+
+
+def test_a_piecewise_of_a_boolean_is_a_condition():
+    b, x = sympy.symbols("b x")
+    rules = rs.Rules.from_sympy(x + sympy.Piecewise((2, b), (0, True)) > 1)
+    assert rules.predict(frame_of([{"x": 5, "b": None}, {"x": 0, "b": None}])).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("form", RUNNERS)
@@ -120,7 +146,7 @@ def test_json_gives_the_same_value(seed):
 
 def test_sql_is_exact_text():
     rules = rs.parse_rules("""if `a "b"` > 0.1 and c != "it's" then "x" else "y" """)
-    assert rs.export(rules, "sql") == (
+    assert rs.export(rules, "sql").partition(" */\n")[2] == (
         "CASE\n  WHEN \"a \"\"b\"\"\" > 0.1e0\n   AND \"c\" <> 'it''s' THEN 'x'\n  ELSE 'y'\nEND\n"
     )
 
@@ -138,11 +164,6 @@ def test_names_that_double_at_each_step_are_refused_only_where_they_are_written_
     for form in ("sql", "sympy"):
         with pytest.raises(rs.RulesError, match="limit"):
             rs.export(rules, form)
-
-
-def test_sql_refuses_columns_that_it_would_confuse():
-    with pytest.raises(rs.RulesError, match="apart"):
-        rs.export("Age > 1 and age > 2", "sql")
 
 
 def test_a_sympy_formula_becomes_rules():

@@ -83,6 +83,9 @@ def test_a_formula_has_many_spellings(spelling):
         ("x > y + 2", "x - y > 2"),
         ("2 * (x - y) + 1 == x * -3", "2 * x - 2 * y + 3 * x = -1"),
         ("'a' = c", 'c = "a"'),
+        ("b and x + 2 * (b) > 1", "b and x + 2 * (b = 1) > 1"),
+        ("x - ( # late\n b) > 1 or b is missing or b", "x - (b = 1) > 1 or b is missing or b"),
+        ("2 * (x) > (y) and (b) and (c) = 'a'", "2 * x > y and b and c = 'a'"),
         ("not x > 3 and y", "(not (x > 3)) and y"),
     ],
 )

@@ -153,7 +153,7 @@ def test_a_written_pla_keeps_every_input_in_order(tmp_path):
     source = ".i 4\n.o 1\n.ilb d x<1> b a\n1-01 1\n1-00 1\n"
     rs.minimize(source, output=tmp_path / "least.pla")
     expected = ".i 4\n.o 1\n.ilb d x<1> b a\n.ob class\n.p 1\n1-0- 1\n.e\n"
-    assert (tmp_path / "least.pla").read_text() == expected
+    assert (tmp_path / "least.pla").read_text().partition("\n")[2] == expected
     for formula in (
         "if a then 0 if b then 1 else 0",
         "exactly 2 of (a, b, c)",

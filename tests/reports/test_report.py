@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from generated import frame_of, rules_and_rows
+from generated import awkward_rules_and_rows, frame_of, rules_and_rows
 from networks import awkward_mlp, dnf_network, linear_model, network_to_onnx
 from playwright.sync_api import sync_playwright
 from tables import uniform_table
@@ -114,7 +114,7 @@ def test_the_form_equals_predict_on_generated_rules(visit):
         )
 
     for seed in range(25):
-        rules, rows = rules_and_rows(seed)
+        rules, rows = awkward_rules_and_rows(seed)
         cells = [[typed(row[f.name]) for f in rules.used_features] for row in rows]
         shown = visit(rs.report(rules)).evaluate(TYPE_ROWS, cells)
         expected = rs.predict(rules, frame_of(rows), show_rule=True).itertuples(index=False)

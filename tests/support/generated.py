@@ -3,6 +3,7 @@
 import operator
 import random
 
+import numpy as np
 import pandas as pd
 
 from rulescope.logic import conditions as c
@@ -177,3 +178,28 @@ def plain_predict(rules, row):
         passed = holds(node.test, row, dict(rules.concepts))
         node = rules.nodes[node.then if passed else node.otherwise]
     return node.label
+
+
+class AwkwardGenerator(Generator):
+    """Also gives Booleans in brackets, categories in another case, and float32 values."""
+
+    def term(self, depth):
+        if self.rng.random() < 0.2:
+            return c.Term(self.rng.choice(WEIGHTS), c.Flag(self.pick(Boolean).name))
+        return super().term(depth)
+
+    def rows(self, count):
+        """The first feature holds only float32 values, widened to Python floats."""
+        rows, narrow = super().rows(count), self.features[0].name
+        for row in rows:
+            if row[narrow] is not None:
+                row[narrow] = float(np.float32(row[narrow]))
+            for name, value in row.items():
+                if isinstance(value, str) and self.rng.random() < 0.4:
+                    row[name] = self.rng.choice([str.upper, str.lower, str.swapcase])(value)
+        return rows
+
+
+def awkward_rules_and_rows(seed, count=40):
+    generator = AwkwardGenerator(seed)
+    return generator.rules(), generator.rows(count)

@@ -1,0 +1,135 @@
+"""Where extracted rules came from: the record in a saved file, and the comment on an export."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from dataclasses import asdict, dataclass, fields, replace
+from importlib.metadata import version
+from typing import Any, Self
+
+from ...core.errors import RulesError
+from ..printer import print_rules
+from ..ruleset import RuleSet
+
+_ORIGIN_LINE = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
+_MEASURED_LINE = re.compile(r"^# Measured on (.*):\s*$", re.MULTILINE)
+_HARMLESS_SIGNS = " .,()+-/_"
+_LONGEST_TEXT = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Records the model that rules were extracted from, and how faithful they were found to be.
+
+    Every field is None where it is not known. `edited` says that the rules were changed after
+    they were measured, so that no fidelity is known for them.
+    """
+
+    model: str | None = None
+    method: str | None = None
+    fidelity: float | None = None
+    fidelity_interval: tuple[float, float] | None = None
+    fidelity_on: str | None = None
+    fidelity_rows: int | None = None
+    model_hash: str | None = None
+    edited: bool | None = None
+
+    @classmethod
+    def from_dict(cls, record: Any) -> Self:
+        """Read a saved record, ignoring unknown keys. Raise RulesError if it is damaged."""
+        try:
+            known = {field.name: record.get(field.name) for field in fields(cls)}
+            if known["fidelity_interval"] is not None:
+                low, high = known["fidelity_interval"]
+                known["fidelity_interval"] = float(low), float(high)
+            provenance = cls(**known)
+            provenance._check()
+        except (AttributeError, OverflowError, TypeError, ValueError):
+            raise _damaged() from None
+        return provenance
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that are known."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def _check(self) -> None:
+        texts = self.model, self.method, self.fidelity_on, self.model_hash
+        if not all(isinstance(text, str | None) for text in texts):
+            raise _damaged()
+        if not isinstance(self.fidelity_rows, int | None):
+            raise _damaged()
+        for share in (self.fidelity, *(self.fidelity_interval or ())):
+            if share is not None and not 0 <= share <= 1:
+                raise RulesError(f"a fidelity lies between 0 and 1, not {share}")
+
+
+def origin_line(provenance: Provenance, rules: RuleSet) -> str:
+    """Return the comment that ends a `.rules` file, with a hash that reveals later edits."""
+    return f"# origin: {json.dumps({**provenance.to_dict(), 'rules_hash': _hash(rules)})}\n"
+
+
+def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
+    """Return the record in the text that `rules` were parsed from, or None if it has none."""
+    if text.lstrip().startswith("{"):
+        record = json.loads(text).get("origin") if '"origin"' in text else None
+        return None if record is None else Provenance.from_dict(record)
+    if not (line := _ORIGIN_LINE.search(text)):
+        return None
+    try:
+        record = json.loads(line[1])
+    except (RecursionError, ValueError):
+        raise _damaged() from None
+    found = Provenance.from_dict(record)
+    if "rules_hash" in record and record["rules_hash"] != _hash(rules):
+        return Provenance(
+            model=found.model, method=found.method, model_hash=found.model_hash, edited=True
+        )
+    # Where an older file's origin line does not name the rows, the summary above it does.
+    if found.fidelity_on is None and (summary := _MEASURED_LINE.search(text)):
+        return replace(found, fidelity_on=summary[1])
+    return found
+
+
+def describe_export(provenance: Provenance | None) -> list[str]:
+    """Return the lines of an export's opening comment. They are safe in every form's comments."""
+    lines = [f"Exported by rulescope {version('rulescope')}."]
+    if provenance is None:
+        return lines
+    name = _harmless(provenance.model) if provenance.model else "(unnamed)"
+    digest = f", SHA-256 {_harmless(provenance.model_hash)}" if provenance.model_hash else ""
+    lines.append(f"Model {name}{digest}.")
+    if provenance.edited:
+        lines.append("The rules were edited after extraction, so their fidelity is not known.")
+    elif provenance.fidelity is not None:
+        low, high = provenance.fidelity_interval or (0, 0)
+        interval = f" (95 percent interval {_share(low)} to {_share(high)})" if low < high else ""
+        rows = _harmless(provenance.fidelity_on or "rows that were not recorded")
+        lines.append(f"Fidelity {_share(provenance.fidelity)}{interval} on {rows}.")
+    return lines
+
+
+def _harmless(text: str) -> str:
+    """Replace by `_` each character that could end a comment, or that a tool would act on.
+
+    That covers line breaks, `*/`, XML's `--`, Python's `coding:`, and the quotes, semicolons and
+    placeholders that database drivers look for without regard to comments.
+    """
+    kept = (
+        char if char in _HARMLESS_SIGNS or unicodedata.category(char)[0] in "LMN" else "_"
+        for char in text[:_LONGEST_TEXT]
+    )
+    return re.sub(r"(?<=-)-", "_", "".join(kept))
+
+
+def _share(value: float) -> str:
+    """Format a fraction, and never round it to 0 or 1. Drivers take `%` for a placeholder."""
+    return f"{value:.4f}" if value in (0, 1) or 0.0001 <= value <= 0.9999 else repr(float(value))
+
+
+def _hash(rules: RuleSet) -> str:
+    return hashlib.sha256(print_rules(rules).encode(errors="replace")).hexdigest()[:16]
+
+
+def _damaged() -> RulesError:
+    return RulesError('an origin is JSON with "model", "method" and "fidelity"')
