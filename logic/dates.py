@@ -1,4 +1,7 @@
-"""Gives a date one spelling, whichever kind of file or value it came from."""
+"""Gives a date one spelling, whichever kind of file or value it came from.
+
+The Python export carries a copy of this code, so it may use only the standard library.
+"""
 
 import re
 
@@ -6,6 +9,11 @@ _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00(:00(\.0+)?)?", re.ASCII)
 _TIMESTAMP = re.compile(
     r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?:\.(\d+))?(?:(Z)|([+-]\d\d)(?::?(\d\d))?)?", re.ASCII
 )
+
+
+def has_date(text: str) -> bool:
+    """Return whether text starts with a date such as `2024-01-05`."""
+    return re.match(r"\d{4}-\d\d-\d\d", text, re.ASCII) is not None
 
 
 def spell_date(text: str) -> str:

@@ -1,7 +1,9 @@
 """Writes rules as a Python module with no dependencies."""
 
+import inspect
 from collections.abc import Iterator
 
+from .. import dates
 from ..conditions import (
     QUANTIFIERS,
     TRUE,
@@ -30,6 +32,7 @@ _MOST_INDENTS = 40
 _INDENT = "    "
 _HEAD = '''"""Rules exported by rulescope. predict(row) takes a dict from column name to value."""
 
+from decimal import Decimal
 from numbers import Integral, Real
 from types import SimpleNamespace
 '''
@@ -48,7 +51,9 @@ def _text(value):
     """Return a category, which must match in every character, or None if it is missing."""
     if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return str(int(value))
-    text = str(value)
+    text = format(value, "f") if isinstance(value, Decimal) else str(value)
+    if isinstance(value, Decimal) and "." in text:
+        text = text.rstrip("0").removesuffix(".")
     missing = not text or (not isinstance(value, str) and text in ("None", "nan", "<NA>", "NaT"))
     return None if missing else text
 
@@ -59,6 +64,15 @@ def _missing(value):
 
 def _differs(total, bound):
     return total < bound or total > bound
+'''
+_DATE_READER = '''
+
+def _date(value):
+    """Return a category that may be a date, in one spelling whichever type holds it."""
+    text = _text(value)
+    if text and type(value).__name__ == "datetime64":
+        text = text.replace("T", " ")
+    return text and spell_date(text)
 '''
 
 
@@ -74,11 +88,18 @@ class _Writer:
         self.rules = rules
         self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
         self.functions = [index for index, split in splits_of(rules.nodes) if split.name]
+        self.date_features = {
+            test.feature
+            for test in rules.parts_in_use
+            if isinstance(test, Member) and any(map(dates.has_date, test.values))
+        }
 
     def module(self) -> str:
         lines = [_HEAD, "", "def predict(row: dict):", f"{_INDENT}x = SimpleNamespace()"]
         for feature in self.rules.used_features:
             reader = "_text" if isinstance(feature, Category) else "_number"
+            if feature.name in self.date_features:
+                reader = "_date"
             cell = f"row.get({feature.name!r})" if feature.or_missing else f"row[{feature.name!r}]"
             lines.append(f"{_INDENT}{self._variable(feature.name)} = {reader}({cell})")
         for name, condition in self.rules.used_concepts.items():
@@ -89,7 +110,11 @@ class _Writer:
         lines += self._block(0, 1, opens_function=False)
         for index in self.functions:  # grows while deep blocks are met
             lines += ["", "", f"def _part_{index}(x):", *self._block(index, 1, opens_function=True)]
-        return "\n".join([*lines, "", _READERS])
+        module = "\n".join([*lines, "", _READERS])
+        if self.date_features:
+            _, _, source = inspect.getsource(dates).split('"""', 2)  # without its docstring
+            module += _DATE_READER + source
+        return module
 
     def _block(self, index: int, depth: int, *, opens_function: bool) -> Iterator[str]:
         """Yield the lines of the block at node `index`, indented `depth` times."""
@@ -117,9 +142,10 @@ class _Writer:
             case Missing(feature):
                 return f"_missing({self._variable(feature)})"
             case Member(feature, (only,), False):
-                return f"{self._variable(feature)} == {only!r}"
+                return f"{self._variable(feature)} == {dates.spell_date(only)!r}"
             case Member(feature, values, excluded):
-                listed = (*values, None) if excluded else values
+                spelled = tuple(map(dates.spell_date, values))
+                listed = (*spelled, None) if excluded else spelled
                 return f"{self._variable(feature)} {'not in' if excluded else 'in'} {listed!r}"
             case Compare(terms, relation, bound):
                 total = " + ".join([self._term(term) for term in terms])

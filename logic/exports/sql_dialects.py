@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ...core.choices import SqlDialect
+from ..dates import has_date, spell_date
 from ..spelling import quote, spell_number
 from ..words import BOOLEAN_CATEGORIES
 
@@ -105,6 +106,7 @@ class _Exact(Portable):
     ) -> str:
         if set(known) == set(BOOLEAN_CATEGORIES):
             values = [spelling for value in values for spelling in _BOOLEANS_AS_TEXT[value]]
+        values = [spelling for value in values for spelling in _date_spellings(value)]
         literals = [self.category(value) for value in ([*values, ""] if excluded else values)]
         return _among(self.text(column, known), literals, excluded=excluded)
 
@@ -288,6 +290,14 @@ def float_literal(value: float) -> str:
     """Return a number with an exponent, since most engines read a bare 0.1 as a decimal."""
     text = spell_number(value)
     return text if "e" in text else f"{text}e0"
+
+
+def _date_spellings(value: str) -> list[str]:
+    """Return a category and, if it is a day, what a date and a timestamp of it are as text."""
+    day = spell_date(value)
+    if not has_date(day) or len(day) > len("2024-01-05"):
+        return [value]
+    return list(dict.fromkeys([value, day, f"{day} 00:00:00"]))
 
 
 def _among(operand: str, literals: Sequence[str], *, excluded: bool) -> str:

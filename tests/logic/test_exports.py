@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,6 +97,23 @@ def test_a_float32_has_its_exact_value_as_a_number_and_its_spelling_as_a_categor
 def test_a_missing_boolean_voids_a_sum_unless_it_stands_in_brackets(form, term, label):
     rules = rs.parse_rules(f"feature x: number\nfeature b: bool or missing\nx + 2 * {term} > 1")
     assert RUNNERS[form](rules, [{"x": 5.0, "b": None}]) == [label]
+
+
+@pytest.mark.parametrize(
+    ("category", "cell"),
+    [
+        ("2024-01-05", pd.Timestamp("2024-01-05")),
+        ("2024-01-05", np.datetime64("2024-01-05T00:00:00")),
+        ("2024-01-05 00:00:00", "2024-01-05"),
+        ("2024-01-05 13:30:00.5", pd.Timestamp("2024-01-05 13:30:00.500")),
+        ("1.5", Decimal("1.50")),
+        ("20", Decimal("20.00")),
+    ],
+)
+def test_the_python_module_spells_dates_and_decimals_as_predict_does(category, cell):
+    rules = rs.parse_rules(f'if c = "{category}" then 1 if c != "{category}" then 0 else -1')
+    rows = [{"c": cell}, {"c": "other"}, {"c": None}]
+    assert run_python(rules, rows) == rules.predict(frame_of(rows)).tolist() == [1, 0, -1]
 
 
 def test_a_piecewise_of_a_boolean_is_a_condition():

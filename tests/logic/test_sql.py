@@ -126,6 +126,13 @@ def test_categories_may_be_stored_as_booleans(engine):
     assert engine.run(rules, [{"owner": True}, {"owner": False}], {"owner": "BOOLEAN"}) == [1, 0]
 
 
+@only_on(NAMED)
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP"])
+def test_categories_may_be_stored_as_dates(engine, kind):
+    rows = [{"day": "2024-01-05 00:00:00"}, {"day": "2024-01-06 00:00:00"}]
+    assert engine.run(rs.parse_rules('day = "2024-01-05"'), rows, {"day": kind}) == [1, 0]
+
+
 @only_on(["sqlite"])
 def test_sqlite_reads_a_table_imported_as_text_and_misses_no_absent_column(engine):
     rules = rs.parse_rules("if x > 9 then 1 if x is missing then 2 else 0")
