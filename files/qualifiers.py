@@ -1,10 +1,12 @@
 """Deals with the further columns of a table of triples, which may mark rows false or score them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from ..core.errors import DataError, listing, warn
 from ..core.figures import counted
 from ..logic.frames import loose_name
+from .cells import as_word
 from .labelled import LABELS
 from .layout import is_gap, is_number
 from .rows import NumberedRows
@@ -32,7 +34,7 @@ def true_rows(
         if position in used:
             continue
         cells = [row[position] if position < len(row) else "" for _, row in rows]
-        labels = [LABELS.get(cell.casefold()) for cell in cells]
+        labels = list(map(cache(_as_label), cells))
         present = [label for label, cell in zip(labels, cells, strict=True) if not is_gap(cell)]
         mark = _MARKS.get(loose_name(name))
         if mark is None or None in present or not present:
@@ -59,5 +61,13 @@ def may_qualify(name: str, cells: Iterable[str], *, is_first: bool = False) -> b
     if loose_name(name) in _ROW_NAMES or (is_first and not name):
         return len(set(present)) < len(present) and not name
     if loose_name(name) in _REMARKS and present:
-        return all(is_number(cell) or cell.casefold() in LABELS for cell in present)
+        return all(is_number(cell) or _as_label(cell) is not None for cell in present)
     return bool(present)
+
+
+def _as_label(cell: str) -> bool | None:
+    """Return whether a cell says true or false, or None if it says neither."""
+    word = as_word(cell)
+    if is_number(word):
+        return {1.0: True, 0.0: False, -1.0: False}.get(float(word.replace(",", ".")))
+    return LABELS.get(word)

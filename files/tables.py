@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.choices import DecimalMark
-from ..core.errors import DataError, errors_in
+from ..core.errors import DataError, errors_in, listing, warn
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.frames import as_frame, kind_of, spell_value, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
@@ -29,6 +29,8 @@ _NUMBERS_PER_STRAY = 20
 _CODE = re.compile(r"0\d+|\d{17,}")  # 007, or more digits than a float keeps
 _PADDED_CODE = re.compile(r"0\d+")
 _SPREADSHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!)")
+_AMOUNT = re.compile(r"\([\d.,]+\)|[\d.,]+-|-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥%]")
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 class Table(Protocol):
@@ -137,6 +139,7 @@ class FileTable:
             self._numbers = NumberReader(decimal, source.text_cells(self._layout), source.separator)
         self.columns = list(self._layout.columns)
         self._first: pa.RecordBatch | None = None
+        self._warnings: set[str] = set()
 
     def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
         with errors_in(self.name):
@@ -155,11 +158,16 @@ class FileTable:
         if not words or any(map((_PADDED_CODE if self._exact else _CODE).fullmatch, words)):
             return Category if any(values) else Number
         # Many numbers and a stray word is a fault, which reading it as numbers will name.
-        strays = sum(not looks_numeric(w) and not _SPREADSHEET_ERROR.fullmatch(w) for w in words)
-        return Number if strays * _NUMBERS_PER_STRAY <= len(words) else Category
+        strays = {w for w in words if not looks_numeric(w) and not _SPREADSHEET_ERROR.fullmatch(w)}
+        if len(strays) * _NUMBERS_PER_STRAY <= len(words):
+            return Number
+        if _is_meant_as_numbers(words, strays):
+            examples = listing(sorted(value for value in values if as_word(value) in strays), 3)
+            self._warn_once(f"{column!r} is read as text, since it holds {examples}")
+        return Category
 
     def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
-        start = 0
+        start, total = 0, None
         skips_empty_rows = not keep_empty and self._source.own_layout is None
         with errors_in(self.name):
             for batch in self._source.batches(self._layout):
@@ -174,8 +182,17 @@ class FileTable:
                         raise DataError(cause, line=line) from None
                     columns[name] = column if kept is None else column[kept]
                 size = len(batch) if kept is None else len(kept)
+                if size and self._source.own_layout is None:
+                    total = _total_label(batch, size - 1 if kept is None else int(kept[-1]))
                 yield pd.DataFrame(columns, pd.RangeIndex(size), copy=False)
                 start += len(batch)
+        if total:
+            self._warn_once(f"the last row begins with {total!r}, and is read like any other row")
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            warn(f"{self.name}: {message}")
 
     def _cells(self, batch: pa.RecordBatch, column: str) -> Cells:
         return self._source.column(self._layout, batch, self._layout.columns[column])
@@ -212,6 +229,21 @@ def _holds_decimals(column: "pd.Series[Any]") -> bool:
                 return False
             has_fraction |= "." in word or "," in word
     return has_fraction
+
+
+def _is_meant_as_numbers(words: set[str], strays: set[str]) -> bool:
+    """Tell whether a column's other words are amounts such as (3) or $5, or few among fractions."""
+    has_fraction = any("." in word or "," in word for word in words - strays)
+    return all(map(_AMOUNT.fullmatch, strays)) or (has_fraction and 2 * len(strays) < len(words))
+
+
+def _total_label(batch: pa.RecordBatch, row: int) -> str | None:
+    """Return the first cell of a row if it is a word such as Total that no other row has."""
+    for cells in batch.columns:
+        if text := str(cells[row].as_py()).strip():
+            is_total = _TOTAL.fullmatch(text) and pc.sum(pc.equal(cells, cells[row])).as_py() == 1
+            return text if is_total else None
+    return None
 
 
 def _with_content(batch: pa.RecordBatch) -> npt.NDArray[np.intp] | None:

@@ -36,14 +36,19 @@ def is_triple_heading(name: str) -> bool:
     return len(name) > 1 and bool(_find_headings([name]))
 
 
+def spell_name(text: str) -> str:
+    """Return a name with plain spaces for no-break ones, and a date in its one spelling."""
+    return spell_date(text.replace("\xa0", " "))
+
+
 def records(text: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the fields of each line that holds anything.
 
     Between tabs a quote is part of a name, unless the first line shows that fields are quoted.
     """
     head, is_declared = text[:_HEAD_CHARACTERS], bool(SEPARATOR_LINE.match(text))
-    lines = head.splitlines()[:200]
-    if not is_declared and any("\t" in line.strip() for line in lines):
+    lines = [line for line in head.splitlines()[:200] if line.strip()]
+    if not is_declared and 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
         separator = "\t"
     else:
         separator = find_separator(head, is_whole=len(head) == len(text))
@@ -98,7 +103,9 @@ def find_triples(
     if not rows and unit == "line":
         raise DataError("the file holds no triples")
     head, relation, tail = order
-    return [(spell_date(row[head]), row[relation], spell_date(row[tail])) for _, row in rows]
+    return [
+        (spell_name(row[head]), spell_name(row[relation]), spell_name(row[tail])) for _, row in rows
+    ]
 
 
 def _find_headings(names: Sequence[str]) -> dict[int, int]:
@@ -122,7 +129,7 @@ def _find_header(rows: NumberedRows, *, is_certain: bool) -> int | None:
             return at
         if is_certain or (_looks_like_header(cells) and not recurs):
             return at
-        if len(cells) == 3:
+        if len(cells) == 3 and all(cells):
             return None
     return None
 

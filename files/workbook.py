@@ -1,4 +1,4 @@
-"""Reads the first sheet of an xlsx workbook that holds anything."""
+"""Reads the first visible sheet of an xlsx workbook that holds anything."""
 
 import datetime
 import io
@@ -8,6 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
+from itertools import islice
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import iterparse
 
@@ -51,13 +52,15 @@ class Workbook:
     def __init__(self, path: FilePath, file: io.BytesIO) -> None:
         try:
             with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter
-                rows = _first_filled_sheet(file)
+                rows, larger = _first_filled_sheet(file)
         except Exception as error:  # openpyxl passes on whatever its parts raise
             raise FileError(f"this is not an .xlsx workbook, or it is damaged: {error}") from None
         width = max(map(len, rows), default=0)
         self._rows = [row + [_BLANK] * (width - len(row)) for row in rows]
         self._warned_columns: set[int] = set()
         self.name = os.fspath(path)
+        if larger:
+            warn(f"{self.name}: only the first sheet is read, although {larger!r} holds more")
         self.first_rows: Rows = [[cell.text for cell in row] for row in self._rows[:HEAD_ROWS]]
         self.separator: str | None = None
         self.own_layout: Layout | None = None
@@ -107,21 +110,36 @@ class Workbook:
         return texts
 
 
-def _first_filled_sheet(file: io.BytesIO) -> list[list[_Cell]]:
-    """Return the rows of the first sheet that holds anything, without their blank ends."""
+def _first_filled_sheet(file: io.BytesIO) -> tuple[list[list[_Cell]], str | None]:
+    """Return the rows of the first sheet that holds anything, and the name of a larger one."""
     import openpyxl
 
-    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in sheets:
         sheet.reset_dimensions()  # the size that a sheet states may be stale
-        rows = [list(map(_read_cell, row)) for row in sheet.iter_rows()]
-        for row, column in _uncalculated_formulas(sheet, file):
-            rows[row][column] = _UNCALCULATED
-        for cells in rows:
-            while cells and not cells[-1].text:
-                cells.pop()
-        if any(rows):
-            return rows
-    return []
+    for at, sheet in enumerate(sheets):
+        if any(rows := _read_sheet(sheet, file)):
+            size = sum(map(len, rows))
+            return rows, next((s.title for s in sheets[at + 1 :] if _holds_more(s, size)), None)
+    return [], None
+
+
+def _read_sheet(sheet: Any, file: io.BytesIO) -> list[list[_Cell]]:
+    """Return a sheet's rows, without the blank cells at their ends."""
+    rows = [list(map(_read_cell, row)) for row in sheet.iter_rows()]
+    for row, column in _uncalculated_formulas(sheet, file):
+        rows[row][column] = _UNCALCULATED
+    for cells in rows:
+        while cells and not cells[-1].text:
+            cells.pop()
+    return rows
+
+
+def _holds_more(sheet: Any, size: int) -> bool:
+    """Tell whether a sheet has more than `size` values, without reading further than that."""
+    values = (value for row in sheet.values for value in row if value is not None)
+    return next(islice(values, size, None), None) is not None
 
 
 def _read_cell(cell: Any) -> _Cell:

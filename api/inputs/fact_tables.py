@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,15 +15,14 @@ from ...files.qualifiers import may_qualify
 from ...files.reading import Reading
 from ...files.sources import open_source
 from ...files.tables import FileTable, read_whole
-from ...files.triples import records, triple_columns, without_blanks
-from ...logic.dates import spell_date
+from ...files.triples import Triple, records, spell_name, triple_columns, without_blanks
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
 from ...store.clauses import Atom, Constant, Variable, canonical_number, name_as_constant
 from ...store.from_rules import NUMBER, ROW, TEXT
 from ...store.parser import parse_atom
 from ...store.program import Facts, Program
-from .triples import read_triples
+from .triples import read_triple_file
 
 _ATOM_COLUMNS = ("answer", "atom", "fact")
 _TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")  # any other is usually a file of triples
@@ -41,10 +39,10 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
     predicate = stem if stem in named or not named else named[0]
     cells = {} if named else _cells_read_by(program)
     if not named and not cells and Path(path).suffix.lower() not in _TABLE_SUFFIXES:
-        return _triple_facts(path, reading)
+        return _triple_facts(read_triple_file(path, reading), name)
     source = open_source(path, reading.encoding)
     if _holds_triples(source.first_rows, program, predicate, reading.header, for_rules=bool(cells)):
-        return _triple_facts(path, reading)
+        return _triple_facts(read_triple_file(path, reading, source), name)
     with errors_in(name):
         if cells or (ROW in program.arities and not named):
             return _cell_facts(FileTable(source, reading.decimal), cells)
@@ -101,7 +99,7 @@ def parse_queries(text: str, arities: Mapping[str, int]) -> list[Atom]:
             else:
                 names = cells[1:2] or [name for name, arity in arities.items() if arity]
                 rest = {p: [Variable(f"_#{n}") for n in range(1, arities.get(p, 1))] for p in names}
-                first = name_as_constant(spell_date(cells[0]))
+                first = name_as_constant(spell_name(cells[0]))
                 asked = [Atom(name, (first, *rest[name])) for name in names]
             for query in asked:
                 if arities.get(query.predicate) != len(query.arguments):
@@ -137,7 +135,7 @@ def _holds_triples(
     rows = [cells for _, cells in without_blanks([(0, list(row)) for row in first_rows])]
     if not rows or program.arities.get(predicate) == usual_width(rows)[0]:
         return False
-    if triple_columns(rows[find_header(rows)]):
+    if any(map(triple_columns, rows[: find_header(rows) + 2])):  # a header may have two rows
         return not for_rules
     if len(rows[0]) < 3:
         return False
@@ -152,10 +150,9 @@ def _holds_triples(
     return not for_rules and bool(others) and all(program.arities.get(r[1]) == 2 for r in rows[:2])
 
 
-def _triple_facts(path: FilePath, reading: Reading) -> Program:
-    triples = read_triples([path], reading)
+def _triple_facts(triples: Sequence[Triple], source: str) -> Program:
     atoms = (Atom(r, (name_as_constant(h), name_as_constant(t))) for h, r, t in triples)
-    return Program.of_facts(atoms, os.fspath(path))
+    return Program.of_facts(atoms, source)
 
 
 def _warn_of_unused(table: FileTable, columns: Sequence[str]) -> None:
@@ -184,8 +181,12 @@ def _constant_columns(table: FileTable, names: Sequence[str]) -> list[list[Const
     """Read these columns as Datalog constants."""
     kinds = {name: Number if table.kind_of(name) is Number else Category for name in names}
     frame = _read_without_gaps(table, kinds)
-    convert: dict[Any, Any] = {Number: canonical_number, Category: name_as_constant}
-    return [list(map(convert[kinds[name]], frame[name].tolist())) for name in names]
+    return [
+        list(map(canonical_number, frame[name].tolist()))
+        if kinds[name] is Number
+        else [name_as_constant(spell_name(text)) for text in frame[name].tolist()]
+        for name in names
+    ]
 
 
 def _cells_read_by(program: Program) -> dict[str, type[Feature]]:

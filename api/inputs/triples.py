@@ -6,14 +6,14 @@ from typing import Any
 
 from ...core.errors import DataError, errors_in, listing, warn
 from ...files.delimited import Delimited
+from ...files.parquet import Parquet
 from ...files.paths import FilePath
 from ...files.reading import Reading
 from ...files.rows import NumberedRows, as_texts, file_rows, frame_rows
 from ...files.sources import open_source
 from ...files.text import read_text
-from ...files.triples import Triple, find_triples, parse_triples, triple_columns
+from ...files.triples import Triple, find_triples, parse_triples, spell_name, triple_columns
 from ...files.workbook import Workbook
-from ...logic.dates import spell_date
 
 Triples = Any
 """A path, a frame, or rows of head, relation and tail."""
@@ -24,7 +24,7 @@ def read_triples(sources: Iterable[Triples], reading: Reading) -> list[Triple]:
     triples: list[Triple] = []
     for source in sources:
         if isinstance(source, str | os.PathLike):
-            triples += _from_file(source, reading)
+            triples += read_triple_file(source, reading)
         elif hasattr(source, "columns"):
             triples += _under_names(frame_rows(source), "the frame")
         else:
@@ -39,11 +39,15 @@ def as_triple_sources(given: Triples | None) -> list[Triples]:
     return [] if given is None else [given]
 
 
-def _from_file(path: FilePath, reading: Reading) -> list[Triple]:
+def read_triple_file(
+    path: FilePath, reading: Reading, source: Delimited | Workbook | Parquet | None = None
+) -> list[Triple]:
+    """Return the true triples of a file. `source` is that file, if it is open already."""
     name = os.fspath(path)
     with errors_in(name):
         # A pipe can be read only once, and is taken to be text.
-        source = open_source(path, reading.encoding) if os.path.isfile(path) else None
+        if source is None and os.path.isfile(path):
+            source = open_source(path, reading.encoding)
         if source is None or isinstance(source, Delimited):
             return parse_triples(read_text(path, reading.encoding), reading.header, name)
         if isinstance(source, Workbook):
@@ -71,5 +75,6 @@ def _from_rows(rows: Any) -> list[Triple]:
         if len(cells) != 3 or not all(cells):
             found = sum(map(bool, cells)) if len(cells) == 3 else len(cells)
             raise DataError(f"a triple has three fields, and row {number} has {found}")
-        triples.append((spell_date(cells[0]), cells[1], spell_date(cells[2])))
+        head, relation, tail = map(spell_name, cells)
+        triples.append((head, relation, tail))
     return triples

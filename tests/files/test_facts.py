@@ -149,7 +149,13 @@ def readers(request, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "true", "false"),
-    [("label", "1", "-1"), ("Is_True", "TRUE", "FALSE"), ("valid", "yes", "no"), ("negated", 0, 1)],
+    [
+        ("label", "1", "-1"),
+        ("truth", "1e0", "0.00"),
+        ("Is_True", "TRUE", "FALSE"),
+        ("valid", "yes", "no"),
+        ("negated", 0, 1),
+    ],
 )
 def test_triples_that_are_marked_false_are_left_out(readers, name, true, false):
     for read in readers(f"head,relation,tail,{name} a,r,b,{true} b,r,c,{false}"):
@@ -203,3 +209,18 @@ def test_a_mark_beside_scored_answers_is_named(tmp_path):
     path = save(tmp_path / "s.csv", "answer,score,label q(a),0.9,0")
     with pytest.warns(rs.RulescopeWarning, match="only the score counts, whatever 'label'"):
         assert rs.triad(RULE, facts="knows(a, b).", truth=RULE, model=path).best.fidelity == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,works\xa0at,b\nc,works at,d\n",
+        'head,relation,tail,note\na,works at,b,"x\ty"\nc,works at,d,\n',
+        '"a"\t"works at"\t"b"\n"c"\t"works at"\t"d"\n',
+        "sep=|\nhead|relation|tail\na|works at|b\nc|works at|d\n",
+        "Who,,What\nhead,relation,tail\na,works at,b\nc,works at,d\n",
+    ],
+)
+def test_triples_as_people_save_them(tmp_path, text):
+    (path := tmp_path / "g.csv").write_text(text, "utf-8")
+    assert facts(path, 'q(X) :- "works at"(X, _).') == "a,b c,d"

@@ -108,6 +108,18 @@ def test_a_gap_in_the_first_row_of_data_stays_a_gap(saved):
     assert read(saved("a,b,c\n,,1\n2,x,3\n")) == {"a": [None, 2], "b": [None, "x"], "c": [1, 3]}
 
 
+@pytest.mark.parametrize("cell", ["(3)", "3-", "$3", "3 %", "about 3"])
+def test_numbers_that_one_cell_turns_into_text_get_a_warning(saved, cell):
+    with pytest.warns(rs.RulescopeWarning, match="'a' is read as text, since it holds"):
+        assert read(saved(f"a,b\n1.5,x\n{cell},y\n2,z\n"))["a"] == ["1.5", cell, "2"]
+
+
+def test_a_row_of_totals_gets_a_warning(saved):
+    with pytest.warns(rs.RulescopeWarning, match="the last row begins with 'Total'"):
+        read(saved("a,b\nx,1\ny,2\nTotal,3\n,\n"))
+    assert read(saved("a,b\ntotal,1\ntotal,2\n"))["b"] == [1, 2]
+
+
 def test_another_encoding_is_named(saved):
     path = saved("a,b\n1,Привет\n".encode("koi8-r"))
     assert read(path, encoding="koi8-r")["b"] == ["Привет"]

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 from workbooks import save_workbook
 
@@ -94,3 +95,15 @@ def test_not_available_is_missing_with_a_warning(book):
     path = book([["x", "kind"], [1, "a"], [2, "#N/A"]])
     with pytest.warns(rs.RulescopeWarning, match="#N/A as missing in 1 cell, first B3"):
         assert predictions('kind != "b"', path) == [1, 0]
+
+
+def test_a_hidden_sheet_is_passed_over_and_a_larger_one_is_named(tmp_path):
+    book = openpyxl.Workbook()
+    for title, values in {"old": [0], "cover": [5], "data": [1, 2, 3]}.items():
+        sheet = book.create_sheet(title)
+        for value in ("x", *values):
+            sheet.append([value])
+    book["old"].sheet_state = "hidden"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.warns(rs.RulescopeWarning, match="although 'data' holds more"):
+        assert predictions("x > 4", tmp_path / "t.xlsx") == [1]
