@@ -1,19 +1,81 @@
-"""How hot loops are compiled: once, then cached on disk, and run without Python's lock."""
+"""Compiles hot loops with numba: once, cached on disk, and run without Python's lock.
 
-from collections.abc import Callable
+A `kernel` is a function that Python calls. An `inner_kernel` is one that only other kernels call.
+Inner kernels compile several times faster, because they have no Python wrapper, no reference
+counting, no separate version for each constant argument, and no machine code of their own.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
+from numba.extending import register_jitable
+
+from .effort import Effort
+from .garbage import collector_paused
+from .linking import INNER_PIPELINE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SETTINGS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_ANY_ORDER = {"reassoc"}
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, njit(**_SETTINGS)(function))
+    """Compile a function on its first call from Python, and cache the machine code on disk."""
+    return cast(Function, njit(**_OPTIONS, cache=True, nogil=True)(function))
 
 
 def reordering_kernel(function: Function) -> Function:
-    """May add floats in any order, which lets dot products use vector registers."""
-    return cast(Function, njit(**_SETTINGS, fastmath={"reassoc"})(function))
+    """Make a `kernel` that may add floats in any order, so that dot products are vectorised."""
+    return cast(Function, njit(**_OPTIONS, cache=True, nogil=True, fastmath=_ANY_ORDER)(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """Compile a function as part of the kernels that call it. From Python it runs uncompiled.
+
+    It does not count references, so it may neither create an array nor return one.
+    """
+    return _register_inner(function, _nrt=False, fastmath=False)
+
+
+def reordering_inner_kernel(function: Function) -> Function:
+    """Make an `inner_kernel` that may add floats in any order."""
+    return _register_inner(function, _nrt=False, fastmath=_ANY_ORDER)
+
+
+def allocating_inner_kernel(function: Function) -> Function:
+    """Make an `inner_kernel` that counts references, and so may create and return arrays."""
+    return _register_inner(function, _nrt=True, fastmath=False)
+
+
+def _register_inner(function: Function, **options: Any) -> Function:
+    register = register_jitable(**_OPTIONS, **options, pipeline_class=INNER_PIPELINE)
+    return cast(Function, register(function))
+
+
+@contextmanager
+def compiling(subject: str, effort: Effort) -> Iterator[None]:
+    """Report each function that numba compiles in the block, and keep that time off the clock.
+
+    The block calls the kernels of `subject` once. If they are cached, nothing is reported.
+    """
+    listener = event.install_listener("numba:compile", _CompileReporter(subject, effort))
+    with effort.off_the_clock(), collector_paused(), listener:
+        yield
+
+
+class _CompileReporter(event.Listener):  # type: ignore[misc]
+    """Passes the number of functions compiled so far to the progress callback."""
+
+    def __init__(self, subject: str, effort: Effort) -> None:
+        self._subject, self._effort, self._compiled = subject, effort, 0
+
+    def on_start(self, _: event.Event) -> None:
+        state = f"compiling {self._subject} (first run only), {self._compiled} functions done"
+        self._effort.report(0, state)
+
+    def on_end(self, _: event.Event) -> None:
+        self._compiled += 1

@@ -1,4 +1,4 @@
-"""The single tests that a search may use, each already in the form that will be printed."""
+"""Lists the single tests (atoms) that a search may use, each in the form that will be printed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,11 +22,11 @@ _FEWEST_PER_FEATURE = 8
 
 @dataclass(frozen=True)
 class Atoms:
-    """Tests in groups of one feature. A group's thresholds are in rising order."""
+    """Holds tests in groups, each on one feature. A group's thresholds are in rising order."""
 
     features: tuple[Feature, ...]
     tests: tuple[Condition, ...]
-    group_starts: npt.NDArray[np.int64]  # ends with the number of tests
+    group_starts: npt.NDArray[np.int64]  # each group's first test, and then the number of tests
     concepts: Concepts = ()
 
     @classmethod
@@ -37,6 +37,10 @@ class Atoms:
         concepts: Concepts = (),
         most_cuts: int | None = None,
     ) -> "Atoms":
+        """Return the tests that split these rows, and one for each concept.
+
+        `most_cuts` limits the thresholds of one number. By default, wide tables get fewer.
+        """
         most = int(np.clip(_MOST_ATOMS // len(features), _FEWEST_PER_FEATURE, _MOST_PER_FEATURE))
         groups = [
             group
@@ -49,16 +53,17 @@ class Atoms:
         return cls(tuple(features), tests, np.cumsum([0, *map(len, groups)]), concepts)
 
     def bits(self, rows: Matrix) -> Bits:
-        """For each test, the rows that pass it."""
+        """Return, for each test, the set of rows that pass it."""
         evaluator = Evaluator(to_frame(rows, self.features), dict(self.concepts))
         return np.array([pack(evaluator.holds(test)) for test in self.tests])
 
     def literal(self, atom: int, *, negated: bool) -> Condition:
+        """Return the test at index `atom`, or its opposite."""
         test = self.tests[atom]
         return opposite(test, {f.name: f for f in self.features}) if negated else test
 
     def summand(self, atom: int) -> str | Condition:
-        """What stands in a sum for 1 where a test holds and 0 elsewhere."""
+        """Return the term of a sum that is 1 where the test at `atom` holds, and 0 elsewhere."""
         test = self.tests[atom]
         if not isinstance(test, Flag):
             return test
@@ -67,8 +72,12 @@ class Atoms:
 
 
 def _groups(
-    feature: Feature, column: Matrix, most: int, most_cuts: int
+    feature: Feature, column: Matrix, most_categories: int, most_cuts: int
 ) -> Iterator[list[Condition]]:
+    """Yield the groups of tests on one feature.
+
+    A comparison with a missing value is false, so a column with gaps is tested in both directions.
+    """
     name, present = feature.name, column[~np.isnan(column)]
     values, counts = np.unique(present, return_counts=True)
     has_gaps = 0 < len(present) < len(column)
@@ -80,7 +89,7 @@ def _groups(
         yield [Flag(name), *([threshold(name, "=", 0)] if has_gaps else [])]
     elif isinstance(feature, Category):
         assert feature.values
-        commonest = np.sort(values[np.argsort(-counts, kind="stable")[:most]])
+        commonest = np.sort(values[np.argsort(-counts, kind="stable")[:most_categories]])
         yield [Member(name, (feature.values[int(code)],)) for code in commonest]
     else:
         cuts = _cuts(values, counts, most_cuts)
@@ -90,10 +99,10 @@ def _groups(
 
 
 def _cuts(values: Matrix, counts: npt.NDArray[np.intp], most: int) -> list[float]:
-    """The shortest decimal in each band of values.
+    """Split the sorted values into up to `most` bands, and return the shortest decimal in each.
 
-    Bands are even in a blend of rows and distinct values, so that a column of mostly zeros still
-    gets fine cuts in its tail.
+    Bands are equally wide by the mean of two ranks, among rows and among distinct values. So a
+    column of mostly zeros still gets fine cuts in its tail.
     """
     edges = np.arange(len(values))
     if len(values) > most + 1:

@@ -1,4 +1,4 @@
-"""Sets of rows as arrays of 64-bit words: row i is bit i % 64 of word i // 64."""
+"""Stores sets of rows as arrays of 64-bit words: row i is bit i % 64 of word i // 64."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ WORD = 64
 
 
 def pack(mask: npt.NDArray[np.bool_]) -> Bits:
-    """The last axis as bits, filled up with zeros."""
+    """Pack the last axis of a mask into words, and pad the last word with zeros."""
     packed = np.packbits(mask, axis=-1, bitorder="little")
     words = np.zeros((*mask.shape[:-1], -(-mask.shape[-1] // WORD) * 8), np.uint8)
     words[..., : packed.shape[-1]] = packed
@@ -18,9 +18,10 @@ def pack(mask: npt.NDArray[np.bool_]) -> Bits:
 
 
 def unpack(bits: Bits, rows: int) -> npt.NDArray[np.bool_]:
+    """Return the first `rows` bits of each set as a mask."""
     return np.unpackbits(bits.view(np.uint8), axis=-1, count=rows, bitorder="little").view(np.bool_)
 
 
 def sizes(bits: Bits) -> npt.NDArray[Any]:
-    """How many rows each set holds."""
+    """Count the rows in each set."""
     return np.asarray(np.bitwise_count(bits).sum(axis=-1, dtype=np.int64))

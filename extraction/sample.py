@@ -1,4 +1,4 @@
-"""Rows as one float matrix, with the model's answer to each. Searches work on these."""
+"""Holds the rows that searches work on as one float matrix, with the model's class for each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ..logic.rules import Rules
 from ..models.model import UNKNOWN_CLASS, Model
 
 Matrix = npt.NDArray[np.float64]
-"""A row per row and a column per feature. A category is its position, and missing is NaN."""
+"""A table with a column for each feature. A category is its index, and a missing value is NaN."""
 
 _MOST_ROWS = 65_536
 _FEWEST_ROWS = 2_048
@@ -21,6 +21,8 @@ _MOST_CELLS = 16_000_000
 
 @dataclass(frozen=True)
 class Sample:
+    """Holds rows, and the index of the class that the model gives each."""
+
     rows: Matrix
     classes: npt.NDArray[np.intp]
 
@@ -35,22 +37,27 @@ class Sample:
 
 
 def sample_size(model: Model) -> int:
-    """The most rows that a search works on. Very wide tables get fewer."""
+    """Return the most rows that a search works on. Very wide tables get fewer."""
     return int(np.clip(_MOST_CELLS // len(model.features), _FEWEST_ROWS, _MOST_ROWS))
 
 
 def default_rule(model: Model, sample: Sample) -> Rules:
+    """Return the rules that give every row the sample's commonest class."""
     commonest = model.target.classes[np.bincount(sample.classes).argmax()]
     return Rules.from_list(model.features, model.target, [], commonest)
 
 
-def ask(model: Model, rows: Matrix) -> Sample:
-    """Query the model. A class that no real row has cannot earn a rule, so it is left out."""
+def query_model(model: Model, rows: Matrix) -> Sample:
+    """Label rows with the model, and drop those of a class that no real row has.
+
+    Such a class cannot have a rule.
+    """
     sample = Sample(rows, model.predict(to_frame(rows, model.features)))
     return sample[sample.classes != UNKNOWN_CLASS]
 
 
 def to_matrix(frame: pd.DataFrame, features: Sequence[Feature]) -> Matrix:
+    """Convert a table to a matrix. A category that its feature does not list becomes NaN."""
     matrix = np.empty((len(frame), len(features)))
     for position, feature in enumerate(features):
         column = frame[feature.name]
@@ -62,6 +69,7 @@ def to_matrix(frame: pd.DataFrame, features: Sequence[Feature]) -> Matrix:
 
 
 def to_frame(rows: Matrix, features: Sequence[Feature]) -> pd.DataFrame:
+    """Convert a matrix back to a table, with the names of the categories."""
     columns = {
         feature.name: pd.Categorical.from_codes(
             np.nan_to_num(column, nan=-1).astype(np.intp), pd.Index(feature.values or (), dtype=str)

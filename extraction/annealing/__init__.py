@@ -1,1 +1,5 @@
-"""The default extractor: a rule list that simulated annealing optimises as a whole."""
+"""Fits a whole rule list to a sample by simulated annealing. This is the default extractor.
+
+`search` runs the chains in Python. Each chain calls one compiled function, `loop.anneal`, which
+holds the inner kernels of the other modules.
+"""

@@ -1,67 +1,89 @@
-"""The step that adds, replaces or drops one literal of an m-of-n clause.
+"""Adds, replaces or drops one literal of an m-of-n clause.
 
-With the rest of the list fixed, only some rows care whether the clause holds: `gain` are those
-that it would put right and `loss` those that it would put wrong. So a candidate costs one pass over
-a bitset, and many compete in each step (a heat bath).
+With the rest of the list fixed, the clause decides the class of only some rows: `gain` are those
+that it would make correct by holding, and `loss` those that it would make wrong. So a candidate
+costs one pass over a bitset, and many compete in each step (heat-bath sampling).
 """
+
+import math
 
 import numpy as np
 
-from ...core.compiled import kernel
+from ...core.compiled import inner_kernel
 from ..bitsets import Bits
-from .basics import below, new_bits, overlap, popcount
-from .state import MOST_ITEMS, Clause, Heat, Problem, count_ladder, remove_item
+from .evaluate import count_literals
+from .primitives import count_common, popcount, random_below
+from .state import (
+    AT_LEAST,
+    CLAUSE_GAIN,
+    CLAUSE_LOSS,
+    DECIDED,
+    HARMED,
+    MOST_ITEMS,
+    ClauseRecord,
+    Controls,
+    Indices,
+    Problem,
+    remove_item,
+)
 
 _RANDOM_CANDIDATES = 32
 _NEARBY_CANDIDATES = 10
-_NEVER, _ALWAYS = -1, -2  # stand-ins for a literal, which both amount to dropping it
+_LARGEST_NOISE = 8  # in temperatures; Gumbel noise is above it once in 3,000 draws
+_NO_ATOM = -1
+_FALSE, _TRUE = -1, -2  # constants in the place of a literal, which both amount to dropping it
 
 
-@kernel
+@inner_kernel
 def revise_literal(
     problem: Problem,
-    clause: Clause,
+    clause: ClauseRecord,
     item: int,
-    gain: Bits,
-    loss: Bits,
-    heat: Heat,
+    controls: Controls,
     rng: np.random.Generator,
+    scratch: Bits,
 ) -> None:
-    """Draw the literal at `item` anew. An `item` of `clause.size` is an extra one."""
+    """Draw the literal at `item` again, or an extra one if `item` is `clause.size`.
+
+    The scratch lines CLAUSE_GAIN and CLAUSE_LOSS hold the clause's gain and loss.
+    """
     is_extra = item == clause.size
     if is_extra and item == MOST_ITEMS:
         return
-    need = clause.need if clause.size else 1
+    required = clause.required if clause.size else 1
     if is_extra and clause.size:
-        need += below(2, rng)
+        required += random_below(2, rng)
     elif clause.size > 1 and rng.random() < 0.1:
-        need = min(max(need + 2 * below(2, rng) - 1, 1), clause.size)
-    # The literal decides just where the others are one short.
-    ladder = count_ladder(problem.atoms, clause, item, need)
-    enough, nearly = ladder[need], ladder[need - 1]
-    decided, harmed = new_bits(len(gain)), new_bits(len(gain))
+        required = max(min(required + 2 * random_below(2, rng) - 1, clause.size), 1)
+    # The literal decides exactly the rows where the other literals are one short.
+    count_literals(problem.atoms, clause, item, required, scratch)
+    enough, nearly = scratch[AT_LEAST + required], scratch[AT_LEAST + required - 1]
+    gain, loss = scratch[CLAUSE_GAIN], scratch[CLAUSE_LOSS]
+    decided, harmed = scratch[DECIDED], scratch[HARMED]
     for word in range(len(gain)):
         one_short = nearly[word] & ~enough[word]
         harmed[word] = one_short & loss[word]
         decided[word] = harmed[word] | (one_short & gain[word])
-    current = -1 if is_extra else clause.items[item] >> 1
+    old_atom = _NO_ATOM
     if not is_extra:
+        old_atom = clause.items[item] >> 1
         remove_item(clause, item)
-    clause.need = need
-    literal = _draw(problem, clause, current, decided, harmed, heat, rng)
+    clause.required = required
+    literal = _draw_literal(problem, clause, old_atom, decided, harmed, controls, rng)
     if literal >= 0:
         clause.items[clause.size] = literal
         clause.size += 1
-    elif literal == _ALWAYS:
-        clause.need -= 1
-        clause.size = clause.size if clause.need else 0
+    elif literal == _TRUE:
+        clause.required -= 1
+        if not clause.required:
+            clause.size = 0
 
 
-@kernel
-def clashes(problem: Problem, clause: Clause, literal: int) -> bool:
-    """Whether the clause has a literal that implies this one or follows from it.
+@inner_kernel
+def has_related_literal(problem: Problem, clause: ClauseRecord, literal: int) -> bool:
+    """Return whether the clause has this atom, or a literal that implies or follows from this one.
 
-    Such pairs act as weights. They would win a little fidelity, and lose the reader.
+    Such pairs act as weights. They would gain a little fidelity, but are hard to read.
     """
     atom = literal >> 1
     for item in range(clause.size):
@@ -73,71 +95,79 @@ def clashes(problem: Problem, clause: Clause, literal: int) -> bool:
     return False
 
 
-@kernel
-def _draw(
+@inner_kernel
+def _draw_literal(
     problem: Problem,
-    clause: Clause,
-    current: int,
+    clause: ClauseRecord,
+    old_atom: int,
     decided: Bits,
     harmed: Bits,
-    heat: Heat,
+    controls: Controls,
     rng: np.random.Generator,
 ) -> int:
-    """A literal to add, the likelier the more rows it wins. `current` is its old atom, or -1."""
-    relative = current
-    if current < 0 and clause.size:
-        relative = clause.items[below(clause.size, rng)] >> 1
-    losses = overlap(harmed, harmed)
-    if_always = overlap(decided, decided) - 2 * losses
-    best, best_worth = _ALWAYS, if_always + heat.temperature * _gumbel(rng)
-    worth = heat.temperature * _gumbel(rng)
-    if clause.need <= clause.size and worth > best_worth:
-        best, best_worth = _NEVER, worth
-    for candidate in range(-_NEARBY_CANDIDATES if relative >= 0 else 0, _RANDOM_CANDIDATES + 1):
-        if candidate == 0 and current >= 0:
-            atom = current
+    """Draw a literal to add, or _TRUE or _FALSE, by the softmax of the rows that each gains.
+
+    `decided` are the rows whose correctness the literal decides, and `harmed` those of them that it
+    makes wrong by holding. Candidates are the old atom, atoms near one in use, and random ones.
+    """
+    temperature, penalty = controls
+    centre = old_atom
+    if old_atom == _NO_ATOM and clause.size:
+        centre = clause.items[random_below(clause.size, rng)] >> 1
+    losses = count_common(harmed, harmed)
+    gain_if_true = count_common(decided, decided) - 2 * losses
+    best, best_score = _TRUE, gain_if_true + temperature * _gumbel_noise(rng)
+    score = temperature * _gumbel_noise(rng)
+    if clause.required <= clause.size and score > best_score:
+        best, best_score = _FALSE, score
+    for candidate in range(-_NEARBY_CANDIDATES if centre >= 0 else 0, _RANDOM_CANDIDATES + 1):
+        if candidate == 0 and old_atom != _NO_ATOM:
+            atom = old_atom
         elif candidate < 0:
-            atom = _nearby_atom(problem, relative, rng)
+            atom = _nearby_atom(problem.group_starts, problem.group_of[centre], centre, rng)
         else:
-            atom = random_atom(problem, rng)
-        won = _matches(problem.atoms[atom], harmed, decided) - losses
-        literal = 2 * atom if 2 * won >= if_always else 2 * atom + 1
-        worth = max(won, if_always - won) - heat.price
-        if worth > best_worth - 8 * heat.temperature:  # else the noise cannot save it
-            worth += heat.temperature * _gumbel(rng)
-            if worth > best_worth and not clashes(problem, clause, literal):
-                best, best_worth = literal, worth
+            atom = random_atom(problem.group_starts, rng)
+        gain = _count_correct(problem.atoms[atom], harmed, decided) - losses
+        literal = 2 * atom
+        if gain_if_true - gain > gain:
+            literal, gain = literal + 1, gain_if_true - gain  # its negation gains more
+        score = gain - penalty
+        if score > best_score - _LARGEST_NOISE * temperature:
+            score += temperature * _gumbel_noise(rng)
+            if score > best_score and not has_related_literal(problem, clause, literal):
+                best, best_score = literal, score
     return best
 
 
-@kernel
-def _matches(atom: Bits, harmed: Bits, decided: Bits) -> int:
-    """The decided rows that come out right if the clause holds just where the atom does."""
+@inner_kernel
+def _count_correct(atom: Bits, harmed: Bits, decided: Bits) -> int:
+    """Count the decided rows that are correct if the clause holds exactly where the atom does."""
     total = 0
     for word in range(len(atom)):
         total += popcount((atom[word] ^ harmed[word]) & decided[word])
     return total
 
 
-@kernel
-def random_atom(problem: Problem, rng: np.random.Generator) -> int:
-    """Every feature is as likely, however many tests it has."""
-    draw = rng.random() * (len(problem.group_starts) - 1)
-    start, end = problem.group_starts[int(draw)], problem.group_starts[int(draw) + 1]
-    return int(start + (draw - int(draw)) * (end - start))
+@inner_kernel
+def random_atom(group_starts: Indices, rng: np.random.Generator) -> int:
+    """Draw an atom so that every group is equally likely, however many atoms it has."""
+    draw = rng.random() * (len(group_starts) - 1)
+    group = int(draw)
+    start, end = group_starts[group], group_starts[group + 1]
+    return int(start + (draw - group) * (end - start))
 
 
-@kernel
-def _nearby_atom(problem: Problem, atom: int, rng: np.random.Generator) -> int:
-    group = problem.group_of[atom]
-    start = problem.group_starts[group]
-    size = problem.group_starts[group + 1] - start
+@inner_kernel
+def _nearby_atom(group_starts: Indices, group: int, atom: int, rng: np.random.Generator) -> int:
+    """Draw an atom from the group of `atom`, most often one of the next thresholds."""
+    start: int = group_starts[group]
+    size: int = group_starts[group + 1] - start
     draw = 2 * rng.random() - 1
     step = int(draw * draw * draw * size / 3) + (1 if draw > 0 else -1)
-    return int(start + (atom - start + step) % size)
+    return start + (atom - start + step) % size
 
 
-@kernel
-def _gumbel(rng: np.random.Generator) -> float:
-    """The largest of several values, each with this noise added, is a draw from their softmax."""
-    return float(-np.log(-np.log(rng.random())))
+@inner_kernel
+def _gumbel_noise(rng: np.random.Generator) -> float:
+    """Draw Gumbel noise. The largest of several scores with it added is a draw by their softmax."""
+    return -math.log(-math.log(rng.random()))

@@ -1,4 +1,4 @@
-"""Runs many annealing chains, and spends ever more rows on ever fewer of them.
+"""Runs many annealing chains in stages, each of which gives fewer chains more rows.
 
 Each chain has its own random stream and a fixed number of steps, so the result does not depend on
 how many run at once.
@@ -12,16 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.compiled import compiling
 from ...core.effort import Effort
 from ...core.streams import Stream
 from ...logic.rules import Rules
-from ..bitsets import sizes
-from .moves import OVERDRAFT, anneal
-from .problem import Encoding
-from .state import CLAUSE, MOST_CLAUSES, Problem, RuleList, cost_of, errors_of, refresh
+from ..bitsets import WORD, Bits, sizes
+from .loop import BUDGET_SLACK, anneal
+from .packing import PackedSample
+from .state import CLAUSE_DTYPE, MOST_CLAUSES, SCRATCH_LINES, Problem, RuleList, SumSettings
 
 
 class Stage(NamedTuple):
+    """Says how many chains run, on how many rows, for how long, and at which temperatures."""
+
     chains: int
     rows: int
     steps: int
@@ -34,107 +37,142 @@ STAGES = (
     Stage(chains=4, rows=32_768, steps=18_000, hottest=0.002, coldest=0.0003),
     Stage(chains=2, rows=65_536, steps=10_000, hottest=0.0006, coldest=0.0001),
 )
-LEAST_WORTH = 0.0003  # the share of all rows that a condition must put right
-_STEPS_ARE_FOR_BUDGET = 31
+LEAST_PENALTY = 0.0003  # the share of all rows that a condition must make correct
+_REFERENCE_BUDGET = 31  # the budget that the steps of STAGES are meant for
 # Sums help some models and only distract on others, so chains try them at different rates.
 _SUM_RATES = (0.15, 0.002, 0.15, 0.03)
-_SUM_SLOWDOWN = 2.5
+_SUM_SLOWDOWN = 2.5  # a step with sums takes about this many times as long
 _STEPS_AT_A_TIME = 250
 
 
 @dataclass
 class _Chain:
+    """Holds what one annealing chain carries from stage to stage."""
+
     rng: np.random.Generator
     sum_rate: float | None
     best: RuleList  # replaced and never changed, so that Ctrl-C can read it at any time
-    price: float = LEAST_WORTH
+    penalty: float = LEAST_PENALTY
 
-    def run(self, problem: Problem, stage: Stage, budget: int, effort: Effort) -> "_Chain":
-        current, trial, best = (fitted_to(problem, self.best) for _ in range(3))
-        rows = int(sizes(problem.classes).sum())
-        steps = stage.steps * np.clip(budget / _STEPS_ARE_FOR_BUDGET, 0.1, 2)
-        steps /= 1 if self.sum_rate is None else _SUM_SLOWDOWN
+    def run(
+        self, problem: Problem, sums: SumSettings | None, stage: Stage, budget: int, effort: Effort
+    ) -> "_Chain":
+        """Anneal from the best list so far. Return the chain, since a worker changes a copy."""
+        current, trial, best = (working_copy(problem, self.best) for _ in range(3))
+        rows, scratch = problem.atoms.shape[1] * WORD, new_scratch(problem)
+        steps = stage.steps * np.clip(budget / _REFERENCE_BUDGET, 0.1, 2)
+        steps /= 1 if sums is None else _SUM_SLOWDOWN
         temperatures = np.geomspace(stage.hottest, stage.coldest, int(steps))
         for done in range(0, len(temperatures), _STEPS_AT_A_TIME):
             if effort.must_stop():
                 break
-            price = anneal(
+            _, penalty = anneal(
                 problem,
+                sums,
                 current,
                 trial,
                 best,
                 temperatures[done : done + _STEPS_AT_A_TIME],
                 budget,
-                self.price * rows,
-                LEAST_WORTH * rows,
+                self.penalty * rows,
+                LEAST_PENALTY * rows,
                 self.rng,
-                self.sum_rate,
+                scratch,
             )
-            self.best, self.price = deepcopy(best), price / rows
+            self.best, self.penalty = deepcopy(best), penalty / rows
         return self
 
 
 def search_list(
-    encoding: Encoding, *, budget: int, linear: bool, share: float, effort: Effort
+    sample: PackedSample, *, budget: int, linear: bool, step_share: float, effort: Effort
 ) -> Rules:
-    """It takes this `share` of each stage's steps."""
-    whole = encoding.problem(0, encoding.rows)
+    """Return the best list found with at most `budget` conditions.
+
+    Each stage takes `step_share` of its steps. A time limit or Ctrl-C gives the best list so far.
+    """
+    rates = _SUM_RATES if linear else (None,)
+    whole, sums = sample.problem(0, sample.rows), sample.sum_settings(0, sample.rows, rates[0])
     start = default_only(whole, budget)
     streams = Stream.ANNEALING.rng(effort.seed).spawn(STAGES[0].chains)
-    rates = cycle(_SUM_RATES if linear else [None])
-    chains = [_Chain(rng, rate, start) for rng, rate in zip(streams, rates, strict=False)]
+    chains = [_Chain(rng, rate, start) for rng, rate in zip(streams, cycle(rates))]
 
-    def badness(chain: _Chain) -> float:
-        rules = fitted_to(whole, chain.best)
-        return errors_of(whole, rules) / encoding.rows + LEAST_WORTH * cost_of(rules)
+    def objective(chain: _Chain) -> float:
+        rules = chain.best
+        conditions = int(rules.clauses["size"][: rules.length[0]].sum())
+        return count_errors(whole, sums, rules) / sample.rows + LEAST_PENALTY * conditions
 
+    with effort.interruptible(), compiling("the search", effort):
+        count_errors(whole, sums, start)
+    if effort.stop_reason == "interrupted":
+        return sample.decode(start)
     with effort.interruptible():
-        effort.report(0, "compiling the search, which only the first run does")
-        with effort.off_the_clock():
-            idle, no_steps = fitted_to(whole, start), np.empty(0)
-            anneal(
-                whole, idle, idle, idle, no_steps, budget, 1.0, 1.0, streams[0], chains[0].sum_rate
-            )
         for number, stage in enumerate(STAGES):
-            chains = sorted(chains, key=badness)[: stage.chains]
-            stage = stage._replace(steps=int(stage.steps * share))
-            chains = _run_stage(chains, number, stage, encoding, budget, effort)
-    return encoding.rules(min(chains, key=badness).best)
+            chains = sorted(chains, key=objective)[: stage.chains]
+            stage = stage._replace(steps=int(stage.steps * step_share))
+            chains = _run_stage(chains, number, stage, sample, budget, effort)
+    return sample.decode(min(chains, key=objective).best)
 
 
 def _run_stage(
-    chains: list[_Chain], number: int, stage: Stage, encoding: Encoding, budget: int, effort: Effort
+    chains: list[_Chain],
+    number: int,
+    stage: Stage,
+    sample: PackedSample,
+    budget: int,
+    effort: Effort,
 ) -> list[_Chain]:
-    """Each chain gets its own stretch of the rows, as far as there are enough."""
-    rows = min(stage.rows, encoding.rows)
+    """Run the chains side by side, each on rows of its own as far as there are enough."""
+    rows = min(stage.rows, sample.rows)
 
     def report(ended: int) -> None:
         state = f"annealing, round {number + 1} of {len(STAGES)}"
         effort.report((number + ended / len(chains)) / len(STAGES), state)
 
     report(0)
-    starts = cycle(range(0, encoding.rows - rows + 1, rows))
+    starts = cycle(range(0, sample.rows - rows + 1, rows))
     tasks = (
-        partial(chain.run, encoding.problem(first, rows), stage, budget, effort)
-        for chain, first in zip(chains, starts, strict=False)
+        partial(
+            chain.run,
+            sample.problem(start, rows),
+            sample.sum_settings(start, rows, chain.sum_rate),
+            stage,
+            budget,
+            effort,
+        )
+        for chain, start in zip(chains, starts, strict=False)
     )
     return effort.run_parallel(tasks, report)
 
 
+def count_errors(problem: Problem, sums: SumSettings | None, rules: RuleList) -> int:
+    """Count the rows that a list gets wrong.
+
+    A run of no steps does that, and saves compiling a second function that Python can call.
+    """
+    copy, no_steps, unused = working_copy(problem, rules), np.empty(0), np.random.default_rng(0)
+    scratch = new_scratch(problem)
+    errors, _ = anneal(problem, sums, copy, copy, copy, no_steps, 0, 0.0, 0.0, unused, scratch)
+    return errors
+
+
 def default_only(problem: Problem, budget: int) -> RuleList:
-    room = budget + OVERDRAFT + 2  # each rule has a condition; add the default and a new rule
+    """Return the list that always gives the commonest class, with room to grow to the budget."""
+    room = budget + BUDGET_SLACK + 2  # each rule has a condition; add the default and a new rule
     commonest = np.argmax(sizes(problem.classes))
     return RuleList(
-        np.zeros((room, MOST_CLAUSES), CLAUSE),
+        np.zeros((room, MOST_CLAUSES), CLAUSE_DTYPE),
         np.full(room, commonest, np.int64),
         np.empty((room, 0), np.uint64),
         np.ones(1, np.int64),
     )
 
 
-def fitted_to(problem: Problem, rules: RuleList) -> RuleList:
-    """A copy whose bitsets are those of the problem's rows."""
+def working_copy(problem: Problem, rules: RuleList) -> RuleList:
+    """Return a copy of a list whose `fires` has room for the problem's rows."""
     fires = np.empty((len(rules.labels), problem.atoms.shape[1]), np.uint64)
-    copy = RuleList(rules.clauses.copy(), rules.labels.copy(), fires, rules.length.copy())
-    refresh(problem, copy, 0)
-    return copy
+    return RuleList(rules.clauses.copy(), rules.labels.copy(), fires, rules.length.copy())
+
+
+def new_scratch(problem: Problem) -> Bits:
+    """Return the working space that `anneal` needs for the problem's rows."""
+    return np.empty((SCRATCH_LINES, problem.atoms.shape[1]), np.uint64)

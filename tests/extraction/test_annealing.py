@@ -1,15 +1,21 @@
-"""The compiled steps, each against the plain evaluator."""
+"""Checks the compiled steps of the annealing and of the queries against plain versions."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from numba import njit
 from tables import loan_table
 
 from rulescope.api.inputs.binding import Binding
-from rulescope.extraction.annealing import literals, state, sums
-from rulescope.extraction.annealing.moves import anneal
-from rulescope.extraction.annealing.problem import Encoding
-from rulescope.extraction.annealing.search import default_only, fitted_to
+from rulescope.extraction.annealing import evaluate, literals, regression
+from rulescope.extraction.annealing.loop import anneal
+from rulescope.extraction.annealing.packing import PackedSample
+from rulescope.extraction.annealing.search import (
+    count_errors,
+    default_only,
+    new_scratch,
+    working_copy,
+)
 from rulescope.extraction.atoms import Atoms
 from rulescope.extraction.bitsets import pack, unpack
 from rulescope.extraction.queries import Mixer, nearest_neighbours
@@ -34,43 +40,52 @@ def world():
     model, frame = binding.model, binding.rows.frame
     sample = Sample(to_matrix(frame, model.features), model.predict(frame))
     atoms = Atoms.of(sample.rows, model.features)
-    return Encoding(sample, atoms, model.target, linear=True), frame, sample
+    return PackedSample(sample, atoms, model.target, linear=True), frame, sample
 
 
 @pytest.mark.parametrize("sum_rate", [None, 0.3])
 def test_every_list_that_the_search_visits_means_what_it_prints(world, sum_rate):
-    encoding, frame, sample = world
-    problem, rng = encoding.problem(0, ROWS), np.random.default_rng(0)
-    current, trial, best = (fitted_to(problem, default_only(problem, 15)) for _ in range(3))
-    seen = set()
+    packed, frame, sample = world
+    problem, sums = packed.problem(0, ROWS), packed.sum_settings(0, ROWS, sum_rate)
+    temperatures, rng, scratch = np.full(7, 0.02), np.random.default_rng(0), new_scratch(problem)
+    current, trial, best = (working_copy(problem, default_only(problem, 15)) for _ in range(3))
+    count_conditions, seen = njit(evaluate.count_conditions), set()
     for _ in range(150):
-        anneal(problem, current, trial, best, np.full(7, 0.02), 15, 2.0, 0.5, rng, sum_rate)
+        best_errors, _ = anneal(
+            problem, sums, current, trial, best, temperatures, 15, 2.0, 0.5, rng, scratch
+        )
         for found in (current, trial):
-            rules = encoding.rules(found)
-            errors = (classify(rules, frame) != sample.classes).sum()
-            assert state.errors_of(problem, found) == errors
-            assert state.cost_of(found) == rules.conditions
+            rules = packed.decode(found)
+            is_correct = classify(rules, frame) == sample.classes
+            assert count_errors(problem, sums, found) == (~is_correct).sum()
+            # The steps keep `fires` up to date, whereas count_errors computes it afresh.
+            evaluate.find_correct_rows(problem.classes, found, 0, correct := scratch[0])
+            assert (unpack(correct, ROWS) == is_correct).all()
+            assert count_conditions(found) == rules.conditions
             seen.add(str(rules))
-        assert state.cost_of(best) <= 15
+        assert count_conditions(best) <= 15
     assert len(seen) > 100
     assert any("at least" in text for text in seen)
     assert any(" * " in text for text in seen) == (sum_rate is not None)
-    assert state.errors_of(problem, best) < 0.8 * (ROWS - np.bincount(sample.classes).max())
+    assert count_errors(problem, sums, best) == best_errors
+    assert best_errors < 0.8 * (ROWS - np.bincount(sample.classes).max())
 
 
 def test_a_literal_is_scored_by_the_rows_that_it_wins():
     atom, gain, loss = np.random.default_rng(0).random((3, 640)) < 0.4
     loss &= ~gain
-    matches = literals._matches(pack(atom), pack(loss), pack(gain | loss))
+    matches = njit(literals._count_correct)(pack(atom), pack(loss), pack(gain | loss))
     assert matches - loss.sum() == (atom & gain).sum() - (atom & loss).sum()
     assert (unpack(pack(atom[:70]), 70) == atom[:70]).all()
 
 
 def test_sweeping_solves_least_squares():
     design = np.random.default_rng(0).normal(size=(6, 4000)).astype(np.float32)
-    gram, chosen = sums._gram(design), np.zeros(5, np.int64)
+    gram, chosen = np.empty((6, 6)), np.zeros(5, np.int64)
+    njit(regression.fill_gram)(design, gram)
+    sweep = njit(regression.sweep)
     for variable in (0, 3, 1, 4, 3):
-        sums._toggle(gram, chosen, variable)
+        sweep(gram, chosen, variable)
     expected = np.linalg.lstsq(design[[0, 1, 4]].T, design[5])[0]
     assert gram[[0, 1, 4], 5] == pytest.approx(expected, abs=1e-4)
 

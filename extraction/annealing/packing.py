@@ -1,4 +1,4 @@
-"""Between features and the search's arrays: rows go in as bitsets, and rules come back out."""
+"""Packs a sample into the search's arrays, and decodes the arrays of its result as rules."""
 
 import numpy as np
 
@@ -8,10 +8,12 @@ from ...logic.rules import Rules
 from ..atoms import Atoms
 from ..bitsets import WORD, pack
 from ..sample import Matrix, Sample
-from .state import SUM, Clause, Problem, RuleList
+from .state import SUM, ClauseRecord, Problem, RuleList, SumSettings
 
 
-class Encoding:
+class PackedSample:
+    """Holds a sample as a bitset for each atom and class and, if `linear`, its numbers too."""
+
     def __init__(self, sample: Sample, atoms: Atoms, target: Target, *, linear: bool) -> None:
         self.atoms = atoms
         self.target = target
@@ -28,24 +30,32 @@ class Encoding:
         self.rows = len(sample) // WORD * WORD
 
     def problem(self, start: int, rows: int) -> Problem:
-        """A stretch of the sample. Both ends are whole words."""
+        """Return the bitsets of `rows` rows from `start` on. Both are multiples of WORD."""
         words = slice(start // WORD, (start + rows) // WORD)
         starts = self.atoms.group_starts
-        leaders = [self.atoms.tests[first] for first in starts[:-1]]
-        groups = {test.feature: at for at, test in enumerate(leaders) if isinstance(test, Compare)}
         return Problem(
             np.ascontiguousarray(self._atom_bits[:, words]),
             np.ascontiguousarray(self._class_bits[:, words]),
             starts,
             np.repeat(np.arange(len(starts) - 1), np.diff(starts)),
             np.array([isinstance(test, Compare) for test in self.atoms.tests]),
-            np.ascontiguousarray(self._columns[:, start : start + rows]),
-            np.array(
-                [groups.get(self.atoms.features[at].name, -1) for at in self._numbers], np.int64
-            ),
         )
 
-    def rules(self, found: RuleList) -> Rules:
+    def sum_settings(self, start: int, rows: int, rate: float | None) -> SumSettings | None:
+        """Return what sums need on the same rows as `problem`, or None if `rate` is None."""
+        if rate is None:
+            return None
+        firsts = [self.atoms.tests[first] for first in self.atoms.group_starts[:-1]]
+        groups = {test.feature: at for at, test in enumerate(firsts) if isinstance(test, Compare)}
+        names = [self.atoms.features[at].name for at in self._numbers]
+        return SumSettings(
+            np.ascontiguousarray(self._columns[:, start : start + rows]),
+            np.array([groups.get(name, -1) for name in names], np.int64),
+            rate,
+        )
+
+    def decode(self, found: RuleList) -> Rules:
+        """Return a list that the search found as rules, in the user's own names and units."""
         *rules, (_, default) = [
             (
                 all_of(self._condition(clause) for clause in found.clauses[rule] if clause["size"]),
@@ -57,11 +67,12 @@ class Encoding:
             self.atoms.features, self.target, rules, default, concepts=self.atoms.concepts
         )
 
-    def _condition(self, clause: Clause) -> Condition:
+    def _condition(self, clause: ClauseRecord) -> Condition:
+        """Decode one clause. The weights of a sum are scaled back from standardised numbers."""
         items = clause["items"][: clause["size"]].tolist()
-        if clause["need"] != SUM:
+        if clause["required"] != SUM:
             literals = [self.atoms.literal(i >> 1, negated=bool(i & 1)) for i in sorted(items)]
-            return at_least(int(clause["need"]), literals)
+            return at_least(int(clause["required"]), literals)
         terms, bound = [], -float(clause["bias"])
         for item, weight in zip(items, clause["weights"].tolist(), strict=False):
             if item < 0:
@@ -74,6 +85,7 @@ class Encoding:
 
 
 def _varies(column: Matrix) -> bool:
+    """Return whether the column has a finite standard deviation above 0."""
     present = column[~np.isnan(column)]
     with np.errstate(over="ignore"):
         return len(present) > 1 and present.min() < present.max() and 0 < present.std() < np.inf

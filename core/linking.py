@@ -1,0 +1,67 @@
+"""Leaves an inner kernel as LLVM code, to be optimised once in the kernel that it is linked into.
+
+numba optimises each function together with all that it calls, and generates machine code for them
+all. So a function that lies four calls deep is compiled five times, and only the last is ever run.
+
+No option turns that off, so this module overrides three private methods of numba's code library.
+With a numba that lacks one of them, inner kernels are compiled in the usual, slower way.
+"""
+
+import dis
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+_OVERRIDDEN = ("_optimize_functions", "_optimize_final_module", "_get_module_for_linking")
+
+
+class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Holds the unoptimised code of one function and its callees, for callers to link."""
+
+    def __init__(self, codegen: Any, name: str, *, may_inline: bool) -> None:
+        super().__init__(codegen, name)
+        self._may_inline = may_inline
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Prepare the function's own code, before that of its callees is linked in."""
+        module.data_layout = str(self.codegen.target_data)
+        if not self._may_inline:
+            for function in _defined_functions(module):
+                function.add_function_attribute("noinline")
+
+    def _optimize_final_module(self) -> None:
+        """Set a copy of the code aside for callers, and exclude the rest from code generation."""
+        self._linkable = self._final_module.clone()
+        for function in _defined_functions(self._linkable):
+            if function.linkage.name == "external":
+                function.linkage = "linkonce_odr"  # several callees may bring the same function
+        for function in _defined_functions(self._final_module):
+            function.linkage = "available_externally"
+
+    def _get_module_for_linking(self) -> Any:
+        return self._linkable
+
+
+class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
+    """Runs numba's usual passes, and lowers the function into a `_LinkOnlyLibrary`."""
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        # Every inlined copy of a loop would be vectorised anew, for no gain at run time.
+        has_loop = any(
+            step.opname == "FOR_ITER" for step in dis.get_instructions(state.func_id.func)
+        )
+        state.library = _LinkOnlyLibrary(
+            state.targetctx.codegen(), state.func_id.func_qualname, may_inline=not has_loop
+        )
+        return super().define_pipelines()
+
+
+def _defined_functions(module: Any) -> list[Any]:
+    return [function for function in module.functions if not function.is_declaration]
+
+
+INNER_PIPELINE = (
+    _LinkOnlyCompiler if all(hasattr(JITCodeLibrary, name) for name in _OVERRIDDEN) else Compiler
+)
