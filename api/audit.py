@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.choices import DecimalMark
+from ..core.choices import DecimalMark, Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.audit import audit_rules
@@ -14,7 +14,7 @@ from ..files.paths import FilePath
 from ..files.tables import Data, Reading
 from ..logic.features import Label
 from ..models.options import Inputs, ModelOptions
-from .inputs.binding import ModelSource, name_of_model
+from .inputs.models import ModelSource, name_of_model
 from .inputs.rule_files import RulesSource, as_rules
 from .inputs.subject import model_with_rows
 
@@ -32,6 +32,10 @@ def audit(
     inputs: Inputs = None,
     classes: Sequence[Label] | None = None,
     argmin: bool = False,
+    scores: Scores | None = None,
+    threshold: float | None = None,
+    positive: Label | None = None,
+    categorical: str | Sequence[str] = (),
     seed: int = 0,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
@@ -62,6 +66,12 @@ def audit(
         Names for the model's classes, in the order of its outputs.
     argmin : bool
         Whether the model's least output wins, rather than its largest.
+    scores : {"probability", "logit", "label", "value"}, optional
+        What the model's output is, where its structure does not say.
+    threshold, positive : optional
+        Of two classes, give `positive` (the second by default) from this probability on.
+    categorical : str or sequence of str
+        Columns whose numbers are codes of categories, and so have no order.
     seed : int
         One seed gives one result.
     encoding, decimal : str, optional
@@ -98,7 +108,15 @@ def audit(
     with errors_in(name_of_model(model), ModelError):
         opened, rows = model_with_rows(
             model,
-            ModelOptions(classes=classes, argmin=argmin, inputs=inputs),
+            ModelOptions(
+                scores=scores,
+                threshold=threshold,
+                positive=positive,
+                categorical=categorical,
+                classes=classes,
+                argmin=argmin,
+                inputs=inputs,
+            ),
             tables,
             target=target,
             boolean=boolean,

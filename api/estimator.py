@@ -1,5 +1,6 @@
-"""`extract` as a scikit-learn classifier."""
+"""Offers `extract` as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,20 +17,44 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from ..core.choices import DEFAULT_HIDDEN, require_choice
+from ..core.choices import DEFAULT_HIDDEN, Scores, require_choice
 from ..files.paths import FilePath
-from ..models.model import as_label
+from ..logic.features import Label
+from ..models.runner import as_label
 from .extract import extract
 
 _Method = Literal["list", "trepan"]
 
 
 class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Predicts with rules that were extracted from `estimator`.
+    """Predicts with rules that were extracted from another model.
 
-    A fitted estimator, or any other model that `extract` takes, is used as it is. One that is not
-    fitted is cloned and fitted first, and the default is a small network. After `fit`, `rules_`
-    holds the rules and `extraction_` their figures.
+    Parameters
+    ----------
+    estimator : optional
+        Any model that `extract` takes. One that is not fitted is cloned and fitted first. The
+        default is a small network.
+    method : {"list", "trepan"}
+        Whether to find an ordered list of rules or a tree.
+    max_conditions, linear, min_fidelity, concepts, time_limit
+        As in `extract`.
+    scores, threshold, positive, categorical
+        How the model is read, as in `extract`.
+    n_jobs : int, optional
+        How many cores to use. The default is all.
+    random_state : int or RandomState
+        One seed gives one result.
+
+    Attributes
+    ----------
+    rules_ : Rules
+        The rules.
+    extraction_ : Extraction
+        Their figures.
+    estimator_
+        The fitted model.
+    classes_ : array
+        Its classes.
     """
 
     def __init__(
@@ -41,6 +66,10 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         linear: bool = False,
         min_fidelity: float | None = None,
         concepts: FilePath | None = None,
+        scores: Scores | None = None,
+        threshold: float | None = None,
+        positive: Label | None = None,
+        categorical: str | Sequence[str] = (),
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -51,12 +80,42 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         self.linear = linear
         self.min_fidelity = min_fidelity
         self.concepts = concepts
+        self.scores = scores
+        self.threshold = threshold
+        self.positive = positive
+        self.categorical = categorical
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Only an estimator that is not yet fitted needs `y`."""
+        """Extract the rules, after fitting the estimator if it is not fitted.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The rows.
+        y : array, optional
+            Their labels. Only an estimator that is not yet fitted needs them.
+
+        Returns
+        -------
+        RuleExtractor
+            Itself.
+
+        Raises
+        ------
+        RulescopeError
+            If `extract` cannot use the model or the rows.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rows = [[number] for number in range(40)]
+        >>> extractor = rs.RuleExtractor(lambda x: x[:, 0] > 9, method="trepan").fit(rows)
+        >>> extractor.rules_.conditions
+        1
+        """
         require_choice(self.method, _Method, "a method of RuleExtractor")
         if needs_fitting := self._needs_fitting():
             y = validate_data(self, y=y if y is None else column_or_1d(y, warn=True))
@@ -76,6 +135,10 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
             linear=self.linear,
             min_fidelity=self.min_fidelity,
             concepts=self.concepts,
+            scores=self.scores,
+            threshold=self.threshold,
+            positive=self.positive,
+            categorical=self.categorical,
             time_limit=self.time_limit,
             jobs=self.n_jobs,
             seed=seed,
@@ -85,6 +148,31 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         return self
 
     def predict(self, X: Any) -> npt.NDArray[Any]:
+        """Return the class that the rules give each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows with the columns that `fit` was given.
+
+        Returns
+        -------
+        array
+            One of `classes_` for each row.
+
+        Raises
+        ------
+        NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rows = [[number] for number in range(40)]
+        >>> extractor = rs.RuleExtractor(lambda x: x[:, 0] > 9, method="trepan").fit(rows)
+        >>> extractor.predict([[2], [30]]).tolist()
+        [0, 1]
+        """
         check_is_fitted(self)
         rows = self._checked(X, reset=False)
         if not hasattr(self, "feature_names_in_"):
@@ -110,7 +198,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         return self.estimator is None
 
     def _checked(self, rows: Any, *, reset: bool) -> Any:
-        """A frame keeps its columns' own types, so that rules can speak of categories."""
+        """Validate the rows. A frame keeps its types, so that rules can speak of categories."""
         if isinstance(rows, pd.DataFrame):
             return validate_data(self, rows, reset=reset, skip_check_array=True)
         finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
@@ -120,6 +208,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
 
 
 def _network(rows: Any, seed: int) -> Any:
+    """Return the default estimator: a small network with preprocessing for these rows."""
     inputs = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     if isinstance(rows, pd.DataFrame):
         numbers = inputs, make_column_selector(dtype_include="number")

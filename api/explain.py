@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..core.choices import DecimalMark
+from ..core.choices import DecimalMark, Scores
 from ..core.errors import ModelError, OptionError, errors_in
 from ..extraction.explanation import Explanation, explain_row
 from ..files.output import require_writable
@@ -11,8 +11,9 @@ from ..files.tables import Data, Reading
 from ..logic.features import Label
 from ..models.options import ModelOptions
 from .export import export
-from .inputs.binding import Binding, ModelSource, name_of_model
+from .inputs.binding import Binding
 from .inputs.boxes import BoxSource, Ranges, narrowed
+from .inputs.models import ModelSource, name_of_model
 
 
 def explain(
@@ -24,6 +25,10 @@ def explain(
     box: BoxSource | None = None,
     classes: Sequence[Label] | None = None,
     argmin: bool = False,
+    scores: Scores | None = None,
+    threshold: float | None = None,
+    positive: Label | None = None,
+    categorical: str | Sequence[str] = (),
     output: FilePath | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
@@ -47,6 +52,12 @@ def explain(
         Names for the model's classes, in the order of its outputs.
     argmin : bool
         Whether the model's least output wins, rather than its largest.
+    scores : {"probability", "logit", "label", "value"}, optional
+        What the model's output is, where its structure does not say.
+    threshold, positive : optional
+        Of two classes, give `positive` (the second by default) from this probability on.
+    categorical : str or sequence of str
+        Columns whose numbers are codes of categories, and so have no order.
     output : path, optional
         A file for the rule. Its suffix picks the format.
     encoding, decimal : str, optional
@@ -78,7 +89,14 @@ def explain(
         require_writable(output, inputs=[model, data, box])
     reading = Reading(encoding, decimal)
     with errors_in(name_of_model(model), ModelError):
-        options = ModelOptions(classes=classes, argmin=argmin)
+        options = ModelOptions(
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
+            categorical=categorical,
+            classes=classes,
+            argmin=argmin,
+        )
         binding = Binding(model, data, options, reading, target=target)
         features = narrowed(binding.model.features, None if box is None else Ranges(box, reading))
         if not 1 <= row <= (rows := len(binding.rows.frame)):

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core import limits
-from ..core.choices import DecimalMark, Method, require_choice, require_range
+from ..core.choices import DecimalMark, Method, Scores, require_choice, require_range
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in, listing, warn
 from ..evaluation.rows import AnsweredRows
 from ..extraction.methods import UNSEEN, Extractor
+from ..files.model_files import sha256_of
 from ..files.output import require_writable
 from ..files.paths import FilePath, is_path
 from ..files.tables import Data, Reading
@@ -20,9 +21,10 @@ from ..logic.features import Feature, Label
 from ..logic.parser import parse_concepts
 from ..models.options import Inputs, ModelOptions
 from .extraction import Extraction
-from .inputs.binding import Binding, ModelSource, name_of_model
+from .inputs.binding import Binding
 from .inputs.boolean_models import boolean_model
 from .inputs.boxes import BoxSource, Ranges, boxed_model, narrowed
+from .inputs.models import ModelSource, name_of_model
 
 
 def extract(
@@ -36,6 +38,10 @@ def extract(
     inputs: Inputs = None,
     box: BoxSource | None = None,
     argmin: bool = False,
+    scores: Scores | None = None,
+    threshold: float | None = None,
+    positive: Label | None = None,
+    categorical: str | Sequence[str] = (),
     method: Method = "list",
     max_conditions: int | None = None,
     linear: bool = False,
@@ -67,6 +73,12 @@ def extract(
         Names for the model's classes, in the order of its outputs.
     argmin : bool
         Whether the model's least output wins, rather than its largest.
+    scores : {"probability", "logit", "label", "value"}, optional
+        What the model's output is, where its structure does not say.
+    threshold, positive : optional
+        Of two classes, give `positive` (the second by default) from this probability on.
+    categorical : str or sequence of str
+        Columns whose numbers are codes of categories, and so have no order.
     boolean : bool
         Whether every input is 0 or 1. A proof that the rules equal the model is then tried.
     inputs : int or sequence of str, optional
@@ -140,7 +152,15 @@ def extract(
         require_writable(output, inputs=[model, data, test, box, concepts])
     effort.report(0, "reading")
     reading, whole, unseen, binding = Reading(encoding, decimal), None, None, None
-    options = ModelOptions(classes=classes, argmin=argmin, inputs=inputs)
+    options = ModelOptions(
+        scores=scores,
+        threshold=threshold,
+        positive=positive,
+        categorical=categorical,
+        classes=classes,
+        argmin=argmin,
+        inputs=inputs,
+    )
     ranges = None if box is None else Ranges(box, reading)
     with errors_in(name_of_model(model), ModelError):
         if data is not None:
@@ -176,9 +196,9 @@ def extract(
             has_table=data is not None,
             effort=effort,
         ).run(whole, unseen)
-    result = Extraction(
-        **vars(found), model_name=(name := name_of_model(model)) and Path(name).name
-    )
+    path = name_of_model(model)
+    name, digest = path and Path(path).name, sha256_of(path) if path else opened.fingerprint()
+    result = Extraction(**vars(found), model_name=name, model_hash=digest)
     if binding is not None and binding.by_position:
         names = listing((feature.name for feature in opened.features), 3)
         note = f"The model's inputs have no names, so it takes the columns in file order: {names}."

@@ -1,23 +1,27 @@
 """The `regions` command."""
 
 from ..core import limits
-from ..core.choices import DecimalMark, require_range
+from ..core.choices import DecimalMark, Scores, require_range
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, errors_in
 from ..files.tables import Reading
 from ..logic.box import Box
+from ..logic.features import Label
 from ..models.options import ModelOptions
 from ..models.weights import relu_network
 from ..proofs.regions.problem import Problem
 from ..proofs.regions.tree import grow
-from .inputs.binding import ModelSource, name_of_model
 from .inputs.boxes import BoxSource, Ranges, boxed_model
+from .inputs.models import ModelSource, name_of_model
 
 
 def count_regions(
     model: ModelSource,
     box: BoxSource,
     *,
+    scores: Scores | None = None,
+    threshold: float | None = None,
+    positive: Label | None = None,
     max_regions: int = limits.REGIONS,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -36,6 +40,8 @@ def count_regions(
         A ReLU network of numbers.
     box : path, DataFrame or dict
         Each input's range, as the columns feature, low and high or as name to (low, high).
+    scores, threshold, positive : optional
+        As in `extract`. They do not change the count.
     max_regions : int
         The count above which to give up.
     jobs, scheduler : optional
@@ -69,7 +75,12 @@ def count_regions(
     effort = Effort(jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress)
     require_range("--max-regions", max_regions, 1, limits.MOST_REGIONS)
     with errors_in(name_of_model(model), ModelError):
-        boxed = boxed_model(model, Ranges(box, Reading(encoding, decimal)), ModelOptions())
+        boxed = boxed_model(
+            model,
+            Ranges(box, Reading(encoding, decimal)),
+            ModelOptions(scores=scores, threshold=threshold, positive=positive),
+            only_weights=True,
+        )
         network = relu_network(boxed, boxed.features)
     problem = Problem.of_regions(network.layers[:-1], Box.of(boxed.features))
     return grow(problem, max_regions, effort).regions

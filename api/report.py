@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.choices import ANSWER_CUTOFF, DecimalMark
+from ..core.choices import ANSWER_CUTOFF, DecimalMark, Scores
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.comparison import Comparison, against_truth
+from ..evaluation.rows import notes_on
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.tables import Reading
@@ -17,8 +18,8 @@ from ..models.options import Inputs, ModelOptions
 from ..reports.rules import Findings, rules_page
 from .export import is_machine
 from .grammars.report import machine_report
-from .inputs.binding import name_of_model
 from .inputs.boxes import BoxSource
+from .inputs.models import name_of_model
 from .inputs.programs import ProgramSource, as_sources, is_program
 from .inputs.rule_files import as_rules, name_of
 from .inputs.subject import labelled_rows, model_with_rows
@@ -38,6 +39,10 @@ def report(
     box: BoxSource | None = None,
     classes: Sequence[Label] | None = None,
     argmin: bool = False,
+    scores: Scores | None = None,
+    threshold: float | None = None,
+    positive: Label | None = None,
+    categorical: str | Sequence[str] = (),
     facts: ProgramSource | Sequence[ProgramSource] = (),
     queries: FilePath | Sequence[str] | None = None,
     answer_cutoff: float = ANSWER_CUTOFF,
@@ -76,6 +81,12 @@ def report(
         Names for the model's classes, in the order of its outputs.
     argmin : bool
         Whether the model's least output wins, rather than its largest.
+    scores : {"probability", "logit", "label", "value"}, optional
+        What the model's output is, where its structure does not say.
+    threshold, positive : optional
+        Of two classes, give `positive` (the second by default) from this probability on.
+    categorical : str or sequence of str
+        Columns whose numbers are codes of categories, and so have no order.
     facts, queries, answer_cutoff, fixpoint
         For Datalog, as in `triad`.
     why : str or sequence of str
@@ -117,7 +128,8 @@ def report(
     if output is not None:
         require_writable(output, inputs=[rules, model, data, truth, box, queries, *facts])
     of_rules: dict[str, Any] = {"target": target, "boolean": boolean, "inputs": inputs, "box": box}
-    of_rules |= {"classes": classes, "argmin": argmin}
+    of_rules |= {"classes": classes, "argmin": argmin, "scores": scores, "threshold": threshold}
+    of_rules |= {"positive": positive, "categorical": categorical}
     of_datalog = {"facts": facts, "queries": queries, "fixpoint": fixpoint, "why": why}
     of_datalog["header" if header else "no-header"] = header is not None
     rules = getattr(rules, "program", rules)
@@ -144,7 +156,15 @@ def report(
         held = getattr(rules, "rules", None)
         loaded = held if isinstance(held, Rules) else as_rules(rules, encoding)
         effort.report(0, "measuring the rules")
-        options = ModelOptions(classes=classes, argmin=argmin, inputs=inputs)
+        options = ModelOptions(
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
+            categorical=categorical,
+            classes=classes,
+            argmin=argmin,
+            inputs=inputs,
+        )
         found = _findings(
             loaded, model, data, target, truth, boolean, box, options, reading, effort
         )
@@ -200,13 +220,14 @@ def _findings(
             model,
             boolean=boolean,
             box=box,
-            **vars(options),
+            **{name: value for name, value in vars(options).items() if name != "categorical"},
             seed=effort.seed,
             time_limit=effort.limit_left,
             encoding=reading.encoding,
             decimal=reading.decimal,
         )
-    return Findings(comparison, "the model", audit, verdict)
+    notes = (*comparison.notes, *notes_on(opened, rows.answers))
+    return Findings(comparison, "the model", audit, verdict, notes)
 
 
 def _is_grammar(source: object) -> bool:

@@ -23,8 +23,9 @@ from ..files.paths import FilePath
 from ..files.tables import Data, Reading, open_table, read_whole
 from ..logic.features import Category, Label, Target
 from ..logic.frames import describe, match_columns
-from ..models.model import BlackBox
-from ..models.onnx_runner import OnnxRunner
+from ..models.model import Model
+from ..models.onnx.runner import OnnxRunner
+from ..models.options import ModelOptions
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
@@ -50,7 +51,19 @@ class Training:
     stop_reason: StopReason
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            Every attribute but the model.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.train_formula("a & ~b", epochs=300).to_dict()["accuracy"]
+        1.0
+        """
         return {name: value for name, value in vars(self).items() if name != "model"}
 
     def __str__(self) -> str:
@@ -133,7 +146,7 @@ def train(
     model = train_mlp(
         frame.iloc[fitted], truth[fitted], features, goal, hidden=hidden, effort=effort
     )
-    saved = BlackBox(OnnxRunner(model), features, frame)
+    saved = Model(OnnxRunner(model), features, frame, ModelOptions())
     answers = np.array(saved.target.classes, object)[saved.predict(frame.iloc[held_out])]
     right = int((answers == np.array(goal.classes, object)[truth[held_out]]).sum())
     if output is not None:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.choices import DecimalMark
+from ..core.choices import DecimalMark, Scores
 from ..core.effort import Effort, Progress
 from ..core.errors import OptionError, errors_in
-from ..files.paths import MODEL_SUFFIXES
+from ..files.model_files import is_model_file
+from ..files.paths import is_path
 from ..logic.features import Boolean, Label, Number
 from ..logic.pla import PartialRules
 from ..logic.rules import Rules
@@ -34,6 +34,9 @@ def verify(
     boolean: bool = False,
     box: "BoxSource | None" = None,
     argmin: bool = False,
+    scores: Scores | None = None,
+    threshold: float | None = None,
+    positive: Label | None = None,
     every_input: bool = False,
     inputs: int | Sequence[str] | None = None,
     classes: Sequence[Label] | None = None,
@@ -67,6 +70,10 @@ def verify(
         Names for the model's classes, in the order of its outputs.
     argmin : bool
         Whether the model's least output wins, rather than its largest.
+    scores : {"probability", "logit", "label", "value"}, optional
+        What the model's output is, where its structure does not say.
+    threshold, positive : optional
+        Of two classes, give `positive` (the second by default) from this probability on.
     output_index : int, optional
         Which output of a PLA is meant, counted from 0.
     seed : int
@@ -109,7 +116,17 @@ def verify(
     ranges = (
         None if boolean or (box is None and all(loaded)) else _ranges(box, like, encoding, decimal)
     )
-    options, subjects = ModelOptions(classes=classes, argmin=argmin, inputs=inputs), []
+    options, subjects = (
+        ModelOptions(
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
+            classes=classes,
+            argmin=argmin,
+            inputs=inputs,
+        ),
+        [],
+    )
     for source, each, place in zip(sources, loaded, ("first", "second"), strict=True):
         if each:
             subjects.append(Subject(name_of(source, f"the {place} side"), each.rules, each.care))
@@ -189,7 +206,7 @@ def _between_programs(
 def is_model(source: object) -> bool:
     """Tell a model from rules, by its file's suffix or by its type."""
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in MODEL_SUFFIXES
+        return is_path(source, word_is_text=True) and is_model_file(source)
     return not isinstance(source, Rules) and not is_sympy(source)
 
 

@@ -120,6 +120,9 @@ def learn(
     alphabet: Annotated[
         str | None, Option(metavar="SYMBOLS", help="In the network's order: ab, or a,b.")
     ] = None,
+    scores: options.Scores = None,
+    threshold: options.Threshold = None,
+    positive: options.Positive = None,
     desired_states: Annotated[
         int, Option(metavar="N", help="For --method paper.")
     ] = choices.DESIRED_STATES,
@@ -149,6 +152,9 @@ def learn(
             max_length=max_length,
             noise=noise,
             alphabet=alphabet,
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
             desired_states=desired_states,
             desired_links=desired_links,
             output=output,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.choices import DecimalMark
+from ..core.choices import Scores as ScoreKind
 from ..core.errors import OptionError
 
 Rules = Annotated[
@@ -14,7 +15,9 @@ Rules = Annotated[
 Table = Annotated[
     Path, Argument(metavar="DATA", help="A CSV, xlsx or Parquet table.", show_default=False)
 ]
-Model = Annotated[Path, Argument(metavar="MODEL", help="An ONNX file.", show_default=False)]
+Model = Annotated[
+    Path, Argument(metavar="MODEL", help="An ONNX, XGBoost or LightGBM file.", show_default=False)
+]
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write to this file.")
 ]
@@ -45,6 +48,19 @@ Scheduler = Annotated[
 ]
 BOX_HELP = "The inputs' ranges, as the columns feature,low,high."
 Box = Annotated[Path | None, Option(metavar="FILE", help=BOX_HELP)]
+Scores = Annotated[
+    ScoreKind | None, Option(help="What the model's output is, if its structure does not say.")
+]
+Threshold = Annotated[
+    float | None, Option(metavar="P", help="Give the positive class from this probability on.")
+]
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="The class of --threshold.  [default: the second]")
+]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="Its numbers are codes of categories. May be repeated."),
+]
 Argmin = Annotated[bool, Option("--argmin", help="The model's least output wins.")]
 MaxRegions = Annotated[int, Option(metavar="N", help="Stop once there are more regions than this.")]
 TimeLimit = Annotated[

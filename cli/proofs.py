@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from . import options
 from .console import UNKNOWN, show, show_verdict, showing_progress
 
-_SIDE = "Rules, a formula, a PLA, an ONNX model or Datalog."
+_SIDE = "Rules, a formula, a PLA, a model or Datalog."
 
 
 def verify(
@@ -23,6 +23,9 @@ def verify(
     boolean: options.Boolean = False,
     box: options.Box = None,
     argmin: options.Argmin = False,
+    scores: options.Scores = None,
+    threshold: options.Threshold = None,
+    positive: options.Positive = None,
     every_input: Annotated[
         bool, Option("--every-input", help="Run a model on all inputs, and leave its weights.")
     ] = False,
@@ -48,6 +51,9 @@ def verify(
             boolean=boolean,
             box=box,
             argmin=argmin,
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
             every_input=every_input,
             inputs=inputs,
             classes=read_class_names(classes),
@@ -92,7 +98,7 @@ def minimize(
 
 def audit(
     rules: options.Rules,
-    model: Annotated[Path, Option(metavar="FILE", help="The ONNX file that the rules stand for.")],
+    model: Annotated[Path, Option(metavar="FILE", help="The model that the rules stand for.")],
     data: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Rows to measure on. Repeat it to see a shift."),
@@ -112,6 +118,10 @@ def audit(
     inputs: options.Inputs = None,
     classes: options.Classes = None,
     argmin: options.Argmin = False,
+    scores: options.Scores = None,
+    threshold: options.Threshold = None,
+    positive: options.Positive = None,
+    categorical: options.Categorical = None,
     seed: options.Seed = 0,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
@@ -133,6 +143,10 @@ def audit(
         inputs=inputs,
         classes=read_class_names(classes),
         argmin=argmin,
+        scores=scores,
+        threshold=threshold,
+        positive=positive,
+        categorical=categorical or (),
         seed=seed,
         encoding=encoding,
         decimal=decimal,

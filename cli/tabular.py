@@ -61,6 +61,10 @@ def extract(
     inputs: options.Inputs = None,
     box: options.Box = None,
     argmin: options.Argmin = False,
+    scores: options.Scores = None,
+    threshold: options.Threshold = None,
+    positive: options.Positive = None,
+    categorical: options.Categorical = None,
     method: Annotated[
         Method, Option(help="id3 and dnf need --boolean. exact and cnet read the weights.")
     ] = "list",
@@ -100,6 +104,10 @@ def extract(
             inputs=inputs,
             box=box,
             argmin=argmin,
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
+            categorical=categorical or (),
             method=method,
             max_conditions=max_conditions,
             linear=linear,

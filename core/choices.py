@@ -13,6 +13,7 @@ SqlDialect = Literal["sqlite", "duckdb", "postgresql", "mysql", "bigquery", "sql
 GraphMethod = Literal["weighted", "neural-lp", "drum"]
 GrammarMethod = Literal["sat", "ga", "paper"]
 DecimalMark = Literal[".", ","]
+Scores = Literal["probability", "logit", "label", "value"]
 
 DEFAULT_BUDGET = 31
 ANSWER_CUTOFF = 0.1

@@ -26,6 +26,7 @@ class Stream(Enum):
     FOLDS = 11
     SUSPECT_VALUES = 12
     FORMULA_ROWS = 13
+    PROBES = 14
 
     def rng(self, seed: int) -> np.random.Generator:
         """Return a new generator for this stream of `seed`."""

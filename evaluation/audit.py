@@ -17,7 +17,7 @@ from .audit_report import Audit, Decay, Example, RuleFault, Suspect, TableFideli
 from .comparison import Comparison, against_truth
 from .diagnosis import decays
 from .measure import RuleFigures
-from .rows import AnsweredRows
+from .rows import AnsweredRows, notes_on
 
 _WORST_RULES = 3
 _EXAMPLES = 2
@@ -44,7 +44,7 @@ def audit_rules(
         worst_rules=_worst_rules(first),
         tables=tuple(fidelities),
         suspect=None if suspect is None else _flips(model, first, suspect, seed),
-        notes=first.notes,
+        notes=(*first.notes, *notes_on(model, first.rows.answers)),
     )
 
 

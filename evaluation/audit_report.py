@@ -86,7 +86,7 @@ class Audit:
     suspect : Suspect or None
         How often changing the suspect column alone flips the model's answer.
     notes : tuple of str
-        Remarks on how the two sides were matched.
+        How the model was read, and how its classes were matched with those of the rules.
     """
 
     fidelity: float
@@ -104,7 +104,19 @@ class Audit:
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            Every attribute, without the suspect column's rows.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.audit("f1", lambda x: x[:, 0] == 1, boolean=True, inputs=1).to_dict()["fidelity"]
+        1.0
+        """
         content = asdict(self)
         if self.suspect:
             del content["suspect"]["rows"]
@@ -127,7 +139,8 @@ class Audit:
             lines.append(
                 f"The truth uses {listing(self.missed_features, 20)}, and the rules do not."
             )
-        lines += [*self.notes, *self._worst_lines(), *self._shift_lines(), *self._suspect_lines()]
+        lines += [line for note in self.notes for line in textwrap.wrap(note, 92)]
+        lines += [*self._worst_lines(), *self._shift_lines(), *self._suspect_lines()]
         return "\n".join(map(printable, lines))
 
     def _worst_lines(self) -> list[str]:

@@ -12,8 +12,9 @@ from ..core.effort import Effort
 from ..core.errors import DataError, warn
 from ..core.streams import Stream
 from ..logic.box import Box
+from ..logic.spelling import spell_label
 from ..models.model import Model
-from ..models.points import all_points, answers_at, frame_of, random_points, sample_of
+from ..models.points import all_points, frame_of, random_points, sample_of
 from .measure import wilson_interval
 
 _BOOLEAN_SAMPLE, _BOX_SAMPLE = 100_000, 20_000
@@ -58,7 +59,7 @@ class AnsweredRows:
             count = min(_BOOLEAN_SAMPLE, _MOST_BOOLEAN_CELLS // width)
             points = random_points(count, width, Stream.BOOLEAN_MEASURING.rng(effort.seed))
             description = f"{count:,} inputs drawn evenly at random"
-        answers = answers_at(model, points, effort)
+        answers = model.predict_points(points, effort)
         return cls(description, frame_of(points, model.features), answers, None, is_everything)
 
     @classmethod
@@ -89,3 +90,13 @@ class AnsweredRows:
         """Return the 95% interval of the share `hits` out of these rows."""
         share = hits / len(self)
         return (share, share) if self.is_everything else wilson_interval(hits, len(self))
+
+
+def notes_on(model: Model, answers: Indices) -> tuple[str, ...]:
+    """Return the line on how the model was read, and warn if its answers are all the same."""
+    if (answers != answers[0]).any() or answers[0] < 0:
+        return (model.how_read(),)
+    label = spell_label(model.target.classes[answers[0]])
+    finding = f"model gives {label} for every row, so agreeing with it shows nothing"
+    warn(f"the {finding}; check --scores and --threshold")
+    return model.how_read(), f"The {finding}."

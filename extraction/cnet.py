@@ -13,8 +13,8 @@ from ..core.effort import Effort
 from ..logic.box import Box, as_tests
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
-from ..models.layers import Layer, Network
 from ..models.model import Model
+from ..models.network import Layer, Network
 from ..proofs.regions.problem import Problem
 from ..proofs.regions.tree import grow
 from .c45 import Fork, grow_pruned

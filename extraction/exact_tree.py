@@ -1,6 +1,7 @@
 """Trees that are read off a network's weights: the exact tree (EC-DT), and C-Net's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..core.figures import counted, percent
 from ..evaluation.fidelity import measure_rules
 from ..evaluation.rows import AnsweredRows
 from ..logic.box import Box
-from ..logic.features import Feature
+from ..logic.features import Feature, Target
 from ..logic.printer import print_body, print_condition
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
@@ -43,8 +44,10 @@ def extract_exact(
     With `lists_leaves`, the result shows the leaves that hold the most rows.
     """
     box = Box.of(features)
-    tree = grow(Problem.of_classes(relu_network(model, features), box), most_regions, effort)
-    rules = tree.as_rules(box, [feature.name for feature in features], model.target)
+    network = relu_network(model, features)
+    tree = grow(Problem.of_classes(network, box), most_regions, effort)
+    outcomes = Target(classes=tuple(model.target.classes[at] for at in network.classes))
+    rules = replace(tree.as_rules(box, [f.name for f in features], outcomes), target=model.target)
     details: dict[str, Any] = {"regions": tree.regions}
     notes = [f"The network has {counted(tree.regions, 'linear region')} in the box."]
     excerpt: list[str] = []

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.errors import DataError, listing, warn
 from ..core.figures import counted
+from ..core.text import printable
 from ..evaluation.rows import Rows
 from ..logic.box import Box
 from ..logic.conditions import conjuncts
@@ -36,6 +37,8 @@ class Explanation:
         The row's number, counted from 1, and its class.
     rows_covered, rows : int
         How many of the data's rows lie in the region, and how many there are.
+    notes : tuple of str
+        How the model was read.
     """
 
     rules: Rules
@@ -43,6 +46,7 @@ class Explanation:
     label: Label
     rows_covered: int
     rows: int
+    notes: tuple[str, ...] = ()
 
     @property
     def tests(self) -> list[str]:
@@ -50,10 +54,23 @@ class Explanation:
         return list(map(print_condition, conjuncts(next(self.rules.as_list()).condition)))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            The row, its class, the tests, the rule as text and the rows that it covers.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> network = rs.train_formula("a", hidden=[2], activation="relu", epochs=100).model
+        >>> rs.explain(network, [[0], [1]], row=2).to_dict()["class"]
+        1
+        """
         counts = {"row": self.row, "rows_covered": self.rows_covered, "rows": self.rows}
         shape = {"tests": self.tests, "conditions": self.rules.conditions, "text": str(self.rules)}
-        return {**counts, "class": self.label, **shape}
+        return {**counts, "class": self.label, **shape, "notes": list(self.notes)}
 
     def __str__(self) -> str:
         tests = "this test" if len(self.tests) == 1 else f"these {len(self.tests)} tests"
@@ -62,9 +79,8 @@ class Explanation:
             f"passes {tests}, by the real-valued function of the weights. "
             f"That holds for {self.rows_covered:,} of the {counted(self.rows, 'row')}."
         )
-        return "\n".join(
-            [print_body(self.rules), *(f"# {line}" for line in textwrap.wrap(summary, 90))]
-        )
+        lines = [line for text in (summary, *self.notes) for line in textwrap.wrap(text, 90)]
+        return "\n".join([print_body(self.rules), *(f"# {printable(line)}" for line in lines)])
 
 
 def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int) -> Explanation:
@@ -74,7 +90,8 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
     if (outside := ~((point >= bounds.low) & (point <= bounds.high))).any():
         cause = f"in row {row}, {listing(frame.columns[outside])} is missing or outside the box"
         raise DataError(cause, source=rows.name)
-    planes, is_above, position = region_around(network, point)
+    planes, is_above, outcome = region_around(network, point)
+    position = network.classes[outcome]
     if model.predict(frame.iloc[[row - 1]])[0] != position:
         warn(f"row {row} is so near a boundary that the model's own rounding gives another class")
     names, label = list(frame.columns), model.target.classes[position]
@@ -84,4 +101,11 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
     listed = Rules.from_list(ranges, Target(model.target.name, (label, other)), [rule], other)
     rules = replace(listed, only_within_ranges=True)
     covered = int((classify(rules, frame) == 0).sum())
-    return Explanation(rules=rules, row=row, label=label, rows_covered=covered, rows=len(frame))
+    return Explanation(
+        rules=rules,
+        row=row,
+        label=label,
+        rows_covered=covered,
+        rows=len(frame),
+        notes=(model.how_read(),),
+    )

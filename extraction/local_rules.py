@@ -10,7 +10,7 @@ from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
-from ..models.layers import Network
+from ..models.network import Network
 from ..proofs.bounds import with_score_per_class
 from ..proofs.regions.highs import facets
 

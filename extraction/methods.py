@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..core.choices import DEFAULT_BUDGET, Method
 from ..core.effort import Effort
 from ..core.errors import DataError, warn
@@ -10,13 +12,13 @@ from ..core.figures import counted, percent
 from ..core.streams import Stream
 from ..evaluation.fidelity import measure_rules
 from ..evaluation.holdout import hold_out
-from ..evaluation.rows import AnsweredRows
+from ..evaluation.rows import AnsweredRows, notes_on
 from ..logic.box import Box
 from ..logic.conditions import Concepts
 from ..logic.features import Feature
 from ..logic.rules import Rules
 from ..models.model import Model
-from ..models.points import answers_at, random_points
+from ..models.points import random_points
 from .boolean.exact import attempt_proof, extract_dnf, extract_id3
 from .fewest import fewest_conditions
 from .result import MeasuredRules
@@ -49,6 +51,13 @@ class Extractor:
 
     def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         """Extract rules from the rows `whole`, or from Boolean inputs if there are none."""
+        found = self._extract(whole, test)
+        # Without rows, a class has a Jaccard index just if some Boolean input gets it.
+        given = np.flatnonzero([index is not None for index in found.jaccard.values()])
+        notes = notes_on(self.model, given if whole is None else whole.answers)
+        return replace(found, notes=(*found.notes, *notes))
+
+    def _extract(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         match self.method:
             case "id3":
                 return extract_id3(self.model, test or whole, self.effort)
@@ -97,7 +106,7 @@ class Extractor:
             if not whole.is_everything:
                 rng = Stream.BOOLEAN_SEARCH.rng(effort.seed)
                 points = random_points(sample_size(model), len(model.features), rng)
-                sample = Sample(points.astype(float), answers_at(model, points, effort))
+                sample = Sample(points.astype(float), model.predict_points(points, effort))
                 return sample, whole, unseen
         searched, held_out = hold_out(len(whole), effort.seed, spare=unseen is None)
         if not len(searched):
@@ -116,8 +125,6 @@ class Extractor:
 
             return cnet_rules(self.model, self.features, real, self.max_regions, self.effort), ()
         if (whole.answers == whole.answers[0]).all():
-            label = self.model.target.classes[whole.answers[0]]
-            warn(f"the model gives {label!r} for every row, so the rules are one default rule")
             return default_rule(self.model, real), ()
         if self.min_fidelity is not None:
             return self._fewest(real, self.min_fidelity)

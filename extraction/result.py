@@ -51,7 +51,20 @@ class MeasuredRules:
         return self.rules.conditions
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            The figures, the counts of `rules` and `conditions`, and the rules as `text`.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> result = rs.extract(lambda x: x[:, 0] == 1, boolean=True, inputs=2, method="dnf")
+        >>> result.to_dict()["terms"]
+        1
+        """
         return {
             **(self.verdict.to_dict() if self.verdict is not None else {}),
             **self.details,

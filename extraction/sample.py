@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..logic.features import Category, Feature
 from ..logic.rules import Rules
-from ..models.model import UNKNOWN_CLASS, Model
+from ..models.decision import UNKNOWN_CLASS
+from ..models.model import Model
 
 Matrix = npt.NDArray[np.float64]
 """A table with a column for each feature. A category is its index, and a missing value is NaN."""

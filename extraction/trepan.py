@@ -17,7 +17,8 @@ from ..logic.evaluate import Evaluator, classify
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
 from ..logic.simplify import merge_categories
-from ..models.model import UNKNOWN_CLASS, Model
+from ..models.decision import UNKNOWN_CLASS
+from ..models.model import Model
 from .atoms import Atoms
 from .queries import Mixer
 from .sample import Matrix, Sample, default_rule, sample_size, to_frame

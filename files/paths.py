@@ -11,9 +11,6 @@ from ..core.errors import FileError, errors_in
 
 FilePath = str | os.PathLike[str]
 
-PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt")
-MODEL_SUFFIXES = (".onnx", *PICKLE_SUFFIXES)
-
 
 _LONGEST_PATH = 4_096
 _OUR_SUFFIXES = (".csv", ".db", ".dl", ".json", ".lark", ".npz", ".onnx", ".pla", ".rules", ".xlsx")

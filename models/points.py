@@ -8,16 +8,12 @@ import numpy.typing as npt
 import pandas as pd
 
 from ..core import limits
-from ..core.arrays import Indices
-from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..core.streams import Stream
 from ..logic.box import Box
 from ..logic.features import Boolean, Feature
-from .model import Model
 
 Points = npt.NDArray[np.bool_]
-ROWS_TO_TRUST_LAYERS = 256
 _AT_A_TIME = 1 << 14
 
 
@@ -52,12 +48,3 @@ def in_parts(points: Points) -> Iterator[Points]:
     """Split the points into batches that are small enough to run at once."""
     size = max(1, min(_AT_A_TIME, (1 << 21) // max(1, points.shape[1])))
     return (points[start : start + size] for start in range(0, len(points), size))
-
-
-def answers_at(model: Model, points: Points, effort: Effort) -> Indices:
-    """Return the position of the model's class at each point, within the time limit."""
-    answers = [np.empty(0, np.intp)]
-    for part in in_parts(points):
-        effort.check()
-        answers.append(model.predict(frame_of(part, model.features)))
-    return np.concatenate(answers)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ..core.errors import listing
 from ..logic.features import Boolean, Category, Feature, Number
-from .layers import Network, UnreadableLayer
+from .graph import UnreadableModel
 from .model import Model
-from .points import ROWS_TO_TRUST_LAYERS, sample_of
+from .network import Network
 
 _OTHER_METHODS = "--method list and trepan work on any model"
 
@@ -23,23 +23,20 @@ def numeric_features(features: Sequence[Feature], box: Sequence[Number] | None) 
 
 
 def require_numbers(features: Sequence[Feature]) -> None:
-    """Raise UnreadableLayer if a feature is a category."""
+    """Raise UnreadableModel if a feature is a category."""
     if texts := [feature.name for feature in features if isinstance(feature, Category)]:
-        raise UnreadableLayer(f"the model takes {listing(texts)} as text; {_OTHER_METHODS}")
+        raise UnreadableModel(f"the model takes {listing(texts)} as text; {_OTHER_METHODS}")
 
 
 def relu_network(model: Model, features: Sequence[Feature], *, spare_layers: int = 0) -> Network:
     """Return the model's layers, of which all but the last `spare_layers` hidden ones are ReLU."""
     try:
-        network = model.layers(sample_of(features, ROWS_TO_TRUST_LAYERS, 0))
-    except UnreadableLayer as error:
-        raise UnreadableLayer(f"{error.cause}; {_OTHER_METHODS}") from error
-    if network is None:
-        raise UnreadableLayer(f"a function shows no weights; {_OTHER_METHODS}")
+        network = Network.of(model.graph(features))
+    except UnreadableModel as error:
+        raise UnreadableModel(f"{error.cause}; {_OTHER_METHODS}") from error
     for at, layer in enumerate(network.layers[: -1 - spare_layers], 1):
         if layer.activation != "relu":
-            name = f"the layer {layer.name!r}" if layer.name else f"hidden layer {at}"
             also = ", and cnet on this one" if at == len(network.layers) - 1 else ""
-            cause = f"{name} ({layer.activation.title()}) is not piecewise linear"
-            raise UnreadableLayer(f"{cause}; {_OTHER_METHODS}{also}")
+            cause = f"the layer {layer.name} is not piecewise linear"
+            raise UnreadableModel(f"{cause}; {_OTHER_METHODS}{also}")
     return network

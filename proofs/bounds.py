@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.activations import ACTIVATIONS
 from ..core.arrays import Array
-from ..models.layers import Layer, Network
+from ..models.network import Layer, Network
 from .relaxation import Lines, enclose
 
 _FLOAT32_ROUNDING = 2.0**-24

@@ -1,10 +1,10 @@
 """Runs both sides of a claim on inputs, so that no counterexample is shown without a replay."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-import pandas as pd
 
 from ..core.arrays import Indices
 from ..core.effort import Effort
@@ -13,8 +13,8 @@ from ..logic.evaluate import classify
 from ..logic.features import Boolean
 from ..logic.rules import Rules
 from ..logic.verdict import Verdict
-from ..models.layers import Network
 from ..models.model import Model
+from ..models.network import Network
 from ..models.points import frame_of, in_parts
 
 Inputs = npt.NDArray[Any]
@@ -39,11 +39,21 @@ class Replayer:
         self._allowed[-1] = False
         self.allowed = self._allowed[:-1, :-1]
 
-    def layers(self, model: Model, points: Inputs) -> Network | None:
-        """With its inputs in the claim's order, once they give the model's answers at `points`."""
-        rows, names = frame_of(points, self.claim.features), [f.name for f in model.features]
-        network = model.layers(rows[names])
-        return network and network.reading(rows.columns.get_indexer(pd.Index(names)), rows.shape[1])
+    def layers(self, model: Model) -> Network:
+        """Return the model's layers, with the claim's order of inputs and its own of classes."""
+        claimed = {feature.name: at for at, feature in enumerate(self.claim.features)}
+        positions = [claimed[feature.name] for feature in model.features]
+        network = Network.of(model.graph([self.claim.features[at] for at in positions]))
+        first, *rest = network.layers
+        weights = np.zeros((len(claimed), len(first.bias)))
+        weights[positions] = first.weights
+        *hidden, last = replace(first, weights=weights), *rest
+        order = np.argsort(network.classes)
+        if len(order) > 2:
+            last = replace(last, weights=last.weights[:, order], bias=last.bias[order])
+        elif order[0]:
+            last = replace(last, weights=-last.weights, bias=-last.bias)
+        return Network((*hidden, last))
 
     def violation(self, points: Inputs) -> Inputs | None:
         """A point that breaks the claim even when run alone, as a user would run it."""

@@ -28,6 +28,9 @@ def claim_between(first: Subject, second: Subject, *, implies: bool, in_box: boo
     for subject in (first, second):
         if not isinstance(rules := subject.value, Rules):
             sides.append(Side.of_model(subject.name, rules.features, rules.target))
+            notes.append(
+                rules.how_read("The model" if subject.name == "the model" else subject.name)
+            )
             continue
         side = Side.of(subject.name, rules)
         if in_box and rules.only_within_ranges:
@@ -36,9 +39,8 @@ def claim_between(first: Subject, second: Subject, *, implies: bool, in_box: boo
             side = replace(side, features=tuple(map(_without_range, side.features)))
         sides.append(side)
     claim = claim_about(sides[0], sides[1], implies=implies)
-    if in_box:
-        return replace(claim, text=f"{claim.text} in the box", notes=(*claim.notes, *notes))
-    return claim
+    text = f"{claim.text} in the box" if in_box else claim.text
+    return replace(claim, text=text, notes=(*claim.notes, *notes))
 
 
 def within(claim: Claim, ranges: Mapping[str, tuple[float, float] | None]) -> Claim:

@@ -43,6 +43,7 @@ class Findings:
     against: Literal["the model", "the labels"] | None = None
     audit: dict[str, Any] = field(default_factory=dict)
     verdict: Verdict | None = None
+    notes: tuple[str, ...] = ()
 
 
 def rules_page(rules: Rules, found: Findings, files: list[str]) -> str:

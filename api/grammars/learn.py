@@ -1,5 +1,6 @@
 """`grammar learn`: learns a machine from a grammar, labelled strings or a black box."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ...grammars.learners.search_space import SearchSpace
 from ...grammars.learning import GrammarLearning
 from ...grammars.sampling import require_strings
 from ...grammars.teachers import GrammarTeacher, Teacher
+from ...models.options import ModelOptions
 from ..inputs import grammars as sources
 from .saved import save_machine
 
@@ -29,6 +31,9 @@ def learn_grammar(
     max_length: int | None = None,
     noise: float = 0,
     alphabet: sources.Symbols = None,
+    scores: choices.Scores | None = None,
+    threshold: float | None = None,
+    positive: int | str | None = None,
     desired_states: int = choices.DESIRED_STATES,
     desired_links: int = choices.DESIRED_LINKS,
     output: FilePath | None = None,
@@ -64,6 +69,8 @@ def learn_grammar(
         The share of labels that may be wrong, at most 0.4.
     alphabet : str or sequence of str, optional
         The symbols, as "ab", "a,b" or a list, in a network's own order. A function needs it.
+    scores, threshold, positive : optional
+        How a network's output is read, as in `extract`. Class 1 accepts a string.
     desired_states, desired_links : int, default 3 and 6
         The sizes that the fitness of "paper" prefers.
     output : str or path-like, optional
@@ -118,7 +125,11 @@ def learn_grammar(
         require_writable(path, inputs=[source])
     with errors_in(str(source) if is_path(source) else None):
         name = sources.name_of(source, "the source")
-        if teacher := _teacher(source, alphabet, max_length, encoding, effort):
+        options = ModelOptions(scores=scores, threshold=threshold, positive=positive)
+        network = sources.recurrent_network(source, options)
+        if teacher := _teacher(
+            network or source, alphabet, max_length, encoding, effort, is_network=bool(network)
+        ):
             loaded = Source.of_teacher(name, teacher, method, seed)
         else:
             symbols, examples = sources.examples_in(source, alphabet, encoding, is_noisy=noise > 0)
@@ -127,15 +138,23 @@ def learn_grammar(
         space = SearchSpace(len(loaded.alphabet), stack_symbols, test_top, most)
         desired = desired_states, desired_links
         result = learn_machine(loaded, space, effort, method=method, noise=noise, desired=desired)
+    if network is not None:
+        result = replace(result, notes=(*result.notes, network.how_read))
     _save(result, output, machine, plot)
     return result
 
 
 def _teacher(
-    source: Any, symbols: sources.Symbols, longest: int | None, encoding: str | None, effort: Effort
+    source: Any,
+    symbols: sources.Symbols,
+    longest: int | None,
+    encoding: str | None,
+    effort: Effort,
+    *,
+    is_network: bool,
 ) -> Teacher | None:
     """Return a teacher for a grammar or a black box, or None if `source` is labelled strings."""
-    if sources.is_black_box(source):
+    if is_network or callable(source):
         return sources.black_box(source, symbols, longest, effort)
     if not sources.is_language(source, encoding):
         return None

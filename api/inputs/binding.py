@@ -2,28 +2,27 @@
 
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
+from ...core.errors import DataError, ModelError, errors_in, listing
 from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
-from ...files.tables import Data, FileTable, Reading, Table, open_table, read_whole
-from ...logic.features import Boolean, Category, Label
-from ...logic.frames import describe, match_columns
-from ...models.model import BlackBox, Runner, Signature, as_label
+from ...files.tables import Data, FileTable, MemoryTable, Reading, Table, open_table, read_whole
+from ...logic.features import Boolean, Category, Feature, Number
+from ...logic.frames import describe, match_columns, typed_column
+from ...models.model import Model
 from ...models.options import ModelOptions
-from ...models.python_runners import python_runner
-
-ModelSource = Any
-"""An ONNX file or model, a fitted scikit-learn estimator, a PyTorch module or a function."""
+from ...models.runner import Signature
+from .models import ModelSource, name_of_model, open_runner
 
 
 class Binding:
-    """A model, with the features that `data` gives its inputs."""
+    """Opens a model, and gives it the features that a table's columns show.
+
+    `by_position` says that its inputs have no names, so that it takes the columns in file order.
+    """
 
     def __init__(
         self,
@@ -38,83 +37,104 @@ class Binding:
         self._reading = reading
         is_file = isinstance(data, str | os.PathLike)
         like = data if isinstance(data, pd.DataFrame) else pd.DataFrame() if is_file else None
-        runner = open_runner(model, like)
-        self._signature = signature = runner.signature
-        table = open_table(data, reading, signature.names or ())
+        runner = open_runner(model, like, options)
+        table = open_table(data, reading, runner.signature.names or ())
         with errors_in(table.name):
-            self._target = _target_column(table, target, signature)
-            columns = _input_columns(table, self._target, signature)
-            self._kinds = {
-                name: signature.kinds.get(at)
-                or (Boolean if boolean else None)
-                or table.kind_of(column, takes_text=not signature.numbers_only)
-                for at, (name, column) in enumerate(columns.items())
-            }
+            self._target = _target_column(table, target, runner.signature)
+            columns = _input_columns(table, self._target, runner.signature)
+            self._signature = signature = runner.signature_for(len(columns))
+            declared = _declared_categories(table, list(columns.values()), options)
+            if signature.names is None and signature.codes_apart:
+                columns = _with_codes_in_place(columns, declared, signature)
+            self._kinds, self._codes = _kinds(table, columns, declared, signature, boolean=boolean)
             self.rows = self._read(table, list(columns.values()), self._target)
-            features = [
-                describe(name, self.rows.frame[name], kind) for name, kind in self._kinds.items()
-            ]
+            features = [describe(name, self.rows.frame[name], k) for name, k in self._kinds.items()]
             if boolean and (odd := [f.name for f in features if f != Boolean(f.name)]):
                 raise DataError(f"{listing(odd)} must be 0 or 1 in every row for --boolean")
         with errors_in(name_of_model(model), ModelError):
-            self.model = BlackBox(
-                runner,
-                features,
-                self.rows.frame,
-                target=self._target,
-                class_names=as_labels(options.classes),
-                argmin=options.argmin,
-            )
-        self.by_position = (
-            signature.names is None
-            and (is_file or like is not None)
-            and (signature.width is not None or signature.numbers_only)
-        )
+            self.model = Model(runner, features, self.rows.frame, options, target=self._target)
+        says_how_wide = signature.width is not None or signature.numbers_only
+        self.by_position = signature.names is None and like is not None and says_how_wide
 
     def read(self, data: Data) -> Rows:
-        """Another table with the same columns. It may lack the labels."""
+        """Read another table with the same columns. It may lack the labels."""
         table = open_table(data, self._reading, list(self._kinds))
         with errors_in(table.name):
             columns = match_columns(self._kinds, table.columns, needed_by="the model")
             return self._read(table, columns, _optional_column(table, self._target))
 
     def _read(self, table: Table, columns: list[str], target: str | None) -> Rows:
-        kinds = dict(zip(columns, self._kinds.values(), strict=True))
+        # Codes are read as numbers first, so that 3 and 3.0 are one category.
+        kinds = {
+            column: Number if name in self._codes else kind
+            for column, (name, kind) in zip(columns, self._kinds.items(), strict=True)
+        }
         frame = read_whole(table, {**kinds, target: Category} if target else kinds)
         labels = frame.pop(target) if target else None
         frame = frame.set_axis(list(self._kinds), axis=1)
         check = CategoryCheck("the model", forgiving=isinstance(table, FileTable))
-        for at, name in enumerate(self._kinds):
-            if known := self._signature.categories.get(at):
+        for at, (name, kind) in enumerate(self._kinds.items()):
+            if name in self._codes:
+                frame[name] = typed_column(frame[name], Category)
+            if kind is Category and (known := self._signature.categories.get(at)):
                 frame[name] = check.check(frame[name], known, may_be_missing=True)
         check.warn()
         return Rows(Path(table.name).name, frame, labels)
 
 
-def open_runner(model: ModelSource, like: pd.DataFrame | None) -> Runner:
-    is_path = isinstance(model, str | os.PathLike)
-    if not is_path and type(model).__name__ != "ModelProto":
-        return python_runner(model, like)
-    from ...files.onnx_files import read_onnx
-    from ...models.onnx_runner import OnnxRunner
+def _kinds(
+    table: Table,
+    columns: dict[str, str],
+    declared: set[str],
+    signature: Signature,
+    *,
+    boolean: bool,
+) -> tuple[dict[str, type[Feature]], set[str]]:
+    """Return the kind of each input, and the names of those whose categories are numbers."""
+    kinds, codes = dict[str, type[Feature]](), set()
+    for at, (name, column) in enumerate(columns.items()):
+        own, is_code = signature.kinds.get(at), at in signature.codes
+        if boolean and (own is None or is_code):
+            kinds[name] = Boolean
+        elif own is None and column not in declared:
+            kinds[name] = table.kind_of(column, takes_text=not signature.numbers_only)
+        elif own is Boolean or not (is_code or own is None) or table.kind_of(column) is not Number:
+            kinds[name] = own or Category
+        elif signature.numbers_only and column not in declared and _has_fractions(table, column):
+            kinds[name] = Number  # the model cuts it to a whole number first
+        else:
+            kinds[name] = Category
+            codes.add(name)
+    return kinds, codes
 
-    with errors_in(name_of_model(model)):
-        return OnnxRunner(read_onnx(model) if is_path else model)
+
+def _has_fractions(table: Table, column: str) -> bool:
+    return bool((read_whole(table, {column: Number})[column] % 1 > 0).any())
 
 
-def name_of_model(model: ModelSource) -> str | None:
-    return os.fspath(model) if isinstance(model, str | os.PathLike) else None
+def _declared_categories(table: Table, columns: list[str], options: ModelOptions) -> set[str]:
+    """Return the columns that `--categorical` names, or that a frame holds as unordered ones."""
+    needed_by = "--categorical among the model's inputs"
+    declared = set(
+        match_columns(dict.fromkeys(options.categorical_columns), columns, needed_by=needed_by)
+    )
+    if isinstance(table, MemoryTable):
+        typed = table.frame[columns].select_dtypes("category")
+        declared |= {str(name) for name, column in typed.items() if not column.cat.ordered}
+    return declared
 
 
-def as_labels(names: Sequence[Any] | None) -> list[Label] | None:
-    if names is None:
-        return None
-    labels = [as_label(name) for name in names]
-    if isinstance(names, str) or len(set(map(str, labels))) < max(2, len(labels)) or "" in labels:
-        raise OptionError(
-            f"the classes must be a list of two or more distinct names, not {names!r}"
-        )
-    return labels
+def _with_codes_in_place(
+    columns: dict[str, str], declared: set[str], signature: Signature
+) -> dict[str, str]:
+    """Give the declared categories to the inputs that take codes, if they are just as many."""
+    if len(declared) != len(signature.codes):
+        return columns
+    codes, numbers = (
+        iter([c for c in columns if (c in declared) == kind]) for kind in (True, False)
+    )
+    ordered = [next(codes if at in signature.codes else numbers) for at in range(len(columns))]
+    return {column: column for column in ordered}
 
 
 def _target_column(table: Table, target: str | None, signature: Signature) -> str | None:
@@ -131,7 +151,7 @@ def _optional_column(table: Table, name: str | None) -> str | None:
 
 
 def _input_columns(table: Table, target: str | None, signature: Signature) -> dict[str, str]:
-    """The column for each input, keyed by the name that the rules will use."""
+    """Return the column for each input, under the name that the rules will use."""
     columns = [column for column in table.columns if column != target]
     if signature.names is None:
         if not columns or signature.width not in (None, len(columns)):

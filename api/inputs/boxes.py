@@ -10,14 +10,15 @@ from ...files.tables import Data, Reading, open_table, read_whole
 from ...logic.features import Boolean, Category, Feature, Number, default_names
 from ...logic.frames import loose_name, match_columns
 from ...logic.rules import Rules
-from ...models.model import BlackBox
+from ...models.model import Model
 from ...models.options import ModelOptions
-from ...models.points import ROWS_TO_TRUST_LAYERS, sample_of
+from ...models.points import sample_of
 from ...models.weights import numeric_features, require_numbers
-from .binding import ModelSource, as_labels, name_of_model, open_runner
+from .models import ModelSource, name_of_model, open_runner
 
 BoxSource = Data | Mapping[str, tuple[float, float]]
 """A table with the columns feature, low and high, or each feature's two ends."""
+_EXAMPLE_ROWS = 256
 
 
 class Ranges:
@@ -57,13 +58,18 @@ class Ranges:
 
 
 def boxed_model(
-    source: ModelSource, ranges: Ranges, options: ModelOptions, *, like: Rules | None = None
-) -> BlackBox:
+    source: ModelSource,
+    ranges: Ranges,
+    options: ModelOptions,
+    *,
+    like: Rules | None = None,
+    only_weights: bool = False,
+) -> Model:
     """Open a model whose features are the box's ranges.
 
     Unnamed inputs are those that `like` declares, or f1 to fn, or the box's in its order.
     """
-    runner, given = open_runner(source, None), list(ranges.ends)
+    runner, given = open_runner(source, None, options), list(ranges.ends)
     names = runner.signature.names or default_names(runner.signature.width or len(given))
     is_declared = like is not None and like.declares_features and len(like.features) == len(names)
     is_unnamed = not runner.signature.names
@@ -75,18 +81,17 @@ def boxed_model(
             raise DataError(cause, source=ranges.source)
         names = tuple(given)
     with errors_in(name_of_model(source), ModelError):
-        if texts := [names[at] for at, kind in runner.signature.kinds.items() if kind is Category]:
+        if texts := [names[at] for at in runner.signature.texts]:
             raise ModelError(f"a box holds numbers, and the model takes {listing(texts)} as text")
+        options.require_no_categories()
         features: list[Feature] = [
             Boolean(f.name)
             if runner.signature.kinds.get(at) is Boolean and f.range == (0, 1)
             else f
             for at, f in enumerate(ranges.features(names))
         ]
-        example = sample_of(features, ROWS_TO_TRUST_LAYERS, 0)
-        return BlackBox(
-            runner, features, example, class_names=as_labels(options.classes), argmin=options.argmin
-        )
+        example = sample_of(features, _EXAMPLE_ROWS, 0)
+        return Model(runner, features, example, options, made_up=True, only_weights=only_weights)
 
 
 def narrowed(features: Sequence[Feature], ranges: Ranges | None) -> list[Feature]:

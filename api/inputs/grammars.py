@@ -3,14 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...core import limits
 from ...core.effort import Effort
 from ...core.errors import DataError, ModelError, OptionError, errors_in
 from ...files import labelled
+from ...files.model_files import read_onnx
 from ...files.npz import holds_arrays
-from ...files.paths import is_path
+from ...files.paths import is_path, suffix_of
 from ...files.text import read_text
 from ...grammars.alphabet import Alphabet, Word
 from ...grammars.dsl import parse_grammar
@@ -18,7 +19,11 @@ from ...grammars.grammar import Grammar
 from ...grammars.machine import Machine
 from ...grammars.teachers import BlackBoxTeacher
 from ...logic.spelling import quote
+from ...models.options import ModelOptions
 from ..grammars.saved import load_machine
+
+if TYPE_CHECKING:
+    from ...models.onnx.recurrent import Recurrent
 
 GrammarSource = Machine | str | os.PathLike[str]
 """A machine, the text of a grammar, or the path of either."""
@@ -63,16 +68,21 @@ def is_language(source: Any, encoding: str | None) -> bool:
     return any(line.startswith("start:") for line in lines)
 
 
-def is_black_box(source: Any) -> bool:
-    """Return whether `source` is a function or an ONNX model."""
-    is_onnx = is_path(source) and Path(source).suffix.lower() == ".onnx"
-    return is_onnx or callable(source) or type(source).__name__ == "ModelProto"
+def recurrent_network(source: Any, options: ModelOptions) -> "Recurrent | None":
+    """Open `source` if it is a network in ONNX. The options are refused for anything else."""
+    if suffix_of(source) != ".onnx" and type(source).__name__ != "ModelProto":
+        if options != ModelOptions():
+            raise OptionError("--scores and --threshold are for a recurrent network in ONNX")
+        return None
+    from ...models.onnx.recurrent import Recurrent
+
+    return Recurrent(read_onnx(source) if is_path(source) else source, options)
 
 
 def black_box(
     source: Any, symbols: Symbols, longest: int | None, effort: Effort
 ) -> BlackBoxTeacher:
-    """Return a teacher that asks a function of a string, or a recurrent network in ONNX."""
+    """Return a teacher that asks a function of a string, or an opened recurrent network."""
     alphabet = None if symbols is None else _alphabet(symbols)
     if callable(source):
         if alphabet is None:
@@ -84,10 +94,7 @@ def black_box(
             longest,
             effort,
         )
-    from ...files.onnx_files import read_onnx
-    from ...models.recurrent import Recurrent
-
-    network = Recurrent(read_onnx(source) if is_path(source) else source)
+    network = source
     if alphabet is None:
         if network.symbols is None:
             raise OptionError("the model does not say how many symbols it has; give --alphabet")

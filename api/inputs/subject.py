@@ -17,9 +17,10 @@ from ...logic.rules import Rules
 from ...models.model import Model
 from ...models.options import ModelOptions
 from ..predict import as_inputs
-from .binding import Binding, ModelSource
+from .binding import Binding
 from .boolean_models import boolean_model
 from .boxes import BoxSource, Ranges, boxed_model
+from .models import ModelSource
 
 
 def model_with_rows(

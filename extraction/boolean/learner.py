@@ -18,7 +18,7 @@ from ...logic.covers.minimize import Minimum, minimize_rules
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
-from ...models.points import Points, answers_at, random_points
+from ...models.points import Points, random_points
 from ...proofs.boolean.verify import Checker, claim_of_fidelity
 
 _SAMPLE = 100_000
@@ -104,7 +104,7 @@ class _Learner:
 
     def query(self, points: Points) -> None:
         """Ask the model about `points`, and keep them with its answers."""
-        self.answers = np.append(self.answers, answers_at(self.model, points, self.effort))
+        self.answers = np.append(self.answers, self.model.predict_points(points, self.effort))
         self.points = np.asfortranarray(np.vstack([self.points, points]))
 
     def fits(self) -> bool:
@@ -186,7 +186,7 @@ class _Learner:
                 continue
             queries = np.where(fixed, seed, random_points(_QUERIES_PER_VALUE, self.width, self.rng))
             queries[:, at] = not seed[at]
-            if (answers_at(self.model, queries, self.effort) == label).mean() >= purity:
+            if (self.model.predict_points(queries, self.effort) == label).mean() >= purity:
                 fixed[at] = False
                 distances -= differences[:, at]
         return _Term(seed, fixed, label)

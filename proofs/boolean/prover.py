@@ -10,7 +10,7 @@ from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from ...logic.rules import Rules
-from ...models.layers import Network
+from ...models.network import Network
 from ...models.points import Points
 from ..bounds import Relaxation, rounding_margin, with_score_per_class
 from .subcubes import NO_INPUT, Subcubes, possible_classes

@@ -8,9 +8,10 @@ from ...logic.claims import Claim, Side, claim_about
 from ...logic.rules import Rules
 from ...logic.sat.compare import require_possible
 from ...logic.verdict import Verdict
-from ...models.layers import Network, UnreadableLayer
+from ...models.graph import NoWeights, UnreadableModel
 from ...models.model import Model
-from ...models.points import ROWS_TO_TRUST_LAYERS, Points, all_points, random_points
+from ...models.network import Network
+from ...models.points import Points, all_points, random_points
 from ..replay import Replayer
 from .prover import Prover
 
@@ -50,19 +51,12 @@ class Checker(Replayer):
             return self.refuted(found)
         is_narrow = self.width <= limits.ENUMERATED_INPUTS
         try:
-            rows = self._sample(ROWS_TO_TRUST_LAYERS)
-            first, second = (
-                s if isinstance(s, Rules) else self.layers(s, rows) for s in self.sides
-            )
-        except UnreadableLayer as error:
+            first, second = (s if isinstance(s, Rules) else self.layers(s) for s in self.sides)
+        except NoWeights as error:
+            return self._by_enumeration() if is_narrow else self._by_sampling(error.cause)
+        except UnreadableModel as error:
             hint = "; --every-input runs every input instead" if is_narrow else ""
             return self._by_sampling(error.cause + hint)
-        if first is None or second is None:
-            return (
-                self._by_enumeration()
-                if is_narrow
-                else self._by_sampling("a function shows no weights")
-            )
         allowed = self.allowed
         if isinstance(second, Rules):
             first, second, allowed = second, first, allowed.T

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.arrays import Array, Mask
 from ...logic.box import Box
-from ...models.layers import Network
+from ...models.network import Network
 from ..bounds import Relaxation
 from .cells import Cell
 

@@ -12,7 +12,7 @@ import numpy.typing as npt
 
 from ...core.arrays import Array
 from ...logic.box import Box
-from ...models.layers import Layer, Network
+from ...models.network import Layer, Network
 from ..bounds import with_score_per_class
 from .simplex import Indices
 

@@ -19,9 +19,9 @@ from ...logic.decimals import significant
 from ...logic.features import Boolean
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
-from ...models.layers import Network, UnreadableLayer
+from ...models.graph import UnreadableModel
 from ...models.model import Model
-from ...models.points import ROWS_TO_TRUST_LAYERS
+from ...models.network import Network
 from ..bounds import with_score_per_class
 from ..replay import Replayer
 from .cells import Cell, Cutter
@@ -59,7 +59,7 @@ class BoxChecker(Replayer):
         found = self._replayed(self._box.sample(_FIRST_SAMPLE, self._rng))
         try:
             found = self._by_weights() if found is None else found
-        except UnreadableLayer as error:
+        except UnreadableModel as error:
             self._obstacle = error.cause
         if found is None and self._obstacle:
             count = min(_LAST_SAMPLE, 20_000_000 // len(self._box.low))
@@ -82,11 +82,11 @@ class BoxChecker(Replayer):
         if isinstance(second, Rules):
             first, second, allowed = second, first, allowed.T
         assert not isinstance(second, Rules)
-        network = with_score_per_class(self._network(second))
+        network = with_score_per_class(self.layers(second))
         if not isinstance(first, Rules):
-            other, names = self._network(first), [f.name for f in self.claim.features]
+            other, names = self.layers(first), [f.name for f in self.claim.features]
             if not other.is_piecewise_linear:
-                raise UnreadableLayer("of two networks, the first must be made of ReLU units")
+                raise UnreadableModel("of two networks, the first must be made of ReLU units")
             tree = grow(Problem.of_classes(other, self._box), limits.REGIONS, self.effort)
             first = tree.as_rules(self._box, names, first.target)
         with self.effort.off_the_clock():
@@ -98,12 +98,6 @@ class BoxChecker(Replayer):
                     if (found := self._replayed(suspects)) is not None:
                         return found
         return None
-
-    def _network(self, model: Model) -> Network:
-        points = self._rounded(self._box.sample(ROWS_TO_TRUST_LAYERS, self._rng))
-        if (network := self.layers(model, points)) is None:
-            raise UnreadableLayer("a function shows no weights")
-        return network
 
     def _assumed(self) -> list[Cell]:
         cells = [Cell(self._box, np.zeros((0, len(self._box.low) + 1)))]

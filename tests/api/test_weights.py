@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import rulescope as rs
 from rulescope.logic.conditions import all_of, conjuncts
-from rulescope.models.layers import Layer, Network
+from rulescope.models.network import Layer, Network
 
 SQUARE = {"f1": (-1, 1), "f2": (-1, 1)}
 

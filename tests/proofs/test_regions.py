@@ -14,7 +14,7 @@ from rulescope.logic.box import Box
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Number, Target, default_names
 from rulescope.logic.nodes import splits_of
-from rulescope.models.layers import Layer, Network
+from rulescope.models.network import Layer, Network
 from rulescope.proofs.regions import highs, tree
 from rulescope.proofs.regions.ec_dt import SPLIT
 from rulescope.proofs.regions.problem import Problem

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from rulescope.models.layers import Layer, Network
+from rulescope.models.network import Layer, Network
 from rulescope.neural import mlp
 
 

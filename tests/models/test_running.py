@@ -6,29 +6,26 @@ import onnxruntime
 import pandas as pd
 import pytest
 from networks import linear_model
+from opening import answers, bound
 from skl2onnx import to_onnx
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.neural_network import MLPRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from tables import uniform_table
 
 import rulescope as rs
-from rulescope.api.inputs.binding import Binding
-from rulescope.files.tables import Reading
-from rulescope.models.options import ModelOptions
+from rulescope.logic.features import Category
 
 TABLE = uniform_table(101)
 WEIGHTS = [1, -1, 0.5, -0.5]
 LOGITS = TABLE.to_numpy() @ WEIGHTS + 1e-4
 POSITIVE = (LOGITS > 0).astype(int).tolist()
-
-
-def answers(model, data=TABLE, *, target=None, classes=None):
-    binding = Binding(model, data, ModelOptions(classes=classes), Reading(), target=target)
-    return [binding.model.target.classes[at] for at in binding.model.predict(binding.rows.frame)]
 
 
 @pytest.mark.parametrize(
@@ -47,16 +44,16 @@ def answers(model, data=TABLE, *, target=None, classes=None):
     ids=str,
 )
 def test_onnx_forms(form):
-    assert answers(linear_model(WEIGHTS, 1e-4, **form)) == POSITIVE
+    assert answers(linear_model(WEIGHTS, 1e-4, **form), TABLE) == POSITIVE
 
 
 def test_classes_name_unnamed_outputs():
     model = linear_model(np.eye(4)[:, :3])
     best = TABLE.to_numpy()[:, :3].argmax(axis=1)
-    assert answers(model) == best.tolist()
-    assert answers(model, classes=["z", "y", "x"]) == ["zyx"[at] for at in best]
+    assert answers(model, TABLE) == best.tolist()
+    assert answers(model, TABLE, classes=["z", "y", "x"]) == ["zyx"[at] for at in best]
     with pytest.raises(rs.ModelError, match="has 3 classes, but 2 names"):
-        answers(model, classes=["a", "b"])
+        answers(model, TABLE, classes=["a", "b"])
 
 
 def test_weights_in_a_file_beside_the_model(tmp_path):
@@ -64,10 +61,10 @@ def test_weights_in_a_file_beside_the_model(tmp_path):
     onnx.save(
         model, tmp_path / "m.onnx", save_as_external_data=True, location="w", size_threshold=0
     )
-    assert answers(tmp_path / "m.onnx") == POSITIVE
+    assert answers(tmp_path / "m.onnx", TABLE) == POSITIVE
     (tmp_path / "w").unlink()
     with pytest.raises(rs.ModelError, match="weights file"):
-        answers(tmp_path / "m.onnx")
+        answers(tmp_path / "m.onnx", TABLE)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +95,7 @@ def test_a_pipeline_gets_its_columns_by_name_and_its_text_as_spelled(
     if source == "file":
         data.to_csv(data := tmp_path / "t.csv", index=False)
     assert answers(model, data) == expected
-    binding = Binding(model, data, ModelOptions(), Reading())
+    binding = bound(model, data)
     assert [feature.name for feature in binding.model.features] == list(table)
 
 
@@ -120,7 +117,7 @@ def test_an_export_knows_its_categories_wherever_its_encoder_stands(form, tmp_pa
         model = to_onnx(pipeline, rows.astype(str) if form == "one tensor" else rows)
     (data := tmp_path / "t.csv").write_text("size,sex\nxl,f\ns,NA\nl,s\n")
     with pytest.warns(rs.RulescopeWarning) as caught:
-        frame = Binding(model, data, ModelOptions(), Reading()).rows.frame
+        frame = bound(model, data).rows.frame
     assert frame["sex"].isna().tolist() == [False, True, False]
     assert [str(warning.message) for warning in caught] == [
         "in 'size', 1 row has a category unknown to the model: 'xl'",
@@ -146,50 +143,6 @@ def test_a_function_gets_the_types_that_it_was_shown():
     assert answers(model, table) == ["a", "gap", "b"]
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda x: x @ WEIGHTS + 1e-4,
-        lambda x: 1 / (1 + np.exp(-(x @ WEIGHTS + 1e-4))),
-        lambda x: x @ WEIGHTS + 1e-4 > 0,
-        lambda x: [float(z > 0) for z in x @ WEIGHTS + 1e-4],
-        lambda x: np.c_[0 * x[:, 0], x @ WEIGHTS + 1e-4],
-    ],
-    ids=["logit", "probability", "bool", "list", "scores"],
-)
-def test_what_a_function_may_return(function):
-    assert answers(function, TABLE.to_numpy()) == POSITIVE
-
-
-def test_pytorch_modules():
-    torch = pytest.importorskip("torch")
-    layer = torch.nn.Linear(4, 1)
-    with torch.no_grad():
-        layer.weight[:], layer.bias[:] = torch.tensor(WEIGHTS), 1e-4
-
-    class Squashing(torch.nn.Sequential):
-        def forward(self, rows):
-            return torch.sigmoid(super().forward(rows)).squeeze(-1)
-
-    dropping = torch.nn.Sequential(torch.nn.Dropout(0.9), layer)
-    assert answers(dropping) == POSITIVE
-    assert dropping.training
-    assert answers(Squashing(layer)) == POSITIVE
-    assert answers(torch.nn.Sequential(layer, torch.nn.Sigmoid()).double()) == POSITIVE
-    wide = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.ReLU(), torch.nn.Linear(8, 3))
-    assert answers(wide) == wide(torch.tensor(TABLE.to_numpy()).float()).argmax(1).tolist()
-
-
-@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
-@pytest.mark.parametrize("regressor", [LinearRegression(), MLPRegressor(max_iter=2)])
-def test_a_regressor_is_refused(regressor):
-    rows = TABLE.to_numpy(np.float32)
-    regressor.fit(rows, LOGITS)
-    for model in (regressor, make_pipeline(regressor), to_onnx(regressor, rows[:1])):
-        with pytest.raises(rs.ModelError, match="declares itself a regressor"):
-            answers(model, rows)
-
-
 def test_a_label_does_not_hide_nan():
     rows = TABLE.to_numpy(np.float32)
     classifier = LogisticRegression().fit(rows, POSITIVE)
@@ -211,7 +164,7 @@ def test_a_label_does_not_hide_nan():
 )
 def test_what_is_no_classifier_is_named(model, message):
     with pytest.raises(rs.ModelError, match=message):
-        answers(model)
+        answers(model, TABLE)
 
 
 @pytest.mark.parametrize("name", ["adult", "car", "magic", "monk2", "segment", "splice"])
@@ -243,4 +196,58 @@ def test_public_exports_answer_as_onnxruntime_does(shared):
         shape = [size if isinstance(size, int) else 1 for size in port.shape]
         rows = np.random.default_rng(0).normal(size=(20, np.prod(shape))).astype(np.float32)
         scores = [session.run(None, {port.name: row.reshape(shape)})[0].ravel() for row in rows]
-        assert answers(path, rows) == [s.argmax() if len(s) > 1 else s[0] > 0 for s in scores], path
+        assert answers(path, rows, scores="logit") == [
+            s.argmax() if len(s) > 1 else s[0] > 0 for s in scores
+        ], path
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda inner, *_: CalibratedClassifierCV(inner, cv=2),
+        lambda inner, *rows: CalibratedClassifierCV(FrozenEstimator(inner.fit(*rows))),
+        lambda inner, *_: TunedThresholdClassifierCV(GridSearchCV(inner, {}, cv=2), cv=2),
+        lambda inner, *_: VotingClassifier([("only", inner)]),
+        lambda *_: HistGradientBoostingClassifier(max_iter=5, categorical_features=["zone"]),
+    ],
+    ids=["calibrated", "frozen", "tuned and searched", "voting", "histogram boosting"],
+)
+def test_an_encoder_inside_a_wrapper_makes_codes_categories(wrap, tmp_path):
+    table = pd.DataFrame({"x": np.arange(90.0), "zone": [10, 20, 30] * 30})
+    columns = make_column_transformer((OneHotEncoder(), [False, True]), remainder=StandardScaler())
+    labels = table["zone"] == 20
+    model = wrap(make_pipeline(columns, LogisticRegression()), table, labels).fit(table, labels)
+    table.astype(float).to_csv(tmp_path / "t.csv", index=False)
+    assert bound(model, tmp_path / "t.csv").model.features[1] == Category(
+        "zone", ("10", "20", "30")
+    )
+    assert answers(model, tmp_path / "t.csv") == model.predict(table).tolist()
+
+
+def test_a_column_declared_categorical_is_tested_by_sets_and_given_as_numbers(tmp_path):
+    pd.DataFrame({"zone": list(range(8)) * 30}).to_csv(tmp_path / "t.csv", index=False)
+    result = rs.extract(
+        lambda rows: rows["zone"] % 3 == 1, tmp_path / "t.csv", categorical="Zone", method="trepan"
+    )
+    assert (result.conditions, result.fidelity) == (3, 1)
+    with pytest.raises(rs.DataError, match="no column 'area' for --categorical"):
+        answers(lambda rows: rows["zone"], tmp_path / "t.csv", categorical="area")
+
+
+def test_a_batch_of_gaps_is_still_a_column_of_text(tmp_path):
+    table = pd.DataFrame({"x": range(30), "savings": [np.nan, "low", "high"] * 10})
+    columns = make_column_transformer((OneHotEncoder(), ["savings"]), remainder="passthrough")
+    model = make_pipeline(columns, LogisticRegression()).fit(table, table["savings"].isna())
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert answers(model, tmp_path / "t.csv") == [1, 0, 0] * 10
+
+
+def test_names_from_numpy_become_plain_text():
+    model = LogisticRegression().fit(TABLE, POSITIVE)
+    model.feature_names_in_ = np.array(TABLE.columns, str)
+    assert {type(feature.name) for feature in bound(model, TABLE).model.features} == {str}
+
+
+def test_a_column_of_integers_is_not_rounded_for_the_model():
+    model = bound(lambda rows: rows["n"] > 1.2, pd.DataFrame({"n": [0, 2]})).model
+    assert model.predict(pd.DataFrame({"n": [1.5]})).tolist() == [1]

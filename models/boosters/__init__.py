@@ -1,0 +1,1 @@
+"""Runs and reads the boosters of XGBoost and LightGBM, through the libraries themselves."""

@@ -1,0 +1,72 @@
+"""What running the boosters of XGBoost and of LightGBM has in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...logic.features import Category, Feature
+from ..graph import UnreadableModel
+from ..restoring import Restorer, are_codes, by_spelling
+from ..runner import Ending, Outputs, Runner, Signature, as_numbers, running_users_code
+from ..symbolic.checking import Reading
+from .categories import categories_of, given_names
+
+
+class BoosterRunner(Runner):
+    """Gives a booster its columns, with categories as pandas holds them or else as codes."""
+
+    def __init__(
+        self,
+        booster: Any,
+        like: pd.DataFrame | None,
+        names: Iterable[str],
+        width: int,
+        ending: Ending,
+    ) -> None:
+        self.booster, self._ending = booster, ending
+        categories = categories_of(booster)
+        known = {at: values for at, values in categories.items() if values}
+        has_types = like is not None and like.select_dtypes("category").shape[1] > 0
+        self._restorer = Restorer(like, known, as_pandas=known)
+        self._takes_frames = bool(known) or (has_types and self.takes_pandas_categories(categories))
+        self.signature = Signature(
+            names=given_names(names),
+            width=width,
+            kinds=dict.fromkeys(categories, Category),
+            categories={at: tuple(by_spelling(values)) for at, values in known.items()},
+            codes=frozenset(
+                at
+                for at, values in categories.items()
+                if are_codes(values) or not (values or has_types)
+            ),
+            numbers_only=not self._takes_frames,
+        )
+
+    def ending(self, frame: pd.DataFrame) -> Ending:
+        return self._ending
+
+    def run(self, frame: pd.DataFrame) -> Outputs:
+        rows = self.rows(frame)
+        with running_users_code():
+            return Outputs(None, np.asarray(self.predict(rows)))
+
+    def read(self, features: Sequence[Feature]) -> Reading:
+        raise UnreadableModel("the step Booster cannot be read: rulescope does not know it")
+
+    def rows(self, frame: pd.DataFrame) -> Any:
+        """Return a typed frame as the booster takes it."""
+        if not self._takes_frames:
+            return as_numbers(frame)
+        restored = self._restorer.restore(frame)
+        return restored.set_axis(list(self.signature.names or restored.columns), axis=1)
+
+    @abstractmethod
+    def takes_pandas_categories(self, categories: dict[int, list[Any]]) -> bool:
+        """Tell whether a column of pandas categories stands for its codes, not for its values."""
+
+    @abstractmethod
+    def predict(self, rows: Any) -> Any:
+        """Return the booster's output for a frame or a matrix."""

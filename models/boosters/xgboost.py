@@ -1,0 +1,57 @@
+"""Runs an `xgboost.Booster`. Its objective says what its output is."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import xgboost
+
+from ...core.choices import Scores
+from ...core.errors import ModelError
+from ..runner import Ending
+from .runner import BoosterRunner
+
+_MEANINGS: dict[str, Scores] = {
+    "binary:hinge": "label",
+    "binary:logistic": "probability",
+    "binary:logitraw": "logit",
+    "multi:softmax": "label",
+    "multi:softprob": "probability",
+    "reg:logistic": "probability",
+}
+
+
+class XgboostRunner(BoosterRunner):
+    def __init__(self, booster: Any, like: pd.DataFrame | None) -> None:
+        try:
+            learner = json.loads(booster.save_config())["learner"]
+            width = booster.num_features()
+        except xgboost.core.XGBoostError:
+            raise ModelError("the booster is not trained") from None
+        objective, sizes = learner["objective"]["name"], learner["learner_model_param"]
+        if int(sizes.get("num_target", 1)) > 1:
+            raise ModelError("the booster has several targets; rulescope reads one at a time")
+        ending = Ending(_MEANINGS.get(objective, "value"), f"its objective is {objective}")
+        super().__init__(booster, like, booster.feature_names or (), width, ending)
+        if ending.meaning == "label":
+            classes = tuple(range(max(2, int(sizes["num_class"]))))
+            self.signature = replace(self.signature, classes=classes)
+        # An estimator that stopped early predicts with its best round, and a booster with all.
+        best = booster.attr("best_iteration") if booster.attr("scikit_learn") else None
+        self.rounds = 0 if best is None else int(best) + 1
+
+    def takes_pandas_categories(self, categories: dict[int, list[Any]]) -> bool:
+        return bool(categories)
+
+    def predict(self, rows: Any) -> Any:
+        names, types = self.booster.feature_names, self.booster.feature_types
+        matrix = xgboost.DMatrix(
+            rows, feature_names=names, feature_types=types, enable_categorical=True
+        )
+        return self.booster.predict(
+            matrix, iteration_range=(0, self.rounds), validate_features=bool(names)
+        )
+
+    def serialised(self) -> bytes:
+        return bytes(self.booster.save_raw())

@@ -1,0 +1,127 @@
+"""The ways to turn a model's outputs into its answers, on numbers and on symbols alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from ..core.arrays import Indices
+from ..core.errors import ModelError
+from ..logic.features import Label
+from .graph import NoWeights, UnreadableModel
+from .runner import Outputs, as_label
+from .symbolic.checking import Reading
+from .symbolic.elements import Element, Lookup, compared, largest
+
+UNKNOWN_CLASS = -1
+_PROBABILITY_SLACK = 1e-4  # float32 sums of votes may pass 1 by a little
+
+
+@dataclass(frozen=True)
+class Largest:
+    """Gives the class with the largest score, or with the least, and the first of equal ones."""
+
+    least: bool = False
+
+    def classes(self, outputs: Outputs) -> Indices:
+        """Return the position of each row's class."""
+        return np.asarray((np.argmin if self.least else np.argmax)(outputs.numbers, axis=1))
+
+    def symbol(self, reading: Reading) -> Lookup:
+        """Return the symbol for the position of the class."""
+        sign = -1 if self.least else 1
+        return largest([reading.builder.weighted_sum((sign, each)) for each in _scores(reading)])
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Gives the class `positive` of two where `scores @ weights + offset` passes `cutoff`.
+
+    With `or_equal` it need only reach it. Scores that are `probabilities` must lie within 0 and 1.
+    """
+
+    weights: tuple[int, ...]
+    cutoff: float
+    offset: int = 0
+    positive: int = 1
+    or_equal: bool = True
+    probabilities: bool = False
+
+    def classes(self, outputs: Outputs) -> Indices:
+        """Return the position of each row's class."""
+        scores = outputs.numbers
+        if self.probabilities:
+            require_probabilities(scores)
+        scores = scores if scores.dtype.kind == "f" else scores.astype(np.float64)
+        # In the scores' own precision, so that a float32 probability of 0.7 reaches 0.7.
+        level = sum((w * scores[:, at] for at, w in enumerate(self.weights) if w), self.offset)
+        passes = level >= self.cutoff if self.or_equal else level > self.cutoff
+        return np.where(passes, self.positive, 1 - self.positive)
+
+    def symbol(self, reading: Reading) -> Lookup:
+        """Return the symbol for the position of the class."""
+        terms = zip(self.weights, _scores(reading), strict=True)
+        level = reading.builder.weighted_sum(*terms, (self.offset, 1))
+        passes = compared(level, self.cutoff, or_equal=self.or_equal)
+        return Lookup(passes.key, np.where(passes.values, self.positive, 1 - self.positive))
+
+
+@dataclass(frozen=True)
+class OwnLabel:
+    """Gives the model's own label, or its only score where that is a label.
+
+    A model that does not list its classes gets UNKNOWN_CLASS for a label that is not in `labels`.
+    """
+
+    labels: tuple[Label, ...]
+
+    def classes(self, outputs: Outputs) -> Indices:
+        """Return the position of each row's class."""
+        return self._positions(labels_in(outputs))
+
+    def symbol(self, reading: Reading) -> Lookup:
+        """Return the symbol for the position of the class."""
+        if isinstance(label := reading.label, UnreadableModel):
+            raise label
+        if not isinstance(label, Lookup):
+            raise NoWeights("its label is not picked by its scores; see --scores")
+        return Lookup(label.key, self._positions(label.values))
+
+    def _positions(self, labels: npt.NDArray[Any]) -> Indices:
+        codes, values = pd.factorize(labels)
+        position = {label: at for at, label in enumerate(self.labels)}
+        return np.array([position.get(as_label(v), UNKNOWN_CLASS) for v in values], np.intp)[codes]
+
+
+Decision = Largest | Threshold | OwnLabel
+
+
+def labels_in(outputs: Outputs) -> npt.NDArray[Any]:
+    """Return each row's one label. A score serves as a label only if it is a whole number."""
+    labels = outputs.numbers if outputs.labels is None else outputs.labels
+    if labels.shape[1] > 1:
+        raise ModelError("the model gives several labels per row; rulescope reads one")
+    is_score = outputs.labels is None and labels.dtype.kind == "f"
+    if is_score and (is_fraction := labels != labels.round()).any():
+        raise ModelError(
+            f"the model gives {labels[is_fraction][0]:.6g}, which is no label; "
+            "say what its output is with --scores"
+        )
+    return labels[:, 0]
+
+
+def require_probabilities(scores: npt.NDArray[Any]) -> None:
+    """Raise ModelError if a score lies outside 0 and 1."""
+    if (is_outside := abs(scores - 0.5) > 0.5 + _PROBABILITY_SLACK).any():
+        raise ModelError(
+            f"the model gives {scores[is_outside][0]:.6g}, which is no probability; "
+            "say what its output is with --scores"
+        )
+
+
+def _scores(reading: Reading) -> list[Element]:
+    if isinstance(reading.scores, UnreadableModel):
+        raise reading.scores
+    return list(reading.scores)

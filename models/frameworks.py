@@ -1,0 +1,48 @@
+"""Picks the runner for a model's framework, without importing any that the user has not."""
+
+import sys
+from typing import Any
+
+import pandas as pd
+
+from ..core.errors import ModelError
+from .functions import FunctionRunner
+from .options import ModelOptions
+from .runner import Runner
+
+
+def runner_for(model: Any, like: pd.DataFrame | None, options: ModelOptions) -> Runner:
+    """Return a runner. `like` is the user's own frame, whose types a Python model expects.
+
+    It is empty for rows from a file, and None for an array.
+    """
+    if _is_instance(model, "onnx", "ModelProto"):
+        from .onnx.runner import OnnxRunner
+
+        return OnnxRunner(model)
+    if _is_instance(model, "torch.nn", "Module"):
+        from .torch.runner import TorchRunner
+
+        return TorchRunner(model, like)
+    if _is_instance(model, "xgboost", "Booster"):
+        from .boosters.xgboost import XgboostRunner
+
+        return XgboostRunner(model, like)
+    if _is_instance(model, "lightgbm", "Booster"):
+        from .boosters.lightgbm import LightgbmRunner
+
+        return LightgbmRunner(model, like)
+    if hasattr(model, "__sklearn_tags__") and not isinstance(model, type):
+        from .sklearn.runner import EstimatorRunner
+
+        return EstimatorRunner(model, like, options)
+    if callable(function := getattr(model, "predict", model)):
+        return FunctionRunner(function, like, options.categorical_columns)
+    raise ModelError(
+        "a model is an ONNX file, a fitted scikit-learn estimator, a PyTorch module, an XGBoost or "
+        f"LightGBM booster or a function, not a {type(model).__name__}"
+    )
+
+
+def _is_instance(model: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(model, getattr(sys.modules[module], name))

@@ -1,0 +1,191 @@
+"""Chooses a model's decision and names its classes, and says in one line how it was read."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy.typing as npt
+import pandas as pd
+from scipy.special import logit
+
+from ..core import limits
+from ..core.errors import ModelError, OptionError, listing, suggestion
+from ..logic.features import Label
+from ..logic.spelling import spell_label
+from .decision import Decision, Largest, OwnLabel, Threshold, labels_in, require_probabilities
+from .meaning import Meaning, meaning_of
+from .options import ModelOptions
+from .runner import Ending, Outputs, as_label
+
+_PLURALS = {"probability": "probabilities", "logit": "scores", "value": "values"}
+
+
+class Interpretation(NamedTuple):
+    """Holds a model's decision, its classes, and words that complete "The model is read ..."."""
+
+    decision: Decision
+    classes: tuple[Label, ...]
+    words: str
+
+
+def interpret(
+    example: Outputs,
+    ending: Ending,
+    declared: tuple[Label, ...] | None,
+    options: ModelOptions,
+    *,
+    usual_signs: Collection[int] = (),
+) -> Interpretation:
+    """Decide how outputs like `example` become answers. `declared` are the model's own classes."""
+    if example.labels is not None and options.scores == "value":
+        raise ModelError("the model gives labels, so it is a classifier and gives no value")
+    if example.labels is not None and options.threshold is None:
+        return _by_label(example, declared, options, f"by its own labels{ending.own_rule}")
+    if (scores := example.scores) is None:
+        raise ModelError("--threshold needs probabilities, and the model gives only labels")
+    if example.labels is not None and ending.meaning is None and options.scores is None:
+        raise ModelError(
+            "--threshold needs probabilities, and the model does not say what the scores beside "
+            "its labels are; say so with --scores probability or logit"
+        )
+    meaning = meaning_of(
+        scores,
+        ending,
+        options.scores,
+        needs_probability=options.threshold is not None,
+        usual_signs=usual_signs,
+    )
+    if meaning.kind == "label" and options.threshold is not None:
+        raise ModelError("--threshold needs probabilities, and the model gives labels")
+    if meaning.kind == "label" and (options.scores or scores.shape[1] == 1):
+        return _by_label(example, declared, options, f"as labels ({meaning.evidence})")
+    found = _by_scores(scores, meaning, declared, options)
+    if example.labels is not None:
+        _require_same_direction(example, declared)
+    return found
+
+
+def class_names(names: Sequence[Any] | None) -> list[Label] | None:
+    """Return the user's names for the classes as plain labels, once they are checked."""
+    if names is None:
+        return None
+    labels = [as_label(name) for name in names]
+    if isinstance(names, str) or len(set(map(str, labels))) < max(2, len(labels)) or "" in labels:
+        cause = f"the classes must be a list of two or more distinct names, not {names!r}"
+        raise OptionError(cause)
+    return labels
+
+
+def _by_label(
+    example: Outputs, declared: tuple[Label, ...] | None, options: ModelOptions, words: str
+) -> Interpretation:
+    seen = labels_in(example)
+    if options.argmin:
+        raise ModelError("--argmin needs a model that gives a score for each class")
+    labels = declared or _labels_among(seen, class_names(options.classes))
+    return Interpretation(OwnLabel(labels), _named(labels, options), words)
+
+
+def _by_scores(
+    scores: npt.NDArray[Any],
+    meaning: Meaning,
+    declared: tuple[Label, ...] | None,
+    options: ModelOptions,
+) -> Interpretation:
+    width, (kind, evidence) = scores.shape[1], meaning
+    if kind == "value" and (options.scores is None or options.threshold is None or width > 1):
+        raise ModelError(
+            f"the model is a regressor ({evidence}), and rulescope reads classifiers; "
+            "--scores value --threshold X asks where a single value is at least X"
+        )
+    if kind == "probability":
+        require_probabilities(scores)
+    count = max(2, width)
+    classes = _named(
+        declared if declared and len(declared) == count else tuple(range(count)), options
+    )
+    what = f"as a {kind}" if width == 1 else f"as {count} {_PLURALS.get(kind, 'flags')}"
+    if options.threshold is not None:
+        if count != 2:
+            raise ModelError(f"--threshold is for two classes, and the model has {count}")
+        positive = _position(options.positive, classes)
+        decision: Decision = _threshold(width, kind, options.threshold, positive)
+        measure = "it" if kind == "value" else "its probability"
+        rule = f"{spell_label(classes[positive])} where {measure} is at least {options.threshold:g}"
+    elif width > 1:
+        decision, rule = (
+            Largest(options.argmin),
+            f"the {'least' if options.argmin else 'largest'} wins",
+        )
+    elif options.argmin:
+        raise ModelError("--argmin needs a model that gives a score for each class")
+    else:
+        cutoff = 0.5 if kind == "probability" else 0
+        decision = Threshold((1,), cutoff, or_equal=False, probabilities=kind == "probability")
+        rule = f"class {spell_label(classes[1])} above {cutoff}"
+    return Interpretation(decision, classes, f"{what} ({evidence}): {rule}")
+
+
+def _threshold(width: int, kind: str, threshold: float, positive: int) -> Threshold:
+    """Return the test that the positive class's probability, or the value, reaches a threshold."""
+    sign = 1 if positive else -1
+    if kind == "value":
+        return Threshold((1,), threshold, positive=positive)
+    if kind == "logit":
+        weights = (sign,) if width == 1 else (-sign, sign)
+        return Threshold(weights, float(logit(threshold)), positive=positive)
+    if width == 1:  # it is the second class's
+        return Threshold((sign,), threshold, 1 - positive, positive, probabilities=True)
+    return Threshold((1 - positive, positive), threshold, positive=positive, probabilities=True)
+
+
+def _position(positive: Label | None, classes: tuple[Label, ...]) -> int:
+    if positive is None:
+        return 1
+    spellings = list(map(str, classes))
+    if (name := str(as_label(positive))) not in spellings:
+        raise OptionError(f"--positive names no class: {name!r}{suggestion(name, classes)}")
+    return spellings.index(name)
+
+
+def _require_same_direction(example: Outputs, declared: tuple[Label, ...] | None) -> None:
+    """Raise ModelError if the last score is not higher where the label is the second class."""
+    labels = labels_in(example)
+    is_second = OwnLabel(declared or _labels_among(labels, None)).classes(example) == 1
+    last = example.numbers[:, -1]
+    if (
+        is_second.any()
+        and not is_second.all()
+        and last[is_second].mean() <= last[~is_second].mean()
+    ):
+        raise ModelError(
+            "the model's scores do not follow its labels, so --threshold has no meaning"
+        )
+
+
+def _labels_among(labels: npt.NDArray[Any], names: Sequence[Label] | None) -> tuple[Label, ...]:
+    """Return the classes of a model that does not list them, from the labels that it gave."""
+    seen = {as_label(value) for value in pd.unique(labels)}
+    if names is not None and seen <= set(names):
+        return tuple(names)
+    if seen <= set(positions := range(len(names) if names else 2)):
+        return tuple(positions)
+    return tuple(sorted(seen, key=lambda label: (isinstance(label, str), label)))
+
+
+def _named(labels: tuple[Label, ...], options: ModelOptions) -> tuple[Label, ...]:
+    """Return the classes under the names that the user gave them."""
+    if len(labels) > limits.CLASSES:
+        raise ModelError(
+            f"the model gives {len(labels):,} classes, above the limit of "
+            f"{limits.CLASSES:,}; rulescope reads classifiers, not regressors"
+        )
+    if (names := class_names(options.classes)) is None:
+        return labels
+    if any(isinstance(label, str) for label in labels):
+        if set(names) == set(labels):
+            return labels
+        raise ModelError(f"the model names its classes itself: {listing(labels)}")
+    if len(names) != len(labels):
+        given = f"{len(names)} names are given: {listing(names)}"
+        raise ModelError(f"the model has {len(labels)} classes, but {given}")
+    return tuple(names)

@@ -1,0 +1,88 @@
+"""Finds the inputs that an ONNX model treats as categories, by following them to their encoders."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto
+
+from ...core.arrays import Indices
+from ...core.errors import ModelError
+from ...logic.frames import spell_value
+from .ports import Port, columns_of
+from .session import run_node
+from .structure import RESHAPING, Structure, attributes_of
+
+_MOVING = (*RESHAPING, "ArrayFeatureExtractor", "Gather", "Slice", "Split", "Transpose")
+_VOCABULARIES = ("cats_strings", "keys_strings", "cats_int64s", "keys_int64s", "keys_floats")
+_NO_COLUMN = -1
+
+
+def known_categories(structure: Structure, ports: Sequence[Port]) -> dict[int, tuple[str, ...]]:
+    """Return the categories that the model knows, by the position of the input.
+
+    They are an encoder's vocabulary, or the row numbers of an embedding.
+    """
+    if not ports[0].width or not _may_encode(structure):
+        return {}
+    # Each value that only rearranges the inputs is followed as the positions of its columns.
+    held: dict[str, Indices] = {
+        port.name: np.reshape(columns, port.shape)
+        for port, columns in zip(ports, columns_of(ports, 0), strict=True)
+    }
+    known: dict[int, dict[str, None]] = {}
+    for node in structure.model.graph.node:
+        if held.keys().isdisjoint(node.input):
+            continue
+        name, categories = _encoded_by(structure, node)
+        for column in held[name].ravel().tolist() if categories and name in held else ():
+            known.setdefault(column, {}).update(dict.fromkeys(map(spell_value, categories)))
+        with suppress(ModelError):  # what cannot be followed is left to the run-time
+            held |= _moved(structure, node, held)
+    # A single word is an imputer's test for missing, whose encoder we could not follow.
+    return {
+        column: tuple(word for word in words if word not in ("", "nan"))
+        for column, words in known.items()
+        if column != _NO_COLUMN and len(words) > 1
+    }
+
+
+def _may_encode(structure: Structure) -> bool:
+    return any(_encoded_by(structure, node)[1] for node in structure.model.graph.node)
+
+
+def _encoded_by(structure: Structure, node: NodeProto) -> tuple[str, Sequence[Any]]:
+    """Return the value that the node takes as categories, and those that it knows."""
+    if node.op_type in ("LabelEncoder", "OneHotEncoder", "CategoryMapper") and node.input:
+        attributes = attributes_of(node)
+        return node.input[0], next(filter(None, map(attributes.get, _VOCABULARIES)), ())
+    if node.op_type in ("Gather", "OneHot") and len(node.input) > 1:
+        first, second = map(structure.constant, node.input[:2])
+        if node.op_type == "OneHot" and second is not None:
+            return node.input[0], range(int(second.ravel()[0]))
+        if (
+            first is not None
+            and first.ndim
+            and second is None
+            and not attributes_of(node).get("axis")
+        ):
+            return node.input[1], range(len(first))
+    return "", ()
+
+
+def _moved(structure: Structure, node: NodeProto, held: dict[str, Indices]) -> dict[str, Indices]:
+    """Return the columns in the node's outputs, if it passes its input's values on."""
+    source = node.input[-1 if node.op_type == "Where" else 0]  # as an imputer uses it
+    if node.op_type in ("Cast", "Imputer", "Where", "Identity") and source in held:
+        return {node.output[0]: held[source]}
+    data = node.input if node.op_type == "Concat" else node.input[:1]
+    if node.op_type not in (*_MOVING, "Concat") or not all(name in held for name in data):
+        return {}
+    feed = {name: held[name].astype(np.float32) for name in data}
+    for name in filter(None, node.input[len(data) :]):
+        if (constant := structure.constant(name)) is None:
+            return {}
+        feed[name] = constant
+    results = run_node(node, structure.model)(feed)
+    return {name: at.astype(np.intp) for name, at in zip(node.output, results, strict=True)}

@@ -1,0 +1,166 @@
+"""Reads what an ONNX model's outputs mean, and its classes, from the last steps of its graph."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from onnx import NodeProto
+
+from ...core.onnx_metadata import stored_metadata
+from ...logic.features import Label
+from ..runner import Ending, as_label
+from .ports import dimensions, dtype_of, holds_labels
+from .structure import CLASSIFIERS, Structure, attributes_of
+
+_REGRESSORS = ("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor", "TreeEnsemble")
+_SELECTING = ("ArrayFeatureExtractor", "Gather", "Slice", "Split")
+_LOOKUPS = ("ArrayFeatureExtractor", "Gather")
+_SQUASHING = {"Sigmoid": "a sigmoid", "HardSigmoid": "a sigmoid", "Softmax": "a softmax"}
+_TRANSFORMS = {"LOGISTIC": "a sigmoid", "SOFTMAX": "a softmax", "SOFTMAX_ZERO": "a softmax"}
+_CLASS_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
+_MOST_STEPS = 200
+
+
+def output_names(structure: Structure) -> tuple[str | None, str | None]:
+    """Return the outputs that hold the labels and the scores. A model may lack either."""
+    outputs = structure.model.graph.output
+    labels = next((value.name for value in outputs if holds_labels(value)), None)
+    scores = [value.name for value in outputs if not holds_labels(value)]
+    if labels is not None:  # the scores then serve a threshold, which is best put on probabilities
+        scores.sort(key=lambda name: ending_of(structure, name).meaning != "probability")
+    return labels, next(iter(scores), None)
+
+
+def ending_of(structure: Structure, name: str) -> Ending:
+    """Return what the graph says about the output of this name."""
+    model, ending = structure.model, _ending(structure, name, iter(range(_MOST_STEPS)))
+    if ending.meaning is not None or any(map(holds_labels, model.graph.output)):
+        return ending
+    if stored_metadata(model):
+        return Ending("logit", "rulescope trained it")
+    # skl2onnx gives every classifier a label, and calls a regressor's output "variable".
+    says_so = {entry.value.casefold() for entry in model.metadata_props} & {
+        "regression",
+        "regressor",
+    }
+    if says_so or (model.producer_name == "skl2onnx" and name == "variable"):
+        return Ending("value", "it declares itself one")
+    return ending
+
+
+def classes_of(structure: Structure, name: str) -> tuple[Label, ...] | None:
+    """Return the classes that an output of labels can hold, or that name the columns of scores."""
+    for _ in range(_MOST_STEPS):
+        node = structure.producer(name := structure.source(name))
+        if node is None or not node.input:
+            return None
+        if node.op_type in (*CLASSIFIERS, "ZipMap"):
+            attributes = attributes_of(node)
+            return _distinct(next(filter(None, map(attributes.get, _CLASS_LISTS)), ()))
+        if node.op_type in _LOOKUPS and (table := structure.constant(node.input[0])) is not None:
+            return (
+                _distinct(table.ravel())
+                if table.dtype.kind != "f" or (table == table.round()).all()
+                else None
+            )
+        if node.op_type == "ArgMax":
+            shape, axis = (
+                dimensions(structure.info(node.input[0])),
+                attributes_of(node).get("axis", 0),
+            )
+            return tuple(range(shape[axis])) or None if -len(shape) <= axis < len(shape) else None
+        if node.op_type != "Cast" or not _keeps_labels(structure, node):
+            return None
+        name = node.input[0]
+    return None
+
+
+def _ending(structure: Structure, name: str, budget: Iterator[int]) -> Ending:
+    """Follow a value back through the steps that keep its meaning, while the budget lasts."""
+    node = structure.producer(name := structure.source(name))
+    if node is None or not node.input or next(budget, None) is None:
+        return Ending()
+
+    def of(value: str) -> Ending:
+        return _ending(structure, value, budget)
+
+    operator, varying = node.op_type, [v for v in node.input if v and structure.constant(v) is None]
+    if operator in _SQUASHING:
+        return _probability(_SQUASHING[operator])
+    if operator in (*CLASSIFIERS, *_REGRESSORS):
+        return _of_estimator(node, name)
+    if operator == "Cast" and holds_labels(structure.info(node.input[0])):
+        return Ending("label", "they are integers or Booleans cast to floats")
+    if operator in ("Cast", "Dropout", "Transpose", "ZipMap"):
+        return of(node.input[0])
+    if operator in _LOOKUPS and node.input[0] not in varying:
+        index = structure.producer(structure.source(node.input[-1]))
+        is_chosen = index is not None and index.op_type == "ArgMax"
+        return Ending("label", "they are looked up by the largest score") if is_chosen else Ending()
+    if operator in _SELECTING:
+        source = of(node.input[0])
+        is_cut = source.meaning not in ("probability", "value") and _narrows(structure, node, name)
+        return Ending(cut=True) if is_cut else source
+    if operator == "Round" and of(node.input[0]).meaning == "probability":
+        return Ending("label", "they are rounded probabilities")
+    if operator in ("Gemm", "MatMul", "Conv", "Add", "BatchNormalization"):
+        return Ending(weighted_sum=True)
+    if _keeps_probabilities(structure, node, varying):
+        parts = [of(value) for value in (varying[:1] if operator == "Div" else varying)]
+        if parts and all(part.meaning == "probability" for part in parts):
+            return parts[-1]
+    return Ending()
+
+
+def _of_estimator(node: NodeProto, name: str) -> Ending:
+    attributes = attributes_of(node)
+    transform = attributes.get("post_transform", "NONE")
+    if node.op_type in CLASSIFIERS and name == node.output[0]:
+        return Ending("label", "they are a classifier's")
+    if transform in _TRANSFORMS:
+        return _probability(_TRANSFORMS[transform])
+    if node.op_type in _REGRESSORS:
+        return Ending("value", "it declares itself one")
+    votes = attributes.get("class_weights", [-1])
+    if transform == "NONE" and min(votes) >= 0 and not any(attributes.get("base_values", ())):
+        return Ending("probability", "it averages the votes of trees")
+    return Ending("probability", "it is calibrated") if attributes.get("prob_a") else Ending()
+
+
+def _probability(last_step: str) -> Ending:
+    return Ending("probability", f"it ends in {last_step}")
+
+
+def _keeps_probabilities(structure: Structure, node: NodeProto, varying: list[str]) -> bool:
+    """Tell whether the node clamps, joins, averages, normalises or complements its inputs."""
+    if node.op_type == "Sub":
+        minuend = structure.constant(node.input[0])
+        return minuend is not None and bool((minuend == 1).all())
+    if node.op_type == "Div":
+        divisor = structure.producer(structure.source(node.input[-1]))
+        return (
+            divisor is not None
+            and divisor.op_type == "ReduceSum"
+            and divisor.input[0] == node.input[0]
+        )
+    if node.op_type == "Normalizer":
+        return attributes_of(node).get("norm") == "L1"
+    if node.op_type in ("Clip", "Max", "Min"):
+        return len(varying) == 1
+    return node.op_type in ("Concat", "Mean") and len(varying) == len(node.input)
+
+
+def _narrows(structure: Structure, node: NodeProto, name: str) -> bool:
+    """Tell whether the node keeps one of several values along the last axis."""
+    before, after = (dimensions(structure.info(value)) for value in (node.input[0], name))
+    return len(before) > 1 and before[-1] > 1 and np.prod(after[1:]) == 1 and all(before[1:])
+
+
+def _keeps_labels(structure: Structure, cast: NodeProto) -> bool:
+    """Tell whether a cast leaves numbers numbers, or text text."""
+    before, after = (dtype_of(structure.info(name)) for name in (cast.input[0], cast.output[0]))
+    is_numeric = [dtype is None or dtype.kind in "iuf" for dtype in (before, after)]
+    return before == after or all(is_numeric)
+
+
+def _distinct(labels: object) -> tuple[Label, ...] | None:
+    return tuple(dict.fromkeys(map(as_label, np.asarray(labels, object)))) or None

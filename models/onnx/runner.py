@@ -1,0 +1,143 @@
+"""Runs an ONNX model through onnxruntime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+import pandas as pd
+
+from ...core.errors import DataError, ModelError
+from ...core.onnx_metadata import stored_metadata
+from ...logic.features import Boolean, Category, Feature
+from ..graph import UnreadableModel
+from ..runner import Ending, Outputs, Runner, Signature, as_numbers
+from ..symbolic.checking import Reading, Witnessed
+from ..symbolic.elements import Affine, Element
+from ..symbolic.tensor import Tensor, elements_of
+from .categories import known_categories
+from .outputs import classes_of, ending_of, output_names
+from .ports import Port, columns_of, ports_of
+from .reader import Symbolic, read_values
+from .session import open_session, reason_of, with_outputs
+from .structure import Structure
+
+
+class OnnxRunner(Runner):
+    """Feeds a typed frame to a model's input tensors, and reads its labels and scores."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._model, self._ports = model, ports_of(model.graph)
+        structure = Structure(model)
+        self._labels, self._scores = output_names(structure)
+        self._session = open_session(with_outputs(model, self._outputs))
+        self._ending = Ending() if self._scores is None else ending_of(structure, self._scores)
+        self.signature = _signature(structure, self._ports, self._outputs[0])
+
+    def ending(self, frame: pd.DataFrame) -> Ending:
+        return self._ending
+
+    def run(self, frame: pd.DataFrame) -> Outputs:
+        values = self._values(self._session, self._outputs, frame)
+        if self._outputs[0] not in values:
+            raise ModelError(f"the model must answer each row, and {self._outputs[0]!r} does not")
+        return Outputs(values.get(self._labels), values.get(self._scores))
+
+    def read(self, features: Sequence[Feature]) -> Reading:
+        builder, values = read_values(self._model, self._ports, features)
+        computed = {
+            name: value.flat
+            for name, value in values.items()
+            if isinstance(value, Tensor) and any(isinstance(each, Affine) for each in value.flat)
+        }
+
+        def witness(frame: pd.DataFrame) -> list[Witnessed]:
+            if not computed:
+                return []
+            session = open_session(with_outputs(self._model, computed), threads=1)
+            run = self._values(session, list(computed), frame)
+            return [(f"the value {name!r}", computed[name], run.get(name, ())) for name in computed]
+
+        answer = _elements(values[self._outputs[0]])
+        label = answer if isinstance(answer, UnreadableModel) else answer[0]
+        scores = [] if self._scores is None else _elements(values[self._scores])
+        return Reading(builder, scores, label, witness)
+
+    def serialised(self) -> bytes:
+        return bytes(self._model.SerializeToString())
+
+    @property
+    def _outputs(self) -> list[str]:
+        return [name for name in (self._labels, self._scores) if name is not None]
+
+    def _values(
+        self, session: Any, names: list[str], frame: pd.DataFrame
+    ) -> dict[Any, npt.NDArray[Any]]:
+        """Return the outputs of these names that have a row for each row."""
+        tables = [
+            _table(frame.iloc[:, columns.start : columns.stop], port)
+            for port, columns in zip(
+                self._ports, columns_of(self._ports, frame.shape[1]), strict=True
+            )
+        ]
+        size = max(port.batch for port in self._ports) or len(frame)
+        # A fixed batch is filled up with rows from the start.
+        rows = np.arange(-(-len(frame) // size) * size) % len(frame)
+        results = []
+        for batch in rows.reshape(-1, size):
+            feed = {
+                port.name: table[batch].reshape(port.shape_for(size))
+                for port, table in zip(self._ports, tables, strict=True)
+            }
+            try:
+                results.append([np.ravel(values) for values in session.run(names, feed)])
+            except Exception as error:  # onnxruntime's errors share no base class
+                raise ModelError(f"the model fails on these columns: {reason_of(error)}") from error
+        outputs = zip(names, map(np.concatenate, zip(*results, strict=True)), strict=True)
+        return {
+            name: values.reshape(len(rows), -1)[: len(frame)]
+            for name, values in outputs
+            if values.size and values.size % len(rows) == 0
+        }
+
+
+def _signature(structure: Structure, ports: list[Port], answer: str) -> Signature:
+    metadata = stored_metadata(structure.model)
+    named = all(port.width == 1 for port in ports) and (len(ports) > 1 or bool(metadata))
+    names = tuple(metadata.get("names") or (port.name for port in ports if named))
+    types = [port.dtype.kind for port in ports for _ in range(port.width or 1)]
+    categories = known_categories(structure, ports)
+    booleans = [at for at, name in enumerate(names) if name in metadata.get("booleans", ())]
+    kinds: dict[int, type[Feature]] = dict.fromkeys(categories, Category)
+    kinds |= {at: Category for at, kind in enumerate(types) if kind == "O"}
+    kinds |= {at: Boolean for at, kind in enumerate(types) if kind == "b" or at in booleans}
+    codes = frozenset(at for at in categories if types[at] not in "Ob")
+    by_port = columns_of(ports, 0)
+    return Signature(
+        names=names or None,
+        width=len(types) if ports[0].width else None,
+        kinds=kinds,
+        categories={at: known for at, known in categories.items() if kinds[at] is Category},
+        codes=codes,
+        whole_numbers=frozenset(at for at, kind in enumerate(types) if kind in "iu"),
+        codes_apart=len(ports) > 1 and all(codes.isdisjoint(c) or codes >= set(c) for c in by_port),
+        numbers_only=True,
+        classes=classes_of(structure, answer),
+        target=metadata.get("target"),
+    )
+
+
+def _elements(value: Symbolic) -> list[Element] | UnreadableModel:
+    return value if isinstance(value, UnreadableModel) else list(elements_of(value).flat)
+
+
+def _table(columns: pd.DataFrame, port: Port) -> npt.NDArray[Any]:
+    if port.dtype.kind == "O":
+        return columns.astype(object).fillna("").to_numpy(object)
+    values = as_numbers(columns)
+    if port.dtype.kind != "f" and (wrong := (values != values.round()).any(axis=0)).any():
+        name = columns.columns[wrong][0]
+        raise DataError(f"the model takes {name!r} as whole numbers, none of them missing")
+    with np.errstate(over="ignore"):
+        return values.astype(port.dtype)

@@ -1,0 +1,146 @@
+"""What each framework's adapter tells about a model, and how it runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from ..core.arrays import Array
+from ..core.choices import Scores
+from ..core.errors import DataError, ModelError, RulescopeError
+from ..logic.features import Category, Feature, Label
+from ..logic.frames import spell_value
+from .symbolic.checking import Reading
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Holds what a model says about its inputs and classes. None is something it does not say.
+
+    `kinds`, `categories` and `codes` go by the position of the input. `codes` are the categories
+    that the model takes as numbers. `likely_width` is a hint for when there is no table.
+    """
+
+    names: tuple[str, ...] | None = None
+    width: int | None = None
+    likely_width: int | None = None
+    kinds: Mapping[int, type[Feature]] = field(default_factory=dict)
+    categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    codes: frozenset[int] = frozenset()
+    whole_numbers: frozenset[int] = frozenset()
+    codes_apart: bool = False  # the codes have input tensors of their own
+    numbers_only: bool = False
+    classes: tuple[Label, ...] | None = None
+    target: str | None = None
+
+    @property
+    def texts(self) -> list[int]:
+        """Return the positions of the categories that are not codes."""
+        return [at for at, kind in self.kinds.items() if kind is Category and at not in self.codes]
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Holds what a model's structure says about its scores.
+
+    `meaning` is None where it does not say, and `evidence` is the reason in a few words. Scores
+    that are `cut` from wider ones mean nothing by themselves, and a `weighted_sum` is no label.
+    `own_rule` says in words how the model makes its label, if not from the largest score.
+    """
+
+    meaning: Scores | None = None
+    evidence: str = ""
+    cut: bool = False
+    weighted_sum: bool = False
+    plain_function: bool = False
+    own_rule: str = ""
+
+
+class Outputs(NamedTuple):
+    """Holds a model's own labels and its scores, where it has them, with a row for each row."""
+
+    labels: npt.NDArray[Any] | None
+    scores: npt.NDArray[Any] | None
+
+    @property
+    def numbers(self) -> npt.NDArray[Any]:
+        """Return the scores, or raise ModelError if there are none."""
+        if self.scores is None:
+            raise ModelError("the model gives only labels, and no scores")
+        return self.scores
+
+    @classmethod
+    def of_array(cls, values: npt.NDArray[Any]) -> "Outputs":
+        """Take an only output as scores if it holds numbers, and else as labels."""
+        return cls(None, values) if values.dtype.kind in "biuf" else cls(values, None)
+
+
+class Runner(ABC):
+    """Runs one framework's models on typed frames whose columns are the inputs, in order."""
+
+    signature: Signature
+
+    @abstractmethod
+    def ending(self, frame: pd.DataFrame) -> Ending:
+        """Read what the scores mean. The rows serve only to trace the model's structure."""
+
+    @abstractmethod
+    def run(self, frame: pd.DataFrame) -> Outputs:
+        """Return the model's outputs as they are."""
+
+    @abstractmethod
+    def read(self, features: Sequence[Feature]) -> Reading:
+        """Run the model on symbols. Raises UnreadableModel if that cannot be done."""
+
+    def signature_for(self, width: int) -> Signature:
+        """Return the signature, with all that shows only once the number of columns is known."""
+        return self.signature
+
+    def serialised(self) -> bytes | None:
+        """Return the model as its framework saves it, if that needs no pickle."""
+        return None
+
+
+def as_label(value: Any) -> Label:
+    """Return a class as plain text or an integer. False and true are 0 and 1, and 2.0 is 2."""
+    whole_float = isinstance(value, float | np.floating) and value.is_integer()
+    if whole_float or isinstance(value, int | np.integer | np.bool_):
+        return int(value)
+    return spell_value(value)
+
+
+def as_numbers(frame: pd.DataFrame) -> Array:
+    """Return a typed frame as a matrix, in which each category is the number that it spells."""
+    numbers = frame.copy(deep=False)
+    for name, column in frame.select_dtypes("category").items():
+        codes = np.array([*map(code_of, column.cat.categories), np.nan])[column.cat.codes]
+        if (is_text := np.isnan(codes) & column.notna().to_numpy()).any():
+            text = column[is_text].iloc[0]
+            raise DataError(f"the model takes {name!r} as numeric codes, and it holds {text!r}")
+        numbers[name] = codes
+    return numbers.to_numpy(np.float64)
+
+
+def code_of(category: Any) -> float:
+    """Return the number that a category spells, or NaN."""
+    try:
+        return float(category)
+    except ValueError:
+        return np.nan
+
+
+@contextmanager
+def running_users_code() -> Iterator[None]:
+    """Turn whatever the block raises into a ModelError."""
+    try:
+        yield
+    except RulescopeError:
+        raise
+    except Exception as error:
+        cause = f"the model fails on these rows: {type(error).__name__}: {error}"
+        raise ModelError(cause) from error

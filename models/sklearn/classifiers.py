@@ -1,0 +1,141 @@
+"""Runs a scikit-learn estimator on symbols, accepting only the steps that are listed."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+
+from ..graph import Function, UnreadableModel
+from ..symbolic import linear, nonlinear
+from ..symbolic.builder import Builder
+from ..symbolic.elements import Element, Lookup, compared, largest
+from ..symbolic.tensor import Tensor
+from .thresholds import OwnThreshold, own_threshold
+from .transformers import TRANSFORMERS, Transformation
+from .walk import own_name, walk
+
+_ACTIVATIONS: dict[str, Function] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
+
+
+class Prediction(NamedTuple):
+    """Holds the symbols of an estimator's label, and of its responses by the name of the method."""
+
+    label: Element
+    responses: dict[str, list[Element]]
+
+
+def read_estimator(estimator: Any, builder: Builder, inputs: list[Element]) -> Prediction:
+    """Return what the estimator makes of the symbols for its inputs."""
+
+    def visit(step: Any, columns: list[Element]) -> list[Any]:
+        if threshold := own_threshold(step):
+            return [
+                _with_threshold(
+                    builder, threshold, read_estimator(threshold.inner, builder, columns)
+                )
+            ]
+        builder.step_name, work = type(step).__name__, Transformation(step, builder, columns)
+        try:
+            if read := TRANSFORMERS.get(own_name(step)):
+                return read(work)
+            if predict := PREDICTORS.get(own_name(step)):
+                return [predict(step, work.as_row())]
+            raise UnreadableModel("rulescope does not know it")
+        except UnreadableModel as error:
+            cause = f"the step {type(step).__name__} cannot be read: {error.cause}"
+            raise UnreadableModel(cause) from None
+
+    prediction, *others = walk(estimator, inputs, visit, strict=True)
+    if others or not isinstance(prediction, Prediction):
+        raise UnreadableModel("the estimator does not end in a step that predicts")
+    return prediction
+
+
+def labelled(step: Any, position: Lookup) -> Lookup:
+    """Return the symbol for the class at a position."""
+    return Lookup(position.key, np.asarray(step.classes_)[position.values.astype(np.intp)])
+
+
+def from_logits(step: Any, logits: Tensor) -> Prediction:
+    """Return the prediction of one logit for the second class, or of one for each class."""
+    if logits.shape[1] > 1:
+        probabilities, position = nonlinear.softmax(logits, 1), largest(logits.flat)
+    else:
+        probabilities = nonlinear.softmax(logits.holding([0.0, *logits.flat], (1, 2)), 1)
+        position = compared(logits.flat[0], 0.0, or_equal=False)
+    responses = {"decision_function": logits.flat, "predict_proba": probabilities.flat}
+    return Prediction(labelled(step, position), responses)
+
+
+def _with_threshold(builder: Builder, threshold: OwnThreshold, inner: Prediction) -> Prediction:
+    method = "predict_proba" if threshold.on_probability else "decision_function"
+    if (response := inner.responses.get(method)) is None:
+        raise UnreadableModel(f"the {method} under its threshold cannot be read")
+    if threshold.on_probability:
+        level = response[threshold.positive]
+    else:
+        level = builder.weighted_sum((1 if threshold.positive else -1, response[0]))
+    reaches = compared(level, threshold.cutoff, or_equal=True)
+    position = Lookup(
+        reaches.key, np.where(reaches.values, threshold.positive, 1 - threshold.positive)
+    )
+    return Prediction(labelled(threshold.inner, position), inner.responses)
+
+
+def _linear_scores(step: Any, x: Tensor) -> Tensor:
+    weights = step.coef_.toarray() if issparse(step.coef_) else step.coef_
+    return linear.dense(x, np.atleast_2d(weights).T, step.intercept_)
+
+
+def _linear_classifier(step: Any, x: Tensor) -> Prediction:
+    scores = _linear_scores(step, x)
+    prediction = from_logits(step, scores)
+    # With more classes, each solver has its own way from the scores to probabilities.
+    is_logistic = getattr(step, "loss", "log_loss") == "log_loss" and scores.shape[1] == 1
+    if not is_logistic or getattr(step, "multi_class", None) == "multinomial":
+        del prediction.responses["predict_proba"]
+    return prediction
+
+
+def _perceptron_layers(step: Any, x: Tensor) -> Tensor:
+    for depth, (weights, bias) in enumerate(zip(step.coefs_, step.intercepts_, strict=True)):
+        if depth and step.activation != "identity":
+            x.builder.step_name = f"{depth} of the MLP ({step.activation})"
+            x = nonlinear.activation(x, _ACTIVATIONS[step.activation])
+        x = linear.dense(x, weights, bias)
+    return x
+
+
+def _mlp_regressor(step: Any, x: Tensor) -> Prediction:
+    if step.out_activation_ != "identity":
+        raise UnreadableModel(f"it ends in {step.out_activation_}")
+    return from_values(_perceptron_layers(step, x))
+
+
+def from_values(values: Tensor) -> Prediction:
+    """Return the prediction of a regressor."""
+    return Prediction(values.flat[0], {"predict": values.flat})
+
+
+PREDICTORS: dict[str | None, Callable[[Any, Tensor], Prediction]] = {
+    **dict.fromkeys(
+        [
+            "LinearDiscriminantAnalysis",
+            "LinearSVC",
+            "LogisticRegression",
+            "LogisticRegressionCV",
+            "Perceptron",
+            "RidgeClassifier",
+            "RidgeClassifierCV",
+            "SGDClassifier",
+        ],
+        _linear_classifier,
+    ),
+    **dict.fromkeys(
+        ["ElasticNet", "Lasso", "LinearRegression", "Ridge"],
+        lambda step, x: from_values(_linear_scores(step, x)),
+    ),
+    "MLPClassifier": lambda step, x: from_logits(step, _perceptron_layers(step, x)),
+    "MLPRegressor": _mlp_regressor,
+}

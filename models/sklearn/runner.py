@@ -1,0 +1,129 @@
+"""Runs a fitted scikit-learn estimator."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from ...core.errors import ModelError
+from ...logic.features import Category, Feature
+from ...logic.spelling import spell_label
+from ..boosters.categories import booster_of, given_names
+from ..graph import UnreadableModel
+from ..options import ModelOptions
+from ..restoring import Restorer, are_codes, by_spelling
+from ..runner import Ending, Outputs, Runner, Signature, as_label, running_users_code
+from ..symbolic.builder import Builder
+from ..symbolic.checking import Reading, Witnessed
+from ..symbolic.inputs import restored_inputs
+from .categories import encoded_columns
+from .classifiers import read_estimator
+from .thresholds import own_threshold
+from .walk import last_step
+
+
+class EstimatorRunner(Runner):
+    """Gives a classifier's labels and probabilities, or a regressor's values.
+
+    Under `--scores logit` the scores are those of the decision function.
+    """
+
+    def __init__(self, estimator: Any, like: pd.DataFrame | None, options: ModelOptions) -> None:
+        self._estimator, self._is_regressor = estimator, is_regressor(estimator)
+        _require_fitted_predictor(estimator)
+        method = "decision_function" if options.scores == "logit" else "predict_proba"
+        self._score_method = method if hasattr(estimator, method) else None
+        self._has_margin = hasattr(estimator, "decision_function")
+        if (
+            options.threshold is not None
+            and self._has_margin
+            and not (self._score_method or options.scores)
+        ):
+            raise ModelError(
+                f"--threshold needs probabilities, and the {type(estimator).__name__} gives none; "
+                "--scores logit takes its decision function for a logit"
+            )
+        names, width = (
+            getattr(estimator, "feature_names_in_", None),
+            getattr(estimator, "n_features_in_", None),
+        )
+        self._names = None if names is None else tuple(map(str, names))
+        if self._names and booster_of(estimator) is not None:
+            self._names = given_names(self._names)
+        known, as_pandas = encoded_columns(estimator, width or 0)
+        self._restorer = Restorer(like, known, options.categorical_columns, as_pandas)
+        self._takes_frames = bool(self._names or as_pandas)
+        classes = getattr(estimator, "classes_", None)
+        self.signature = Signature(
+            names=self._names,
+            width=width,
+            kinds=dict.fromkeys(known, Category),
+            categories={at: tuple(by_spelling(values)) for at, values in known.items()},
+            codes=frozenset(at for at, values in known.items() if are_codes(values)),
+            classes=None if classes is None else tuple(map(as_label, classes)),
+        )
+
+    def ending(self, frame: pd.DataFrame) -> Ending:
+        if self._is_regressor:
+            return Ending("value", "it declares itself one")
+        rule = ""
+        if (threshold := own_threshold(last_step(self._estimator))) and self.signature.classes:
+            label = spell_label(self.signature.classes[threshold.positive])
+            response = "probability" if threshold.on_probability else "decision function"
+            rule = f": {label} where its {response} is at least {threshold.cutoff:.4g}"
+        meaning: Any = "probability" if self._score_method == "predict_proba" else None
+        return Ending(meaning, "they come from predict_proba", own_rule=rule)
+
+    def run(self, frame: pd.DataFrame) -> Outputs:
+        predictions = self._call("predict", frame)
+        if self._is_regressor:
+            return Outputs(None, predictions.astype(np.float64))
+        return Outputs(
+            predictions, self._call(self._score_method, frame) if self._score_method else None
+        )
+
+    def read(self, features: Sequence[Feature]) -> Reading:
+        builder = Builder(features)
+        with warnings.catch_warnings(action="ignore"):  # about the made-up rows that steps get
+            read = read_estimator(self._estimator, builder, restored_inputs(builder, self._rows))
+
+        def witness(frame: pd.DataFrame) -> list[Witnessed]:
+            return [
+                (f"the estimator's {method}", elements, self._call(method, frame))
+                for method, elements in read.responses.items()
+                if hasattr(self._estimator, method)
+            ]
+
+        method = "predict" if self._is_regressor else self._score_method or "predict_proba"
+        scores = read.responses.get(method) or UnreadableModel(f"its {method} cannot be read")
+        return Reading(builder, scores, read.label, witness)
+
+    def _call(self, method: str, frame: pd.DataFrame) -> Any:
+        rows = self._rows(frame)
+        with running_users_code(), warnings.catch_warnings():
+            # LightGBM makes names up for an array, and then warns that an array lacks them.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return np.asarray(getattr(self._estimator, method)(rows))
+
+    def _rows(self, frame: pd.DataFrame) -> Any:
+        restored = self._restorer.restore(frame)
+        if not self._takes_frames:
+            return restored.to_numpy()
+        return restored.set_axis(list(self._names or range(restored.shape[1])), axis=1)
+
+
+def _require_fitted_predictor(estimator: Any) -> None:
+    name = type(estimator).__name__
+    if not hasattr(estimator, "predict"):
+        raise ModelError(f"the {name} is no classifier: it has no predict method")
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        raise ModelError(f"the {name} is not fitted") from None
+    if isinstance(getattr(estimator, "classes_", None), list):
+        raise ModelError(f"the {name} has several targets; rulescope reads one at a time")

@@ -1,0 +1,81 @@
+"""Follows columns through scikit-learn's pipelines, column transformers and wrappers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Visit = Callable[[Any, list[Any]], list[Any]]
+"""Takes a step that holds no others, with an item for each input, and gives one for each output."""
+
+
+def walk(step: Any, columns: list[Any], visit: Visit, *, strict: bool) -> list[Any]:
+    """Return what `visit` makes of the columns, step by step.
+
+    If `strict`, only scikit-learn's own containers are opened, since a subclass may do anything.
+    Otherwise `visit` may return no items for outputs that it cannot tell, and they become None.
+    """
+    if step is None or isinstance(step, str):
+        return [] if step == "drop" else columns
+    if len(columns) != (width := getattr(step, "n_features_in_", len(columns))) and not strict:
+        columns = [None] * width
+    if (strict and own_name(step) is None) or getattr(step, "transformer_weights", None):
+        return visit(step, columns)
+    if (inner := wrapped(step)) is not None:
+        return walk(inner, columns, visit, strict=strict)
+    if hasattr(step, "steps"):
+        for _, part in step.steps:
+            columns = walk(part, columns, visit, strict=strict)
+        return columns
+    if hasattr(step, "transformers_"):
+        return _side_by_side(step, columns, visit, strict=strict)
+    if hasattr(step, "transformer_list"):
+        parts = [walk(part, columns, visit, strict=strict) for _, part in step.transformer_list]
+        return [item for part in parts for item in part] if strict or all(parts) else []
+    if own_name(step) == "FunctionTransformer" and step.func is None:
+        return columns
+    return visit(step, columns)
+
+
+def last_step(estimator: Any) -> Any:
+    """Return the step that makes the prediction, inside any pipelines and searches."""
+    if (inner := wrapped(estimator)) is not None:
+        return last_step(inner)
+    return last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
+
+
+def wrapped(step: Any) -> Any:
+    """Return the estimator that a search or a freezer hands all its work to, or None."""
+    if own_name(step) == "FrozenEstimator":
+        return step.estimator
+    return vars(step).get("best_estimator_") if hasattr(step, "__dict__") else None
+
+
+def own_name(step: Any) -> str | None:
+    """Return the name of the step's class, if that is one of scikit-learn's own."""
+    return type(step).__name__ if type(step).__module__.startswith("sklearn.") else None
+
+
+def _side_by_side(step: Any, columns: list[Any], visit: Visit, *, strict: bool) -> list[Any]:
+    outputs: list[Any] = []
+    for name, part, chosen in step.transformers_:
+        if not len(positions := _positions(chosen, step)):
+            continue
+        items = walk(part, [columns[at] for at in positions], visit, strict=strict)
+        place = step.output_indices_[name]
+        outputs += (
+            items
+            if len(items) == place.stop - place.start or strict
+            else [None] * (place.stop - place.start)
+        )
+    return outputs
+
+
+def _positions(chosen: Any, step: Any) -> Sequence[int]:
+    """Return the positions of the columns that names, numbers, a slice or a mask select."""
+    positions = pd.Series(range(step.n_features_in_), getattr(step, "feature_names_in_", None))
+    keys = [chosen.start, chosen.stop] if isinstance(chosen, slice) else np.ravel(chosen).tolist()
+    by_name = any(isinstance(key, str) for key in keys)
+    selector = positions.loc if by_name else positions.iloc
+    return list(selector[chosen if isinstance(chosen, slice) else keys])

@@ -1,0 +1,148 @@
+"""Collects the layers of a graph while a reader runs a model on symbols."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core import limits
+from ...core.arrays import Array, Indices
+from ...logic.features import Boolean, Category, Feature
+from ..graph import FUNCTIONS, Function, InputUnits, Step, UnreadableModel
+from .elements import Affine, Choice, Element, Lookup, Scaled, Values, is_constant
+
+_NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
+
+
+class Builder:
+    """Turns symbols into affine forms over units, and adds a layer for each activation.
+
+    Linear steps add no layer: they are folded into the forms. `step_name` is the model's own name
+    for the step that is being read.
+    """
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.inputs = InputUnits(features)
+        self.layers: list[Step] = []
+        self.starts = [self.inputs.size]  # each layer's first unit, and then the next free one
+        self.step_name = ""
+
+    def states(self, column: int) -> list[Any]:
+        """Return the values that a category or a Boolean can take, with NaN for missing."""
+        feature = self.inputs.features[column]
+        values = list(feature.values or ()) if isinstance(feature, Category) else [0.0, 1.0]
+        return [*values, np.nan] if feature.or_missing else values
+
+    def as_lookup(self, element: Element) -> Lookup | None:
+        """Return the element as a table of its values, if it has only a few."""
+        if isinstance(element, Scaled) and self._is_boolean(element.column):
+            return Lookup(element.column, element.exact(np.array(self.states(element.column))))
+        return element if isinstance(element, Lookup) else None
+
+    def as_affine(self, element: Element) -> Affine:
+        """Return the element as an affine form. Raises UnreadableModel if it is none."""
+        if isinstance(element, Affine):
+            return element
+        if isinstance(element, Lookup):
+            return self._of_lookup(element)
+        if not isinstance(element, Scaled):
+            return Affine(_NO_SOURCES, np.empty(0), float(_numbers([element])[0]))
+        units, weights = self.inputs.of(element.column), [element.slope]
+        if len(units) > 1:
+            weights.append(self._in_gaps(element.column, element.when_missing) - element.offset)
+        return Affine(units, _numbers(weights), float(_numbers([element.offset])[0]))
+
+    def stack(self, elements: Iterable[Element]) -> Step:
+        """Return a step with one sum for each element."""
+        forms = [self.as_affine(element) for element in elements]
+        distinct = {id(form.sources): form.sources for form in forms}
+        sources = np.unique(np.concatenate([_NO_SOURCES, *distinct.values()]))
+        require_few_weights(len(sources) * len(forms))
+        places = {key: np.searchsorted(sources, units) for key, units in distinct.items()}
+        weights = np.zeros((len(forms), len(sources)))
+        for row, form in zip(weights, forms, strict=True):
+            row[places[id(form.sources)]] = form.weights
+        return Step(sources, weights.T, np.array([form.bias for form in forms]))
+
+    def unstack(self, step: Step) -> list[Element]:
+        """Return each sum of a step as an element, which is a constant if it has no weights."""
+        weights, bias = np.ascontiguousarray(_numbers(step.weights).T), _numbers(step.bias)
+        return [
+            Affine(step.sources, row, constant) if row.any() else constant
+            for row, constant in zip(weights, bias.tolist(), strict=True)
+        ]
+
+    def weighted_sum(self, *terms: tuple[float, Element]) -> Element:
+        """Return the sum of each weight times its element."""
+        factors, elements = zip(*terms, strict=True)
+        step, column = self.stack(elements), np.array(factors, np.float64)[:, None]
+        return self.unstack(Step(step.sources, step.weights @ column, step.bias @ column))[0]
+
+    def activate(self, elements: Sequence[Element], function: Function) -> list[Element]:
+        """Add a layer that applies the function, and return the elements for its units."""
+        step = self.stack(elements)
+        varies = np.asarray(step.weights.any(axis=0))
+        if function == "logsumexp":  # its units depend on each other
+            varies[:] = varies.any()
+        with np.errstate(over="ignore"):
+            results: list[Element] = FUNCTIONS[function](step.bias[None])[0].tolist()
+        if varies.any():
+            used, first = step.weights.any(axis=1), self.starts[-1]
+            weights, bias = step.weights[used][:, varies], step.bias[varies]
+            self.layers.append(Step(step.sources[used], weights, bias, function, self.step_name))
+            self.starts.append(first + len(bias))
+            for unit, at in enumerate(np.flatnonzero(varies), first):
+                results[at] = Affine(np.array([unit]), _ONE, 0.0)
+        return results
+
+    def layer_of(self, unit: int) -> tuple[Step, int] | None:
+        """Return the layer that computes a unit and its place there, or None for an input."""
+        at = int(np.searchsorted(self.starts, unit, side="right")) - 1
+        return None if at < 0 else (self.layers[at], unit - self.starts[at])
+
+    def single_unit(self, element: Element) -> tuple[Step, Element, float, float] | None:
+        """For `slope * function(inner) + offset`, return its layer, inner, slope and offset."""
+        if not isinstance(element, Affine) or len(used := np.flatnonzero(element.weights)) != 1:
+            return None
+        if not (found := self.layer_of(int(element.sources[used[0]]))):
+            return None
+        layer, at = found
+        inner = Affine(layer.sources, layer.weights[:, at], float(layer.bias[at]))
+        return layer, inner, float(element.weights[used[0]]), element.bias
+
+    def _is_boolean(self, column: int) -> bool:
+        return isinstance(self.inputs.features[column], Boolean)
+
+    def _of_lookup(self, lookup: Lookup) -> Affine:
+        if isinstance(lookup.key, Choice):
+            raise UnreadableModel("it computes with the outcome of a comparison")
+        if self.inputs.features[lookup.key].or_missing:
+            self._in_gaps(lookup.key, lookup.values[-1])
+        units: Indices = self.inputs.of(lookup.key)
+        values = _numbers(lookup.values)
+        if self._is_boolean(lookup.key):  # false has no unit of its own
+            return Affine(units, values[1:] - values[0], float(values[0]))
+        return Affine(units, values, 0.0)
+
+    def _in_gaps(self, column: int, value: Any) -> Any:
+        if value != value:
+            name = self.inputs.features[column].name
+            raise UnreadableModel(f"it is given NaN where {name!r} is missing")
+        return value
+
+
+def require_few_weights(count: int) -> None:
+    """Raise UnreadableModel if one step would pass the limit of weights."""
+    if count > limits.STEP_WEIGHTS:
+        raise UnreadableModel(f"it passes the limit of {limits.STEP_WEIGHTS:,} weights")
+
+
+def _numbers(values: Values | Sequence[Any]) -> Array:
+    values = np.asarray(values)
+    if values.dtype.kind not in "biuf" and not all(
+        is_constant(value) and not isinstance(value, str) for value in values.flat
+    ):
+        raise UnreadableModel("it computes with text")
+    if not np.isfinite(numbers := values.astype(np.float64)).all():
+        raise UnreadableModel("some of its numbers are not finite")
+    return numbers

@@ -1,0 +1,90 @@
+"""Turns a model's symbolic answer into a graph with one score for each class."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from ...core.activations import ACTIVATIONS
+from ..graph import Graph, Step, UnreadableModel
+from .builder import Builder
+from .elements import Choice, Element, Lookup
+
+# For each rising function: the open range of its values, and its inverse there.
+_INVERSES: dict[str, tuple[float, float, Callable[[float], float]]] = {
+    "sigmoid": (0, 1, logit),
+    "tanh": (-1, 1, np.arctanh),
+    "exp": (0, np.inf, np.log),
+    "clip": (0, 1, float),
+}
+
+
+def graph_of(builder: Builder, answer: Lookup) -> Graph:
+    """Return the graph of an answer whose values are the positions of classes.
+
+    A final sigmoid or softmax keeps the order of its inputs, so the graph ends before it.
+    """
+    classes = tuple(answer.values.tolist())
+    if not isinstance(answer.key, Choice) or sorted(classes) != list(range(len(classes))):
+        raise UnreadableModel("its answer is not the largest of one score for each class")
+    scores = list(answer.key.scores)
+    if len(scores) == 2:
+        scores = [
+            0.0,
+            _inner_margin(builder, builder.weighted_sum((-1, scores[0]), (1, scores[1]))),
+        ]
+    else:
+        scores = _inner_scores(builder, scores)
+    layers, output = _needed_layers(builder, builder.stack(scores))
+    for layer in layers:
+        if layer.function not in ACTIVATIONS:
+            raise UnreadableModel(f"the step {layer.name} can be read only at the end of a model")
+    return Graph(builder.inputs, layers, output, classes)
+
+
+def _inner_margin(builder: Builder, margin: Element) -> Element:
+    """Return an element with the same sign, from before the rising functions that end it."""
+    while (found := builder.single_unit(margin)) and found[0].function in _INVERSES:
+        layer, inner, slope, offset = found
+        low, high, inverse = _INVERSES[layer.function]
+        if not low < (turn := -offset / slope) < high:
+            break
+        margin = builder.weighted_sum((np.sign(slope), inner), (-np.sign(slope), inverse(turn)))
+    return margin
+
+
+def _inner_scores(builder: Builder, scores: list[Element]) -> list[Element]:
+    """Return scores in the same order, from before any softmax.
+
+    Separate sigmoids stay, since a run-time rounds all large ones to 1 and then takes the first.
+    """
+    units = [unit for score in scores if (unit := builder.single_unit(score))]
+    is_alike = len(units) == len(scores) and len({unit[2:] for unit in units}) == 1
+    if is_alike and all(layer.function == "exp" for layer, *_ in units):
+        scores = [builder.weighted_sum((np.sign(slope), inner)) for _, inner, slope, _ in units]
+    step = builder.stack(scores)
+    is_shared = np.array([_is_normaliser(builder, unit) for unit in step.sources], np.bool_)
+    is_shared &= (step.weights == step.weights[:, :1]).all(axis=1)
+    return builder.unstack(Step(step.sources[~is_shared], step.weights[~is_shared], step.bias))
+
+
+def _is_normaliser(builder: Builder, unit: int) -> bool:
+    found = builder.layer_of(unit)
+    return found is not None and found[0].function == "logsumexp"
+
+
+def _needed_layers(builder: Builder, output: Step) -> tuple[tuple[Step, ...], Step]:
+    """Leave out the layers that the output does not depend on, and renumber the units."""
+    used = output.weights.any(axis=1)
+    output = replace(output, sources=output.sources[used], weights=output.weights[used])
+    is_needed = np.arange(builder.starts[-1]) < builder.inputs.size
+    is_needed[output.sources] = True
+    kept = []
+    for at, layer in reversed(list(enumerate(builder.layers))):
+        if is_needed[units := slice(*builder.starts[at : at + 2])].any():
+            is_needed[units] = is_needed[layer.sources] = True
+            kept.append(layer)
+    numbers = np.cumsum(is_needed) - 1
+    *layers, last = (replace(s, sources=numbers[s.sources]) for s in (*reversed(kept), output))
+    return tuple(layers), last

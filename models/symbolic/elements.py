@@ -1,0 +1,97 @@
+"""The symbols that stand for the elements of a tensor. Any other element is a constant."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ...core.arrays import Array, Indices
+
+Values = npt.NDArray[Any]
+Element = Any
+"""An `Affine`, a `Scaled`, a `Lookup` or a constant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """Stands for `units[sources] @ weights + bias`. The sources are sorted and distinct."""
+
+    sources: Indices
+    weights: Array
+    bias: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """Stands for `slope * x + offset` of one numeric column, or `when_missing` in its gaps.
+
+    `exact` computes the same from the column's values with the run-time's own rounding, which
+    matters where the result is compared or looked up.
+    """
+
+    column: int
+    exact: Callable[[Values], Values]
+    slope: float = 1.0
+    offset: float = 0.0
+    when_missing: float = np.nan
+
+    def then(self, step: Callable[[Values], Values], slope: float, offset: float) -> "Scaled":
+        """Apply `step`, which multiplies by `slope` and adds `offset` but for its rounding."""
+        return Scaled(
+            self.column,
+            lambda values: step(self.exact(values)),
+            self.slope * slope,
+            self.offset * slope + offset,
+            self.when_missing * slope + offset,
+        )
+
+    def filled(self, value: float) -> "Scaled":
+        """Put `value` in the place of NaN."""
+
+        def exact(values: Values) -> Values:
+            before = self.exact(values)
+            return np.where(np.isnan(before), np.asarray(value, before.dtype), before)
+
+        fill = value if np.isnan(self.when_missing) else self.when_missing
+        return Scaled(self.column, exact, self.slope, self.offset, fill)
+
+    def is_nan(self) -> "Scaled":
+        """Return the symbol that is true just where this one is NaN."""
+        when_missing = float(np.isnan(self.when_missing))
+        return Scaled(self.column, lambda values: np.isnan(self.exact(values)), 0, 0, when_missing)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """Stands for the position of the largest score, and of the first among equal ones."""
+
+    scores: tuple[Element, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """Stands for one of `values`, picked by a choice or by the state of the column `key`.
+
+    A column's states are its categories, or false and true, and then missing if it may be.
+    """
+
+    key: int | Choice
+    values: Values
+
+
+def is_constant(element: Element) -> bool:
+    return not isinstance(element, Affine | Scaled | Lookup)
+
+
+def largest(scores: Any) -> Lookup:
+    """Return the symbol for the position of the largest of these scores."""
+    return Lookup(Choice(tuple(scores)), np.arange(len(scores)))
+
+
+def compared(left: Element, right: Element, *, or_equal: bool) -> Lookup:
+    """Return the symbol for `left > right`, or for `left >= right`."""
+    if or_equal:
+        return Lookup(Choice((left, right)), np.array([True, False]))
+    return Lookup(Choice((right, left)), np.array([False, True]))

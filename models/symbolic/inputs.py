@@ -1,0 +1,90 @@
+"""The symbols for a model's inputs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...logic.features import Category, Feature
+from ..graph import UnreadableModel
+from ..runner import code_of
+from .builder import Builder
+from .elements import Element, Lookup, Scaled, is_constant
+from .tensor import Tensor
+
+
+def input_tensor(
+    builder: Builder,
+    columns: Iterable[int],
+    dtype: Any,
+    code: Callable[[str, Any], float] = lambda _, category: code_of(category),
+) -> Tensor:
+    """Return one row of these columns in the given type, with the shape (1, columns).
+
+    In text a missing category is "". In numbers a category is the `code` of its feature and value.
+    """
+    dtype = np.dtype(dtype)
+
+    def symbol(column: int) -> Element:
+        feature = builder.inputs.features[column]
+        if isinstance(feature, Category) and dtype.kind == "O":
+            states = [state if isinstance(state, str) else "" for state in builder.states(column)]
+            return Lookup(column, np.array(states, object))
+        if dtype.kind != "f" and feature.or_missing:
+            raise UnreadableModel(f"{feature.name!r} may be missing, which its type cannot hold")
+        if isinstance(feature, Category):
+            codes = [code(feature.name, state) for state in builder.states(column)]
+            return Lookup(column, np.array(codes).astype(dtype))
+        return Scaled(column, lambda values: values.astype(dtype))
+
+    elements = list(map(symbol, columns))
+    return Tensor.of(builder, elements, (1, len(elements)), dtype)
+
+
+def imputed(builder: Builder, element: Element, marker: float, fill: float) -> Element:
+    """Return the element with `fill` in the place of `marker`, which may be NaN.
+
+    Replacing a number breaks a line at one point, so that is read only where it cannot occur.
+    """
+    if isinstance(element, Scaled) and np.isnan(marker):
+        return element.filled(float(fill))
+    if (lookup := builder.as_lookup(element)) or is_constant(element):
+        values = lookup.values if lookup else np.asarray(element)
+        is_marked = (
+            values != values if np.isnan(marker) else values == np.asarray(marker, values.dtype)
+        )
+        values = np.where(is_marked, np.asarray(fill, values.dtype), values)
+        return Lookup(lookup.key, values) if lookup else values[()]
+    if np.isnan(marker):  # nothing that was computed from several columns is NaN
+        return element
+    if isinstance(element, Scaled) and marker != element.when_missing:
+        ends = getattr(builder.inputs.features[element.column], "range", None)
+        if ends and not min(reached := element.exact(np.array(ends))) <= marker <= max(reached):
+            return element
+    raise UnreadableModel(f"it replaces the number {marker:g}, which an input may be")
+
+
+def restored_inputs(builder: Builder, restore: Callable[[pd.DataFrame], Any]) -> list[Element]:
+    """Return a symbol for each column, as a model gets it in the result of `restore`."""
+    features = builder.inputs.features
+    states = [
+        builder.states(at) if isinstance(f, Category) else [0.0] for at, f in enumerate(features)
+    ]
+    rows = max(map(len, states))
+    columns = {
+        f.name: pd.Categorical(np.resize(np.array(known, object), rows))
+        if isinstance(f, Category)
+        else np.zeros(rows)
+        for f, known in zip(features, states, strict=True)
+    }
+    restored = pd.DataFrame(restore(pd.DataFrame(columns)))
+
+    def symbol(at: int, feature: Feature) -> Element:
+        column = restored.iloc[:, at]
+        if isinstance(feature, Category):
+            return Lookup(at, column.to_numpy()[: len(states[at])])
+        dtype = np.float32 if column.dtype == np.float32 else np.float64
+        return Scaled(at, lambda values: values.astype(dtype))
+
+    return [symbol(at, feature) for at, feature in enumerate(features)]

@@ -1,0 +1,1 @@
+"""Runs and reads PyTorch modules. These files load only once the user has imported PyTorch."""

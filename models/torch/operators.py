@@ -1,0 +1,269 @@
+"""The core operators of PyTorch that can be read."""
+
+import operator
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_flatten, tree_unflatten
+
+from ..graph import Function, UnreadableModel
+from ..symbolic import linear, nonlinear, tensor
+from ..symbolic.linear import Window
+from ..symbolic.tensor import Binary, Tensor, arithmetic
+
+
+def numpy_type(dtype: Any) -> np.dtype[Any]:
+    """Return numpy's name for one of PyTorch's types."""
+    if dtype.is_floating_point and dtype.itemsize < 4:
+        raise UnreadableModel(f"it computes in {dtype}, which rounds too much for a proof")
+    return np.asarray(torch.empty(0, dtype=dtype).numpy()).dtype
+
+
+class Call:
+    """Holds an operator and its arguments. `call[name]` gives one, with constants as arrays."""
+
+    def __init__(self, target: Any, args: Any, kwargs: Any, traced: Any) -> None:
+        self._target, self._args, self._kwargs, self._traced = target, args, kwargs, traced
+
+    def __getitem__(self, name: str) -> Any:
+        value: Any = self._arguments.get(name)
+        return value.numpy() if torch.is_tensor(value) else value
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Return the type of the result."""
+        return numpy_type(self._traced.dtype)
+
+    @property
+    def x(self) -> Tensor:
+        """Return the first argument, once it is checked to be the only one that varies."""
+        first, *rest = tree_flatten(list(self._arguments.values()))[0]
+        if not isinstance(first, Tensor) or any(isinstance(each, Tensor) for each in rest):
+            raise UnreadableModel("one of its parameters depends on the input")
+        return first
+
+    def operand(self, name: str, dtype: Any = None) -> Any:
+        """Return a tensor or a number in the type of the result, as PyTorch promotes it."""
+        value, dtype = self[name], dtype or self.dtype
+        return tensor.cast(value, dtype) if isinstance(value, Tensor) else np.asarray(value, dtype)
+
+    def require(self, **settings: Any) -> None:
+        """Raise UnreadableModel if an argument has another value than the one that is known."""
+        for name, known in settings.items():
+            if self._arguments.get(name, known) != known:
+                raise UnreadableModel(
+                    f"rulescope does not know its setting {name} = {self[name]!r}"
+                )
+
+    def moved(self, *names: str) -> Any:
+        """Read an operator that only rearranges the elements of these arguments, or the first."""
+        data = {name: self._arguments[name] for name in names or list(self._arguments)[:1]}
+        others = [value for name, value in self._arguments.items() if name not in data]
+        if any(isinstance(each, Tensor) for each in tree_flatten(others)[0]):
+            raise UnreadableModel("one of its parameters depends on the input")
+        values, layout = tree_flatten(data)
+        is_several = isinstance(self._traced, list | tuple)
+        dtype = numpy_type((self._traced[0] if is_several else self._traced).dtype)
+
+        def move(*positions: Any) -> Any:
+            result = self._run(tree_unflatten([torch.tensor(at) for at in positions], layout))
+            return result if is_several else [result]
+
+        typed = [
+            tensor.cast(v, dtype) if isinstance(v, Tensor) else v.numpy().astype(dtype)
+            for v in values
+        ]
+        results = tensor.rearranged(move, *typed)
+        return results if is_several else results[0]
+
+    def tabulated(self, name: str) -> Tensor:
+        """Read an operator that maps each element of one argument, by running it on every code."""
+        (x, *more), layout = tree_flatten(self._arguments[name])
+        varying = sum(
+            isinstance(each, Tensor) for each in tree_flatten(list(self._arguments.values()))[0]
+        )
+        if more or varying > 1 or not isinstance(x, Tensor):
+            raise UnreadableModel("one of its parameters depends on the input")
+        return tensor.tabulated(
+            lambda codes: self._run({name: tree_unflatten([torch.tensor(codes)], layout)}).numpy(),
+            x,
+        )
+
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:
+        schema = self._target._schema.arguments
+        given = dict(zip((each.name for each in schema), map(_plain, self._args), strict=False))
+        return {
+            each.name: (given | self._kwargs).get(each.name, each.default_value) for each in schema
+        }
+
+    def _run(self, replaced: dict[str, Any]) -> Any:
+        names = list(self._arguments)[: len(self._args)]
+        return self._target(*((self._arguments | replaced)[name] for name in names), **self._kwargs)
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, list) else value  # FX's own lists cannot be rebuilt
+
+
+def _arithmetic(operation: Binary) -> Callable[[Call], Tensor]:
+    def read(call: Call) -> Tensor:
+        call.require(rounding_mode=None, alpha=1)
+        return arithmetic(operation, call.operand("self"), call.operand("other"))
+
+    return read
+
+
+def _comparing(operation: Binary) -> Callable[[Call], Tensor]:
+    def read(call: Call) -> Tensor:
+        left, right = call["self"], call["other"]
+        if operation is operator.ne and left is right:
+            return tensor.is_nan(left)
+        dtype = np.result_type(*(getattr(each, "dtype", each) for each in (left, right)))
+        return tensor.comparison(
+            operation, call.operand("self", dtype), call.operand("other", dtype)
+        )
+
+    return read
+
+
+def _activation(function: Function) -> Callable[[Call], Tensor]:
+    return lambda call: nonlinear.activation(call.operand("self"), function)
+
+
+def _linear_layer(call: Call) -> Tensor:
+    call.require(alpha=1, beta=1)
+    left, right = call["mat1"], call["mat2"]
+    is_constant = not isinstance(left, Tensor) and not isinstance(right, Tensor)
+    return arithmetic(
+        operator.add, left @ right if is_constant else linear.matmul(left, right), call["self"]
+    )
+
+
+def _reduced(call: Call, *, mean: bool) -> Tensor:
+    x = tensor.cast(call.x, call.dtype)
+    return linear.total(
+        x, call["dim"] or range(len(x.shape)), keep=bool(call["keepdim"]), mean=mean
+    )
+
+
+def _window(call: Call, kernel: list[int]) -> Window:
+    call.require(ceil_mode=False)
+    rank = len(call.x.shape) - 2
+    kernel, strides, dilations, pads = (
+        np.broadcast_to(sizes, rank).tolist()
+        for sizes in (kernel, call["stride"] or kernel, call["dilation"] or 1, call["padding"] or 0)
+    )
+    return Window(kernel, strides, dilations, 2 * pads)
+
+
+def _convolution(call: Call) -> Tensor:
+    call.require(transposed=False)
+    window = _window(call, list(call["weight"].shape[2:]))
+    return linear.convolution(call.x, call["weight"], call["bias"], window, call["groups"])
+
+
+def _pooled(call: Call) -> Window:
+    if len(call.x.shape) != 4:
+        raise UnreadableModel("it is read only on a batch of images")
+    return _window(call, call["kernel_size"])
+
+
+def _average_pool(call: Call) -> Tensor:
+    call.require(divisor_override=None)
+    return linear.average_pool(call.x, _pooled(call), counts_padding=call["count_include_pad"])
+
+
+def _max_pool(call: Call) -> list[Any]:
+    return [
+        nonlinear.max_pool(call.x, _pooled(call)),
+        UnreadableModel("the place of a maximum cannot be read"),
+    ]
+
+
+def _batch_norm(call: Call) -> list[Tensor]:
+    mean, variance = call["running_mean"], call["running_var"]
+    scale = np.ones_like(mean) if call["weight"] is None else call["weight"]
+    shift = np.zeros_like(mean) if call["bias"] is None else call["bias"]
+    return [linear.batch_norm(call.x, scale, shift, mean, variance, call["eps"])]
+
+
+def _clamp(call: Call, low: str, high: str) -> Tensor:
+    ends = (None if call[end] is None else call.operand(end) for end in (low, high))
+    return nonlinear.clip(tensor.cast(call.x, call.dtype), *ends)
+
+
+def _argmax(call: Call, sign: int) -> Tensor:
+    x, axis = arithmetic(operator.mul, call.x, np.array(sign)), call["dim"]
+    result = tensor.argmax(x.reshaped(-1), 0) if axis is None else tensor.argmax(x, axis)
+    return result if call["keepdim"] else result.moved(lambda each: each.squeeze(axis or 0))
+
+
+def _index(call: Call, data: str, codes: str) -> Any:
+    if isinstance(call[data], Tensor):
+        return call.moved(data)
+    call.require(dim=0)
+    return call.tabulated(codes)
+
+
+_MOVING = (
+    "alias", "cat", "clone", "expand", "flip", "gather", "permute", "repeat", "select", "slice",
+    "split_with_sizes", "squeeze", "unsqueeze", "view",
+)  # fmt: skip
+
+OPERATORS: dict[str, Callable[[Call], Any]] = {
+    # Those that only move elements are run by PyTorch itself, so every argument counts.
+    **dict.fromkeys(_MOVING, Call.moved),
+    "copy": lambda call: call.moved("self", "src"),
+    "slice_scatter": lambda call: call.moved("self", "src"),
+    "index": lambda call: _index(call, "self", "indices"),
+    "index_select": lambda call: _index(call, "self", "index"),
+    "embedding": lambda call: _index(call, "weight", "indices"),
+    # Linear
+    "add": _arithmetic(operator.add),
+    "sub": _arithmetic(operator.sub),
+    "mul": _arithmetic(operator.mul),
+    "div": _arithmetic(operator.truediv),
+    "neg": lambda call: arithmetic(operator.mul, call.x, np.array(-1)),
+    "addmm": _linear_layer,
+    "mm": lambda call: linear.matmul(call["self"], call["mat2"]),
+    "bmm": lambda call: linear.matmul(call["self"], call["mat2"]),
+    "sum": lambda call: _reduced(call, mean=False),
+    "mean": lambda call: _reduced(call, mean=True),
+    "convolution": _convolution,
+    "avg_pool2d": _average_pool,
+    "_native_batch_norm_legit_no_training": _batch_norm,
+    # Piecewise linear
+    "relu": _activation("relu"),
+    "leaky_relu": lambda call: nonlinear.leaky_relu(call.x, call["negative_slope"]),
+    "abs": lambda call: nonlinear.leaky_relu(call.x, -1),
+    "clamp": lambda call: _clamp(call, "min", "max"),
+    "hardtanh": lambda call: _clamp(call, "min_val", "max_val"),
+    "maximum": lambda call: nonlinear.maximum(call.operand("self"), call.operand("other")),
+    "minimum": lambda call: nonlinear.minimum(call.operand("self"), call.operand("other")),
+    "max_pool2d_with_indices": _max_pool,
+    # Smooth
+    "sigmoid": _activation("sigmoid"),
+    "tanh": _activation("tanh"),
+    "exp": _activation("exp"),
+    "_softmax": lambda call: nonlinear.softmax(call.x, call["dim"]),
+    "_log_softmax": lambda call: nonlinear.log_softmax(call.x, call["dim"]),
+    # Categories, gaps and answers
+    "_to_copy": lambda call: tensor.cast(call.x, call.dtype),
+    "logical_not": lambda call: call.tabulated("self"),
+    "isnan": lambda call: tensor.is_nan(call.x),
+    "where": lambda call: tensor.where(
+        call["condition"], call.operand("self"), call.operand("other")
+    ),
+    "eq": _comparing(operator.eq),
+    "ne": _comparing(operator.ne),
+    "gt": _comparing(operator.gt),
+    "ge": _comparing(operator.ge),
+    "lt": _comparing(operator.lt),
+    "le": _comparing(operator.le),
+    "argmax": lambda call: _argmax(call, 1),
+    "argmin": lambda call: _argmax(call, -1),
+}
