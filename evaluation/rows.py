@@ -96,7 +96,7 @@ def notes_on(model: Model, answers: Indices) -> tuple[str, ...]:
     """Return the line on how the model was read, and warn if its answers are all the same."""
     if (answers != answers[0]).any() or answers[0] < 0:
         return (model.how_read(),)
-    label = spell_label(model.target.classes[answers[0]])
-    finding = f"model gives {label} for every row, so agreeing with it shows nothing"
+    label = model.target.classes[answers[0]]
+    finding = f"model gives {label!r} for every row, so agreeing with it shows nothing"
     warn(f"the {finding}; check --scores and --threshold")
     return model.how_read(), f"The {finding}."

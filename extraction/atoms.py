@@ -12,8 +12,9 @@ from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
 from ..logic.simplify import opposite
+from ..models.points import to_frame
 from .bitsets import Bits, pack
-from .sample import Matrix, to_frame
+from .sample import Matrix
 
 _MOST_ATOMS = 8192
 _MOST_PER_FEATURE = 256

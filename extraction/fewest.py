@@ -6,7 +6,8 @@ from typing import NamedTuple
 from ..core.effort import Effort
 from ..logic.evaluate import classify
 from ..logic.rules import Rules
-from .sample import Sample, to_frame
+from ..models.points import to_frame
+from .sample import Sample
 
 _ONE_IN = 4  # one row in so many is set aside for validation
 _FIRST_BUDGET = 4

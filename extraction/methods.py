@@ -18,11 +18,11 @@ from ..logic.conditions import Concepts
 from ..logic.features import Feature
 from ..logic.rules import Rules
 from ..models.model import Model
-from ..models.points import random_points
+from ..models.points import random_points, to_matrix
 from .boolean.exact import attempt_proof, extract_dnf, extract_id3
 from .fewest import fewest_conditions
 from .result import MeasuredRules
-from .sample import Sample, default_rule, sample_size, to_matrix
+from .sample import Sample, default_rule, sample_size
 
 UNSEEN = "that the search did not see"
 _MOST_TO_REACH_A_FIDELITY = 127

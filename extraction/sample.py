@@ -11,6 +11,7 @@ from ..logic.features import Category, Feature
 from ..logic.rules import Rules
 from ..models.decision import UNKNOWN_CLASS
 from ..models.model import Model
+from ..models.points import to_frame
 
 Matrix = npt.NDArray[np.float64]
 """A table with a column for each feature. A category is its index, and a missing value is NaN."""
@@ -55,28 +56,3 @@ def query_model(model: Model, rows: Matrix) -> Sample:
     """
     sample = Sample(rows, model.predict(to_frame(rows, model.features)))
     return sample[sample.classes != UNKNOWN_CLASS]
-
-
-def to_matrix(frame: pd.DataFrame, features: Sequence[Feature]) -> Matrix:
-    """Convert a table to a matrix. A category that its feature does not list becomes NaN."""
-    matrix = np.empty((len(frame), len(features)))
-    for position, feature in enumerate(features):
-        column = frame[feature.name]
-        if isinstance(feature, Category):
-            codes = column.cat.set_categories(feature.values or ()).cat.codes
-            column = codes.where(codes >= 0)
-        matrix[:, position] = column
-    return matrix
-
-
-def to_frame(rows: Matrix, features: Sequence[Feature]) -> pd.DataFrame:
-    """Convert a matrix back to a table, with the names of the categories."""
-    columns = {
-        feature.name: pd.Categorical.from_codes(
-            np.nan_to_num(column, nan=-1).astype(np.intp), pd.Index(feature.values or (), dtype=str)
-        )
-        if isinstance(feature, Category)
-        else np.ascontiguousarray(column)
-        for feature, column in zip(features, rows.T, strict=True)
-    }
-    return pd.DataFrame(columns, copy=False)

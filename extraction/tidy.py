@@ -23,8 +23,9 @@ from ..logic.evaluate import Evaluator
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
 from ..logic.simplify import merge_categories
+from ..models.points import to_frame
 from .rounding import Gains, round_sum
-from .sample import Sample, to_frame
+from .sample import Sample
 
 _DIGIT_COST = 0.0001  # the share of all rows that one more digit in a sum must correct
 

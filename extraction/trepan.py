@@ -19,9 +19,10 @@ from ..logic.rules import Rules
 from ..logic.simplify import merge_categories
 from ..models.decision import UNKNOWN_CLASS
 from ..models.model import Model
+from ..models.points import to_frame
 from .atoms import Atoms
 from .queries import Mixer
-from .sample import Matrix, Sample, default_rule, sample_size, to_frame
+from .sample import Matrix, Sample, default_rule, sample_size
 from .splits import best_split
 
 ROWS_PER_NODE = 10_000

@@ -57,9 +57,7 @@ def read_onnx(path: FilePath) -> Any:
         try:
             model = onnx.load_model_from_string(file.read())
         except DecodeError:
-            raise ModelError(
-                "this is not an ONNX model or a saved XGBoost or LightGBM booster, or it is damaged"
-            ) from None
+            raise ModelError("this is not an ONNX model, or it is damaged") from None
         if not model.graph.node:
             raise ModelError("this is not an ONNX model, or it is empty")
         try:

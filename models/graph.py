@@ -16,6 +16,8 @@ from ..core.activations import ACTIVATIONS, Activation
 from ..core.arrays import Array, Indices
 from ..core.errors import ModelError
 from ..logic.features import Category, Feature
+from .forest import Forest
+from .points import to_matrix
 
 Function = Activation | Literal["exp", "logsumexp", "clip"]
 """The last three are read only at the end of a model, where the decision removes them."""
@@ -94,20 +96,27 @@ class Graph:
     """Gives a score for each class. The largest wins, and of equal ones the first.
 
     `classes` holds, for each score, the position of its class among the model's. With two classes
-    the first score is always 0.
+    the first score is always 0. The outputs of a `forest` are the units that follow the inputs.
     """
 
     inputs: InputUnits
     layers: tuple[Step, ...]
     output: Step
     classes: tuple[int, ...]
+    forest: Forest | None = None
+
+    def units(self, frame: pd.DataFrame) -> Array:
+        """Return the value of every unit, for each row of a typed frame."""
+        units = self.inputs.encode(frame)
+        if self.forest is not None:
+            units = np.hstack([units, self.forest.run(to_matrix(frame, self.inputs.features))])
+        for layer in self.layers:
+            units = np.hstack([units, layer.run(units)])
+        return units
 
     def scores(self, frame: pd.DataFrame) -> Array:
         """Return the scores of each row of a typed frame."""
-        units = self.inputs.encode(frame)
-        for layer in self.layers:
-            units = np.hstack([units, layer.run(units)])
-        return self.output.run(units)
+        return self.output.run(self.units(frame))
 
     def predict(self, frame: pd.DataFrame) -> Indices:
         """Return the position of each row's class."""

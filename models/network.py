@@ -35,6 +35,8 @@ class Network:
     @classmethod
     def of(cls, graph: Graph) -> "Network":
         """Stack a graph's layers by depth. Raises UnreadableModel if one skips a depth."""
+        if graph.forest is not None:
+            raise UnreadableModel("it is made of trees, and not of layers")
         depths, levels = np.zeros(graph.inputs.size, np.intp), dict[int, list[Step]]()
         for step in graph.layers:
             depth = int(depths[step.sources].max()) + 1

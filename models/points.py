@@ -1,4 +1,4 @@
-"""Makes inputs for a model that has no table, as matrices with a row for each input."""
+"""Makes inputs as matrices with a row for each, and converts them to and from typed frames."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,10 +8,11 @@ import numpy.typing as npt
 import pandas as pd
 
 from ..core import limits
+from ..core.arrays import Array
 from ..core.errors import OptionError
 from ..core.streams import Stream
 from ..logic.box import Box
-from ..logic.features import Boolean, Feature
+from ..logic.features import Boolean, Category, Feature
 
 Points = npt.NDArray[np.bool_]
 _AT_A_TIME = 1 << 14
@@ -48,3 +49,28 @@ def in_parts(points: Points) -> Iterator[Points]:
     """Split the points into batches that are small enough to run at once."""
     size = max(1, min(_AT_A_TIME, (1 << 21) // max(1, points.shape[1])))
     return (points[start : start + size] for start in range(0, len(points), size))
+
+
+def to_matrix(frame: pd.DataFrame, features: Sequence[Feature]) -> Array:
+    """Convert a table to a matrix. A category that its feature does not list becomes NaN."""
+    matrix = np.empty((len(frame), len(features)))
+    for position, feature in enumerate(features):
+        column = frame[feature.name]
+        if isinstance(feature, Category):
+            codes = column.cat.set_categories(feature.values or ()).cat.codes
+            column = codes.where(codes >= 0)
+        matrix[:, position] = column
+    return matrix
+
+
+def to_frame(rows: Array, features: Sequence[Feature]) -> pd.DataFrame:
+    """Convert a matrix back to a table, with the names of the categories."""
+    columns = {
+        feature.name: pd.Categorical.from_codes(
+            np.nan_to_num(column, nan=-1).astype(np.intp), pd.Index(feature.values or (), dtype=str)
+        )
+        if isinstance(feature, Category)
+        else np.ascontiguousarray(column)
+        for feature, column in zip(features, rows.T, strict=True)
+    }
+    return pd.DataFrame(columns, copy=False)

@@ -12,9 +12,9 @@ from ...core.effort import Effort
 from ...core.streams import Stream
 from ...logic.conditions import Condition, Constant
 from ...logic.features import Feature
+from ...models.points import to_frame, to_matrix
 from ...neural.kbann import Kbann
 from ..atoms import Atoms
-from ..sample import to_frame, to_matrix
 from .circuit import Circuit, Unit
 from .m_of_n import read_votes
 

@@ -111,11 +111,9 @@ class _Lookups(TorchDispatchMode):  # type: ignore[misc]
         self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         args, name = list(args), _name(operator)
-        if name == "_assert_async":  # `one_hot` checks its codes, and then compares them
-            return None
-        if name == "eq" and torch.is_tensor(args[1]) and args[0].dtype == torch.long:
-            self._noted(args[0])
-        elif name in _LOOKUPS:
+        if name == "_local_scalar_dense" and args[0].dtype == torch.long:
+            return 0  # `one_hot` reads the least and the largest code, to check them
+        if name in _LOOKUPS:
             args[_LOOKUPS[name]] = self._noted(args[_LOOKUPS[name]])
         elif name == "index":
             args[1] = [self._noted(index) for index in args[1]]

@@ -44,7 +44,7 @@ def test_an_unnamed_tensor_takes_the_columns_in_file_order_and_says_so(cli):
 def test_a_model_of_one_class_gets_a_warning(cli):
     onnx.save(linear_model([1, 1, 1, 1], 1), "m.onnx")
     uniform_table().to_csv("t.csv", index=False)
-    done = cli("extract", "m.onnx", "--data", "t.csv", "--json")
+    done = cli("extract", "m.onnx", "--data", "t.csv", "--scores", "logit", "--json")
     assert (done.code, json.loads(done.out)["rules"]) == (0, 1)
     assert done.err == f"warning: {json.loads(done.out)['warnings'][0]}\n"
 

@@ -19,11 +19,12 @@ from rulescope.extraction.annealing.search import (
 from rulescope.extraction.atoms import Atoms
 from rulescope.extraction.bitsets import pack, unpack
 from rulescope.extraction.queries import Mixer, nearest_neighbours
-from rulescope.extraction.sample import Sample, to_matrix
+from rulescope.extraction.sample import Sample
 from rulescope.files.tables import Reading
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Category
 from rulescope.models.options import ModelOptions
+from rulescope.models.points import to_matrix
 
 ROWS = 1024
 

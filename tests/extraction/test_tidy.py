@@ -7,11 +7,12 @@ import pytest
 import rulescope as rs
 from rulescope.evaluation.measure import wilson_interval
 from rulescope.extraction.entropy import information_gain
-from rulescope.extraction.sample import Sample, to_matrix
+from rulescope.extraction.sample import Sample
 from rulescope.extraction.tidy import tidy
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame
 from rulescope.logic.printer import print_body
+from rulescope.models.points import to_matrix
 
 HEAD = 'feature x: number\nfeature y: number\nfeature c: {"a", "b", "c", "d", "e"}\n'
 GRID = pd.DataFrame(itertools.product(range(10), range(10), "abcde"), columns=["x", "y", "c"])
