@@ -12,7 +12,6 @@ from ..core.effort import Effort
 from ..core.errors import DataError, warn
 from ..core.streams import Stream
 from ..logic.box import Box
-from ..logic.spelling import spell_label
 from ..models.model import Model
 from ..models.points import all_points, frame_of, random_points, sample_of
 from .measure import wilson_interval

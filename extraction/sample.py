@@ -1,13 +1,10 @@
 """Holds the rows that searches work on as one float matrix, with the model's class for each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
-import pandas as pd
 
-from ..logic.features import Category, Feature
 from ..logic.rules import Rules
 from ..models.decision import UNKNOWN_CLASS
 from ..models.model import Model
