@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ..core.errors import RulesError
 
@@ -12,11 +12,16 @@ Label = str | int
 
 @dataclass(frozen=True, slots=True)
 class Number:
-    """Declares a real-valued column. Its range bounds proofs, not prediction."""
+    """Declares a column of real numbers or, if `whole`, of integers.
+
+    Its range and its being whole bound proofs, not prediction. The ends of a whole range are
+    rounded inward.
+    """
 
     name: str
     range: tuple[float, float] | None = None
     or_missing: bool = False
+    whole: bool = False
 
     def __post_init__(self) -> None:
         if self.range is None:
@@ -24,6 +29,11 @@ class Number:
         low, high = (finite(end) for end in self.range)
         if low > high:
             raise RulesError(f"the range of {self.name!r} starts at {low}, above its end {high}")
+        if self.whole:
+            if math.ceil(low) > high:
+                cause = f"the range of {self.name!r}, from {low} to {high}, holds no whole number"
+                raise RulesError(cause)
+            low, high = float(math.ceil(low)), float(math.floor(high))
         object.__setattr__(self, "range", (low, high))
 
 
@@ -66,6 +76,14 @@ class Target:
             if type(label) not in (str, int):
                 raise RulesError(f"a class is text or an integer, not {label!r}")
         require_distinct(map(str, self.classes), "class")
+
+
+def fields_of(feature: Feature) -> dict[str, object]:
+    """Return a feature's fields as JSON holds them, with `whole` only where it is true."""
+    fields = asdict(feature)
+    if not fields.get("whole"):
+        fields.pop("whole", None)
+    return fields
 
 
 def category_values(feature: str, values: Iterable[str]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
 from ..logic.exports.html import class_fills, concept_lines, tree_picture
 from ..logic.exports.json import to_json
-from ..logic.features import Boolean, Category, Feature, Label
+from ..logic.features import Boolean, Category, Feature, Label, fields_of
 from ..logic.nodes import Leaf, nesting
 from ..logic.printer import RulePrinter
 from ..logic.rules import Rules
@@ -143,7 +143,7 @@ def _form(rules: Rules, comparison: Comparison | None) -> dict[str, Any] | None:
     if rules.conditions > _FORM_CHARACTERS // 5:
         return None
     document = json.loads(to_json(rules.without_idle_concepts()))
-    document["features"] = [asdict(feature) for feature in rules.used_features]
+    document["features"] = [fields_of(feature) for feature in rules.used_features]
     text = json.dumps(document, separators=(",", ":")).replace("<", "\\u003c")
     if len(text) > _FORM_CHARACTERS:
         return None

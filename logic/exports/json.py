@@ -20,7 +20,7 @@ from ..conditions import (
     Or,
     Term,
 )
-from ..features import Boolean, Category, Feature, Number, Target
+from ..features import Boolean, Category, Feature, Number, Target, fields_of
 from ..format_version import VERSION, require_known_version
 from ..nodes import Leaf, Node, Split
 from ..rules import Rules
@@ -41,7 +41,7 @@ def to_json(rules: Rules, **annotations: object) -> str:
         "format": FORMAT,
         "version": VERSION,
         **annotations,
-        "features": [{"kind": kind_names[type(f)], **asdict(f)} for f in rules.features],
+        "features": [{"kind": kind_names[type(f)], **fields_of(f)} for f in rules.features],
         "target": asdict(rules.target),
         "only_within_ranges": rules.only_within_ranges,
         "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
