@@ -123,10 +123,11 @@ def _merge_or_split_clauses(problem: Problem, clauses: Clauses, rng: np.random.G
         return
     if first != second and target.size + source.size <= MOST_ITEMS:
         for item in range(source.size):
-            if has_related_literal(problem, target, source.items[item]):
+            literal = np.int64(source.items[item])  # the type that the callee is compiled for
+            if has_related_literal(problem, target, literal):
                 return
             # This lies past the target's size, so a return in a later round leaves no trace.
-            target.items[target.size + item] = source.items[item]
+            target.items[target.size + item] = literal
         target.size += source.size
         target.required += source.required
         source.size = 0

@@ -8,7 +8,7 @@ from ...logic.rules import Rules
 from ..atoms import Atoms
 from ..bitsets import WORD, pack
 from ..sample import Matrix, Sample
-from .state import SUM, ClauseRecord, Problem, RuleList, SumSettings
+from .state import CLAUSE_DTYPE, SUM, ClauseRecord, Problem, RuleList, SumSettings
 
 
 class PackedSample:
@@ -51,6 +51,7 @@ class PackedSample:
         return SumSettings(
             np.ascontiguousarray(self._columns[:, start : start + rows]),
             np.array([groups.get(name, -1) for name in names], np.int64),
+            np.zeros(1, CLAUSE_DTYPE),
             rate,
         )
 

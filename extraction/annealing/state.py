@@ -58,6 +58,7 @@ class SumSettings(NamedTuple):
 
     columns: Floats  # for each number, its standardised values
     column_groups: Indices  # for each number, the group of its thresholds
+    backup: Clauses  # room for one clause, to restore it if its sum is rejected
     rate: float  # the probability that an edit of an m-of-n clause tries a sum
 
 

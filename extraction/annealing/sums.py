@@ -14,7 +14,6 @@ from .literals import random_atom
 from .primitives import copy_bits, count_common, metropolis_accepts, random_below
 from .regression import Gram, fill_design, fill_gram, find_near_rows, sweep
 from .state import (
-    CLAUSE_DTYPE,
     CLAUSE_GAIN,
     CLAUSE_LOSS,
     CLAUSE_ROWS,
@@ -34,7 +33,7 @@ _LITERAL_WEIGHT = 2.0
 _REFITS = 2
 
 
-@allocating_inner_kernel
+@inner_kernel
 def revise_sum(
     problem: Problem,
     sums: SumSettings,
@@ -49,8 +48,8 @@ def revise_sum(
     The scratch lines CLAUSE_GAIN and CLAUSE_LOSS hold the clause's gain and loss.
     """
     gain, loss, rows = scratch[CLAUSE_GAIN], scratch[CLAUSE_LOSS], scratch[CLAUSE_ROWS]
-    spare = np.empty(1, CLAUSE_DTYPE)
-    copy_clause(spare[0], clause)
+    backup = sums.backup[0]
+    copy_clause(backup, clause)
     if clause.size == 0 or (clause.required != SUM and rng.random() < 0.5):
         adds, drops = max(2, clause.size) + random_below(2, rng), 0
         clause.size, clause.required, clause.bias = 0, SUM, 0.0
@@ -64,12 +63,12 @@ def revise_sum(
     find_sum_rows(problem.atoms, sums.columns, clause, rows)
     old_gain = count_common(holds, gain) - count_common(holds, loss)
     new_gain = count_common(rows, gain) - count_common(rows, loss)
-    worsening = controls.penalty * (clause.size - spare[0].size) - (new_gain - old_gain)
+    worsening = controls.penalty * (clause.size - backup.size) - (new_gain - old_gain)
     if clause.size and metropolis_accepts(worsening, controls.temperature, rng):
         copy_bits(holds, rows)
         _rewrite_as_literal(clause)
     else:
-        copy_clause(clause, spare[0])
+        copy_clause(clause, backup)
 
 
 @inner_kernel
