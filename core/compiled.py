@@ -20,17 +20,11 @@ from .linking import INNER_PIPELINE
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_ANY_ORDER = {"reassoc"}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call from Python, and cache the machine code on disk."""
     return cast(Function, njit(**_OPTIONS, cache=True, nogil=True)(function))
-
-
-def reordering_kernel(function: Function) -> Function:
-    """Make a `kernel` that may add floats in any order, so that dot products are vectorised."""
-    return cast(Function, njit(**_OPTIONS, cache=True, nogil=True, fastmath=_ANY_ORDER)(function))
 
 
 def inner_kernel(function: Function) -> Function:
@@ -42,8 +36,8 @@ def inner_kernel(function: Function) -> Function:
 
 
 def reordering_inner_kernel(function: Function) -> Function:
-    """Make an `inner_kernel` that may add floats in any order."""
-    return _register_inner(function, _nrt=False, fastmath=_ANY_ORDER)
+    """Make an `inner_kernel` that may add floats in any order, to vectorise dot products."""
+    return _register_inner(function, _nrt=False, fastmath={"reassoc"})
 
 
 def allocating_inner_kernel(function: Function) -> Function:

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ..core.arrays import Array, Integers, Mask
-from ..core.compiled import kernel
+from ..core.compiled import inner_kernel, kernel
 from .btrnn import NO_LINK, OP_BITS, OP_MASK, Genes
 
 Bytes = npt.NDArray[np.uint8]
@@ -108,7 +108,7 @@ def sizes(population: Genes) -> Integers:
     return counts
 
 
-@kernel
+@inner_kernel
 def _gains_by_ending(genes: Genes, tree: PrefixTree, path: Integers, endings: Array) -> None:
     """Fill `endings` with the gains by last state and top, of runs that leave at most one symbol.
 
@@ -136,7 +136,7 @@ def _gains_by_ending(genes: Genes, tree: PrefixTree, path: Integers, endings: Ar
         node += 1
 
 
-@kernel
+@inner_kernel
 def _run_string(
     genes: Genes, symbols: Bytes, start: int, stop: int, stack: Bytes
 ) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.compiled import kernel
+from ...core.compiled import allocating_inner_kernel, inner_kernel, kernel
 from .attention import Attention
 from .graph import Edges, Floats, Graph, Indices
 
@@ -115,7 +115,7 @@ def _run(
     return loss
 
 
-@kernel
+@inner_kernel
 def _forward(
     edges: Edges, operators: Floats, memory: Floats, source: int, hidden: int, scratch: _Scratch
 ) -> None:
@@ -152,7 +152,7 @@ def _forward(
                     following[target, chain] += weights[operator, chain] * blend[entity, chain]
 
 
-@kernel
+@allocating_inner_kernel
 def _backward(
     edges: Edges,
     operators: Floats,
@@ -193,7 +193,7 @@ def _backward(
                     )
 
 
-@kernel
+@inner_kernel
 def _clear(scratch: _Scratch) -> None:
     """Zero the entries that the last query reached."""
     states, _, rank = scratch.states.shape

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.compiled import kernel, reordering_kernel
+from ...core.compiled import allocating_inner_kernel, inner_kernel, kernel, reordering_inner_kernel
 from .problem import CUT_OFF, CUT_ON, NOISE, OFF, ON, Problem, Signs
 from .simplex import NO, THINNEST, UNDECIDED, YES, Indices, highest, rises
 
@@ -159,7 +159,7 @@ def _walk(
             _tighten(table, tight, planes, used, pivots, bounds)
 
 
-@kernel
+@allocating_inner_kernel
 def _start(stack: _Stack) -> Array:
     """Put level 0 at the cube's lowest corner, and return the planes, filled with its faces."""
     _, rows, room = stack.tables.shape
@@ -173,7 +173,7 @@ def _start(stack: _Stack) -> Array:
     return planes
 
 
-@reordering_kernel
+@reordering_inner_kernel
 def _fill_layer(problem: Problem, layer: int, signs: Signs, forms: Array, sizes: Array) -> None:
     """Write each unit of `layer` as a plane into `forms`, and its terms' magnitude into `sizes`."""
     start, end, width = problem.starts[layer], problem.starts[layer + 1], forms.shape[1]
@@ -195,7 +195,7 @@ def _fill_layer(problem: Problem, layer: int, signs: Signs, forms: Array, sizes:
                     forms[unit, axis] += weight * forms[source, axis]
 
 
-@kernel
+@inner_kernel
 def _sign_by_bounds(
     forms: Array, sizes: Array, one: int, other: int, bounds: Array, planes: Array, used: int
 ) -> int:
@@ -218,7 +218,7 @@ def _sign_by_bounds(
     return OFF if most <= 0 else ON if least >= 0 else _UNKNOWN_SIGN
 
 
-@kernel
+@inner_kernel
 def _sign_by_simplex(
     table: Array, tight: Indices, planes: Array, used: int, most_pivots: int
 ) -> int:
@@ -241,7 +241,7 @@ def _sign_by_simplex(
     return CUT_ON
 
 
-@kernel
+@inner_kernel
 def _tighten(
     table: Array, tight: Indices, planes: Array, used: int, most_pivots: int, bounds: Array
 ) -> None:
@@ -252,7 +252,7 @@ def _tighten(
             bounds[side, axis] = (2 * side - 1) * highest(table, tight, planes, used, most_pivots)
 
 
-@kernel
+@inner_kernel
 def _push(stack: _Stack, level: int, node: int, position: int, choice: int, used: int) -> None:
     """Record at `level` where to resume, and copy its simplex state to the next level."""
     waiting, tables = stack.waiting[level], stack.tables
@@ -266,7 +266,7 @@ def _push(stack: _Stack, level: int, node: int, position: int, choice: int, used
             stack.bounds[level + 1, side, axis] = stack.bounds[level, side, axis]
 
 
-@kernel
+@inner_kernel
 def _has_lower_cut(signs: Signs, start: int, end: int) -> bool:
     """Return whether any sign from `start` up to `end` is CUT_OFF."""
     found = False
@@ -275,7 +275,7 @@ def _has_lower_cut(signs: Signs, start: int, end: int) -> bool:
     return found
 
 
-@kernel
+@inner_kernel
 def _copy(plane: Array, factor: float, target: Array) -> None:
     """Write `factor` times `plane` into `target`, which may be the same array."""
     for axis in range(len(plane)):

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ...core.arrays import Array
-from ...core.compiled import kernel, reordering_kernel
+from ...core.compiled import inner_kernel, reordering_inner_kernel
 
 Indices = npt.NDArray[np.int64]
 
@@ -22,7 +22,7 @@ _LEAST_PIVOT = 1e-11
 _SLACK = 1e-11
 
 
-@kernel
+@inner_kernel
 def rises(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: int) -> int:
     """Return YES, NO or UNDECIDED on whether plane `asked` exceeds THINNEST in the polytope.
 
@@ -35,14 +35,14 @@ def rises(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: 
     return NO if _dual_bound(table, tight, planes, asked) <= THINNEST else UNDECIDED
 
 
-@kernel
+@inner_kernel
 def highest(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: int) -> float:
     """Return an upper bound on plane `asked`, which is its maximum unless the pivots run out."""
     _maximise(table, tight, planes, asked, np.inf, most_pivots)
     return _dual_bound(table, tight, planes, asked)
 
 
-@reordering_kernel
+@reordering_inner_kernel
 def _maximise(
     table: Array, tight: Indices, planes: Array, asked: int, enough: float, most_pivots: int
 ) -> None:
@@ -71,7 +71,7 @@ def _maximise(
         tight[released] = blocking
 
 
-@kernel
+@inner_kernel
 def _pivot(table: Array, released: int, blocking: int, count: int) -> None:
     """Make plane `blocking` tight in place of row `released`, in the first `count` columns."""
     factor = 1 / table[released, blocking]
@@ -85,7 +85,7 @@ def _pivot(table: Array, released: int, blocking: int, count: int) -> None:
             table[row, blocking] = 0
 
 
-@reordering_kernel
+@reordering_inner_kernel
 def _is_witness(point: Array, planes: Array, asked: int) -> bool:
     """Return whether `point` lies in the polytope and plane `asked` is above 0 there."""
     size, value = len(point), 0.0
@@ -101,7 +101,7 @@ def _is_witness(point: Array, planes: Array, asked: int) -> bool:
     return value > THINNEST / 2
 
 
-@reordering_kernel
+@reordering_inner_kernel
 def _dual_bound(table: Array, tight: Indices, planes: Array, asked: int) -> float:
     """Return an upper bound on plane `asked`, by weak duality.
 
