@@ -123,7 +123,7 @@ def _merge_or_split_clauses(problem: Problem, clauses: Clauses, rng: np.random.G
         return
     if first != second and target.size + source.size <= MOST_ITEMS:
         for item in range(source.size):
-            literal = np.int64(source.items[item])  # the type that the callee is compiled for
+            literal = source.items[item]
             if has_related_literal(problem, target, literal):
                 return
             # This lies past the target's size, so a return in a later round leaves no trace.
