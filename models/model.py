@@ -18,7 +18,7 @@ from .graph import Graph
 from .interpretation import interpret
 from .options import ModelOptions
 from .points import Points, frame_of, in_parts
-from .probes import probe_rows, with_both_signs
+from .probes import probe_rows, rows_at_cuts, with_both_signs
 from .runner import Outputs, Runner
 from .symbolic.checking import Evaluation
 from .symbolic.deciding import graph_of
@@ -104,12 +104,17 @@ class Model:
         """Return its graph over its own features, which here have the ranges of some domain.
 
         The graph has given the run-time's scores and classes on random points and corners of that
-        domain. Raises UnreadableModel if it cannot be read, or does not give them.
+        domain, and on both sides of its trees' cuts. Raises UnreadableModel if it cannot be read,
+        or does not give them.
         """
         reading = self.runner.read(features)
         answer = self.decision.symbol(reading)
         graph = graph_of(reading.builder, answer)
-        rows = probe_rows(features, self.runner.signature.whole_numbers)
+        whole_numbers = self.runner.signature.whole_numbers
+        rows = probe_rows(features, whole_numbers)
+        if graph.forest is not None and graph.forest.tests:
+            at_cuts = rows_at_cuts(graph.forest, features, rows, whole_numbers)
+            rows = pd.concat([rows, at_cuts], ignore_index=True)
         evaluation = Evaluation(reading.builder, rows)
         for name, elements, values in reading.witness(rows):
             evaluation.require_same(name, elements, values)

@@ -1,18 +1,23 @@
 """Makes up rows that test how a model was read."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from ..core.arrays import Array
 from ..core.streams import Stream
 from ..logic.box import Box
 from ..logic.features import Boolean, Category, Feature
-from .points import frame_of
+from .forest import LEAF, ColumnTest, Forest
+from .points import frame_of, to_frame, to_matrix
 
 _POINTS = _CORNERS = 160
+_PROBED_TESTS, _VALUES_PER_SIDE = 1000, 3
 _GAP_SHARE = 0.1
 _ROUNDS, _MUTANTS, _CHANGES = 60, 128, 2
 
@@ -37,6 +42,64 @@ def probe_rows(features: Sequence[Feature], whole_numbers: Collection[int] = ())
             numbers = numbers.round()
         columns[feature.name] = np.where(is_gap, np.nan, numbers)
     return pd.DataFrame(columns, copy=False)
+
+
+def rows_at_cuts(
+    forest: Forest,
+    features: Sequence[Feature],
+    rows: pd.DataFrame,
+    whole_numbers: Collection[int] = (),
+) -> pd.DataFrame:
+    """Return rows of the domain that lie at a test's cut, just beside it, and in its gap.
+
+    Each is one of `rows`, changed so that it reaches a node with that test. Of very many tests, a
+    sample is taken.
+    """
+    rng, starts = Stream.PROBES.rng(1), to_matrix(rows, features)
+    inner = np.flatnonzero(forest.test_of != LEAF)
+    parents = np.full(len(forest.test_of), LEAF)
+    parents[forest.left[inner]] = parents[forest.right[inner]] = inner
+    nodes = inner[np.unique(forest.test_of[inner], return_index=True)[1]]
+
+    @cache
+    def sides(position: int) -> dict[bool, list[float]]:
+        test = forest.tests[position]
+        values = _telling_values(test, features[test.column], test.column in whole_numbers)
+        holds = test.holds(values)
+        return {True: values[holds].tolist(), False: values[~holds].tolist()}
+
+    points = []
+    for node in rng.permutation(nodes)[:_PROBED_TESTS].tolist():
+        point, path = starts[rng.integers(len(starts))].copy(), [node]
+        while parents[path[-1]] != LEAF:
+            path.append(parents[path[-1]])
+        for parent, child in pairwise(reversed(path)):
+            test, holds = forest.tests[forest.test_of[parent]], forest.left[parent] == child
+            values = sides(int(forest.test_of[parent]))[holds]
+            if values and test.holds(point[test.column]) != holds:
+                point[test.column] = values[0]
+        column = forest.tests[forest.test_of[node]].column
+        for values in sides(forest.test_of[node]).values():
+            for value in rng.permutation(values)[:_VALUES_PER_SIDE]:
+                point[column] = value
+                points.append(point.copy())
+    return to_frame(np.reshape(points, (-1, len(features))), features)
+
+
+def _telling_values(test: ColumnTest, feature: Feature, is_whole: bool) -> Array:
+    """Return a column's categories, or its values nearest to the cut, and a gap if it may be."""
+    if isinstance(feature, Category):
+        values = np.arange(len(feature.values or ()), dtype=np.float64)
+    elif isinstance(feature, Boolean):
+        values = np.array([0.0, 1.0])
+    else:
+        cut = test.threshold if np.isfinite(test.threshold) else 0.0
+        values = np.array([cut, np.nextafter(cut, np.inf), np.nextafter(cut, -np.inf)])
+        if is_whole:
+            values = np.floor(cut) + np.arange(2)
+        values = np.clip(values, *feature.range or (-np.inf, np.inf))
+        values = values.round() if is_whole else values
+    return np.append(values, np.nan) if feature.or_missing else values
 
 
 def with_both_signs(

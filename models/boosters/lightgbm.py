@@ -6,7 +6,11 @@ import pandas as pd
 
 from ...core.errors import ModelError
 from ..runner import Ending
+from ..symbolic.builder import Builder
+from ..symbolic.elements import Element
+from ..symbolic.tensor import Tensor
 from .categories import categories_of
+from .lightgbm_trees import lightgbm_margins
 from .runner import BoosterRunner
 
 _OF_PROBABILITIES = ("binary", "cross_entropy", "multiclass", "multiclassova")
@@ -32,6 +36,9 @@ class LightgbmRunner(BoosterRunner):
 
     def predict(self, rows: Any) -> Any:
         return self.booster.predict(rows)
+
+    def margins(self, builder: Builder, inputs: list[Element]) -> tuple[Tensor, str]:
+        return lightgbm_margins(self.booster, builder, inputs)
 
     def serialised(self) -> bytes:
         return str(self.booster.model_to_string()).encode()

@@ -11,8 +11,13 @@ from ...logic.features import Category, Feature
 from ..graph import UnreadableModel
 from ..restoring import Restorer, are_codes, by_spelling
 from ..runner import Ending, Outputs, Runner, Signature, as_numbers, running_users_code
-from ..symbolic.checking import Reading
+from ..symbolic.builder import Builder
+from ..symbolic.checking import Reading, Witnessed
+from ..symbolic.elements import Element
+from ..symbolic.inputs import restored_inputs
+from ..symbolic.tensor import Tensor
 from .categories import categories_of, given_names
+from .margins import LINKS
 
 
 class BoosterRunner(Runner):
@@ -54,7 +59,22 @@ class BoosterRunner(Runner):
             return Outputs(None, np.asarray(self.predict(rows)))
 
     def read(self, features: Sequence[Feature]) -> Reading:
-        raise UnreadableModel("the step Booster cannot be read: rulescope does not know it")
+        builder = Builder(features)
+        builder.step_name = "Booster"
+        try:
+            margins, link = self.margins(builder, restored_inputs(builder, self._with_codes))
+        except UnreadableModel as error:
+            raise UnreadableModel(f"the step Booster cannot be read: {error.cause}") from None
+        return self.reading(margins, link)
+
+    def reading(self, margins: Tensor, link: str) -> Reading:
+        """Return the reading whose scores are the link's function of the margins."""
+        scores = LINKS[link](margins).flat
+
+        def witness(frame: pd.DataFrame) -> list[Witnessed]:
+            return [("the booster's output", scores, self.run(frame).numbers)]
+
+        return Reading(margins.builder, scores, scores[0], witness)
 
     def rows(self, frame: pd.DataFrame) -> Any:
         """Return a typed frame as the booster takes it."""
@@ -62,6 +82,18 @@ class BoosterRunner(Runner):
             return as_numbers(frame)
         restored = self._restorer.restore(frame)
         return restored.set_axis(list(self.signature.names or restored.columns), axis=1)
+
+    def _with_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows, with pandas' codes for the categories that the booster did not keep."""
+        rows, known = pd.DataFrame(self.rows(frame)), self.signature.categories
+        for at, (name, column) in enumerate(rows.items()):
+            if isinstance(column.dtype, pd.CategoricalDtype) and at not in known:
+                rows[name] = column.cat.codes.where(column.notna())
+        return rows
+
+    @abstractmethod
+    def margins(self, builder: Builder, inputs: list[Element]) -> tuple[Tensor, str]:
+        """Return the symbols of the margins, and the name of the link that makes the output."""
 
     @abstractmethod
     def takes_pandas_categories(self, categories: dict[int, list[Any]]) -> bool:

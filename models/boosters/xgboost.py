@@ -4,13 +4,19 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xgboost
 
 from ...core.choices import Scores
 from ...core.errors import ModelError
-from ..runner import Ending
+from ..runner import Ending, running_users_code
+from ..symbolic.builder import Builder
+from ..symbolic.checking import Reading, Witnessed
+from ..symbolic.elements import Element, Lookup, compared, largest
+from ..symbolic.tensor import Tensor
 from .runner import BoosterRunner
+from .xgboost_trees import xgboost_margins
 
 _MEANINGS: dict[str, Scores] = {
     "binary:hinge": "label",
@@ -44,14 +50,34 @@ class XgboostRunner(BoosterRunner):
     def takes_pandas_categories(self, categories: dict[int, list[Any]]) -> bool:
         return bool(categories)
 
-    def predict(self, rows: Any) -> Any:
+    def predict(self, rows: Any, *, margins: bool = False) -> Any:
         names, types = self.booster.feature_names, self.booster.feature_types
         matrix = xgboost.DMatrix(
             rows, feature_names=names, feature_types=types, enable_categorical=True
         )
         return self.booster.predict(
-            matrix, iteration_range=(0, self.rounds), validate_features=bool(names)
+            matrix,
+            output_margin=margins,
+            iteration_range=(0, self.rounds),
+            validate_features=bool(names),
         )
+
+    def margins(self, builder: Builder, inputs: list[Element]) -> tuple[Tensor, str]:
+        return xgboost_margins(self.booster, builder, inputs, self.rounds)
+
+    def reading(self, margins: Tensor, link: str) -> Reading:
+        def of_margins(frame: pd.DataFrame) -> list[Witnessed]:
+            with running_users_code():
+                run = self.predict(self.rows(frame), margins=True)
+            return [("the booster's margin", margins.flat, run)]
+
+        if self._ending.meaning != "label":
+            usual = super().reading(margins, link)
+            return replace(usual, witness=lambda rows: of_margins(rows) + usual.witness(rows))
+        first, *others = margins.flat
+        choice = largest(margins.flat) if others else compared(first, 0.0, or_equal=False)
+        label = Lookup(choice.key, choice.values.astype(np.intp))
+        return Reading(margins.builder, [label], label, of_margins)
 
     def serialised(self) -> bytes:
         return bytes(self.booster.save_raw())

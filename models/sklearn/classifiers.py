@@ -1,7 +1,7 @@
 """Runs a scikit-learn estimator on symbols, accepting only the steps that are listed."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -9,8 +9,10 @@ from scipy.sparse import issparse
 from ..graph import Function, UnreadableModel
 from ..symbolic import linear, nonlinear
 from ..symbolic.builder import Builder
-from ..symbolic.elements import Element, Lookup, compared, largest
+from ..symbolic.elements import Element, Lookup, compared
 from ..symbolic.tensor import Tensor
+from .boosters import booster_reader
+from .predictions import Prediction, from_logits, from_values, labelled
 from .thresholds import OwnThreshold, own_threshold
 from .transformers import TRANSFORMERS, Transformation
 from .walk import own_name, walk
@@ -18,29 +20,26 @@ from .walk import own_name, walk
 _ACTIVATIONS: dict[str, Function] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
 
 
-class Prediction(NamedTuple):
-    """Holds the symbols of an estimator's label, and of its responses by the name of the method."""
+def read_estimator(
+    estimator: Any, builder: Builder, inputs: list[Element], *, sparse: bool = False
+) -> Prediction:
+    """Return what the estimator makes of the symbols for its inputs.
 
-    label: Element
-    responses: dict[str, list[Element]]
-
-
-def read_estimator(estimator: Any, builder: Builder, inputs: list[Element]) -> Prediction:
-    """Return what the estimator makes of the symbols for its inputs."""
+    `sparse` says that a booster at its end gets a sparse matrix.
+    """
 
     def visit(step: Any, columns: list[Element]) -> list[Any]:
         if threshold := own_threshold(step):
-            return [
-                _with_threshold(
-                    builder, threshold, read_estimator(threshold.inner, builder, columns)
-                )
-            ]
+            inner = read_estimator(threshold.inner, builder, columns, sparse=sparse)
+            return [_with_threshold(builder, threshold, inner)]
         builder.step_name, work = type(step).__name__, Transformation(step, builder, columns)
         try:
             if read := TRANSFORMERS.get(own_name(step)):
                 return read(work)
             if predict := PREDICTORS.get(own_name(step)):
                 return [predict(step, work.as_row())]
+            if read_booster := booster_reader(step):
+                return [read_booster(step, work.as_row(), sparse)]
             raise UnreadableModel("rulescope does not know it")
         except UnreadableModel as error:
             cause = f"the step {type(step).__name__} cannot be read: {error.cause}"
@@ -50,22 +49,6 @@ def read_estimator(estimator: Any, builder: Builder, inputs: list[Element]) -> P
     if others or not isinstance(prediction, Prediction):
         raise UnreadableModel("the estimator does not end in a step that predicts")
     return prediction
-
-
-def labelled(step: Any, position: Lookup) -> Lookup:
-    """Return the symbol for the class at a position."""
-    return Lookup(position.key, np.asarray(step.classes_)[position.values.astype(np.intp)])
-
-
-def from_logits(step: Any, logits: Tensor) -> Prediction:
-    """Return the prediction of one logit for the second class, or of one for each class."""
-    if logits.shape[1] > 1:
-        probabilities, position = nonlinear.softmax(logits, 1), largest(logits.flat)
-    else:
-        probabilities = nonlinear.softmax(logits.holding([0.0, *logits.flat], (1, 2)), 1)
-        position = compared(logits.flat[0], 0.0, or_equal=False)
-    responses = {"decision_function": logits.flat, "predict_proba": probabilities.flat}
-    return Prediction(labelled(step, position), responses)
 
 
 def _with_threshold(builder: Builder, threshold: OwnThreshold, inner: Prediction) -> Prediction:
@@ -111,11 +94,6 @@ def _mlp_regressor(step: Any, x: Tensor) -> Prediction:
     if step.out_activation_ != "identity":
         raise UnreadableModel(f"it ends in {step.out_activation_}")
     return from_values(_perceptron_layers(step, x))
-
-
-def from_values(values: Tensor) -> Prediction:
-    """Return the prediction of a regressor."""
-    return Prediction(values.flat[0], {"predict": values.flat})
 
 
 PREDICTORS: dict[str | None, Callable[[Any, Tensor], Prediction]] = {

@@ -16,11 +16,13 @@ from ...logic.spelling import spell_label
 from ..boosters.categories import booster_of, given_names
 from ..graph import UnreadableModel
 from ..options import ModelOptions
+from ..probes import probe_rows
 from ..restoring import Restorer, are_codes, by_spelling
 from ..runner import Ending, Outputs, Runner, Signature, as_label, running_users_code
 from ..symbolic.builder import Builder
 from ..symbolic.checking import Reading, Witnessed
 from ..symbolic.inputs import restored_inputs
+from .boosters import ends_on_sparse_rows
 from .categories import encoded_columns
 from .classifiers import read_estimator
 from .thresholds import own_threshold
@@ -90,7 +92,9 @@ class EstimatorRunner(Runner):
     def read(self, features: Sequence[Feature]) -> Reading:
         builder = Builder(features)
         with warnings.catch_warnings(action="ignore"):  # about the made-up rows that steps get
-            read = read_estimator(self._estimator, builder, restored_inputs(builder, self._rows))
+            sparse = ends_on_sparse_rows(self._estimator, lambda: self._rows(probe_rows(features)))
+            inputs = restored_inputs(builder, self._rows)
+            read = read_estimator(self._estimator, builder, inputs, sparse=sparse)
 
         def witness(frame: pd.DataFrame) -> list[Witnessed]:
             return [

@@ -8,8 +8,10 @@ import numpy as np
 from ...core import limits
 from ...core.arrays import Array, Indices
 from ...logic.features import Boolean, Category, Feature
+from ..forest import Forest
 from ..graph import FUNCTIONS, Function, InputUnits, Step, UnreadableModel
 from .elements import Affine, Choice, Element, Lookup, Scaled, Values, is_constant
+from .sums import TreeSum
 
 _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
 
@@ -17,13 +19,13 @@ _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
 class Builder:
     """Turns symbols into affine forms over units, and adds a layer for each activation.
 
-    Linear steps add no layer: they are folded into the forms. `step_name` is the model's own name
-    for the step that is being read.
+    A sum of trees is a layer too. Linear steps add none: they are folded into the forms.
+    `step_name` is the model's own name for the step that is being read.
     """
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self.inputs = InputUnits(features)
-        self.layers: list[Step] = []
+        self.layers: list[Step | TreeSum] = []
         self.starts = [self.inputs.size]  # each layer's first unit, and then the next free one
         self.step_name = ""
 
@@ -95,10 +97,19 @@ class Builder:
                 results[at] = Affine(np.array([unit]), _ONE, 0.0)
         return results
 
+    def add_trees(self, forest: Forest, base: Array, dtype: Any) -> list[Element]:
+        """Add a layer for a forest that is summed in this type, and return `base` plus each sum."""
+        first, rounding = self.starts[-1], float(np.finfo(dtype).eps) / 2
+        self.layers.append(TreeSum(self.inputs, forest, base, rounding))
+        self.starts.append(first + forest.outputs)
+        return [Affine(np.array([at]), _ONE, bias) for at, bias in enumerate(base.tolist(), first)]
+
     def layer_of(self, unit: int) -> tuple[Step, int] | None:
-        """Return the layer that computes a unit and its place there, or None for an input."""
+        """Return the layer that computes a unit and its place, or None for inputs and trees."""
         at = int(np.searchsorted(self.starts, unit, side="right")) - 1
-        return None if at < 0 else (self.layers[at], unit - self.starts[at])
+        if at < 0 or isinstance(layer := self.layers[at], TreeSum):
+            return None
+        return layer, unit - self.starts[at]
 
     def single_unit(self, element: Element) -> tuple[Step, Element, float, float] | None:
         """For `slope * function(inner) + offset`, return its layer, inner, slope and offset."""

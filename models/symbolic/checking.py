@@ -11,6 +11,7 @@ from ...core.arrays import Array, Indices
 from ..graph import FUNCTIONS, Step, UnreadableModel
 from .builder import Builder
 from .elements import Choice, Element, Lookup
+from .sums import TreeSum
 
 _ROUNDING = 2.0**-24  # of one float32 operation
 _SMOOTH_ROUNDING = 1e-8  # run-times approximate sigmoid, tanh and exp
@@ -45,6 +46,10 @@ class Evaluation:
         for layer, start, end in zip(
             builder.layers, builder.starts, builder.starts[1:], strict=False
         ):
+            if isinstance(layer, TreeSum):  # its error is a bound, so it gets no further margin
+                self._units[:, start:end], error = layer.with_error(self._units)
+                self._variance[:, start:end] = (error / _DEVIATIONS) ** 2
+                continue
             with np.errstate(over="ignore"):
                 self._units[:, start:end] = layer.run(self._units)
             self._variance[:, start:end] = self._after_function(layer, self._units[:, start:end])

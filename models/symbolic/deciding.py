@@ -7,9 +7,12 @@ import numpy as np
 from scipy.special import logit
 
 from ...core.activations import ACTIVATIONS
+from ...core.arrays import Indices
+from ..forest import Forest
 from ..graph import Graph, Step, UnreadableModel
 from .builder import Builder
 from .elements import Choice, Element, Lookup
+from .sums import TreeSum, merged
 
 # For each rising function: the open range of its values, and its inverse there.
 _INVERSES: dict[str, tuple[float, float, Callable[[float], float]]] = {
@@ -36,11 +39,11 @@ def graph_of(builder: Builder, answer: Lookup) -> Graph:
         ]
     else:
         scores = _inner_scores(builder, scores)
-    layers, output = _needed_layers(builder, builder.stack(scores))
+    forest, layers, output = _needed_layers(builder, builder.stack(scores))
     for layer in layers:
         if layer.function not in ACTIVATIONS:
             raise UnreadableModel(f"the step {layer.name} can be read only at the end of a model")
-    return Graph(builder.inputs, layers, output, classes)
+    return Graph(builder.inputs, layers, output, classes, forest)
 
 
 def _inner_margin(builder: Builder, margin: Element) -> Element:
@@ -74,17 +77,33 @@ def _is_normaliser(builder: Builder, unit: int) -> bool:
     return found is not None and found[0].function == "logsumexp"
 
 
-def _needed_layers(builder: Builder, output: Step) -> tuple[tuple[Step, ...], Step]:
-    """Leave out the layers that the output does not depend on, and renumber the units."""
+def _needed_layers(builder: Builder, output: Step) -> tuple[Forest | None, tuple[Step, ...], Step]:
+    """Leave out the layers that the output does not depend on, and renumber the units.
+
+    The sums of trees become one forest, whose units come directly after the inputs.
+    """
     used = output.weights.any(axis=1)
     output = replace(output, sources=output.sources[used], weights=output.weights[used])
     is_needed = np.arange(builder.starts[-1]) < builder.inputs.size
+    is_early = is_needed.copy()
     is_needed[output.sources] = True
-    kept = []
+    forests: list[Forest] = []
+    steps = [output]
     for at, layer in reversed(list(enumerate(builder.layers))):
-        if is_needed[units := slice(*builder.starts[at : at + 2])].any():
+        if not is_needed[units := slice(*builder.starts[at : at + 2])].any():
+            continue
+        if isinstance(layer, TreeSum):
+            is_needed[units] = is_early[units] = True
+            forests.insert(0, layer.forest)
+        else:
             is_needed[units] = is_needed[layer.sources] = True
-            kept.append(layer)
-    numbers = np.cumsum(is_needed) - 1
-    *layers, last = (replace(s, sources=numbers[s.sources]) for s in (*reversed(kept), output))
-    return tuple(layers), last
+            steps.insert(0, layer)
+    late_numbers = is_early.sum() + np.cumsum(is_needed & ~is_early)
+    numbers = np.where(is_early, np.cumsum(is_early), late_numbers) - 1
+    *layers, last = (_renumbered(step, numbers) for step in steps)
+    return merged(forests) if forests else None, tuple(layers), last
+
+
+def _renumbered(step: Step, numbers: Indices) -> Step:
+    order = np.argsort(sources := numbers[step.sources])
+    return replace(step, sources=sources[order], weights=step.weights[order])

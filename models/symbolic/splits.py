@@ -1,0 +1,179 @@
+"""Turns a tree's tests of its own inputs into tests of the user's columns."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from ...core.arrays import Array
+from ...logic.features import Category, Feature
+from ..forest import ColumnTest
+from ..graph import UnreadableModel
+from .builder import Builder
+from .elements import Choice, Element, Lookup, Scaled, Values, is_constant
+
+_SIGN_BIT = np.uint64(1 << 63)
+_POINTS_PER_ROUND = 4096
+_REACHES = (np.finfo(np.float64).max, np.finfo(np.float32).max, 2.0**100, 2.0**62, 2.0**30)
+
+
+class Split(NamedTuple):
+    """Says which values of one input of a tree go left.
+
+    The rising `cuts` divide the numbers into intervals, each of which includes its upper end. The
+    first goes left if `starts_left`, and the side changes at each cut.
+    """
+
+    input: int
+    cuts: tuple[float, ...]
+    missing_left: bool
+    starts_left: bool = True
+
+    def with_interval(self, above: float, up_to: float, *, left: bool) -> "Split":
+        """Return the split that sends this interval to one side, and all else as before."""
+        start, end = bisect_left(self.cuts, above), bisect_right(self.cuts, up_to)
+        ends = [cut for cut, at in ((above, start), (up_to, end)) if self._is_left(at) != left]
+        return self._replace(cuts=(*self.cuts[:start], *ends, *self.cuts[end:]))
+
+    def sides(self, values: Array) -> list[bool]:
+        """Tell for each value whether it goes left."""
+        return [
+            self._is_left(bisect_left(self.cuts, value)) if value == value else self.missing_left
+            for value in values.tolist()
+        ]
+
+    def _is_left(self, interval: int) -> bool:
+        return self.starts_left == (interval % 2 == 0)
+
+
+class Route(NamedTuple):
+    """Stands for a split as tests that are tried in turn, until one holds.
+
+    The first leads left if `starts_left`, and the side changes with each test that fails.
+    """
+
+    tests: tuple[ColumnTest, ...]
+    starts_left: bool
+
+
+def routes_of(builder: Builder, element: Element, splits: Sequence[Split]) -> list[Route]:
+    """Return the route of each split of the input that this element stands for."""
+    if is_constant(element):
+        return [Route((), split.sides(_numbers([element]))[0]) for split in splits]
+    if (lookup := builder.as_lookup(element)) and not isinstance(lookup.key, Choice):
+        feature, values = builder.inputs.features[lookup.key], _numbers(lookup.values)
+        return [_of_states(lookup.key, feature, split.sides(values)) for split in splits]
+    if isinstance(element, Scaled):
+        return _of_number(element, builder.inputs.features[element.column], splits)
+    if isinstance(element, Lookup):
+        raise UnreadableModel("its trees test the outcome of a comparison")
+    raise UnreadableModel("its trees test a value that is more than one column, scaled or filled")
+
+
+def below(values: npt.ArrayLike) -> Array:
+    """Return the float64 just below each value, which turns `<` into `<=`."""
+    return np.nextafter(np.asarray(values, np.float64), -np.inf)
+
+
+def _of_states(column: int, feature: Feature, sides: list[bool]) -> Route:
+    """Return the route that sends each state of a category or a Boolean to its side."""
+    if len(set(sides)) < 2:
+        return Route((), all(sides))
+    holds = [side == sides[0] for side in sides]
+    if_missing = feature.or_missing and holds.pop()
+    if isinstance(feature, Category):
+        categories = frozenset(at for at, is_held in enumerate(holds) if is_held)
+        return Route((ColumnTest(column, np.inf, categories, if_missing),), sides[0])
+    return Route((ColumnTest(column, np.inf if holds[1] else 0.0, None, if_missing),), sides[0])
+
+
+def _of_number(element: Scaled, feature: Feature, splits: Sequence[Split]) -> list[Route]:
+    """Return the routes of an input that rises or falls with a numeric column."""
+
+    def exact(values: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(element.exact(values), np.float64)
+
+    ends = _searched_range(element, feature, exact)
+    first, last = reached = exact(ends)
+    cuts = np.unique([cut for split in splits for cut in split.cuts])
+    cuts = cuts[(min(reached) <= cuts) & (cuts < max(reached))]
+    if first <= last:
+        found = _last_at_most(exact, cuts, ends)
+    else:
+        found = _last_at_most(lambda values: -exact(values), below(-cuts), ends)
+    threshold_of = dict(zip(cuts.tolist(), found.tolist(), strict=True))
+    in_gaps = exact(np.array([np.nan]))[0] if feature.or_missing else first
+    first_and_gap = np.array([first, in_gaps])
+
+    def route(split: Split) -> Route:
+        thresholds: set[float] = set()
+        for cut in threshold_of.keys() & split.cuts:
+            thresholds ^= {threshold_of[cut]}  # no value lies between two cuts that fall together
+        starts_left, gap_left = split.sides(first_and_gap)
+        if not thresholds and gap_left != starts_left:
+            thresholds = {np.inf}
+        # A gap leaves at the first test that leads to its side.
+        gap_test = int(gap_left != starts_left) if feature.or_missing else None
+        tests = (
+            ColumnTest(element.column, threshold, None, at == gap_test)
+            for at, threshold in enumerate(sorted(thresholds))
+        )
+        return Route(tuple(tests), starts_left)
+
+    return list(map(route, splits))
+
+
+def _searched_range(element: Scaled, feature: Feature, exact: Callable[[Array], Array]) -> Array:
+    """Return the ends of a wide range around the domain, in which the run-time cannot overflow."""
+    domain = getattr(feature, "range", None)
+    for reach in _REACHES:
+        if domain and reach < max(map(abs, domain)):
+            break
+        ends = np.array([-reach, reach], np.float64)
+        with suppress(UnreadableModel), np.errstate(all="ignore"):
+            line = ends * element.slope + element.offset
+            if np.isfinite(line).all() and np.allclose(exact(ends), line, rtol=1e-3):
+                return ends
+    if domain is None or np.isnan(exact(np.array(domain))).any():
+        raise UnreadableModel(f"it overflows on some values of {feature.name!r}")
+    return np.array(domain)
+
+
+def _last_at_most(rising: Callable[[Array], Array], limits: Array, ends: Array) -> Array:
+    """Return, for each limit, the largest float64 at which a rising function does not pass it.
+
+    It must pass each at the upper end and none at the lower. A call may run a whole transformer,
+    so each round divides every interval into many parts, and not only two.
+    """
+    low, high = (np.full(len(limits), rank) for rank in _ranks(ends))
+    parts = np.uint64(max(2, _POINTS_PER_ROUND // max(1, len(limits))))
+    rows = np.arange(len(limits))
+    while (high - low > 1).any():
+        widths = (high - low)[:, None]
+        steps = np.maximum(widths // parts, 1) * np.arange(parts, dtype=np.uint64)
+        grid = np.column_stack([low[:, None] + np.minimum(steps, widths), high])
+        inner = rising(_floats(grid[:, 1:-1].ravel())).reshape(len(limits), -1)
+        last = (inner <= limits[:, None]).sum(axis=1)
+        low, high = grid[rows, last], grid[rows, last + 1]
+    return _floats(low) + 0.0
+
+
+def _ranks(values: Array) -> npt.NDArray[np.uint64]:
+    """Return integers in the order of the floats, which differ by 1 for neighbours."""
+    bits = values.view(np.uint64)
+    return np.where(bits & _SIGN_BIT, ~bits, bits | _SIGN_BIT)
+
+
+def _floats(ranks: npt.NDArray[np.uint64]) -> Array:
+    return np.where(ranks & _SIGN_BIT, ranks ^ _SIGN_BIT, ~ranks).view(np.float64)
+
+
+def _numbers(values: Values | list[Element]) -> Array:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise UnreadableModel("its trees are given text") from None

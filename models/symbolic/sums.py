@@ -1,0 +1,73 @@
+"""A sum of trees among a builder's layers, and the merging of several into one forest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ...core.arrays import Array
+from ...logic.features import Category
+from ..forest import LEAF, ColumnTest, Forest
+from ..graph import InputUnits
+
+_OUTCOMES_AT_A_TIME = 1 << 26
+
+
+@dataclass(frozen=True, eq=False)
+class TreeSum:
+    """Has a unit for each output of a forest.
+
+    The run-time starts each sum at `base`, and adds with the relative error `rounding`.
+    """
+
+    inputs: InputUnits
+    forest: Forest
+    base: Array
+    rounding: float
+
+    def run(self, units: Array) -> Array:
+        """Return its own units, for each row of earlier ones."""
+        return self.with_error(units)[0]
+
+    def with_error(self, units: Array) -> tuple[Array, Array]:
+        """Return its own units, and the most that the run-time's sums can differ, in any order."""
+        leaves, points = self.forest.values, self._points(units)
+        both = replace(self.forest, values=np.hstack([leaves, abs(leaves), leaves != 0]))
+        parts = 1 + len(points) * len(both.tests) // _OUTCOMES_AT_A_TIME
+        totals = np.vstack([both.run(part) for part in np.array_split(points, parts)])
+        sums, sizes, terms = np.hsplit(totals, 3)
+        return sums, self.rounding * terms * (sizes + abs(self.base))
+
+    def _points(self, units: Array) -> Array:
+        """Decode the input units into rows in which a category is its position, and a gap NaN."""
+        points = np.empty((len(units), len(self.inputs.features)))
+        for at, feature in enumerate(self.inputs.features):
+            own = units[:, self.inputs.of(at)]
+            is_category = isinstance(feature, Category)
+            points[:, at] = own @ np.arange(own.shape[1]) if is_category else own[:, 0]
+            if feature.or_missing:
+                points[own[:, -1] == 1, at] = np.nan
+        return points
+
+
+def merged(forests: Sequence[Forest]) -> Forest:
+    """Return one forest that has the outputs of all these, in order."""
+    positions: dict[ColumnTest, int] = {}
+    test_of, left, right, roots, start = [], [], [], [], 0
+    for forest in forests:
+        own = [positions.setdefault(test, len(positions)) for test in forest.tests]
+        is_leaf = forest.test_of == LEAF
+        test_of.append(np.array([*own, LEAF], np.intp)[forest.test_of])
+        left.append(np.where(is_leaf, LEAF, forest.left + start))
+        right.append(np.where(is_leaf, LEAF, forest.right + start))
+        roots.append(forest.roots + start)
+        start += len(is_leaf)
+    return Forest(
+        tuple(positions),
+        np.concatenate(test_of),
+        np.concatenate(left),
+        np.concatenate(right),
+        block_diag(*(forest.values for forest in forests)),
+        np.concatenate(roots),
+    )

@@ -1,0 +1,144 @@
+"""The sum of decision trees, as an operation on symbols."""
+
+from collections.abc import Sequence
+from math import inf, nextafter
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from ...core import limits
+from ...core.arrays import Array
+from ..forest import LEAF, ColumnTest, Forest
+from ..graph import UnreadableModel
+from .builder import Builder
+from .elements import Element
+from .splits import Route, Split, routes_of
+from .tensor import Tensor
+
+
+class Tree(NamedTuple):
+    """Holds a tree as its library has it, by node. The root is node 0, and a leaf has no split.
+
+    The columns of a leaf's `values` are added to the outputs from `first_output` on.
+    """
+
+    splits: Sequence[Split | None]
+    left: Sequence[int]
+    right: Sequence[int]
+    values: Array
+    first_output: int = 0
+
+
+class _Reach(NamedTuple):
+    """Holds the values of a numeric column that can reach a node."""
+
+    low: float = -inf
+    high: float = inf
+    gaps: bool = True
+
+    def where(self, test: ColumnTest, *, holds: bool) -> "_Reach":
+        """Return the part on which the test has this outcome."""
+        gaps = self.gaps and test.if_missing == holds
+        if holds:
+            return _Reach(self.low, min(self.high, test.threshold), gaps)
+        return _Reach(max(self.low, nextafter(test.threshold, inf)), self.high, gaps)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.low > self.high and not self.gaps
+
+
+def sum_of_trees(
+    builder: Builder,
+    inputs: Sequence[Element],
+    trees: Sequence[Tree],
+    base: npt.ArrayLike,
+    dtype: Any,
+) -> Tensor:
+    """Return one row with `base` plus the leaves that the inputs reach, for each output.
+
+    `dtype` is the type in which the run-time adds them.
+    """
+    base = np.asarray(base, np.float64).ravel()
+    by_input: dict[int, list[Split]] = {}
+    for split in dict.fromkeys(split for tree in trees for split in tree.splits):
+        if split is not None:
+            by_input.setdefault(split.input, []).append(split)
+    routes: dict[Split, Route] = {}
+    for at, splits in by_input.items():
+        routes.update(zip(splits, routes_of(builder, inputs[at], splits), strict=True))
+    forest = _Nodes(routes).forest_of(trees, len(base))
+    if not (np.isfinite(forest.values).all() and np.isfinite(base).all()):
+        raise UnreadableModel("some of its numbers are not finite")
+    return Tensor.of(builder, builder.add_trees(forest, base, dtype), (1, -1), dtype)
+
+
+class _Nodes:
+    """Writes trees as nodes with one test each.
+
+    A route of several tests leads to a side more than once, so that side's subtree is copied.
+    """
+
+    def __init__(self, routes: dict[Split, Route]) -> None:
+        self._routes, self._steps = routes, 0
+        self._positions: dict[ColumnTest, int] = {}
+        self._test_of: list[int] = []
+        self._left: list[int] = []
+        self._right: list[int] = []
+
+    def forest_of(self, trees: Sequence[Tree], outputs: int) -> Forest:
+        """Return the forest of these trees."""
+        roots, values = [], [np.empty((0, outputs))]
+        for tree in trees:
+            roots.append(len(self._test_of))
+            origins = self._add(tree)
+            block = np.zeros((len(origins), outputs))
+            columns = slice(tree.first_output, tree.first_output + tree.values.shape[1])
+            block[:, columns] = tree.values[origins]
+            values.append(block)
+        test_of, left, right = np.array([self._test_of, self._left, self._right], np.intp)
+        at_leaves = np.where((test_of == LEAF)[:, None], np.vstack(values), 0.0)
+        tests = tuple(self._positions)
+        return Forest(tests, test_of, left, right, at_leaves, np.array(roots, np.intp))
+
+    def _add(self, tree: Tree) -> list[int]:
+        """Append a tree depth first, and return the tree's own node for each that was added."""
+        origins: list[int] = []
+        # An entry has a node, the number of its failed tests, what reaches it, and the link to it.
+        pending: list[tuple[int, int, dict[int, _Reach], list[int], int]] = [(0, 0, {}, [LEAF], 0)]
+        while pending:
+            self._count_step()
+            node, failed, reaches, links, parent = pending.pop()
+            number, position = len(self._test_of), LEAF
+            if (split := tree.splits[node]) is not None:
+                tests, starts_left = self._routes[split]
+                child = (tree.left if starts_left == (failed % 2 == 0) else tree.right)[node]
+                if failed == len(tests):
+                    pending.append((child, 0, reaches, links, parent))
+                    continue
+                test, held, not_held = tests[failed], reaches, reaches
+                if len(tests) > 1 or test.column in reaches:  # copies leave out what is dead
+                    reach = reaches.get(test.column, _Reach())
+                    held = reaches | {test.column: reach.where(test, holds=True)}
+                    not_held = reaches | {test.column: reach.where(test, holds=False)}
+                    if held[test.column].is_empty:
+                        pending.append((node, failed + 1, reaches, links, parent))
+                        continue
+                    if not_held[test.column].is_empty:
+                        pending.append((child, 0, reaches, links, parent))
+                        continue
+                position = self._positions.setdefault(test, len(self._positions))
+                pending.append((node, failed + 1, not_held, self._right, number))
+                pending.append((child, 0, held, self._left, number))
+            links[parent] = number
+            origins.append(node)
+            self._test_of.append(position)
+            self._left.append(LEAF)
+            self._right.append(LEAF)
+        return origins
+
+    def _count_step(self) -> None:
+        self._steps += 1  # a node takes up to two, and a circle of links would take no end
+        if self._steps > 2 * limits.TREE_NODES:
+            raise UnreadableModel(f"its trees pass the limit of {limits.TREE_NODES:,} nodes")
