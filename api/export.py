@@ -58,8 +58,9 @@ def export(
         "svg". The default is the form that the suffix of `output` names, or else "text".
     dialect : str, optional
         The engine that SQL is written for: "sqlite", "duckdb", "postgresql", "mysql", "bigquery" or
-        "sqlserver". That SQL takes NaN and empty text as missing, and tells categories apart under
-        any collation. The default is plainer SQL for SQLite and DuckDB, where only NULL is missing.
+        "sqlserver". That SQL takes NaN and blank text as missing, and compares categories alike
+        under any collation. The default is plainer SQL for SQLite and DuckDB, where only NULL is
+        missing.
     output : str or path-like, optional
         A file to write the export to.
     output_index : int, optional

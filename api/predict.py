@@ -15,8 +15,9 @@ from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, FileTable, Reading, open_table
+from ..logic.categories import categories_of
 from ..logic.evaluate import NO_PREDICTION, classes_at, leaves_reached
-from ..logic.features import Category, Feature
+from ..logic.features import Category
 from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
@@ -34,8 +35,9 @@ def predict(
 ) -> pd.DataFrame:
     """Run rules on a table, and return a prediction for each row.
 
-    A category matches only in the same letter case, and a float32 counts with its exact value, as
-    in the Python and SQL exports. A warning counts the categories that the rules do not know.
+    Text that equals just one declared category but for letter case or outer spaces is that
+    category, and a float32 counts with its exact value, as in the Python and SQL exports. Warnings
+    name the text that was read in another case, and count unknown categories.
 
     Parameters
     ----------
@@ -129,7 +131,7 @@ def _predictions(
     rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
     rows = outside = 0
     for chunk in table.chunks(kinds, keep_empty=keep_empty):
-        leaves = leaves_reached(rules, as_inputs(chunk, features, categories))
+        leaves = leaves_reached(rules, as_inputs(chunk, rules, categories))
         result = next(extras) if extras else pd.DataFrame()
         labels = pd.Index(rules.target.classes, dtype=object)
         result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
@@ -144,12 +146,10 @@ def _predictions(
         warn(f"{outside:,} of {rows:,} rows lie outside the rules' ranges, and get no prediction")
 
 
-def as_inputs(
-    columns: pd.DataFrame, features: Sequence[Feature], categories: CategoryCheck
-) -> pd.DataFrame:
-    """Return the columns under their features' names, with their categories checked."""
-    frame = columns.set_axis([feature.name for feature in features], axis=1)
-    for f in features:
-        if isinstance(f, Category) and f.values:
-            frame[f.name] = categories.check(frame[f.name], f.values, may_be_missing=f.or_missing)
+def as_inputs(columns: pd.DataFrame, rules: Rules, check: CategoryCheck) -> pd.DataFrame:
+    """Return a column for each feature in use, under its name and with its categories read."""
+    frame = columns.set_axis([feature.name for feature in rules.used_features], axis=1)
+    for name, categories in categories_of(rules).items():
+        or_missing = rules.feature_by_name[name].or_missing
+        frame[name] = check.check_for_rules(frame[name], categories, may_be_missing=or_missing)
     return frame

@@ -1,8 +1,7 @@
-"""Checks the categories in a table against those that a model or rules know.
+"""Reads the categories in a table as those that a model or rules know, and warns of the others.
 
-A category matches only in the same letter case, as it does in a model's encoder and in every
-export. A file has no types, so three things in it are still read as a person would read them: the
-usual words for missing, `TRUE` and `FALSE` in a column of Booleans, and invisible differences.
+`Categories` settles letter case and outer spaces. A file has no types, so two more things in it
+are read as a person would read them: the usual words for missing, and invisible differences.
 """
 
 import unicodedata
@@ -10,32 +9,39 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.errors import listing, warn
+from ..logic.categories import Categories
 from ..logic.dates import spell_date
+from ..logic.frames import recoded
 from ..logic.words import BOOLEAN_CATEGORIES, MISSING_WORDS
 
 _MOST_EXAMPLES = 5
 
 
 class CategoryCheck:
-    """Collects unknown categories over many chunks of a table, to warn once for each column."""
+    """Reads categories over many chunks of a table, and warns once for each column."""
 
     def __init__(self, known_to: str, *, forgiving: bool) -> None:
         """`known_to` names the model or the rules. `forgiving` is for a table from a file."""
         self._known_to = known_to
         self._forgiving = forgiving
         self._unknown: defaultdict[Any, Counter[str]] = defaultdict(Counter)
-        # For each column, one value that differs from a known category, and that category.
-        self._other_case: dict[Any, tuple[str, str]] = {}
+        self._recased: defaultdict[Any, set[str]] = defaultdict(set)
+        # For each column, one value that resembles known categories, and those categories.
+        self._unmatched: dict[Any, tuple[str, list[str]]] = {}
         self._normalized: dict[Any, tuple[str, str]] = {}
 
     def check(
         self, column: "pd.Series[Any]", known: Collection[str], *, may_be_missing: bool
     ) -> "pd.Series[Any]":
-        """Return a categorical column as it is to be read, and record its unknown categories."""
+        """Return a categorical column as it is to be read, and record its unknown categories.
+
+        Only a file's text is mended, so a model gets a user's frame as it is.
+        """
+        if self._forgiving:
+            column = self.match(column, Categories(map(spell_date, known)))
         exact, alike = set(known), defaultdict(list)
         for value in known:
             alike[_normalize(value).casefold()].append(value)
@@ -49,16 +55,39 @@ class CategoryCheck:
             elif value not in exact and counts[value]:
                 similar = alike.get(_normalize(value).casefold(), [])
                 if self._forgiving:
-                    reading = self._read(column.name, value, similar, exact, may_be_missing)
+                    reading = self._tidy(column.name, value, similar, may_be_missing)
                 if reading == value:
                     self._count_unknown(column.name, value, int(counts[value]), similar)
             readings.append(reading)
-        read = pd.Categorical(readings)
-        codes = np.append(read.codes, -1)[column.cat.codes]
-        return pd.Series(pd.Categorical.from_codes(codes, dtype=read.dtype), column.index)
+        return recoded(column, readings)
+
+    def check_for_rules(
+        self, column: "pd.Series[Any]", categories: Categories, *, may_be_missing: bool
+    ) -> "pd.Series[Any]":
+        """Return a categorical column as rules read it, be it from a file or from a frame."""
+        column = self.match(column, categories)
+        if not categories.declared:
+            return column
+        return self.check(column, categories.names, may_be_missing=may_be_missing)
+
+    def match(self, column: "pd.Series[Any]", categories: Categories) -> "pd.Series[Any]":
+        """Return the column with the categories' own letter case and outer spaces."""
+        values = column.cat.categories.tolist()
+        readings = [categories.read(value) for value in values]
+        if readings == values:
+            return column
+        # Spreadsheets write TRUE and FALSE, which deserves no warning.
+        if categories.names.keys() != set(BOOLEAN_CATEGORIES):
+            counts = column.value_counts(sort=False).tolist()
+            for value, reading, rows in zip(values, readings, counts, strict=True):
+                if rows and reading and reading.strip() != value.strip():
+                    self._recased[column.name].add(value.strip())
+        return recoded(column, readings)
 
     def warn(self) -> None:
-        """Warn of all that `check` has recorded."""
+        """Warn of all that has been recorded."""
+        for name, values in self._recased.items():
+            warn(f"in {name!r}, read {listing(sorted(values), 3)} as the category in another case")
         for name, (value, category) in self._normalized.items():
             warn(
                 f"in {name!r}, read {value!a} as {category!a}, which looks the same; "
@@ -67,30 +96,36 @@ class CategoryCheck:
         for name, counts in self._unknown.items():
             rows = f"{counts.total():,} rows have" if counts.total() > 1 else "1 row has"
             text = f"in {name!r}, {rows} a category unknown to {self._known_to}: {listing(counts)}"
-            if name in self._other_case:
-                value, category = self._other_case[name]
-                text += f"; letter case counts, so {value!r} is not {category!r}"
-            warn(text)
+            warn(text + self._hint(name))
 
-    def _read(
-        self, name: Any, value: str, similar: list[str], known: set[str], may_be_missing: bool
-    ) -> str | None:
+    def _tidy(self, name: Any, value: str, similar: list[str], may_be_missing: bool) -> str | None:
         """Return what a file means by an unknown value: a category, None, or the value itself."""
-        if similar and known == set(BOOLEAN_CATEGORIES):
-            return similar[0]
-        twins = [category for category in similar if _normalize(category) == _normalize(value)]
-        if len(twins) == 1:
-            self._normalized.setdefault(name, (value, twins[0]))
-            return twins[0]
-        is_missing = may_be_missing and not similar and value.casefold() in MISSING_WORDS
-        return None if is_missing else value
+        if not similar:
+            return None if may_be_missing and value.casefold() in MISSING_WORDS else value
+        same_case = [category for category in similar if _normalize(category) == _normalize(value)]
+        matches = same_case or similar
+        if len(matches) > 1:
+            return value
+        self._normalized.setdefault(name, (value, matches[0]))
+        if not same_case:
+            self._recased[name].add(value)
+        return matches[0]
 
     def _count_unknown(self, name: Any, value: str, rows: int, similar: list[str]) -> None:
         counts = self._unknown[name]
         # A few examples will do, and memory must not grow with the file.
         counts[value if value in counts or len(counts) < _MOST_EXAMPLES else "..."] += rows
-        if similar and _normalize(similar[0]) != _normalize(value):
-            self._other_case.setdefault(name, (value, similar[0]))
+        if similar:
+            self._unmatched.setdefault(name, (value, similar))
+
+    def _hint(self, name: Any) -> str:
+        """Return the end of a warning: why a value was not read as a category that it resembles."""
+        if name not in self._unmatched:
+            return ""
+        value, similar = self._unmatched[name]
+        if len(similar) > 1:
+            return f"; {value!r} could be any of {listing(similar)}"
+        return f"; in a frame, {value!a} is not {similar[0]!a}"
 
 
 def _normalize(text: str) -> str:

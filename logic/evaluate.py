@@ -9,6 +9,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from ..core.arrays import Array, Indices, Mask
+from .categories import categories_of
 from .conditions import (
     QUANTIFIERS,
     RELATIONS,
@@ -27,7 +28,7 @@ from .conditions import (
 )
 from .dates import spell_date
 from .features import Label
-from .frames import as_frame, typed_frame
+from .frames import as_frame, recoded, typed_frame
 from .nodes import Leaf
 from .ruleset import RuleSet
 
@@ -141,10 +142,14 @@ def classify_one(rules: RuleSet, values: Mapping[str, object]) -> int:
 
 
 def predict(rules: RuleSet, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
-    """Return the class of each of a user's rows."""
+    """Return the class of each of a user's rows, whose text is first read as categories."""
     frame = as_frame(rows, [feature.name for feature in rules.features])
-    classes = classify(rules, typed_frame(frame, rules.used_features, needed_by="the rules"))
-    return labels_at(rules, classes)
+    frame = typed_frame(frame, rules.used_features, needed_by="the rules")
+    for name, categories in categories_of(rules).items():
+        values = frame[name].cat.categories.tolist()
+        if (readings := list(map(categories.read, values))) != values:
+            frame[name] = recoded(frame[name], readings)
+    return labels_at(rules, classify(rules, frame))
 
 
 def labels_at(rules: RuleSet, classes: Indices) -> npt.NDArray[Any]:

@@ -119,6 +119,16 @@ def typed_column(column: "pd.Series[Any]", kind: type[Feature]) -> "pd.Categoric
     return numbers
 
 
+def recoded(column: "pd.Series[Any]", readings: list[str | None]) -> "pd.Series[Any]":
+    """Return a categorical column with each category replaced by its reading, or missing."""
+    if readings == column.cat.categories.tolist():
+        return column
+    read = pd.Categorical(readings)
+    codes = np.append(read.codes, -1)[column.cat.codes]
+    values = pd.Categorical.from_codes(codes, dtype=read.dtype)
+    return pd.Series(values, column.index, name=column.name)
+
+
 def kind_of(column: "pd.Series[Any]") -> type[Feature]:
     """Return the kind of feature that a column's own type suggests."""
     content = pd.api.types.infer_dtype(column, skipna=True)

@@ -199,6 +199,9 @@ class Rules(RuleSet):
     def predict(self, rows: "pd.DataFrame | npt.ArrayLike") -> "npt.NDArray[Any]":
         """Return the class of each row.
 
+        Text that equals just one declared category but for letter case or outer spaces is that
+        category.
+
         Parameters
         ----------
         rows : pandas.DataFrame or array-like of shape (rows, features)

@@ -44,9 +44,25 @@ function leafOf(rules, values) {
   return at;
 }
 
-function valueOf({ value, dataset }) {
+// Equates the same texts as Python's casefold, which keeps the dotless i apart from I.
+function folded(text) {
+  return text.trim().replace(/[^ı]/gu, (char) => char.toLowerCase().toUpperCase().toLowerCase());
+}
+
+// Mirrors Categories.read. A feature has its declared `values`, or else those that are `tested`.
+function categoryOf({ values, tested }, text) {
+  const names = values ?? tested;
+  if (names.includes(text)) return text;
+  if (!text.trim()) return names.some((name) => !name.trim()) ? text : null;
+  const key = folded(text);
+  let matches = names.filter((name) => folded(name) === key);
+  if (matches.length > 1 || !values) matches = matches.filter((name) => name.trim() === text.trim());
+  return matches.length === 1 ? matches[0] : text;
+}
+
+function valueOf(feature, { value, dataset }) {
   if (value === "") return null;
-  if (dataset.kind === "Category") return value;
+  if (dataset.kind === "Category") return categoryOf(feature, value);
   return Number(dataset.kind === "Boolean" ? value === "true" : value);
 }
 
@@ -56,7 +72,7 @@ function isOutside({ range, or_missing }, value) {
 }
 
 function answer(rules, fields) {
-  const values = new Map(rules.features.map(({ name }, at) => [name, valueOf(fields[at])]));
+  const values = new Map(rules.features.map((each, at) => [each.name, valueOf(each, fields[at])]));
   const unreadable = rules.features.find((_, at) => fields[at].validity.badInput);
   if (unreadable) return { text: `${unreadable.name} is not a number.` };
   const outside = rules.features.find((feature) => isOutside(feature, values.get(feature.name)));

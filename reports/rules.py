@@ -12,6 +12,7 @@ from ..core.charts import Chart, to_svg
 from ..evaluation.comparison import Comparison
 from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
+from ..logic.categories import categories_of
 from ..logic.exports.html import class_fills, concept_lines, tree_picture
 from ..logic.exports.json import to_json
 from ..logic.features import Boolean, Category, Feature, Label, fields_of
@@ -144,6 +145,10 @@ def _form(rules: Rules, comparison: Comparison | None) -> dict[str, Any] | None:
         return None
     document = json.loads(to_json(rules.without_idle_concepts()))
     document["features"] = [fields_of(feature) for feature in rules.used_features]
+    known = categories_of(rules)
+    for feature in document["features"]:
+        if feature["name"] in known and not feature["values"]:
+            feature["tested"] = list(known[feature["name"]].names)
     text = json.dumps(document, separators=(",", ":")).replace("<", "\\u003c")
     if len(text) > _FORM_CHARACTERS:
         return None

@@ -2,13 +2,20 @@
 
 A table's rows are the facts `row(R)`, `number(R, Column, Value)` and `text(R, Column, Value)`. A
 missing cell has no fact, and a Boolean is the number 1 or 0. The rules give `prediction(R, Class)`.
+
+The facts `declared_category(Tag, Column, Value)` and `may_be_missing(Tag, Column)` carry the
+declarations of text features, so that a table is read for the program as it is for `predict`. Tag
+names the rule set, so that removing one from a store leaves the declarations of the others.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import count
+from typing import NamedTuple
 
 from ..logic import conditions as c
+from ..logic.categories import Categories, categories_of
 from ..logic.dates import spell_date
 from ..logic.features import Category
 from ..logic.nodes import Leaf, splits_of
@@ -27,6 +34,7 @@ from .clauses import (
 from .program import Program
 
 ROW, NUMBER, TEXT, PREDICTION = "row", "number", "text", "prediction"
+DECLARED_CATEGORY, MAY_BE_MISSING = "declared_category", "may_be_missing"
 _R = Variable("R")
 _MOST_INLINE = 50
 
@@ -44,7 +52,47 @@ def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
         leaf = rules.nodes[index]
         assert isinstance(leaf, Leaf)
         writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
-    return Program(tuple(writer.clauses))
+    return Program(tuple(writer.clauses)) + Program.of_facts(_declarations(rules, writer.tag))
+
+
+class TextColumn(NamedTuple):
+    """Holds what a program says of a column of text that it reads."""
+
+    categories: Categories
+    may_be_missing: bool
+
+
+def text_columns(program: Program) -> dict[str, TextColumn]:
+    """Return the columns that the program's `text` atoms read, by name."""
+    tested: defaultdict[str, list[str]] = defaultdict(list)
+    for atom in (atom for clause in program.clauses for atom in clause.atoms):
+        match atom:
+            case Atom(predicate, (_, str(column), cell)) if predicate == TEXT:
+                tested[column] += [cell] if isinstance(cell, str) else []
+    declared: defaultdict[str, list[str]] = defaultdict(list)
+    optional = set()
+    tables = [t for t in program.facts if t.predicate in (DECLARED_CATEGORY, MAY_BE_MISSING)]
+    for fact in (fact for table in tables for fact in table.atoms()):
+        match fact:
+            case Atom(predicate, (_, str(column), str(value))) if predicate == DECLARED_CATEGORY:
+                declared[column].append(value)
+            case Atom(predicate, (_, str(column))) if predicate == MAY_BE_MISSING:
+                optional.add(column)
+    columns = {}
+    for name, cells in tested.items():
+        # Other rules of the program may test a category that these declarations lack.
+        categories = Categories([*declared[name], *cells], declared=bool(declared[name]))
+        columns[name] = TextColumn(categories, name in optional)
+    return columns
+
+
+def _declarations(rules: Rules, tag: str) -> Iterator[Atom]:
+    """Yield the facts that `text_columns` reads back."""
+    for name, categories in categories_of(rules).items():
+        if categories.declared:
+            yield from (Atom(DECLARED_CATEGORY, (tag, name, value)) for value in categories.names)
+            if rules.feature_by_name[name].or_missing:
+                yield Atom(MAY_BE_MISSING, (tag, name))
 
 
 class _Writer:
@@ -54,7 +102,7 @@ class _Writer:
         self.features, self.origin = rules.feature_by_name, origin
         self.clauses: list[Clause] = []
         # Helpers of different rule sets must not mix in one store.
-        self._tag = hashlib.sha256(str(rules).encode()).hexdigest()[:6]
+        self.tag = hashlib.sha256(str(rules).encode()).hexdigest()[:6]
         self._numbers = count(1)
         self._concepts: dict[str, Atom] = {}
         for name, condition in rules.used_concepts.items():
@@ -137,7 +185,7 @@ class _Writer:
         return Variable(f"V{next(self._numbers)}")
 
     def _name(self, kind: str) -> str:
-        return f"{kind}{next(self._numbers)}_{self._tag}"
+        return f"{kind}{next(self._numbers)}_{self.tag}"
 
 
 def _negated(atom: Atom) -> Atom:

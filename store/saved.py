@@ -13,6 +13,7 @@ from ..core.figures import counted
 from ..core.text import printable
 from ..logic.dates import spell_date
 from .clauses import Clause, Origin, Variable, spell
+from .from_rules import DECLARED_CATEGORY, MAY_BE_MISSING
 from .parser import parse_program
 from .program import Facts, Program
 
@@ -33,6 +34,12 @@ _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
+_ALL_FACTS = "SELECT predicate, arguments FROM facts ORDER BY 1"
+_SOME_FACTS = f"""
+    SELECT predicate, arguments FROM facts GROUP BY 1
+    UNION SELECT predicate, arguments FROM facts
+        WHERE predicate IN ('{DECLARED_CATEGORY}', '{MAY_BE_MISSING}')
+    ORDER BY 1"""
 # Version 1 allows a date in any spelling, which a query could not match.
 _TIMESTAMP = re.compile(r'"(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)"')
 _encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -103,14 +110,16 @@ class SavedStore:
             raise FileError(f"the store has format version {version}; upgrade rulescope")
 
     def read(self, *, one_fact_each: bool = False) -> Program:
-        """Return the rules with all facts, or with one of each predicate, which shows its arity."""
+        """Return the rules with all facts, or with one of each predicate, which shows its arity.
+
+        The declarations that say how to read a table always come whole.
+        """
         rules = self._database.execute("SELECT origin, text FROM rules ORDER BY id")
         unknown = str(Origin())
         text = "".join(
             f"{rule}\n" if origin == unknown else f"%@ {origin}\n{rule}\n" for origin, rule in rules
         )
-        grouping = "GROUP BY 1" if one_fact_each else ""
-        query = f"SELECT predicate, arguments FROM facts {grouping} ORDER BY 1"
+        query = _SOME_FACTS if one_fact_each else _ALL_FACTS
         tables = []
         for predicate, rows in groupby(self._database.execute(query), key=lambda row: row[0]):
             try:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...core.errors import DataError, RulescopeError, errors_in, listing, suggestion, warn
+from ...files.categories import CategoryCheck
 from ...files.fact_layout import find_fact_layout
 from ...files.layout import Rows, find_header, is_number, usual_width
 from ...files.paths import FilePath
@@ -19,7 +20,7 @@ from ...files.triples import Triple, records, spell_name, triple_columns, withou
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
 from ...store.clauses import Atom, Constant, Variable, canonical_number, name_as_constant
-from ...store.from_rules import NUMBER, ROW, TEXT
+from ...store.from_rules import NUMBER, ROW, TEXT, text_columns
 from ...store.parser import parse_atom
 from ...store.program import Facts, Program
 from .triples import read_triple_file
@@ -45,7 +46,7 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
         return _triple_facts(read_triple_file(path, reading, source), name)
     with errors_in(name):
         if cells or (ROW in program.arities and not named):
-            return _cell_facts(FileTable(source, reading.decimal), cells)
+            return _cell_facts(FileTable(source, reading.decimal), cells, program)
         rows = source.first_rows
         layout = source.own_layout or find_fact_layout(rows, reading.header, predicate, name)
         table = FileTable(source, reading.decimal, layout, exact=True)
@@ -202,15 +203,20 @@ def _cells_read_by(program: Program) -> dict[str, type[Feature]]:
     }
 
 
-def _cell_facts(table: FileTable, cells: Mapping[str, type[Feature]]) -> Program:
-    """Return a table as the facts `row`, `number` and `text`, for these columns."""
+def _cell_facts(table: FileTable, cells: Mapping[str, type[Feature]], program: Program) -> Program:
+    """Return a table as the facts `row`, `number` and `text`, for these columns of a program."""
     columns = match_columns(cells, table.columns, needed_by="the rules")
     frame = read_whole(
         table, dict(zip(columns, cells.values(), strict=True)) or {table.columns[0]: Category}
     )
     facts = [Facts(ROW, [range(1, len(frame) + 1)], table.name)]
+    texts, check = text_columns(program), CategoryCheck("the rules", forgiving=True)
     for (name, kind), column in zip(cells.items(), columns, strict=True):
-        if len(present := frame[column].dropna()):
+        read = frame[column].rename(name)
+        if kind is Category:
+            categories, or_missing = texts[name]
+            read = check.check_for_rules(read, categories, may_be_missing=or_missing)
+        if len(present := read.dropna()):
             values = (
                 present.tolist()
                 if kind is Category
@@ -218,4 +224,5 @@ def _cell_facts(table: FileTable, cells: Mapping[str, type[Feature]]) -> Program
             )
             cell_columns = [(present.index + 1).tolist(), [name] * len(values), values]
             facts.append(Facts(TEXT if kind is Category else NUMBER, cell_columns, table.name))
+    check.warn()
     return Program((), tuple(facts))

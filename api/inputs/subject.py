@@ -61,7 +61,7 @@ def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading
         kinds: dict[str, type[Feature]] = dict(zip(columns, map(type, features), strict=True))
         whole = read_whole(table, kinds | dict.fromkeys(targets, Category))
         categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
-        frame = as_inputs(whole[columns], features, categories)
+        frame = as_inputs(whole[columns], rules, categories)
         categories.warn()
         answers = np.zeros(len(frame), np.intp)
         if targets:

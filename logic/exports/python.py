@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator
 
 from .. import dates
+from ..categories import Categories, categories_of
 from ..conditions import (
     QUANTIFIERS,
     TRUE,
@@ -21,7 +22,7 @@ from ..conditions import (
     Relation,
     Term,
 )
-from ..features import Category
+from ..features import Feature
 from ..nodes import Leaf, Split, splits_of
 from ..ruleset import RuleSet
 from ..words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
@@ -32,6 +33,9 @@ _MOST_INDENTS = 40
 _INDENT = "    "
 _HEAD = '''"""Rules exported by rulescope. predict(row) takes a dict from column name to value."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Integral, Real
 from types import SimpleNamespace
@@ -48,7 +52,7 @@ def _number(value):
 
 
 def _text(value):
-    """Return a category, which must match in every character, or None if it is missing."""
+    """Return a category as text, or None if it is missing."""
     if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return str(int(value))
     text = format(value, "f") if isinstance(value, Decimal) else str(value)
@@ -88,6 +92,7 @@ class _Writer:
         self.rules = rules
         self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
         self.functions = [index for index, split in splits_of(rules.nodes) if split.name]
+        self.categories = categories_of(rules)
         self.date_features = {
             test.feature
             for test in rules.parts_in_use
@@ -97,11 +102,7 @@ class _Writer:
     def module(self) -> str:
         lines = [_HEAD, "", "def predict(row: dict):", f"{_INDENT}x = SimpleNamespace()"]
         for feature in self.rules.used_features:
-            reader = "_text" if isinstance(feature, Category) else "_number"
-            if feature.name in self.date_features:
-                reader = "_date"
-            cell = f"row.get({feature.name!r})" if feature.or_missing else f"row[{feature.name!r}]"
-            lines.append(f"{_INDENT}{self._variable(feature.name)} = {reader}({cell})")
+            lines.append(f"{_INDENT}{self._variable(feature.name)} = {self._value(feature)}")
         for name, condition in self.rules.used_concepts.items():
             lines.append(f"{_INDENT}{self._variable(name)} = {self._condition(condition)}")
         if self.rules.domain != TRUE:
@@ -114,7 +115,22 @@ class _Writer:
         if self.date_features:
             _, _, source = inspect.getsource(dates).split('"""', 2)  # without its docstring
             module += _DATE_READER + source
+        if self.categories:
+            module += f"\n\n{inspect.getsource(Categories)}\n\n_CATEGORIES = {{\n"
+            for name, known in self.categories.items():
+                arguments = f"{list(known.names)!r}, declared={known.declared}"
+                module += f"{_INDENT}{name!r}: Categories({arguments}),\n"
+            module += "}\n"
         return module
+
+    def _value(self, feature: Feature) -> str:
+        """Return the expression that reads a feature from the row."""
+        name = feature.name
+        cell = f"row.get({name!r})" if feature.or_missing else f"row[{name!r}]"
+        if name not in self.categories:
+            return f"_number({cell})"
+        reader = "_date" if name in self.date_features else "_text"
+        return f"_CATEGORIES[{name!r}].read({reader}({cell}))"
 
     def _block(self, index: int, depth: int, *, opens_function: bool) -> Iterator[str]:
         """Yield the lines of the block at node `index`, indented `depth` times."""

@@ -3,10 +3,9 @@
 SQL's NULL acts like false under AND, OR and WHEN, so only negations and counts must replace it.
 """
 
-from collections import defaultdict
-
 from ...core.choices import SqlDialect
 from ...core.errors import RulesError
+from ..categories import categories_of
 from ..conditions import (
     QUANTIFIERS,
     TRUE,
@@ -28,6 +27,7 @@ from ..features import Boolean, Category, Label, Number
 from ..ruleset import RuleSet
 from ..spelling import spell_number
 from .expansion import require_expandable
+from .sql_categories import CategoryTests
 from .sql_dialects import DIALECTS, Portable, float_literal
 
 # SQLite refuses expressions more than 1,000 operators deep, so long chains are bracketed.
@@ -59,7 +59,10 @@ class _Writer:
     def __init__(self, rules: RuleSet, dialect: Portable) -> None:
         self.rules, self.dialect = rules, dialect
         self.text_labels = any(isinstance(label, str) for label in rules.target.classes)
-        self.categories = _known_categories(rules)
+        self.categories = {
+            name: CategoryTests(dialect, self._column(name), categories)
+            for name, categories in categories_of(rules).items()
+        }
         seen: dict[bytes, str] = {}
         for feature in rules.used_features:
             twin = seen.setdefault(dialect.identity(feature.name), feature.name)
@@ -88,9 +91,10 @@ class _Writer:
             case Missing(feature):
                 return self._is_missing(feature)
             case Member(feature, values, excluded):
-                column, known = self._column(feature), self.categories[feature]
                 listed = [_without_nul(value) for value in values]
-                return dialect.member(column, known, listed, excluded=excluded)
+                tests = self.categories[feature].member(listed, excluded=excluded)
+                text = _chain(tests, " AND " if excluded else " OR ")
+                return f"({text})" if len(tests) > 1 else text
             case Compare():
                 return self._comparison(condition, depth)
             case Not(item):
@@ -111,7 +115,7 @@ class _Writer:
     def _is_missing(self, name: str) -> str:
         column, feature = self._column(name), self.rules.feature_by_name[name]
         if isinstance(feature, Category):
-            return self.dialect.text_is_missing(column, self.categories[name])
+            return self.categories[name].missing()
         if isinstance(feature, Number):
             return self.dialect.number_is_missing(column)
         return f"{column} IS NULL"
@@ -149,18 +153,6 @@ class _Writer:
 
     def _column(self, name: str) -> str:
         return self.dialect.identifier(_without_nul(name))
-
-
-def _known_categories(rules: RuleSet) -> defaultdict[str, list[str]]:
-    """Return the categories that the rules declare or test, for each feature."""
-    known: defaultdict[str, list[str]] = defaultdict(list)
-    for feature in rules.used_features:
-        if isinstance(feature, Category):
-            known[feature.name] += feature.values or ()
-    for test in rules.parts_in_use:
-        if isinstance(test, Member):
-            known[test.feature] += [v for v in test.values if v not in known[test.feature]]
-    return known
 
 
 def _chain(operands: list[str], operator: str) -> str:

@@ -7,27 +7,28 @@ values. Each named dialect overrides the parts of `Portable` that its engine wou
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from itertools import groupby
 
 from ...core.choices import SqlDialect
-from ..dates import has_date, spell_date
 from ..spelling import quote, spell_number
-from ..words import BOOLEAN_CATEGORIES
-
-# What the engines make of a Boolean column that is cast to text.
-_BOOLEANS_AS_TEXT = {"True": ("True", "true", "1"), "False": ("False", "false", "0")}
 
 
 class Portable:
     """Writes the plain SQL that SQLite and DuckDB share, in which only NULL is missing.
 
-    The parameters `name`, `value`, `values` and `known` hold users' data. All others hold SQL.
+    The parameters `name`, `value`, `known`, `letters` and `pattern` hold users' data. All others
+    hold SQL.
     """
 
     title = "SQL"
     # How deep indicators and negations may nest, on engines that write them with CASE.
     most_nested_cases = math.inf
+    # Plain SQL takes no text as missing, and leaves dates and Booleans to the engine's own casts.
+    is_plain = True
+    # Whether `as_stored` keeps a column's type, so that the engine casts a literal to it.
+    casts_literals = True
+    may_lower_only_ascii = True
 
     def identifier(self, name: str) -> str:
         """Return a column's name in quotes."""
@@ -68,15 +69,30 @@ class Portable:
     def number_is_missing(self, column: str) -> str:
         return f"{self.without_nan(self.number(column))} IS NULL"
 
-    def text_is_missing(self, column: str, known: Sequence[str]) -> str:
-        """Return the test for a missing category. `known` are the categories that rules name."""
-        return f"{column} IS NULL"
+    def text(self, column: str, known: Collection[str]) -> str:
+        """Return a column as text. `known` are the categories that the rules name."""
+        return f"CAST({column} AS TEXT)"
 
-    def member(
-        self, column: str, known: Sequence[str], values: Sequence[str], *, excluded: bool
-    ) -> str:
-        """Return the test that a category is one of `values`, or present and none of them."""
-        return _among(column, [self.string(value) for value in values], excluded=excluded)
+    def as_stored(self, column: str, known: Collection[str]) -> str:
+        """Return a column for comparison with a category as it is written."""
+        return column
+
+    def lower(self, text: str, letters: str) -> str:
+        """Return text in lower case. `letters` are the small ones beyond ASCII that matter."""
+        return f"LOWER({text})"
+
+    def glob(self, text: str, pattern: str, length: int) -> str:
+        """Return the test that text matches a GLOB pattern of `length` characters."""
+        # DuckDB 1 matches a pattern byte by byte, and would accept shorter words.
+        return f"{text} GLOB {self.string(pattern)} AND LENGTH({text}) = {length}"
+
+    def comparable(self, text: str) -> str:
+        """Return text as the operand to compare with a `category`."""
+        return text
+
+    def category(self, value: str) -> str:
+        """Return the literal to compare with a `comparable` text."""
+        return self.string(value)
 
     def negation(self, test: str) -> str:
         """Return a test that holds where `test` is false or NULL."""
@@ -88,31 +104,20 @@ class Portable:
 
 
 class _Exact(Portable):
-    """Compares categories character by character under any collation, and takes '' as missing."""
+    """Compares text character by character under any collation, and takes blanks as missing."""
 
-    def text(self, column: str, known: Sequence[str]) -> str:
-        """Return a column as text that equals a `category` only if every character does."""
-        raise NotImplementedError
+    is_plain = False
+    casts_literals = False
+    may_lower_only_ascii = False
 
-    def category(self, value: str) -> str:
-        """Return the literal to compare with `text`."""
-        return self.string(value)
-
-    def text_is_missing(self, column: str, known: Sequence[str]) -> str:
-        return f"({column} IS NULL OR {self.text(column, known)} = {self.category('')})"
-
-    def member(
-        self, column: str, known: Sequence[str], values: Sequence[str], *, excluded: bool
-    ) -> str:
-        if set(known) == set(BOOLEAN_CATEGORIES):
-            values = [spelling for value in values for spelling in _BOOLEANS_AS_TEXT[value]]
-        values = [spelling for value in values for spelling in _date_spellings(value)]
-        literals = [self.category(value) for value in ([*values, ""] if excluded else values)]
-        return _among(self.text(column, known), literals, excluded=excluded)
+    def as_stored(self, column: str, known: Collection[str]) -> str:
+        return self.text(column, known)
 
 
 class _SQLite(_Exact):
     title = "SQLite"
+    casts_literals = True
+    may_lower_only_ascii = True
 
     def identifier(self, name: str) -> str:
         # In double quotes, the name of an absent column would be read as text.
@@ -122,8 +127,11 @@ class _SQLite(_Exact):
         # A table imported from CSV holds its numbers as text, with '' in the gaps.
         return f"CAST(NULLIF({column}, '') AS REAL)"
 
-    def text(self, column: str, known: Sequence[str]) -> str:
+    def text(self, column: str, known: Collection[str]) -> str:
         return f"{column} COLLATE BINARY"
+
+    def glob(self, text: str, pattern: str, length: int) -> str:
+        return f"{text} GLOB {self.string(pattern)}"
 
 
 class _DuckDB(_Exact):
@@ -135,7 +143,7 @@ class _DuckDB(_Exact):
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"
 
-    def text(self, column: str, known: Sequence[str]) -> str:
+    def text(self, column: str, known: Collection[str]) -> str:
         text = f"CAST({column} AS VARCHAR)"
         if any(re.fullmatch(r"-?[0-9]+", value) for value in known):
             # pandas keeps whole-number codes with gaps as floats, which DuckDB spells "2.0".
@@ -166,8 +174,14 @@ class _PostgreSQL(_Exact):
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"
 
-    def text(self, column: str, known: Sequence[str]) -> str:
+    def text(self, column: str, known: Collection[str]) -> str:
         return f'CAST({column} AS TEXT) COLLATE "C"'
+
+    def lower(self, text: str, letters: str) -> str:
+        # Under the collation "C", which every server has, LOWER changes only ASCII.
+        if not letters:
+            return f"LOWER({text})"
+        return f"TRANSLATE(LOWER({text}), {self.string(letters.upper())}, {self.string(letters)})"
 
 
 class _MySQL(_Exact):
@@ -191,8 +205,11 @@ class _MySQL(_Exact):
     def boolean(self, column: str) -> str:
         return f"CAST({column} AS SIGNED)"
 
-    def text(self, column: str, known: Sequence[str]) -> str:
-        return f"CAST(CONVERT({column} USING utf8mb4) AS BINARY)"
+    def text(self, column: str, known: Collection[str]) -> str:
+        return f"CONVERT({column} USING utf8mb4)"
+
+    def comparable(self, text: str) -> str:
+        return f"CAST({text} AS BINARY)"
 
     def indicator(self, test: str) -> str:
         return f"IF({test}, 1, 0)"
@@ -224,7 +241,7 @@ class _BigQuery(_Exact):
     def number_is_missing(self, column: str) -> str:
         return f"COALESCE(IS_NAN({self.number(column)}), TRUE)"
 
-    def text(self, column: str, known: Sequence[str]) -> str:
+    def text(self, column: str, known: Collection[str]) -> str:
         return f"COLLATE(CAST({column} AS STRING), '')"
 
     def indicator(self, test: str) -> str:
@@ -261,9 +278,11 @@ class _SQLServer(_Exact):
     def number(self, column: str) -> str:
         return f"CAST({column} AS FLOAT)"
 
-    def text(self, column: str, known: Sequence[str]) -> str:
-        marked = f"CAST({column} AS NVARCHAR(MAX)) + {self.string(self._END)}"
-        return f"({marked}) COLLATE Latin1_General_100_BIN2"
+    def text(self, column: str, known: Collection[str]) -> str:
+        return f"CAST({column} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2"
+
+    def comparable(self, text: str) -> str:
+        return f"{text} + {self.string(self._END)}"
 
     def category(self, value: str) -> str:
         return self.string(value + self._END)
@@ -290,20 +309,6 @@ def float_literal(value: float) -> str:
     """Return a number with an exponent, since most engines read a bare 0.1 as a decimal."""
     text = spell_number(value)
     return text if "e" in text else f"{text}e0"
-
-
-def _date_spellings(value: str) -> list[str]:
-    """Return a category and, if it is a day, what a date and a timestamp of it are as text."""
-    day = spell_date(value)
-    if not has_date(day) or len(day) > len("2024-01-05"):
-        return [value]
-    return list(dict.fromkeys([value, day, f"{day} 00:00:00"]))
-
-
-def _among(operand: str, literals: Sequence[str], *, excluded: bool) -> str:
-    if len(literals) == 1:
-        return f"{operand} {'<>' if excluded else '='} {literals[0]}"
-    return f"{operand} {'NOT IN' if excluded else 'IN'} ({', '.join(literals)})"
 
 
 def _doubling(text: str, mark: str) -> str:

@@ -1,5 +1,8 @@
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 import rulescope as rs
 
@@ -23,15 +26,50 @@ def test_a_frame_keeps_its_index_and_the_columns_asked_for():
     assert rs.predict(RULES, table, keep=["id"], show_rule=True).to_dict("index") == expected
 
 
-def test_letter_case_counts_in_a_file_and_unknown_categories_are_counted(tmp_path):
-    (path := tmp_path / "t.csv").write_text("CITY,loan_size\nNA,1\nna,1\nnull,1\nOslo,99\n")
+def messages(caught):
+    return [str(warning.message) for warning in caught]
+
+
+def test_a_files_spellings_are_mended_and_unknown_categories_counted(tmp_path):
+    (path := tmp_path / "t.csv").write_text("CITY,loan_size\nna,1\nnull,1\nOslo,1\nOslo,99\n")
     with pytest.warns(rs.RulescopeWarning) as caught:
         predictions = rs.predict(RULES, path)["prediction"].tolist()
-    assert predictions == ["north", "other", "nowhere", "big"]
-    assert [str(warning.message) for warning in caught] == [
-        "in 'city', 2 rows have a category unknown to the rules: 'Oslo', 'na'; "
-        "letter case counts, so 'na' is not 'NA'"
+    assert predictions == ["north", "nowhere", "other", "big"]
+    assert messages(caught) == [
+        "in 'city', read 'na' as the category in another case",
+        "in 'city', 2 rows have a category unknown to the rules: 'Oslo'",
     ]
+
+
+def test_a_frames_letter_case_is_mended_with_the_same_warning_and_the_frame_is_kept():
+    table = pd.DataFrame({"city": pd.Categorical(["na", "NA "]), "Loan size": [1, 1]})
+    with pytest.warns(rs.RulescopeWarning) as caught:
+        assert rs.predict(RULES, table)["prediction"].tolist() == ["north", "north"]
+    assert messages(caught) == ["in 'city', read 'na' as the category in another case"]
+    assert rs.parse_rules(RULES).predict(table).tolist() == ["north", "north"]
+    assert table["city"].tolist() == ["na", "NA "]
+
+
+def test_a_value_that_fits_two_categories_gets_a_message(tmp_path):
+    (path := tmp_path / "t.csv").write_text("c,id\nRED,1\nRed,2\n")
+    with pytest.warns(rs.RulescopeWarning, match="'RED' could be any of 'Red', 'red'"):
+        predictions = rs.predict('feature c: {"Red", "red"}\nc = "Red"', path)["prediction"]
+    assert predictions.tolist() == [0, 1]
+
+
+def test_a_model_gets_a_file_mended_and_a_frame_as_it_is(tmp_path):
+    """Either way, the rules are measured on the values that the model got."""
+    clean = pd.DataFrame({"c": ["red", "blue"] * 10})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeClassifier())
+    model.fit(pd.DataFrame({"c": ["red", "blue", "green"]}), [1, 0, 0])
+    rules = 'feature c: {"red", "blue"}\nc = "red"'
+    typed = pd.concat([clean, pd.DataFrame({"c": ["RED"] * 5})], ignore_index=True)
+    typed.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.warns(rs.RulescopeWarning, match="read 'RED' as the category in another case"):
+        assert rs.audit(rules, model, tmp_path / "t.csv").fidelity == 1
+    assert model.predict(typed)[-1] == 0
+    with pytest.warns(rs.RulescopeWarning, match="in a frame, 'RED' is not 'red'"):
+        assert rs.audit(rules, model, typed).fidelity == 1
 
 
 def test_a_spreadsheets_booleans_are_the_categories_of_a_boolean_column(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from engines import ENGINES
 from generated import awkward_rules_and_rows, frame_of, plain_predict, rules_and_rows
+from spellings import rules_for_spellings
 
 import rulescope as rs
 from rulescope.core import limits
@@ -18,6 +19,12 @@ def run_python(rules, rows):
     module = {}
     exec(rs.export(rules, "python"), module)
     return [module["predict"](row) for row in rows]
+
+
+def run_datalog(rules, path, count):
+    answers = rs.closure(rs.export(rules, "datalog"), path, query="prediction(R, C)").answers
+    labels = dict(answer.arguments for answer in answers)
+    return [labels.get(row) for row in range(1, count + 1)]
 
 
 def run_sympy(classes, rules, rows):
@@ -67,7 +74,7 @@ def test_every_export_gives_the_same_answers(form, seed):
 
 @pytest.mark.filterwarnings("ignore::rulescope.RulescopeWarning")
 @pytest.mark.parametrize("seed", range(60))
-def test_files_frames_and_python_agree_on_case_float32_and_missing_booleans(seed, tmp_path):
+def test_files_frames_python_and_datalog_agree_on_awkward_rows(seed, tmp_path):
     """`test_sql.py` and the report's tests run the same rules and rows."""
     rules, rows = awkward_rules_and_rows(seed)
     expected, narrow = [plain_predict(rules, row) for row in rows], rules.features[0].name
@@ -79,6 +86,28 @@ def test_files_frames_and_python_agree_on_case_float32_and_missing_booleans(seed
     assert list(rules.predict(frame)) == expected
     scalars = [row | {narrow: x} for row, x in zip(rows, frame[narrow].to_numpy(), strict=True)]
     assert run_python(rules, scalars) == expected
+    assert run_datalog(rules, tmp_path / "rows.parquet", len(rows)) == expected
+
+
+@pytest.mark.filterwarnings("ignore::rulescope.RulescopeWarning")
+def test_categories_match_in_any_case_unless_they_differ_only_in_it(tmp_path):
+    rules, rows, expected = rules_for_spellings()
+    frame = frame_of(rows).assign(x=range(len(rows)))
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    frame.to_excel(tmp_path / "rows.xlsx", index=False)
+    for data in (frame, frame.astype("category"), tmp_path / "rows.csv", tmp_path / "rows.xlsx"):
+        assert rs.predict(rules, data)["prediction"].tolist() == expected
+    assert rules.predict(frame).tolist() == run_python(rules, rows) == expected
+    assert run_datalog(rules, tmp_path / "rows.csv", len(rows)) == expected
+
+
+def test_rules_that_declare_no_categories_mind_case_but_not_outer_spaces(tmp_path):
+    rules = rs.parse_rules('if c = "a" then 1 if c = " b" then 2 if c is missing then 3 else 0')
+    rows, expected = [{"c": text} for text in ("a\t", "A", "b", " b", " ")], [1, 0, 2, 2, 3]
+    frame_of(rows).to_parquet(tmp_path / "rows.parquet")
+    for data in (frame_of(rows), tmp_path / "rows.parquet"):
+        assert rs.predict(rules, data)["prediction"].tolist() == expected
+    assert rules.predict(frame_of(rows)).tolist() == run_python(rules, rows) == expected
 
 
 @pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]", object])
@@ -164,10 +193,18 @@ def test_json_gives_the_same_value(seed):
 
 
 def test_sql_is_exact_text():
-    rules = rs.parse_rules("""if `a "b"` > 0.1 and c != "it's" then "x" else "y" """)
-    assert rs.export(rules, "sql").partition(" */\n")[2] == (
-        "CASE\n  WHEN \"a \"\"b\"\"\" > 0.1e0\n   AND \"c\" <> 'it''s' THEN 'x'\n  ELSE 'y'\nEND\n"
+    rules = rs.parse_rules(
+        """feature `a "b"`: number  feature c: {"It's", "Öl"}
+        if `a "b"` > 0.1 and c != "It's" then "x" if c = "Öl" then "y" else "x" """
     )
+    assert rs.export(rules, "sql").splitlines()[1:] == [
+        "CASE",
+        '  WHEN "a ""b""" > 0.1e0',
+        """   AND LOWER(TRIM(CAST("c" AS TEXT))) <> 'it''s' THEN 'x'""",
+        """  WHEN LOWER(TRIM(CAST("c" AS TEXT))) IN ('öl', 'Öl') THEN 'y'""",
+        "  ELSE 'x'",
+        "END",
+    ]
 
 
 def test_the_python_module_reads_cells_as_text_too():

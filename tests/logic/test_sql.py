@@ -5,7 +5,8 @@ import sqlite3
 
 import pytest
 from engines import ENGINES
-from generated import awkward_rules_and_rows, plain_predict
+from generated import awkward_rules_and_rows, frame_of, plain_predict
+from spellings import rules_for_spellings
 
 import rulescope as rs
 from rulescope.logic.spelling import quote
@@ -87,16 +88,56 @@ def test_a_users_names_stay_names(engine):
     assert engine.run(rs.parse_rules(f"{cases} else -1"), rows) == list(range(len(names)))
 
 
-def test_case_accents_and_trailing_spaces_count(engine):
+def test_case_and_accents_count_where_no_categories_are_declared(engine):
     rules = rs.parse_rules('if c = "rose" then 1 if c not in {"x", "Rose"} then 2 else 0')
-    rows = [{"c": text} for text in ("rose", "Rose", "ROSE", "rosé", "rose ", "X", " ")]
-    assert engine.run(rules, rows) == [1, 0, 2, 2, 2, 2, 2]
+    rows = [{"c": text} for text in ("rose", "Rose", "ROSE", "rosé", " rose ", "X")]
+    assert engine.run(rules, rows) == [1, 0, 2, 2, 1, 2]
+
+
+@pytest.mark.parametrize("relation", ["=", "!="])
+def test_declared_categories_match_in_any_case_unless_they_differ_only_in_it(engine, relation):
+    rules, rows, expected = rules_for_spellings(relation)
+    assert engine.run(rules, rows) == expected
+
+
+def test_outer_spaces_count_between_categories_that_differ_in_nothing_else(engine):
+    rules = rs.parse_rules('feature c: {"a", "a "}\nif c = "a" then 1 if c != "a " then 0 else 2')
+    rows = [{"c": text} for text in ("a", "a ", " a", "A")]
+    assert engine.run(rules, rows) == rules.predict(frame_of(rows)).tolist() == [1, 2, 0, 0]
+
+
+@only_on(REAL)
+def test_a_category_in_any_alphabet_matches_in_either_case(engine):
+    """The expression is no deeper for many letters than for one."""
+    for first, last in ("àö", "ĺň", "αω", "аџ", "աֆ", "ạỹ", "ａｚ"):
+        word = "".join(map(chr, range(ord(first), ord(last) + 1))).lower()
+        rules = rs.parse_rules(f'feature c: {{"{word}"}}\nc = "{word}"')
+        rows = [{"c": text} for text in (word, word.upper(), word.title(), word[1:])]
+        assert engine.run(rules, rows) == [1, 1, 1, 0], word
 
 
 @only_on([name for name in ENGINES if "plain" not in name])
-def test_empty_text_is_missing(engine):
-    rules = rs.parse_rules('if c != "a" then 1 if c is missing then 2 else 0')
-    assert engine.run(rules, [{"c": text} for text in ("", None, " ", "a")]) == [2, 2, 1, 0]
+def test_blank_text_is_missing_unless_it_is_a_category(engine):
+    body = 'if c != "a" then 1 if c is missing then 2 else 0'
+    rows = [{"c": text} for text in ("", None, " ", "a")]
+    for head, blank in (("text", 2), ('{"a", "b"}', 2), ('{"a", " "}', 1)):
+        rules = rs.parse_rules(f"feature c: {head} or missing\n{body}")
+        assert engine.run(rules, rows) == rules.predict(frame_of(rows)).tolist() == [2, 2, blank, 0]
+
+
+@only_on(["plain on duckdb"])
+@pytest.mark.parametrize(
+    ("kind", "category", "cells"),
+    [
+        ("DOUBLE", "2", [2, 3]),
+        ("BOOLEAN", "yes", [True, False]),
+        ("TIMESTAMP", "2024-01-05", ["2024-01-05", "2024-01-06"]),
+        ("ENUM('Red', 'b')", "red", ["Red", "b"]),
+    ],
+)
+def test_plain_sql_takes_categories_from_columns_of_other_types(engine, kind, category, cells):
+    rules = rs.parse_rules(f'feature c: {{"{category}"}}\nc = "{category}"')
+    assert engine.run(rules, [{"c": cell} for cell in cells], {"c": kind}) == [1, 0]
 
 
 @only_on([name for name in NAMED if "mysql" not in name])  # MySQL stores no NaN
@@ -142,7 +183,7 @@ def test_sqlite_reads_a_table_imported_as_text_and_misses_no_absent_column(engin
 
 
 EXAMPLE = """
-if `a]b` != 0.1 and not c = "it's\\n" then "x"
+if `a]b` != 0.1 and not c = "it's\\nx" then "x"
 if `a]b` is missing or true then "y"
 else "x"
 """
@@ -155,7 +196,8 @@ else "x"
             "bigquery",
             [
                 "WHEN ABS(CAST(`a]b` AS FLOAT64) - (0.1e0)) > 0",
-                "AND NOT COALESCE(COLLATE(CAST(`c` AS STRING), '') = 'it\\'s\\n', FALSE) THEN 'x'",
+                "AND NOT COALESCE(TRIM(COLLATE(CAST(`c` AS STRING), '')) = 'it\\'s\\nx', FALSE)"
+                " THEN 'x'",
                 "WHEN (COALESCE(IS_NAN(CAST(`a]b` AS FLOAT64)), TRUE) OR TRUE) THEN 'y'",
             ],
         ),
@@ -163,8 +205,8 @@ else "x"
             "sqlserver",
             [
                 "WHEN CAST([a]]b] AS FLOAT) <> 0.1e0",
-                "AND IIF((CAST([c] AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_100_BIN2"
-                " = N'it''s' + NCHAR(10) + N'|', 1, 0) = 0 THEN N'x'",
+                "AND IIF(TRIM(CAST([c] AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2) + N'|'"
+                " = N'it''s' + NCHAR(10) + N'x|', 1, 0) = 0 THEN N'x'",
                 "WHEN (CAST([a]]b] AS FLOAT) IS NULL OR 1 = 1) THEN N'y'",
             ],
         ),

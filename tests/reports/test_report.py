@@ -9,6 +9,7 @@ import pytest
 from generated import awkward_rules_and_rows, frame_of, rules_and_rows
 from networks import awkward_mlp, dnf_network, linear_model, network_to_onnx
 from playwright.sync_api import sync_playwright
+from spellings import rules_for_spellings
 from tables import uniform_table
 
 import rulescope as rs
@@ -124,6 +125,12 @@ def test_the_form_equals_predict_on_generated_rules(visit):
             else:
                 label = int(label) if isinstance(label, float) else label
                 assert text == f"Rule {number} fires: {label}", seed
+
+
+def test_the_form_matches_categories_in_any_case_unless_they_differ_only_in_it(visit):
+    rules, rows, expected = rules_for_spellings()
+    shown = visit(rs.report(rules)).evaluate(TYPE_ROWS, [[row["c"]] for row in rows])
+    assert [text.partition(" fires: ")[2] for text in shown] == expected
 
 
 def test_a_users_text_stays_text(visit):

@@ -129,3 +129,18 @@ def test_two_writers_at_once_lose_nothing(tmp_path):
         writer.stdin.close()
     assert [writer.wait() for writer in writers] == [0, 0]
     assert rs.Store(tmp_path / "s.db").list().counts == {"seen": 50}
+
+
+def test_a_store_reads_a_table_as_its_rules_declare(tmp_path):
+    rules = rs.parse_rules(
+        'feature job: {"clerk", "Cook", "cook", "pilot"} or missing\n'
+        'if job = "pilot" then 1 if job = "cook" then 2 if job is missing then 3 else 0'
+    )
+    (table := tmp_path / "people.csv").write_text("job,age\nPILOT,1\ncook,2\nN/A,3\nCook,4\n")
+    store = rs.Store(tmp_path / "s.db")
+    store.add(rules, rules.complement())
+    store.remove(rules.complement())
+    with pytest.warns(rs.RulescopeWarning, match="read 'PILOT' as the category in another case"):
+        store.add(table)
+    answers = rs.closure(store.path, query="prediction(R, C)").answers
+    assert [answer.arguments[1] for answer in answers] == [1, 2, 3, 0]

@@ -21,6 +21,12 @@ VALUES = [
     "red", "NA", "007", "none", "O'Brien", '5" disk', "Ünï", "北京", "a,b", "\\", "=1+1",
     "tab\there", "None", "nan", "1", "\u202eevil", "😀",
 ]  # fmt: skip
+# The categories of a group differ in letter case, so that a file can still tell them apart.
+SIMILAR_VALUES = [
+    ["red", "Red"], ["Ünï", "ünï", "ÜNÏ"], ["Москва", "МОСКВА"], ["Straße", "STRASSE"], ["Οδός"],
+    ["İl"], ["il", "IL"], ["Diyarbakır"], ["Nižní Lhota [č. 1]*?"], [" padded", "Padded "],
+    ["yes"], ["5 µm"], ["ǅep"],
+]  # fmt: skip
 NUMBERS = [-2.0, -0.5, 0.0, 0.1, 0.2, 0.3, 0.0025, 1.0, 2.0, 3.0, 1e-7, 12345.678, 1e22]
 WEIGHTS = [1.0, -1.0, 0.1, 0.2, -0.3, 2.0, 3.0, 0.7]
 RELATIONS = {
@@ -42,9 +48,12 @@ class Generator:
         if kind == 0:
             return Number(name, rng.choice([None, (-1.0, 3.0), (-2.0, 20000.0)]), or_missing)
         if kind == 1:
-            values = tuple(rng.sample(VALUES, 3))
+            values = self.categories()
             return Category(name, values if rng.random() < 0.8 else None, or_missing)
         return Boolean(name, or_missing)
+
+    def categories(self):
+        return tuple(self.rng.sample(VALUES, 3))
 
     def pick(self, *kinds):
         return self.rng.choice([f for f in self.features if isinstance(f, kinds)])
@@ -168,7 +177,22 @@ def holds(condition, row, concepts):
     return RELATIONS[condition.relation](total, condition.bound)
 
 
+def plain_category(feature, text):
+    """Return the only category that matches, by the strictest comparison that gives just one."""
+    if not feature.values:
+        return text.strip()
+    for form in (str, str.strip, lambda value: value.strip().casefold()):
+        matches = [value for value in feature.values if form(value) == form(text)]
+        if len(matches) == 1:
+            return matches[0]
+    return text
+
+
 def plain_predict(rules, row):
+    row = {
+        name: plain_category(rules.feature_by_name[name], cell) if isinstance(cell, str) else cell
+        for name, cell in row.items()
+    }
     for feature in rules.features if rules.only_within_ranges else ():
         bounds, value = getattr(feature, "range", None), row[feature.name]
         if bounds and value is not None and not bounds[0] <= value <= bounds[1]:
@@ -181,7 +205,30 @@ def plain_predict(rules, row):
 
 
 class AwkwardGenerator(Generator):
-    """Also gives Booleans in brackets, categories in another case, and float32 values."""
+    """Also gives Booleans in brackets, float32 values, and categories that are written loosely."""
+
+    def categories(self):
+        groups = self.rng.sample(SIMILAR_VALUES, 3)
+        similar = [
+            v for some in groups for v in self.rng.sample(some, self.rng.randint(1, len(some)))
+        ]
+        return tuple(dict.fromkeys([*similar, self.rng.choice(VALUES)]))
+
+    def condition(self, depth):
+        if self.rng.random() < 0.7:
+            return super().condition(depth)
+        feature = self.pick(Category)
+        values = self.rng.sample(feature.values or VALUES[:3], self.rng.randint(1, 3))
+        return c.Member(feature.name, tuple(values), self.rng.random() < 0.5)
+
+    def retyped(self, text):
+        """Return the text in another letter case, with other outer spaces, or both."""
+
+        def mixed(text):
+            return "".join(self.rng.choice([char.lower(), char.upper()]) for char in text)
+
+        text = self.rng.choice([str, str.upper, str.lower, str.swapcase, mixed])(text)
+        return self.rng.choice([text, text, f"  {text}", f"{text} "])
 
     def term(self, depth):
         if self.rng.random() < 0.2:
@@ -195,8 +242,8 @@ class AwkwardGenerator(Generator):
             if row[narrow] is not None:
                 row[narrow] = float(np.float32(row[narrow]))
             for name, value in row.items():
-                if isinstance(value, str) and self.rng.random() < 0.4:
-                    row[name] = self.rng.choice([str.upper, str.lower, str.swapcase])(value)
+                if isinstance(value, str) and self.rng.random() < 0.6:
+                    row[name] = self.retyped(value)
         return rows
 
 
