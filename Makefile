@@ -2,10 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-databases lint format bench clean
+.PHONY: demo demo-lowest test test-databases lint format bench clean
 
 demo: .venv/.product
 	$(BIN)/python examples/breast_cancer.py
+
+# Checks the floors in pyproject.toml: runs the demo on the lowest version of each dependency.
+demo-lowest: $(BIN)/uv
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
+	$(BIN)/uv venv --quiet --python $(BIN)/python "$$folder/venv" && \
+	$(BIN)/uv pip install --python "$$folder/venv" --resolution lowest-direct --editable . && \
+	NUMBA_CACHE_DIR="$$folder/numba" "$$folder/venv/bin/python" examples/breast_cancer.py
 
 test: .venv/.test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
@@ -31,11 +38,14 @@ bench: .venv/.bench
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
 
 clean:
-	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .numba_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -r {} +
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) uv
 
 .venv/.product: pyproject.toml | $(BIN)/python
 	$(PIP) --editable .
