@@ -11,7 +11,7 @@ demo: .venv/.product
 demo-lowest: $(BIN)/uv
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
 	$(BIN)/uv venv --quiet --python $(BIN)/python "$$folder/venv" && \
-	$(BIN)/uv pip install --python "$$folder/venv" --resolution lowest-direct --editable . && \
+	$(BIN)/uv pip install --quiet --python "$$folder/venv" --resolution lowest-direct --editable . && \
 	NUMBA_CACHE_DIR="$$folder/numba" "$$folder/venv/bin/python" examples/breast_cancer.py
 
 test: .venv/.test

@@ -23,12 +23,16 @@ class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
         super().__init__(codegen, name)
         self._may_inline = may_inline
 
-    def _optimize_functions(self, module: Any) -> None:
-        """Prepare the function's own code, before that of its callees is linked in."""
-        module.data_layout = str(self.codegen.target_data)
+    def add_ir_module(self, ir_module: Any) -> None:
+        """Add the function's own code, before that of its callees is linked in."""
         if not self._may_inline:
-            for function in _defined_functions(module):
-                function.add_function_attribute("noinline")
+            for function in _defined_functions(ir_module):
+                function.attributes.add("noinline")
+        super().add_ir_module(ir_module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Run no passes, and only set the data layout that linking needs."""
+        module.data_layout = str(self.codegen.target_data)
 
     def _optimize_final_module(self) -> None:
         """Set a copy of the code aside for callers, and exclude the rest from code generation."""
