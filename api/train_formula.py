@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Mask
 from ..core.choices import require_choice
 from ..core.effort import Effort
 from ..core.errors import DataError, OptionError
@@ -89,7 +90,7 @@ def train_formula(
     names = default_names(inputs) if isinstance(inputs, int) else inputs or [*truth.feature_by_name]
     features, true = [Boolean(name) for name in names], truth.true_class("a formula")
 
-    def labels(points: npt.NDArray[np.bool_]) -> npt.NDArray[np.bool_]:
+    def labels(points: Mask) -> Mask:
         frame = typed_frame(
             frame_of(points, features), truth.used_features, needed_by="the formula"
         )

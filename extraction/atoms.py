@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import numpy.typing as npt
 
+from ..core.arrays import Indices, Integers
 from ..logic.conditions import Concept, Concepts, Condition, Flag, Member, Missing, threshold
 from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
@@ -27,7 +27,7 @@ class Atoms:
 
     features: tuple[Feature, ...]
     tests: tuple[Condition, ...]
-    group_starts: npt.NDArray[np.int64]  # each group's first test, and then the number of tests
+    group_starts: Integers  # each group's first test, and then the number of tests
     concepts: Concepts = ()
 
     @classmethod
@@ -99,7 +99,7 @@ def _groups(
             yield [threshold(name, "<=", cut) for cut in cuts]
 
 
-def _cuts(values: Matrix, counts: npt.NDArray[np.intp], most: int) -> list[float]:
+def _cuts(values: Matrix, counts: Indices, most: int) -> list[float]:
     """Split the sorted values into up to `most` bands, and return the shortest decimal in each.
 
     Bands are equally wide by the mean of two ranks, among rows and among distinct values. So a

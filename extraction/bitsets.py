@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Mask
+
 Bits = npt.NDArray[np.uint64]
 WORD = 64
 
 
-def pack(mask: npt.NDArray[np.bool_]) -> Bits:
+def pack(mask: Mask) -> Bits:
     """Pack the last axis of a mask into words, and pad the last word with zeros."""
     packed = np.packbits(mask, axis=-1, bitorder="little")
     words = np.zeros((*mask.shape[:-1], -(-mask.shape[-1] // WORD) * 8), np.uint8)
@@ -17,7 +19,7 @@ def pack(mask: npt.NDArray[np.bool_]) -> Bits:
     return words.view("<u8")
 
 
-def unpack(bits: Bits, rows: int) -> npt.NDArray[np.bool_]:
+def unpack(bits: Bits, rows: int) -> Mask:
     """Return the first `rows` bits of each set as a mask."""
     return np.unpackbits(bits.view(np.uint8), axis=-1, count=rows, bitorder="little").view(np.bool_)
 

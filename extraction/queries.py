@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Indices, Mask
 from ..core.compiled import kernel
 from ..logic.features import Feature, Number
 from .sample import Matrix
@@ -35,7 +36,7 @@ class Mixer:
         pool = min(len(rows), max(256, _MOST_DISTANCE_TERMS // rows.size))
         self._neighbours = nearest_neighbours(self._points(), pool, min(NEIGHBOURS, pool - 1) or 1)
 
-    def draw(self, anchors: npt.NDArray[np.intp], rng: np.random.Generator) -> Matrix:
+    def draw(self, anchors: Indices, rng: np.random.Generator) -> Matrix:
         """Draw one query near each of the rows at `anchors`.
 
         Each cell comes from the row or from its neighbour. In half of the queries the numbers lie
@@ -75,7 +76,7 @@ class Mixer:
         return np.ascontiguousarray(np.nan_to_num(points, nan=-_FAR).T, np.float32)
 
 
-def _equal_rows(first: Matrix, second: Matrix) -> npt.NDArray[np.bool_]:
+def _equal_rows(first: Matrix, second: Matrix) -> Mask:
     """Return which rows are the same in both, where two missing values count as equal."""
     return np.asarray(((first == second) | (np.isnan(first) & np.isnan(second))).all(axis=1))
 
@@ -85,9 +86,7 @@ def _round_to(values: Matrix, wanted: Matrix) -> Matrix:
     return values[np.searchsorted(values[:-1] / 2 + values[1:] / 2, wanted)]
 
 
-def nearest_neighbours(
-    points: npt.NDArray[np.float32], pool: int, count: int
-) -> npt.NDArray[np.intp]:
+def nearest_neighbours(points: npt.NDArray[np.float32], pool: int, count: int) -> Indices:
     """Return, for each column of `points`, the `count` nearest others among the first `pool`.
 
     No coordinate adds more than a fixed amount to the squared distance. Ties go to the first.
@@ -100,7 +99,7 @@ def nearest_neighbours(
 @kernel
 def _find_neighbours(
     points: npt.NDArray[np.float32],
-    neighbours: npt.NDArray[np.intp],
+    neighbours: Indices,
     distances: npt.NDArray[np.float32],
     least: npt.NDArray[np.float32],
 ) -> None:

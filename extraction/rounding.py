@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import numpy.typing as npt
 
-from ..core.arrays import Indices
+from ..core.arrays import Array, Indices
 from ..logic.conditions import MIRRORED, Compare, Condition, Flag, Term, at_least
 from ..logic.decimals import shortest_between, significant
 from ..logic.evaluate import Evaluator
@@ -63,7 +63,7 @@ def _without_weights(terms: list[Term], features: Mapping[str, Feature]) -> list
     return [at_least(need, literals) for need in range(1, len(literals) + 1)]
 
 
-def _deviation(values: npt.NDArray[np.float64]) -> float:
+def _deviation(values: Array) -> float:
     """Return the standard deviation of the values that are not missing, or 0 without any."""
     present = values[~np.isnan(values)]
     return float(present.std()) if len(present) else 0.0

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
 
+from ..core.arrays import Array, Indices, Mask
 from ..logic.rules import Rules
 from ..models.decision import UNKNOWN_CLASS
 from ..models.model import Model
 from ..models.points import to_frame
 
-Matrix = npt.NDArray[np.float64]
+Matrix = Array
 """A table with a column for each feature. A category is its index, and a missing value is NaN."""
 
 _MOST_ROWS = 65_536
@@ -23,12 +23,12 @@ class Sample:
     """Holds rows, and the index of the class that the model gives each."""
 
     rows: Matrix
-    classes: npt.NDArray[np.intp]
+    classes: Indices
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, chosen: slice | npt.NDArray[np.intp] | npt.NDArray[np.bool_]) -> "Sample":
+    def __getitem__(self, chosen: slice | Indices | Mask) -> "Sample":
         return Sample(self.rows[chosen], self.classes[chosen])
 
     def __add__(self, other: "Sample") -> "Sample":

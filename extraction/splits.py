@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 from scipy.special import chdtrc
 
+from ..core.arrays import Integers, Mask
 from ..logic.conditions import Compare, Condition, at_least
 from .atoms import Atoms
 from .bitsets import Bits, pack, sizes
-from .entropy import Counts, information_gain
+from .entropy import information_gain
 from .sample import Sample
 
 _BEAM_WIDTH = 2
@@ -91,7 +91,7 @@ class _Search:
             at_least_k[1:] |= at_least_k[:-1] & (~self.bits[atom] if negated else self.bits[atom])
         return at_least_k
 
-    def _redundant_literals(self, test: _Test) -> npt.NDArray[np.bool_]:
+    def _redundant_literals(self, test: _Test) -> Mask:
         """Return a mask of the literals that imply one of the test's, or follow from one."""
         redundant, starts = np.zeros((2, len(self.bits)), np.bool_), self.atoms.group_starts
         for literal in test.literals:
@@ -101,7 +101,7 @@ class _Search:
             redundant[side, starts[group] : starts[group + 1]] = redundant[:, atom] = True
         return redundant.ravel()
 
-    def _is_significant(self, before: Counts, after: Counts) -> bool:
+    def _is_significant(self, before: Integers, after: Integers) -> bool:
         """Return whether the rows that change sides differ from those that stay, by chi-square."""
         moved = np.abs(after - before)
         stayed = (before if (after <= before).all() else self.total - before) - moved

@@ -10,12 +10,10 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.arrays import Mask
+from ..core.arrays import Array, Mask
 from ..core.choices import DecimalMark
 from ..logic.frames import EXACT_BELOW, TOO_MANY_DIGITS, whole_number
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-
-Numbers = npt.NDArray[np.float64]
 
 _SPACES = " \u00a0\u202f'\u2019"
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234
@@ -61,7 +59,7 @@ class NumberReader:
         # A point needs no evidence, except in the files of those who write decimal commas.
         self._is_point_ambiguous = self._mark is None and separator == ";"
 
-    def floats(self, cells: Cells) -> Numbers:
+    def floats(self, cells: Cells) -> Array:
         """Return a column as floats with NaN for missing.
 
         Raises UnreadableCell for a cell that is no number, or a whole number that no float holds.
@@ -84,7 +82,7 @@ class NumberReader:
             mixed[row] = whole
         return mixed
 
-    def _nearest_floats(self, cells: Cells) -> Numbers:
+    def _nearest_floats(self, cells: Cells) -> Array:
         if cells.is_number is None:
             return self._numbers(cells.values)
         numbers = self._numbers(pc.if_else(cells.is_number, "", cells.values))
@@ -93,7 +91,7 @@ class NumberReader:
         )
         return numbers
 
-    def _large_whole_numbers(self, cells: Cells, numbers: Numbers) -> Iterator[tuple[int, int]]:
+    def _large_whole_numbers(self, cells: Cells, numbers: Array) -> Iterator[tuple[int, int]]:
         """Yield the row and the exact value of each whole number from 2^53 up."""
         if pa.types.is_floating(cells.values.type):
             return
@@ -107,7 +105,7 @@ class NumberReader:
             if (whole := whole_number(digits)) is not None:
                 yield row, whole
 
-    def _numbers(self, cells: pa.Array) -> Numbers:
+    def _numbers(self, cells: pa.Array) -> Array:
         """Return the nearest floats of a column that is all text or all numbers."""
         if pa.types.is_decimal(cells.type):  # Arrow's own cast misses the nearest float
             return _to_numpy(cells.cast(pa.string()).cast(pa.float64()))
@@ -181,5 +179,5 @@ def _evident_mark(cells: Iterable[str]) -> DecimalMark | None:
     return None if votes_for_point == 0 else "." if votes_for_point > 0 else ","
 
 
-def _to_numpy(numbers: pa.Array) -> Numbers:
+def _to_numpy(numbers: pa.Array) -> Array:
     return np.array(numbers.to_numpy(zero_copy_only=False))

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.arrays import Indices
 from ..core.choices import DecimalMark
 from ..core.errors import DataError, errors_in, listing, warn
 from ..logic.features import Boolean, Category, Feature, Number
@@ -246,7 +247,7 @@ def _total_label(batch: pa.RecordBatch, row: int) -> str | None:
     return None
 
 
-def _with_content(batch: pa.RecordBatch) -> npt.NDArray[np.intp] | None:
+def _with_content(batch: pa.RecordBatch) -> Indices | None:
     """Return the rows that hold more than blanks and dashes, or None if all do."""
     empty = np.ones(len(batch), np.bool_)
     for cells in batch.columns:

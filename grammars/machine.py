@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import numpy.typing as npt
 
+from ..core.arrays import Mask
 from .alphabet import Word
 from .diagrams import automaton
 from .ebnf import to_ebnf
@@ -48,7 +48,7 @@ class Machine(NamedNetwork):
     """
 
     @property
-    def weights(self) -> npt.NDArray[np.bool_]:
+    def weights(self) -> Mask:
         """The weights, indexed by symbol, state, next state and stack operation.
 
         If links test the stack's top, an axis for the top follows that of the state.
@@ -90,7 +90,7 @@ class Machine(NamedNetwork):
         word = self.alphabet.word(text)
         return word is not None and bool(self.labels([word])[0])
 
-    def labels(self, words: Sequence[Word]) -> npt.NDArray[np.bool_]:
+    def labels(self, words: Sequence[Word]) -> Mask:
         """Return whether the machine accepts each of many words, in one compiled pass.
 
         Parameters

@@ -8,13 +8,14 @@ import numpy.typing as npt
 import pandas as pd
 
 from ..core import limits
-from ..core.arrays import Array
+from ..core.arrays import Array, Mask
 from ..core.errors import OptionError
 from ..core.streams import Stream
 from ..logic.box import Box
 from ..logic.features import Boolean, Category, Feature
 
-Points = npt.NDArray[np.bool_]
+Points = Mask
+"""Boolean inputs, with a row for each."""
 _AT_A_TIME = 1 << 14
 
 

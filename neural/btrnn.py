@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Mask
 from ..core.errors import ModelError
 
 Genes = npt.NDArray[np.int16]
@@ -82,7 +83,7 @@ class BTRNN:
     If the axis of tops has length 1, links do not test the stack.
     """
 
-    weights: npt.NDArray[np.bool_]
+    weights: Mask
 
     def __post_init__(self) -> None:
         _, states, tops, following, ops = self.weights.shape

@@ -16,6 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from ..core.arrays import Indices
 from ..core.effort import Effort
 from ..core.onnx_metadata import store_metadata
 from ..logic.features import Boolean, Category, Feature, Target
@@ -33,7 +34,7 @@ _FEWEST_CHECK_ROWS = 100
 
 def train_mlp(
     frame: pd.DataFrame,
-    classes: npt.NDArray[np.intp],
+    classes: Indices,
     features: Sequence[Feature],
     target: Target,
     *,

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
+from ..core.arrays import Indices, Mask
 from ..logic.conditions import RELATIONS
 from .clauses import (
     Argument,
@@ -17,7 +17,7 @@ from .clauses import (
     bound_variables,
     is_positive,
 )
-from .relation import Positions, Relation
+from .relation import Relation
 from .universe import Column, HerbrandUniverse, Keys, distinct
 
 ROWS_AT_A_TIME = 1 << 18
@@ -29,7 +29,7 @@ class Bindings(NamedTuple):
     rows: int
     columns: dict[Variable, Column]
 
-    def where(self, chosen: npt.NDArray[np.bool_]) -> "Bindings":
+    def where(self, chosen: Mask) -> "Bindings":
         """Return the rows that a mask selects."""
         columns = {variable: column[chosen] for variable, column in self.columns.items()}
         return Bindings(int(np.count_nonzero(chosen)), columns)
@@ -187,7 +187,7 @@ class Joiner:
             else self.universe.id_of[argument]
         )
 
-    def _compare(self, test: Comparison, found: Bindings) -> npt.NDArray[np.bool_]:
+    def _compare(self, test: Comparison, found: Bindings) -> Mask:
         """Tell for each row whether the comparison holds."""
         if test.is_plain:
             holds = RELATIONS[test.relation](*(self._value(a, found) for a in test.arguments))
@@ -218,7 +218,7 @@ def _rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
         yield np.concatenate(waiting)
 
 
-def _expansions(starts: Positions, ends: Positions) -> Iterator[tuple[slice, Positions, Positions]]:
+def _expansions(starts: Indices, ends: Indices) -> Iterator[tuple[slice, Indices, Indices]]:
     """Yield every position of every range, in chunks of bounded size.
 
     A chunk is the slice of ranges that it covers, how many positions each gives, and the positions.

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import numpy.typing as npt
 
+from ..core.arrays import Indices, Mask
 from .universe import Column, HerbrandUniverse, Keys, among, distinct
-
-Positions = npt.NDArray[np.intp]
 
 _LARGEST_BITMAP = 1 << 27
 _BITMAP_BYTES_PER_FACT = 512
@@ -45,7 +43,7 @@ class Relation:
         self.rounds: list[tuple[int, Keys]] = []
         self._pending: list[Keys] = []
         self._known = Runs()
-        self._bitmap: npt.NDArray[np.bool_] | None = None
+        self._bitmap: Mask | None = None
         self._indexes: dict[tuple[int, ...], tuple[Runs, int]] = {}
 
     def add(self, keys: Keys) -> int:
@@ -73,7 +71,7 @@ class Relation:
         self.rounds += [(number, keys) for keys in arrived]
         return arrived
 
-    def contains(self, keys: Keys) -> npt.NDArray[np.bool_]:
+    def contains(self, keys: Keys) -> Mask:
         """Tell for each key whether it is a fact, counting those of the open round."""
         if self._bitmap is not None:
             return np.asarray(self._bitmap[keys])
@@ -97,7 +95,7 @@ class Relation:
 
     def matches(
         self, order: tuple[int, ...], prefix: Sequence[Column | int], rows: int
-    ) -> Iterator[tuple[Keys, Positions, Positions]]:
+    ) -> Iterator[tuple[Keys, Indices, Indices]]:
         """Look up the facts whose first columns, taken in `order`, equal each row of `prefix`.
 
         Yields each run of the index, with where every row's matches start and end in it.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from ..core.arrays import Mask
 from .clauses import Atom, Constant, Variable
 from .program import Program
 
@@ -84,7 +85,7 @@ def distinct(keys: Keys) -> Keys:
     return np.asarray(keys[np.append(True, keys[1:] != keys[:-1])]) if len(keys) else keys
 
 
-def among(keys: Keys, run: Keys) -> npt.NDArray[np.bool_]:
+def among(keys: Keys, run: Keys) -> Mask:
     """Tell for each key whether it is in a sorted run."""
     if not len(run):
         return np.zeros(len(keys), np.bool_)

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from ...core.arrays import Integers
 from ...core.compiled import inner_kernel
 from ..bitsets import Bits
 from .evaluate import count_literals
@@ -22,7 +23,6 @@ from .state import (
     MOST_ITEMS,
     ClauseRecord,
     Controls,
-    Indices,
     Problem,
     remove_item,
 )
@@ -149,7 +149,7 @@ def _count_correct(atom: Bits, harmed: Bits, decided: Bits) -> int:
 
 
 @inner_kernel
-def random_atom(group_starts: Indices, rng: np.random.Generator) -> int:
+def random_atom(group_starts: Integers, rng: np.random.Generator) -> int:
     """Draw an atom so that every group is equally likely, however many atoms it has."""
     draw = rng.random() * (len(group_starts) - 1)
     group = int(draw)
@@ -158,7 +158,7 @@ def random_atom(group_starts: Indices, rng: np.random.Generator) -> int:
 
 
 @inner_kernel
-def _nearby_atom(group_starts: Indices, group: int, atom: int, rng: np.random.Generator) -> int:
+def _nearby_atom(group_starts: Integers, group: int, atom: int, rng: np.random.Generator) -> int:
     """Draw an atom from the group of `atom`, most often one of the next thresholds."""
     start: int = group_starts[group]
     size: int = group_starts[group + 1] - start

@@ -1,8 +1,8 @@
 """Runs the annealing loop. It is the one compiled function of this package that Python calls."""
 
 import numpy as np
-import numpy.typing as npt
 
+from ...core.arrays import Array
 from ...core.compiled import kernel
 from ..bitsets import Bits
 from .evaluate import count_conditions, count_errors, update_fires
@@ -22,7 +22,7 @@ def anneal(
     current: RuleList,
     trial: RuleList,
     best: RuleList,
-    temperatures: npt.NDArray[np.float64],
+    temperatures: Array,
     budget: int,
     penalty: float,
     least_penalty: float,

@@ -1,14 +1,12 @@
 """Sets up and solves the least-squares problem of one Gauss-Newton step on a weighted sum."""
 
 import numpy as np
-import numpy.typing as npt
 
+from ...core.arrays import Array, Integers
 from ...core.compiled import inner_kernel, reordering_inner_kernel
 from ..bitsets import WORD, Bits
 from .primitives import ONE, popcount, random_below
-from .state import Floats, Indices
-
-Gram = npt.NDArray[np.float64]
+from .state import Floats
 
 _NEAR = 4.0  # rows with a larger score have next to no weight in the fit
 _RIDGE = 0.003
@@ -16,7 +14,7 @@ _RIDGE = 0.003
 
 @inner_kernel
 def find_near_rows(
-    scores: Floats, gain: Bits, loss: Bits, rng: np.random.Generator, rows: Indices
+    scores: Floats, gain: Bits, loss: Bits, rng: np.random.Generator, rows: Integers
 ) -> int:
     """List the rows of `gain` and `loss` that lie near the boundary in `rows`, and count them.
 
@@ -39,9 +37,9 @@ def find_near_rows(
 def fill_design(
     atoms: Bits,
     columns: Floats,
-    sources: Indices,
+    sources: Integers,
     scores: Floats,
-    rows: Indices,
+    rows: Integers,
     gain: Bits,
     design: Floats,
 ) -> None:
@@ -75,7 +73,7 @@ def _indicator(bits: Bits, row: int) -> np.float32:
 
 
 @reordering_inner_kernel
-def fill_gram(design: Floats, gram: Gram) -> None:
+def fill_gram(design: Floats, gram: Array) -> None:
     """Fill `gram` with the dot products of the lines of `design`, plus a ridge on the diagonal."""
     for first in range(len(design)):
         for second in range(first + 1):
@@ -87,7 +85,7 @@ def fill_gram(design: Floats, gram: Gram) -> None:
 
 
 @inner_kernel
-def sweep(gram: Gram, chosen: Indices, pivot: int) -> None:
+def sweep(gram: Array, chosen: Integers, pivot: int) -> None:
     """Sweep a variable in or out. The last column then holds the weights of the chosen ones."""
     scale = 1 / gram[pivot, pivot]
     for row in range(len(gram)):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from ...core.arrays import Integers, Mask
 from ...core.compiled import inner_kernel
 from ..bitsets import Bits
 from .primitives import ALL_BITS, copy_bits, fill, random_below
@@ -31,7 +32,6 @@ CLAUSE_DTYPE = np.dtype(
 ClauseRecord = Any  # one element of an array of CLAUSE_DTYPE
 Clauses = npt.NDArray[np.void]
 Floats = npt.NDArray[np.float32]
-Indices = npt.NDArray[np.int64]
 
 # Inner kernels cannot allocate, so they work in these lines of a two-dimensional `scratch` array.
 CORRECT, CLAUSE_ROWS, RULE_GAIN, RULE_LOSS, CLAUSE_GAIN, CLAUSE_LOSS, DECIDED, HARMED = range(8)
@@ -45,9 +45,9 @@ class Problem(NamedTuple):
 
     atoms: Bits  # for each atom, the rows that pass it
     classes: Bits  # for each class, the rows that the model gives it
-    group_starts: Indices  # as in `Atoms`
-    group_of: Indices  # for each atom, its group
-    is_threshold: npt.NDArray[np.bool_]  # for each atom, whether it compares a number
+    group_starts: Integers  # as in `Atoms`
+    group_of: Integers  # for each atom, its group
+    is_threshold: Mask  # for each atom, whether it compares a number
 
 
 class SumSettings(NamedTuple):
@@ -57,7 +57,7 @@ class SumSettings(NamedTuple):
     """
 
     columns: Floats  # for each number, its standardised values
-    column_groups: Indices  # for each number, the group of its thresholds
+    column_groups: Integers  # for each number, the group of its thresholds
     backup: Clauses  # room for one clause, to restore it if its sum is rejected
     rate: float  # the probability that an edit of an m-of-n clause tries a sum
 
@@ -66,9 +66,9 @@ class RuleList(NamedTuple):
     """Holds `length[0]` rules, and room for more. The last is the default, with no clauses."""
 
     clauses: Clauses  # for each rule, MOST_CLAUSES slots
-    labels: Indices  # for each rule, its class
+    labels: Integers  # for each rule, its class
     fires: Bits  # for each rule, the rows that pass it, whatever stands before it
-    length: Indices
+    length: Integers
 
 
 class Controls(NamedTuple):

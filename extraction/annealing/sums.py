@@ -7,12 +7,13 @@ the sweep operator (Goodnight 1979).
 
 import numpy as np
 
+from ...core.arrays import Array, Integers
 from ...core.compiled import allocating_inner_kernel, inner_kernel
 from ..bitsets import WORD, Bits
 from .evaluate import find_sum_rows, find_sum_scores
 from .literals import random_atom
 from .primitives import copy_bits, count_common, metropolis_accepts, random_below
-from .regression import Gram, fill_design, fill_gram, find_near_rows, sweep
+from .regression import fill_design, fill_gram, find_near_rows, sweep
 from .state import (
     CLAUSE_GAIN,
     CLAUSE_LOSS,
@@ -21,7 +22,6 @@ from .state import (
     SUM,
     ClauseRecord,
     Controls,
-    Indices,
     Problem,
     SumSettings,
     copy_clause,
@@ -136,11 +136,11 @@ def _refit(
 
 @inner_kernel
 def _draw_sources(
-    group_starts: Indices,
+    group_starts: Integers,
     columns: int,
     clause: ClauseRecord,
     rng: np.random.Generator,
-    sources: Indices,
+    sources: Integers,
 ) -> None:
     """Fill `sources`, from position 1 on, with the clause's items and then random candidates."""
     for variable in range(1, len(sources)):
@@ -155,13 +155,13 @@ def _draw_sources(
 @inner_kernel
 def _select_terms(
     problem: Problem,
-    column_groups: Indices,
+    column_groups: Integers,
     clause: ClauseRecord,
-    sources: Indices,
+    sources: Integers,
     adds: int,
     drops: int,
-    gram: Gram,
-    chosen: Indices,
+    gram: Array,
+    chosen: Integers,
 ) -> None:
     """Run stepwise regression from the clause's terms, and write the fitted sum to the clause."""
     target, size = len(sources), clause.size
@@ -187,10 +187,10 @@ def _select_terms(
 @inner_kernel
 def _best_change(
     problem: Problem,
-    column_groups: Indices,
-    gram: Gram,
-    sources: Indices,
-    chosen: Indices,
+    column_groups: Integers,
+    gram: Array,
+    sources: Integers,
+    chosen: Integers,
     dropping: bool,
 ) -> int:
     """Return the term that explains least, or the candidate that would explain most, or 0."""
@@ -209,7 +209,7 @@ def _best_change(
 
 @inner_kernel
 def _is_unused(
-    problem: Problem, column_groups: Indices, sources: Indices, chosen: Indices, variable: int
+    problem: Problem, column_groups: Integers, sources: Integers, chosen: Integers, variable: int
 ) -> bool:
     """Return whether no chosen term has the same subject, which may appear in a sum only once."""
     subject = _subject(problem, column_groups, sources[variable])
@@ -220,7 +220,7 @@ def _is_unused(
 
 
 @inner_kernel
-def _subject(problem: Problem, column_groups: Indices, source: int) -> int:
+def _subject(problem: Problem, column_groups: Integers, source: int) -> int:
     """Return a key that a number shares with its thresholds. Any other atom has its own key."""
     subject: int = -2 - source
     if source < 0:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...neural.chains.graph import Body, Graph, Indices, backwards
+from ...core.arrays import Integers
+from ...neural.chains.graph import Body, Graph, backwards
 from .predictor import Predictor
 from .walks import Trie, oriented
 
@@ -36,7 +37,7 @@ class Link(NamedTuple):
 
 
 def best_links(
-    model: Predictor, operator: int, source: int, among: Indices | None, most: int, *, new: bool
+    model: Predictor, operator: int, source: int, among: Integers | None, most: int, *, new: bool
 ) -> list[Link]:
     """Return the `most` best links from a source, of all that have a score or `among` these.
 

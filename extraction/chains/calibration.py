@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ...neural.chains.graph import Floats
+from ...core.arrays import Array
 
 # An L2 prior around score / (1 + score) keeps the fit finite when the scores split perfectly.
 _PRIOR_STRENGTH = 0.1
@@ -19,12 +19,12 @@ class Calibration(NamedTuple):
     slope: float = 1.0
     offset: float = 0.0
 
-    def probabilities(self, scores: Floats) -> Floats:
+    def probabilities(self, scores: Array) -> Array:
         with np.errstate(divide="ignore"):
             return np.asarray(expit(self.slope * np.log(scores) + self.offset))
 
 
-def calibrate(right: Floats, wrong: Floats, weights: tuple[float, float]) -> Calibration:
+def calibrate(right: Array, wrong: Array, weights: tuple[float, float]) -> Calibration:
     """Fit the curve to sampled scores of facts (`right`) and of other pairs (`wrong`).
 
     `weights` say how many facts, and how many other pairs, one sampled score stands for.
@@ -38,7 +38,7 @@ def calibrate(right: Floats, wrong: Floats, weights: tuple[float, float]) -> Cal
     log, label, count = map(np.concatenate, (logs, signs, counts))
     features = label * np.stack([log, np.ones(len(log))])
 
-    def loss(parameters: Floats) -> tuple[float, Floats]:
+    def loss(parameters: Array) -> tuple[float, Array]:
         margins, shift = parameters @ features, parameters - Calibration()
         value = count @ np.logaddexp(0, -margins) + _PRIOR_STRENGTH * shift @ shift / 2
         return value, _PRIOR_STRENGTH * shift - features @ (count * expit(-margins))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array, csr_array, vstack
 
-from ...neural.chains.graph import Body, Floats, Indices
+from ...core.arrays import Array, Integers
+from ...neural.chains.graph import Body
 from .predictor import Predictor
 from .walks import WALKS_AT_A_TIME, Trie, batches
 
@@ -17,8 +18,8 @@ _RESAMPLES = 1_000
 class Overlap(NamedTuple):
     """Holds for each query how many answers both sides give, and how many either side does."""
 
-    both: Floats
-    either: Floats
+    both: Array
+    either: Array
 
     @classmethod
     def pooled(cls, overlaps: Iterable["Overlap"]) -> "Overlap":
@@ -54,7 +55,7 @@ class Coverage:
         model: Predictor,
         relation: int,
         bodies: Sequence[Body],
-        sources: Indices,
+        sources: Integers,
         answer_cutoff: float,
     ) -> None:
         graph, trie = model.graph, Trie(model.graph, bodies)
@@ -81,7 +82,7 @@ class Coverage:
         either = self._predicted_counts + np.bincount(self._queries[given], minlength=count) - both
         return Overlap(both.astype(np.float64), either.astype(np.float64))
 
-    def prefixes(self) -> Floats:
+    def prefixes(self) -> Array:
         """Return how many answers both sides give, and either, with the first 0, 1, 2... bodies."""
         rows, count = self._gives.tocsr(), self._gives.shape[1]
         first = rows.indices[rows.indptr[:-1]] + 1  # how many bodies it takes to give each answer
@@ -125,6 +126,6 @@ class Coverage:
         both, either = (part.sum() for part in self.overlap(chosen))
         return [*chosen, int(np.argmax((both + hits) / np.maximum(1, either + extras)))]
 
-    def _times_given(self, chosen: Sequence[int]) -> Floats:
+    def _times_given(self, chosen: Sequence[int]) -> Array:
         """Return for each answer how many of the chosen bodies give it."""
         return np.asarray(self._gives[:, list(chosen)].sum(axis=1))

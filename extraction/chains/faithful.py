@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Array, Integers
 from ...core.effort import Effort
-from ...neural.chains.graph import Body, Floats, Indices
+from ...neural.chains.graph import Body
 from .coverage import Coverage, Overlap
 from .predictor import Predictor
 
@@ -21,7 +22,7 @@ class Selection(NamedTuple):
     rules: list[tuple[float, Body]]
     overlap: Overlap
     own_cutoff: Overlap | None = None  # of the best cutoff for this relation alone
-    sweep: Floats | None = None  # axes: half of the queries, both or either, `_CUTOFFS`
+    sweep: Array | None = None  # axes: half of the queries, both or either, `_CUTOFFS`
 
 
 def best_cutoff_fidelity(selections: Iterable[Selection]) -> float | None:
@@ -65,7 +66,7 @@ def select_faithful(
 
 def _halves(
     model: Predictor, relation: int, answer_cutoff: float, seed: int
-) -> tuple[Indices, Indices]:
+) -> tuple[Integers, Integers]:
     """Return the queries to choose on and those to measure on.
 
     Each half gets half of the queries that the model answers.

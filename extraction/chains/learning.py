@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...core.arrays import Array, Integers
 from ...core.effort import Effort
 from ...core.errors import LimitError, warn
 from ...core.figures import counted
-from ...neural.chains.graph import UNKNOWN, Floats, Graph, Indices, Triple
+from ...neural.chains.graph import UNKNOWN, Graph, Triple
 from ...neural.chains.neural_lp_drum import Architecture
 from ...neural.chains.training import ROUNDS, Trainer
 from . import weighted
@@ -19,7 +20,7 @@ from .ranking import filtered_ranks
 from .unroll import Unrolled
 
 Result = TypeVar("Result")
-Fits = Mapping[int, tuple[Unrolled | weighted.Weighted, Floats]]
+Fits = Mapping[int, tuple[Unrolled | weighted.Weighted, Array]]
 """Each relation's rules, and the scores of some of its facts with their own edges hidden."""
 
 USUAL_LENGTH = 2
@@ -29,7 +30,7 @@ _FEWEST_TO_CHOOSE_ON, _MOST_TO_CHOOSE_ON = 5, 5_000
 _CALIBRATION_SHARE = 0.1  # of the time limit
 
 
-def validation_facts(graph: Graph, training: Iterable[Triple], valid: Iterable[Triple]) -> Indices:
+def validation_facts(graph: Graph, training: Iterable[Triple], valid: Iterable[Triple]) -> Integers:
     """Return the usable facts of `valid` as numbers, and warn about the others.
 
     A fact that the graph holds could be answered by its own edge, and so validates nothing.
@@ -39,7 +40,7 @@ def validation_facts(graph: Graph, training: Iterable[Triple], valid: Iterable[T
     if repeated := len(distinct) - len(fresh):
         warn(f"left out {counted(repeated, 'fact')} of --valid that the graph holds too")
     numbered = graph.numbered(sorted(fresh))
-    usable: Indices = numbered[(numbered != UNKNOWN).all(axis=1)]
+    usable: Integers = numbered[(numbered != UNKNOWN).all(axis=1)]
     if fresh and not len(usable):
         warn("every fact of --valid has a name that the graph lacks")
     return usable
@@ -48,7 +49,7 @@ def validation_facts(graph: Graph, training: Iterable[Triple], valid: Iterable[T
 def learn_attention(
     graph: Graph,
     relations: Sequence[int],
-    valid: Indices,
+    valid: Integers,
     architecture: Architecture,
     effort: Effort,
 ) -> Predictor:
@@ -74,7 +75,7 @@ def learn_attention(
 
 
 def learn_weighted(
-    graph: Graph, relations: Sequence[int], valid: Indices, length: int | None, effort: Effort
+    graph: Graph, relations: Sequence[int], valid: Integers, length: int | None, effort: Effort
 ) -> tuple[Predictor, dict[int, float]]:
     """Fit weighted rules, and return the model with the MRR of each length that was tried.
 
@@ -111,7 +112,7 @@ def learn_weighted(
     return _calibrated(graph, "weighted", fits, effort), mrr
 
 
-def _shortest_good_length(reciprocal_ranks: Mapping[int, Floats]) -> int:
+def _shortest_good_length(reciprocal_ranks: Mapping[int, Array]) -> int:
     """Return the shortest length whose MRR is below the best by no more than chance explains."""
     best = max(reciprocal_ranks.values(), key=np.mean)
     gains = {length: best - ranks for length, ranks in reciprocal_ranks.items()}
@@ -144,7 +145,7 @@ def _fit_length(graph: Graph, relations: Sequence[int], length: int, effort: Eff
 
 def _hold_out_a_tenth(
     graph: Graph, relations: Sequence[int], rng: np.random.Generator
-) -> tuple[Graph, Indices]:
+) -> tuple[Graph, Integers]:
     """Return the graph without a tenth of each relation's facts, and those facts."""
     own = (rng.permutation(np.flatnonzero(graph.facts[:, 1] == r)) for r in relations)
     held_out = np.concatenate([facts[: len(facts) // 10] for facts in own])

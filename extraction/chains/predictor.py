@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...neural.chains.graph import Body, Floats, Graph, Indices
+from ...core.arrays import Array, Integers
+from ...neural.chains.graph import Body, Graph
 from .calibration import Calibration, calibrate
 from .unroll import Unrolled
 from .walks import WALKS_AT_A_TIME, batches
@@ -41,11 +42,11 @@ class Predictor:
         return max(model.rules.length for model in self.learned.values())
 
     @cached_property
-    def walk_counts(self) -> Floats:
+    def walk_counts(self) -> Array:
         """Return the cost of a query from each entity."""
         return self.graph.walk_counts(self.length)
 
-    def scores(self, operator: int, sources: Indices) -> Iterator[tuple[slice, csr_array]]:
+    def scores(self, operator: int, sources: Integers) -> Iterator[tuple[slice, csr_array]]:
         """Yield slices of the sources, each with its sparse rows of scores.
 
         A relation that was not learned scores 0 everywhere.
@@ -56,7 +57,7 @@ class Predictor:
             scores = model.rules.scores(self.graph, operator, sources[rows]) if model else 0 * own
             yield rows, scores - scores.multiply(own) if model and model.is_irreflexive else scores
 
-    def answers(self, relation: int, sources: Indices, cutoff: float) -> Indices:
+    def answers(self, relation: int, sources: Integers, cutoff: float) -> Integers:
         """Return the answers that have a path and a probability of at least `cutoff`.
 
         Each is a row of the query's position in `sources` and the tail.
@@ -83,13 +84,13 @@ class Predictor:
         bodies = self.learned[relation].rules.bodies()
         return list(islice((b for b in bodies if not self.is_idle(relation, b[1])), most))
 
-    def draw_sources(self, rng: np.random.Generator, walks: int) -> Indices:
+    def draw_sources(self, rng: np.random.Generator, walks: int) -> Integers:
         """Return entities in a random order, as many as a budget of `walks` allows."""
         sources = rng.permutation(self.graph.size)[:_MOST_SOURCES]
         affordable = np.searchsorted(np.cumsum(self.walk_counts[sources]), walks)
         return sources[: max(_FEWEST_SOURCES, int(affordable))]
 
-    def calibrated(self, relation: int, leave_one_out_scores: Floats, seed: int) -> RelationModel:
+    def calibrated(self, relation: int, leave_one_out_scores: Array, seed: int) -> RelationModel:
         """Return a relation's model with its calibration fitted.
 
         `leave_one_out_scores` are those of a sample of its facts, each with its own edge hidden.

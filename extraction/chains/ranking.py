@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...core.arrays import Array, Integers
 from ...core.errors import DataError, listing, warn
 from ...core.figures import counted
-from ...neural.chains.graph import UNKNOWN, Floats, Graph, Indices, Triple, pairs_of
+from ...neural.chains.graph import UNKNOWN, Graph, Triple, pairs_of
 from .predictor import Predictor
 
-Scorer = Callable[[int, Indices], Iterable[tuple[slice, csr_array]]]
+Scorer = Callable[[int, Integers], Iterable[tuple[slice, csr_array]]]
 """Takes an operator and sources, and gives their scores, none below 0, some rows at a time."""
 
 _TIE_TOLERANCE = 1e-9  # sums of the same terms in another order differ by less
@@ -70,7 +71,7 @@ def rank_facts(model: Predictor, test: Iterable[Triple], known: Iterable[Triple]
     )
 
 
-def filtered_ranks(graph: Graph, scorer: Scorer, asked: Indices, known: Indices) -> Floats:
+def filtered_ranks(graph: Graph, scorer: Scorer, asked: Integers, known: Integers) -> Array:
     """Return the head rank and the tail rank of each fact, in no particular order.
 
     Other true answers, from the graph, `asked` or `known`, do not count against a fact. Ties get
@@ -89,7 +90,7 @@ def filtered_ranks(graph: Graph, scorer: Scorer, asked: Indices, known: Indices)
     return np.concatenate(ranks)
 
 
-def _ranks(scores: csr_array, answers: Indices, true: csr_array) -> Floats:
+def _ranks(scores: csr_array, answers: Integers, true: csr_array) -> Array:
     """Return the rank of each row's answer among the entities that are not `true` in that row."""
     count = len(answers)
     own = scores[np.arange(count), answers]

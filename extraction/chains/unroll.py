@@ -11,8 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...core.arrays import Array, Integers
 from ...neural.chains.attention import Attention
-from ...neural.chains.graph import Body, Floats, Graph, Indices
+from ...neural.chains.graph import Body, Graph
 
 
 class Unrolled:
@@ -37,7 +38,7 @@ class Unrolled:
         ]
 
     @staticmethod
-    def evidence(paths: Floats) -> Floats:
+    def evidence(paths: Array) -> Array:
         """Return what a body's paths count for in a score: each counts 1."""
         return paths
 
@@ -54,7 +55,7 @@ class Unrolled:
         An entry of the queue is either a body, or a prefix that stands for all bodies that extend
         it, with an upper bound of their confidences.
         """
-        queue: list[tuple[float, Body, bool, Floats]] = [
+        queue: list[tuple[float, Body, bool, Array]] = [
             (-np.inf, (), True, self._start),
             (-self.confidence(()), (), False, self._start),
         ]
@@ -70,7 +71,7 @@ class Unrolled:
                         entry = -value, (*body, operator), is_longer, following[operator]
                         heapq.heappush(queue, entry)
 
-    def scores(self, graph: Graph, operator: int, sources: Indices) -> csr_array:
+    def scores(self, graph: Graph, operator: int, sources: Integers) -> csr_array:
         """Return a sparse row of scores for each source.
 
         The body that is the relation itself is left out, since it only repeats the graph.

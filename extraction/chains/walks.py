@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 from scipy.sparse import csr_array
 
-from ...neural.chains.graph import Body, Floats, Graph, Indices, backwards
+from ...core.arrays import Array, Integers, Mask
+from ...neural.chains.graph import Body, Graph, backwards
 
 WALKS_AT_A_TIME = 1_000_000
 _STEPS_AT_A_TIME = 1 << 18
@@ -16,12 +16,12 @@ _STEPS_AT_A_TIME = 1 << 18
 class Walks(NamedTuple):
     """Holds bundles of `counts` walks of one query that took the same operators to one end."""
 
-    queries: Indices
-    states: Indices
-    ends: Indices
-    counts: Floats
+    queries: Integers
+    states: Integers
+    ends: Integers
+    counts: Array
 
-    def where(self, chosen: Indices | npt.NDArray[np.bool_] | slice) -> "Walks":
+    def where(self, chosen: Integers | Mask | slice) -> "Walks":
         """Return the chosen bundles."""
         return Walks._make(column[chosen] for column in self)
 
@@ -29,8 +29,8 @@ class Walks(NamedTuple):
 class Paths(NamedTuple):
     """Holds path counts: a row for each pair of a query and an end, and a column for each body."""
 
-    queries: Indices
-    ends: Indices
+    queries: Integers
+    ends: Integers
     counts: csr_array
 
 
@@ -50,7 +50,7 @@ class Trie:
         self._body_at = np.full(len(states), -1)
         self._body_at[[states[body] for body in bodies]] = range(len(bodies))
 
-    def walks(self, sources: Indices) -> Iterator[Walks]:
+    def walks(self, sources: Integers) -> Iterator[Walks]:
         """Yield the walks that complete a body, perhaps repeated. A state is then that body."""
         count = len(sources)
         start = Walks(np.arange(count), np.zeros(count, np.int64), sources, np.ones(count))
@@ -65,7 +65,7 @@ class Trie:
                 self._extended(self._merged(walks.where(self._goes_on.take(walks.states))))
             )
 
-    def paths(self, sources: Indices) -> Paths:
+    def paths(self, sources: Integers) -> Paths:
         """Count the paths of each body from each source to each end."""
         walks = Walks(*map(np.concatenate, zip(*self.walks(sources), strict=True)))
         pairs, rows = _numbered(walks.queries * self.graph.size + walks.ends)
@@ -96,7 +96,7 @@ def oriented(bodies: Sequence[Body], operator: int) -> Sequence[Body]:
 
 
 def linking_bodies(
-    graph: Graph, pairs: Indices, hidden: Indices, length: int
+    graph: Graph, pairs: Integers, hidden: Integers, length: int
 ) -> tuple[list[Body], csr_array]:
     """Return all bodies of up to `length` steps that link any pair, and their paths for each pair.
 
@@ -105,7 +105,7 @@ def linking_bodies(
     edges, base = graph.edges, graph.operator_count + 1  # a state is its body in this base
     edge_keys = edges.sources * graph.size + edges.targets
 
-    def stepped(walks: Walks, starts: Indices, stops: Indices) -> Iterator[Walks]:
+    def stepped(walks: Walks, starts: Integers, stops: Integers) -> Iterator[Walks]:
         for rows, taken in spans(starts, stops):
             before = walks.where(rows)
             states = before.states * base + edges.operators[taken] + 1
@@ -128,7 +128,7 @@ def linking_bodies(
     return [_decode_body(code, base) for code in codes.tolist()], counts
 
 
-def spans(starts: Indices, stops: Indices) -> Iterator[tuple[Indices, Indices]]:
+def spans(starts: Integers, stops: Integers) -> Iterator[tuple[Integers, Integers]]:
     """Yield every position of every range, beside its range's number, in chunks of bounded size."""
     sizes = stops - starts
     for rows in batches(sizes, _STEPS_AT_A_TIME):
@@ -137,13 +137,13 @@ def spans(starts: Indices, stops: Indices) -> Iterator[tuple[Indices, Indices]]:
         yield np.arange(rows.start, rows.stop).repeat(counts), np.arange(len(shifts)) + shifts
 
 
-def batches(costs: Floats | Indices, budget: float) -> Iterator[slice]:
+def batches(costs: Array | Integers, budget: float) -> Iterator[slice]:
     """Cut items into consecutive slices that each cost about the budget."""
     cuts = np.flatnonzero(np.diff(np.floor(np.cumsum(costs) / budget), prepend=-1)).tolist()
     return map(slice, cuts, [*cuts[1:], len(costs)])
 
 
-def _numbered(keys: Indices) -> tuple[Indices, Indices]:
+def _numbered(keys: Integers) -> tuple[Integers, Integers]:
     """Return the distinct keys, and where each key stands among them."""
     if not len(keys) or keys.max() > 8 * len(keys):
         return np.unique(keys, return_inverse=True)

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array, vstack
 
+from ...core.arrays import Array, Integers
 from ...core.effort import Effort
-from ...neural.chains.graph import Body, Floats, Graph, Indices, entries_at
+from ...neural.chains.graph import Body, Graph, entries_at
 from .walks import WALKS_AT_A_TIME, Trie, batches, linking_bodies, oriented
 
 _CANDIDATES = 1_000
@@ -31,7 +32,7 @@ class Weighted:
     """Holds one relation's bodies and their weights."""
 
     listed: tuple[Body, ...]  # heaviest first
-    weights: Floats
+    weights: Array
 
     @property
     def length(self) -> int:
@@ -48,7 +49,7 @@ class Weighted:
         return len(self.listed)
 
     @staticmethod
-    def evidence(paths: Floats) -> Floats:
+    def evidence(paths: Array) -> Array:
         """Return what a body's paths count for in a score: 1 for the first, less for each more."""
         return np.log2(1 + paths)
 
@@ -56,7 +57,7 @@ class Weighted:
         """Yield every body with its weight, the highest first."""
         return zip(self.weights.tolist(), self.listed, strict=True)
 
-    def scores(self, graph: Graph, operator: int, sources: Indices) -> csr_array:
+    def scores(self, graph: Graph, operator: int, sources: Integers) -> csr_array:
         """Return a sparse row of scores for each source."""
         paths = Trie(graph, oriented(self.listed, operator)).paths(sources)
         entries = _evidence(paths.counts) @ self.weights, (paths.queries, paths.ends)
@@ -70,7 +71,7 @@ def is_affordable(graph: Graph, length: int) -> bool:
     return bool(fits_in_a_word and cost * min(_FEWEST_FACTS, len(graph.facts)) <= _WALKS / 4)
 
 
-def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weighted, Floats] | None:
+def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weighted, Array] | None:
     """Return a relation's rules, and the scores of some facts with their own edges hidden.
 
     Returns None if time ran out. Length 1 ignores the time, so that there is always a model.
@@ -105,7 +106,7 @@ def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weigh
 
 
 def _candidates(
-    graph: Graph, relation: int, pairs: Indices, facts: Indices, length: int
+    graph: Graph, relation: int, pairs: Integers, facts: Integers, length: int
 ) -> tuple[list[Body], csr_array]:
     """Return the bodies that link the most pairs, and each one's evidence for each pair."""
     bodies, paths = linking_bodies(graph, pairs, facts, length)
@@ -125,7 +126,7 @@ class _Direction:
         graph: Graph,
         operator: int,
         bodies: list[Body],
-        sources: Indices,
+        sources: Integers,
         right: csr_array,
         length: int,
     ) -> None:
@@ -148,7 +149,7 @@ class _Direction:
         reached = np.bincount(self._queries, minlength=count)
         self._unreached = graph.size - np.diff(allowed.indptr)[distinct[:count]] - reached
 
-    def loss(self, weights: Floats) -> tuple[float, Floats]:
+    def loss(self, weights: Array) -> tuple[float, Array]:
         """Return the softmax loss of the facts against the wrong answers, and its gradient."""
         count, right, wrong = len(self._unreached), self.right @ weights, self._wrong @ weights
         highest = np.zeros(count)
@@ -164,20 +165,20 @@ class _Direction:
 
 def _maximize_likelihood(
     directions: list[_Direction], l2_penalty: float, must_stop: Callable[[], bool]
-) -> Floats:
+) -> Array:
     """Return the weights, none below 0, with the least loss under L1 and L2 penalties."""
     # Scaling each weight by its likely curvature saves most of the iterations.
     scale = (
         l2_penalty + sum(direction.right.power(2).sum(axis=0) for direction in directions) / 10
     ) ** -0.5
 
-    def loss(scaled: Floats) -> tuple[float, Floats]:
+    def loss(scaled: Array) -> tuple[float, Array]:
         weights = scaled * scale
         values, gradients = zip(*(direction.loss(weights) for direction in directions), strict=True)
         penalty = weights @ (_L1_PENALTY + l2_penalty * weights / 2)
         return sum(values) + penalty, (sum(gradients) + _L1_PENALTY + l2_penalty * weights) * scale
 
-    def stop_if_due(_: Floats) -> None:
+    def stop_if_due(_: Array) -> None:
         if must_stop():
             raise StopIteration
 

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from .graph import Floats, Graph, Indices
+from ...core.arrays import Array, Integers
+from .graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
 class Attention:
     """Holds the weights with which each step of each chain mixes operators and earlier states."""
 
-    operators: Floats  # step, operator (the identity is last), chain
-    memory: Floats  # step (the answer is last), state, chain
+    operators: Array  # step, operator (the identity is last), chain
+    memory: Array  # step (the answer is last), state, chain
 
     @property
     def length(self) -> int:
@@ -36,7 +37,7 @@ class Attention:
         turned = self.operators[::-1, inverses], self.memory[::-1, ::-1].transpose(1, 0, 2)
         return Attention(*map(np.ascontiguousarray, turned))
 
-    def scores(self, graph: Graph, sources: Indices) -> csr_array:
+    def scores(self, graph: Graph, sources: Integers) -> csr_array:
         """Return a sparse row for each source, with its score for every entity."""
         answers = []
         for chain in range(self.rank):
@@ -48,7 +49,7 @@ class Attention:
         return _blend(answers, np.full(self.rank, 1 / self.rank))
 
 
-def _blend(states: list[csr_array], weights: Floats) -> csr_array:
+def _blend(states: list[csr_array], weights: Array) -> csr_array:
     """Return the weighted sum of the states."""
     terms = [weight * state for weight, state in zip(weights, states, strict=False) if weight]
     return sum(terms[1:], terms[0]) if terms else 0 * states[0]

@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 from scipy.sparse import csr_array, eye_array
 
-Indices = npt.NDArray[np.int64]
-Floats = npt.NDArray[np.float64]
+from ...core.arrays import Array, Integers
+
 Triple = tuple[str, str, str]
 Body = tuple[int, ...]
 """The operators on the way from a rule's first argument to its second."""
@@ -25,11 +24,11 @@ _RARE_LOOPS = 0.05  # as a share of a relation's facts
 class Edges(NamedTuple):
     """Lists each fact in both directions, sorted by source and then by target."""
 
-    starts: Indices  # where each entity's edges begin, and the last one's end
-    sources: Indices
-    targets: Indices
-    operators: Indices
-    facts: Indices  # the row of `Graph.facts` that each edge comes from
+    starts: Integers  # where each entity's edges begin, and the last one's end
+    sources: Integers
+    targets: Integers
+    operators: Integers
+    facts: Integers  # the row of `Graph.facts` that each edge comes from
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Graph:
 
     entities: tuple[str, ...]
     relations: tuple[str, ...]
-    facts: Indices
+    facts: Integers
 
     @classmethod
     def of(cls, triples: Sequence[Triple], relations: Sequence[str] | None = None) -> "Graph":
@@ -70,7 +69,7 @@ class Graph:
             np.tile(np.arange(len(self.facts)), 2)[order],
         )
 
-    def numbered(self, triples: Iterable[Triple]) -> Indices:
+    def numbered(self, triples: Iterable[Triple]) -> Integers:
         """Return the triples as rows of numbers, with `UNKNOWN` for a name that the graph lacks."""
         entity, relation = (
             {name: at for at, name in enumerate(names)} for names in (self.entities, self.relations)
@@ -81,26 +80,26 @@ class Graph:
         ]
         return np.array(rows, np.int64).reshape(-1, 3)
 
-    def mixed(self, weights: Floats) -> csr_array:
+    def mixed(self, weights: Array) -> csr_array:
         """Return the weighted sum of all operators as one matrix."""
         edges = self.edges
         entries = weights[edges.operators], edges.targets, edges.starts
         return csr_array(entries, shape=(self.size, self.size))
 
-    def links(self, operator: int, facts: Indices | None = None) -> csr_array:
+    def links(self, operator: int, facts: Integers | None = None) -> csr_array:
         """Return one operator's adjacency matrix, over the graph's own facts or over these."""
         ends = pairs_of(self.facts if facts is None else facts, operator)
         matrix = csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(self.size, self.size))
         return matrix.sign()
 
-    def allowed(self, operator: int, facts: Indices | None = None) -> csr_array:
+    def allowed(self, operator: int, facts: Integers | None = None) -> csr_array:
         """Return the pairs that are no wrong answer: the links and, under `X != Y`, the loops."""
         links = self.links(operator, facts)
         if not self.is_irreflexive(operator // 2):
             return links
         return links + eye_array(self.size, format="csr")
 
-    def one_hot(self, entities: Indices) -> csr_array:
+    def one_hot(self, entities: Integers) -> csr_array:
         """Return a sparse row for each of these entities, with a 1 in its column."""
         entries = np.ones(len(entities)), entities, np.arange(len(entities) + 1)
         return csr_array(entries, shape=(len(entities), self.size))
@@ -110,7 +109,7 @@ class Graph:
         heads, tails = pairs_of(self.facts, 2 * relation).T
         return bool(np.sum(heads == tails) <= _RARE_LOOPS * len(heads))
 
-    def walk_counts(self, length: int) -> Floats:
+    def walk_counts(self, length: int) -> Array:
         """Return how many walks of up to this length leave each entity: the cost of its query."""
         step, counts = self.mixed(np.ones(self.operator_count)), np.ones(self.size)
         for _ in range(length):
@@ -118,12 +117,12 @@ class Graph:
         return counts
 
 
-def pairs_of(facts: Indices, operator: int) -> Indices:
+def pairs_of(facts: Integers, operator: int) -> Integers:
     """Return the rows of source and target that an operator has among these facts."""
     return np.asarray(facts[facts[:, 1] == operator // 2][:, [2, 0] if operator % 2 else [0, 2]])
 
 
-def entries_at(matrix: csr_array, rows: Indices, columns: Indices) -> Floats:
+def entries_at(matrix: csr_array, rows: Integers, columns: Integers) -> Array:
     """Return the entries at these positions, of which there may be none."""
     return matrix[rows, columns] if len(rows) else np.zeros(0)
 

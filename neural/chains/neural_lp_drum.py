@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from ...core.arrays import Array
 from .attention import Attention
-from .graph import Floats
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Architecture:
         """Return the number of logits."""
         return (self.length * (self.operators + 1) + (self.length + 1) ** 2) * self.rank
 
-    def attention(self, logits: Floats) -> Attention:
+    def attention(self, logits: Array) -> Attention:
         """Return the softmax of the logits over operators, and over the states a step may see."""
         states = self.length + 1
         operators, memory = np.split(logits, [-(states**2) * self.rank])
@@ -62,7 +62,7 @@ class Architecture:
         )
 
     @staticmethod
-    def logit_gradient(attention: Attention, gradient: Attention) -> Floats:
+    def logit_gradient(attention: Attention, gradient: Attention) -> Array:
         """Carry a gradient with respect to the attention back through the softmax."""
         pairs = (attention.operators, gradient.operators), (attention.memory, gradient.memory)
         return np.concatenate(

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Array, Integers
 from ...core.compiled import allocating_inner_kernel, inner_kernel, kernel
 from .attention import Attention
-from .graph import Edges, Floats, Graph, Indices
+from .graph import Edges, Graph
 
 NO_ANSWER_WEIGHT = 1e-2
 """The weight of giving no answer. Without it, attention that reaches nothing would cost nothing."""
@@ -23,11 +24,11 @@ class Queries(NamedTuple):
     Row x of the sparse filter lists the entities that are no wrong answer for source x.
     """
 
-    sources: Indices
-    answers: Indices
-    hidden: Indices  # the fact that each query must not use, or -1
-    filter_starts: Indices
-    filter_targets: Indices
+    sources: Integers
+    answers: Integers
+    hidden: Integers  # the fact that each query must not use, or -1
+    filter_starts: Integers
+    filter_targets: Integers
 
 
 class _Scratch(NamedTuple):
@@ -36,13 +37,13 @@ class _Scratch(NamedTuple):
     `reached` lists entities in the order that they were found.
     """
 
-    states: Floats  # state, entity, chain
-    blends: Floats  # step, entity, chain
-    errors: Floats  # the gradient of `states`
-    scores: Floats
-    is_reached: Indices
-    reached: Indices
-    sizes: Indices  # how many entities each state has
+    states: Array  # state, entity, chain
+    blends: Array  # step, entity, chain
+    errors: Array  # the gradient of `states`
+    scores: Array
+    is_reached: Integers
+    reached: Integers
+    sizes: Integers  # how many entities each state has
 
 
 class Propagation:
@@ -58,8 +59,8 @@ class Propagation:
         )
 
     def run(
-        self, attention: Attention, queries: Queries, chosen: Indices
-    ) -> tuple[float, Attention, Floats]:
+        self, attention: Attention, queries: Queries, chosen: Integers
+    ) -> tuple[float, Attention, Array]:
         """Return the total loss of the chosen queries, its gradient, and their answers' scores."""
         weights = attention.operators, attention.memory
         gradient = np.zeros_like(attention.operators), np.zeros_like(attention.memory)
@@ -73,15 +74,15 @@ class Propagation:
 @kernel
 def _run(
     edges: Edges,
-    operators: Floats,
-    memory: Floats,
+    operators: Array,
+    memory: Array,
     power: int,
     queries: Queries,
-    chosen: Indices,
+    chosen: Integers,
     scratch: _Scratch,
-    operator_gradient: Floats,
-    memory_gradient: Floats,
-    answer_scores: Floats,
+    operator_gradient: Array,
+    memory_gradient: Array,
+    answer_scores: Array,
 ) -> float:
     """Return the total loss, add to the gradients, and fill in `answer_scores`.
 
@@ -117,7 +118,7 @@ def _run(
 
 @inner_kernel
 def _forward(
-    edges: Edges, operators: Floats, memory: Floats, source: int, hidden: int, scratch: _Scratch
+    edges: Edges, operators: Array, memory: Array, source: int, hidden: int, scratch: _Scratch
 ) -> None:
     """Fill in the states and blends of one query, without using the fact `hidden`.
 
@@ -155,12 +156,12 @@ def _forward(
 @allocating_inner_kernel
 def _backward(
     edges: Edges,
-    operators: Floats,
-    memory: Floats,
+    operators: Array,
+    memory: Array,
     hidden: int,
     scratch: _Scratch,
-    operator_gradient: Floats,
-    memory_gradient: Floats,
+    operator_gradient: Array,
+    memory_gradient: Array,
 ) -> None:
     """Add one query's gradients. `scratch.scores` must hold the gradient of the last blend."""
     length, _, rank = operators.shape

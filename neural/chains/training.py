@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ...core.arrays import Array, Integers
 from ...core.effort import Effort
 from ..adam import Adam
-from .graph import Floats, Graph, Indices, pairs_of
+from .graph import Graph, pairs_of
 from .neural_lp_drum import Architecture
 from .propagation import Propagation, Queries
 
@@ -26,7 +27,7 @@ class Trainer:
     """
 
     def __init__(
-        self, graph: Graph, relation: int, architecture: Architecture, valid: Indices, seed: int
+        self, graph: Graph, relation: int, architecture: Architecture, valid: Integers, seed: int
     ) -> None:
         self.graph, self.relation, self.architecture = graph, relation, architecture
         self._rng = np.random.default_rng([seed, relation])
@@ -69,7 +70,7 @@ class Trainer:
         self.best = self.architecture.attention(self._adam.weights)
         return self
 
-    def leave_one_out_scores(self) -> Floats:
+    def leave_one_out_scores(self) -> Array:
         """Score a sample of the relation's facts, each with its own edge hidden."""
         chosen = np.random.default_rng(self.relation).permutation(len(self._facts))[:_MOST_VALID]
         return self._propagation().run(self.best, self.training_queries()[0], chosen)[2]
@@ -79,8 +80,8 @@ class Trainer:
         return self._queries(self.graph.facts[self._facts], self._facts, self.graph.facts)
 
     def loss(
-        self, propagation: Propagation, logits: Floats, queries: list[Queries], chosen: Indices
-    ) -> tuple[float, Floats]:
+        self, propagation: Propagation, logits: Array, queries: list[Queries], chosen: Integers
+    ) -> tuple[float, Array]:
         """Return the mean loss over both directions of the chosen facts, and its gradient."""
         attention = self.architecture.attention(logits)
         loss, from_heads, _ = propagation.run(attention, queries[0], chosen)
@@ -95,7 +96,7 @@ class Trainer:
         shape = self.architecture
         return Propagation(self.graph, shape.length, shape.rank, shape.score_power)
 
-    def _queries(self, facts: Indices, hidden: Indices, known: Indices) -> list[Queries]:
+    def _queries(self, facts: Integers, hidden: Integers, known: Integers) -> list[Queries]:
         """Return facts as queries in both directions. No `known` fact is a wrong answer."""
         queries = []
         for operator in (2 * self.relation, 2 * self.relation + 1):

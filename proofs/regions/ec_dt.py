@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...core.compiled import allocating_inner_kernel, inner_kernel, kernel, reordering_inner_kernel
 from .problem import CUT_OFF, CUT_ON, NOISE, OFF, ON, Problem, Signs
-from .simplex import NO, THINNEST, UNDECIDED, YES, Indices, highest, rises
+from .simplex import NO, THINNEST, UNDECIDED, YES, highest, rises
 
 SPLIT = -1  # the label of a node that is not a leaf
 ROOT = -1  # the slot of the first node
@@ -41,8 +41,8 @@ class Part(NamedTuple):
     side.
     """
 
-    slots: Indices
-    labels: Indices  # a class, or SPLIT
+    slots: Integers
+    labels: Integers  # a class, or SPLIT
     planes: Array
     regions: int
     branches: list[Branch]
@@ -52,9 +52,9 @@ class _Stack(NamedTuple):
     """Holds the simplex's state by depth. The last level in use is current, and the others wait."""
 
     tables: Array
-    tight: Indices
+    tight: Integers
     bounds: Array  # low and high, around the region
-    waiting: Indices  # node, position, choice, number of planes
+    waiting: Integers  # node, position, choice, number of planes
 
 
 def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
@@ -86,7 +86,7 @@ def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
 
 @kernel
 def _walk(
-    problem: Problem, stack: _Stack, signs: Signs, given: int, nodes: Indices, found: Array
+    problem: Problem, stack: _Stack, signs: Signs, given: int, nodes: Integers, found: Array
 ) -> tuple[int, int, int, int, int, bool]:
     """Replay the first `given` signs and walk on, filling `nodes` and their planes `found`.
 
@@ -220,7 +220,7 @@ def _sign_by_bounds(
 
 @inner_kernel
 def _sign_by_simplex(
-    table: Array, tight: Indices, planes: Array, used: int, most_pivots: int
+    table: Array, tight: Integers, planes: Array, used: int, most_pivots: int
 ) -> int:
     """Return the sign of plane `used` in the region, leaving the plane as it was.
 
@@ -243,7 +243,7 @@ def _sign_by_simplex(
 
 @inner_kernel
 def _tighten(
-    table: Array, tight: Indices, planes: Array, used: int, most_pivots: int, bounds: Array
+    table: Array, tight: Integers, planes: Array, used: int, most_pivots: int, bounds: Array
 ) -> None:
     """Set `bounds` to the region's bounding box."""
     for side in range(2):

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...logic.box import Box
 from ...models.network import Layer, Network
 from ..bounds import with_score_per_class
-from .simplex import Indices
 
 Signs = npt.NDArray[np.int8]
 
@@ -35,14 +34,14 @@ class Problem(NamedTuple):
     first: Array  # the first layer's planes
     weights: Array  # a row for each later unit, over the layer before
     bias: Array
-    starts: Indices  # where each layer begins, and the last one's end
-    choices: Indices
+    starts: Integers  # where each layer begins, and the last one's end
+    choices: Integers
     most_choices: int  # on one path
     cuts: Array  # planes that must be at least 0, which narrow the box
     most_pivots: int  # of one simplex run, after which HiGHS takes over
 
     @classmethod
-    def of(cls, network: Network, box: Box, choices: Indices, most_choices: int) -> "Problem":
+    def of(cls, network: Network, box: Box, choices: Integers, most_choices: int) -> "Problem":
         """Return the problem for `network` on `box`, whose outputs `choices` compare."""
         layers = network.layers
         starts = np.cumsum([0, *(len(layer.bias) for layer in layers)])

@@ -8,12 +8,9 @@ answer UNDECIDED.
 """
 
 import numpy as np
-import numpy.typing as npt
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...core.compiled import inner_kernel, reordering_inner_kernel
-
-Indices = npt.NDArray[np.int64]
 
 THINNEST = 1e-9
 """How far a plane must rise above 0 to count, once its weights' absolute values sum to 1."""
@@ -23,7 +20,7 @@ _SLACK = 1e-11
 
 
 @inner_kernel
-def rises(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: int) -> int:
+def rises(table: Array, tight: Integers, planes: Array, asked: int, most_pivots: int) -> int:
     """Return YES, NO or UNDECIDED on whether plane `asked` exceeds THINNEST in the polytope.
 
     After YES the table is at a vertex where it does, so the plane can be kept as a cut.
@@ -36,7 +33,7 @@ def rises(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: 
 
 
 @inner_kernel
-def highest(table: Array, tight: Indices, planes: Array, asked: int, most_pivots: int) -> float:
+def highest(table: Array, tight: Integers, planes: Array, asked: int, most_pivots: int) -> float:
     """Return an upper bound on plane `asked`, which is its maximum unless the pivots run out."""
     _maximise(table, tight, planes, asked, np.inf, most_pivots)
     return _dual_bound(table, tight, planes, asked)
@@ -44,7 +41,7 @@ def highest(table: Array, tight: Indices, planes: Array, asked: int, most_pivots
 
 @reordering_inner_kernel
 def _maximise(
-    table: Array, tight: Indices, planes: Array, asked: int, enough: float, most_pivots: int
+    table: Array, tight: Integers, planes: Array, asked: int, enough: float, most_pivots: int
 ) -> None:
     """Pivot until plane `asked` exceeds `enough` or is at its maximum, or the pivots run out."""
     size = len(tight)
@@ -102,7 +99,7 @@ def _is_witness(point: Array, planes: Array, asked: int) -> bool:
 
 
 @reordering_inner_kernel
-def _dual_bound(table: Array, tight: Indices, planes: Array, asked: int) -> float:
+def _dual_bound(table: Array, tight: Integers, planes: Array, asked: int) -> float:
     """Return an upper bound on plane `asked`, by weak duality.
 
     Adding non-negative multiples of cuts never lowers the plane, and the cube bounds the sum.

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 import numpy.typing as npt
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from ...core.garbage import collector_paused
@@ -16,7 +16,6 @@ from ...logic.nodes import Leaf, Node, Split
 from ...logic.rules import Rules
 from .ec_dt import ROOT, SPLIT, Branch, Part, walk
 from .problem import Problem
-from .simplex import Indices
 
 OPEN = -1  # in place of a node that has not been grown yet
 _NODES_A_TASK, _TASKS_A_ROUND = 8_192, 32
@@ -28,13 +27,13 @@ _COVERAGE_POINTS = 20_000
 class Tree:
     """Holds a tree of planes as arrays by node, parents first. The fields are those of `Part`."""
 
-    slots: Indices
-    labels: Indices
+    slots: Integers
+    labels: Integers
     planes: Array  # in the unit cube
     regions: int
 
     @cached_property
-    def children(self) -> Indices:
+    def children(self) -> Integers:
         """Each node's child above its plane and its other child, or OPEN where one is missing."""
         children = np.full(2 * len(self.slots), OPEN)
         children[self.slots[1:]] = np.arange(1, len(self.slots))
@@ -45,7 +44,7 @@ class Tree:
         """Each plane's bytes as one value, so that equal planes can be found."""
         return self.planes.view(f"V{self.planes.itemsize * self.planes.shape[1]}").ravel()
 
-    def leaves_at(self, points: Array) -> Indices:
+    def leaves_at(self, points: Array) -> Integers:
         """Return the leaf that each point of the unit cube reaches, or OPEN."""
         at = np.full(len(points), 0 if len(self.slots) else OPEN)
         active = np.flatnonzero(at != OPEN)
@@ -64,7 +63,7 @@ class Tree:
             cuts.append(-self.planes[node] if slot % 2 else self.planes[node])
         return np.array(cuts[::-1]).reshape(len(cuts), self.planes.shape[1])
 
-    def merged(self) -> tuple[Indices, Indices]:
+    def merged(self) -> tuple[Integers, Integers]:
         """Merge equal subtrees, and drop each test whose two sides are equal.
 
         Return the nodes that remain, parents first, and their children as positions in that list.
