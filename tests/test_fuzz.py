@@ -21,6 +21,7 @@ from rulescope.logic.features import Boolean, Category, Number
 from rulescope.logic.parser import parse_concepts
 from rulescope.logic.pla import parse_pla
 from rulescope.logic.theory import parse_theory
+from rulescope.logic.vnnlib import parse_vnnlib
 from rulescope.store.parser import parse_atom, parse_program
 
 ROUNDS = 250
@@ -77,6 +78,11 @@ PARSERS = {
     "pla": (
         ".i 3\n.o 1\n.ilb a b c\n.ob y\n.type fd\n.p 3\n1-0 1\n011 -\n001 0\n.e\n",
         parse_pla,
+    ),
+    "vnnlib": (
+        "(declare-const X_0 Real) ; why\n(declare-const Y_0 Real)\n(assert (<= (- 0.5) X_0 1e-1))\n"
+        "(assert (or (and (> Y_0 X_0) true) (not (= (+ (* 2 Y_0) (- X_0 1)) 3))))\n",
+        parse_vnnlib,
     ),
     "datalog": (
         '%@ {"model": "m", "fidelity": 0.5}\n'
