@@ -17,7 +17,7 @@ from ..files.tables import Data, Reading
 from ..files.text import read_text
 from ..logic.box import Box
 from ..logic.conditions import Concepts
-from ..logic.features import Feature, Label
+from ..logic.features import Feature, Label, as_real
 from ..logic.parser import parse_concepts
 from ..models.options import Inputs, ModelOptions
 from .extraction import Extraction
@@ -180,7 +180,7 @@ def extract(
             opened = boolean_model(model, options)
         features: Sequence[Feature] = opened.features
         if ranges is not None or method in ("exact", "cnet"):
-            features = narrowed(features, ranges)
+            features = [as_real(feature) for feature in narrowed(features, ranges)]
         if whole and (ranges is not None or method == "exact"):
             whole = whole.inside(Box.of(features))
         found = Extractor(

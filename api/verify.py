@@ -136,7 +136,7 @@ def verify(
     claim = claim_between(*subjects, implies=implies, in_box=ranges is not None)
     if ranges is not None and all(loaded):
         numbers = ranges.features([f.name for f in claim.features if isinstance(f, Number)])
-        claim = within(claim, {number.name: number.range for number in numbers})
+        claim = within(claim, numbers)
     elif ranges is not None:  # the model's side has brought the ranges already
         claim = without_gaps(claim)
     for subject in subjects:

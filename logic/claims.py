@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..core.errors import RulesError, listing, suggestion
-from .features import Boolean, Category, Feature, Label, Number, Target
+from .features import Boolean, Category, Feature, Label, Number, Target, is_whole
 from .rules import Rules
 from .scope import KIND_NAMES
 from .spelling import spell_label
@@ -125,7 +125,10 @@ def with_features(rules: Rules, features: Sequence[Feature]) -> Rules:
 
 
 def shared_features(first: Side, second: Side) -> tuple[Feature, ...]:
-    """Return the features of both sides, with ranges intersected and categories united."""
+    """Return the features of both sides, with ranges intersected and categories united.
+
+    A number is whole if either side says so.
+    """
     if second.declares and (not first.declares or len(second.features) > len(first.features)):
         first, second = second, first
     ours = {feature.name: feature for feature in first.features}
@@ -148,12 +151,13 @@ def _merged(ours: Feature, theirs: Feature, first: Side, second: Side) -> Featur
     match ours, theirs:
         case Number(), Number():
             ranges = [f.range for f in (ours, theirs) if isinstance(f, Number) and f.range]
+            whole = is_whole(ours) or is_whole(theirs)
             if not ranges:
-                return Number(name, None, or_missing)
+                return Number(name, None, or_missing, whole)
             low, high = max(low for low, _ in ranges), min(high for _, high in ranges)
             if low > high:
                 raise RulesError(f"the two ranges of {name!r} do not overlap")
-            return Number(name, (low, high), or_missing)
+            return Number(name, (low, high), or_missing, whole)
         case Category(values=some), Category(values=others):
             if some and others and not set(some) & set(others):
                 cause = f"{listing(some)} against {listing(others)}"

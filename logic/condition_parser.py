@@ -26,7 +26,7 @@ from .conditions import (
 )
 from .features import Boolean, Category, Feature, Number
 from .scope import Scope, require_shallow
-from .spelling import unquote
+from .spelling import read_number, unquote
 from .syntax import Syntax, pointing_at
 
 _RELATION_SPELLINGS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!="}
@@ -161,8 +161,10 @@ class ConditionReader:
         with pointing_at(token, self.text):
             if token.type == "STRING":
                 raise RulesError(f"expected a number or a feature, found {token[:40]}")
+            if token.type == "NUMBER":
+                return [], read_number(token)
             if not _is_name(token):
-                return [], float(token if token.type == "NUMBER" else token.type == "TRUE")
+                return [], float(token.type == "TRUE")
             if (name := name_of(token)) in self.scope.concepts:
                 return [Term(1.0, Concept(name))], 0.0
             self._use(token, Number)

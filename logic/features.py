@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from ..core.errors import RulesError
 
@@ -78,12 +78,19 @@ class Target:
         require_distinct(map(str, self.classes), "class")
 
 
+def is_whole(feature: Feature) -> bool:
+    """Return whether a feature is a number that takes only integers."""
+    return isinstance(feature, Number) and feature.whole
+
+
+def as_real(feature: Feature) -> Feature:
+    """Return a whole feature as a real number over the same range, and any other as it is."""
+    return replace(feature, whole=False) if isinstance(feature, Number) else feature
+
+
 def fields_of(feature: Feature) -> dict[str, object]:
-    """Return a feature's fields as JSON holds them, with `whole` only where it is true."""
-    fields = asdict(feature)
-    if not fields.get("whole"):
-        fields.pop("whole", None)
-    return fields
+    """Return the fields that JSON holds of a feature. Being whole is left to its kind."""
+    return {name: value for name, value in asdict(feature).items() if name != "whole"}
 
 
 def category_values(feature: str, values: Iterable[str]) -> tuple[str, ...]:

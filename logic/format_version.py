@@ -1,14 +1,22 @@
-"""The version of the saved form of rules, which the text and the JSON share."""
+"""The versions of the saved form of rules, which the text and the JSON share."""
+
+from collections.abc import Iterable
 
 from ..core.errors import RulesError
+from .features import Feature, is_whole
 
-VERSION = 1
+_VERSIONS = (1, 2)
+
+
+def version_for(features: Iterable[Feature]) -> int:
+    """Return the oldest version that can hold these features, so that most releases read them."""
+    return 2 if any(map(is_whole, features)) else 1
 
 
 def require_known_version(version: int) -> None:
     """Raise RulesError if this release cannot read rules of that format version."""
-    if version != VERSION:
+    if version not in _VERSIONS:
         raise RulesError(
-            f"these rules have format version {version}, and this rulescope reads version "
-            f"{VERSION}; upgrade rulescope"
+            f"these rules have format version {version}, and this rulescope reads up to version "
+            f"{_VERSIONS[-1]}; upgrade rulescope"
         )

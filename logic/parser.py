@@ -18,6 +18,7 @@ from .nodes import Leaf, NodeList, Split
 from .rules import Rules
 from .ruleset import require_class
 from .scope import Scope
+from .spelling import read_number
 from .syntax import Syntax, parse_tree, pointing_at
 
 Tree = lark.Tree[lark.Token]
@@ -231,8 +232,9 @@ def _is_block(syntax: Syntax) -> bool:
 
 def _feature(name: str, kind: Tree, *, or_missing: bool) -> Feature:
     values = tuple(map(text_of, kind.children))
-    if kind.data == "number_kind":
-        return Number(name, (float(values[0]), float(values[1])) if values else None, or_missing)
+    if kind.data in ("number_kind", "integer_kind"):
+        ends = (read_number(values[0]), read_number(values[1])) if values else None
+        return Number(name, ends, or_missing, whole=kind.data == "integer_kind")
     if kind.data == "bool_kind":
         return Boolean(name, or_missing)
     return Category(name, values or None, or_missing)

@@ -21,7 +21,7 @@ from .conditions import (
     negation,
 )
 from .features import Boolean, Category, Feature, Label, Number
-from .format_version import VERSION
+from .format_version import version_for
 from .nodes import Leaf, Split, nesting, splits_of
 from .ruleset import RuleSet
 from .spelling import spell_label, spell_name, spell_number
@@ -33,7 +33,7 @@ _INDENT = "  "
 
 def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
     """Return the text of a whole file. `notes` maps a leaf's index to a comment for its line."""
-    lines = [f"# rulescope rules {VERSION}", *map(_declaration, rules.features)]
+    lines = [f"# rulescope rules {version_for(rules.features)}", *map(_declaration, rules.features)]
     lines.append(f"target {spell_name(rules.target.name)}: {_set(rules.target.classes)}")
     if rules.only_within_ranges:
         lines.append("only within ranges")
@@ -225,10 +225,10 @@ def _wrapped(opening: str, pieces: list[str], indent: str) -> list[str]:
 
 def _declaration(feature: Feature) -> str:
     match feature:
-        case Number(range=(low, high)):
-            kind = f"number in [{spell_number(low)}, {spell_number(high)}]"
-        case Number():
-            kind = "number"
+        case Number(range=ends, whole=whole):
+            kind = "integer" if whole else "number"
+            if ends:
+                kind += f" in [{spell_number(ends[0])}, {spell_number(ends[1])}]"
         case Category(values=values):
             kind = _set(values) if values else "text"
         case Boolean():

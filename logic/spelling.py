@@ -1,6 +1,8 @@
-"""Writes names, text and numbers as the rule language spells them, and reads quoted text back."""
+"""Writes names, text and numbers as the rule language spells them, and reads them back."""
 
+import math
 import re
+from decimal import Decimal
 
 from ..core.errors import RulesError
 from ..core.text import printable
@@ -34,6 +36,7 @@ KEYWORDS = frozenset(
     ]
 )
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
+_EXACT_INTEGERS = 2**53
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
 
@@ -52,6 +55,22 @@ def spell_label(label: Label) -> str:
 def spell_number(value: float) -> str:
     """Return the shortest decimal that reads back as the same float."""
     return repr(value).removesuffix(".0")
+
+
+def read_number(text: str) -> float:
+    """Return the float of a decimal. Raise RulesError if that would round a whole number.
+
+    A number that `spell_number` writes, such as 1e+23, is always read.
+    """
+    value = float(text)
+    if _EXACT_INTEGERS <= abs(value) < math.inf:
+        written, held = Decimal(text), (Decimal(value), Decimal(repr(value)))
+        if written == written.to_integral_value() and written not in held:
+            raise RulesError(
+                f"rules hold numbers as float64, which would round {text[:40]} "
+                f"to {spell_number(value)}"
+            )
+    return value
 
 
 def quote(text: str, mark: str = '"') -> str:

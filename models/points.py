@@ -12,7 +12,7 @@ from ..core.arrays import Array, Mask
 from ..core.errors import OptionError
 from ..core.streams import Stream
 from ..logic.box import Box
-from ..logic.features import Boolean, Category, Feature
+from ..logic.features import Boolean, Category, Feature, is_whole
 
 Points = Mask
 """Boolean inputs, with a row for each."""
@@ -35,8 +35,11 @@ def random_points(count: int, inputs: int, rng: np.random.Generator) -> Points:
 
 
 def sample_of(features: Sequence[Feature], count: int, seed: int) -> pd.DataFrame:
-    """Draw rows uniformly from the ranges of numbers, and from 0 and 1 for Booleans."""
-    points = Box.of(features).sample(count, Stream.BOX_SAMPLE.rng(seed))
+    """Draw rows uniformly from whole or real ranges, and from 0 and 1 for Booleans."""
+    box, whole = Box.of(features), np.array([is_whole(feature) for feature in features])
+    # Each integer n is drawn as the stretch from n to n + 1, so the ends are as likely as the rest.
+    points = Box(box.low, box.high + whole).sample(count, Stream.BOX_SAMPLE.rng(seed))
+    points = np.where(whole, np.minimum(np.floor(points), box.high), points)
     is_boolean = [isinstance(feature, Boolean) for feature in features]
     return frame_of(np.where(is_boolean, points.round(), points), features)
 

@@ -1,6 +1,6 @@
 """Builds the claim that two sides agree, where each side is rules or a model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -43,14 +43,17 @@ def claim_between(first: Subject, second: Subject, *, implies: bool, in_box: boo
     return replace(claim, text=text, notes=(*claim.notes, *notes))
 
 
-def within(claim: Claim, ranges: Mapping[str, tuple[float, float] | None]) -> Claim:
-    """Narrow the numbers that `ranges` names, and let none of them be missing."""
+def within(claim: Claim, box: Iterable[Number]) -> Claim:
+    """Narrow the numbers that the box names to its ranges and kinds, and let none be missing."""
+    by_name = {number.name: number for number in box}
 
     def narrowed(feature: Feature) -> Feature:
-        if not isinstance(feature, Number) or not (ends := ranges.get(feature.name)):
+        given = by_name.get(feature.name)
+        if not isinstance(feature, Number) or not given or not given.range:
             return feature
-        low, high = feature.range or ends
-        return Number(feature.name, (max(low, ends[0]), min(high, ends[1])))
+        low, high = feature.range or given.range
+        ends = max(low, given.range[0]), min(high, given.range[1])
+        return Number(feature.name, ends, whole=feature.whole or given.whole)
 
     return replace(claim, features=tuple(map(narrowed, claim.features)))
 
@@ -69,4 +72,4 @@ def as_boolean(rules: Rules) -> Rules:
 
 
 def _without_range(feature: Feature) -> Feature:
-    return Number(feature.name) if isinstance(feature, Number) else feature
+    return Number(feature.name, whole=feature.whole) if isinstance(feature, Number) else feature

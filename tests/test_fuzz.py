@@ -71,6 +71,7 @@ def theory(text):
 PARSERS = {
     "rules": (RULES, rs.parse_rules),
     "json": (rs.export(RULES, "json"), lambda text: str(rs.parse_rules(text))),
+    "whole rules": (RULES.replace("number", "integer"), rs.parse_rules),
     "concepts": (
         'let old = age > 60\nlet odd = old and kind != "a"\n',
         lambda text: parse_concepts(text, FEATURES),
@@ -110,7 +111,7 @@ PARSERS = {
     "facts": (TABLE.replace("\n,", "\n7,"), lambda text: rs.load_program(written(text, "f.csv"))),
     "table": (TABLE, lambda text: rs.predict(RULES, written(text, "t.csv"))),
     "box": (
-        "feature,low,high\nage,17,90\nowner,0,1\n",
+        "feature,low,high,kind\nage,17,90,integer\nowner,0,1,\n",
         lambda text: Ranges(written(text, "b.csv"), Reading()).features(["age"]),
     ),
     "classes": ('["no", "yes", 3]', lambda text: read_class_names(str(written(text, "c.json")))),

@@ -158,6 +158,14 @@ def test_earlier_rules():
     assert rules.predict(row).tolist() == ["yes"]
 
 
+def test_rules_with_whole_numbers():
+    rules = rs.load_rules(SAVED / "rules-2.rules")
+    assert rules == rs.load_rules(SAVED / "rules-2.json")
+    assert [feature.whole for feature in rules.features] == [True, True, False]
+    rows = pd.DataFrame({"age": [70, 70], "children": [1, 2], "income": [3000, 3000]})
+    assert rules.predict(rows).tolist() == ["yes", "no"]
+
+
 def test_earlier_datalog_and_store(tmp_path):
     store = copy_of(SAVED / "store-1.db", tmp_path)
     assert rs.load_program(store) == rs.load_program(SAVED / "datalog-1.dl")

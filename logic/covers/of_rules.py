@@ -152,7 +152,7 @@ class RuleSpace:
 
 
 def _unbounded(feature: Feature) -> Feature:
-    """Return the feature without its range or its list of categories."""
+    """Return the feature as any real number, or without its list of categories."""
     if isinstance(feature, Number):
-        return replace(feature, range=None)
+        return replace(feature, range=None, whole=False)
     return replace(feature, values=None) if isinstance(feature, Category) else feature

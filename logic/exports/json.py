@@ -20,14 +20,15 @@ from ..conditions import (
     Or,
     Term,
 )
-from ..features import Boolean, Category, Feature, Number, Target, fields_of
-from ..format_version import VERSION, require_known_version
+from ..features import Boolean, Category, Feature, Number, Target, fields_of, is_whole
+from ..format_version import require_known_version, version_for
 from ..nodes import Leaf, Node, Split
 from ..rules import Rules
 from ..scope import require_shallow
 
 FORMAT = "rulescope rules"
 _KINDS: dict[str, type[Feature]] = {"number": Number, "category": Category, "bool": Boolean}
+_KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 @collector_paused()
@@ -36,12 +37,11 @@ def to_json(rules: Rules, **annotations: object) -> str:
 
     `annotations` become further keys after the version, which `from_json` ignores.
     """
-    kind_names = {kind: name for name, kind in _KINDS.items()}
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version_for(rules.features),
         **annotations,
-        "features": [{"kind": kind_names[type(f)], **fields_of(f)} for f in rules.features],
+        "features": [_encode_feature(feature) for feature in rules.features],
         "target": asdict(rules.target),
         "only_within_ranges": rules.only_within_ranges,
         "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
@@ -98,11 +98,18 @@ def _decode_node(entry: dict[str, Any]) -> Node:
     return Split(_decode(entry["if"]), entry["then"], entry["else"], entry.get("name"))
 
 
+def _encode_feature(feature: Feature) -> dict[str, Any]:
+    kind = "integer" if is_whole(feature) else _KIND_NAMES[type(feature)]
+    return {"kind": kind, **fields_of(feature)}
+
+
 def _decode_feature(entry: dict[str, Any]) -> Feature:
     fields = dict(entry)
     _typed(fields["or_missing"], bool)
     _typed(fields.get("values") or [], list)
-    return _KINDS[fields.pop("kind")](**fields)
+    if (kind := fields.pop("kind")) in ("number", "integer"):
+        return Number(**fields, whole=kind == "integer")
+    return _KINDS[kind](**fields)
 
 
 def _encode(condition: Condition) -> Any:

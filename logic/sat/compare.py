@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from itertools import islice
 
 from ...core.effort import Effort
-from ...core.errors import LimitError, RulesError
+from ...core.errors import LimitError, RulesError, listing
 from ..claims import Claim, with_features
-from ..features import Category, Number
+from ..features import Category, Number, is_whole
 from ..rules import Rules
 from ..verdict import Value, Verdict
 from .encoder import RuleEncoder
@@ -86,6 +86,9 @@ def _caveats(claim: Claim, *sides: Rules) -> list[str]:
         has_categories = any(isinstance(feature, Category) for feature in used)
         declared = "ranges and categories" if has_categories else "ranges"
         notes.append(f"Inputs lie within the declared {declared}.")
+    assumed = [feature for rules in claim.assumptions for feature in rules.used_features]
+    if whole := sorted({feature.name for feature in (*used, *assumed) if is_whole(feature)}):
+        notes.append(f"Only whole numbers count for {listing(whole)}.")
     if any(rules.has_sums for rules in (*sides, *claim.assumptions)):
         notes.append("Sums are taken over the real numbers; float64 may differ on a boundary.")
     return notes

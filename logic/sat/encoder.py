@@ -27,11 +27,12 @@ from ..conditions import (
     Relation,
     features_read,
 )
-from ..features import Boolean, Category, Feature, Number
+from ..features import Boolean, Category, Feature, Number, is_whole
 from ..nodes import Leaf, Split
 from ..ruleset import RuleSet
 from .arithmetic import Constraint, LinearForm, Unknown, exact, form_of
 from .circuit import Circuit
+from .integers import tightened
 
 
 class RuleEncoder:
@@ -45,6 +46,7 @@ class RuleEncoder:
         self.effort = effort
         self.circuit = Circuit(len(features))
         self.flags = {f.name: at + 1 for at, f in enumerate(features) if isinstance(f, Boolean)}
+        self.whole = {feature.name for feature in features if is_whole(feature)}
         self.missing = {
             f.name: self.circuit.variable() if f.or_missing else -self.circuit.true
             for f in features
@@ -194,14 +196,15 @@ class RuleEncoder:
     def _half_space(self, form: LinearForm, bound: Fraction, strict: bool) -> int:
         """Return the variable of a half-space, or a constant if the feature's range decides it."""
         variables, name = self._by_form[form], form[0][0]
-        if (bound, strict) not in variables:
-            constraint = Constraint(form, 1, bound, strict, self.circuit.variables + 1)
+        constraint = Constraint(form, 1, bound, strict, self.circuit.variables + 1)
+        constraint = tightened(constraint, self.whole)
+        if (key := (constraint.bound, constraint.strict)) not in variables:
             ends = self.range_constraints(str(name)) if len(form) == 1 else []
             if len(at_ends := {constraint.holds({name: end.bound}) for end in ends}) == 1:
                 return self.circuit.constant(at_ends.pop())
-            variables[bound, strict] = self.circuit.variable()
+            variables[key] = self.circuit.variable()
             self.half_spaces[constraint.reason] = constraint
-        return variables[bound, strict]
+        return variables[key]
 
 
 def _same_outcome(rules: RuleSet, first: Split) -> list[Split]:

@@ -1,36 +1,45 @@
 """Finds inputs that make literals true: SAT proposes them, and exact arithmetic checks them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
 from itertools import count
 
+from ...core.errors import LimitError
 from ..decimals import shortest_between
 from ..features import Boolean, Category, Feature
 from ..verdict import Value
-from .arithmetic import Constraint, Unknown, exact, form_of, solve
+from .arithmetic import Constraint, Unknown, exact, form_of
 from .encoder import RuleEncoder
+from .integers import solve_whole
 from .solver import Solver
 
 Point = dict[Unknown, Fraction]
 _LARGEST = Fraction(10) ** 308
+_MOST_UNDECIDED = 10
 
 
 def inputs_where(encoder: RuleEncoder, required: Sequence[int]) -> Iterator[dict[str, Value]]:
     """Yield inputs that make all `required` literals true, each from a different region.
 
-    Nothing is yielded only if no such input exists over the real numbers.
+    Nothing is yielded only if no such input exists, with whole features as integers and other
+    numbers as reals. Raise LimitError at the end if a region's whole numbers were left undecided.
     """
 
     def variables_summed(variable: int) -> list[int]:
         form = encoder.half_spaces[variable].form if variable in encoder.half_spaces else ()
         return [unknown for unknown, _ in form if isinstance(unknown, int)]
 
+    whole, check, undecided = encoder.whole, encoder.effort.check, 0
     with Solver(encoder) as solver:
-        while solver.solve(required):
+        while undecided < _MOST_UNDECIDED and solver.solve(required):
             needed = list(encoder.circuit.justification(required, solver.holds, variables_summed))
             constraints = _constraints(encoder, solver, needed)
-            outcome = solve(constraints, encoder.effort.check)
+            outcome = solve_whole(constraints, whole, check)
+            if outcome is None:
+                undecided += 1
+                solver.add(-literal for literal in needed)
+                continue
             if isinstance(outcome, list):
                 solver.add(-reason for reason in outcome)
                 continue
@@ -39,11 +48,13 @@ def inputs_where(encoder: RuleEncoder, required: Sequence[int]) -> Iterator[dict
                 constraint._replace(strict=constraint.strict or len(constraint.form) > 1)
                 for constraint in constraints
             ]
-            if not isinstance(inside := solve(inner, encoder.effort.check), list):
+            if isinstance(inside := solve_whole(inner, whole, check), dict):
                 outcome, constraints = inside, inner
-            point = _shortened(outcome, constraints)
+            point = _shortened(outcome, constraints, whole)
             yield {f.name: _value(f, encoder, solver, point) for f in encoder.features.values()}
             solver.add(-literal for literal in needed)
+    if undecided:
+        raise LimitError("the search for whole numbers that meet the sums met its limit")
 
 
 def _constraints(encoder: RuleEncoder, solver: Solver, needed: list[int]) -> list[Constraint]:
@@ -71,7 +82,7 @@ def _constraints(encoder: RuleEncoder, solver: Solver, needed: list[int]) -> lis
     return constraints
 
 
-def _shortened(point: Point, constraints: list[Constraint]) -> Point:
+def _shortened(point: Point, constraints: list[Constraint], whole: Container[str]) -> Point:
     """Move each number to the shortest decimal that the constraints allow, given the others."""
     numbers = [name for name in point if isinstance(name, str)]
     for name in [*numbers, *numbers]:  # a later move may leave more room for an earlier number
@@ -89,7 +100,9 @@ def _shortened(point: Point, constraints: list[Constraint]) -> Point:
         if low < high:
             near = low if not highs else high if not lows else None
             moved = point | {name: exact(shortest_between(low, high, near))}
-            point = moved if all(constraint.holds(moved) for constraint in own) else point
+            is_allowed = name not in whole or moved[name].denominator == 1
+            if is_allowed and all(constraint.holds(moved) for constraint in own):
+                point = moved
     return point
 
 

@@ -158,8 +158,8 @@ def test_errors_name_the_place_and_the_cause(text, line, column, cause):
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(rs.RulesError, match="version 2"):
-        rs.parse_rules("# rulescope rules 2\nelse 0")
+    with pytest.raises(rs.RulesError, match="version 3"):
+        rs.parse_rules("# rulescope rules 3\nelse 0")
 
 
 @pytest.mark.parametrize(
