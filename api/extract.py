@@ -8,6 +8,7 @@ from ..core import limits
 from ..core.choices import DecimalMark, Method, Scores, require_choice, require_range
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in, listing, warn
+from ..core.figures import counted
 from ..evaluation.rows import AnsweredRows
 from ..extraction.methods import UNSEEN, Extractor
 from ..files.model_files import sha256_of
@@ -169,7 +170,7 @@ def extract(
             whole = AnsweredRows.of_table(binding.rows, opened, binding.rows.name)
             if test is not None:
                 rows = binding.read(test)
-                description = f"{len(rows.frame):,} rows of {rows.name} {UNSEEN}"
+                description = f"{counted(len(rows.frame), 'row')} of {rows.name} {UNSEEN}"
                 unseen = AnsweredRows.of_table(rows, opened, description)
         elif ranges is not None:
             opened = boxed_model(model, ranges, options)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..core.choices import DecimalMark
 from ..core.errors import DataError, OptionError, errors_in, warn
+from ..core.figures import counted
 from ..files.categories import CategoryCheck
 from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
@@ -143,7 +144,9 @@ def _predictions(
         raise DataError("the table has no rows", source=table.name)
     categories.warn()
     if outside:
-        warn(f"{outside:,} of {rows:,} rows lie outside the rules' ranges, and get no prediction")
+        lie, get = ("lies", "gets") if outside == 1 else ("lie", "get")
+        share = f"{outside:,} of {counted(rows, 'row')}"
+        warn(f"{share} {lie} outside the rules' ranges, and {get} no prediction")
 
 
 def as_inputs(columns: pd.DataFrame, rules: Rules, check: CategoryCheck) -> pd.DataFrame:

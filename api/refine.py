@@ -110,7 +110,9 @@ def refine(
         units = units_of(parsed.clauses(features), list(frame.columns))
     classes = Target(str(labels.name), _classes(labels, positive, parsed.conclusion))
     if not 2 <= folds <= len(frame):
-        raise OptionError(f"--folds lies between 2 and the {len(frame):,} rows, not {folds}")
+        raise OptionError(
+            f"--folds lies between 2 and the {counted(len(frame), 'row')}, not {folds}"
+        )
     truth = (labels == classes.classes[1]).to_numpy()
     result = cross_validate(RefinementTask(units, features, classes, frame, truth), folds, effort)
     if output is not None:

@@ -10,6 +10,7 @@ from ..core.arrays import Mask
 from ..core.choices import require_choice
 from ..core.effort import Effort
 from ..core.errors import DataError, OptionError
+from ..core.figures import counted
 from ..core.streams import Stream
 from ..evaluation.rows import AnsweredRows
 from ..files.output import require_writable, write
@@ -103,7 +104,7 @@ def train_formula(
             or not points.size
             or not np.isin(points, (0, 1)).all()
         ):
-            raise DataError(f"expected rows of {len(names)} values that are 0 or 1")
+            raise DataError(f"expected rows of {counted(len(names), 'value')}, each 0 or 1")
     elif 1 << len(names) <= _MOST_ROWS:
         points = all_points(len(names))
     else:

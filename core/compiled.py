@@ -14,6 +14,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from .effort import Effort
+from .figures import counted
 from .garbage import collector_paused
 from .linking import INNER_PIPELINE
 
@@ -68,7 +69,8 @@ class _CompileReporter(event.Listener):  # type: ignore[misc]
         self._subject, self._effort, self._compiled = subject, effort, 0
 
     def on_start(self, _: event.Event) -> None:
-        state = f"compiling {self._subject} (first run only), {self._compiled} functions done"
+        done = counted(self._compiled, "function")
+        state = f"compiling {self._subject} (first run only), {done} done"
         self._effort.report(0, state)
 
     def on_end(self, _: event.Event) -> None:

@@ -15,6 +15,6 @@ def with_interval(share: float, interval: tuple[float, float]) -> str:
     return f"{percent(share)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
 
 
-def counted(number: int, noun: str) -> str:
-    """Return a number with its noun, such as "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Return a number with its noun, such as "1 row" or "1,200 rows". The usual plural adds s."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"

@@ -10,6 +10,7 @@ from ..core import limits
 from ..core.arrays import Indices
 from ..core.effort import Effort
 from ..core.errors import DataError, warn
+from ..core.figures import counted
 from ..core.streams import Stream
 from ..logic.box import Box
 from ..models.model import Model
@@ -45,7 +46,7 @@ class AnsweredRows:
     @classmethod
     def of_table(cls, rows: Rows, model: Model, description: str | None = None) -> Self:
         """Run the model on a table's rows."""
-        description = description or f"{len(rows.frame):,} rows of {rows.name}"
+        description = description or f"{counted(len(rows.frame), 'row')} of {rows.name}"
         return cls(description, rows.frame, model.predict(rows.frame), rows.labels)
 
     @classmethod

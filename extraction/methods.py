@@ -84,7 +84,9 @@ class Extractor:
         if test:
             rows = test.inside(Box.of(self.features))
         elif whole:
-            rows = replace(whole, description=f"{len(whole):,} rows of {whole.description}")
+            rows = replace(
+                whole, description=f"{counted(len(whole), 'row')} of {whole.description}"
+            )
         else:
             rows = AnsweredRows.of_boolean_inputs(self.model, self.effort)
         return extract_exact(
@@ -113,7 +115,9 @@ class Extractor:
             cause = "one row is too few to both find and measure rules"
             raise DataError(cause, source=whole.description)
         if unseen is None:
-            unseen = whole.part(held_out, f"{len(held_out):,} rows of {whole.description} {UNSEEN}")
+            unseen = whole.part(
+                held_out, f"{counted(len(held_out), 'row')} of {whole.description} {UNSEEN}"
+            )
         searched = searched[: sample_size(model)]
         matrix = to_matrix(whole.frame.iloc[searched], model.features)
         return Sample(matrix, whole.answers[searched]), whole, unseen
@@ -139,7 +143,9 @@ class Extractor:
         if found.reaches(fidelity):
             note = f"These are the fewest conditions found to reach --min-fidelity: {figure}."
         else:
-            warn(f"no rules of up to {most} conditions were shown to reach --min-fidelity")
+            warn(
+                f"no rules of up to {counted(most, 'condition')} were shown to reach --min-fidelity"
+            )
             note = f"These come nearest to --min-fidelity, with {figure}."
         return found.rules, (note,)
 

@@ -91,7 +91,7 @@ class MeasuredRules:
 
     def __str__(self) -> str:
         if self._is_too_large_to_show:
-            nodes = f"{len(self.rules.nodes):,} nodes"
+            nodes = counted(len(self.rules.nodes), "node")
             return f"# The tree has {nodes}, too many to show; -o saves it.\n{self._summary()}"
         return f"{print_body(self.rules, self._rule_notes())}\n{self._summary()}"
 

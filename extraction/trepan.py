@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.arrays import Indices, Mask
 from ..core.effort import Effort
+from ..core.figures import counted
 from ..core.streams import Stream
 from ..evaluation.measure import wilson_interval
 from ..logic.conditions import Concepts, Condition, all_of, negation
@@ -81,7 +82,7 @@ def extract_trepan(
             right, spent = (classify(rules, check_rows) == check.classes).sum(), rules.conditions
             if right > most_right:
                 best, most_right = rules, right
-            effort.report(spent / budget, f"growing the tree, {spent} conditions")
+            effort.report(spent / budget, f"growing the tree, {counted(spent, 'condition')}")
     return best
 
 

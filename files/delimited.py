@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..core.errors import DataError
+from ..core.figures import counted
 from .cells import Cells
 from .layout import HEAD_ROWS, Layout, Rows, usual_width
 from .paths import FilePath
@@ -82,7 +83,10 @@ class Delimited:
         except (pa.ArrowInvalid, UnicodeError) as error:
             for line, cells in self._data_records(layout):
                 if len(cells) != len(names):
-                    cause = f"the other rows have {len(names)} cells, but this one has {len(cells)}"
+                    cause = (
+                        f"the other rows have {counted(len(names), 'cell')}, "
+                        f"but this one has {len(cells)}"
+                    )
                     raise DataError(cause, line=line) from None
             raise DataError(f"the table cannot be read: {error}") from None
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..core.errors import DataError
+from ..core.figures import counted
 from ..logic.frames import loose_name
 from ..logic.words import FALSE_WORDS, TRUE_WORDS
 from .csv_output import without_guard
@@ -72,7 +73,9 @@ def from_rows(rows: Rows) -> list[Labelled]:
             raise DataError("this row has no label; if it is a title, add a header", line=line)
     for line, row in rows:
         if len(row) != len(rows[0][1]):
-            cause = f"the first row has {len(rows[0][1])} cells, but this one has {len(row)}"
+            cause = (
+                f"the first row has {counted(len(rows[0][1]), 'cell')}, but this one has {len(row)}"
+            )
             raise DataError(cause, line=line)
     return with_symbols((without_guard(row[string]), row[label], line) for line, row in rows)
 
@@ -139,7 +142,8 @@ def _parse_abbadingo(text: str) -> list[Labelled]:
         (at, line.split()) for at, line in enumerate(text.split("\n"), 1) if line.strip()
     )
     if counts[0] != str(len(lines)):
-        raise DataError(f"the first line promises {counts[0]} strings, and {len(lines)} follow")
+        cause = f"the first line gives the count {counts[0]}, but the file has"
+        raise DataError(f"{cause} {counted(len(lines), 'string')}")
     for at, fields in lines:
         if fields[1:2] != [str(len(fields) - 2)]:
             raise DataError("expected a label, a length, and that many symbols", line=at)

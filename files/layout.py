@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..core import limits
 from ..core.errors import DataError
+from ..core.figures import counted
 from ..logic.words import MISSING_WORDS
 
 Rows = Sequence[Sequence[str]]
@@ -37,7 +38,10 @@ def find_layout(rows: Rows, *, trust_header: bool = False) -> Layout:
     if len(names) == used - 1 and all(row[0].strip().isdigit() for row in below):
         names.insert(0, "")  # R writes no name above its row numbers
     if (last := filled(names)[-1]) >= width or len(names) < used:
-        cause = f"the header has {max(last + 1, len(names))} cells, but the rows below have {width}"
+        cause = (
+            f"the header has {counted(max(last + 1, len(names)), 'cell')}, "
+            f"but the rows below have {width}"
+        )
         raise DataError(cause, line=header + 1)
     if not trust_header and (content := _data_in_header(names[:used], below)):
         raise DataError(f"this row holds {content}; add a header of column names", line=header + 1)

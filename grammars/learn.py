@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..core.choices import GrammarMethod
 from ..core.effort import Effort
 from ..core.errors import DataError
+from ..core.figures import counted
 from .alphabet import Alphabet, Word
 from .compare import Comparison
 from .learners import paper_ga
@@ -79,7 +80,8 @@ def _task(source: Source, method: GrammarMethod, noise: float, effort: Effort) -
     labels = [label for _, label in source.examples]
     if not any(labels) or (all(labels) and teacher is None):
         only = "positive" if any(labels) else "negative"
-        raise DataError(f"all {len(labels):,} strings have one label, {only}; learning needs both")
+        subject = "the only string has" if len(labels) == 1 else f"all {len(labels):,} strings have"
+        raise DataError(f"{subject} one label, {only}; learning needs both")
     with effort.off_the_clock():  # building the task compiles a kernel
         return LearningTask(
             source.alphabet, source.examples, effort, teacher, allowed_errors(labels, noise)
@@ -112,7 +114,7 @@ def _notes(
         if effort.stop_reason != "finished":
             cause = effort.why_stopped
         elif method == "sat":
-            cause = f"none has {space.most_states} states or fewer"
+            cause = f"none has {counted(space.most_states, 'state')} or fewer"
         else:
             cause = "none evolved"
         yield f"No machine that fits was found: {cause}. This one came nearest."

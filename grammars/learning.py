@@ -137,7 +137,7 @@ class GrammarLearning:
     def __str__(self) -> str:
         """Return a grammar that Lark loads, with the rest as comments."""
         paragraphs = [
-            f"{self.states} states with the final one, learned by {self.method} "
+            f"{counted(self.states, 'state')} with the final one, learned by {self.method} "
             f"from {counted(self.examples, 'example')}.",
             *self.notes,
         ]
@@ -153,7 +153,7 @@ class GrammarLearning:
         return "\n".join([self.grammar, *(f"// {line}".rstrip() for line in lines)])
 
     def __repr__(self) -> str:
-        return f"<GrammarLearning: {self.states} states, {self.verdict.status}>"
+        return f"<GrammarLearning: {counted(self.states, 'state')}, {self.verdict.status}>"
 
     def _repr_html_(self) -> str:
         return self.machine._repr_html_() + self.verdict._repr_html_()

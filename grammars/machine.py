@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Mask
+from ..core.figures import counted
 from .alphabet import Word
 from .diagrams import automaton
 from .ebnf import to_ebnf
@@ -116,7 +117,8 @@ class Machine(NamedNetwork):
         return np.asarray(accepted(self.network.chromosome[None], strings)[0])
 
     def __repr__(self) -> str:
-        return f"<Machine: {self.states} states, {len(self.network.links)} links>"
+        states, links = counted(self.states, "state"), counted(len(self.network.links), "link")
+        return f"<Machine: {states}, {links}>"
 
     def _repr_html_(self) -> str:
         from ..core.templates import render

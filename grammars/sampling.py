@@ -5,6 +5,7 @@ from itertools import accumulate, islice
 from random import Random
 
 from ..core.errors import GrammarError, OptionError, warn
+from ..core.figures import counted
 from .alphabet import Word
 from .grammar import Grammar, Production
 from .recognizer import Recognizer
@@ -154,7 +155,7 @@ def labelled_sample(
     drawn = draw_examples(grammar, Recognizer(grammar).accepts, counts, longest, Random(seed))
     for label, wanted, kind in ((True, positives, "positive"), (False, negatives, "negative")):
         if (found := list(drawn.values()).count(label)) < wanted:
-            warn(f"found only {found:,} {kind} strings up to length {longest}")
+            warn(f"found only {counted(found, kind + ' string')} up to length {longest}")
     return {grammar.alphabet.text(word): label for word, label in drawn.items()}
 
 
@@ -163,7 +164,8 @@ def require_strings(grammar: Grammar, longest: int) -> None:
     if grammar.is_empty:
         raise GrammarError("the language is empty: start derives no string")
     if grammar.shortest_length > longest:
-        shortest = f"{grammar.shortest_length:,.0f} symbols"
+        length = grammar.shortest_length
+        shortest = "1 symbol" if length == 1 else f"{length:,.0f} symbols"
         raise OptionError(
             f"the shortest string has {shortest}, which passes the length {longest:,}"
         )

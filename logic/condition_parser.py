@@ -6,6 +6,7 @@ from typing import cast
 import lark
 
 from ..core.errors import RulesError
+from ..core.figures import counted
 from .conditions import (
     MIRRORED,
     And,
@@ -98,7 +99,9 @@ class ConditionReader:
             case "count":
                 quantifier, count, *items = children
                 if not str(count).isdigit() or len(str(count)) > 9:
-                    raise RulesError(f"cannot count {str(count)[:40]} of {len(items)} conditions")
+                    raise RulesError(
+                        f"cannot count {str(count)[:40]} of {counted(len(items), 'condition')}"
+                    )
                 return Count(
                     cast(Quantifier, " ".join(str(quantifier).lower().split())),
                     int(str(count)),

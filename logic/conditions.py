@@ -10,6 +10,7 @@ from itertools import compress, repeat
 from typing import Any, Literal, NamedTuple, Self
 
 from ..core.errors import RulesError
+from ..core.figures import counted
 from .features import category_values, finite
 
 Relation = Literal["<", "<=", ">", ">=", "=", "!="]
@@ -176,7 +177,9 @@ class Count:
         if self.quantifier not in QUANTIFIERS:
             raise RulesError(f"{self.quantifier!r} is not one of: {', '.join(QUANTIFIERS)}")
         if not self.items or type(self.count) is not int or not 0 <= self.count <= len(self.items):
-            raise RulesError(f"cannot count {self.count} of {len(self.items)} conditions")
+            raise RulesError(
+                f"cannot count {self.count} of {counted(len(self.items), 'condition')}"
+            )
 
 
 Condition = Constant | Flag | Missing | Member | Compare | Concept | Not | And | Or | Count

@@ -18,6 +18,7 @@ import pandas as pd
 
 from ..core.arrays import Array, Mask
 from ..core.errors import DataError, listing, suggestion
+from ..core.figures import counted
 from .dates import spell_date
 from .features import Boolean, Category, Feature, Number, default_names
 from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
@@ -43,7 +44,7 @@ def as_frame(rows: "pd.DataFrame | npt.ArrayLike", names: Sequence[str] = ()) ->
             raise DataError(f"expected a table of rows and columns: {error}") from error
     if rows.columns.equals(pd.RangeIndex(rows.shape[1])):
         if names and len(names) != rows.shape[1]:
-            raise DataError(f"expected {len(names)} columns, found {rows.shape[1]}")
+            raise DataError(f"expected {counted(len(names), 'column')}, found {rows.shape[1]}")
         return rows.set_axis(list(names or default_names(rows.shape[1])), axis=1)
     frame = rows.rename(columns=_column_name)
     if frame.columns.has_duplicates:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import OptionError, RulesError, listing
+from ..core.figures import counted
 from .conditions import Condition, Flag, Not, all_of, any_of, negation
 from .features import Boolean, Target, default_names
 from .rules import Rules
@@ -131,7 +132,8 @@ class _Reader:
         for position, char in enumerate(characters, len(self.pending)):
             if position >= inputs + outputs:
                 raise RulesError(
-                    f"a cube has {inputs} inputs and {outputs} outputs, and this has more"
+                    f"a cube has {counted(inputs, 'input')} and {counted(outputs, 'output')}, "
+                    "and this has more"
                 )
             if char not in (allowed := _INPUTS if position < inputs else _OUTPUTS):
                 raise RulesError(f"expected one of {' '.join(allowed)}, found {char!r}")

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+from ..core.figures import counted
 from .conditions import Condition
 from .features import Feature, Label, Target
 from .nodes import Leaf, NodeList
@@ -232,9 +233,8 @@ class Rules(RuleSet):
         return print_rules(self)
 
     def __repr__(self) -> str:
-        return (
-            f"<Rules for {self.target.name!r}: {self.leaves} rules, {self.conditions} conditions>"
-        )
+        rules, conditions = counted(self.leaves, "rule"), counted(self.conditions, "condition")
+        return f"<Rules for {self.target.name!r}: {rules}, {conditions}>"
 
     def _repr_html_(self) -> str:
         from .exports.html import to_html

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from ..core.figures import counted
 from ..grammars import diagrams
 from ..grammars.learning import GrammarLearning
 from ..grammars.machine import Machine
@@ -22,7 +23,7 @@ def machine_page(
     automaton = diagrams.automaton(machine)
     return page(
         "machine.html.jinja",
-        f"A machine of {machine.states} states",
+        f"A machine of {counted(machine.states, 'state')}",
         files=files,
         machine=machine,
         verdict=verdict,

@@ -106,7 +106,9 @@ class _Comparison:
                 if is_decidable or self.effort.must_stop():
                     raise
         if is_decidable:
-            reason = f"each of the {len(queries):,} unfolded rules is contained in the other side"
+            unfolded_rules = f"each of the {len(queries):,} unfolded rules"
+            subject = "the one unfolded rule" if len(queries) == 1 else unfolded_rules
+            reason = f"{subject} is contained in the other side"
             has_confidences = any(clause.confidence for clause in self.both.clauses)
             notes = ("Confidences play no part.",) if has_confidences else ()
             return Verdict(status="proved", claim=self.claim, reason=reason, notes=notes)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import RulesError
+from ..core.figures import counted
 from .clauses import Atom, Clause, Constant, Origin
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Program:
     >>> import rulescope as rs
     >>> program = rs.load_program("child(X, Y) :- parent(Y, X).")
     >>> program + rs.load_program("parent(ann, bob).")
-    <Program: 1 rules, 1 facts>
+    <Program: 1 rule, 1 fact>
     """
 
     clauses: tuple[Clause, ...] = ()
@@ -206,4 +207,5 @@ class Program:
         return "\n".join([*lines, *(f"{atom}." for atom in self.stated())]) + "\n"
 
     def __repr__(self) -> str:
-        return f"<Program: {len(self.clauses)} rules, {sum(map(len, self.facts))} facts>"
+        facts = counted(sum(map(len, self.facts)), "fact")
+        return f"<Program: {counted(len(self.clauses), 'rule')}, {facts}>"

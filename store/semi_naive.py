@@ -10,6 +10,7 @@ from itertools import count
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError
+from ..core.figures import counted
 from .clauses import Atom, Clause, is_positive
 from .joins import Joiner
 from .program import Program
@@ -79,7 +80,7 @@ class Database:
             }
             if not delta or (until and until.predicate in delta and self.matching(until)):
                 return
-            self.effort.report(0, f"round {number:,}, {self.size:,} facts")
+            self.effort.report(0, f"round {number:,}, {counted(self.size, 'fact')}")
             for name, keys in delta.items():
                 for clause, at in readers[name]:
                     self._fire(clause, (at, keys))

@@ -87,8 +87,10 @@ class GraphTraining:
     def __str__(self) -> str:
         lines = [
             f"Learned {counted(self.relations, 'relation')} by {self.method}, "
-            f"from {counted(self.facts, 'fact')} about {self.entities:,} entities.",
-            f"The model weighs {self.bodies:,} bodies of up to {counted(self.length, 'step')}.",
+            f"from {counted(self.facts, 'fact')} "
+            f"about {counted(self.entities, 'entity', 'entities')}.",
+            f"The model weighs {counted(self.bodies, 'body', 'bodies')} "
+            f"of up to {counted(self.length, 'step')}.",
         ]
         if self.mrr_by_length:
             tried = ", ".join(f"{mrr:.3f} at {n}" for n, mrr in self.mrr_by_length.items())
@@ -168,7 +170,7 @@ def learn_graph(
     >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
     >>> print(rs.learn_graph(triples, relations=["child"], length=1))
     Learned 1 relation by weighted, from 11 facts about 12 entities.
-    The model weighs 1 bodies of up to 1 step.
+    The model weighs 1 body of up to 1 step.
     """
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress

@@ -14,6 +14,7 @@ from ...core.choices import (
 )
 from ...core.effort import Effort, Progress
 from ...core.errors import OptionError, errors_in, suggestion
+from ...core.figures import counted
 from ...extraction.chains.answers import Answers, answer_query, parse_query
 from ...extraction.chains.predictor import Predictor
 from ...extraction.chains.ranking import Ranking, rank_facts
@@ -40,7 +41,7 @@ class GraphModel:
     >>> triples += [(f"c{n}", "child", f"p{n}") for n in range(5)]
     >>> model = rs.learn_graph(triples, relations=["child"], length=1).model
     >>> model
-    <GraphModel: weighted, 1 relations>
+    <GraphModel: weighted, 1 relation>
     """
 
     def __init__(self, predictor: Predictor, path: FilePath | None = None) -> None:
@@ -71,7 +72,7 @@ class GraphModel:
         >>> import rulescope as rs
         >>> _ = rs.learn_graph([("ann", "knows", "bob")], length=1, output="knows.npz")
         >>> rs.GraphModel.load("knows.npz")
-        <GraphModel: weighted, 1 relations>
+        <GraphModel: weighted, 1 relation>
         """
         return cls(saved.load(path), path)
 
@@ -279,7 +280,8 @@ class GraphModel:
         return relation
 
     def __repr__(self) -> str:
-        return f"<GraphModel: {self._predictor.method}, {len(self._predictor.learned)} relations>"
+        relations = counted(len(self._predictor.learned), "relation")
+        return f"<GraphModel: {self._predictor.method}, {relations}>"
 
 
 def predictor_of(model: GraphModel) -> Predictor:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core import limits
 from ...core.errors import ModelError, OptionError, errors_in
+from ...core.figures import counted
 from ...logic.features import Boolean, default_names, require_distinct
 from ...logic.rules import Rules
 from ...models.functions import FunctionRunner
@@ -47,7 +48,9 @@ def _names(signature: Signature, inputs: Inputs, like: Rules | None) -> Sequence
     if inputs is not None:
         count = inputs if isinstance(inputs, int) else len(inputs)
         if not 0 < count <= limits.COLUMNS or signature.width not in (None, count):
-            raise OptionError(f"the model cannot have {count} inputs; it takes {width or 'some'}")
+            raise OptionError(
+                f"the model cannot have {counted(count, 'input')}; it takes {width or 'some'}"
+            )
         if not isinstance(inputs, int):
             require_distinct(inputs, "input")
             return inputs

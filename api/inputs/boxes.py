@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import DataError, ModelError, RulesError, errors_in, listing, suggestion
+from ...core.figures import counted
 from ...files.tables import Data, Reading, open_table, read_whole
 from ...logic.features import Boolean, Category, Feature, Number, default_names
 from ...logic.frames import loose_name, match_columns
@@ -108,7 +109,7 @@ def boxed_model(
         names = tuple(like.feature_by_name)
     elif is_unnamed and not set(map(loose_name, given)) & set(names):
         if len(given) != len(names):
-            cause = f"the model takes {len(names)} inputs, and the box has {len(given)}"
+            cause = f"the model takes {counted(len(names), 'input')}, and the box has {len(given)}"
             raise DataError(cause, source=ranges.source)
         names = tuple(given)
     with errors_in(name_of_model(source), ModelError):

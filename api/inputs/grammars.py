@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...core import limits
 from ...core.effort import Effort
 from ...core.errors import DataError, ModelError, OptionError, errors_in
+from ...core.figures import counted
 from ...files import labelled
 from ...files.model_files import read_onnx
 from ...files.npz import holds_arrays
@@ -100,7 +101,9 @@ def black_box(
             raise OptionError("the model does not say how many symbols it has; give --alphabet")
         alphabet = Alphabet.of_tokens(map(str, range(network.symbols)))
     if len(alphabet) > (network.symbols or len(alphabet)):
-        raise ModelError(f"the model has {network.symbols} symbols, and --alphabet {len(alphabet)}")
+        raise ModelError(
+            f"the model has {counted(network.symbols, 'symbol')}, and --alphabet {len(alphabet)}"
+        )
     return BlackBoxTeacher(network.accepts, alphabet, longest, effort, shortest=1)
 
 

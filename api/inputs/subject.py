@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.effort import Effort
 from ...core.errors import DataError, OptionError, errors_in, listing
+from ...core.figures import counted
 from ...evaluation.labels import NO_LABEL, label_positions
 from ...evaluation.rows import AnsweredRows
 from ...files.categories import CategoryCheck
@@ -71,5 +72,5 @@ def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading
                 found = listing(labels.cat.categories)
                 raise DataError(f"the labels ({found}) are not the classes ({listing(classes)})")
     kept = np.flatnonzero(answers != NO_LABEL)
-    description = f"{len(kept):,} rows of {Path(table.name).name}"
+    description = f"{counted(len(kept), 'row')} of {Path(table.name).name}"
     return AnsweredRows(description, frame.iloc[kept], answers[kept])

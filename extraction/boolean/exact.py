@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core import limits
 from ...core.effort import Effort
+from ...core.figures import counted
 from ...evaluation.fidelity import measure_rules
 from ...evaluation.rows import AnsweredRows
 from ...logic.covers.minimize import Minimum
@@ -43,7 +44,8 @@ def extract_id3(model: Model, labelled: AnsweredRows | None, effort: Effort) -> 
         verdict=_by_enumeration(rules, model, measured["fidelity"], effort),
         details={"entropy": root_entropy, "gains": gains, "paths": paths[::-1]},
         notes=(
-            f"The tree has {len(rules.nodes):,} nodes. Root entropy: {root_entropy:.6f} bits.",
+            f"The tree has {counted(len(rules.nodes), 'node')}. "
+            f"Root entropy: {root_entropy:.6f} bits.",
             *_formula_note("Its paths", rules, paths[::-1]),
         ),
     )

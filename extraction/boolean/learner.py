@@ -12,6 +12,7 @@ from ...core import limits
 from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
+from ...core.figures import counted
 from ...core.streams import Stream
 from ...logic.conditions import Flag, Not, all_of
 from ...logic.covers.minimize import Minimum, minimize_rules
@@ -122,7 +123,7 @@ class _Learner:
         """Add terms for the known points outside class 0. Return whether few enough cover all."""
         missed = (self.answers > 0) & (self._predictions(self.terms) == 0)
         while missed.any() and len(self.terms) < _MOST_TERMS:
-            self.effort.report(0, f"learning, {len(self.terms)} terms")
+            self.effort.report(0, f"learning, {counted(len(self.terms), 'term')}")
             at = int(missed.argmax())
             self.terms.append(
                 term := self._generalised(self.points[at], int(self.answers[at]), purity)

@@ -56,8 +56,9 @@ class GraphRules:
     def summary(self) -> list[str]:
         """Return the figures as lines of Datalog comments."""
         idle = f", and {percent(self.idle_mass)} can add no answer" if self.idle_mass else ""
+        bodies = counted(self.bodies, "body", "bodies")
         lines = [
-            f"{counted(self.rules, 'rule')} of the model's {self.bodies:,} bodies, "
+            f"{counted(self.rules, 'rule')} of the model's {bodies}, "
             f"with {percent(self.mass)} of its confidence.",
             f"{percent(self.mass_left_out)} is left out{idle}.",
             f"The model's answers are those with a probability of at least {self.answer_cutoff:g}.",
@@ -105,7 +106,7 @@ def read_rules(
     needs_entities = any(not body for found in selections for _, body in found.rules)
     overlap = Overlap.pooled(found.overlap for found in selections)
     baselines = [found.own_cutoff for found in selections if found.own_cutoff]
-    queries = f"{len(overlap.both):,} queries"
+    queries = counted(len(overlap.both), "query", "queries")
     return GraphRules(
         program=Program((*clauses, *(writer.entity_rules() if needs_entities else ()))),
         rules=len(clauses),

@@ -105,4 +105,4 @@ class Refinement:
         return "\n".join([print_body(self.rules), *(f"# {printable(line)}" for line in lines)])
 
     def __repr__(self) -> str:
-        return f"<Refinement: {self.theory_errors} errors became {self.rule_errors}>"
+        return f"<Refinement: {counted(self.theory_errors, 'error')} became {self.rule_errors}>"

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array, Indices, Mask
 from ...core.effort import Effort
+from ...core.figures import counted
 from ...neural.btrnn import BTRNN, NO_LINK, Shape
 from ...neural.populations import Strings, accepted
 from ..alphabet import Alphabet, Word
@@ -102,7 +103,9 @@ class LearningTask:
     def record(self, fitness: float, states: int) -> None:
         """Add a step to the history, and report it as progress."""
         self.history.append(Step(fitness, states))
-        self.effort.report(self.effort.share_used, f"{states} states, fitness {fitness:.3f}")
+        self.effort.report(
+            self.effort.share_used, f"{counted(states, 'state')}, fitness {fitness:.3f}"
+        )
 
     def _score(self, network: BTRNN, wrong: Indices) -> float:
         return self.balanced_accuracy(wrong) - _STATE_PENALTY * network.shape.working

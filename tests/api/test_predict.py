@@ -80,7 +80,7 @@ def test_a_spreadsheets_booleans_are_the_categories_of_a_boolean_column(tmp_path
 
 def test_rows_outside_the_ranges_get_no_prediction_and_a_warning():
     rules = "feature x: number in [0, 1]\nonly within ranges\nx > 0.5"
-    with pytest.warns(rs.RulescopeWarning, match="1 of 2 rows lie outside"):
+    with pytest.warns(rs.RulescopeWarning, match="1 of 2 rows lies outside"):
         predictions = rs.predict(rules, pd.DataFrame({"x": [1, 2]}))["prediction"]
     assert predictions.isna().tolist() == [False, True]
 
