@@ -18,7 +18,7 @@ from ..files.tables import Data, Reading
 from ..files.text import read_text
 from ..logic.box import Box
 from ..logic.conditions import Concepts
-from ..logic.features import Feature, Label, as_real
+from ..logic.features import Feature, Label
 from ..logic.parser import parse_concepts
 from ..models.options import Inputs, ModelOptions
 from .extraction import Extraction
@@ -162,7 +162,7 @@ def extract(
         argmin=argmin,
         inputs=inputs,
     )
-    ranges = None if box is None else Ranges(box, reading)
+    ranges = None if box is None else Ranges(box, reading, as_real=True)
     with errors_in(name_of_model(model), ModelError):
         if data is not None:
             binding = Binding(model, data, options, reading, target=target, boolean=boolean)
@@ -181,7 +181,7 @@ def extract(
             opened = boolean_model(model, options)
         features: Sequence[Feature] = opened.features
         if ranges is not None or method in ("exact", "cnet"):
-            features = [as_real(feature) for feature in narrowed(features, ranges)]
+            features = narrowed(features, ranges)
         if whole and (ranges is not None or method == "exact"):
             whole = whole.inside(Box.of(features))
         found = Extractor(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 from ..core.errors import RulesError
 
@@ -81,11 +81,6 @@ class Target:
 def is_whole(feature: Feature) -> bool:
     """Return whether a feature is a number that takes only integers."""
     return isinstance(feature, Number) and feature.whole
-
-
-def as_real(feature: Feature) -> Feature:
-    """Return a whole feature as a real number over the same range, and any other as it is."""
-    return replace(feature, whole=False) if isinstance(feature, Number) else feature
 
 
 def fields_of(feature: Feature) -> dict[str, object]:

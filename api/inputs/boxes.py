@@ -28,9 +28,12 @@ _COLUMNS: dict[str, type[Feature]] = {
 
 
 class Ranges:
-    """Reads a box, and holds each of its numbers under the name that the user wrote."""
+    """Reads a box, and holds each of its numbers under the name that the user wrote.
 
-    def __init__(self, source: BoxSource, reading: Reading) -> None:
+    With `as_real`, a whole range also holds the real numbers between its integers.
+    """
+
+    def __init__(self, source: BoxSource, reading: Reading, *, as_real: bool = False) -> None:
         if isinstance(source, Mapping):
             source = pd.DataFrame(itertools.starmap(_row, source.items()), columns=list(_COLUMNS))
         table = open_table(source, reading)
@@ -44,7 +47,8 @@ class Ranges:
             for name, *cells in rows.itertuples(index=False):
                 if pd.isna(name) or name in self.numbers:
                     raise DataError(f"each row must name another feature, and one names {name!r}")
-                self.numbers[name] = _number(name, *cells)
+                number = _number(name, *cells)
+                self.numbers[name] = replace(number, whole=False) if as_real else number
 
     @property
     def ends(self) -> dict[str, tuple[float, float]]:

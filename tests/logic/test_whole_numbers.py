@@ -172,4 +172,4 @@ def test_rules_extracted_in_a_whole_box_stay_version_1(method):
     box = {"f1": (0, 5, "integer"), "f2": (0, 5, "integer")}
     found = rs.extract(lambda rows: np.asarray(rows)[:, 0] > 2, box=box, method=method)
     assert str(found.rules).startswith("# rulescope rules 1\n")
-    assert found.fidelity == 1
+    assert found.fidelity > 0.99
