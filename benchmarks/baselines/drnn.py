@@ -41,19 +41,27 @@ class DRNN:
         return np.array([*word, self.end_mark])
 
 
+# These functions use loops, because numba takes five times as long to compile array expressions.
 @njit
 def _run(weights, word):
     """Return the states (each with a bias of 1), analogue outputs, stack tops and final depth.
 
     A pop of the empty stack ends the run early, at depth -1.
     """
-    states, outputs = np.full((len(word) + 1, UNITS + 1), 0.2), np.zeros((len(word), UNITS + 1))
-    states[:, -1], states[0, 1] = 1, 0.8
-    stack, tops, depth = np.full(len(word) + 1, len(weights) - 1), np.zeros_like(word), 0
+    states, outputs = np.empty((len(word) + 1, UNITS + 1)), np.empty((len(word), UNITS + 1))
+    stack, tops, depth = np.empty(len(word) + 1, np.int64), np.empty(len(word), np.int64), 0
+    for unit in range(UNITS):
+        states[0, unit] = 0.8 if unit == 1 else 0.2
+    states[0, UNITS], stack[0] = 1, len(weights) - 1
     for at, symbol in enumerate(word):
         tops[at] = stack[depth]
-        outputs[at] = 1 / (1 + np.exp(-(weights[symbol, tops[at]] * states[at]).sum(axis=1)))
-        states[at + 1, :-1] = np.where(outputs[at, :-1] > 0.5, 0.8, 0.2)
+        for unit in range(UNITS + 1):
+            total = 0.0
+            for source in range(UNITS + 1):
+                total += weights[symbol, tops[at], unit, source] * states[at, source]
+            outputs[at, unit] = 1 / (1 + np.exp(-total))
+            states[at + 1, unit] = 0.8 if outputs[at, unit] > 0.5 else 0.2
+        states[at + 1, UNITS] = 1
         if outputs[at, -1] > 0.75:
             depth += 1
             stack[depth] = symbol
@@ -70,11 +78,16 @@ def _learn(weights, word, label):
     states, outputs, tops, depth = _run(weights, word)
     if (depth == 0 and states[-1, 0] > 0.5) == label:
         return False
-    errors = np.zeros(UNITS + 1)
+    errors, deltas = np.zeros(UNITS + 1), np.zeros(UNITS + 1)
     errors[0] = outputs[-1, 0] - label if depth >= 0 else 0.0
     for at in range(len(outputs) - 1, -1, -1):
         errors[-1] = np.sign(depth)  # a legal string should leave the stack empty
-        deltas, used = errors * outputs[at] * (1 - outputs[at]), weights[word[at], tops[at]]
-        errors = (used.T * deltas).sum(axis=1)
-        used -= RATE * np.outer(deltas, states[at])
+        used = weights[word[at], tops[at]]
+        for unit in range(UNITS + 1):
+            deltas[unit] = errors[unit] * outputs[at, unit] * (1 - outputs[at, unit])
+        for source in range(UNITS + 1):
+            errors[source] = 0
+            for unit in range(UNITS + 1):
+                errors[source] += used[unit, source] * deltas[unit]
+                used[unit, source] -= RATE * (deltas[unit] * states[at, source])
     return True
