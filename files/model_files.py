@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import ModelError
 from .paths import FilePath, opened
 
-_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt")
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pt2", ".pth", ".ckpt")
 _OPENINGS = {
     "xgboost": re.compile(rb'\s*\{(\s*"|L\0{7}\x07)learner'),  # as JSON, or as binary JSON
     "lightgbm": re.compile(rb"(tree|gbdt)\r?\nversion="),
@@ -57,6 +57,11 @@ def read_onnx(path: FilePath) -> Any:
         try:
             model = onnx.load_model_from_string(file.read())
         except DecodeError:
+            if Path(path).suffix.lower() in (".json", ".txt"):
+                raise ModelError(
+                    "this is no booster as save_model writes it in XGBoost or LightGBM, and not an "
+                    "ONNX model"
+                ) from None
             raise ModelError("this is not an ONNX model, or it is damaged") from None
         if not model.graph.node:
             raise ModelError("this is not an ONNX model, or it is empty")

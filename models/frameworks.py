@@ -20,6 +20,8 @@ def runner_for(model: Any, like: pd.DataFrame | None, options: ModelOptions) -> 
         from .onnx.runner import OnnxRunner
 
         return OnnxRunner(model)
+    if _is_instance(model, "torch.export", "ExportedProgram"):
+        model = model.module()
     if _is_instance(model, "torch.nn", "Module"):
         from .torch.runner import TorchRunner
 

@@ -1,6 +1,7 @@
 """Chooses a model's decision and names its classes, and says in one line how it was read."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy.typing as npt
@@ -11,10 +12,18 @@ from ..core import limits
 from ..core.errors import ModelError, OptionError, listing, suggestion
 from ..logic.features import Label
 from ..logic.spelling import spell_label
-from .decision import Decision, Largest, OwnLabel, Threshold, labels_in, require_probabilities
+from .decision import (
+    UNKNOWN_CLASS,
+    Decision,
+    Largest,
+    OwnLabel,
+    Threshold,
+    labels_in,
+    require_probabilities,
+)
 from .meaning import Meaning, meaning_of
 from .options import ModelOptions
-from .runner import Ending, Outputs, as_label
+from .runner import Ending, Outputs, as_label, code_of
 
 _PLURALS = {"probability": "probabilities", "logit": "scores", "value": "values"}
 
@@ -36,32 +45,13 @@ def interpret(
     usual_signs: Collection[int] = (),
 ) -> Interpretation:
     """Decide how outputs like `example` become answers. `declared` are the model's own classes."""
-    if example.labels is not None and options.scores == "value":
-        raise ModelError("the model gives labels, so it is a classifier and gives no value")
-    if example.labels is not None and options.threshold is None:
-        return _by_label(example, declared, options, f"by its own labels{ending.own_rule}")
-    if (scores := example.scores) is None:
-        raise ModelError("--threshold needs probabilities, and the model gives only labels")
-    if example.labels is not None and ending.meaning is None and options.scores is None:
-        raise ModelError(
-            "--threshold needs probabilities, and the model does not say what the scores beside "
-            "its labels are; say so with --scores probability or logit"
-        )
-    meaning = meaning_of(
-        scores,
-        ending,
-        options.scores,
-        needs_probability=options.threshold is not None,
-        usual_signs=usual_signs,
-    )
-    if meaning.kind == "label" and options.threshold is not None:
-        raise ModelError("--threshold needs probabilities, and the model gives labels")
-    if meaning.kind == "label" and (options.scores or scores.shape[1] == 1):
-        return _by_label(example, declared, options, f"as labels ({meaning.evidence})")
-    found = _by_scores(scores, meaning, declared, options)
     if example.labels is not None:
-        _require_same_direction(example, declared)
-    return found
+        found = _with_own_labels(example, ending, declared, options)
+    else:
+        found = _from_scores(example, ending, declared, options, usual_signs)
+    if ending.output is None:
+        return found
+    return found._replace(words=f"at its output {ending.output!r}, {found.words}")
 
 
 def class_names(names: Sequence[Any] | None) -> list[Label] | None:
@@ -75,6 +65,46 @@ def class_names(names: Sequence[Any] | None) -> list[Label] | None:
     return labels
 
 
+def _with_own_labels(
+    example: Outputs, ending: Ending, declared: tuple[Label, ...] | None, options: ModelOptions
+) -> Interpretation:
+    """Read a model that gives labels: by those, or by the scores beside them for a threshold."""
+    if options.scores == "value":
+        raise ModelError("the model gives labels, so it is a classifier and gives no value")
+    if options.threshold is None:
+        return _by_label(example, declared, options, f"by its own labels{ending.own_rule}")
+    if example.scores is None:
+        raise ModelError("--threshold needs probabilities, and the model gives only labels")
+    if ending.meaning is None and options.scores is None:
+        raise ModelError(
+            "--threshold needs probabilities, and the model does not say what the scores beside "
+            "its labels are; say so with --scores probability or logit"
+        )
+    found = _from_scores(example, ending, declared, options)
+    _require_same_direction(example, declared)
+    return found
+
+
+def _from_scores(
+    example: Outputs,
+    ending: Ending,
+    declared: tuple[Label, ...] | None,
+    options: ModelOptions,
+    usual_signs: Collection[int] = (),
+) -> Interpretation:
+    """Settle what the scores are, and read them as that."""
+    scores, has_threshold = example.numbers, options.threshold is not None
+    meaning = meaning_of(
+        scores, ending, options.scores, needs_probability=has_threshold, usual_signs=usual_signs
+    )
+    if meaning.kind == "label" and has_threshold:
+        raise ModelError("--threshold needs probabilities, and the model gives labels")
+    if meaning.kind == "label" and (options.scores or scores.shape[1] == 1):
+        return _by_label(example, declared, options, f"as labels ({meaning.evidence})")
+    is_mirrored = ending.mirrored and example.labels is not None and scores.shape[1] == 2
+    return _by_scores(scores, meaning, declared, options, is_mirrored=is_mirrored)
+
+
 def _by_label(
     example: Outputs, declared: tuple[Label, ...] | None, options: ModelOptions, words: str
 ) -> Interpretation:
@@ -82,7 +112,13 @@ def _by_label(
     if options.argmin:
         raise ModelError("--argmin needs a model that gives a score for each class")
     labels = declared or _labels_among(seen, class_names(options.classes))
-    return Interpretation(OwnLabel(labels), _named(labels, options), words)
+    decision = OwnLabel(labels)
+    if declared and (decision.classes(example) == UNKNOWN_CLASS).all():
+        raise ModelError(
+            f"the model gives {spell_label(as_label(seen[0]))}, which is none of its classes "
+            f"({listing(declared)}); if that is a score, pass a function that returns it"
+        )
+    return Interpretation(decision, _named(labels, options), words)
 
 
 def _by_scores(
@@ -90,6 +126,8 @@ def _by_scores(
     meaning: Meaning,
     declared: tuple[Label, ...] | None,
     options: ModelOptions,
+    *,
+    is_mirrored: bool,
 ) -> Interpretation:
     width, (kind, evidence) = scores.shape[1], meaning
     if kind == "value" and (options.scores is None or options.threshold is None or width > 1):
@@ -104,18 +142,20 @@ def _by_scores(
         declared if declared and len(declared) == count else tuple(range(count)), options
     )
     what = f"as a {kind}" if width == 1 else f"as {count} {_PLURALS.get(kind, 'flags')}"
+    decision: Decision
     if options.threshold is not None:
         if count != 2:
             raise ModelError(f"--threshold is for two classes, and the model has {count}")
         positive = _position(options.positive, classes)
-        decision: Decision = _threshold(width, kind, options.threshold, positive)
+        decision = _threshold(width, kind, options.threshold, positive)
+        if is_mirrored and kind == "logit":  # the difference of the two would be twice the logit
+            decision = replace(decision, weights=(0, 1 if positive else -1))
+            what = "as a logit beside its negation"
         measure = "it" if kind == "value" else "its probability"
         rule = f"{spell_label(classes[positive])} where {measure} is at least {options.threshold:g}"
     elif width > 1:
-        decision, rule = (
-            Largest(options.argmin),
-            f"the {'least' if options.argmin else 'largest'} wins",
-        )
+        decision = Largest(options.argmin)
+        rule = "the least wins" if options.argmin else "the largest wins"
     elif options.argmin:
         raise ModelError("--argmin needs a model that gives a score for each class")
     else:
@@ -139,24 +179,23 @@ def _threshold(width: int, kind: str, threshold: float, positive: int) -> Thresh
 
 
 def _position(positive: Label | None, classes: tuple[Label, ...]) -> int:
+    """Return the position of the positive class. As text, true and 1.0 also name the class 1."""
     if positive is None:
         return 1
-    spellings = list(map(str, classes))
-    if (name := str(as_label(positive))) not in spellings:
-        raise OptionError(f"--positive names no class: {name!r}{suggestion(name, classes)}")
-    return spellings.index(name)
+    name, spellings = str(as_label(positive)), list(map(str, classes))
+    if name in spellings:
+        return spellings.index(name)
+    if (number := code_of(name)) in classes:
+        return classes.index(number)
+    raise OptionError(f"--positive names no class: {name!r}{suggestion(name, classes)}")
 
 
 def _require_same_direction(example: Outputs, declared: tuple[Label, ...] | None) -> None:
     """Raise ModelError if the last score is not higher where the label is the second class."""
     labels = labels_in(example)
     is_second = OwnLabel(declared or _labels_among(labels, None)).classes(example) == 1
-    last = example.numbers[:, -1]
-    if (
-        is_second.any()
-        and not is_second.all()
-        and last[is_second].mean() <= last[~is_second].mean()
-    ):
+    last, has_both = example.numbers[:, -1], is_second.any() and not is_second.all()
+    if has_both and last[is_second].mean() <= last[~is_second].mean():
         raise ModelError(
             "the model's scores do not follow its labels, so --threshold has no meaning"
         )

@@ -42,7 +42,10 @@ def meaning_of(
         if stated == "logit" and ending.meaning == "probability":
             raise ModelError(f"the model gives a probability, since {ending.evidence}, not a logit")
         return Meaning(stated, "by --scores")
-    if scores.shape[1] > 1 and ending.meaning != "value" and not ending.weighted_sum:
+    may_be_several_labels = not (
+        ending.meaning == "value" or ending.weighted_sum or ending.one_winner
+    )
+    if scores.shape[1] > 1 and may_be_several_labels:
         _require_one_label(scores, ending)
     if ending.meaning is not None:
         return Meaning(ending.meaning, ending.evidence)
@@ -58,6 +61,7 @@ def meaning_of(
 def _of_single_score(
     values: npt.NDArray[Any], ending: Ending, usual_signs: Collection[int]
 ) -> Meaning:
+    """Return the meaning of one score for each row, where the structure gives none."""
     if values.dtype.kind != "f":
         return Meaning("label", "they are integers or Booleans")
     if ending.cut:
@@ -71,8 +75,8 @@ def _of_single_score(
         if ending.plain_function:
             return _by_convention("probability", "lie within 0 and 1")
         _ask("its outputs all lie within 0 and 1, so they may not be logits")
-    sign = 1 if values.min() >= 0 else -1 if values.max() <= 0 else 0
-    if sign and sign not in usual_signs:
+    has_one_sign = values.min() >= 0 or values.max() <= 0
+    if has_one_sign and (1 if values.min() >= 0 else -1) not in usual_signs:
         span = f"from {values.min():.4g} to {values.max():.4g}"
         _ask(f"its outputs run {span}, and logits would lie on both sides of 0")
     if is_whole and distinct != {-1, 1} and not ending.weighted_sum:

@@ -48,17 +48,35 @@ class Signature:
 class Ending:
     """Holds what a model's structure says about its scores.
 
-    `meaning` is None where it does not say, and `evidence` is the reason in a few words. Scores
-    that are `cut` from wider ones mean nothing by themselves, and a `weighted_sum` is no label.
-    `own_rule` says in words how the model makes its label, if not from the largest score.
+    Attributes
+    ----------
+    meaning, evidence
+        What the scores are, or None if it does not say, and the reason in a few words.
+    cut
+        The score is one column of wider ones, and so means nothing by itself.
+    weighted_sum
+        The scores come from a linear layer, and so are no labels.
+    mirrored
+        The two scores are one decision function, first negated and then as it is.
+    one_winner
+        The scores are those of rival classes, even if they do not add up to 1.
+    plain_function
+        There is no structure to read.
+    own_rule
+        How the model makes its label, in words, if not from the largest score.
+    output
+        The name of the output that is read, if there are others that could be meant.
     """
 
     meaning: Scores | None = None
     evidence: str = ""
     cut: bool = False
     weighted_sum: bool = False
+    mirrored: bool = False
+    one_winner: bool = False
     plain_function: bool = False
     own_rule: str = ""
+    output: str | None = None
 
 
 class Outputs(NamedTuple):
@@ -127,11 +145,11 @@ def as_numbers(frame: pd.DataFrame) -> Array:
 
 
 def code_of(category: Any) -> float:
-    """Return the number that a category spells, or NaN."""
+    """Return the number that a category spells, or NaN. False and true are 0 and 1."""
     try:
         return float(category)
     except ValueError:
-        return np.nan
+        return {"false": 0.0, "true": 1.0}.get(category.lower(), np.nan)
 
 
 @contextmanager

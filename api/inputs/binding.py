@@ -94,12 +94,14 @@ def _kinds(
     kinds, codes = dict[str, type[Feature]](), set()
     for at, (name, column) in enumerate(columns.items()):
         own, is_code = signature.kinds.get(at), at in signature.codes
-        if boolean and (own is None or is_code):
+        if own is not None and not is_code:
+            kinds[name] = own
+        elif boolean:
             kinds[name] = Boolean
-        elif own is None and column not in declared:
+        elif not is_code and column not in declared:
             kinds[name] = table.kind_of(column, takes_text=not signature.numbers_only)
-        elif own is Boolean or not (is_code or own is None) or table.kind_of(column) is not Number:
-            kinds[name] = own or Category
+        elif (shown := table.kind_of(column)) is not Number:
+            kinds[name] = Boolean if is_code and shown is Boolean else Category
         elif signature.numbers_only and column not in declared and _has_fractions(table, column):
             kinds[name] = Number  # the model cuts it to a whole number first
         else:
@@ -130,9 +132,8 @@ def _with_codes_in_place(
     """Give the declared categories to the inputs that take codes, if they are just as many."""
     if len(declared) != len(signature.codes):
         return columns
-    codes, numbers = (
-        iter([c for c in columns if (c in declared) == kind]) for kind in (True, False)
-    )
+    codes = (column for column in columns if column in declared)
+    numbers = (column for column in columns if column not in declared)
     ordered = [next(codes if at in signature.codes else numbers) for at in range(len(columns))]
     return {column: column for column in ordered}
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from ...core.choices import Scores
 from ...core.errors import ModelError
 from ..runner import Ending
 from ..symbolic.builder import Builder
@@ -20,7 +21,8 @@ class LightgbmRunner(BoosterRunner):
     def __init__(self, booster: Any, like: pd.DataFrame | None) -> None:
         objective = booster.dump_model(num_iteration=1).get("objective", "").partition(" ")[0]
         evidence = f"its objective is {objective}"
-        ending = Ending("probability" if objective in _OF_PROBABILITIES else "value", evidence)
+        meaning: Scores = "probability" if objective in _OF_PROBABILITIES else "value"
+        ending = Ending(meaning, evidence, one_winner=True)
         if objective in ("", "custom"):
             ending = Ending()
         super().__init__(booster, like, booster.feature_name(), booster.num_feature(), ending)

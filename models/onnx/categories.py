@@ -22,7 +22,8 @@ _NO_COLUMN = -1
 def known_categories(structure: Structure, ports: Sequence[Port]) -> dict[int, tuple[str, ...]]:
     """Return the categories that the model knows, by the position of the input.
 
-    They are an encoder's vocabulary, or the row numbers of an embedding.
+    They are an encoder's vocabulary, or the row numbers of an embedding. None are listed for codes
+    that get an offset first, as they do where several columns share one embedding.
     """
     if not ports[0].width or not _may_encode(structure):
         return {}
@@ -32,16 +33,23 @@ def known_categories(structure: Structure, ports: Sequence[Port]) -> dict[int, t
         for port, columns in zip(ports, columns_of(ports, 0), strict=True)
     }
     known: dict[int, dict[str, None]] = {}
+    with_offset, unlisted = set[str](), set[int]()
     for node in structure.model.graph.node:
         if held.keys().isdisjoint(node.input):
             continue
         name, categories = _encoded_by(structure, node)
-        for column in held[name].ravel().tolist() if categories and name in held else ():
-            known.setdefault(column, {}).update(dict.fromkeys(map(spell_value, categories)))
+        columns = held[name].ravel().tolist() if categories and name in held else []
+        if name in with_offset:
+            unlisted.update(columns)
+        else:
+            for column in columns:
+                known.setdefault(column, {}).update(dict.fromkeys(map(spell_value, categories)))
+        if node.op_type == "Add" or not with_offset.isdisjoint(node.input):
+            with_offset.update(node.output)
         with suppress(ModelError):  # what cannot be followed is left to the run-time
             held |= _moved(structure, node, held)
     # A single word is an imputer's test for missing, whose encoder we could not follow.
-    return {
+    return dict.fromkeys(unlisted, ()) | {
         column: tuple(word for word in words if word not in ("", "nan"))
         for column, words in known.items()
         if column != _NO_COLUMN and len(words) > 1
@@ -61,12 +69,8 @@ def _encoded_by(structure: Structure, node: NodeProto) -> tuple[str, Sequence[An
         first, second = map(structure.constant, node.input[:2])
         if node.op_type == "OneHot" and second is not None:
             return node.input[0], range(int(second.ravel()[0]))
-        if (
-            first is not None
-            and first.ndim
-            and second is None
-            and not attributes_of(node).get("axis")
-        ):
+        picks_rows = second is None and not attributes_of(node).get("axis")
+        if picks_rows and first is not None and first.ndim:
             return node.input[1], range(len(first))
     return "", ()
 
@@ -76,6 +80,9 @@ def _moved(structure: Structure, node: NodeProto, held: dict[str, Indices]) -> d
     source = node.input[-1 if node.op_type == "Where" else 0]  # as an imputer uses it
     if node.op_type in ("Cast", "Imputer", "Where", "Identity") and source in held:
         return {node.output[0]: held[source]}
+    if node.op_type == "Add":
+        varying = [name for name in node.input if structure.constant(name) is None]
+        return {node.output[0]: held[varying[0]]} if len(varying) == 1 else {}
     data = node.input if node.op_type == "Concat" else node.input[:1]
     if node.op_type not in (*_MOVING, "Concat") or not all(name in held for name in data):
         return {}

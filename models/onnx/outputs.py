@@ -1,6 +1,7 @@
 """Reads what an ONNX model's outputs mean, and its classes, from the last steps of its graph."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from onnx import NodeProto
@@ -13,6 +14,7 @@ from .structure import CLASSIFIERS, Structure, attributes_of
 
 _REGRESSORS = ("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor", "TreeEnsemble")
 _SELECTING = ("ArrayFeatureExtractor", "Gather", "Slice", "Split")
+_SCALING = ("Add", "Clip", "Div", "Mul", "Neg", "Sub", "Tanh")
 _LOOKUPS = ("ArrayFeatureExtractor", "Gather")
 _SQUASHING = {"Sigmoid": "a sigmoid", "HardSigmoid": "a sigmoid", "Softmax": "a softmax"}
 _TRANSFORMS = {"LOGISTIC": "a sigmoid", "SOFTMAX": "a softmax", "SOFTMAX_ZERO": "a softmax"}
@@ -33,15 +35,16 @@ def output_names(structure: Structure) -> tuple[str | None, str | None]:
 def ending_of(structure: Structure, name: str) -> Ending:
     """Return what the graph says about the output of this name."""
     model, ending = structure.model, _ending(structure, name, iter(range(_MOST_STEPS)))
-    if ending.meaning is not None or any(map(holds_labels, model.graph.output)):
+    if any(map(holds_labels, model.graph.output)):
+        return ending
+    if len(model.graph.output) > 1:
+        ending = replace(ending, output=name)
+    if ending.meaning is not None:
         return ending
     if stored_metadata(model):
         return Ending("logit", "rulescope trained it")
     # skl2onnx gives every classifier a label, and calls a regressor's output "variable".
-    says_so = {entry.value.casefold() for entry in model.metadata_props} & {
-        "regression",
-        "regressor",
-    }
+    says_so = any(e.value.casefold() in ("regression", "regressor") for e in model.metadata_props)
     if says_so or (model.producer_name == "skl2onnx" and name == "variable"):
         return Ending("value", "it declares itself one")
     return ending
@@ -57,17 +60,13 @@ def classes_of(structure: Structure, name: str) -> tuple[Label, ...] | None:
             attributes = attributes_of(node)
             return _distinct(next(filter(None, map(attributes.get, _CLASS_LISTS)), ()))
         if node.op_type in _LOOKUPS and (table := structure.constant(node.input[0])) is not None:
-            return (
-                _distinct(table.ravel())
-                if table.dtype.kind != "f" or (table == table.round()).all()
-                else None
-            )
+            has_fractions = table.dtype.kind == "f" and (table != table.round()).any()
+            return None if has_fractions else _distinct(table.ravel())
         if node.op_type == "ArgMax":
-            shape, axis = (
-                dimensions(structure.info(node.input[0])),
-                attributes_of(node).get("axis", 0),
-            )
-            return tuple(range(shape[axis])) or None if -len(shape) <= axis < len(shape) else None
+            shape = dimensions(structure.info(node.input[0]))
+            axis = attributes_of(node).get("axis", 0)
+            count = shape[axis] if -len(shape) <= axis < len(shape) else 0
+            return _distinct(range(count))
         if node.op_type != "Cast" or not _keeps_labels(structure, node):
             return None
         name = node.input[0]
@@ -99,7 +98,13 @@ def _ending(structure: Structure, name: str, budget: Iterator[int]) -> Ending:
     if operator in _SELECTING:
         source = of(node.input[0])
         is_cut = source.meaning not in ("probability", "value") and _narrows(structure, node, name)
-        return Ending(cut=True) if is_cut else source
+        return Ending(cut=True, weighted_sum=source.weighted_sum) if is_cut else source
+    if operator in _SCALING and len(varying) == 1:
+        source = of(varying[0])
+        if source.cut and source.weighted_sum:
+            return source
+    if operator == "Concat" and len(varying) == 2 and _negates(structure, *varying):
+        return Ending(mirrored=True)
     if operator == "Round" and of(node.input[0]).meaning == "probability":
         return Ending("label", "they are rounded probabilities")
     if operator in ("Gemm", "MatMul", "Conv", "Add", "BatchNormalization"):
@@ -123,7 +128,20 @@ def _of_estimator(node: NodeProto, name: str) -> Ending:
     votes = attributes.get("class_weights", [-1])
     if transform == "NONE" and min(votes) >= 0 and not any(attributes.get("base_values", ())):
         return Ending("probability", "it averages the votes of trees")
-    return Ending("probability", "it is calibrated") if attributes.get("prob_a") else Ending()
+    if attributes.get("prob_a"):
+        return Ending("probability", "it is calibrated")
+    halves = np.array_split(attributes.get("coefficients", [1.0]), 2)
+    has_one_sum = len(set(attributes.get("class_ids", ()))) == 1
+    return Ending(mirrored=has_one_sum or np.array_equal(halves[0], -halves[1]))
+
+
+def _negates(structure: Structure, negation: str, name: str) -> bool:
+    """Tell whether the first value is computed as the negation of the second."""
+    if (node := structure.producer(negation)) is None or name not in node.input:
+        return False
+    factors = [structure.constant(each) for each in node.input if each != name]
+    is_minus_one = len(factors) == 1 and bool(np.all(factors[0] == np.array(-1)))
+    return node.op_type == "Neg" or (node.op_type == "Mul" and is_minus_one)
 
 
 def _probability(last_step: str) -> Ending:

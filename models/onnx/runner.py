@@ -118,7 +118,9 @@ def _signature(structure: Structure, ports: list[Port], answer: str) -> Signatur
         names=names or None,
         width=len(types) if ports[0].width else None,
         kinds=kinds,
-        categories={at: known for at, known in categories.items() if kinds[at] is Category},
+        categories={
+            at: known for at, known in categories.items() if known and kinds[at] is Category
+        },
         codes=codes,
         whole_numbers=frozenset(at for at, kind in enumerate(types) if kind in "iu"),
         codes_apart=len(ports) > 1 and all(codes.isdisjoint(c) or codes >= set(c) for c in by_port),

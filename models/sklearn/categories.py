@@ -8,6 +8,11 @@ import pandas as pd
 from ..boosters.categories import booster_of, categories_of
 from .walk import walk
 
+_COMMITTEES = (
+    "OneVsOneClassifier", "OneVsRestClassifier", "OutputCodeClassifier", "StackingClassifier",
+    "StackingRegressor", "VotingClassifier", "VotingRegressor",
+)  # fmt: skip
+
 
 class Encoded(NamedTuple):
     """Holds the known categories by input, and the inputs that must have pandas' type for them."""
@@ -52,14 +57,11 @@ def _members(step: Any) -> list[Any]:
     kind = type(step).__name__
     if kind == "CalibratedClassifierCV":
         return [each.estimator for each in step.calibrated_classifiers_]
+    if kind == "TransformedTargetRegressor":
+        return [step.regressor_]
     if kind in ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "SelfTrainingClassifier"):
         return [getattr(step, "estimator_", step.estimator)]
-    if kind in (
-        "VotingClassifier",
-        "StackingClassifier",
-        "OneVsRestClassifier",
-        "OneVsOneClassifier",
-    ):
+    if kind in _COMMITTEES:
         return list(step.estimators_)
     # Histogram boosting encodes the categories itself.
     return [step._preprocessor] if getattr(step, "_preprocessor", None) is not None else []

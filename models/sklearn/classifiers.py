@@ -14,8 +14,8 @@ from ..symbolic.tensor import Tensor
 from .boosters import booster_reader
 from .predictions import Prediction, from_logits, from_values, labelled
 from .thresholds import OwnThreshold, own_threshold
-from .transformers import TRANSFORMERS, Transformation
-from .walk import own_name, walk
+from .transformers import TRANSFORMERS, Transformation, weighted
+from .walk import Weight, own_name, walk
 
 _ACTIVATIONS: dict[str, Function] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
 
@@ -34,6 +34,8 @@ def read_estimator(
             return [_with_threshold(builder, threshold, inner)]
         builder.step_name, work = type(step).__name__, Transformation(step, builder, columns)
         try:
+            if isinstance(step, Weight):
+                return weighted(work)
             if read := TRANSFORMERS.get(own_name(step)):
                 return read(work)
             if predict := PREDICTORS.get(own_name(step)):

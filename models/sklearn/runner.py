@@ -26,7 +26,7 @@ from .boosters import ends_on_sparse_rows
 from .categories import encoded_columns
 from .classifiers import read_estimator
 from .thresholds import own_threshold
-from .walk import last_step
+from .walk import last_step, own_name
 
 
 class EstimatorRunner(Runner):
@@ -37,30 +37,20 @@ class EstimatorRunner(Runner):
 
     def __init__(self, estimator: Any, like: pd.DataFrame | None, options: ModelOptions) -> None:
         self._estimator, self._is_regressor = estimator, is_regressor(estimator)
-        _require_fitted_predictor(estimator)
+        fitted = _fitted_part(estimator)
         method = "decision_function" if options.scores == "logit" else "predict_proba"
         self._score_method = method if hasattr(estimator, method) else None
-        self._has_margin = hasattr(estimator, "decision_function")
-        if (
-            options.threshold is not None
-            and self._has_margin
-            and not (self._score_method or options.scores)
-        ):
-            raise ModelError(
-                f"--threshold needs probabilities, and the {type(estimator).__name__} gives none; "
-                "--scores logit takes its decision function for a logit"
-            )
-        names, width = (
-            getattr(estimator, "feature_names_in_", None),
-            getattr(estimator, "n_features_in_", None),
-        )
+        if options.threshold is not None and self._score_method is None:
+            _suggest_other_scores(estimator)
+        names = getattr(fitted, "feature_names_in_", None)
+        width = getattr(fitted, "n_features_in_", None)
         self._names = None if names is None else tuple(map(str, names))
         if self._names and booster_of(estimator) is not None:
             self._names = given_names(self._names)
         known, as_pandas = encoded_columns(estimator, width or 0)
         self._restorer = Restorer(like, known, options.categorical_columns, as_pandas)
         self._takes_frames = bool(self._names or as_pandas)
-        classes = getattr(estimator, "classes_", None)
+        classes = getattr(fitted, "classes_", None)
         self.signature = Signature(
             names=self._names,
             width=width,
@@ -121,7 +111,25 @@ class EstimatorRunner(Runner):
         return restored.set_axis(list(self._names or range(restored.shape[1])), axis=1)
 
 
-def _require_fitted_predictor(estimator: Any) -> None:
+def _suggest_other_scores(estimator: Any) -> None:
+    """Raise ModelError if the estimator lacks the scores for a threshold, but has other ones."""
+    name = type(estimator).__name__
+    if hasattr(estimator, "predict_proba"):
+        raise ModelError(f"the {name} gives probabilities and no logits, so leave out --scores")
+    if hasattr(estimator, "decision_function"):
+        raise ModelError(
+            f"--threshold needs probabilities, and the {name} gives none; "
+            "--scores logit takes its decision function for a logit"
+        )
+
+
+def _fitted_part(estimator: Any) -> Any:
+    """Return what knows the inputs and classes. Raises ModelError unless it predicts one target.
+
+    That is the estimator, unless it only puts a fixed threshold on one that was fitted before.
+    """
+    if own_name(estimator) == "FixedThresholdClassifier" and not hasattr(estimator, "estimator_"):
+        estimator = estimator.estimator
     name = type(estimator).__name__
     if not hasattr(estimator, "predict"):
         raise ModelError(f"the {name} is no classifier: it has no predict method")
@@ -131,3 +139,4 @@ def _require_fitted_predictor(estimator: Any) -> None:
         raise ModelError(f"the {name} is not fitted") from None
     if isinstance(getattr(estimator, "classes_", None), list):
         raise ModelError(f"the {name} has several targets; rulescope reads one at a time")
+    return estimator

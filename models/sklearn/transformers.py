@@ -125,6 +125,11 @@ def _encoder(work: Transformation) -> list[Element]:
     return [outputs[place] for place in range(len(outputs))]
 
 
+def weighted(work: Transformation) -> list[Element]:
+    """Read a `Weight`."""
+    return _scaled(work, work.step.factor, 0)
+
+
 def _projection(work: Transformation) -> list[Element]:
     """Read an affine step from what it makes of zero and of each unit vector."""
     images = work.run(pd.DataFrame(np.eye(len(work.inputs) + 1, len(work.inputs), -1)))

@@ -1,13 +1,23 @@
 """Follows columns through scikit-learn's pipelines, column transformers and wrappers."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 Visit = Callable[[Any, list[Any]], list[Any]]
 """Takes a step that holds no others, with an item for each input, and gives one for each output."""
+
+
+class Weight(NamedTuple):
+    """Stands for an entry of `transformer_weights`, as a step of its own."""
+
+    factor: Any
+
+    def transform(self, rows: Any) -> Any:
+        """Return the rows times the factor."""
+        return rows * self.factor
 
 
 def walk(step: Any, columns: list[Any], visit: Visit, *, strict: bool) -> list[Any]:
@@ -20,7 +30,7 @@ def walk(step: Any, columns: list[Any], visit: Visit, *, strict: bool) -> list[A
         return [] if step == "drop" else columns
     if len(columns) != (width := getattr(step, "n_features_in_", len(columns))) and not strict:
         columns = [None] * width
-    if (strict and own_name(step) is None) or getattr(step, "transformer_weights", None):
+    if strict and own_name(step) is None:
         return visit(step, columns)
     if (inner := wrapped(step)) is not None:
         return walk(inner, columns, visit, strict=strict)
@@ -31,7 +41,10 @@ def walk(step: Any, columns: list[Any], visit: Visit, *, strict: bool) -> list[A
     if hasattr(step, "transformers_"):
         return _side_by_side(step, columns, visit, strict=strict)
     if hasattr(step, "transformer_list"):
-        parts = [walk(part, columns, visit, strict=strict) for _, part in step.transformer_list]
+        parts = [
+            _weighted(step, name, walk(part, columns, visit, strict=strict), visit)
+            for name, part in step.transformer_list
+        ]
         return [item for part in parts for item in part] if strict or all(parts) else []
     if own_name(step) == "FunctionTransformer" and step.func is None:
         return columns
@@ -63,13 +76,16 @@ def _side_by_side(step: Any, columns: list[Any], visit: Visit, *, strict: bool) 
         if not len(positions := _positions(chosen, step)):
             continue
         items = walk(part, [columns[at] for at in positions], visit, strict=strict)
-        place = step.output_indices_[name]
-        outputs += (
-            items
-            if len(items) == place.stop - place.start or strict
-            else [None] * (place.stop - place.start)
-        )
+        items, place = _weighted(step, name, items, visit), step.output_indices_[name]
+        width = place.stop - place.start
+        outputs += items if strict or len(items) == width else [None] * width
     return outputs
+
+
+def _weighted(step: Any, name: str, items: list[Any], visit: Visit) -> list[Any]:
+    """Apply the weight that a column transformer or a union gives one of its parts, if any."""
+    weight = (step.transformer_weights or {}).get(name)
+    return items if weight is None or not items else visit(Weight(weight), items)
 
 
 def _positions(chosen: Any, step: Any) -> Sequence[int]:

@@ -4,6 +4,7 @@ That sees hooks, `no_grad` blocks and plain tensor code alike, and needs no expo
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from ..runner import Ending
 _SQUASHING = {"sigmoid": "a sigmoid", "hardsigmoid": "a sigmoid", "_softmax": "a softmax"}
 _COPYING = ("_to_copy", "clone", "index", "index_select")
 _CLAMPING = ("clamp", "clamp_max", "clamp_min", "hardtanh")
+_SCALING = ("add", "div", "mul", "neg", "rsub", "sub", "tanh", *_CLAMPING)
 _WEIGHTED_SUMS = ("add", "addmm", "addmv", "convolution", "mm", "mv", "native_batch_norm")
 # For each operator that looks up by codes, which argument holds them.
 _LOOKUPS = {
@@ -82,6 +84,10 @@ class _Endings(TorchDispatchMode):  # type: ignore[misc]
     def _made_by(self, name: str, args: Any, result: Any) -> Ending:
         if name in _SQUASHING:
             return Ending("probability", f"it ends in {_SQUASHING[name]}")
+        if name in _SCALING:
+            per_row = [each for each in args if _is_dense(each) and each.numel() == result.numel()]
+            if len(per_row) == 1 and (source := self.ending_of(per_row[0])).cut:
+                return source if source.weighted_sum else Ending()
         if name in _WEIGHTED_SUMS:
             return Ending(weighted_sum=True)
         sources = args[0] if args and isinstance(args[0], list) else args[:1]
@@ -133,4 +139,4 @@ def _is_dense(value: Any) -> bool:
 def _narrowed(ending: Ending, whole: Any, part: Any) -> Ending:
     """Mark one value for each row that is taken from several, unless they are probabilities."""
     is_column = whole.ndim == 2 and whole.shape[1] > 1 and part.numel() == len(whole)
-    return Ending(cut=True) if is_column and ending.meaning is None else ending
+    return replace(ending, cut=True) if is_column and ending.meaning is None else ending

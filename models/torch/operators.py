@@ -111,8 +111,13 @@ def _plain(value: Any) -> Any:
 
 def _arithmetic(operation: Binary) -> Callable[[Call], Tensor]:
     def read(call: Call) -> Tensor:
-        call.require(rounding_mode=None, alpha=1)
-        return arithmetic(operation, call.operand("self"), call.operand("other"))
+        call.require(rounding_mode=None)
+        other = call.operand("other")
+        if call["alpha"] not in (None, 1):
+            alpha = call.operand("alpha")
+            is_varying = isinstance(other, Tensor)
+            other = arithmetic(operator.mul, other, alpha) if is_varying else other * alpha
+        return arithmetic(operation, call.operand("self"), other)
 
     return read
 

@@ -46,7 +46,22 @@ def read_module(module: Any, example: Sequence[Any], inputs: Sequence[Tensor]) -
     return list(elements_of(result if isinstance(result, Tensor) else result.numpy()).flat)
 
 
+class _Calling(torch.nn.Module):  # type: ignore[misc]
+    """Calls a TorchScript module, which can be exported only from inside a plain one."""
+
+    def __init__(self, module: Any) -> None:
+        super().__init__()
+        if module._forward_hooks or module._forward_pre_hooks:
+            raise UnreadableModel("the hooks of a TorchScript module cannot be read")
+        self._call = module._c._get_method("forward")
+
+    def forward(self, *tensors: Any) -> Any:
+        return self._call(*tensors)
+
+
 def _exported(module: Any, example: Sequence[Any]) -> Any:
+    if isinstance(module, torch.jit.ScriptModule):
+        module = _Calling(module)
     try:
         with _silenced():
             return torch.export.export(module, tuple(example), strict=False).run_decompositions()

@@ -41,6 +41,7 @@ def trained(library, objective, table=TABLE, classes=2):
         (xgboost, "multi:softmax", 3, lambda labels: labels),
         (lightgbm, "binary", 2, lambda p: p > 0.5),
         (lightgbm, "multiclass", 3, lambda p: p.argmax(axis=1)),
+        (lightgbm, "multiclassova", 3, lambda p: p.argmax(axis=1)),
     ],
 )
 def test_a_booster_and_its_files_answer_by_their_objective(

@@ -9,8 +9,8 @@ import pytest
 from opening import answers, bound, graph_of
 from scipy.special import expit
 from skl2onnx import to_onnx
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -67,6 +67,7 @@ def test_the_structure_of_an_onnx_graph_says_what_its_output_is(steps, words):
     [
         ("n = Neg(z) e = Exp(n) s = Add(e, one) y = Div(one, s)", "within 0 and 1", "probability"),
         ("y = Gather<axis=1>(pair, second)", "one column cut", None),
+        ("k = Gather<axis=1>(pair, second) y = Mul(half, k)", "one column cut", None),
         ("y = Add(z, big)", "both sides of 0", None),
         ("p = Sigmoid(z) y = Log(p)", "both sides of 0", None),
         ("y = Ceil(z)", "whole numbers", "logit"),
@@ -191,6 +192,51 @@ def test_a_threshold_takes_the_place_of_a_models_own_label(estimator, exported):
     model = to_onnx(estimator, ROWS[:1]) if exported else estimator
     expected = np.where(probabilities[:, 0] >= 0.25, "no", "yes").tolist()
     assert answers(model, ROWS, threshold=0.25, positive="no") == expected
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options"),
+    [
+        (LogisticRegression(), {"raw_scores": True}),
+        (GradientBoostingClassifier(n_estimators=20), {"raw_scores": True}),
+        (SGDClassifier(alpha=0.1, random_state=0), None),
+    ],
+)
+@pytest.mark.parametrize("positive", ["no", "yes"])
+def test_a_logit_beside_its_negation_is_not_doubled(estimator, options, positive):
+    probability = expit(estimator.fit(ROWS, LABELS).decision_function(ROWS))
+    is_yes = probability >= 0.7 if positive == "yes" else 1 - probability < 0.7
+    model = to_onnx(estimator, ROWS[:1], options=options)
+    found = answers(model, ROWS, scores="logit", threshold=0.7, positive=positive)
+    assert found == np.where(is_yes, "yes", "no").tolist()
+
+
+@pytest.mark.parametrize("positive", [False, "False", "false", "0", "0.0"])
+def test_a_boolean_class_may_be_named_as_the_table_spells_it(positive):
+    model = LogisticRegression().fit(ROWS, LABELS == "yes")
+    expected = (model.predict_proba(ROWS)[:, 0] < 0.8).astype(int).tolist()
+    assert answers(model, ROWS, threshold=0.8, positive=positive) == expected
+
+
+def test_a_fixed_threshold_needs_no_fitting_of_its_own():
+    frame = pd.DataFrame(ROWS, columns=["a", "b"])
+    model = FixedThresholdClassifier(LogisticRegression().fit(frame, LABELS), threshold=0.8)
+    expected = np.where(model.estimator.predict_proba(frame)[:, 1] >= 0.8, "yes", "no")
+    assert answers(model, frame[["b", "a"]]) == expected.tolist()
+
+
+def test_of_several_outputs_the_one_that_is_read_is_named():
+    model = ending_in("y = Sigmoid(z)", "float[N,2] pair, float[N,1]")
+    assert "read at its output 'pair', as 2 scores" in bound(model, ROWS).model.how_read()
+
+
+def test_an_estimator_that_predicts_none_of_its_classes_is_refused():
+    class GivesMargins(LogisticRegression):
+        def predict(self, rows):
+            return self.decision_function(rows)
+
+    with pytest.raises(rs.ModelError, match="none of its classes"):
+        answers(GivesMargins().fit(ROWS, LABELS), ROWS)
 
 
 @pytest.mark.parametrize(

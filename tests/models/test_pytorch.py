@@ -1,14 +1,17 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from opening import answers, bound, graph_of
 
 import rulescope as rs
-from rulescope.logic.features import Category, Number
+from rulescope.logic.features import Boolean, Category, Number
 from rulescope.models.graph import UnreadableModel
 
 torch = pytest.importorskip("torch")
 nn, functional = torch.nn, torch.nn.functional
+ANY_SIZE = torch.export.Dim.DYNAMIC
 RNG = np.random.default_rng(0)
 ROWS = RNG.normal(size=(200, 4))
 POSITIVE = (ROWS[:, 0] > ROWS[:, 1]).astype(int).tolist()
@@ -61,6 +64,7 @@ def test_the_last_operators_say_what_the_output_is(function, words):
     [
         lambda z, pair: 1 / (1 + (-z).exp()),
         lambda z, pair: (2 * pair)[:, 1],
+        lambda z, pair: (pair @ torch.eye(2))[:, 1] / 2 + 0.1,
         lambda z, pair: z.sigmoid().mul_(100),
         lambda z, pair: (2 * pair).sigmoid(),
     ],
@@ -145,12 +149,24 @@ class CategoriesFirst(TwoTensors):
         return super().forward(x_cont, x_cat)
 
 
+class OptionalNumbers(TwoTensors):
+    def forward(self, x_cat, x_cont=None):
+        return super().forward(x_cont, x_cat)
+
+
+class MisleadingName(TwoTensors):
+    def forward(self, locations, kinds):
+        return super().forward(locations, kinds)
+
+
 class Unnamed(TwoTensors):
     def forward(self, u, v):
         return super().forward(v, u)
 
 
-@pytest.mark.parametrize("kind", [TwoTensors, CategoriesFirst, Unnamed])
+@pytest.mark.parametrize(
+    "kind", [TwoTensors, CategoriesFirst, OptionalNumbers, MisleadingName, Unnamed]
+)
 def test_numbers_and_categories_go_to_their_own_arguments(kind, tmp_path):
     module, tensors = (
         kind(),
@@ -162,8 +178,70 @@ def test_numbers_and_categories_go_to_their_own_arguments(kind, tmp_path):
     assert answers(module, tmp_path / "t.csv", categorical="kind") == expected
     assert answers(module, words) == expected
     graph_of(module, words)
+
+
+def test_two_arguments_need_a_column_of_categories():
     with pytest.raises(rs.ModelError, match="--categorical"):
-        answers(module, TABLE)
+        answers(TwoTensors(), TABLE)
+
+
+def test_a_boolean_column_may_be_declared_a_category():
+    module, flags = TwoTensors(), TABLE.assign(kind=TABLE["kind"] > 1)
+    expected = answers(module, flags.astype(float), categorical="kind")
+    assert answers(module, flags, categorical="kind") == expected
+
+
+def exported(module, example, path):
+    with warnings.catch_warnings(action="ignore"):  # about the older of the two exporters
+        torch.onnx.export(module, (example,), path, dynamo=False)
+    return path
+
+
+def test_a_boolean_column_may_be_looked_up(tmp_path):
+    module = Forward(
+        lambda self, x: self.table(x[:, 1].long()) + x[:, [0, 2]], table=nn.Embedding(2, 2)
+    )
+    flags = TABLE.assign(kind=TABLE["kind"] > 1)
+    rows = torch.tensor(flags.to_numpy(np.float32))
+    flags.to_csv(tmp_path / "t.csv", index=False)
+    for model in (module, exported(module, rows[:1], tmp_path / "m.onnx")):
+        assert answers(model, tmp_path / "t.csv") == module(rows).argmax(1).tolist()
+        assert graph_of(model, flags).inputs.features[1] == Boolean("kind")
+
+
+def test_integers_with_offsets_into_one_embedding_are_categories(tmp_path):
+    module = Forward(
+        lambda self, x: self.table(x + torch.tensor([0, 4])).sum(1), table=nn.Embedding(8, 2)
+    )
+    codes = np.random.default_rng(0).integers(4, size=(50, 2))
+    rows = torch.tensor(codes)
+    for model in (module, exported(module, rows[:1], tmp_path / "m.onnx")):
+        assert answers(model, codes) == module(rows).argmax(1).tolist()
+        assert [type(each) for each in graph_of(model, codes).inputs.features] == [Category] * 2
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda module, rows: torch.jit.script(module),
+        lambda module, rows: torch.jit.trace(module, rows),
+        lambda module, rows: torch.jit.freeze(torch.jit.script(module)),
+        lambda module, rows: torch.export.export(module, (rows,), dynamic_shapes=[{0: ANY_SIZE}]),
+    ],
+    ids=["scripted", "traced", "frozen", "exported"],
+)
+def test_a_compiled_module_is_run_and_read(convert):
+    module = nn.Sequential(nn.Linear(4, 5), nn.ReLU(), nn.Linear(5, 3)).eval()
+    rows = torch.tensor(ROWS).float()
+    compiled = convert(module, rows)
+    assert answers(compiled, ROWS) == module(rows).argmax(1).tolist()
+    assert len(graph_of(compiled, ROWS).layers) == 1
+
+
+def test_a_sum_may_scale_its_second_term():
+    module = Forward(lambda _, x: torch.sub(x[:, :2], x[:, 2:], alpha=3).add(1, alpha=2))
+    assert not graph_of(module, ROWS).layers
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

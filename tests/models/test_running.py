@@ -6,16 +6,17 @@ import onnxruntime
 import pandas as pd
 import pytest
 from networks import linear_model
-from opening import answers, bound
+from opening import answers, bound, graph_of
 from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
-from sklearn.pipeline import make_pipeline
+from sklearn.multiclass import OutputCodeClassifier
+from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from tables import uniform_table
 
@@ -208,9 +209,10 @@ def test_public_exports_answer_as_onnxruntime_does(shared):
         lambda inner, *rows: CalibratedClassifierCV(FrozenEstimator(inner.fit(*rows))),
         lambda inner, *_: TunedThresholdClassifierCV(GridSearchCV(inner, {}, cv=2), cv=2),
         lambda inner, *_: VotingClassifier([("only", inner)]),
+        lambda inner, *_: OutputCodeClassifier(inner, code_size=4, random_state=0),
         lambda *_: HistGradientBoostingClassifier(max_iter=5, categorical_features=["zone"]),
     ],
-    ids=["calibrated", "frozen", "tuned and searched", "voting", "histogram boosting"],
+    ids=["calibrated", "frozen", "tuned and searched", "voting", "codes", "histogram boosting"],
 )
 def test_an_encoder_inside_a_wrapper_makes_codes_categories(wrap, tmp_path):
     table = pd.DataFrame({"x": np.arange(90.0), "zone": [10, 20, 30] * 30})
@@ -251,3 +253,18 @@ def test_names_from_numpy_become_plain_text():
 def test_a_column_of_integers_is_not_rounded_for_the_model():
     model = bound(lambda rows: rows["n"] > 1.2, pd.DataFrame({"n": [0, 2]})).model
     assert model.predict(pd.DataFrame({"n": [1.5]})).tolist() == [1]
+
+
+@pytest.mark.parametrize("in_union", [False, True])
+def test_the_weights_of_transformers_are_read_and_hide_no_encoder(in_union):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.normal(size=99), "code": rng.integers(3, size=99)})
+    parts = [("codes", OneHotEncoder(), ["code"]), ("sizes", "passthrough", ["size"])]
+    weights = {"codes": 3, "sizes": -0.5}
+    if in_union:
+        members = [(part[0], ColumnTransformer([part])) for part in parts]
+        first = FeatureUnion(members, transformer_weights=weights)
+    else:
+        first = ColumnTransformer(parts, transformer_weights=weights)
+    model = make_pipeline(first, LogisticRegression()).fit(frame, frame["size"] > frame["code"] - 1)
+    assert graph_of(model, frame).inputs.features[1] == Category("code", ("0", "1", "2"))
