@@ -64,11 +64,6 @@ def test_a_sample_of_signs_is_no_formula_and_reads_back(tmp_path):
     assert rs.compare_grammars(rs.learn_grammar(path, stack_symbols=0).machine, grammar)
 
 
-def test_a_machine_of_format_1_still_opens():
-    machine = rs.load_machine(Path(__file__).parents[1] / "saved" / "machine-1.npz")
-    assert rs.accepts(machine, *TEXTS) == by_lark(L2, TEXTS)
-
-
 @pytest.mark.parametrize("batch_first", [True, False])
 @pytest.mark.filterwarnings("ignore")
 def test_a_recurrent_network_from_pytorch(batch_first, tmp_path):

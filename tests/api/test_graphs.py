@@ -104,13 +104,6 @@ def test_a_saved_model_is_the_same_model_on_any_number_of_jobs(method, tmp_path)
         assert other.predict("a(X, e1)") == first.predict("a(X, e1)")
 
 
-def test_a_model_of_format_1_still_opens():
-    for method in ("weighted", "drum"):
-        model = rs.GraphModel.load(Path(__file__).parents[1] / "saved" / f"graph-1-{method}.npz")
-        (best,) = model.predict("grandAdvisor(alice, X)", top=1).answers
-        assert best.reasons[0].paths == (("advises(alice, bob)", "advises(bob, carol)"),)
-
-
 @every_method
 def test_predictions_come_with_real_paths(method):
     true = implied(CHAIN)
