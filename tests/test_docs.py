@@ -6,6 +6,7 @@
 import re
 import runpy
 import shlex
+from fnmatch import fnmatch
 from pathlib import Path
 
 import manual
@@ -70,6 +71,9 @@ def test_a_page_runs_from_a_fresh_clone(page, cli, capfd, short_search, monkeypa
             assert wording(output) & wording(example.output), (example.source, output)
         else:
             assert output == example.output, example.source
+    ignored = (ROOT / ".gitignore").read_text("utf-8").splitlines()
+    for written in filter(Path.is_file, Path.cwd().iterdir()):
+        assert any(fnmatch(f"/{written.name}", pattern) for pattern in ignored), written.name
 
 
 @pages_with(lambda text: manual.blocks(text, "rules"))
