@@ -1,4 +1,4 @@
-"""Results go to standard output. Progress, warnings and errors go to standard error."""
+"""Prints results to standard output, and progress, warnings and errors to standard error."""
 
 import json
 import sys
@@ -33,6 +33,7 @@ def show(result: Result, *, as_json: bool) -> None:
 
 
 def show_verdict(verdict: Verdict, *, as_json: bool) -> None:
+    """Print a verdict, and exit with the code for its status."""
     show(verdict, as_json=as_json)
     raise Exit({"proved": 0, "refuted": REFUTED, "unknown": UNKNOWN}[verdict.status])
 
@@ -42,22 +43,23 @@ def show_json(content: dict[str, Any]) -> None:
 
 
 def show_text(text: str) -> None:
-    """Always UTF-8, since the text may be saved and read as rules again."""
+    """Write text to standard output, always as UTF-8 since it may be saved and read as rules."""
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
 
 
-def say(message: str) -> None:
+def show_message(message: str) -> None:
+    """Write a message to standard error, with unprintable characters escaped."""
     sys.stderr.write("".join(f"{printable(line)}\n" for line in message.splitlines()))
 
 
 @contextmanager
 def showing_warnings() -> Iterator[None]:
-    """Ours as plain lines. Those of other libraries are meant for programmers."""
+    """Print our warnings as plain lines inside the block, and hide those of other libraries."""
 
     def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
         _warnings.append(str(message))
-        say(f"warning: {message}")
+        show_message(f"warning: {message}")
 
     _warnings.clear()
     with warnings.catch_warnings(action="ignore"):
@@ -68,7 +70,7 @@ def showing_warnings() -> Iterator[None]:
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """A bar on a terminal, and a line now and then in a log."""
+    """Yield a callback that shows progress: as a bar on a terminal, or else as occasional lines."""
     if not sys.stderr.isatty():
         last = time.monotonic()
 
@@ -76,7 +78,7 @@ def showing_progress() -> Iterator[Progress]:
             nonlocal last
             if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
                 last = time.monotonic()
-                say(f"{done:4.0%} {state}")
+                show_message(f"{done:4.0%} {state}")
 
         yield log
         return

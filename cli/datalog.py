@@ -179,7 +179,7 @@ def triad(
     header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
-    """Judge Datalog rules against a model and a true theory."""
+    """Measure Datalog rules against a model and a true theory."""
     from ..api.triad import triad
 
     with showing_progress() as progress:

@@ -8,7 +8,7 @@ import typer
 
 from ..core.errors import LimitError, RulescopeError
 from . import datalog, grammars, graphs, proofs, report, tabular, weights
-from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, say, show_text, showing_warnings
+from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, show_message, show_text, showing_warnings
 
 app = typer.Typer(
     add_completion=False,
@@ -61,9 +61,9 @@ def main(arguments: list[str] | None = None) -> None:
         with showing_warnings():
             app(arguments, prog_name="rulescope")
     except RulescopeError as error:
-        say(f"error: {error}")
+        show_message(f"error: {error}")
         sys.exit(UNKNOWN if isinstance(error, LimitError) else BAD_INPUT)
     except Exception:
         # Python's own exit code for this is 1, which a script would read as "refuted".
-        say(f"{traceback.format_exc()}error: this is a fault in rulescope")
+        show_message(f"{traceback.format_exc()}error: this is a fault in rulescope")
         sys.exit(OUR_FAULT)

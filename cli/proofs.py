@@ -1,4 +1,4 @@
-"""The commands that check: verify, minimize and audit."""
+"""Defines the commands that check rules: verify, minimize and audit."""
 
 from pathlib import Path
 from typing import Annotated
@@ -81,7 +81,7 @@ def minimize(
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say the same in the fewest terms."""
+    """Rewrite rules as an equivalent list with the fewest terms."""
     from ..api.minimize import minimize
 
     result = minimize(
@@ -127,7 +127,7 @@ def audit(
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
-    """Hold rules against their model and the truth."""
+    """Measure rules against their model and the truth."""
     from ..api.audit import audit
     from ..api.inputs.class_names import read_class_names
 

@@ -1,4 +1,4 @@
-"""The command that writes a page."""
+"""Defines the `report` command."""
 
 from pathlib import Path
 from typing import Annotated

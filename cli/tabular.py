@@ -1,4 +1,4 @@
-"""The commands of the main job: train, extract, predict and export."""
+"""Defines the commands for models of tables: train, extract, predict and export."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The commands that open a network: explain, regions and refine."""
+"""Defines the commands that read a network's weights: explain, regions and refine."""
 
 from pathlib import Path
 from typing import Annotated
@@ -111,7 +111,7 @@ def refine(
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
-    """Mend a theory with data, through a network (KBANN)."""
+    """Correct a theory from data, by training a network on it (KBANN)."""
     from ..api.refine import refine
 
     with showing_progress() as progress:

@@ -24,7 +24,7 @@ class CategoryCheck:
     """Reads categories over many chunks of a table, and warns once for each column."""
 
     def __init__(self, known_to: str, *, forgiving: bool) -> None:
-        """`known_to` names the model or the rules. `forgiving` is for a table from a file."""
+        """Start a check. `known_to` names the model or the rules, and `forgiving` is for files."""
         self._known_to = known_to
         self._forgiving = forgiving
         self._unknown: defaultdict[Any, Counter[str]] = defaultdict(Counter)

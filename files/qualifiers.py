@@ -1,4 +1,4 @@
-"""Deals with the further columns of a table of triples, which may mark rows false or score them."""
+"""Checks the further columns of a table of triples, which may mark rows false or score them."""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache

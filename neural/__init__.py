@@ -1,1 +1,1 @@
-"""Networks: loading them, asking them and training them."""
+"""Defines and trains our own networks: MLP, KBANN, Neural-LP, DRUM and BTRNN."""

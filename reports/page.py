@@ -1,4 +1,4 @@
-"""The frame of every report: its style, its scripts, and a policy that allows nothing else."""
+"""Renders a report with its style, its scripts and a security policy that allows no others."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""The page about rules on rows. Each part has a budget, so that no input makes it large."""
+"""Writes the report on rules. Each part has a size limit, so that no input makes it large."""
 
 import json
 from collections.abc import Iterator

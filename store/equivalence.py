@@ -91,7 +91,8 @@ class _Comparison:
         """Try each unfolded rule's body as facts, then random facts if that proves nothing."""
         is_decidable = all(map(self._is_conjunctive, self.programs))
         queries: list[Clause] = []
-        for program in self.programs[: 1 if self.implies and is_decidable else 2]:
+        needs_one_direction = self.implies and is_decidable
+        for program in self.programs[:1] if needs_one_direction else self.programs:
             unfolded = self._unfolded_queries(
                 program, limits.UNFOLDINGS if is_decidable else 10 * _SEARCH_QUERIES
             )

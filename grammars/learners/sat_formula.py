@@ -121,7 +121,10 @@ class MachineFormula:
                 seen = self._in_order(seen, link.op[1::2])
 
     def _in_order(self, seen: list[int], chosen: list[int]) -> list[int]:
-        """Allow a value only after the one before it. Return what is seen after `chosen`."""
+        """Allow `chosen` to take a value only if the value before it has been `seen`.
+
+        Return the literals that say which values are seen once `chosen` is counted too.
+        """
         self._add(*([-value, before] for value, before in zip(chosen[1:], seen, strict=False)))
         return [self._disjunction(pair) for pair in zip(seen, chosen, strict=True)]
 

@@ -1,4 +1,4 @@
-"""The limits on exports that have no named parts, and so must write each one out at every use."""
+"""Limits the size of exports that must write out each named part at every use."""
 
 from ...core import limits
 from ...core.errors import RulesError

@@ -1,4 +1,4 @@
-"""Where extracted rules came from: the record in a saved file, and the comment on an export."""
+"""Records where extracted rules came from, in a saved file and in the comment on an export."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""How each SQL engine must be addressed so that it computes what `evaluate` computes.
+"""Defines the SQL that makes each engine compute what `evaluate` computes.
 
 Engines differ in more than quoting. Several compare text without regard to letter case or trailing
 spaces, read `0.1` as a decimal, or rank NaN above every number, and SQL Server has no Boolean
