@@ -71,9 +71,8 @@ def _tree(fields: dict[str, str], output: int, sparse: bool) -> Tree:
     for at, threshold, decision in zip(*nodes, strict=True):
         if decision & _CATEGORICAL:  # the threshold is the number of a set of bits
             bits = words[bounds[int(threshold)] : bounds[int(threshold) + 1]].view(np.uint8)
-            splits.append(
-                _of_categories(at, np.flatnonzero(np.unpackbits(bits, bitorder="little")))
-            )
+            codes = np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist()
+            splits.append(Split.among(at, codes, missing_left=False, truncated=True))
         else:
             splits.append(_of_number(at, threshold, decision, sparse))
     leaves = listed("leaf_value", float)
@@ -93,11 +92,3 @@ def _of_number(at: int, threshold: float, decision: int, sparse: bool) -> Split:
     if sparse and not decision & _ZERO_IS_MISSING:
         return split
     return split.with_interval(*_ZEROS, left=zero_left)
-
-
-def _of_categories(at: int, codes: Any) -> Split:
-    """Return the split that sends these codes left. LightGBM rounds a code towards 0."""
-    split = Split(at, (), missing_left=False, starts_left=False)
-    for above, up_to in below(np.add.outer(codes, [0, 1])).tolist():
-        split = split.with_interval(above if above > 0 else -1.0, up_to, left=True)
-    return split

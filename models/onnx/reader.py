@@ -17,11 +17,12 @@ from .estimators import ML_OPERATORS
 from .operators import CONSTANT_OPERATORS, OPERATORS
 from .ports import Port, columns_of
 from .structure import attributes_of
+from .trees import TREE_OPERATORS
 
 Symbolic = Value | UnreadableModel
 """A value, or why it cannot be read. That only matters if the answer depends on it."""
 
-_DOMAINS = {"": OPERATORS, "ai.onnx": OPERATORS, "ai.onnx.ml": ML_OPERATORS}
+_DOMAINS = {"": OPERATORS, "ai.onnx": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TREE_OPERATORS}
 
 
 def read_values(

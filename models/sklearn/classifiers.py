@@ -15,6 +15,7 @@ from .boosters import booster_reader
 from .predictions import Prediction, from_logits, from_values, labelled
 from .thresholds import OwnThreshold, own_threshold
 from .transformers import TRANSFORMERS, Transformation, weighted
+from .trees import TREE_PREDICTORS
 from .walk import Weight, own_name, walk
 
 _ACTIVATIONS: dict[str, Function] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
@@ -118,4 +119,5 @@ PREDICTORS: dict[str | None, Callable[[Any, Tensor], Prediction]] = {
     ),
     "MLPClassifier": lambda step, x: from_logits(step, _perceptron_layers(step, x)),
     "MLPRegressor": _mlp_regressor,
+    **TREE_PREDICTORS,
 }

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from math import inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,21 @@ class Split(NamedTuple):
     cuts: tuple[float, ...]
     missing_left: bool
     starts_left: bool = True
+
+    @classmethod
+    def among(
+        cls, input: int, members: Sequence[float], *, missing_left: bool, truncated: bool = False
+    ) -> "Split":
+        """Return the split that sends just the members left.
+
+        If the input is `truncated`, it is first rounded towards 0.
+        """
+        split = cls(input, (), missing_left, starts_left=False)
+        for member in map(float, members):
+            above = member - 1 if truncated and member <= 0 else nextafter(member, -inf)
+            up_to = nextafter(member + 1, -inf) if truncated and member >= 0 else member
+            split = split.with_interval(above, up_to, left=True)
+        return split
 
     def with_interval(self, above: float, up_to: float, *, left: bool) -> "Split":
         """Return the split that sends this interval to one side, and all else as before."""
@@ -70,7 +86,7 @@ def routes_of(builder: Builder, element: Element, splits: Sequence[Split]) -> li
         return _of_number(element, builder.inputs.features[element.column], splits)
     if isinstance(element, Lookup):
         raise UnreadableModel("its trees test the outcome of a comparison")
-    raise UnreadableModel("its trees test a value that is more than one column, scaled or filled")
+    raise UnreadableModel("its trees test a value that is clipped, or made of more than one column")
 
 
 def below(values: npt.ArrayLike) -> Array:

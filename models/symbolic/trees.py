@@ -1,6 +1,7 @@
 """The sum of decision trees, as an operation on symbols."""
 
 from collections.abc import Sequence
+from itertools import chain
 from math import inf, nextafter
 from typing import Any, NamedTuple
 
@@ -18,9 +19,10 @@ from .tensor import Tensor
 
 
 class Tree(NamedTuple):
-    """Holds a tree as its library has it, by node. The root is node 0, and a leaf has no split.
+    """Holds a tree as its library has it, by node. A leaf has no split.
 
-    The columns of a leaf's `values` are added to the outputs from `first_output` on.
+    The columns of a leaf's `values` are added to the outputs from `first_output` on. Several trees
+    may share their lists, and differ only in the `root`.
     """
 
     splits: Sequence[Split | None]
@@ -28,6 +30,7 @@ class Tree(NamedTuple):
     right: Sequence[int]
     values: Array
     first_output: int = 0
+    root: int = 0
 
 
 class _Reach(NamedTuple):
@@ -62,7 +65,8 @@ def sum_of_trees(
     """
     base = np.asarray(base, np.float64).ravel()
     by_input: dict[int, list[Split]] = {}
-    for split in dict.fromkeys(split for tree in trees for split in tree.splits):
+    lists = {id(tree.splits): tree.splits for tree in trees}
+    for split in dict.fromkeys(chain.from_iterable(lists.values())):
         if split is not None:
             by_input.setdefault(split.input, []).append(split)
     routes: dict[Split, Route] = {}
@@ -106,7 +110,8 @@ class _Nodes:
         """Append a tree depth first, and return the tree's own node for each that was added."""
         origins: list[int] = []
         # An entry has a node, the number of its failed tests, what reaches it, and the link to it.
-        pending: list[tuple[int, int, dict[int, _Reach], list[int], int]] = [(0, 0, {}, [LEAF], 0)]
+        pending: list[tuple[int, int, dict[int, _Reach], list[int], int]]
+        pending = [(tree.root, 0, {}, [LEAF], 0)]
         while pending:
             self._count_step()
             node, failed, reaches, links, parent = pending.pop()

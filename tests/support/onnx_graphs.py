@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 from onnx import TensorProto, helper, numpy_helper
+from onnx_trees import random_trees
 
 from rulescope.core.errors import ModelError
 from rulescope.logic.features import Boolean, Category, Number
@@ -21,7 +22,7 @@ onnxruntime.set_default_logger_severity(4)
 class RandomGraph:
     """Every value in `pool` has the shape (rows, width), and is listed with its width."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, with_trees=False):
         self.rng = rng = np.random.default_rng(seed)
         self.opset, self.nodes, self.weights = self.pick(9, 11, 13, 17, 19, 21), [], []
         has_gaps = rng.random() < 0.3
@@ -33,11 +34,16 @@ class RandomGraph:
         self.features += [Category("word", ("a", "b", "c"), has_gaps)]
         self.pool = [(self.imputed("x") if has_gaps or rng.random() < 0.2 else "x", 4)]
         self.pool += [self.encoded() for _ in range(rng.integers(3))]
-        for _ in range(rng.integers(1, 6)):
-            step = self.pick(*STEPS)
+        self.ml_opset = self.pick(3, 3, 5) if with_trees else 3
+        for _ in range(rng.integers(3) if with_trees else rng.integers(1, 6)):
+            step = self.pick(*(TREE_STEPS if with_trees else STEPS))
             source = self.pool[-1] if rng.random() < 0.7 else self.pick(*self.pool)
             self.pool.append(step(self, *source))
-        self.output = self.ending(*self.pool[-1])
+        label = None
+        if with_trees:
+            label, *scores = self.trees(*self.pool[-1])
+            self.pool.append(scores)
+        self.output = label if label and rng.random() < 0.5 else self.ending(*self.pool[-1])
 
     def pick(self, *options):
         return options[self.rng.integers(len(options))]
@@ -246,6 +252,23 @@ class RandomGraph:
         )
         return label, scores, classes
 
+    def trees(self, x, width):
+        """Trees on the value itself, or on the inputs as they are, with their gaps."""
+        x, width = self.pick((x, width), ("x", 4), self.pick(*self.pool))
+        is_double = self.rng.random() < 0.25
+        x = self.node("Cast", [x], to=TensorProto.DOUBLE) if is_double else x
+        kinds = ["Classifier", "Regressor"] if self.ml_opset < 5 else [""]
+        kind = self.pick(*kinds)
+        attributes, size = random_trees(self, kind, width, is_double)
+        outputs = 2 if kind == "Classifier" else 1
+        result = self.node(f"TreeEnsemble{kind}", [x], outputs, domain=ML, **attributes)
+        if kind == "Classifier":
+            return *result, size
+        return None, self.node("Cast", [result], to=TensorProto.FLOAT), size
+
+    def inner_trees(self, x, width):
+        return self.trees(x, width)[1:]
+
     def inner_classifier(self, x, width):
         return self.classifier(x, width)[1:]
 
@@ -272,7 +295,7 @@ class RandomGraph:
         inputs = [helper.make_tensor_value_info(n, t, ["rows", w]) for n, (t, w) in types.items()]
         output = helper.make_empty_tensor_value_info(self.output)
         graph = helper.make_graph(self.nodes, "random", inputs, [output], self.weights)
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(ML, 3)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(ML, self.ml_opset)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
     def rows(self):
@@ -302,11 +325,17 @@ STEPS = [
     RandomGraph.windows,
     RandomGraph.inner_classifier,
 ]
+TREE_STEPS = [
+    *[RandomGraph.elementwise] * 2,
+    RandomGraph.normalising,
+    RandomGraph.moving,
+    RandomGraph.inner_trees,
+]
 
 
-def outcome(seed):
+def outcome(seed, with_trees=False):
     """Hold the reader alone, without the check that every proof adds, against onnxruntime."""
-    graph = RandomGraph(seed)
+    graph = RandomGraph(seed, with_trees)
     model, rows = graph.model(), graph.rows()
     feed = {
         "x": rows.iloc[:, :4].to_numpy(np.float32),
@@ -341,10 +370,10 @@ def _agrees(builder, units, tolerance, element, run):
     if isinstance(element, Lookup) and isinstance(element.key, Choice):
         scores = builder.stack(element.key.scores).sums(units)
         may_win = scores >= scores.max(axis=1, keepdims=True) - tolerance
-        return (
-            (may_win & np.isclose(element.values, run[:, None], rtol=1e-4, atol=1e-5))
-            .any(axis=1)
-            .all()
-        )
+        if run.dtype == object:
+            is_given = element.values == run[:, None]
+        else:
+            is_given = np.isclose(element.values, run[:, None], rtol=1e-4, atol=1e-5)
+        return (may_win & is_given).any(axis=1).all()
     read = builder.stack([element]).sums(units)
     return np.isclose(read, run[:, None], rtol=1e-4, atol=tolerance).all()
