@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..core.choices import ANSWER_CUTOFF, DecimalMark, Scores
@@ -220,7 +221,7 @@ def _findings(
             model,
             boolean=boolean,
             box=box,
-            **{name: value for name, value in vars(options).items() if name != "categorical"},
+            **vars(replace(options, categorical=())),
             seed=effort.seed,
             time_limit=effort.limit_left,
             encoding=reading.encoding,

@@ -1,36 +1,55 @@
 """The `verify` command."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ..core.choices import DecimalMark, Scores
+from ..core.choices import DecimalMark, Scores, require_range
 from ..core.effort import Effort, Progress
 from ..core.errors import OptionError, errors_in
+from ..core.figures import percent
 from ..files.model_files import is_model_file
-from ..files.paths import is_path
-from ..logic.features import Boolean, Label, Number
+from ..files.paths import is_path, suffix_of
+from ..logic.claims import Claim
+from ..logic.features import Label, Number
 from ..logic.pla import PartialRules
 from ..logic.rules import Rules
 from ..logic.sat.compare import compare_rules
 from ..logic.verdict import Verdict
 from ..models.options import ModelOptions
-from ..proofs.sides import Subject, as_boolean, claim_between, within, without_gaps
+from ..proofs.sides import Subject, as_boolean, claim_between, within
 from .inputs.programs import is_program, load_program
-from .inputs.rule_files import RulesSource, as_partial_rules, as_rules, is_sympy, name_of
+from .inputs.rule_files import (
+    RulesSource,
+    as_partial_rules,
+    as_rules,
+    as_rules_with_provenance,
+    is_sympy,
+    name_of,
+)
 
 if TYPE_CHECKING:
-    from ..models.model import Model
-    from .inputs.boxes import BoxSource, Ranges
+    from ..files.tables import Data
+    from ..proofs.copies import Kind
+    from .inputs.boxes import BoxSource
 
 
 def verify(
     first: Any,
-    second: Any,
+    second: Any = None,
     *,
     implies: bool = False,
     assume: RulesSource | None = None,
+    ignores: str | Sequence[str] = (),
+    increasing: str | None = None,
+    decreasing: str | None = None,
+    tolerance: float | None = None,
+    near: float | None = None,
+    data: "Data | None" = None,
+    target: str | None = None,
+    categorical: str | Sequence[str] = (),
     boolean: bool = False,
     box: "BoxSource | None" = None,
     argmin: bool = False,
@@ -42,17 +61,39 @@ def verify(
     classes: Sequence[Label] | None = None,
     output_index: int | None = None,
     seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     time_limit: float | None = None,
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Verdict:
-    """Prove that two sides give the same class on every input, or find an input where they differ.
+    """Prove a claim for every input, or find an input that breaks it.
+
+    The claim is that two sides give the same class, that a model ignores columns or is monotone in
+    one, that it keeps its answer near each row, or that of a VNN-LIB file.
 
     Parameters
     ----------
     first, second : Rules, path, str, sympy formula or model
-        Each is rules, a formula, a PLA or a model. Datalog can be held against Datalog.
+        Each is rules, a formula, a PLA or a model. Datalog can be held against Datalog. After a
+        model, `second` may be a `.vnnlib` file, or is left out for the claims below.
+    ignores : str or sequence of str
+        Claims that changing only these columns never changes the model's answer.
+    increasing, decreasing : str, optional
+        Claims that raising only this column never turns the second class into the first, or never
+        the first into the second.
+    tolerance : float, optional
+        Makes those claims about the second class's probability, which may move by this much.
+    near : float, optional
+        Decides the claim around each row of `data`, with each number within this share of its
+        range. Without another claim, the model must keep the row's answer.
+    data : path, DataFrame or array, optional
+        A table whose ranges, categories and gaps are the model's inputs. Its rows are tried first.
+    target : str, optional
+        A column of `data` to leave out.
+    categorical : str or sequence of str
+        Columns whose numbers are codes of categories, and so have no order.
     implies : bool
         Whether the second need agree only where the first is true, or does not give its default.
     assume : Rules, path or str, optional
@@ -63,9 +104,9 @@ def verify(
         How many inputs a Boolean model has, or their names, if it does not say.
     box : path, DataFrame or dict, optional
         Each input's range, as the columns feature, low and high or as name to (low, high).
-        A model needs this or `boolean`. The default is the ranges that the rules declare.
+        A model needs this, `data` or `boolean`. The default is the ranges that the rules declare.
     every_input : bool
-        Whether to run a Boolean model on all inputs, rather than to bound its weights.
+        Whether to run the model on all inputs of a small domain, rather than to bound its weights.
     classes : sequence, optional
         Names for the model's classes, in the order of its outputs.
     argmin : bool
@@ -78,6 +119,8 @@ def verify(
         Which output of a PLA is meant, counted from 0.
     seed : int
         One seed gives one result.
+    jobs, scheduler : optional
+        How many cores to use (all by default), or the address of a Dask cluster.
     time_limit : float, optional
         Seconds after which the verdict is "unknown".
     progress : callable, optional
@@ -89,6 +132,8 @@ def verify(
     -------
     Verdict
         "proved", "refuted" with a counterexample that was replayed on both sides, or "unknown".
+        For a model it also has `domain` and, where they apply, `counterexample_other`, `row`,
+        `failing_rows`, `proved_rows`, `refuted_rows`, `unknown_rows` and `row_verdicts`.
 
     Raises
     ------
@@ -103,92 +148,144 @@ def verify(
     >>> rs.verify("a | b", "a").counterexample
     {'a': False, 'b': True}
     """
-    effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
-    sources = [first, second]
-    if is_program(first) or is_program(second):
+    effort = Effort(
+        seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
+    )
+    changes = {"ignores": ignores, "increasing": increasing, "decreasing": decreasing}
+    varied = {kind: [c] if isinstance(c, str) else list(c) for kind, c in changes.items() if c}
+    is_property = suffix_of(second) == ".vnnlib"
+    _check_options(second, varied, tolerance, near, data, boolean and box is not None)
+    sources = [
+        getattr(side, "rules", side) if _is_result(side) else side for side in (first, second)
+    ]
+    if second is not None and not is_property and any(map(is_program, sources)):
         if assume is not None or not all(map(is_program, sources)):
             raise OptionError("Datalog is verified against Datalog, and without --assume")
         return _between_programs(sources, implies, encoding, effort)
-    loaded = _load_rules(sources, encoding, output_index, boolean)
-    if boolean and box is not None:
-        raise OptionError("give --boolean or --box, not both")
-    like = next((each.rules for each in loaded if each), None)
-    ranges = (
-        None if boolean or (box is None and all(loaded)) else _ranges(box, like, encoding, decimal)
-    )
-    options, subjects = (
-        ModelOptions(
-            scores=scores,
-            threshold=threshold,
-            positive=positive,
+    if second is None or is_property:
+        if not is_model(sources[0]):
+            raise OptionError("this kind of claim is about a model, and the first side is not one")
+        loaded: list[PartialRules | None] = []
+    else:
+        loaded = _load_rules(sources, encoding, output_index, boolean)
+    if loaded and all(loaded):
+        if data is not None:
+            raise OptionError("--data gives the inputs of a model, and both sides are rules")
+        claim = _claim_about_rules(sources, loaded, implies, assume, box, encoding, decimal)
+        one, other = (each.rules for each in loaded if each)
+        verdict = compare_rules(claim, one, other, effort)
+        return replace(verdict, notes=(*verdict.notes, *_on_extracted([first, second], encoding)))
+
+    from ..files.tables import Reading
+    from .verify_model import ModelClaims
+
+    claims = ModelClaims(
+        options=ModelOptions(
             classes=classes,
             argmin=argmin,
             inputs=inputs,
+            scores=scores,
+            threshold=threshold,
+            positive=positive,
+            categorical=categorical,
         ),
-        [],
+        reading=Reading(encoding, decimal),
+        effort=effort,
+        data=data,
+        target=target,
+        boolean=boolean,
+        box=box,
+        assume=assume,
+        near=near,
+        every_input=every_input,
     )
-    for source, each, place in zip(sources, loaded, ("first", "second"), strict=True):
-        if each:
-            subjects.append(Subject(name_of(source, f"the {place} side"), each.rules, each.care))
-        else:
-            model = _model(source, ranges, options, like)
-            subjects.append(Subject(name_of(source, "the model"), model))
-    claim = claim_between(*subjects, implies=implies, in_box=ranges is not None)
-    if ranges is not None and all(loaded):
-        numbers = ranges.features([f.name for f in claim.features if isinstance(f, Number)])
-        claim = within(claim, numbers)
-    elif ranges is not None:  # the model's side has brought the ranges already
-        claim = without_gaps(claim)
-    for subject in subjects:
-        if subject.care:
-            claim = claim.assuming(subject.care, f"that {subject.name} does not leave open")
-    if assume is not None:
-        with errors_in("--assume"):
-            assumption = as_rules(assume, encoding, features=claim.features)
-            claim = claim.assuming(assumption, f"where {name_of(assume, 'the assumption')} holds")
-    one, other = (subject.value for subject in subjects)
-    if isinstance(one, Rules) and isinstance(other, Rules):
-        return compare_rules(claim, one, other, effort)
-    if boolean:
-        from ..proofs.boolean.verify import Checker
-
-        return Checker(claim, one, other, effort).verdict(every_input=every_input)
-    from ..proofs.regions.verify import BoxChecker
-
-    return BoxChecker(claim, one, other, effort).verdict()
+    if is_property:
+        if data is not None or box is not None or assume is not None or boolean or implies:
+            raise OptionError("a VNN-LIB file states its own inputs and its own claim")
+        return claims.vnnlib(first, second)
+    if second is not None:
+        return claims.agreement(sources, loaded, implies=implies)
+    for kind, columns in varied.items():
+        return claims.two_copies(first, cast("Kind", kind), columns, tolerance)
+    return claims.robustness(first)
 
 
-def _ranges(
-    box: "BoxSource | None", rules: Rules | None, encoding: str | None, decimal: DecimalMark | None
-) -> "Ranges":
-    """Read the box, which defaults to the ranges that the rules declare."""
-    from ..files.tables import Reading
-    from .inputs.boxes import Ranges
+def _check_options(
+    second: Any,
+    varied: dict[str, list[str]],
+    tolerance: float | None,
+    near: float | None,
+    data: Any,
+    has_two_domains: bool,
+) -> None:
+    """Refuse the options that do not state exactly one claim."""
+    require_range("--near", near, 0, 1)
+    require_range("--tolerance", tolerance, 0, math.inf)
+    if has_two_domains:
+        raise OptionError("give --boolean or --box, not both")
+    if len(varied) + (second is not None) > 1:
+        raise OptionError("give one claim: a second side, --ignores, --increasing or --decreasing")
+    if second is None and not varied and near is None:
+        raise OptionError(
+            "give a claim: a second side, --ignores, --increasing, --decreasing or --near"
+        )
+    if any(len(columns) > 1 for kind, columns in varied.items() if kind != "ignores"):
+        raise OptionError("--increasing and --decreasing take one column")
+    if tolerance is not None and not varied:
+        raise OptionError("--tolerance goes with --ignores, --increasing or --decreasing")
+    if near is not None and data is None:
+        raise OptionError("--near proves a claim around each row of --data, so give that too")
 
-    if box is None:
-        features = rules.features if rules and rules.declares_features else ()
-        ends = {
-            f.name: (0, 1) if isinstance(f, Boolean) else getattr(f, "range", None)
-            for f in features
-        }
-        box = {name: pair for name, pair in ends.items() if pair}
-        if not ends or len(box) < len(ends) or all(isinstance(f, Boolean) for f in features):
-            raise OptionError(
-                "a model is verified with --boolean, which says each input is 0 or 1, "
-                "or with --box, which gives each a range"
-            )
-    return Ranges(box, Reading(encoding, decimal))
+
+def _claim_about_rules(
+    sources: list[Any],
+    loaded: list[PartialRules | None],
+    implies: bool,
+    assume: RulesSource | None,
+    box: "BoxSource | None",
+    encoding: str | None,
+    decimal: DecimalMark | None,
+) -> Claim:
+    subjects = [
+        Subject(name_of(source, f"the {place} side"), each.rules, each.care)
+        for source, each, place in zip(sources, loaded, ("first", "second"), strict=True)
+        if each
+    ]
+    claim = claim_between(*subjects, implies=implies, where="" if box is None else " in the box")
+    if box is not None:
+        from ..files.tables import Reading
+        from .inputs.boxes import Ranges
+
+        names = [feature.name for feature in claim.features if isinstance(feature, Number)]
+        numbers = Ranges(box, Reading(encoding, decimal)).features(names)
+        claim = within(claim, dict(zip(names, numbers, strict=True)))
+    if assume is None:
+        return claim
+    with errors_in("--assume"):
+        assumption = as_rules(assume, encoding, features=claim.features)
+        return claim.assuming(assumption, f"where {name_of(assume, 'the assumption')} holds")
 
 
-def _model(
-    source: Any, ranges: "Ranges | None", options: ModelOptions, like: Rules | None
-) -> "Model":
-    from .inputs.boolean_models import boolean_model
-    from .inputs.boxes import boxed_model
+def _is_result(side: Any) -> bool:
+    return isinstance(getattr(side, "rules", None), Rules)
 
-    if ranges is None:
-        return boolean_model(source, options, like=like)
-    return boxed_model(source, ranges, options, like=like)
+
+def _on_extracted(sides: list[Any], encoding: str | None) -> Iterator[str]:
+    """Yield a note for each side that was extracted, since the verdict is not about its model."""
+    for side in sides:
+        is_saved = is_path(side, word_is_text=True) and suffix_of(side) != ".pla"
+        origin = (
+            as_rules_with_provenance(side, encoding, None)[1]
+            if is_saved or _is_result(side)
+            else None
+        )
+        if origin is not None and (origin.model or origin.fidelity is not None):
+            name, model = name_of(side, "the extracted rules"), origin.model or "their model"
+            note = f"This is about {name}, and not about {model}"
+            if origin.fidelity is not None:
+                rows = origin.fidelity_on or "the rows that were measured"
+                note += f": the two agree on {percent(origin.fidelity)} of {rows}"
+            yield f"{note}."
 
 
 def _between_programs(

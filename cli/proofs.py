@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from ..core.errors import OptionError
 from . import options
 from .console import UNKNOWN, show, show_verdict, showing_progress
 
@@ -13,7 +14,31 @@ _SIDE = "Rules, a formula, a PLA, a model or Datalog."
 
 def verify(
     first: Annotated[str, Argument(metavar="A", help=_SIDE, show_default=False)],
-    second: Annotated[str, Argument(metavar="B", help=_SIDE, show_default=False)],
+    second: Annotated[
+        str | None, Argument(metavar="[B]", help="The same, or a VNN-LIB file.", show_default=False)
+    ] = None,
+    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    ignores: Annotated[
+        list[str] | None, Option(metavar="COL...", help="Claim: these never change the answer.")
+    ] = None,
+    increasing: Annotated[
+        str | None, Option(metavar="COL", help="Claim: more of it never lowers the answer.")
+    ] = None,
+    decreasing: Annotated[
+        str | None, Option(metavar="COL", help="Claim: more of it never raises the answer.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="P", help="Claim instead that the probability moves by at most P."),
+    ] = None,
+    near: Annotated[
+        float | None, Option(metavar="R", help="Decide it around each row, within R of each range.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Its columns say what each input can be.")
+    ] = None,
+    target: options.Target = None,
+    categorical: options.Categorical = None,
     implies: Annotated[
         bool, Option("--implies", help="B need agree only where A is true, or not its default.")
     ] = False,
@@ -33,19 +58,35 @@ def verify(
     classes: options.Classes = None,
     output_index: options.OutputIndex = None,
     seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
-    """Prove that two sides always agree, or show where they differ."""
+    """Prove a claim for every input, or show one that breaks it."""
     from ..api.inputs.class_names import read_class_names
     from ..api.verify import verify
 
+    # An option takes one value, so the later columns of `--ignores A B C` arrive as arguments.
+    columns = [*ignores, *filter(None, [second]), *(more or ())] if ignores else []
+    if more and not ignores:
+        raise OptionError(f"verify takes two sides, and {more[0]!r} is a third")
     with showing_progress() as progress:
         verdict = verify(
             first,
-            second,
+            None if ignores else second,
+            ignores=columns,
+            increasing=increasing,
+            decreasing=decreasing,
+            tolerance=tolerance,
+            near=near,
+            data=data,
+            target=target,
+            categorical=categorical or (),
+            jobs=jobs,
+            scheduler=scheduler,
             implies=implies,
             assume=assume,
             boolean=boolean,

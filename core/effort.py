@@ -67,6 +67,10 @@ class Effort:
         """The share of the time limit that has passed, for work with no other progress figure."""
         return 1 - self.seconds_left / self._time_limit if math.isfinite(self._deadline) else 0.0
 
+    @property
+    def has_cluster(self) -> bool:
+        return self._cluster is not None
+
     def must_stop(self) -> bool:
         """Return whether the run has timed out or was interrupted, and record a time-out."""
         if self.stop_reason == "finished" and not self.seconds_left:

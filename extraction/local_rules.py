@@ -10,8 +10,7 @@ from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
-from ..models.network import Network
-from ..proofs.bounds import with_score_per_class
+from ..models.network import Network, with_score_per_class
 from ..proofs.regions.highs import facets
 
 

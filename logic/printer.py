@@ -224,6 +224,11 @@ def _wrapped(opening: str, pieces: list[str], indent: str) -> list[str]:
 
 
 def _declaration(feature: Feature) -> str:
+    return f"feature {spell_name(feature.name)}: {print_kind(feature)}"
+
+
+def print_kind(feature: Feature) -> str:
+    """Return what a feature can be, as its declaration says it."""
     match feature:
         case Number(range=ends, whole=whole):
             kind = "integer" if whole else "number"
@@ -233,8 +238,7 @@ def _declaration(feature: Feature) -> str:
             kind = _set(values) if values else "text"
         case Boolean():
             kind = "bool"
-    gaps = " or missing" if feature.or_missing else ""
-    return f"feature {spell_name(feature.name)}: {kind}{gaps}"
+    return f"{kind} or missing" if feature.or_missing else kind
 
 
 def _set(values: tuple[Label, ...]) -> str:

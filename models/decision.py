@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+from scipy.special import expit
 
-from ..core.arrays import Indices
+from ..core.arrays import Array, Indices
+from ..core.choices import Scores
 from ..core.errors import ModelError
 from ..logic.features import Label
 from .graph import NoWeights, UnreadableModel
@@ -32,7 +34,7 @@ class Largest:
     def symbol(self, reading: Reading) -> Lookup:
         """Return the symbol for the position of the class."""
         sign = -1 if self.least else 1
-        return largest([reading.builder.weighted_sum((sign, each)) for each in _scores(reading)])
+        return largest([reading.builder.weighted_sum((sign, each)) for each in scores_of(reading)])
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Threshold:
 
     def symbol(self, reading: Reading) -> Lookup:
         """Return the symbol for the position of the class."""
-        terms = zip(self.weights, _scores(reading), strict=True)
+        terms = zip(self.weights, scores_of(reading), strict=True)
         level = reading.builder.weighted_sum(*terms, (self.offset, 1))
         passes = compared(level, self.cutoff, or_equal=self.or_equal)
         return Lookup(passes.key, np.where(passes.values, self.positive, 1 - self.positive))
@@ -121,7 +123,27 @@ def require_probabilities(scores: npt.NDArray[Any]) -> None:
         )
 
 
-def _scores(reading: Reading) -> list[Element]:
+def probabilities_of(outputs: Outputs, kind: Scores | None) -> Array:
+    """Return the second class's probability from scores of this kind, or a regressor's value."""
+    scores = outputs.numbers.astype(np.float64)
+    if kind == "logit":
+        return np.asarray(expit(scores[:, -1] - scores[:, :-1].sum(axis=1)))
+    if kind not in ("probability", "value"):
+        raise ModelError("--tolerance needs probabilities, and the model gives none; see --scores")
+    return scores[:, -1]
+
+
+def probability_symbol(reading: Reading, kind: Scores | None) -> Element:
+    """Return the symbol for what `probabilities_of` gives."""
+    *first, last = scores_of(reading)
+    if kind != "logit":
+        return last
+    margin = reading.builder.weighted_sum((1, last), *((-1, score) for score in first))
+    return reading.builder.activate([margin], "sigmoid")[0]
+
+
+def scores_of(reading: Reading) -> list[Element]:
+    """Return the symbols of a model's scores, or raise why they cannot be read."""
     if isinstance(reading.scores, UnreadableModel):
         raise reading.scores
     return list(reading.scores)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from ..core import limits
+from ..core.choices import Scores
 from ..core.errors import ModelError, OptionError, listing, suggestion
 from ..logic.features import Label
 from ..logic.spelling import spell_label
@@ -34,6 +35,7 @@ class Interpretation(NamedTuple):
     decision: Decision
     classes: tuple[Label, ...]
     words: str
+    kind: Scores | None = None  # of its scores, if they decide
 
 
 def interpret(
@@ -162,7 +164,7 @@ def _by_scores(
         cutoff = 0.5 if kind == "probability" else 0
         decision = Threshold((1,), cutoff, or_equal=False, probabilities=kind == "probability")
         rule = f"class {spell_label(classes[1])} above {cutoff}"
-    return Interpretation(decision, classes, f"{what} ({evidence}): {rule}")
+    return Interpretation(decision, classes, f"{what} ({evidence}): {rule}", kind)
 
 
 def _threshold(width: int, kind: str, threshold: float, positive: int) -> Threshold:

@@ -9,11 +9,13 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from ..core.arrays import Indices
+from ..core.arrays import Array, Indices
+from ..core.choices import Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, listing
 from ..logic.features import Feature, Target
 from ..logic.frames import spell_value
+from .decision import probabilities_of, probability_symbol, scores_of
 from .graph import Graph
 from .interpretation import interpret
 from .options import ModelOptions
@@ -21,7 +23,7 @@ from .points import Points, frame_of, in_parts
 from .probes import probe_rows, rows_at_cuts, with_both_signs
 from .runner import Outputs, Runner
 from .symbolic.checking import Evaluation
-from .symbolic.deciding import graph_of
+from .symbolic.deciding import graph_of, graph_with
 
 _BATCH_CELLS = 1 << 19
 _FIRST_ROWS = 256
@@ -49,8 +51,9 @@ class Model:
     ) -> None:
         self.runner, self.features = runner, tuple(features)
         signature, ending = runner.signature, runner.ending(example.iloc[:2])
-        if only_weights and ending.meaning in (None, "value"):
-            options = replace(options, scores="logit", threshold=None, positive=None)
+        if only_weights and ending.meaning != "label":
+            scale: Scores = "probability" if ending.meaning == "probability" else "logit"
+            options = replace(options, scores=scale, threshold=None, positive=None)
         outputs = self.outputs(example.iloc[:_FIRST_ROWS])
         width = 0 if outputs.scores is None else outputs.scores.shape[1]
         if outputs.labels is not None:
@@ -68,9 +71,10 @@ class Model:
             outputs = Outputs(None, scores[:, None])
             # A box is often chosen to show that a network never gives its second class there.
             usual_signs = (-1,) if ending.weighted_sum and scores.max() > _SATURATED_LOGIT else ()
-        self.decision, classes, self._words = interpret(
+        self.decision, classes, self._words, kind = interpret(
             outputs, ending, signature.classes, options, usual_signs=usual_signs
         )
+        self._kind = kind or options.scores or ending.meaning
         self.target = Target(target or signature.target or "class", classes)
 
     def how_read(self, name: str = "The model") -> str:
@@ -95,21 +99,38 @@ class Model:
             answers.append(self.predict(frame_of(part, self.features)))
         return np.concatenate(answers)
 
+    def probabilities(self, frame: pd.DataFrame) -> Array:
+        """Return each row's probability of the second of two classes, or a regressor's value."""
+        return probabilities_of(self.outputs(frame), self._kind)
+
     def outputs(self, frame: pd.DataFrame) -> Outputs:
         """Return the labels and scores of a typed frame, which has at least one row."""
         parts = zip(*map(self._run, _batches(frame)), strict=True)
         return Outputs(*(None if each[0] is None else np.concatenate(each) for each in parts))
 
-    def graph(self, features: Sequence[Feature]) -> Graph:
+    def graph(
+        self, features: Sequence[Feature], *, raw: bool = False, probability: bool = False
+    ) -> Graph:
         """Return its graph over its own features, which here have the ranges of some domain.
 
         The graph has given the run-time's scores and classes on random points and corners of that
         domain, and on both sides of its trees' cuts. Raises UnreadableModel if it cannot be read,
         or does not give them.
+
+        Its scores are one for each class, or the `raw` outputs, or 0 and the second class's
+        `probability`.
         """
         reading = self.runner.read(features)
-        answer = self.decision.symbol(reading)
-        graph = graph_of(reading.builder, answer)
+        answer = None if raw or probability else self.decision.symbol(reading)
+        if answer is None:
+            scores = (
+                [0.0, probability_symbol(reading, self._kind)]
+                if probability
+                else scores_of(reading)
+            )
+            graph = graph_with(reading.builder, scores, tuple(range(len(scores))))
+        else:
+            graph = graph_of(reading.builder, answer)
         whole_numbers = self.runner.signature.whole_numbers
         rows = probe_rows(features, whole_numbers)
         if graph.forest is not None and graph.forest.tests:
@@ -118,7 +139,8 @@ class Model:
         evaluation = Evaluation(reading.builder, rows)
         for name, elements, values in reading.witness(rows):
             evaluation.require_same(name, elements, values)
-        evaluation.require_same_classes(answer, self.predict(rows))
+        if answer is not None:
+            evaluation.require_same_classes(answer, self.predict(rows))
         return graph
 
     def _only_score(self, frame: pd.DataFrame) -> npt.NDArray[Any]:

@@ -78,3 +78,12 @@ def _dense(steps: list[Step], below: Indices) -> Layer:
         parts[-1][np.searchsorted(below, step.sources)] = step.weights
     activation: Any = first.function
     return Layer(np.hstack(parts), np.hstack([step.bias for step in steps]), activation, first.name)
+
+
+def with_score_per_class(network: Network) -> Network:
+    """Put an output that is always 0 before a single one, so that the largest always wins."""
+    *hidden, last = network.layers
+    if len(last.bias) > 1:
+        return network
+    padded = Layer(np.hstack([0 * last.weights, last.weights]), np.append(0, last.bias), "none")
+    return Network((*hidden, padded))

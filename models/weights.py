@@ -25,7 +25,7 @@ def numeric_features(features: Sequence[Feature], box: Sequence[Number] | None) 
 def require_numbers(features: Sequence[Feature]) -> None:
     """Raise UnreadableModel if a feature is a category."""
     if texts := [feature.name for feature in features if isinstance(feature, Category)]:
-        raise UnreadableModel(f"the model takes {listing(texts)} as text; {_OTHER_METHODS}")
+        raise UnreadableModel(f"the model takes {listing(texts)} as categories; {_OTHER_METHODS}")
 
 
 def relu_network(model: Model, features: Sequence[Feature], *, spare_layers: int = 0) -> Network:

@@ -15,7 +15,8 @@ from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
 from ...models.points import all_points
-from ...proofs.boolean.verify import Checker, claim_of_fidelity
+from ...proofs.agreement import Agreement
+from ...proofs.prover import Prover
 from ..entropy import entropy
 from ..result import MeasuredRules
 from .dnf import least_dnf, leaves_of_dnf
@@ -82,9 +83,9 @@ def extract_dnf(model: Model, labelled: AnsweredRows | None, effort: Effort) -> 
 
 def attempt_proof(rules: Rules, model: Model, effort: Effort) -> Verdict:
     """Try briefly to prove that rules from a search equal the model."""
-    checker = Checker(claim_of_fidelity(rules, model), rules, model, effort)
+    prover = Prover(Agreement.of_fidelity(rules, model), effort)
     is_narrow = len(model.features) <= limits.ENUMERATED_INPUTS
-    return checker.verdict(every_input=is_narrow, most_branches=limits.PROVER_BRANCHES // 10)
+    return prover.verdict(every_input=is_narrow, most_branches=limits.PROVER_BRANCHES // 10)
 
 
 def _by_enumeration(rules: Rules, model: Model, fidelity: float, effort: Effort) -> Verdict:
@@ -95,7 +96,7 @@ def _by_enumeration(rules: Rules, model: Model, fidelity: float, effort: Effort)
     if fidelity < 1:
         return attempt_proof(rules, model, effort)
     reason = f"all {1 << len(model.features):,} inputs were run"
-    return claim_of_fidelity(rules, model).verdict("proved", reason)
+    return Prover(Agreement.of_fidelity(rules, model), effort).result("proved", reason)
 
 
 def _formula_note(opening: str, rules: Rules, terms: list[str]) -> list[str]:

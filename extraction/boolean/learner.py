@@ -20,7 +20,8 @@ from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
 from ...models.points import Points, random_points
-from ...proofs.boolean.verify import Checker, claim_of_fidelity
+from ...proofs.agreement import Agreement
+from ...proofs.prover import Prover
 
 _SAMPLE = 100_000
 _QUERIES_PER_VALUE = 256
@@ -56,9 +57,9 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
                 best = min(best, learner.useful_terms(), key=learner.cost)
                 if learner.fits():
                     rules = learner.rules(learner.terms)
-                    checker = Checker(claim_of_fidelity(rules, model), rules, model, effort)
-                    verdict = checker.verdict(most_branches=branches_left)
-                    branches_left -= checker.branches
+                    prover = Prover(Agreement.of_fidelity(rules, model), effort)
+                    verdict = prover.verdict(most_branches=branches_left)
+                    branches_left -= prover.branches
                     if not isinstance(verdict.counterexample, dict):
                         proved = rules if verdict else None
                         break
@@ -71,8 +72,8 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
     effort.resume()
     minimum = _minimized(proved or learner.rules(best), effort)
     if proved is None:
-        checker = Checker(claim_of_fidelity(minimum.rules, model), minimum.rules, model, effort)
-        verdict = checker.verdict(most_branches=max(branches_left, limits.PROVER_BRANCHES // 10))
+        prover = Prover(Agreement.of_fidelity(minimum.rules, model), effort)
+        verdict = prover.verdict(most_branches=max(branches_left, limits.PROVER_BRANCHES // 10))
     if stop_reason != "finished":
         effort.stop_reason = stop_reason
     return minimum, verdict

@@ -1,6 +1,6 @@
 """Turns a model's symbolic answer into a graph with one score for each class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +39,11 @@ def graph_of(builder: Builder, answer: Lookup) -> Graph:
         ]
     else:
         scores = _inner_scores(builder, scores)
+    return graph_with(builder, scores, classes)
+
+
+def graph_with(builder: Builder, scores: Sequence[Element], classes: tuple[int, ...]) -> Graph:
+    """Return the graph that computes these scores, as they are."""
     forest, layers, output = _needed_layers(builder, builder.stack(scores))
     for layer in layers:
         if layer.function not in ACTIVATIONS:

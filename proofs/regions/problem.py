@@ -12,8 +12,7 @@ import numpy.typing as npt
 
 from ...core.arrays import Array, Integers
 from ...logic.box import Box
-from ...models.network import Layer, Network
-from ..bounds import with_score_per_class
+from ...models.network import Layer, Network, with_score_per_class
 
 Signs = npt.NDArray[np.int8]
 

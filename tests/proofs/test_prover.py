@@ -1,87 +1,38 @@
+"""Claims about networks of Boolean inputs, and the limits of the search."""
+
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
-from generated import Generator
 from networks import dnf_network, dnf_text, network_to_onnx, onnx_model, random_mlp
 
 import rulescope as rs
-from rulescope.core.activations import ACTIVATIONS
-from rulescope.logic.evaluate import classify
-from rulescope.logic.features import Boolean
-from rulescope.models.points import all_points, frame_of
-from rulescope.proofs.boolean import verify
-from rulescope.proofs.boolean.subcubes import Subcubes, possible_classes
-from rulescope.proofs.bounds import Relaxation, rounding_margin, with_score_per_class
-from rulescope.proofs.relaxation import enclose
+from rulescope.proofs.prover import Prover
+from rulescope.proofs.search import arrays, relaxation
 
-every_activation = pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
 TERMS = [[2, -11, 13], [-1, 30, 31, -40], [5, 6, 7, 8, 9], [-2, 20]]
+every_activation = pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
 
 
 @pytest.fixture
 def no_sampling(monkeypatch):
-    """So that branch and bound itself must find every counterexample."""
-    monkeypatch.setattr(verify, "_FIRST_SAMPLE", 0)
+    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
 
 
-@every_activation
-def test_the_lines_enclose_the_activation(activation):
-    rng = np.random.default_rng(0)
-    low = rng.normal(size=4000) * 10 ** rng.uniform(-3, 3, 4000)
-    high = low + (rng.random(4000) > 0.1) * 10 ** rng.uniform(-8, 3, 4000)
-    lines, z = enclose(activation, low, high), np.linspace(low, high, 200)
-    assert (lines.lower_slope * z + lines.lower_offset <= ACTIVATIONS[activation](z) + 1e-10).all()
-    assert (lines.upper_slope * z + lines.upper_offset >= ACTIVATIONS[activation](z) - 1e-10).all()
-
-
-@every_activation
-def test_bounds_hold_at_sampled_points_and_close_in_on_a_point(activation):
-    rng = np.random.default_rng(0)
-    for sizes in ([12, 3], [12, 8, 3], [12, 8, 6, 5, 3]):
-        network, targets = random_mlp(rng, sizes, activation), rng.normal(size=(50, 4, 3))
-        low = rng.normal(size=(50, 12))
-        high = low + rng.random((50, 12)) * np.linspace(0, 1, 50)[:, None] ** 3
-        least = Relaxation(network, low, high).bound(targets).least
-        for _ in range(100):
-            share = rng.random(low.shape).round(rng.integers(2))
-            values = np.einsum("btk,bk->bt", targets, network.outputs(low + share * (high - low)))
-            assert (least <= values + 1e-9).all()
-        assert least[0] == pytest.approx(values[0])
-
-
-@every_activation
-def test_the_margin_covers_float32(activation):
-    network = random_mlp(np.random.default_rng(0), [12, 16, 8, 1], activation)
-    session = onnxruntime.InferenceSession(network_to_onnx(network).SerializeToString())
-    run = session.run(None, {"x": all_points(12).astype("f4")})[0]
-    margin = rounding_margin(with_score_per_class(network), np.zeros(12), np.ones(12))
-    assert np.abs(run - network.outputs(all_points(12))).max() < margin < 0.05
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_rules_on_a_subcube_allow_for_every_point_in_it(seed):
-    generator, rng = Generator(seed), np.random.default_rng(seed)
-    generator.features = [Boolean(name) for name in "abcdef"]
-    generator.pick = lambda *kinds: generator.rng.choice(generator.features)
-    original = generator.condition
-
-    def boolean_condition(depth):
-        while True:
-            try:
-                return original(depth)
-            except AttributeError:  # a test of a category, of which there are none
-                continue
-
-    generator.condition = boolean_condition
-    rules, points = generator.rules(), all_points(6)
-    said = classify(rules, frame_of(points, rules.features))
-    low = rng.random((60, 6)) < 0.4
-    cubes = Subcubes(low, low | (rng.random((60, 6)) < np.linspace(0, 1, 60)[:, None]))
-    for low, high, possible, doubt in zip(*cubes, *possible_classes(rules, cubes), strict=True):
-        inside = ((points >= low) & (points <= high)).all(axis=1)
-        assert possible[said[inside]].all()
-        assert possible.sum() == 1 or low[doubt] != high[doubt]
+@pytest.mark.parametrize("function", [arrays.RELU, arrays.SIGMOID, arrays.TANH])
+def test_the_lines_enclose_the_activation_and_no_slope_is_steeper(function):
+    rng, lines = np.random.default_rng(0), np.zeros(5)
+    ends = rng.normal(size=(600, 2)) * 10.0 ** rng.integers(-3, 3, (600, 1)) + rng.normal(
+        size=(600, 1)
+    )
+    for low, high in np.sort(ends).tolist():
+        relaxation.enclose(function, low, high, lines)
+        sums = np.linspace(low, high, 60)
+        values = np.array([relaxation.activate(function, z) for z in sums])
+        assert (lines[0] * sums + lines[1] <= values + 1e-12).all()
+        assert (lines[2] * sums + lines[3] >= values - 1e-12).all()
+        assert (
+            np.diff(values) <= relaxation.steepest(function, low, high) * np.diff(sums) + 1e-12
+        ).all()
 
 
 @every_activation
@@ -121,13 +72,13 @@ def test_two_networks(no_sampling):
     assert rs.verify(first, dnf_network(TERMS[1:], 40), boolean=True).status == "refuted"
 
 
-def test_inputs_within_the_margin_are_run_through_the_model():
+def test_inputs_on_the_threshold_are_run_through_the_model():
     tie = onnx_model(
         [("MatMul", ["x", "w"], "y")], {"w": [[1], [-1], *[[0]] * 38]}, ["N", 40], ["N", 1]
     )
     verdict = rs.verify(tie, "f1 & ~f2", boolean=True)
     assert verdict.status == "proved"
-    assert "2 inputs within it" in str(verdict)
+    assert rs.verify(tie, "f1 | ~f2", boolean=True, threshold=0.5)
 
 
 def test_what_cannot_be_read_is_never_proved_by_sampling():
@@ -147,8 +98,15 @@ def test_what_cannot_be_read_is_never_proved_by_sampling():
 
 
 def test_a_limit_gives_unknown():
-    model = network_to_onnx(random_mlp(np.random.default_rng(0), [60, 20, 1], "tanh"))
-    verdict = rs.verify(model, model, boolean=True, time_limit=1)
+    network = random_mlp(np.random.default_rng(0), [60, 20, 1], "tanh")
+    model = network_to_onnx(network)
+    assert rs.verify(model, model, boolean=True).branches < 10
+    network.layers[0].weights[:] = network.layers[0].weights[:, ::-1].copy()
+    network.layers[0].bias[:], network.layers[1].weights[:] = (
+        network.layers[0].bias[::-1].copy(),
+        network.layers[1].weights[::-1].copy(),
+    )
+    verdict = rs.verify(model, network_to_onnx(network), boolean=True, time_limit=1)
     assert (verdict.status, verdict.reason) == ("unknown", "the time limit of 1 s was reached")
 
 

@@ -1,0 +1,129 @@
+"""Opens the models of a claim on the inputs that it is about: a table's, a box, or Booleans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
+from ...files.tables import Data, Reading
+from ...logic.features import Boolean, Feature, Number
+from ...logic.frames import match_columns
+from ...logic.rules import Rules
+from ...logic.vnnlib import Property
+from ...models.model import Model
+from ...models.options import ModelOptions
+from ...models.points import sample_of, to_matrix
+from ...proofs.domain import Domain
+from ...proofs.prover import Table
+from .binding import Binding
+from .boolean_models import boolean_model
+from .boxes import BoxSource, Ranges, boxed_model
+from .models import ModelSource, name_of_model, open_runner
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Holds models, the features of all their inputs, and words for where those come from."""
+
+    models: list[Model]
+    features: tuple[Feature, ...]
+    where: str
+    rows: pd.DataFrame | None = None
+    name: str = ""
+
+    def table(self, domain: Domain) -> Table | None:
+        """Return the rows as points of a domain. A feature that they lack is at its least."""
+        if self.rows is None:
+            return None
+        points = domain.ends[:1].repeat(len(self.rows), axis=0)
+        known = [at for at, name in enumerate(domain.names) if name in self.rows]
+        points[:, known] = to_matrix(self.rows, [domain.features[at] for at in known])
+        return Table(self.name, points)
+
+
+def open_on_domain(
+    sources: Sequence[ModelSource],
+    options: ModelOptions,
+    reading: Reading,
+    *,
+    data: Data | None,
+    target: str | None,
+    boolean: bool,
+    box: BoxSource | None,
+    like: Rules | None,
+) -> Opened:
+    """Open each model. Without a table or a box, the ranges are those that `like` declares."""
+    if data is not None:
+        bindings = [
+            Binding(s, data, options, reading, target=target, boolean=boolean) for s in sources
+        ]
+        return _on_table(bindings, None if box is None else Ranges(box, reading))
+    if target is not None:
+        raise OptionError("--target names a column of --data, so give that too")
+    if boolean:
+        models = [boolean_model(source, options, like=like) for source in sources]
+        return Opened(models, _features_of(models), "")
+    ranges = Ranges(_declared_box(like) if box is None else box, reading)
+    models = [boxed_model(source, ranges, options, like=like) for source in sources]
+    return Opened(models, _features_of(models), " in the box")
+
+
+def open_on_property(source: ModelSource, stated: Property, options: ModelOptions) -> Model:
+    """Open a model whose inputs, in order, are those of a VNN-LIB property."""
+    runner = open_runner(source, None, options)
+    features = [Number(f"X_{at}", ends) for at, ends in enumerate(stated.box)]
+    with errors_in(name_of_model(source), ModelError):
+        if runner.signature.width not in (None, len(features)) or runner.signature.texts:
+            inputs = f"{runner.signature.width} inputs, and the property {len(features)} numbers"
+            raise ModelError(f"the model has {inputs}")
+        return Model(runner, features, sample_of(features, 2, 0), options, only_weights=True)
+
+
+def _on_table(bindings: list[Binding], ranges: Ranges | None) -> Opened:
+    """Take the domain from a table. A box then replaces the ranges of the numbers that it names."""
+    models, name = [binding.model for binding in bindings], bindings[0].rows.name
+    rows = pd.concat([binding.rows.frame for binding in bindings], axis=1)
+    rows = rows.loc[:, ~rows.columns.duplicated()]
+    features = {f.name: f for f in Domain.of_rows(_features_of(models), rows).features}
+    if ranges is None:
+        return Opened(models, tuple(features.values()), f" in the domain of {name}", rows, name)
+    with errors_in(ranges.source):
+        names = match_columns(
+            ranges.numbers, features, needed_by="the box among the model's inputs"
+        )
+        if others := [each for each in names if not isinstance(features[each], Number)]:
+            raise DataError(f"a box holds numbers, and {listing(others)} is not one")
+    features |= {
+        n: replace(number, name=n) for n, number in zip(names, ranges.numbers.values(), strict=True)
+    }
+    return Opened(
+        models, tuple(features.values()), f" in the box and the domain of {name}", rows, name
+    )
+
+
+def _features_of(models: Sequence[Model]) -> tuple[Feature, ...]:
+    features: dict[str, Feature] = {}
+    for feature in (feature for model in models for feature in model.features):
+        if type(features.setdefault(feature.name, feature)) is not type(feature):
+            raise DataError(
+                f"the two models take {feature.name!r} as different kinds; see --categorical"
+            )
+    return tuple(features.values())
+
+
+def _declared_box(rules: Rules | None) -> dict[str, Any]:
+    features = rules.features if rules and rules.declares_features else ()
+    box: dict[str, Any] = {}
+    for feature in features:
+        if isinstance(feature, Boolean):
+            box[feature.name] = 0, 1
+        elif isinstance(feature, Number) and feature.range:
+            box[feature.name] = (*feature.range, "integer" if feature.whole else "number")
+    if len(box) < len(features) or all(isinstance(feature, Boolean) for feature in features):
+        raise OptionError(
+            "a model is verified with --data, whose columns say what each input can be, with "
+            "--box, which gives each a range, or with --boolean, which says each input is 0 or 1"
+        )
+    return box

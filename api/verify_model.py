@@ -1,0 +1,162 @@
+"""The part of `verify` that has a model: opens it, states the query and runs the prover."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.effort import Effort
+from ..core.errors import ModelError, OptionError, RulesError, errors_in
+from ..files.tables import Reading
+from ..files.text import read_text
+from ..logic.claims import with_features
+from ..logic.frames import match_columns
+from ..logic.pla import PartialRules
+from ..logic.rules import Rules
+from ..logic.sat.compare import require_possible
+from ..logic.vnnlib import parse_vnnlib
+from ..models.options import ModelOptions
+from ..proofs.agreement import Agreement
+from ..proofs.copies import Kind, TwoCopies
+from ..proofs.domain import Domain
+from ..proofs.near import prove_near, robustness_queries
+from ..proofs.properties import OutputProperty
+from ..proofs.prover import Prover
+from ..proofs.query import Query
+from ..proofs.sides import Subject, claim_between, how_read, require_known_categories
+from ..proofs.verdict import ModelVerdict
+from .inputs.domains import Opened, open_on_domain, open_on_property
+from .inputs.models import name_of_model
+from .inputs.rule_files import RulesSource, as_rules, name_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelClaims:
+    """Holds the options of `verify` that every claim about a model shares."""
+
+    options: ModelOptions
+    reading: Reading
+    effort: Effort
+    data: Any
+    target: str | None
+    boolean: bool
+    box: Any
+    assume: RulesSource | None
+    near: float | None
+    every_input: bool
+
+    def agreement(
+        self, sources: Sequence[Any], loaded: Sequence[PartialRules | None], *, implies: bool
+    ) -> ModelVerdict:
+        """Hold a model against rules or another model. `loaded` has None for each model."""
+        like = next((each.rules for each in loaded if each), None)
+        opened = self._open([s for s, each in zip(sources, loaded, strict=True) if not each], like)
+        models, subjects = iter(opened.models), []
+        for source, each, place in zip(sources, loaded, ("first", "second"), strict=True):
+            if each:
+                subjects.append(
+                    Subject(name_of(source, f"the {place} side"), each.rules, each.care)
+                )
+            else:
+                subjects.append(
+                    Subject(
+                        name_of(source, "the model" if like else f"the {place} model"), next(models)
+                    )
+                )
+        claim = claim_between(
+            *subjects, implies=implies, where=opened.where, inputs=opened.features
+        )
+        for assumption in self._assumptions(Domain(claim.features)):
+            claim = claim.assuming(assumption, self._assumed.lstrip())
+        require_possible(claim, self.effort)
+        query = Agreement(claim, subjects[0].value, subjects[1].value)
+        verdict = self._answer(query, opened)
+        if verdict and implies and query.is_empty(self.effort):
+            note = f"No input meets the condition of {claim.first.name}, so the claim says nothing."
+            return replace(verdict, notes=(note, *verdict.notes))
+        return verdict
+
+    def two_copies(
+        self, source: Any, kind: Kind, columns: Sequence[str], tolerance: float | None
+    ) -> ModelVerdict:
+        """Check that a model ignores some columns, or is monotone in one."""
+        opened, name = self._open([source], None), name_of(source, "the model")
+        domain, (model,) = Domain(opened.features), opened.models
+        names = match_columns(
+            dict.fromkeys(columns), domain.names, needed_by=f"--{kind} among the model's inputs"
+        )
+        query = TwoCopies(
+            model,
+            name,
+            domain,
+            kind,
+            list(map(domain.names.index, names)),
+            tolerance=tolerance,
+            assumptions=self._assumptions(domain),
+            is_symmetric=self.near is None,
+        )
+        query.text += opened.where + self._assumed
+        query.notes += (how_read(name, model),)
+        return self._answer(query, opened)
+
+    def robustness(self, source: Any) -> ModelVerdict:
+        """Check that a model keeps its answer around each row."""
+        opened, name = self._open([source], None), name_of(source, "the model")
+        domain, (model,) = Domain(opened.features), opened.models
+        if (table := opened.table(domain)) is None or self.near is None:
+            raise OptionError("--near proves a claim around each row of --data, so give both")
+        queries = robustness_queries(model, name, domain, table, self._assumptions(domain))
+        verdict = prove_near(queries, table, self.near, self.effort)
+        return replace(verdict, notes=(*verdict.notes, how_read(name, model)))
+
+    def vnnlib(self, source: Any, path: Any) -> ModelVerdict:
+        """Check that no input meets all asserts of a VNN-LIB file."""
+        with errors_in(str(path)):
+            stated = parse_vnnlib(read_text(path, self.reading.encoding))
+        model = open_on_property(source, stated, self.options)
+        text = (
+            f"no input of {name_of(source, 'the model')} meets all that {name_of(path, '')} asserts"
+        )
+        with errors_in(name_of_model(source), ModelError):
+            return Prover(OutputProperty(model, text, stated), self.effort).verdict()
+
+    def _open(self, sources: Sequence[Any], like: Rules | None) -> Opened:
+        self.effort.report(0, "reading")
+        return open_on_domain(
+            sources,
+            self.options,
+            self.reading,
+            data=self.data,
+            target=self.target,
+            boolean=self.boolean,
+            box=self.box,
+            like=like,
+        )
+
+    def _assumptions(self, domain: Domain) -> list[Rules]:
+        if self.assume is None:
+            return []
+        with errors_in("--assume"):
+            assumption = as_rules(self.assume, self.reading.encoding, features=domain.features)
+            if set(assumption.target.classes) != {0, 1}:
+                raise RulesError("an assumption is a formula, or rules with the classes 0 and 1")
+            match_columns(
+                [f.name for f in assumption.used_features], domain.names, needed_by="the assumption"
+            )
+            require_known_categories(assumption, domain.features)
+            return [with_features(assumption, domain.features)]
+
+    @property
+    def _assumed(self) -> str:
+        return (
+            "" if self.assume is None else f" where {name_of(self.assume, 'the assumption')} holds"
+        )
+
+    def _answer(self, query: Query, opened: Opened) -> ModelVerdict:
+        table = opened.table(query.domain)
+        if self.near is not None and table is not None:
+            return prove_near(
+                [(query, np.arange(len(table.points)))], table, self.near, self.effort
+            )
+        return Prover(query, self.effort, table).verdict(every_input=self.every_input)

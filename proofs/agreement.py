@@ -1,0 +1,159 @@
+"""The claim that a model agrees with rules or with another model, everywhere or where implied."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Indices, Mask
+from ..core.effort import Effort
+from ..logic.claims import Claim, Side, claim_about, with_features
+from ..logic.conditions import Condition, Not
+from ..logic.evaluate import classify
+from ..logic.features import Label
+from ..logic.nodes import Leaf
+from ..logic.rules import Rules
+from ..models.model import Model
+from .domain import Domain
+from .formula import Formula, Literal
+from .joining import Joined
+from .query import Query, label_at, predictions
+from .search.rounds import Replay, Root, search
+
+_LARGE_TREE = 300  # nodes, beyond which a formula for all of it would slow every step down
+_MOST_PATHS, _PATHS_OF_A_CASE = 1_000_000, 32
+_MOST_PAIRED_CLASSES = 12
+
+
+class Agreement(Query):
+    """Fails where the two sides give a pair of classes that the claim forbids."""
+
+    def __init__(self, claim: Claim, first: Rules | Model, second: Rules | Model) -> None:
+        super().__init__(
+            Domain(claim.features), claim.text, assumptions=claim.assumptions, notes=claim.notes
+        )
+        self._claim = claim
+        self._sides = [
+            with_features(s, claim.features) if isinstance(s, Rules) else s for s in (first, second)
+        ]
+        # The last row and column are for a class that a model had not shown before.
+        self._forbidden = np.zeros([len(side.target.classes) + 1 for side in self._sides], np.bool_)
+        for one, other in claim.violations:
+            self._forbidden[one, [other, -1]] = True
+        self._forbidden[-1] = True
+
+    @classmethod
+    def of_fidelity(cls, rules: Rules, model: Model) -> "Agreement":
+        """Return the claim that extracted rules equal their model."""
+        side = Side.of_model("the model", model.features, model.target)
+        return cls(claim_about(Side.of("the result", rules), side), rules, model)
+
+    @property
+    def rule_sets(self) -> Sequence[Rules]:
+        return [side for side in self._sides if isinstance(side, Rules)]
+
+    def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
+        return np.asarray(self._forbidden[tuple(self._classes(copies[0]))])
+
+    def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
+        sides = zip((self._claim.first, self._claim.second), self._classes(copies[0]), strict=True)
+        return {side.name: label_at(side.target.classes, classes[0]) for side, classes in sides}
+
+    def violations(self) -> Iterator[tuple[Formula, Literal]]:
+        joined = self.joined(*(self.part(side) for side in self._sides if isinstance(side, Model)))
+        forbidden = self._forbidden[:-1, :-1]
+        if not self.rule_sets:
+            yield self._between_models(joined, forbidden)
+            return
+        (rules,) = self.rule_sets
+        by_class = [
+            np.flatnonzero(row).tolist()
+            for row in (forbidden if self._sides[0] is rules else forbidden.T)
+        ]
+        if len(rules.nodes) > _LARGE_TREE and _path_count(rules) <= _MOST_PATHS:
+            yield from self._path_by_path(joined, rules, by_class)
+            return
+        formula = Formula(joined)
+        translator = self.translator(formula, 0)
+        cases = [
+            formula.all_of(formula.gives(joined.scores[0], wrong), given)
+            for given, wrong in zip(translator.classes(rules), by_class, strict=True)
+        ]
+        yield formula, formula.all_of(formula.any_of(*cases), translator.definitions())
+
+    def is_empty(self, effort: Effort) -> bool:
+        """Tell whether it is proved that the first side is rules which claim nothing anywhere."""
+        if not isinstance(rules := self._sides[0], Rules) or len(rules.nodes) > _LARGE_TREE:
+            return False
+        formula = Formula(self.joined())
+        translator = self.translator(formula, 0)
+        claims = compress(translator.classes(rules), map(np.any, self._forbidden))
+        problem = self.problem(
+            formula, formula.all_of(formula.any_of(*claims), translator.definitions())
+        )
+        root = Root.of(problem, *self.searched.box())
+        any_input = Replay(lambda units: np.ones(len(units), np.bool_), self.searched.is_point)
+        search(problem, [root], any_input, effort, most_branches=_LARGE_TREE, report=lambda: None)
+        return root.is_proved
+
+    def _classes(self, frame: pd.DataFrame) -> list[Indices]:
+        return [
+            classify(s, frame) if isinstance(s, Rules) else predictions(s, frame)
+            for s in self._sides
+        ]
+
+    def _between_models(self, joined: Joined, forbidden: Mask) -> tuple[Formula, Literal]:
+        formula, (first, second) = Formula(joined), joined.scores
+        if len(forbidden) <= _MOST_PAIRED_CLASSES and not forbidden.diagonal().any():
+            cases = [
+                formula.give_pair(first, one, second, other)
+                for one, other in np.argwhere(forbidden).tolist()
+            ]
+        else:
+            cases = [
+                formula.all_of(
+                    formula.gives(first, [one]), formula.gives(second, np.flatnonzero(row).tolist())
+                )
+                for one, row in enumerate(forbidden)
+            ]
+        return formula, formula.any_of(*cases)
+
+    def _path_by_path(
+        self, joined: Joined, rules: Rules, forbidden: list[list[int]]
+    ) -> Iterator[tuple[Formula, Literal]]:
+        """Yield a case for every few paths of a large tree."""
+        paths = (path for path in _paths(rules) if forbidden[path[1]])
+        while some := [path for _, path in zip(range(_PATHS_OF_A_CASE), paths, strict=False)]:
+            formula = Formula(joined)
+            translator = self.translator(formula, 0)
+            cases = [
+                formula.all_of(
+                    *map(translator.literal, tests),
+                    formula.gives(joined.scores[0], forbidden[given]),
+                )
+                for tests, given in some
+            ]
+            yield formula, formula.all_of(formula.any_of(*cases), translator.definitions())
+
+
+def _path_count(rules: Rules) -> int:
+    counts = [1] * len(rules.nodes)
+    for at, node in reversed(list(enumerate(rules.nodes))):
+        if not isinstance(node, Leaf):
+            counts[at] = counts[node.then] + counts[node.otherwise]
+    return counts[0]
+
+
+def _paths(rules: Rules) -> Iterator[tuple[list[Condition], int]]:
+    """Yield the tests on each way to a leaf, and the position of its class."""
+    pending: list[tuple[int, list[Condition]]] = [(0, [])]
+    while pending:
+        at, tests = pending.pop()
+        if isinstance(node := rules.nodes[at], Leaf):
+            yield tests, rules.target.classes.index(node.label)
+        else:
+            pending += [
+                (node.otherwise, [*tests, Not(node.test)]),
+                (node.then, [*tests, node.test]),
+            ]

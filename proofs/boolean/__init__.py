@@ -1,1 +1,0 @@
-"""Proofs about models whose inputs are all 0 or 1."""

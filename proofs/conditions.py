@@ -1,0 +1,171 @@
+"""Translates conditions and rules into literals of a formula."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..logic.conditions import (
+    And,
+    Compare,
+    Concept,
+    Condition,
+    Constant,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Not,
+    Or,
+    Relation,
+    walk,
+)
+from ..logic.features import Category
+from ..logic.nodes import Leaf
+from ..logic.rules import Rules
+from ..models.forest import ColumnTest
+from .formula import ALWAYS, NEVER, Formula, Literal, negated
+
+_FLOAT64_NOISE = 1e-10  # of a sum, as a share of its terms
+
+
+def indicators_in(rules: Rules) -> list[Condition]:
+    """Return the conditions that count as 1 or 0 in a sum. Each gets a Boolean column."""
+    tests = [
+        *rules.used_concepts.values(),
+        *(n.test for n in rules.nodes if not isinstance(n, Leaf)),
+    ]
+    sums = [part for test in tests for part in walk(test) if isinstance(part, Compare)]
+    return list(
+        dict.fromkeys(t.source for s in sums for t in s.terms if not isinstance(t.source, str))
+    )
+
+
+class Translator:
+    """Translates the conditions of one rule set.
+
+    `columns` gives the column of each feature and of each indicator, and `outputs` names forms over
+    the units, as weights and a constant, that sums may use too.
+    """
+
+    def __init__(
+        self,
+        formula: Formula,
+        columns: Mapping[Any, int],
+        concepts: Mapping[str, Condition],
+        outputs: Mapping[str, tuple[Array, float]] | None = None,
+    ) -> None:
+        self._formula, self._columns, self._outputs = formula, columns, outputs or {}
+        self._concepts: dict[str, Literal] = {}
+        for name, condition in concepts.items():
+            self._concepts[name] = self.literal(condition)
+
+    def literal(self, condition: Condition) -> Literal:
+        """Return the literal that holds just where the condition does."""
+        formula = self._formula
+        match condition:
+            case Constant(value):
+                return ALWAYS if value else NEVER
+            case Flag(name):
+                return self._threshold(self._columns[name], ">", 0.5)
+            case Missing(name):
+                return formula.is_missing(self._columns[name])
+            case Member(name, values, excluded):
+                feature = formula.domain.features[self._columns[name]]
+                known = (feature.values if isinstance(feature, Category) else None) or ()
+                chosen = frozenset(
+                    at for at, value in enumerate(known) if (value in values) != excluded
+                )
+                return formula.test(ColumnTest(self._columns[name], categories=chosen))
+            case Concept(name):
+                return self._concepts[name]
+            case Not(item):
+                return negated(self.literal(item))
+            case And(items):
+                return formula.all_of(*map(self.literal, items))
+            case Or(items):
+                return formula.any_of(*map(self.literal, items))
+            case Count(quantifier, count, items):
+                literals = list(map(self.literal, items))
+                enough = ALWAYS if quantifier == "at most" else formula.at_least(count, literals)
+                too_many = (
+                    NEVER if quantifier == "at least" else formula.at_least(count + 1, literals)
+                )
+                return formula.all_of(enough, negated(too_many))
+            case Compare(_, relation, bound) if (name := condition.feature or "") in self._columns:
+                return self._threshold(self._columns[name], relation, bound)
+        return self._sum(condition)
+
+    def definitions(self) -> Literal:
+        """Return the literal that ties each indicator's column to its condition."""
+        formula, ties = self._formula, []
+        for condition, column in self._columns.items():
+            if not isinstance(condition, str):
+                flag, holds = self._threshold(column, ">", 0.5), self.literal(condition)
+                ties += [formula.any_of(flag, negated(holds)), formula.any_of(negated(flag), holds)]
+        return formula.all_of(*ties)
+
+    def classes(self, rules: Rules) -> list[Literal]:
+        """Return, for each class of the rules, the literal that holds where they give it."""
+        formula, ways = self._formula, {0: [ALWAYS]}
+        by_class: list[list[Literal]] = [[] for _ in rules.target.classes]
+        for at, node in enumerate(rules.nodes):
+            reached = formula.any_of(*ways.pop(at))
+            if isinstance(node, Leaf):
+                by_class[rules.target.classes.index(node.label)].append(reached)
+                continue
+            test = self.literal(node.test)
+            ways.setdefault(node.then, []).append(formula.all_of(reached, test))
+            ways.setdefault(node.otherwise, []).append(formula.all_of(reached, negated(test)))
+        return [formula.any_of(*leaves) for leaves in by_class]
+
+    def _threshold(self, column: int, relation: Relation, bound: float) -> Literal:
+        """Compare one column with a number, which fails where the column is missing."""
+        formula, below = self._formula, math.nextafter(bound, -math.inf)
+        if relation in ("<=", "<"):
+            return formula.test(ColumnTest(column, bound if relation == "<=" else below))
+        if relation in (">", ">="):
+            if_missing = bool(formula.domain.may_be_missing[column])
+            return negated(
+                formula.test(
+                    ColumnTest(column, bound if relation == ">" else below, None, if_missing)
+                )
+            )
+        if relation == "=":
+            return formula.all_of(
+                self._threshold(column, "<=", bound), self._threshold(column, ">=", bound)
+            )
+        return formula.any_of(
+            self._threshold(column, "<", bound), self._threshold(column, ">", bound)
+        )
+
+    def _sum(self, comparison: Compare) -> Literal:
+        formula, domain = self._formula, self._formula.domain
+        weights, constant, columns = np.zeros(formula.joined.size), -comparison.bound, []
+        for weight, source in comparison.terms:
+            if source in self._columns:
+                columns.append(self._columns[source])
+                weights[domain.inputs.starts[columns[-1]]] += weight
+            else:
+                form, bias = self._outputs[str(source)]
+                weights, constant = weights + weight * form, constant + weight * bias
+        slack = 0.0
+        if len(columns) == len(comparison.terms) and not domain.is_real[columns].any():
+            factors = np.array([term.weight for term in comparison.terms])
+            if (factors % 1).any():  # float64 rounds such a sum, so close inputs are run
+                sizes = abs(domain.ends[:, columns]).max(axis=0)
+                slack = _FLOAT64_NOISE * (abs(factors) @ sizes + abs(constant))
+
+        def holds(sign: int, *, strict: bool) -> Literal:
+            return formula.above_zero(sign * weights, sign * constant, strict=strict, slack=slack)
+
+        match comparison.relation:
+            case "=":
+                literal = formula.all_of(holds(1, strict=False), holds(-1, strict=False))
+            case "!=":
+                literal = formula.any_of(holds(1, strict=True), holds(-1, strict=True))
+            case relation:
+                literal = holds(1 if ">" in relation else -1, strict="=" not in relation)
+        return formula.all_of(*(negated(formula.is_missing(column)) for column in columns), literal)

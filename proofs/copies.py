@@ -1,0 +1,203 @@
+"""Claims about two inputs that differ only in some columns: fairness and monotonicity."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice, permutations, product
+from typing import Literal as OneOf
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array, Mask
+from ..core.errors import OptionError, listing
+from ..logic.features import Label
+from ..logic.rules import Rules
+from ..logic.spelling import spell_label
+from ..models.forest import ColumnTest
+from ..models.model import Model
+from .domain import Domain
+from .forests import Order
+from .formula import Formula, Literal, negated
+from .joining import Joined
+from .query import Query, label_at, predictions
+
+Kind = OneOf["ignores", "increasing", "decreasing"]
+
+_MOST_TRIES = 48  # of other values for one row
+_MOST_CASES = 64  # values of a column that are told apart before any bound
+
+
+class TwoCopies(Query):
+    """Fails where changing the varied columns changes the class in a way that the kind forbids.
+
+    Under "increasing" and "decreasing" the second copy has the larger value. With a `tolerance`,
+    it is the second class's probability that must not move by more than that. If the search
+    `is_symmetric`, both copies range over the same inputs, so one direction stands for both.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        name: str,
+        domain: Domain,
+        kind: Kind,
+        varied: Sequence[int],
+        *,
+        tolerance: float | None,
+        assumptions: Sequence[Rules] = (),
+        is_symmetric: bool = True,
+    ) -> None:
+        self._model, self.kind, self._tolerance = model, kind, tolerance
+        self._is_symmetric = is_symmetric
+        classes, names = model.target.classes, [domain.names[at] for at in varied]
+        if len(classes) != 2 and (kind != "ignores" or tolerance is not None):
+            option = "tolerance" if kind == "ignores" else kind
+            raise OptionError(f"--{option} is for two classes, and the model has {len(classes)}")
+        if kind != "ignores" and domain.is_category[varied[0]]:
+            raise OptionError(
+                f"{names[0]!r} is a category, which has no order; --ignores takes those"
+            )
+        text = _in_words(kind, name, listing(names), classes, tolerance)
+        super().__init__(domain, text, assumptions=assumptions, varied=varied)
+
+    def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
+        measure = (
+            partial(predictions, self._model) if self._tolerance is None else self._probabilities
+        )
+        before, after = (np.asarray(measure(frame), np.float64) for frame in copies)
+        rise, allowed = after - before, self._tolerance or 0
+        if self.kind == "ignores":
+            return np.asarray(abs(rise) > allowed)
+        lower, upper = (frame.iloc[:, self.varied[0]].to_numpy() for frame in copies)
+        return np.asarray(
+            (lower < upper) & ((-rise if self.kind == "increasing" else rise) > allowed)
+        )
+
+    def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
+        classes = [
+            label_at(self._model.target.classes, predictions(self._model, frame)[0])
+            for frame in copies
+        ]
+        return dict(zip(("this input", "the other"), classes, strict=True))
+
+    def probabilities(self, copies: list[pd.DataFrame]) -> tuple[float, ...]:
+        """Return each copy's probability for one input, if the claim is about those."""
+        return (
+            ()
+            if self._tolerance is None
+            else tuple(float(self._probabilities(frame)[0]) for frame in copies)
+        )
+
+    def tries_at(self, rows: Array) -> Array:
+        """Pair each row with other values of the varied columns, with the larger one second."""
+        grids = [
+            self._grid(column, round(_MOST_TRIES ** (1 / len(self.varied))))
+            for column in self.varied
+        ]
+        others = np.array(list(islice(product(*grids), 4 * _MOST_TRIES)))
+        tries = np.concatenate(
+            [rows[:, None].repeat(len(others), axis=1), others[None].repeat(len(rows), axis=0)],
+            axis=2,
+        )
+        if self.kind != "ignores":
+            pair = [self.varied[0], -1]
+            tries[:, :, pair] = np.sort(tries[:, :, pair], axis=2)
+        return tries
+
+    def violations(self) -> Iterator[tuple[Formula, Literal]]:
+        # Without a tolerance the logit serves, since the probability rises with it.
+        first = self.part(self._model, probability=bool(self._tolerance))
+        positions = [self.domain.names.index(feature.name) for feature in self._model.features]
+        second = first._replace(columns=self.copy_columns[1][positions].tolist())
+        order = None
+        if self.kind != "ignores":
+            order = Order(
+                self.varied[0],
+                len(self.domain.features),
+                0 if self.domain.is_real[self.varied[0]] else 1,
+            )
+        formula = Formula(Joined(self.searched, [first, second], order))
+        yield (
+            formula,
+            formula.all_of(self._inputs_differ(formula, order), self._outputs_differ(formula)),
+        )
+
+    def _inputs_differ(self, formula: Formula, order: Order | None) -> Literal:
+        if order is not None:
+            weights, starts = np.zeros(formula.joined.size), formula.domain.inputs.starts
+            weights[starts[order.upper]], weights[starts[order.lower]] = 1, -1
+            present = (negated(formula.is_missing(column)) for column in (order.lower, order.upper))
+            return formula.all_of(
+                *present, formula.above_zero(weights, -order.step, strict=not order.step)
+            )
+        pairs = zip(self.varied, self.copy_columns[1][self.varied].tolist(), strict=True)
+        return formula.any_of(*(_differ(formula, one, other) for one, other in pairs))
+
+    def _outputs_differ(self, formula: Formula) -> Literal:
+        first, second = formula.joined.scores
+        may_fall = self.kind != "decreasing"
+        may_rise = self.kind == "decreasing" or (self.kind == "ignores" and not self._is_symmetric)
+        if self._tolerance is None:
+            pairs = [
+                (a, b)
+                for a, b in permutations(sorted(first.classes), 2)
+                if (may_fall if a > b else may_rise)
+            ]
+            return formula.any_of(*(formula.give_pair(first, a, second, b) for a, b in pairs))
+        one, other = (first.classes.index(at) for at in (1, 0))
+        rise = (second.weights[one] - second.weights[other]) - (
+            first.weights[one] - first.weights[other]
+        )
+        signs = [sign for sign, is_forbidden in ((-1, may_fall), (1, may_rise)) if is_forbidden]
+        slack = first.slack if self._tolerance else 0
+        return formula.any_of(
+            *(
+                formula.above_zero(s * rise, -self._tolerance, strict=True, slack=slack)
+                for s in signs
+            )
+        )
+
+    def _probabilities(self, frame: pd.DataFrame) -> Array:
+        return self._model.probabilities(frame[[feature.name for feature in self._model.features]])
+
+    def _grid(self, column: int, most: int) -> list[float]:
+        """Return the column's values, or `most` of them that are evenly spread."""
+        low, high = self.domain.ends[:, column]
+        values = np.linspace(low, high, max(2, most)) if low <= high else np.empty(0)
+        values = np.unique(values if self.domain.is_real[column] else values.round())
+        return [*values, np.nan] if self.domain.may_be_missing[column] else list(values)
+
+
+def _differ(formula: Formula, one: int, other: int) -> Literal:
+    """Return a literal that holds wherever two copies of a column differ, in cases if few."""
+    domain = formula.domain
+    low, high = domain.ends[:, one]
+    if low < high and (domain.is_real[one] or high - low >= _MOST_CASES):
+        return formula.all_of()
+
+    def equals(column: int, value: float) -> Literal:
+        if domain.is_category[column]:
+            return formula.test(ColumnTest(column, categories=frozenset([int(value)])))
+        below = formula.test(ColumnTest(column, np.nextafter(value, -np.inf)))
+        return formula.all_of(formula.test(ColumnTest(column, value)), negated(below))
+
+    cases = [
+        (equals(one, value), equals(other, value)) for value in np.arange(low, high + 0.5).tolist()
+    ]
+    cases.append((formula.is_missing(one), formula.is_missing(other)))
+    return formula.any_of(*(formula.all_of(first, negated(second)) for first, second in cases))
+
+
+def _in_words(
+    kind: Kind, model: str, columns: str, classes: Sequence[Label], tolerance: float | None
+) -> str:
+    change = f"changing only {columns}" if kind == "ignores" else f"raising only {columns}"
+    first, second = spell_label(classes[0]), spell_label(classes[-1])
+    if tolerance is not None:
+        verb = {"ignores": "moves", "increasing": "lowers", "decreasing": "raises"}[kind]
+        by = f" by more than {tolerance:g}" if tolerance else ""
+        return f"{change} never {verb} the probability that {model} gives to {second}{by}"
+    if kind == "ignores":
+        return f"{change} never changes the answer of {model}"
+    before, after = (second, first) if kind == "increasing" else (first, second)
+    return f"{change} never turns the answer of {model} from {before} to {after}"

@@ -1,0 +1,120 @@
+"""Joins the graphs of one or two models into one row of units over a query's columns."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, Indices
+from ..core.streams import Stream
+from ..models.forest import Forest
+from ..models.graph import Graph, Step
+from ..models.points import to_frame
+from .domain import Domain
+from .forests import Order, joined_forest
+from .search.arrays import NONE, RELU, SIGMOID, TANH, Hidden
+
+_FUNCTIONS = {"relu": RELU, "sigmoid": SIGMOID, "tanh": TANH}
+_FLOAT32_NOISE = 2.0**-19  # of a score, as a share of the terms that it adds up
+_ROWS_FOR_NOISE = 64
+
+
+class Part(NamedTuple):
+    """Holds a graph, and the query's column for each of its features."""
+
+    graph: Graph
+    columns: Sequence[int]
+
+
+class Scores(NamedTuple):
+    """Holds a graph's outputs as `weights @ units + bias`, over the joined units.
+
+    `classes` are as in `Graph`. `slack` is how far rounding may move an output in the run-time. It
+    is 0 unless the inputs on which that matters are few enough to be run.
+    """
+
+    weights: Array
+    bias: Array
+    classes: tuple[int, ...]
+    slack: float
+
+
+class Joined:
+    """Numbers the units: the domain's inputs, the trees' outputs, and the layers taken in turns.
+
+    Layers of the same shape at the same place in two graphs become twins.
+    """
+
+    def __init__(self, domain: Domain, parts: Sequence[Part], order: Order | None = None) -> None:
+        self.domain, self.order = domain, order
+        forests = [(part.graph.forest, part.columns) for part in parts if part.graph.forest]
+        self.forest: Forest | None = joined_forest(domain, forests, order) if forests else None
+        size, numbers = domain.inputs.size, []
+        for graph, columns in parts:
+            trees = graph.forest.outputs if graph.forest else 0
+            numbers.append(
+                np.concatenate([*map(domain.inputs.of, columns), size + np.arange(trees)])
+            )
+            size += trees
+        self._start, self._layers, twins = size, list[Step](), [NONE] * size
+        for layers in zip_longest(*(part.graph.layers for part in parts)):
+            placed = []
+            for at, layer in enumerate(layers):
+                if layer is not None:
+                    self._layers.append(_renumbered(layer, numbers[at]))
+                    placed.append(len(twins) + np.arange(len(layer.bias)))
+                    numbers[at] = np.append(numbers[at], placed[-1])
+                    twins += [NONE] * len(layer.bias)
+            if (
+                len(placed) == 2
+                and len(placed[0]) == len(placed[1])
+                and layers[0].function == layers[1].function
+            ):
+                twins[placed[0][0] :] = [*placed[1], *placed[0]]
+        self._twins, self.size = twins, len(twins)
+        self.scores = [
+            self._scores(part, units) for part, units in zip(parts, numbers, strict=True)
+        ]
+
+    def hidden(self) -> Hidden:
+        """Return the layers as the search reads them."""
+        functions, first, last = np.zeros((3, self.size), np.int64)
+        bias, weights, unit = np.zeros(self.size), [np.empty(0)], self._start
+        for layer in self._layers:
+            units = slice(unit, unit := unit + len(layer.bias))
+            low, high = layer.sources.min(), layer.sources.max() + 1
+            dense = np.zeros((len(layer.bias), high - low))
+            dense[:, layer.sources - low] = layer.weights.T
+            functions[units], first[units], last[units] = _FUNCTIONS[layer.function], low, high
+            bias[units] = layer.bias
+            weights.append(dense.ravel())
+        offsets, twins = np.cumsum(last - first) - (last - first), np.array(self._twins, np.int64)
+        return Hidden(
+            int(self._start), functions, first, last, offsets, np.concatenate(weights), bias, twins
+        )
+
+    def _scores(self, part: Part, units: Indices) -> Scores:
+        graph, output = part.graph, part.graph.output
+        weights = np.zeros((len(output.bias), self.size))
+        weights[:, units[output.sources]] = output.weights.T
+        return Scores(weights, output.bias, graph.classes, self._slack(part))
+
+    def _slack(self, part: Part) -> float:
+        """Estimate the run-time's rounding, unless real numbers go into the model's sums."""
+        graph, columns = part
+        low, high = self.domain.ends[:, columns]
+        continuous = graph.inputs.starts[:-1][self.domain.is_real[list(columns)] & (low < high)]
+        if any(np.isin(step.sources, continuous).any() for step in (*graph.layers, graph.output)):
+            return 0.0
+        points = self.domain.sample(_ROWS_FOR_NOISE, Stream.PROOF.rng(0))[:, columns]
+        sizes = abs(graph.units(to_frame(points, graph.inputs.features))).max(axis=0)
+        if forest := graph.forest:  # its outputs are sums too, whose terms may cancel
+            largest = np.maximum.reduceat(abs(forest.values), np.sort(forest.roots)).sum(axis=0)
+            sizes[graph.inputs.size : graph.inputs.size + forest.outputs] = largest
+        terms = sizes[graph.output.sources] @ abs(graph.output.weights) + abs(graph.output.bias)
+        return float(_FLOAT32_NOISE * max(terms.max(), 1.0))
+
+
+def _renumbered(layer: Step, numbers: Indices) -> Step:
+    return Step(numbers[layer.sources], layer.weights, layer.bias, layer.function)

@@ -1,0 +1,173 @@
+"""Proves a claim, or a model's own robustness, in a small box around each row of a table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..core import limits
+from ..core.arrays import Array, Indices, Mask
+from ..core.effort import Effort
+from ..core.errors import LimitError
+from ..core.figures import counted, percent
+from ..logic.features import Label
+from ..logic.rules import Rules
+from ..models.graph import UnreadableModel
+from ..models.model import Model
+from ..models.points import to_frame
+from .copies import TwoCopies
+from .domain import Domain
+from .formula import Formula, Literal, negated
+from .prover import Prover, Table
+from .query import Query, label_at, predictions
+from .search.rounds import Root, search
+from .verdict import ModelVerdict
+
+_ROWS_AT_A_TIME = 2_000
+
+
+class SameClass(Query):
+    """Fails where a model gives another class than the one at the position `expected`."""
+
+    def __init__(
+        self, model: Model, name: str, domain: Domain, expected: int, assumptions: Sequence[Rules]
+    ) -> None:
+        super().__init__(domain, f"{name} keeps its answer", assumptions=assumptions)
+        self._model, self._name, self._expected = model, name, expected
+
+    def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
+        return np.asarray(predictions(self._model, copies[0]) != self._expected)
+
+    def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
+        classes = self._model.target.classes
+        given = predictions(self._model, copies[0])[0]
+        return {
+            self._name: label_at(classes, given),
+            "the row itself": label_at(classes, self._expected),
+        }
+
+    def violations(self) -> Iterator[tuple[Formula, Literal]]:
+        formula = Formula(self.joined(self.part(self._model)))
+        yield formula, negated(formula.gives(formula.joined.scores[0], [self._expected]))
+
+
+def robustness_queries(
+    model: Model, name: str, domain: Domain, table: Table, assumptions: Sequence[Rules]
+) -> list[tuple[Query, Indices]]:
+    """Return a query for each class that the model gives, with the rows that get it."""
+    classes = predictions(model, to_frame(table.points, domain.features))
+    return [
+        (SameClass(model, name, domain, given, assumptions), np.flatnonzero(classes == given))
+        for given in np.unique(classes).tolist()
+    ]
+
+
+def prove_near(
+    queries: Sequence[tuple[Query, Indices]], table: Table, radius: float, effort: Effort
+) -> ModelVerdict:
+    """Decide each query around each of its rows. All must hold for a proof."""
+    tally = _Tally(table, radius, effort)
+    provers = [Prover(query, effort, table) for query, _ in queries]
+    with suppress(LimitError), effort.interruptible():
+        for prover, (_, rows) in zip(provers, queries, strict=True):
+            tally.decide(prover, rows)
+    return tally.verdict(provers)
+
+
+class _Tally:
+    """Holds each row's verdict so far, and the counterexample for the first row that has one."""
+
+    def __init__(self, table: Table, radius: float, effort: Effort) -> None:
+        self._table, self._radius, self._effort = table, radius, effort
+        self._statuses = np.full(len(table.points), "unknown", object)
+        self._found: dict[int, tuple[Prover, Array]] = {}
+        self._obstacle = f"the proof passed its limit of {limits.ROW_BRANCHES:,} branches for a row"
+
+    def decide(self, prover: Prover, rows: Indices) -> None:
+        """Decide the prover's query around these rows."""
+        query = prover.query
+        rows = rows[query.domain.holds(self._table.points[rows])]
+        points = np.hstack([self._table.points[rows], self._table.points[rows][:, query.varied]])
+        for row, point in zip(
+            rows[breaks := query.breaks(points)].tolist(), points[breaks], strict=True
+        ):
+            self._refute(row, prover, point)
+        try:
+            problems = list(query.problems())
+        except UnreadableModel as error:
+            self._obstacle = error.cause
+            return
+        lows, highs = self._boxes(query, points)
+        for part in np.array_split(np.flatnonzero(~breaks), -(-len(rows) // _ROWS_AT_A_TIME) or 1):
+            is_proved = np.ones(len(part), np.bool_)
+            for problem in problems:
+                roots = [Root.of(problem, lows[at], highs[at]) for at in part]
+                with self._effort.interruptible():
+                    search(
+                        problem,
+                        roots,
+                        prover.replay,
+                        self._effort,
+                        most_branches=limits.ROW_BRANCHES,
+                        report=self._report,
+                    )
+                is_proved &= np.array([root.is_proved for root in roots], np.bool_)
+                for row, root in zip(rows[part].tolist(), roots, strict=True):
+                    prover.branches, prover.touches = (
+                        prover.branches + root.branches,
+                        prover.touches + root.touches,
+                    )
+                    if root.counterexample is not None:
+                        self._refute(row, prover, prover.to_points(root.counterexample[None])[0])
+            self._statuses[rows[part][is_proved]] = "proved"
+
+    def verdict(self, provers: Sequence[Prover]) -> ModelVerdict:
+        """Return the verdict on all rows, with the counts of each kind."""
+        statuses, table = self._statuses.tolist(), self._table
+        proved, refuted, unknown = map(statuses.count, ("proved", "refuted", "unknown"))
+        reach = f"within {100 * self._radius:g}% of each range"
+        rows = f"{percent(proved / len(statuses))} of the {counted(len(statuses), 'row')}"
+        counts = f"{proved:,} proved, {refuted:,} refuted, {unknown:,} unknown"
+        summary = f"On {rows} of {table.name} it holds for every input {reach}: {counts}."
+        obstacle = self._effort.why_stopped if self._effort.must_stop() else self._obstacle
+        notes = [summary, *(provers[0].proof_notes() if proved else ())]
+        if self._found:
+            prover, point = self._found[row := min(self._found)]
+            verdict = prover.refuted(
+                point, row, *notes, *([f"For the unknown ones, {obstacle}."] if unknown else ())
+            )
+        elif unknown:
+            verdict = provers[0].result("unknown", obstacle, *notes)
+        else:
+            verdict = provers[0].result(
+                "proved", "bounds on the weights cover the box around each row", *notes
+            )
+        return replace(
+            verdict,
+            claim=f"{verdict.claim}, near each row",
+            branches=sum(prover.branches for prover in provers),
+            proved_rows=proved,
+            refuted_rows=refuted,
+            unknown_rows=unknown,
+            row_verdicts=tuple(statuses),
+        )
+
+    def _boxes(self, query: Query, points: Array) -> tuple[Array, Array]:
+        """Return the box around each point. A column that is to be ignored may take any value."""
+        searched, first_extra = query.searched, len(query.space.features)
+        is_ignoring = isinstance(query, TwoCopies) and query.kind == "ignores"
+        free = range(
+            len(query.domain.features) if is_ignoring else first_extra, len(searched.features)
+        )
+        padded = np.pad(points, [(0, 0), (0, len(searched.features) - first_extra)])
+        return searched.boxes_around(padded, self._radius, free)
+
+    def _refute(self, row: int, prover: Prover, point: Array) -> None:
+        self._statuses[row] = "refuted"
+        self._found.setdefault(row, (prover, point))
+
+    def _report(self) -> None:
+        done = int((self._statuses != "unknown").sum())
+        self._effort.report(done / len(self._statuses), f"proving near each row, {done:,} done")

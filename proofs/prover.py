@@ -1,0 +1,281 @@
+"""Answers a query: tries real rows and random inputs, and then searches all of the domain."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core import limits
+from ..core.arrays import Array, Mask
+from ..core.effort import Effort
+from ..core.errors import LimitError, OptionError
+from ..core.figures import counted, percent
+from ..core.streams import Stream
+from ..logic.verdict import Status
+from ..models.graph import NoWeights, UnreadableModel
+from .counterexamples import nearest_to_a_row, with_few_digits
+from .query import Query
+from .search.rounds import Replay, Root, search
+from .stories import story_of
+from .verdict import ModelVerdict
+
+MEANING = "The proof is about the model's weights in real arithmetic, without float32 rounding."
+_FIRST_SAMPLE, _LAST_SAMPLE, _SHARE_SAMPLE = 512, 200_000, 2_000
+_MOST_CELLS, _AT_A_TIME = 20_000_000, 1 << 14
+_MOST_BOXES_MEASURED = 5_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Holds the rows of a table as points of a query's domain."""
+
+    name: str
+    points: Array
+
+
+class Prover:
+    """Holds one query, the rows to try first, and what the search has done so far."""
+
+    def __init__(self, query: Query, effort: Effort, table: Table | None = None) -> None:
+        self.query, self.effort, self.table = query, effort, table
+        self.branches = self.touches = 0
+        self._rng = Stream.PROOF.rng(effort.seed)
+
+    def verdict(
+        self, *, every_input: bool = False, most_branches: int = limits.PROVER_BRANCHES
+    ) -> ModelVerdict:
+        """Return the verdict. With `every_input` the model is run on all of a finite domain."""
+        try:
+            with self.effort.interruptible():
+                return self._decide(every_input, most_branches)
+        except LimitError as limit:
+            return self.result("unknown", limit.cause)
+        return self.result("unknown", self.effort.why_stopped)
+
+    def result(self, status: Status, reason: str, *notes: str, **fields: Any) -> ModelVerdict:
+        """Return a verdict on the query, with its domain and its own notes."""
+        return ModelVerdict(
+            status=status,
+            claim=self.query.text,
+            reason=reason,
+            notes=(*notes, *self.query.notes),
+            domain=self.query.domain.describe(),
+            branches=self.branches,
+            **fields,
+        )
+
+    @cached_property
+    def replay(self) -> Replay:
+        """Return how the search runs the real sides. An input must also fail alone."""
+        return Replay(
+            lambda units: self.breaks_alone(self.to_points(units)), self.query.searched.is_point
+        )
+
+    def to_points(self, units: Array) -> Array:
+        """Decode the search's inputs, and leave out its columns for indicators."""
+        return self.query.searched.to_points(units)[:, : len(self.query.space.features)]
+
+    def breaks_alone(self, points: Array) -> Mask:
+        """Tell which points break the claim. The first that does is also run as a batch of one."""
+        breaks = self.query.breaks(points)
+        for at in np.flatnonzero(breaks):
+            breaks[at] = self.query.breaks(points[at : at + 1])[0]
+            if breaks[at]:
+                break
+        return breaks
+
+    def proof_notes(self) -> list[str]:
+        """Return what a proof by bounds rests on."""
+        touching = (
+            f"In {counted(self.touches, 'place')} a bound is 0 but for the rounding of float64."
+        )
+        return [MEANING, touching] if self.touches else [MEANING]
+
+    def refuted(
+        self, point: Array, row: int | None = None, *notes: str, **fields: Any
+    ) -> ModelVerdict:
+        """Return the verdict for a counterexample, once it is moved near to any row."""
+        query, found = self.query, point
+        if row is None and self.table is not None and len(self._rows_inside):
+            point, at = nearest_to_a_row(query, point, self.table.points[self._rows_inside])
+            row = int(self._rows_inside[at])
+        elif row is None:
+            point = with_few_digits(query, point)
+        if not query.breaks(point[None])[0]:  # a batch can round otherwise than one row
+            point, row = found, None
+        values = [query.domain.values(point[columns]) for columns in query.copy_columns]
+        original = (
+            None
+            if row is None or self.table is None
+            else query.domain.values(self.table.points[row])
+        )
+        answers = query.answers(query.copies(point[None]))
+        number = None if row is None else row + 1
+        return self.result(
+            "refuted",
+            "the input was replayed on both sides",
+            *notes,
+            counterexample=values[0],
+            counterexample_other=values[1] if query.varied else None,
+            answers=answers,
+            row=number,
+            story=story_of(query, point, answers, number, original),
+            **fields,
+        )
+
+    def _decide(self, every_input: bool, most_branches: int) -> ModelVerdict:
+        if (verdict := self._on_rows()) is not None:
+            return verdict
+        if every_input:
+            return self._by_enumeration()
+        if (point := self._among_random(_FIRST_SAMPLE)) is not None:
+            return self._refuted_off_the_rows(point)
+        try:
+            return self._by_bounds(most_branches)
+        except UnreadableModel as error:
+            return self._without_graph(error)
+
+    def _on_rows(self) -> ModelVerdict | None:
+        """Return a refutation by a row of the table, if there is one."""
+        if self.table is None or not len(self._rows_inside):
+            return None
+        query, first, failing = self.query, None, 0
+        tries = query.tries_at(self.table.points[:1]).shape[1]
+        for rows in np.array_split(
+            self._rows_inside, -(-len(self._rows_inside) * tries // _AT_A_TIME)
+        ):
+            self.effort.check()
+            points = query.tries_at(self.table.points[rows])
+            flat = points.reshape(-1, points.shape[2])
+            breaks = (self.breaks_alone if first is None else query.breaks)(flat).reshape(
+                len(rows), -1
+            )
+            failing += int(breaks.any(axis=1).sum())
+            if first is None and breaks.any():
+                first = flat[breaks.argmax()], int(rows[breaks.argmax() // tries])
+        if first is None:
+            return None
+        share = f"{failing:,} of the {counted(len(self.table.points), 'row')} of {self.table.name}"
+        note = f"It fails on {share}"
+        note += f", among {tries} values tried for each." if query.varied else "."
+        return self.refuted(*first, note, failing_rows=failing)
+
+    def _among_random(self, count: int) -> Array | None:
+        space = self.query.space
+        for _ in range(-(-count // _AT_A_TIME)):
+            self.effort.check()
+            points = space.sample(
+                min(count, _AT_A_TIME, _MOST_CELLS // len(space.features)), self._rng
+            )
+            if (breaks := self.breaks_alone(points)).any():
+                return np.asarray(points[breaks.argmax()])
+        return None
+
+    def _by_enumeration(self) -> ModelVerdict:
+        if self.query.space.size > 1 << limits.ENUMERATED_INPUTS:
+            most = f"{limits.ENUMERATED_INPUTS} Boolean inputs, or {1 << limits.ENUMERATED_INPUTS:,} inputs in all"
+            raise OptionError(f"trying every input has a limit of {most}; verify works without it")
+        if (point := self._among_all()) is not None:
+            return self._refuted_off_the_rows(point)
+        return self.result("proved", f"all {int(self.query.space.size):,} inputs were run")
+
+    def _among_all(self) -> Array | None:
+        for points in self.query.space.every_point():
+            self.effort.check()
+            if (breaks := self.breaks_alone(points)).any():
+                return np.asarray(points[breaks.argmax()])
+        return None
+
+    def _without_graph(self, error: UnreadableModel) -> ModelVerdict:
+        """Run the model to find a counterexample. That proves a function on a small domain."""
+        is_small = self.query.space.size <= 1 << limits.ENUMERATED_INPUTS
+        if is_small and isinstance(error, NoWeights):
+            return self._by_enumeration()
+        reason = (
+            f"{error.cause}; --every-input runs every input instead" if is_small else error.cause
+        )
+        count = min(_LAST_SAMPLE, _MOST_CELLS // len(self.query.space.features))
+        try:
+            point = self._among_all() if is_small else self._among_random(count)
+        except LimitError as limit:
+            return self.result("unknown", reason, f"Then {limit.cause}.")
+        if point is None:
+            return self.result("unknown", reason, "Queries found no counterexample.")
+        return self._refuted_off_the_rows(point)
+
+    def _by_bounds(self, most_branches: int) -> ModelVerdict:
+        effort, box, open_boxes, is_stuck = self.effort, self.query.searched.box(), [], False
+        for problem in self.query.problems():
+            root = Root.of(problem, *box)
+
+            def report(root: Root = root) -> None:
+                branches = self.branches + root.branches
+                share = max(effort.share_used, branches / most_branches)
+                effort.report(share, f"proving, {branches:,} branches, {len(root.open):,} open")
+
+            with effort.interruptible():
+                search(
+                    problem,
+                    [root],
+                    self.replay,
+                    effort,
+                    most_branches=most_branches - self.branches,
+                    report=report,
+                )
+            self.branches, self.touches = self.branches + root.branches, self.touches + root.touches
+            if root.counterexample is not None:
+                effort.resume()
+                point = self.to_points(root.counterexample[None])[0]
+                return self._refuted_off_the_rows(point)
+            is_stuck |= bool(root.stuck)
+            open_boxes += [*root.stuck, *(state[1 : 1 + 2 * len(box[0])] for state in root.open)]
+        if not open_boxes:
+            branches = counted(self.branches, "branch", "branches")
+            reason = f"bounds on the weights cover all inputs in {branches}"
+            return self.result("proved", reason, *self.proof_notes())
+        reason = f"the proof passed its limit of {most_branches:,} branches"
+        if effort.must_stop():
+            reason = effort.why_stopped
+        elif is_stuck:
+            reason = "the weights allow an exception that the model's own rounding hides"
+        return self._partly_proved(reason, open_boxes)
+
+    def _partly_proved(self, reason: str, open_boxes: list[Array]) -> ModelVerdict:
+        """Return an unknown verdict with the shares that lie in no open box."""
+        domain, sample = self.query.domain, self.query.domain.sample(_SHARE_SAMPLE, self._rng)
+        # A box's first units are those of the first copy, which is all that a row has.
+        lows, highs = (ends[:, : domain.inputs.size] for ends in np.hsplit(np.array(open_boxes), 2))
+        if len(lows) > _MOST_BOXES_MEASURED:  # hulls of neighbours can only make the shares smaller
+            starts = np.linspace(0, len(lows), _MOST_BOXES_MEASURED, endpoint=False).astype(np.intp)
+            lows, highs = np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)
+        of_domain = 1 - float(domain.in_boxes(sample, lows, highs).mean())
+        note, of_rows = (
+            f"It is proved on {percent(of_domain)} of {_SHARE_SAMPLE:,} random inputs",
+            None,
+        )
+        if self.table is not None:
+            of_rows = 1 - float(domain.in_boxes(self.table.points, lows, highs).mean())
+            note += f", and on {percent(of_rows)} of the rows of {self.table.name}"
+        return self.result(
+            "unknown",
+            reason,
+            f"{note}.",
+            proved_share_of_domain=of_domain,
+            proved_share_of_rows=of_rows,
+        )
+
+    def _refuted_off_the_rows(self, point: Array) -> ModelVerdict:
+        if self.table is None:
+            return self.refuted(point)
+        rows = f"{counted(len(self.table.points), 'row')} of {self.table.name}"
+        note = (
+            f"No value that was tried breaks it for any of the {rows}."
+            if self.query.varied
+            else f"It holds on all {rows}."
+        )
+        return self.refuted(point, None, note, failing_rows=0)
+
+    @cached_property
+    def _rows_inside(self) -> Any:
+        return np.flatnonzero(self.query.domain.holds(self.table.points)) if self.table else []

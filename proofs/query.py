@@ -1,0 +1,155 @@
+"""What must not happen, in the one form that the search and the replay both take."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import starmap
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array, Indices, Mask
+from ..logic.conditions import Condition
+from ..logic.evaluate import classify
+from ..logic.features import Boolean, Feature, Label
+from ..logic.rules import Rules
+from ..models.model import Model
+from ..models.points import to_frame
+from .conditions import Translator, indicators_in
+from .domain import Domain
+from .formula import Formula, Literal
+from .joining import Joined, Part
+from .search.arrays import Problem
+
+
+class Query(ABC):
+    """Holds a domain, a claim about it in words, and the assumptions that narrow it.
+
+    With two copies of the input, the second has its own value in each of the `varied` columns, and
+    shares all others. A query's point holds the first copy, and then those values.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        text: str,
+        *,
+        assumptions: Sequence[Rules] = (),
+        notes: Sequence[str] = (),
+        varied: Sequence[int] = (),
+    ) -> None:
+        self.domain, self.text, self.notes = domain, text, tuple(notes)
+        self.assumptions, self.varied = tuple(assumptions), list(varied)
+
+    @abstractmethod
+    def violations(self) -> Iterator[tuple[Formula, Literal]]:
+        """Yield the cases in which the claim fails. Raises UnreadableModel without a graph."""
+
+    @abstractmethod
+    def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
+        """Run the real sides on each copy of some inputs, and tell where the claim fails."""
+
+    @abstractmethod
+    def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
+        """Return what each side gives for one input."""
+
+    @property
+    def rule_sets(self) -> Sequence[Rules]:
+        """Return the rules that are sides of the claim."""
+        return ()
+
+    def tries_at(self, rows: Array) -> Array:
+        """Return the points to try for each row of the domain: by row, try and column."""
+        return rows[:, None]
+
+    @cached_property
+    def space(self) -> Domain:
+        """Return the domain of the query's points."""
+        return Domain((*self.domain.features, *(self.domain.features[at] for at in self.varied)))
+
+    @cached_property
+    def copy_columns(self) -> list[Indices]:
+        """Return, for each copy, where a point holds its features."""
+        first = np.arange(len(self.domain.features))
+        second = first.copy()
+        second[self.varied] = len(first) + np.arange(len(self.varied))
+        return [first, second] if self.varied else [first]
+
+    @cached_property
+    def searched(self) -> Domain:
+        """Return the space with a Boolean column for each indicator in a sum, in each copy."""
+        count = sum(len(indicators_in(rules)) for rules, _ in self._translated)
+        return Domain((*self.space.features, *[Boolean("")] * count))
+
+    def copies(self, points: Array) -> list[pd.DataFrame]:
+        """Return each copy of the points as a typed frame."""
+        return [to_frame(points[:, columns], self.domain.features) for columns in self.copy_columns]
+
+    def breaks(self, points: Array) -> Mask:
+        """Tell which points lie in the domain, meet the assumptions and break the claim."""
+        is_open = self.space.holds(points)
+        for assumption in self.assumptions:
+            for columns in self.copy_columns:
+                frame = to_frame(points[is_open][:, columns], self.domain.features)
+                is_open[is_open] = classify(assumption, frame) == assumption.target.classes.index(1)
+        if is_open.any():
+            is_open[is_open] = self.fails_on(self.copies(points[is_open]))
+        return is_open
+
+    def problems(self) -> Iterator[Problem]:
+        """Yield one problem for each case of a violation."""
+        return starmap(self.problem, self.violations())
+
+    def problem(self, formula: Formula, literal: Literal) -> Problem:
+        """Return the search for an input on which the literal and the assumptions hold."""
+        given = []
+        for at in range(len(self.rule_sets), len(self._translated)):
+            rules, translator = self._translated[at][0], self.translator(formula, at)
+            given += [
+                translator.classes(rules)[rules.target.classes.index(1)],
+                translator.definitions(),
+            ]
+        return formula.problem(formula.all_of(literal, *given))
+
+    def translator(self, formula: Formula, at: int) -> Translator:
+        """Return the translator for one of `rule_sets`, which the assumptions follow."""
+        rules, columns = self._translated[at]
+        return Translator(
+            formula,
+            {**dict(zip(self.domain.names, columns.tolist(), strict=True)), **self._indicators[at]},
+            rules.used_concepts,
+        )
+
+    def part(self, model: Model, copy: int = 0, **reading: bool) -> Part:
+        """Read a model's graph over the domain, and place it on one copy's columns."""
+        positions = [self.domain.names.index(feature.name) for feature in model.features]
+        features: list[Feature] = [self.domain.features[at] for at in positions]
+        return Part(model.graph(features, **reading), self.copy_columns[copy][positions].tolist())
+
+    def joined(self, *parts: Part) -> Joined:
+        return Joined(self.searched, parts)
+
+    @cached_property
+    def _translated(self) -> list[tuple[Rules, Indices]]:
+        """Return each rule set with its columns. An assumption is there once for each copy."""
+        sides = [(rules, self.copy_columns[0]) for rules in self.rule_sets]
+        return sides + [
+            (rules, columns) for rules in self.assumptions for columns in self.copy_columns
+        ]
+
+    @cached_property
+    def _indicators(self) -> list[dict[str | Condition, int]]:
+        columns = iter(range(len(self.space.features), len(self.searched.features)))
+        return [
+            {condition: next(columns) for condition in indicators_in(rules)}
+            for rules, _ in self._translated
+        ]
+
+
+def predictions(model: Model, frame: pd.DataFrame) -> Indices:
+    """Run a model on its own columns of a frame."""
+    return model.predict(frame[[feature.name for feature in model.features]])
+
+
+def label_at(classes: Sequence[Label], position: int) -> Label | None:
+    return classes[position] if position >= 0 else None

@@ -1,0 +1,235 @@
+"""Bounds a linear form over the units by substituting lines for them, back to the input.
+
+That is CROWN (Zhang and others 2018). Where two copies of a network meet with opposite signs, the
+difference of twin units is enclosed as one (ReluDiff: Paulsen, Wang and Wang 2020).
+"""
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.compiled import inner_kernel, reordering_inner_kernel
+from .arrays import NONE, RELU, Hidden, Node, Pass, Problem
+from .boxes import extremes, maximise
+from .relaxation import (
+    GAP,
+    LOWER_OFFSET,
+    LOWER_SLOPE,
+    UPPER_OFFSET,
+    UPPER_SLOPE,
+    above_relu,
+    activate,
+    enclose,
+    steepest,
+)
+from .trees import bound_trees, run_trees
+
+TUNED, ALWAYS_TWINS = 1, 2
+"""Flags: use the node's own lower slopes, and enclose twins as one even where that looks looser."""
+
+
+@inner_kernel
+def upper_bound(
+    problem: Problem, node: Node, scratch: Pass, top: int, constant: float, flags: int
+) -> tuple[float, float, float]:
+    """Bound the form in `scratch`, which involves no unit from `top` on, and clear it.
+
+    Return the bound, the offset of the linear bound whose slopes are left in the inputs'
+    coefficients, and the size of the terms that were added up.
+    """
+    hidden, coefficients, size = problem.hidden, scratch.coefficients, abs(constant)
+    for unit in range(top - 1, hidden.start - 1, -1):
+        coefficient, slope = coefficients[unit], scratch.on_sums[unit]
+        scratch.relaxed[unit] = coefficient
+        if coefficient == 0 and slope == 0:
+            continue
+        twin, offset = hidden.twins[unit], 0.0
+        if NONE < twin < unit and coefficient * coefficients[twin] < 0:
+            offset = _enclose_twins(hidden, node, scratch, unit, flags)
+            coefficient, slope = coefficients[unit], scratch.on_sums[unit]
+        if coefficient > 0:
+            slope += coefficient * scratch.lines[unit, UPPER_SLOPE]
+            offset += coefficient * scratch.lines[unit, UPPER_OFFSET]
+        elif flags & TUNED and is_unstable(hidden, node, unit):
+            slope += coefficient * node.lower_slopes[unit]
+        else:
+            slope += coefficient * scratch.lines[unit, LOWER_SLOPE]
+            offset += coefficient * scratch.lines[unit, LOWER_OFFSET]
+        coefficients[unit] = scratch.on_sums[unit] = 0
+        constant += offset + slope * hidden.bias[unit]
+        size += abs(offset) + abs(slope * hidden.bias[unit])
+        if slope != 0:
+            _add_weights(hidden, unit, slope, coefficients)
+    inputs = problem.columns.starts[-1]
+    if inputs < hidden.start:
+        total, terms = bound_trees(problem.trees, scratch, inputs)
+        constant, size = constant + total, size + terms
+    total, terms = maximise(problem.columns, node, coefficients, scratch.point)
+    return constant + total, constant, size + terms
+
+
+@inner_kernel
+def clear(problem: Problem, scratch: Pass) -> None:
+    """Clear what the last bound has left in the coefficients."""
+    for unit in range(problem.hidden.start):
+        scratch.coefficients[unit] = 0
+
+
+@inner_kernel
+def is_unstable(hidden: Hidden, node: Node, unit: int) -> bool:
+    """Tell whether a unit is a ReLU whose sum may have either sign."""
+    return bool(hidden.functions[unit] == RELU and node.sum_low[unit] < 0 < node.sum_high[unit])
+
+
+@inner_kernel
+def tighten(problem: Problem, node: Node, scratch: Pass) -> None:
+    """Tighten the bounds that the node has inherited for each unit's sum, and enclose the units."""
+    hidden = problem.hidden
+    for unit in range(hidden.start, len(hidden.bias)):
+        function = hidden.functions[unit]
+        if function != RELU or is_unstable(hidden, node, unit):
+            _bound_sum(problem, node, scratch, unit)
+        low, high = node.sum_low[unit], node.sum_high[unit]
+        enclose(function, min(low, high), max(low, high), scratch.lines[unit])
+        if node.lower_slopes[unit] == NONE:
+            node.lower_slopes[unit] = scratch.lines[unit, LOWER_SLOPE]
+        twin = hidden.twins[unit]
+        if NONE < twin < unit and scratch.lines[unit, GAP] + scratch.lines[twin, GAP] > 0:
+            _bound_difference(problem, node, scratch, unit)
+
+
+@inner_kernel
+def run_network(problem: Problem, scratch: Pass, point: Array) -> None:
+    """Fill in the value of every unit at an input."""
+    hidden, values = problem.hidden, scratch.values
+    for unit in range(len(point)):
+        values[unit] = point[unit]
+    run_trees(problem.columns, problem.trees, values)
+    for unit in range(hidden.start, len(hidden.bias)):
+        values[unit] = activate(hidden.functions[unit], _sum_of(hidden, unit, values))
+
+
+@inner_kernel
+def tune_slopes(problem: Problem, node: Node, scratch: Pass, rate: float) -> bool:
+    """Step each lower slope down the last bound's gradient. Tell whether there was any to tune.
+
+    That gradient is the unit's coefficient times its sum in the relaxed network at the best input.
+    """
+    hidden, values, is_tuned = problem.hidden, scratch.values, False
+    for unit in range(len(scratch.point)):
+        values[unit] = scratch.point[unit]
+    run_trees(problem.columns, problem.trees, values)
+    for unit in range(hidden.start, len(hidden.bias)):
+        lines, coefficient = scratch.lines[unit], scratch.relaxed[unit]
+        if hidden.functions[unit] == RELU and node.sum_high[unit] <= 0:
+            values[unit] = 0
+            continue
+        total = _sum_of(hidden, unit, values)
+        if coefficient >= 0:
+            values[unit] = lines[UPPER_SLOPE] * total + lines[UPPER_OFFSET]
+        elif is_unstable(hidden, node, unit):
+            slope, reach = node.lower_slopes[unit], node.sum_high[unit] - node.sum_low[unit]
+            values[unit] = slope * total
+            node.lower_slopes[unit] = min(max(slope + rate * total / reach, 0.0), 1.0)
+            is_tuned |= node.lower_slopes[unit] != slope
+        else:
+            values[unit] = lines[LOWER_SLOPE] * total + lines[LOWER_OFFSET]
+    return is_tuned
+
+
+@inner_kernel
+def _bound_sum(problem: Problem, node: Node, scratch: Pass, unit: int) -> None:
+    """Bound a unit's sum from above and below. A ReLU that turns out stable needs only one."""
+    hidden, columns = problem.hidden, problem.columns
+    for column in range(len(columns.kinds)):
+        scratch.spreads[unit, column] = 0
+    sign = -1.0 if node.sum_low[unit] + node.sum_high[unit] > 0 else 1.0  # the end nearer to 0
+    for _ in range(2):
+        clear(problem, scratch)
+        _add_weights(hidden, unit, sign, scratch.coefficients)
+        bound = upper_bound(problem, node, scratch, hidden.last[unit], sign * hidden.bias[unit], 0)[
+            0
+        ]
+        if sign > 0:
+            node.sum_high[unit] = min(node.sum_high[unit], bound)
+        else:
+            node.sum_low[unit] = max(node.sum_low[unit], -bound)
+        is_bounded = node.sum_high[unit] - node.sum_low[unit] < np.inf
+        if hidden.functions[unit] == RELU and is_bounded and not is_unstable(hidden, node, unit):
+            return
+        for column in range(len(columns.kinds)):
+            least, most = extremes(columns, node, scratch.coefficients, column)
+            scratch.spreads[unit, column] += most - least
+        sign = -sign
+
+
+@inner_kernel
+def _bound_difference(problem: Problem, node: Node, scratch: Pass, unit: int) -> None:
+    """Bound a unit's sum minus its twin's. Under an order, its sign is worth a second try."""
+    twin = problem.hidden.twins[unit]
+    for attempt in range(2 if problem.columns.ordered[0] == NONE else 4):
+        sign = 1.0 if attempt % 2 else -1.0
+        clear(problem, scratch)
+        scratch.on_sums[unit], scratch.on_sums[twin] = sign, -sign
+        bound = upper_bound(
+            problem, node, scratch, unit + 1, 0.0, ALWAYS_TWINS if attempt > 1 else 0
+        )[0]
+        if sign > 0:
+            node.difference_high[unit] = min(node.difference_high[unit], bound)
+        else:
+            node.difference_low[unit] = max(node.difference_low[unit], -bound)
+
+
+@inner_kernel
+def _enclose_twins(hidden: Hidden, node: Node, scratch: Pass, unit: int, flags: int) -> float:
+    """Replace the part of the form that is a multiple of a unit minus its twin. Return its offset.
+
+    That difference lies between 0 and the steepest slope times the difference of their sums.
+    """
+    twin, coefficients = hidden.twins[unit], scratch.coefficients
+    apart = scratch.lines[unit, GAP] + scratch.lines[twin, GAP]
+    if apart == 0:
+        return 0.0
+    low, high = node.difference_low[unit], node.difference_high[unit]
+    least, most = (
+        min(node.sum_low[unit], node.sum_low[twin]),
+        max(node.sum_high[unit], node.sum_high[twin]),
+    )
+    rise = steepest(hidden.functions[unit], least, most)
+    if rise * (abs(low) + abs(high)) / 2 >= apart and not flags & ALWAYS_TWINS:
+        return 0.0
+    shared = (
+        coefficients[unit]
+        if abs(coefficients[unit]) < abs(coefficients[twin])
+        else -coefficients[twin]
+    )
+    slope, offset = above_relu(low, high) if shared > 0 else above_relu(-high, -low)
+    coefficients[unit] -= shared
+    coefficients[twin] += shared
+    scratch.on_sums[unit] += shared * rise * slope
+    scratch.on_sums[twin] -= shared * rise * slope
+    return float(abs(shared) * rise * offset)
+
+
+@inner_kernel
+def _add_weights(hidden: Hidden, unit: int, factor: float, coefficients: Array) -> None:
+    first = hidden.first[unit]
+    _add_multiple(
+        coefficients, first, hidden.weights, hidden.offsets[unit], hidden.last[unit] - first, factor
+    )
+
+
+@inner_kernel
+def _add_multiple(
+    target: Array, at: int, source: Array, start: int, count: int, factor: float
+) -> None:
+    # Unsigned indices need no test for a negative one, which lets the loop be vectorised.
+    for step in range(np.uint64(count)):
+        target[np.uint64(at) + step] += factor * source[np.uint64(start) + step]
+
+
+@reordering_inner_kernel
+def _sum_of(hidden: Hidden, unit: int, values: Array) -> float:
+    first, offset, total = np.uint64(hidden.first[unit]), np.uint64(hidden.offsets[unit]), 0.0
+    for at in range(np.uint64(hidden.last[unit]) - first):
+        total += values[first + at] * hidden.weights[offset + at]
+    return float(total + hidden.bias[unit])

@@ -1,0 +1,155 @@
+"""Tests, narrows and maximises over a node's box, in which a row has one category per column."""
+
+import numpy as np
+
+from ...core.arrays import Array, Mask
+from ...core.compiled import inner_kernel
+from .arrays import CATEGORY, FALSE, NONE, OPEN, TRUE, WHOLE, Columns, Node
+
+_SAFETY = 1e-9  # narrowing leaves this much room for rounding
+
+
+@inner_kernel
+def may_be_gap(columns: Columns, node: Node, column: int) -> bool:
+    """Tell whether a numeric column may still be missing."""
+    unit = columns.starts[column] + 1
+    return bool(unit < columns.starts[column + 1] and node.high[unit] > 0)
+
+
+@inner_kernel
+def outcome_of(columns: Columns, node: Node, test: int) -> int:
+    """Return TRUE or FALSE if a test has one outcome in all of the box, and else OPEN."""
+    column = columns.test_columns[test]
+    start, may_hold, may_fail = columns.starts[column], False, False
+    first_flag = start
+    if columns.kinds[column] != CATEGORY:
+        first_flag += 1
+        if node.low[start] <= node.high[start]:
+            may_hold = node.low[start] <= columns.thresholds[test]
+            may_fail = node.high[start] > columns.thresholds[test]
+    for unit in range(first_flag, columns.starts[column + 1]):
+        if node.high[unit] > 0:
+            may_hold |= columns.marks[test, unit - start]
+            may_fail |= not columns.marks[test, unit - start]
+    return OPEN if may_hold and may_fail else TRUE if may_hold else FALSE
+
+
+@inner_kernel
+def restrict(
+    columns: Columns, node: Node, column: int, threshold: float, marks: Mask, holds: bool
+) -> None:
+    """Keep the part of the box in which the test of this threshold and marks holds, or fails."""
+    start = first_flag = columns.starts[column]
+    if columns.kinds[column] != CATEGORY:
+        first_flag += 1
+        is_whole = columns.kinds[column] == WHOLE
+        if holds:
+            node.high[start] = min(node.high[start], np.floor(threshold) if is_whole else threshold)
+        else:
+            above = np.floor(threshold) + 1 if is_whole else np.nextafter(threshold, np.inf)
+            node.low[start] = max(node.low[start], above)
+    for unit in range(first_flag, columns.starts[column + 1]):
+        if marks[unit - start] != holds:
+            node.high[unit] = 0
+
+
+@inner_kernel
+def is_empty(columns: Columns, node: Node) -> bool:
+    """Narrow an ordered pair to where its order can hold, and tell whether no input is left."""
+    if columns.ordered[0] != NONE:
+        lower, upper = columns.ordered[0], columns.ordered[1]
+        node.low[upper] = max(node.low[upper], node.low[lower] + columns.least_step)
+        node.high[lower] = min(node.high[lower], node.high[upper] - columns.least_step)
+    for column in range(len(columns.kinds)):
+        start, is_number = columns.starts[column], columns.kinds[column] != CATEGORY
+        is_possible = is_number and node.low[start] <= node.high[start]
+        for unit in range(start + is_number, columns.starts[column + 1]):
+            is_possible |= node.high[unit] > 0
+        if not is_possible:
+            return True
+    return False
+
+
+@inner_kernel
+def maximise(columns: Columns, node: Node, slopes: Array, point: Array) -> tuple[float, float]:
+    """Put the best input for a linear form in `point`. Return its value, and its terms' size."""
+    for column in range(len(columns.kinds)):
+        start = best_unit = first_flag = columns.starts[column]
+        best, value = -np.inf, 1.0
+        if columns.kinds[column] != CATEGORY:
+            first_flag += 1
+            point[start], low, high = 0, node.low[start], node.high[start]
+            if low <= high:
+                value = (
+                    high
+                    if slopes[start] > 0
+                    else low
+                    if slopes[start] < 0
+                    else middle(columns, node, column)
+                )
+                best = slopes[start] * value
+        for unit in range(first_flag, columns.starts[column + 1]):
+            point[unit] = 0
+            if node.high[unit] > 0 and slopes[unit] > best:
+                best, best_unit, value = slopes[unit], unit, 1.0
+        point[best_unit] = value
+    lower, upper, step = columns.ordered[0], columns.ordered[1], columns.least_step
+    if lower != NONE and point[upper] < point[lower] + step:  # then the best is where they meet
+        if slopes[lower] + slopes[upper] > 0:
+            point[lower] = min(node.high[lower], node.high[upper] - step)
+        else:
+            point[lower] = max(node.low[lower], node.low[upper] - step)
+        point[upper] = point[lower] + step
+    total = size = 0.0
+    for unit in range(len(point)):
+        total += slopes[unit] * point[unit]
+        size += abs(slopes[unit] * point[unit])
+    return total, size
+
+
+@inner_kernel
+def middle(columns: Columns, node: Node, column: int) -> float:
+    """Return the middle of a number's range, rounded down if it is whole."""
+    unit = columns.starts[column]
+    value = node.low[unit] / 2 + node.high[unit] / 2
+    return float(np.floor(value) if columns.kinds[column] == WHOLE else value)
+
+
+@inner_kernel
+def extremes(columns: Columns, node: Node, slopes: Array, column: int) -> tuple[float, float]:
+    """Return the least and the most that one column adds to a linear form."""
+    start, is_number = columns.starts[column], columns.kinds[column] != CATEGORY
+    least, most = np.inf, -np.inf
+    if is_number and node.low[start] <= node.high[start]:
+        at_low, at_high = slopes[start] * node.low[start], slopes[start] * node.high[start]
+        least, most = min(at_low, at_high), max(at_low, at_high)
+    unit = start + is_number
+    while unit < columns.starts[column + 1]:  # a `for` would keep this from being inlined
+        if node.high[unit] > 0:
+            least, most = min(least, slopes[unit]), max(most, slopes[unit])
+        unit += 1
+    return least, most
+
+
+@inner_kernel
+def narrow(columns: Columns, node: Node, slopes: Array, offset: float) -> None:
+    """Drop the values of each column at which `slopes @ input + offset` cannot reach 0."""
+    room, size = offset, abs(offset)
+    for column in range(len(columns.kinds)):
+        most = extremes(columns, node, slopes, column)[1]
+        room, size = room + most, size + abs(most)
+    room += _SAFETY * size
+    if not room >= 0:  # an earlier narrowing has emptied the box, which the children will see
+        return
+    for column in range(len(columns.kinds)):
+        start, is_number = columns.starts[column], columns.kinds[column] != CATEGORY
+        needed = extremes(columns, node, slopes, column)[1] - room
+        for unit in range(start + is_number, columns.starts[column + 1]):
+            if slopes[unit] < needed:
+                node.high[unit] = 0
+        if is_number and slopes[start] != 0:
+            end, is_whole = needed / slopes[start], columns.kinds[column] == WHOLE
+            if slopes[start] > 0:
+                node.low[start] = max(node.low[start], np.ceil(end) if is_whole else end)
+            else:
+                node.high[start] = min(node.high[start], np.floor(end) if is_whole else end)

@@ -1,0 +1,59 @@
+"""Tells a counterexample in the user's own columns."""
+
+import textwrap
+from collections.abc import Mapping
+
+from ..core.arrays import Array
+from ..core.text import printable
+from ..logic.features import Label
+from ..logic.spelling import spell_label, spell_name
+from ..logic.verdict import Value, input_lines, spell_input
+from .copies import TwoCopies
+from .properties import OutputProperty
+from .query import Query
+
+
+def story_of(
+    query: Query,
+    point: Array,
+    answers: Mapping[str, Label | None],
+    row: int | None,
+    original: Mapping[str, Value] | None,
+) -> tuple[str, ...]:
+    """Return the lines that show the input, the row that it comes from, and what the sides give."""
+    first, *other = (query.domain.values(point[columns]) for columns in query.copy_columns)
+    lines = input_lines(first)
+    if original is not None:
+        changes = _changes(original, first)
+        lines += _wrapped(
+            f"which is row {row:,}, with {changes}," if changes else f"which is row {row:,},"
+        )
+    given = ["no class" if label is None else spell_label(label) for label in answers.values()]
+    if isinstance(query, TwoCopies):
+        for at, probability in enumerate(query.probabilities(query.copies(point[None]))):
+            given[at] = f"a probability of {probability:.6g}"
+        change = f"and with {_changes(first, other[0])} it gives {given[1]}."
+        return (*lines, *_wrapped(f"the model gives {given[0]}, {change}"))
+    if isinstance(query, OutputProperty):
+        return (
+            *lines,
+            *_wrapped(f"the model gives {', '.join(f'{n} = {v}' for n, v in answers.items())}"),
+        )
+    return (
+        *lines,
+        *(f"{printable(side)} gives {label}" for side, label in zip(answers, given, strict=True)),
+    )
+
+
+def _changes(before: Mapping[str, Value], after: Mapping[str, Value]) -> str:
+    def spelled(value: Value) -> str:
+        return "missing" if value is None else spell_input(value)
+
+    changed = [name for name in before if before[name] != after[name]]
+    return ", ".join(
+        f"{spell_name(name)} {spelled(before[name])} -> {spelled(after[name])}" for name in changed
+    )
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), 92, break_on_hyphens=False)

@@ -1,0 +1,38 @@
+"""The verdict on a claim about a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..logic.verdict import Value, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelVerdict(Verdict):
+    """Adds to a verdict what only a claim about a model has. A field that does not apply is None.
+
+    `row` counts from 1, and is the row of the data that the counterexample is, or is near to. The
+    shares are those that an unknown claim was proved on, and `row_verdicts` has one for each row.
+    """
+
+    domain: Mapping[str, str] = field(default_factory=dict)
+    branches: int = 0
+    counterexample_other: Mapping[str, Value] | None = None
+    row: int | None = None
+    failing_rows: int | None = None
+    proved_share_of_domain: float | None = None
+    proved_share_of_rows: float | None = None
+    proved_rows: int | None = None
+    refuted_rows: int | None = None
+    unknown_rows: int | None = None
+    row_verdicts: tuple[str, ...] | None = None
+    fidelity: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints, without the fields that do not apply."""
+        always = Verdict.__dataclass_fields__
+        return {
+            key: value
+            for key, value in super().to_dict().items()
+            if value is not None or key in always
+        }

@@ -1,0 +1,302 @@
+"""Every kind of claim on every kind of model, against brute force on a small domain.
+
+Each claim is set just inside and just outside the true extreme. The prover gets the domain but no
+rows and no random inputs to try, so that only its search can find what there is to find.
+"""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from skl2onnx import to_onnx
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import rulescope as rs
+from rulescope.proofs.prover import Prover
+
+pytestmark = pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+VALUES = {
+    "age": range(20, 29),
+    "debt": [*range(-2, 4), np.nan],
+    "kids": range(3),
+    "job": ["clerk", "cook", "nurse", "vet"],
+    "sex": ["f", "m"],
+}
+EVERY = pd.DataFrame(product(*VALUES.values()), columns=list(VALUES)).astype(
+    {"job": object, "sex": object}
+)
+NUMBERS = ["age", "debt", "kids"]
+EVERY[NUMBERS] = EVERY[NUMBERS].astype(float)
+POLICIES = [
+    "age > 23 and job != 'vet'",
+    "debt is missing or (kids = 1 and not age <= 26)",
+    "at least 2 of (age < 22, debt >= 1, sex = 'f', job in {'cook', 'vet'})",
+    "0.5 * age - 1.5 * debt + kids > 14.5",
+    "age + 3 * (job = 'cook') - 2 * (debt > 0) = 25",
+]
+HAIR = 2e-4  # in logits
+
+
+def _boosted(library, **options):
+    module = pytest.importorskip(library)
+    if library == "xgboost":
+        return module.XGBClassifier(n_estimators=12, max_depth=3, n_jobs=1, **options)
+    return module.LGBMClassifier(n_estimators=12, num_leaves=7, n_jobs=1, verbose=-1, **options)
+
+
+LEARNERS = {
+    "relu": lambda: MLPClassifier((12, 6), max_iter=40, learning_rate_init=0.01),
+    "tanh": lambda: MLPClassifier((6, 3), "tanh", max_iter=40, learning_rate_init=0.01),
+    "sigmoid": lambda: MLPClassifier((5,), "logistic", max_iter=40, learning_rate_init=0.03),
+    "linear": LogisticRegression,
+    "forest": lambda: RandomForestClassifier(6, max_depth=4),
+    "boosting": lambda: GradientBoostingClassifier(n_estimators=10),
+    "histogram": lambda: HistGradientBoostingClassifier(max_iter=8, max_depth=3),
+    "xgboost": lambda: _boosted("xgboost"),
+    "lightgbm": lambda: _boosted("lightgbm"),
+}
+MODELS = [*LEARNERS, "relu in onnx", "boosting in onnx", "pytorch"]
+
+
+def labels_for(seed, classes=2):
+    rng, debt = np.random.default_rng(seed), EVERY["debt"].fillna(2.5)
+    score = np.sin(EVERY["age"] / 1.5) + debt * (EVERY["kids"] - 1) / 2 + (EVERY["job"] == "cook")
+    score += 0.5 * (EVERY["sex"] == "f") * EVERY["kids"] + rng.normal(size=len(EVERY)) / 2
+    return np.digitize(score, np.quantile(score, np.arange(1, classes) / classes))
+
+
+def pipeline_of(learner, labels):
+    fills_gaps = not type(learner).__name__.startswith(("Hist", "XGB", "LGBM"))
+    numbers = make_pipeline(*[SimpleImputer()][:fills_gaps], StandardScaler())
+    columns = make_column_transformer(
+        (numbers, NUMBERS), (OneHotEncoder(), ["job", "sex"]), sparse_threshold=0
+    )
+    return make_pipeline(columns, learner).fit(EVERY, labels)
+
+
+def pytorch_model(classes):
+    torch = pytest.importorskip("torch")
+    nn, functional = torch.nn, torch.nn.functional
+
+    class Tabular(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.job, self.sex, self.norm = (
+                nn.Embedding(4, 2),
+                nn.Embedding(2, 1),
+                nn.BatchNorm1d(6),
+            )
+            self.first, self.last = nn.Linear(6, 6), nn.Linear(6, classes)
+
+        def forward(self, numbers, categories):
+            numbers = torch.where(numbers.isnan(), 1.0, numbers) - torch.tensor([24.0, 0, 1])
+            x = torch.cat([numbers / 2, self.job(categories[:, 0]), self.sex(categories[:, 1])], 1)
+            return self.last(x + functional.leaky_relu(self.norm(self.first(x)), 0.1)).softmax(1)
+
+    torch.manual_seed(1)
+    module, table = Tabular().eval(), EVERY.astype({"job": "category", "sex": "category"})
+    codes = np.c_[table["job"].cat.codes, table["sex"].cat.codes]
+    with torch.no_grad():
+        return (
+            module,
+            table,
+            module(torch.tensor(EVERY[NUMBERS].to_numpy("f4")), torch.tensor(codes).long()).numpy(),
+        )
+
+
+@cache
+def fitted(name, classes=2, seed=0):
+    """A model, a table of every input, and its probabilities there."""
+    if name == "pytorch":
+        return pytorch_model(classes)
+    learner = LEARNERS[name.removesuffix(" in onnx")]().set_params(random_state=seed)
+    pipeline = pipeline_of(learner, labels_for(seed, classes))
+    if not name.endswith("onnx"):
+        return pipeline, EVERY, pipeline.predict_proba(EVERY)
+    import onnxruntime
+
+    rows = EVERY.astype(dict.fromkeys(NUMBERS, "f4"))
+    model = to_onnx(pipeline, rows[:1], options={"zipmap": False})
+    feed = {column: rows[[column]].to_numpy() for column in rows}
+    return model, EVERY, onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[1]
+
+
+@pytest.fixture(autouse=True)
+def only_the_search(monkeypatch):
+    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
+    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
+    monkeypatch.setattr(
+        "rulescope.proofs.prover.nearest_to_a_row", lambda _, point, rows: (point, 0)
+    )
+
+
+def position_of(values):
+    row = pd.Series(values).reindex(EVERY.columns).fillna(np.nan)
+    (at,) = np.flatnonzero(((row == EVERY) | (EVERY.isna() & row.isna())).all(axis=1))
+    return at
+
+
+def on_grid(values):
+    return np.reshape(values, [len(each) for each in VALUES.values()])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_policy_holds_up_to_its_true_extreme(name):
+    model, table, probabilities = fitted(name)
+    policies = POLICIES[::2] if name == "pytorch" else POLICIES
+    for number, policy in enumerate(policies):
+        holds = rs.predict(policy, EVERY)["prediction"].to_numpy(bool)
+        label = number % 2  # the policy's class needs the threshold on one side of every input
+        edge = logit(np.clip(probabilities[holds, 1], 1e-3, 1 - 1e-3).astype(float))
+        edge, inward = (edge.min(), HAIR) if label else (edge.max(), -HAIR)
+        for shift in (-inward, inward):
+            threshold, claim = expit(edge + shift), f'if {policy} then {label} else "any"'
+            breaks = holds & ((probabilities[:, 1] >= threshold) != label)
+            verdict = rs.verify(claim, model, implies=True, data=table, threshold=threshold)
+            assert verdict.status == ("refuted" if breaks.any() else "proved"), (policy, shift)
+            assert verdict or breaks[position_of(verdict.counterexample)]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_tolerance_holds_up_to_the_largest_change(name):
+    model, table, probabilities = fitted(name)
+    grid = on_grid(probabilities[:, 1].astype(float))
+    present = grid[:, :-1]
+    largest = [
+        ({"ignores": "sex"}, np.ptp(grid, axis=4).max()),
+        ({"ignores": ["debt", "job"]}, np.ptp(grid, axis=(1, 3)).max()),
+        ({"increasing": "age"}, (np.maximum.accumulate(grid, axis=0) - grid).max()),
+        ({"decreasing": "debt"}, (present - np.minimum.accumulate(present, axis=1)).max()),
+    ]
+    for claim, change in largest:
+        assert rs.verify(model, **claim, tolerance=change + 1e-4, data=table).status == "proved"
+        if change > 1e-4:
+            verdict = rs.verify(model, **claim, tolerance=change - 1e-4, data=table)
+            one, other = map(position_of, (verdict.counterexample, verdict.counterexample_other))
+            assert abs(probabilities[one, 1] - probabilities[other, 1]) > change - 1e-4
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_change_of_class_is_found_just_where_there_is_one(name):
+    model, table, probabilities = fitted(name)
+    seen, rng = set(), np.random.default_rng(0)
+    for threshold in rng.choice(probabilities[:, 1], 2 if name == "pytorch" else 5).astype(float):
+        threshold, kids, job = (
+            float(np.clip(threshold - 1e-5, 0.01, 0.99)),
+            *rng.integers(3, size=2),
+        )
+        classes = on_grid(probabilities[:, 1] >= threshold).astype(int)[:, 4:6, kids, job]
+        assume = f"debt >= 2 and kids = {kids} and job = '{VALUES['job'][job]}'"
+        for claim, fails in (
+            ({"ignores": "sex"}, np.ptp(classes, axis=2).any()),
+            ({"increasing": "age"}, (np.diff(classes, axis=0) < 0).any()),
+            ({"decreasing": "debt"}, (np.diff(classes, axis=1) > 0).any()),
+        ):
+            verdict = rs.verify(model, **claim, assume=assume, data=table, threshold=threshold)
+            assert verdict.status == ("refuted" if fails else "proved"), (claim, assume)
+            seen.add(verdict.status)
+    assert seen == {"proved", "refuted"}
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_each_row_is_robust_just_where_its_neighbours_agree(name, classes):
+    model, table, probabilities = fitted(name, classes)
+    grid = on_grid(probabilities.argmax(axis=1))
+    is_robust = np.ones(grid.shape, bool)
+    for age, debt in product(range(9), range(7)):  # a fifth of the range is 1 for both
+        debts = slice(6, 7) if debt == 6 else slice(max(debt - 1, 0), min(debt + 2, 6))
+        is_robust[age, debt] = (grid[max(age - 1, 0) : age + 2, debts] == grid[age, debt]).all(
+            axis=(0, 1)
+        )
+    verdict = rs.verify(model, near=0.2, data=table)
+    assert verdict.row_verdicts == tuple(np.where(is_robust.ravel(), "proved", "refuted"))
+    assert (verdict.proved_rows, verdict.unknown_rows) == (is_robust.sum(), 0)
+
+
+@pytest.mark.parametrize("name", ["relu", "forest"])
+def test_a_row_is_fair_only_if_neither_direction_changes_it(name):
+    model, table, probabilities = fitted(name)
+    is_fair = (
+        np.ptp(on_grid(probabilities.argmax(axis=1)), axis=4, keepdims=True).repeat(2, axis=4) == 0
+    )
+    verdict = rs.verify(model, ignores="sex", near=0, data=table)
+    assert verdict.row_verdicts == tuple(np.where(is_fair.ravel(), "proved", "refuted"))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    ("first", "second", "seed"),
+    [
+        ("relu", "relu in onnx", 0),
+        ("relu", "relu", 1),
+        ("relu", "forest", 0),
+        ("boosting", "boosting", 1),
+    ],
+)
+def test_two_models_are_equal_just_where_they_are(first, second, seed, classes):
+    (one, table, these), (other, _, those) = fitted(first, classes), fitted(second, classes, seed)
+    differs = these.argmax(axis=1) != those.argmax(axis=1)
+    for assume in (
+        "age > 0",
+        *(f"age = {age} and kids = 0 and job = 'cook'" for age in (20, 23, 26)),
+    ):
+        breaks = differs & rs.predict(assume, EVERY)["prediction"].to_numpy(bool)
+        verdict = rs.verify(one, other, assume=assume, data=table)
+        assert verdict.status == ("refuted" if breaks.any() else "proved")
+        assert verdict or breaks[position_of(verdict.counterexample)]
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_model_with_monotone_constraints_is_proved_monotone(library):
+    signs = (1, -1, *[0] * 7)
+    learner = _boosted(library, monotone_constraints=signs if library == "xgboost" else list(signs))
+    model, real = (
+        pipeline_of(learner, 1 * (labels_for(0) + EVERY["age"] / 4 > 6.5)),
+        EVERY.assign(age=EVERY["age"] + 0.5),
+    )
+    for table, tolerance in product((EVERY, real), (None, 0)):
+        assert rs.verify(model, increasing="age", tolerance=tolerance, data=table)
+        assert rs.verify(model, decreasing="debt", tolerance=tolerance, data=table)
+    assert np.ptp(on_grid(model.predict(EVERY)), axis=0).any()
+    assert rs.verify(model, decreasing="age", data=EVERY).status == "refuted"
+
+
+def test_a_network_of_positive_weights_is_proved_monotone_on_real_numbers():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(99, 6)), columns=list("abcdef"))
+    network = MLPClassifier((16, 8), max_iter=5, random_state=0).fit(rows, rows["a"] > 0)
+    network.coefs_ = [
+        np.vstack([abs(network.coefs_[0][:1]), network.coefs_[0][1:]]),
+        *map(abs, network.coefs_[1:]),
+    ]
+    network.intercepts_[-1] -= 3
+    assert rs.verify(network, increasing="a", data=rows).branches < 10
+    assert rs.verify(network, increasing="a", tolerance=0, data=rows)
+    assert rs.verify(network, increasing="b", tolerance=0, data=rows).status == "refuted"
+    network.coefs_[0][2] = 0
+    assert rs.verify(network, ignores="c", data=rows)
+
+
+def test_ties_between_the_votes_of_a_forest_go_as_they_do_when_it_runs():
+    model = pipeline_of(RandomForestClassifier(2, random_state=0), labels_for(0))
+    is_tie = model.predict_proba(EVERY)[:, 1] == 0.5
+    age, debt, kids, job, sex = EVERY[is_tie].dropna().iloc[0]
+    cell = f"age = {age} and debt = {debt} and kids = {kids} and job = '{job}' and sex = '{sex}'"
+    for label, threshold, status in ((0, None, "proved"), (1, None, "refuted"), (1, 0.5, "proved")):
+        claim = f'if {cell} then {label} else "any"'
+        assert (
+            rs.verify(claim, model, implies=True, data=EVERY, threshold=threshold).status == status
+        )
