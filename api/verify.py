@@ -104,6 +104,7 @@ def verify(
         How many inputs a Boolean model has, or their names, if it does not say.
     box : path, DataFrame or dict, optional
         Each input's range, as the columns feature, low and high or as name to (low, high).
+        A column kind, or a third value, may say "integer".
         A model needs this, `data` or `boolean`. The default is the ranges that the rules declare.
     every_input : bool
         Whether to run the model on all inputs of a small domain, rather than to bound its weights.

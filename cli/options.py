@@ -46,7 +46,7 @@ Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Send the work to this Dask cluster.")
 ]
-BOX_HELP = "The inputs' ranges, as the columns feature,low,high."
+BOX_HELP = "The inputs' ranges, as the columns feature,low,high and perhaps kind."
 Box = Annotated[Path | None, Option(metavar="FILE", help=BOX_HELP)]
 Scores = Annotated[
     ScoreKind | None, Option(help="What the model's output is, if its structure does not say.")

@@ -174,7 +174,8 @@ class Prover:
 
     def _by_enumeration(self) -> ModelVerdict:
         if self.query.space.size > 1 << limits.ENUMERATED_INPUTS:
-            most = f"{limits.ENUMERATED_INPUTS} Boolean inputs, or {1 << limits.ENUMERATED_INPUTS:,} inputs in all"
+            width = limits.ENUMERATED_INPUTS
+            most = f"{width} Boolean inputs, or {1 << width:,} inputs in all"
             raise OptionError(f"trying every input has a limit of {most}; verify works without it")
         if (point := self._among_all()) is not None:
             return self._refuted_off_the_rows(point)

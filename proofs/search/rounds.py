@@ -159,7 +159,12 @@ def _take_in(roots: list[Root], outcomes: list[_Outcome], replay: Replay) -> Non
         reasons, (points, lows, highs) = finds[:, 0], np.hsplit(finds[:, 1:], 3)
         for at in np.flatnonzero(breaks := replay.breaks(points))[::-1]:
             owners[at].counterexample = points[at]
-        for at in np.flatnonzero((reasons == STUCK) & ~breaks & ~replay.is_point(lows, highs)):
+        # An exception on a boundary is often a short number that the search has missed by a hair.
+        stuck = np.flatnonzero((reasons == STUCK) & ~breaks)
+        rounded = points[stuck].astype(np.float32).astype(np.float64)
+        for at in np.flatnonzero(replay.breaks(rounded))[::-1]:
+            owners[stuck[at]].counterexample = rounded[at]
+        for at in stuck[~replay.is_point(lows[stuck], highs[stuck])]:
             owners[at].stuck.append(np.append(lows[at], highs[at]))
     for root, outcome in zip(roots, outcomes, strict=True):
         root.open.extend(state.copy() for state in outcome.nodes)

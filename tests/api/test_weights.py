@@ -117,7 +117,7 @@ def test_a_property_is_proved_or_refuted_by_a_replayed_input(bank):
     pipeline, box = bank[0], {"age": (10, 80), "income": (0, 9e4)}
     verdict = rs.verify('if age < 18 then "deny" else "any"', pipeline, box=box, implies=True)
     assert verdict
-    assert "boundary" in str(verdict)
+    assert "without float32 rounding" in str(verdict)
     claim = 'if age < 30 then "deny" else "any"'
     verdict = rs.verify(claim, pipeline, box=box, implies=True)
     assert verdict.counterexample["age"] < 30
