@@ -1,3 +1,6 @@
+"""Sets up the test processes, and holds the fixtures that several folders use."""
+
+import gc
 import hashlib
 import os
 from pathlib import Path
@@ -8,17 +11,25 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 # numba does not notice when a kernel in another file changes, so each state gets its own cache.
-_kernels = [path.read_bytes() for path in sorted(ROOT.glob("[!.]*/**/*.py"))]
-_state = hashlib.sha256(b"".join(k for k in _kernels if b"kernel" in k))
+_sources = [path.read_bytes() for path in sorted(ROOT.glob("[!.]*/**/*.py"))]
+_state = hashlib.sha256(b"".join(source for source in _sources if b"kernel" in source))
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state.hexdigest()[:12])
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+# The tests import large libraries, whose objects every full collection of garbage would search.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """Exempt all that has been imported from garbage collection."""
+    gc.freeze()
+
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of public models and data that `docs/benchmarks.md` describes."""
+    """Return the folder of public models and data that `docs/benchmarks.md` describes."""
     if not os.environ.get("RULESCOPE_DATA"):
         pytest.skip("RULESCOPE_DATA is not set")
     return Path(os.environ["RULESCOPE_DATA"]).resolve()
@@ -26,7 +37,7 @@ def shared():
 
 @pytest.fixture
 def short_search(monkeypatch):
-    """For tests of what surrounds the annealing, and not of how good its rules are."""
+    """Shorten the annealing, for tests that do not depend on how good its rules are."""
     from rulescope.extraction import sample
     from rulescope.extraction.annealing import search
 
@@ -40,7 +51,7 @@ def short_search(monkeypatch):
 
 @pytest.fixture
 def cli(capfd, tmp_path, monkeypatch):
-    """Runs a command in an empty folder."""
+    """Return a function that runs a command in an empty folder, and gives its code and output."""
     from rulescope.cli.main import main
 
     monkeypatch.chdir(tmp_path)
@@ -56,7 +67,7 @@ def cli(capfd, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def loans(tmp_path_factory):
-    """A table with every kind of column, and a network trained on it."""
+    """Return a table with every kind of column, and a network trained on it."""
     from tables import loan_table
 
     import rulescope as rs

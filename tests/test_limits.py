@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -83,24 +84,19 @@ def python(code, folder, given=""):
     ).stdout
 
 
-@pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("limits")
-    (folder / "rows.csv").write_text("a,b\n0,1\n1,0\n")
+def test_input_past_a_limit_is_refused(tmp_path):
+    """One process runs all the cases, since starting it takes longer than most of them."""
+    (tmp_path / "rows.csv").write_text("a,b\n0,1\n1,0\n")
     for name, (text, _) in CASES.items():
-        (folder / name).write_bytes(text.encode() if text else lying_archive())
+        (tmp_path / name).write_bytes(text.encode() if text else lying_archive())
     commands = [[word.format(name) for word in words] for name, (_, words) in CASES.items()]
-    lines = python(CAPPED, folder, json.dumps(commands)).splitlines()
-    return dict(zip(CASES, map(json.loads, lines), strict=False))
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_input_past_a_limit_is_refused(name, outcomes):
-    code, message = outcomes[name]
-    assert code == 2, message
-    assert any(
-        word in message for word in ("limit", "deeper", "between", "from 1 to", "damaged")
-    ), message
+    lines = python(CAPPED, tmp_path, json.dumps(commands)).splitlines()
+    causes = "limit", "deeper", "between", "from 1 to", "damaged"
+    for name, line in zip_longest(CASES, lines):
+        assert line, f"{name} ended the process"
+        code, message = json.loads(line)
+        assert code == 2, (name, message)
+        assert any(cause in message for cause in causes), (name, message)
 
 
 PEAK = """

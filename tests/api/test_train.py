@@ -17,7 +17,8 @@ def test_the_saved_model_takes_the_columns_by_name(loans):
     assert (session.run(None, feed)[0] == fresh["decision"]).mean() > 0.92
 
 
-def test_any_names_gaps_and_classes():
+def test_any_names_gaps_and_classes(monkeypatch):
+    monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 30)
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
         {

@@ -121,7 +121,7 @@ def test_a_real_ctrl_c_writes_the_best_rules(loans, tmp_path):
         "import signal, sys, time, rulescope as rs\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # off in background jobs
         "def progress(done, state):\n"
-        "    if done > 0.1: print(flush=True); time.sleep(60)\n"
+        "    if done > 0: print(flush=True); time.sleep(60)\n"
         "print(rs.extract(*sys.argv[1:], output='r.rules', progress=progress).stop_reason)"
     )
     command = [sys.executable, "-c", program, loans.model, loans.data]

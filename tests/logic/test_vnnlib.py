@@ -3,12 +3,12 @@ import random
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import rulescope as rs
 from rulescope.core import limits
 from rulescope.logic import conditions as c
-from rulescope.logic.evaluate import classify_one
 from rulescope.logic.features import Number, Target
 from rulescope.logic.printer import print_condition
 from rulescope.logic.vnnlib import parse_vnnlib
@@ -79,8 +79,7 @@ def test_the_violation_and_the_box_agree_with_the_text(seed):
         assert not any(map(holds, points))
         return
     rules = rs.Rules.from_list(map(Number, NAMES), Target(), [(found.violation, 1)], 0)
-    for point in points[seed % 7 :: 7]:
-        assert classify_one(rules, point) == holds(point)
+    assert rules.predict(pd.DataFrame(points)).tolist() == list(map(holds, points))
     for point in filter(holds, points):
         assert all(low <= point[f"X_{at}"] <= high for at, (low, high) in enumerate(found.box))
 

@@ -168,7 +168,7 @@ def test_whole_features_are_sampled_evenly():
 
 
 @pytest.mark.parametrize("method", ["list", "trepan"])
-def test_rules_extracted_in_a_whole_box_stay_version_1(method):
+def test_rules_extracted_in_a_whole_box_stay_version_1(method, short_search):
     box = {"f1": (0, 5, "integer"), "f2": (0, 5, "integer")}
     found = rs.extract(lambda rows: np.asarray(rows)[:, 0] > 2, box=box, method=method)
     assert str(found.rules).startswith("# rulescope rules 1\n")

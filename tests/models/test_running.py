@@ -101,10 +101,11 @@ def test_a_pipeline_gets_its_columns_by_name_and_its_text_as_spelled(
 
 
 @pytest.mark.parametrize("form", ["one-hot", "ordinal", "imputed", "one tensor", "train"])
-def test_an_export_knows_its_categories_wherever_its_encoder_stands(form, tmp_path):
+def test_an_export_knows_its_categories_wherever_its_encoder_stands(form, tmp_path, monkeypatch):
     table = pd.DataFrame({"size": ["s", "m", "l"] * 20, "sex": ["f", "m"] * 30}, dtype=object)
     labels, model = (table["sex"] == "f").astype(int), tmp_path / "m.onnx"
     if form == "train":
+        monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 2)
         rs.train(table.assign(y=labels), target="y", hidden=[2], output=model)
     else:
         steps = [OneHotEncoder(handle_unknown="ignore")]
