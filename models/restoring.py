@@ -79,6 +79,12 @@ def are_codes(categories: Iterable[Any]) -> bool:
     return pd.api.types.infer_dtype(known) in ("integer", "floating", "mixed-integer-float")
 
 
+def are_flags(categories: Iterable[Any]) -> bool:
+    """Tell whether the categories are just false and true."""
+    known = list(categories)
+    return len(known) == 2 and pd.api.types.infer_dtype(known, skipna=False) == "boolean"
+
+
 def _as_code(text: str) -> Any:
     number = code_of(text)
     if spell_value(number) != text or np.isnan(number):  # 007 is text

@@ -7,11 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from ...core.errors import DataError, ModelError, errors_in, listing
+from ...core.figures import counted
 from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
 from ...files.tables import Data, FileTable, MemoryTable, Reading, Table, open_table, read_whole
 from ...logic.features import Boolean, Category, Feature, Number
 from ...logic.frames import describe, match_columns, typed_column
+from ...logic.rules import Rules
 from ...models.model import Model
 from ...models.options import ModelOptions
 from ...models.runner import Signature
@@ -22,6 +24,7 @@ class Binding:
     """Opens a model, and gives it the features that a table's columns show.
 
     `by_position` says that its inputs have no names, so that it takes the columns in file order.
+    An encoder's false and true make a Boolean, unless the rules `like` declare them as categories.
     """
 
     def __init__(
@@ -33,11 +36,12 @@ class Binding:
         *,
         target: str | None = None,
         boolean: bool = False,
+        like: Rules | None = None,
     ) -> None:
         self._reading = reading
         is_file = isinstance(data, str | os.PathLike)
-        like = data if isinstance(data, pd.DataFrame) else pd.DataFrame() if is_file else None
-        runner = open_runner(model, like, options)
+        frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame() if is_file else None
+        runner = open_runner(model, frame, options)
         table = open_table(data, reading, runner.signature.names or ())
         with errors_in(table.name):
             self._target = _target_column(table, target, runner.signature)
@@ -47,6 +51,11 @@ class Binding:
             if signature.names is None and signature.codes_apart:
                 columns = _with_codes_in_place(columns, declared, signature)
             self._kinds, self._codes = _kinds(table, columns, declared, signature, boolean=boolean)
+            for at, name in enumerate(columns):
+                stated = like.feature_by_name.get(name) if like else None
+                is_encoded_flag = at in signature.categories and signature.kinds[at] is Boolean
+                if is_encoded_flag and isinstance(stated, Category):
+                    self._kinds[name] = Category
             self.rows = self._read(table, list(columns.values()), self._target)
             features = [describe(name, self.rows.frame[name], k) for name, k in self._kinds.items()]
             if boolean and (odd := [f.name for f in features if f != Boolean(f.name)]):
@@ -54,7 +63,7 @@ class Binding:
         with errors_in(name_of_model(model), ModelError):
             self.model = Model(runner, features, self.rows.frame, options, target=self._target)
         says_how_wide = signature.width is not None or signature.numbers_only
-        self.by_position = signature.names is None and like is not None and says_how_wide
+        self.by_position = signature.names is None and frame is not None and says_how_wide
 
     def read(self, data: Data) -> Rows:
         """Read another table with the same columns. It may lack the labels."""
@@ -157,8 +166,9 @@ def _input_columns(table: Table, target: str | None, signature: Signature) -> di
     if signature.names is None:
         if not columns or signature.width not in (None, len(columns)):
             has_one_more = target is None and len(columns) - 1 == signature.width
+            wanted = counted(signature.width, "column") if signature.width else "some columns"
             raise DataError(
-                f"the model takes {signature.width or 'some'} columns in file order, but the table "
+                f"the model takes {wanted} in file order, but the table "
                 f"has {len(columns)}{' beside the target' if target else ''}: {listing(columns)}"
                 + ("; name the column of labels with --target" if has_one_more else "")
             )

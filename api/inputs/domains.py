@@ -57,7 +57,8 @@ def open_on_domain(
     """Open each model. Without a table or a box, the ranges are those that `like` declares."""
     if data is not None:
         bindings = [
-            Binding(s, data, options, reading, target=target, boolean=boolean) for s in sources
+            Binding(s, data, options, reading, target=target, boolean=boolean, like=like)
+            for s in sources
         ]
         return _on_table(bindings, None if box is None else Ranges(box, reading))
     if target is not None:

@@ -41,7 +41,9 @@ def model_with_rows(
     Unnamed inputs may take the names that the rules `like` declare.
     """
     if tables:
-        binding = Binding(source, tables[0], options, reading, target=target, boolean=boolean)
+        binding = Binding(
+            source, tables[0], options, reading, target=target, boolean=boolean, like=like
+        )
         rows = [binding.rows, *map(binding.read, tables[1:])]
         return binding.model, [AnsweredRows.of_table(each, binding.model) for each in rows]
     if boolean:

@@ -11,13 +11,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ...core.errors import ModelError
-from ...logic.features import Category, Feature
+from ...logic.features import Boolean, Category, Feature
 from ...logic.spelling import spell_label
 from ..boosters.categories import booster_of, given_names
 from ..graph import UnreadableModel
 from ..options import ModelOptions
 from ..probes import probe_rows
-from ..restoring import Restorer, are_codes, by_spelling
+from ..restoring import Restorer, are_codes, are_flags, by_spelling
 from ..runner import Ending, Outputs, Runner, Signature, as_label, running_users_code
 from ..symbolic.builder import Builder
 from ..symbolic.checking import Reading, Witnessed
@@ -54,7 +54,7 @@ class EstimatorRunner(Runner):
         self.signature = Signature(
             names=self._names,
             width=width,
-            kinds=dict.fromkeys(known, Category),
+            kinds={at: Boolean if are_flags(values) else Category for at, values in known.items()},
             categories={at: tuple(by_spelling(values)) for at, values in known.items()},
             codes=frozenset(at for at, values in known.items() if are_codes(values)),
             classes=None if classes is None else tuple(map(as_label, classes)),

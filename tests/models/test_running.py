@@ -269,3 +269,15 @@ def test_the_weights_of_transformers_are_read_and_hide_no_encoder(in_union):
         first = ColumnTransformer(parts, transformer_weights=weights)
     model = make_pipeline(first, LogisticRegression()).fit(frame, frame["size"] > frame["code"] - 1)
     assert graph_of(model, frame).inputs.features[1] == Category("code", ("0", "1", "2"))
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_an_encoded_boolean_is_a_boolean_unless_rules_declare_its_categories(as_file, tmp_path):
+    data = frame = pd.DataFrame({"owner": [False, True] * 10, "job": list("aabb") * 5})
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(frame, frame["owner"] * 1)
+    if as_file:
+        frame.to_csv(data := tmp_path / "rows.csv", index=False)
+    assert rs.verify("owner", model, data=data).status == "proved"
+    spelled = 'feature owner: {"False", "True"}\nif owner = "True" then 1\nelse 0'
+    assert rs.verify(spelled, model, data=data).status == "proved"
+    assert rs.audit(spelled, model=model, data=data).fidelity == 1
