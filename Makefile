@@ -5,14 +5,14 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 .PHONY: demo demo-lowest test test-databases lint format bench clean
 
 demo: .venv/.product
-	$(BIN)/python examples/breast_cancer.py
+	$(BIN)/python examples/loan_policies.py
 
 # Checks the floors in pyproject.toml: runs the demo on the lowest version of each dependency.
 demo-lowest: $(BIN)/uv
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
 	$(BIN)/uv venv --quiet --python $(BIN)/python "$$folder/venv" && \
 	$(BIN)/uv pip install --quiet --python "$$folder/venv" --resolution lowest-direct --editable . && \
-	NUMBA_CACHE_DIR="$$folder/numba" "$$folder/venv/bin/python" examples/breast_cancer.py
+	NUMBA_CACHE_DIR="$$folder/numba" "$$folder/venv/bin/python" examples/loan_policies.py
 
 test: .venv/.test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal

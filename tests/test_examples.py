@@ -10,6 +10,7 @@ EXPECTED = {
     "grammar_round_trip.py": "10,000 symbols: True",
     "grand_advisor.py": "the model is right and the rules capture it",
     "hidden_formula.py": "As a formula: (f1 & f2) | (f3 & ~f4)",
+    "loan_policies.py": "Bounds on the weights cover all inputs",
     "make_loans.py": "age,income,debt_ratio,job,region,owner,decision",
     "recurrent_network.py": "so the network is wrong",
 }
