@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -24,6 +24,9 @@ from .probes import probe_rows, rows_at_cuts, with_both_signs
 from .runner import Outputs, Runner
 from .symbolic.checking import Evaluation
 from .symbolic.deciding import graph_of, graph_with
+from .symbolic.elements import Lookup, compared
+
+GraphScores = Literal["classes", "raw", "probability", "logit"]
 
 _BATCH_CELLS = 1 << 19
 _FIRST_ROWS = 256
@@ -74,7 +77,7 @@ class Model:
         self.decision, classes, self._words, kind = interpret(
             outputs, ending, signature.classes, options, usual_signs=usual_signs
         )
-        self._kind = kind or options.scores or ending.meaning
+        self.kind = kind or options.scores or ending.meaning
         self.target = Target(target or signature.target or "class", classes)
 
     def how_read(self, name: str = "The model") -> str:
@@ -101,36 +104,35 @@ class Model:
 
     def probabilities(self, frame: pd.DataFrame) -> Array:
         """Return each row's probability of the second of two classes, or a regressor's value."""
-        return probabilities_of(self.outputs(frame), self._kind)
+        return probabilities_of(self.outputs(frame), self.kind)
 
     def outputs(self, frame: pd.DataFrame) -> Outputs:
         """Return the labels and scores of a typed frame, which has at least one row."""
         parts = zip(*map(self._run, _batches(frame)), strict=True)
         return Outputs(*(None if each[0] is None else np.concatenate(each) for each in parts))
 
-    def graph(
-        self, features: Sequence[Feature], *, raw: bool = False, probability: bool = False
-    ) -> Graph:
+    def graph(self, features: Sequence[Feature], scores: GraphScores = "classes") -> Graph:
         """Return its graph over its own features, which here have the ranges of some domain.
 
         The graph has given the run-time's scores and classes on random points and corners of that
         domain, and on both sides of its trees' cuts. Raises UnreadableModel if it cannot be read,
         or does not give them.
 
-        Its scores are one for each class, or the `raw` outputs, or 0 and the second class's
-        `probability`.
+        Its scores are one for each of the "classes", or the "raw" outputs. Or they are 0 and the
+        second class's "probability", or 0 and a "logit" which that probability rises with.
         """
         reading = self.runner.read(features)
-        answer = None if raw or probability else self.decision.symbol(reading)
-        if answer is None:
-            scores = (
-                [0.0, probability_symbol(reading, self._kind)]
-                if probability
-                else scores_of(reading)
-            )
-            graph = graph_with(reading.builder, scores, tuple(range(len(scores))))
+        builder, answer = reading.builder, None
+        if scores == "classes":
+            graph = graph_of(builder, answer := self.decision.symbol(reading))
+        elif scores == "raw":
+            outputs = scores_of(reading)
+            graph = graph_with(builder, outputs, tuple(range(len(outputs))))
+        elif scores == "probability":
+            graph = graph_with(builder, [0.0, probability_symbol(reading, self.kind)], (0, 1))
         else:
-            graph = graph_of(reading.builder, answer)
+            is_likely = compared(probability_symbol(reading, self.kind), 0.5, or_equal=False)
+            graph = graph_of(builder, Lookup(is_likely.key, np.arange(2)))
         whole_numbers = self.runner.signature.whole_numbers
         rows = probe_rows(features, whole_numbers)
         if graph.forest is not None and graph.forest.tests:

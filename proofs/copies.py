@@ -14,7 +14,7 @@ from ..logic.features import Label
 from ..logic.rules import Rules
 from ..logic.spelling import spell_label
 from ..models.forest import ColumnTest
-from ..models.model import Model
+from ..models.model import GraphScores, Model
 from .domain import Domain
 from .forests import Order
 from .formula import Formula, Literal, negated
@@ -49,6 +49,9 @@ class TwoCopies(Query):
     ) -> None:
         self._model, self.kind, self._tolerance = model, kind, tolerance
         self._is_symmetric = is_symmetric
+        self._scores: GraphScores = "classes"
+        if tolerance is not None:  # where nothing is tolerated, any rising measure serves
+            self._scores = "probability" if tolerance else "logit"
         classes, names = model.target.classes, [domain.names[at] for at in varied]
         if len(classes) != 2 and (kind != "ignores" or tolerance is not None):
             option = "tolerance" if kind == "ignores" else kind
@@ -105,8 +108,7 @@ class TwoCopies(Query):
         return tries
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
-        # Without a tolerance the logit serves, since the probability rises with it.
-        first = self.part(self._model, probability=bool(self._tolerance))
+        first = self.part(self._model, self._scores)
         positions = [self.domain.names.index(feature.name) for feature in self._model.features]
         second = first._replace(columns=self.copy_columns[1][positions].tolist())
         order = None

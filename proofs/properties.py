@@ -31,7 +31,7 @@ class OutputProperty(Query):
         return {str(name): f"{value:.9g}" for name, value in self._run(copies[0]).iloc[0].items()}
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
-        formula = Formula(self.joined(self.part(self._model, raw=True)))
+        formula = Formula(self.joined(self.part(self._model, "raw")))
         (scores,) = formula.joined.scores
         outputs = dict(
             zip(self._outputs, zip(scores.weights, scores.bias.tolist(), strict=True), strict=True)

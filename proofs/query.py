@@ -13,7 +13,7 @@ from ..logic.conditions import Condition
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, Feature, Label
 from ..logic.rules import Rules
-from ..models.model import Model
+from ..models.model import GraphScores, Model
 from ..models.points import to_frame
 from .conditions import Translator, indicators_in
 from .domain import Domain
@@ -120,11 +120,11 @@ class Query(ABC):
             rules.used_concepts,
         )
 
-    def part(self, model: Model, copy: int = 0, **reading: bool) -> Part:
-        """Read a model's graph over the domain, and place it on one copy's columns."""
+    def part(self, model: Model, scores: GraphScores = "classes") -> Part:
+        """Read a model's graph over the domain, and place it on the first copy's columns."""
         positions = [self.domain.names.index(feature.name) for feature in model.features]
         features: list[Feature] = [self.domain.features[at] for at in positions]
-        return Part(model.graph(features, **reading), self.copy_columns[copy][positions].tolist())
+        return Part(model.graph(features, scores), positions)
 
     def joined(self, *parts: Part) -> Joined:
         return Joined(self.searched, parts)

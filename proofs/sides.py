@@ -117,4 +117,4 @@ def _in_domain(merged: Feature, of_model: Feature | None) -> Feature:
 
 
 def _without_range(feature: Feature) -> Feature:
-    return Number(feature.name) if isinstance(feature, Number) else feature
+    return Number(feature.name, whole=feature.whole) if isinstance(feature, Number) else feature

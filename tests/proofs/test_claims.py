@@ -205,3 +205,11 @@ def test_public_acas_xu_properties(shared):
         [0, 46, 96, 100, 140]
     ]:
         assert rs.verify(shared / "acasxu" / network, shared / "acasxu" / stated).status == status
+
+
+def test_no_tolerance_is_about_the_probability_even_where_the_least_score_wins():
+    model, shared = linear_model([[0, 0.1], [0, -1], [0, 0.5]]), {"tolerance": 0, "data": ROWS}
+    for argmin in (False, True):
+        options = {**shared, "argmin": argmin, "scores": "logit"}
+        assert rs.verify(model, increasing="age", **options).status == "proved"
+        assert rs.verify(model, decreasing="age", **options).status == "refuted"
