@@ -1,5 +1,6 @@
 # The public API. `__init__.py` loads each name from here on first use.
 from .api.audit import audit as audit
+from .api.check import check as check
 from .api.closure import closure as closure
 from .api.estimator import RuleExtractor as RuleExtractor
 from .api.explain import explain as explain
@@ -28,6 +29,7 @@ from .api.train import train as train
 from .api.train_formula import train_formula as train_formula
 from .api.triad import triad as triad
 from .api.verify import verify as verify
+from .checker.check import Check as Check
 from .core.errors import DataError as DataError
 from .core.errors import FileError as FileError
 from .core.errors import GrammarError as GrammarError

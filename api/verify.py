@@ -11,7 +11,8 @@ from ..core.effort import Effort, Progress
 from ..core.errors import OptionError, errors_in
 from ..core.figures import percent
 from ..files.model_files import is_model_file
-from ..files.paths import is_path, suffix_of
+from ..files.output import require_writable
+from ..files.paths import FilePath, is_path, suffix_of
 from ..logic.claims import Claim
 from ..logic.features import Label, Number
 from ..logic.pla import PartialRules
@@ -47,6 +48,7 @@ def verify(
     decreasing: str | None = None,
     tolerance: float | None = None,
     near: float | None = None,
+    certificate: FilePath | None = None,
     data: "Data | None" = None,
     target: str | None = None,
     categorical: str | Sequence[str] = (),
@@ -88,6 +90,10 @@ def verify(
     near : float, optional
         Decides the claim around each row of `data`, with each number within this share of its
         range. Without another claim, the model must keep the row's answer.
+    certificate : path, optional
+        Where to save a proof for `check`, as JSON that is packed if the name ends in `.gz`. A model
+        that is no ONNX file is saved as one beside it. For rules against rules, this file gets the
+        clauses as DIMACS, and one beside it with the suffix `.drup` their refutation.
     data : path, DataFrame or array, optional
         A table whose ranges, categories and gaps are the model's inputs. Its rows are tried first.
     target : str, optional
@@ -134,12 +140,14 @@ def verify(
     Verdict
         "proved", "refuted" with a counterexample that was replayed on both sides, or "unknown".
         For a model it also has `domain` and, where they apply, `counterexample_other`, `row`,
-        `failing_rows`, `proved_rows`, `refuted_rows`, `unknown_rows` and `row_verdicts`.
+        `failing_rows`, `proved_rows`, `refuted_rows`, `unknown_rows`, `row_verdicts`, `certificate`
+        and `certificate_models`.
 
     Raises
     ------
     RulescopeError
-        If a side cannot be read, or the features or classes of the two do not fit.
+        If a side cannot be read, or the features or classes of the two do not fit. It is a
+        LimitError if a proof was found, but cannot be saved as a certificate.
 
     Examples
     --------
@@ -156,6 +164,12 @@ def verify(
     varied = {kind: [c] if isinstance(c, str) else list(c) for kind, c in changes.items() if c}
     is_property = suffix_of(second) == ".vnnlib"
     _check_options(second, varied, tolerance, near, data, boolean and box is not None)
+    if certificate is not None:
+        require_writable(certificate, inputs=[first, second, data, box, assume])
+        if every_input:
+            raise OptionError(
+                "a certificate is about a model's weights, so leave out --every-input"
+            )
     sources = [
         getattr(side, "rules", side) if _is_result(side) else side for side in (first, second)
     ]
@@ -178,6 +192,7 @@ def verify(
         return replace(verdict, notes=(*verdict.notes, *_on_extracted([first, second], encoding)))
 
     from ..files.tables import Reading
+    from ..proofs.certificates.recorder import Recorder
     from .verify_model import ModelClaims
 
     claims = ModelClaims(
@@ -199,16 +214,26 @@ def verify(
         assume=assume,
         near=near,
         every_input=every_input,
+        recorder=None if certificate is None else Recorder(near),
     )
     if is_property:
         if data is not None or box is not None or assume is not None or boolean or implies:
             raise OptionError("a VNN-LIB file states its own inputs and its own claim")
-        return claims.vnnlib(first, second)
-    if second is not None:
-        return claims.agreement(sources, loaded, implies=implies)
-    for kind, columns in varied.items():
-        return claims.two_copies(first, cast("Kind", kind), columns, tolerance)
-    return claims.robustness(first)
+        found = claims.vnnlib(first, second)
+    elif second is not None:
+        found = claims.agreement(sources, loaded, implies=implies)
+    elif varied:
+        ((kind, columns),) = varied.items()
+        found = claims.two_copies(first, cast("Kind", kind), columns, tolerance)
+    else:
+        found = claims.robustness(first)
+    if certificate is None or claims.recorder is None:
+        return found
+
+    from .certificates import save_certificate
+
+    models = [s for s, rules in zip(sources, loaded or [None], strict=False) if not rules]
+    return save_certificate(found, claims.recorder, certificate, models, effort)
 
 
 def _check_options(

@@ -18,6 +18,7 @@ from ..logic.sat.compare import require_possible
 from ..logic.vnnlib import parse_vnnlib
 from ..models.options import ModelOptions
 from ..proofs.agreement import Agreement
+from ..proofs.certificates.recorder import Recorder
 from ..proofs.copies import Kind, TwoCopies
 from ..proofs.domain import Domain
 from ..proofs.near import prove_near, robustness_queries
@@ -45,6 +46,7 @@ class ModelClaims:
     assume: RulesSource | None
     near: float | None
     every_input: bool
+    recorder: Recorder | None
 
     def agreement(
         self, sources: Sequence[Any], loaded: Sequence[PartialRules | None], *, implies: bool
@@ -70,7 +72,9 @@ class ModelClaims:
         for assumption in self._assumptions(Domain(claim.features)):
             claim = claim.assuming(assumption, self._assumed.lstrip())
         require_possible(claim, self.effort)
-        query = Agreement(claim, subjects[0].value, subjects[1].value)
+        query = Agreement(
+            claim, subjects[0].value, subjects[1].value, in_one_case=self.recorder is not None
+        )
         verdict = self._answer(query, opened)
         if verdict and implies and query.is_empty(self.effort):
             note = f"No input meets the condition of {claim.first.name}, so the claim says nothing."
@@ -107,7 +111,7 @@ class ModelClaims:
         if (table := opened.table(domain)) is None or self.near is None:
             raise OptionError("--near proves a claim around each row of --data, so give both")
         queries = robustness_queries(model, name, domain, table, self._assumptions(domain))
-        verdict = prove_near(queries, table, self.near, self.effort)
+        verdict = prove_near(queries, table, self.near, self.effort, self.recorder)
         return replace(verdict, notes=(*verdict.notes, how_read(name, model)))
 
     def vnnlib(self, source: Any, path: Any) -> ModelVerdict:
@@ -119,7 +123,9 @@ class ModelClaims:
             f"no input of {name_of(source, 'the model')} meets all that {name_of(path, '')} asserts"
         )
         with errors_in(name_of_model(source), ModelError):
-            return Prover(OutputProperty(model, text, stated), self.effort).verdict()
+            return Prover(
+                OutputProperty(model, text, stated), self.effort, None, self.recorder
+            ).verdict()
 
     def _open(self, sources: Sequence[Any], like: Rules | None) -> Opened:
         self.effort.report(0, "reading")
@@ -157,6 +163,12 @@ class ModelClaims:
         table = opened.table(query.domain)
         if self.near is not None and table is not None:
             return prove_near(
-                [(query, np.arange(len(table.points)))], table, self.near, self.effort
+                [(query, np.arange(len(table.points)))],
+                table,
+                self.near,
+                self.effort,
+                self.recorder,
             )
-        return Prover(query, self.effort, table).verdict(every_input=self.every_input)
+        return Prover(query, self.effort, table, self.recorder).verdict(
+            every_input=self.every_input
+        )

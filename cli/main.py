@@ -24,6 +24,7 @@ for command in (
     tabular.export,
     report.report,
     proofs.verify,
+    proofs.check,
     proofs.minimize,
     proofs.audit,
     weights.explain,

@@ -1,4 +1,4 @@
-"""Defines the commands that check rules: verify, minimize and audit."""
+"""Defines the commands that check rules: verify, check, minimize and audit."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,9 +7,12 @@ from typer import Argument, Exit, Option
 
 from ..core.errors import OptionError
 from . import options
-from .console import UNKNOWN, show, show_verdict, showing_progress
+from .console import REFUTED, UNKNOWN, show, show_verdict, showing_progress
 
 _SIDE = "Rules, a formula, a PLA, a model or Datalog."
+Certificate = Annotated[
+    Path | None, Option(metavar="OUT", help="Save the proof, so that others can check it.")
+]
 
 
 def verify(
@@ -34,6 +37,7 @@ def verify(
     near: Annotated[
         float | None, Option(metavar="R", help="Decide it around each row, within R of each range.")
     ] = None,
+    certificate: Certificate = None,
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Its columns say what each input can be.")
     ] = None,
@@ -82,6 +86,7 @@ def verify(
             decreasing=decreasing,
             tolerance=tolerance,
             near=near,
+            certificate=certificate,
             data=data,
             target=target,
             categorical=categorical or (),
@@ -106,6 +111,26 @@ def verify(
             decimal=decimal,
         )
     show_verdict(verdict, as_json=as_json)
+
+
+def check(
+    certificate: Annotated[
+        Path, Argument(metavar="CERTIFICATE", help="What verify saved.", show_default=False)
+    ],
+    model: Annotated[Path, Argument(metavar="MODEL", help="An ONNX file.", show_default=False)],
+    second_model: Annotated[
+        Path | None,
+        Argument(metavar="[MODEL]", help="Another, if the claim is about two.", show_default=False),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check a certificate against a model, without trusting the prover."""
+    from ..api.check import check
+
+    with showing_progress() as progress:
+        outcome = check(certificate, model, second_model, progress=progress)
+    show(outcome, as_json=as_json)
+    raise Exit(0 if outcome.accepted else REFUTED)
 
 
 def minimize(

@@ -42,6 +42,7 @@ class Threshold:
     """Gives the class `positive` of two where `scores @ weights + offset` passes `cutoff`.
 
     With `or_equal` it need only reach it. Scores that are `probabilities` must lie within 0 and 1.
+    If the cutoff is a logit, `probability` is the threshold that it was computed from.
     """
 
     weights: tuple[int, ...]
@@ -50,6 +51,7 @@ class Threshold:
     positive: int = 1
     or_equal: bool = True
     probabilities: bool = False
+    probability: float | None = None
 
     def classes(self, outputs: Outputs) -> Indices:
         """Return the position of each row's class."""

@@ -174,7 +174,7 @@ def _threshold(width: int, kind: str, threshold: float, positive: int) -> Thresh
         return Threshold((1,), threshold, positive=positive)
     if kind == "logit":
         weights = (sign,) if width == 1 else (-sign, sign)
-        return Threshold(weights, float(logit(threshold)), positive=positive)
+        return Threshold(weights, float(logit(threshold)), positive=positive, probability=threshold)
     if width == 1:  # it is the second class's
         return Threshold((sign,), threshold, 1 - positive, positive, probabilities=True)
     return Threshold((1 - positive, positive), threshold, positive=positive, probabilities=True)

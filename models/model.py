@@ -58,7 +58,7 @@ class Model:
             scale: Scores = "probability" if ending.meaning == "probability" else "logit"
             options = replace(options, scores=scale, threshold=None, positive=None)
         outputs = self.outputs(example.iloc[:_FIRST_ROWS])
-        width = 0 if outputs.scores is None else outputs.scores.shape[1]
+        self.width = width = 0 if outputs.scores is None else outputs.scores.shape[1]
         if outputs.labels is not None:
             is_described = signature.classes is not None and options.threshold is None
         else:

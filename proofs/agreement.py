@@ -15,6 +15,7 @@ from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..models.model import Model
+from .certificates.entries import Entry, rules_entry
 from .domain import Domain
 from .formula import Formula, Literal
 from .joining import Joined
@@ -27,13 +28,23 @@ _MOST_PAIRED_CLASSES = 12
 
 
 class Agreement(Query):
-    """Fails where the two sides give a pair of classes that the claim forbids."""
+    """Fails where the two sides give a pair of classes that the claim forbids.
 
-    def __init__(self, claim: Claim, first: Rules | Model, second: Rules | Model) -> None:
+    A large tree is searched a few paths at a time, unless a certificate needs it `in_one_case`.
+    """
+
+    def __init__(
+        self,
+        claim: Claim,
+        first: Rules | Model,
+        second: Rules | Model,
+        *,
+        in_one_case: bool = False,
+    ) -> None:
         super().__init__(
             Domain(claim.features), claim.text, assumptions=claim.assumptions, notes=claim.notes
         )
-        self._claim = claim
+        self._claim, self._in_one_case = claim, in_one_case
         self._sides = [
             with_features(s, claim.features) if isinstance(s, Rules) else s for s in (first, second)
         ]
@@ -62,25 +73,28 @@ class Agreement(Query):
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
         joined = self.joined(*(self.part(side) for side in self._sides if isinstance(side, Model)))
-        forbidden = self._forbidden[:-1, :-1]
         if not self.rule_sets:
-            yield self._between_models(joined, forbidden)
+            yield self._between_models(joined, self._forbidden[:-1, :-1])
             return
         (rules,) = self.rule_sets
-        by_class = [
-            np.flatnonzero(row).tolist()
-            for row in (forbidden if self._sides[0] is rules else forbidden.T)
-        ]
-        if len(rules.nodes) > _LARGE_TREE and _path_count(rules) <= _MOST_PATHS:
+        by_class = [np.flatnonzero(row).tolist() for row in self._forbidden_by_rules]
+        is_large = len(rules.nodes) > _LARGE_TREE and not self._in_one_case
+        if is_large and _path_count(rules) <= _MOST_PATHS:
             yield from self._path_by_path(joined, rules, by_class)
             return
         formula = Formula(joined)
         translator = self.translator(formula, 0)
         cases = [
-            formula.all_of(formula.gives(joined.scores[0], wrong), given)
+            formula.all_of(formula.gives(0, wrong), given)
             for given, wrong in zip(translator.classes(rules), by_class, strict=True)
         ]
         yield formula, formula.all_of(formula.any_of(*cases), translator.definitions())
+
+    def claim_entry(self) -> Entry:
+        if not self.rule_sets:
+            return {"kind": "models", "forbidden": np.argwhere(self._forbidden[:-1, :-1]).tolist()}
+        allowed = [np.flatnonzero(~row).tolist() for row in self._forbidden_by_rules]
+        return {"kind": "rules", "rules": rules_entry(self.rule_sets[0], allowed)}
 
     def is_empty(self, effort: Effort) -> bool:
         """Tell whether it is proved that the first side is rules which claim nothing anywhere."""
@@ -97,6 +111,12 @@ class Agreement(Query):
         search(problem, [root], any_input, effort, most_branches=_LARGE_TREE, report=lambda: None)
         return root.is_proved
 
+    @property
+    def _forbidden_by_rules(self) -> Mask:
+        """Return the forbidden pairs by the class of the rules, and then by that of the model."""
+        forbidden = self._forbidden[:-1, :-1]
+        return forbidden if isinstance(self._sides[0], Rules) else forbidden.T
+
     def _classes(self, frame: pd.DataFrame) -> list[Indices]:
         return [
             classify(s, frame) if isinstance(s, Rules) else predictions(s, frame)
@@ -104,16 +124,15 @@ class Agreement(Query):
         ]
 
     def _between_models(self, joined: Joined, forbidden: Mask) -> tuple[Formula, Literal]:
-        formula, (first, second) = Formula(joined), joined.scores
+        formula = Formula(joined)
         if len(forbidden) <= _MOST_PAIRED_CLASSES and not forbidden.diagonal().any():
             cases = [
-                formula.give_pair(first, one, second, other)
-                for one, other in np.argwhere(forbidden).tolist()
+                formula.give_pair(one, other) for one, other in np.argwhere(forbidden).tolist()
             ]
         else:
             cases = [
                 formula.all_of(
-                    formula.gives(first, [one]), formula.gives(second, np.flatnonzero(row).tolist())
+                    formula.gives(0, [one]), formula.gives(1, np.flatnonzero(row).tolist())
                 )
                 for one, row in enumerate(forbidden)
             ]
@@ -130,7 +149,7 @@ class Agreement(Query):
             cases = [
                 formula.all_of(
                     *map(translator.literal, tests),
-                    formula.gives(joined.scores[0], forbidden[given]),
+                    formula.gives(0, forbidden[given]),
                 )
                 for tests, given in some
             ]

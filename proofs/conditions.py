@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
 from ..logic.conditions import (
     And,
     Compare,
@@ -26,7 +25,7 @@ from ..logic.features import Category
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..models.forest import ColumnTest
-from .formula import ALWAYS, NEVER, Formula, Literal, negated
+from .formula import ALWAYS, NEVER, Formula, Inequality, Literal, Score, negated
 
 _FLOAT64_NOISE = 1e-10  # of a sum, as a share of its terms
 
@@ -46,8 +45,8 @@ def indicators_in(rules: Rules) -> list[Condition]:
 class Translator:
     """Translates the conditions of one rule set.
 
-    `columns` gives the column of each feature and of each indicator, and `outputs` names forms over
-    the units, as weights and a constant, that sums may use too.
+    `columns` gives the column of each feature and of each indicator, and `outputs` names scores of
+    the model that sums may use too.
     """
 
     def __init__(
@@ -55,7 +54,7 @@ class Translator:
         formula: Formula,
         columns: Mapping[Any, int],
         concepts: Mapping[str, Condition],
-        outputs: Mapping[str, tuple[Array, float]] | None = None,
+        outputs: Mapping[str, Score] | None = None,
     ) -> None:
         self._formula, self._columns, self._outputs = formula, columns, outputs or {}
         self._concepts: dict[str, Literal] = {}
@@ -143,23 +142,24 @@ class Translator:
 
     def _sum(self, comparison: Compare) -> Literal:
         formula, domain = self._formula, self._formula.domain
-        weights, constant, columns = np.zeros(formula.joined.size), -comparison.bound, []
-        for weight, source in comparison.terms:
-            if source in self._columns:
-                columns.append(self._columns[source])
-                weights[domain.inputs.starts[columns[-1]]] += weight
-            else:
-                form, bias = self._outputs[str(source)]
-                weights, constant = weights + weight * form, constant + weight * bias
+        terms: list[tuple[float, Score | int]] = [
+            (
+                weight,
+                self._columns[source] if source in self._columns else self._outputs[str(source)],
+            )
+            for weight, source in comparison.terms
+        ]
+        columns = [source for _, source in terms if isinstance(source, int)]
         slack = 0.0
         if len(columns) == len(comparison.terms) and not domain.is_real[columns].any():
             factors = np.array([term.weight for term in comparison.terms])
             if (factors % 1).any():  # float64 rounds such a sum, so close inputs are run
                 sizes = abs(domain.ends[:, columns]).max(axis=0)
-                slack = _FLOAT64_NOISE * (abs(factors) @ sizes + abs(constant))
+                slack = _FLOAT64_NOISE * (abs(factors) @ sizes + abs(comparison.bound))
 
         def holds(sign: int, *, strict: bool) -> Literal:
-            return formula.above_zero(sign * weights, sign * constant, strict=strict, slack=slack)
+            signed = tuple((sign * weight, source) for weight, source in terms)
+            return formula.above_zero(Inequality(signed, -sign * comparison.bound, strict), slack)
 
         match comparison.relation:
             case "=":

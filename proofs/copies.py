@@ -15,9 +15,10 @@ from ..logic.rules import Rules
 from ..logic.spelling import spell_label
 from ..models.forest import ColumnTest
 from ..models.model import GraphScores, Model
+from .certificates.entries import Entry
 from .domain import Domain
 from .forests import Order
-from .formula import Formula, Literal, negated
+from .formula import Formula, Inequality, Literal, Score, negated
 from .joining import Joined
 from .query import Query, label_at, predictions
 
@@ -124,19 +125,20 @@ class TwoCopies(Query):
             formula.all_of(self._inputs_differ(formula, order), self._outputs_differ(formula)),
         )
 
+    def claim_entry(self) -> Entry:
+        entry = {"kind": self.kind, "columns": [self.domain.names[at] for at in self.varied]}
+        return entry if self._tolerance is None else entry | {"tolerance": float(self._tolerance)}
+
     def _inputs_differ(self, formula: Formula, order: Order | None) -> Literal:
         if order is not None:
-            weights, starts = np.zeros(formula.joined.size), formula.domain.inputs.starts
-            weights[starts[order.upper]], weights[starts[order.lower]] = 1, -1
             present = (negated(formula.is_missing(column)) for column in (order.lower, order.upper))
-            return formula.all_of(
-                *present, formula.above_zero(weights, -order.step, strict=not order.step)
-            )
+            rise = Inequality(((1, order.upper), (-1, order.lower)), -order.step, not order.step)
+            return formula.all_of(*present, formula.above_zero(rise))
         pairs = zip(self.varied, self.copy_columns[1][self.varied].tolist(), strict=True)
         return formula.any_of(*(_differ(formula, one, other) for one, other in pairs))
 
     def _outputs_differ(self, formula: Formula) -> Literal:
-        first, second = formula.joined.scores
+        first = formula.joined.scores[0]
         may_fall = self.kind != "decreasing"
         may_rise = self.kind == "decreasing" or (self.kind == "ignores" and not self._is_symmetric)
         if self._tolerance is None:
@@ -145,19 +147,14 @@ class TwoCopies(Query):
                 for a, b in permutations(sorted(first.classes), 2)
                 if (may_fall if a > b else may_rise)
             ]
-            return formula.any_of(*(formula.give_pair(first, a, second, b) for a, b in pairs))
-        one, other = (first.classes.index(at) for at in (1, 0))
-        rise = (second.weights[one] - second.weights[other]) - (
-            first.weights[one] - first.weights[other]
-        )
+            return formula.any_of(*(formula.give_pair(a, b) for a, b in pairs))
         signs = [sign for sign, is_forbidden in ((-1, may_fall), (1, may_rise)) if is_forbidden]
         slack = first.slack if self._tolerance else 0
-        return formula.any_of(
-            *(
-                formula.above_zero(s * rise, -self._tolerance, strict=True, slack=slack)
-                for s in signs
-            )
-        )
+        moves = [
+            Inequality(((s, Score(1, 1)), (-s, Score(0, 1))), -float(self._tolerance), strict=True)
+            for s in signs
+        ]
+        return formula.any_of(*(formula.above_zero(move, slack) for move in moves))
 
     def _probabilities(self, frame: pd.DataFrame) -> Array:
         return self._model.probabilities(frame[[feature.name for feature in self._model.features]])

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, Integers
 from ..models.forest import LEAF, ColumnTest
-from .joining import Joined, Scores
+from .joining import Joined
 from .search import arrays
 from .search.arrays import AT_LEAST, CATEGORY, INEQUALITY, NONE, REAL, TEST, WHOLE, Problem
 
@@ -15,6 +16,26 @@ Literal = int
 """Twice the number of a gate, plus 1 if it is negated."""
 
 ALWAYS, NEVER = 0, 1
+
+
+class Score(NamedTuple):
+    """Names the score that one of the joined models gives to the class at a position."""
+
+    model: int
+    of: int
+
+
+class Inequality(NamedTuple):
+    """States that a weighted sum of scores and of numbered columns passes or reaches 0."""
+
+    terms: tuple[tuple[float, Score | int], ...]
+    constant: float
+    strict: bool
+
+    @property
+    def opposite(self) -> "Inequality":
+        terms = tuple((-weight, source) for weight, source in self.terms)
+        return Inequality(terms, 0 - self.constant, not self.strict)
 
 
 def negated(literal: Literal) -> Literal:
@@ -37,7 +58,8 @@ class Formula:
         self._tree_tests = np.searchsorted(
             [t.column for t in in_order], np.arange(len(self.domain.features) + 1)
         )
-        self._inequalities: dict[tuple[bytes, float, bool, float], int] = {}
+        self._forms: dict[tuple[bytes, float, bool, float], int] = {}
+        self.inequalities: list[Inequality] = []
 
     def test(self, test: ColumnTest) -> Literal:
         """Return the literal for a test of one column."""
@@ -49,16 +71,17 @@ class Formula:
         categories: frozenset[int] | None = frozenset() if self.domain.is_category[column] else None
         return self.test(ColumnTest(column, -np.inf, categories, if_missing=True))
 
-    def above_zero(
-        self, weights: Array, constant: float, *, strict: bool, slack: float = 0
-    ) -> Literal:
-        """Return the literal for `weights @ units + constant > 0`, or for `>= 0` unless strict."""
+    def above_zero(self, inequality: Inequality, slack: float = 0) -> Literal:
+        """Return the literal for an inequality, which rounding may move by `slack`."""
+        (weights, constant), strict = self._over_units(inequality), inequality.strict
         if not weights.any() and not (slack and abs(constant) <= slack):
             return ALWAYS if constant > 0 or (constant == 0 and not strict) else NEVER
         if weights[(weights != 0).argmax()] < 0:  # so that an inequality and its opposite are one
-            return negated(self.above_zero(-weights, -constant, strict=not strict, slack=slack))
-        key = (weights + 0.0).tobytes(), float(constant), strict, slack
-        return self._gate(INEQUALITY, self._inequalities.setdefault(key, len(self._inequalities)))
+            return negated(self.above_zero(inequality.opposite, slack))
+        if (key := ((weights + 0.0).tobytes(), constant, strict, slack)) not in self._forms:
+            self._forms[key] = len(self.inequalities)
+            self.inequalities.append(inequality)
+        return self._gate(INEQUALITY, self._forms[key])
 
     def at_least(self, count: int, literals: Iterable[Literal]) -> Literal:
         """Return the literal that holds where at least `count` of these do."""
@@ -75,40 +98,25 @@ class Formula:
     def any_of(self, *literals: Literal) -> Literal:
         return self.at_least(1, literals)
 
-    def gives(self, scores: Scores, classes: Collection[int]) -> Literal:
+    def gives(self, model: int, classes: Collection[int]) -> Literal:
         """Return the literal that holds where a model gives a class at one of these positions."""
-        others = [at for at in scores.classes if at not in classes]
-        if len(others) < len(scores.classes) - len(others):
-            return negated(self.gives(scores, others))
-        return self.any_of(
-            *(
-                self.all_of(
-                    *(
-                        self._beats(scores, winner, rival)
-                        for rival in scores.classes
-                        if rival != winner
-                    )
-                )
-                for winner in scores.classes
-                if winner in classes
-            )
-        )
+        own = self.joined.scores[model].classes
+        others = [at for at in own if at not in classes]
+        if len(others) < len(own) - len(others):
+            return negated(self.gives(model, others))
+        return self.any_of(*(self._wins(model, winner) for winner in own if winner in classes))
 
-    def give_pair(self, first: Scores, one: int, second: Scores, other: int) -> Literal:
-        """Return the literal that holds where one model gives the class `one` and another `other`.
+    def give_pair(self, one: int, other: int) -> Literal:
+        """Return the literal that holds where the first model gives `one` and the second `other`.
 
         Then the lead of `one` over `other` is larger in the first model. Saying so as well lets
         the search bound the difference of the two, and not just each alone.
         """
-        literals = [self.gives(first, [one]), self.gives(second, [other])]
-        if one != other and {one, other} <= {*first.classes} & {*second.classes}:
-            ahead, constant, is_strict = _lead(first, one, other)
-            behind, other_constant, is_other_strict = _lead(second, other, one)
-            literals.append(
-                self.above_zero(
-                    ahead + behind, constant + other_constant, strict=is_strict or is_other_strict
-                )
-            )
+        literals = [self.gives(0, [one]), self.gives(1, [other])]
+        if one != other and all({one, other} <= {*s.classes} for s in self.joined.scores):
+            ahead, behind = self._lead(0, one, other), self._lead(1, other, one)
+            both = Inequality(ahead.terms + behind.terms, 0, ahead.strict or behind.strict)
+            literals.append(self.above_zero(both))
         return self.all_of(*literals)
 
     def problem(self, root: Literal) -> Problem:
@@ -117,9 +125,29 @@ class Formula:
             self._columns(), self._trees(), self.joined.hidden(), self._gate_arrays(root)
         )
 
-    def _beats(self, scores: Scores, winner: int, rival: int) -> Literal:
-        weights, constant, is_strict = _lead(scores, winner, rival)
-        return self.above_zero(weights, constant, strict=is_strict, slack=scores.slack)
+    def _wins(self, model: int, winner: int) -> Literal:
+        scores = self.joined.scores[model]
+        leads = [self._lead(model, winner, rival) for rival in scores.classes if rival != winner]
+        return self.all_of(*(self.above_zero(lead, scores.slack) for lead in leads))
+
+    def _lead(self, model: int, winner: int, rival: int) -> Inequality:
+        """State that one class's score beats another's. Of equal scores the first wins."""
+        order = self.joined.scores[model].classes
+        terms = (1, Score(model, winner)), (-1, Score(model, rival))
+        return Inequality(terms, 0, order.index(rival) < order.index(winner))
+
+    def _over_units(self, inequality: Inequality) -> tuple[Array, float]:
+        """Return the sum's weights and constant. Each model is added up alone, so copies cancel."""
+        sums = np.zeros((len(self.joined.scores) + 1, self.joined.size + 1))
+        for weight, source in inequality.terms:
+            if isinstance(source, Score):
+                scores = self.joined.scores[source.model]
+                at = scores.classes.index(source.of)
+                sums[source.model] += weight * np.append(scores.weights[at], scores.bias[at])
+            else:
+                sums[-1, self.domain.inputs.starts[source]] += weight
+        total = sums.sum(axis=0)
+        return total[:-1], float(total[-1] + inequality.constant)
 
     def _gate(self, kind: int, argument: int, children: tuple[Literal, ...] = ()) -> Literal:
         return 2 * self._gates.setdefault((kind, argument, children), len(self._gates))
@@ -153,7 +181,7 @@ class Formula:
 
     def _gate_arrays(self, root: Literal) -> arrays.Gates:
         kinds, arguments, children = zip(*self._gates, strict=True)
-        forms = [np.frombuffer(key[0]) for key in self._inequalities]
+        forms = [np.frombuffer(key[0]) for key in self._forms]
         units = [np.flatnonzero(form) for form in forms]
         return arrays.Gates(
             _integers(kinds),
@@ -164,20 +192,10 @@ class Formula:
             _integers([0, *accumulate(map(len, units))]),
             _integers(np.concatenate([[], *units])),
             np.concatenate([[], *(form[at] for form, at in zip(forms, units, strict=True))]),
-            np.array([key[1] for key in self._inequalities], np.float64),
-            np.array([key[2] for key in self._inequalities], np.bool_),
-            np.array([key[3] for key in self._inequalities], np.float64),
+            np.array([key[1] for key in self._forms], np.float64),
+            np.array([key[2] for key in self._forms], np.bool_),
+            np.array([key[3] for key in self._forms], np.float64),
         )
-
-
-def _lead(scores: Scores, winner: int, rival: int) -> tuple[Array, float, bool]:
-    """Return one class's score minus another's, and whether it needs more than a tie to win."""
-    one, other = scores.classes.index(winner), scores.classes.index(rival)
-    return (
-        scores.weights[one] - scores.weights[other],
-        scores.bias[one] - scores.bias[other],
-        other < one,
-    )
 
 
 def _integers(values: object) -> Integers:

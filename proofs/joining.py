@@ -10,6 +10,7 @@ from ..core.arrays import Array, Indices
 from ..core.streams import Stream
 from ..models.forest import Forest
 from ..models.graph import Graph, Step
+from ..models.model import GraphScores, Model
 from ..models.points import to_frame
 from .domain import Domain
 from .forests import Order, joined_forest
@@ -21,8 +22,10 @@ _ROWS_FOR_NOISE = 64
 
 
 class Part(NamedTuple):
-    """Holds a graph, and the query's column for each of its features."""
+    """Holds a model, its graph with these scores, and the query's column for each feature."""
 
+    model: Model
+    scores: GraphScores
     graph: Graph
     columns: Sequence[int]
 
@@ -47,17 +50,19 @@ class Joined:
     """
 
     def __init__(self, domain: Domain, parts: Sequence[Part], order: Order | None = None) -> None:
-        self.domain, self.order = domain, order
+        self.domain, self.parts, self.order = domain, parts, order
         forests = [(part.graph.forest, part.columns) for part in parts if part.graph.forest]
         self.forest: Forest | None = joined_forest(domain, forests, order) if forests else None
+        trees_given = sum(len(forest.roots) for forest, _ in forests)
+        self.is_paired = self.forest is not None and len(self.forest.roots) < trees_given
         size, numbers = domain.inputs.size, []
-        for graph, columns in parts:
+        for *_, graph, columns in parts:
             trees = graph.forest.outputs if graph.forest else 0
             numbers.append(
                 np.concatenate([*map(domain.inputs.of, columns), size + np.arange(trees)])
             )
             size += trees
-        self._start, self._layers, twins = size, list[Step](), [NONE] * size
+        self.first_hidden, self._layers, twins = size, list[Step](), [NONE] * size
         for layers in zip_longest(*(part.graph.layers for part in parts)):
             placed = []
             for at, layer in enumerate(layers):
@@ -77,10 +82,14 @@ class Joined:
             self._scores(part, units) for part, units in zip(parts, numbers, strict=True)
         ]
 
+    @property
+    def layer_sizes(self) -> list[int]:
+        return [len(layer.bias) for layer in self._layers]
+
     def hidden(self) -> Hidden:
         """Return the layers as the search reads them."""
         functions, first, last = np.zeros((3, self.size), np.int64)
-        bias, weights, unit = np.zeros(self.size), [np.empty(0)], self._start
+        bias, weights, unit = np.zeros(self.size), [np.empty(0)], self.first_hidden
         for layer in self._layers:
             units = slice(unit, unit := unit + len(layer.bias))
             low, high = layer.sources.min(), layer.sources.max() + 1
@@ -91,7 +100,7 @@ class Joined:
             weights.append(dense.ravel())
         offsets, twins = np.cumsum(last - first) - (last - first), np.array(self._twins, np.int64)
         return Hidden(
-            int(self._start), functions, first, last, offsets, np.concatenate(weights), bias, twins
+            self.first_hidden, functions, first, last, offsets, np.concatenate(weights), bias, twins
         )
 
     def _scores(self, part: Part, units: Indices) -> Scores:
@@ -102,7 +111,7 @@ class Joined:
 
     def _slack(self, part: Part) -> float:
         """Estimate the run-time's rounding, unless real numbers go into the model's sums."""
-        graph, columns = part
+        graph, columns = part.graph, part.columns
         low, high = self.domain.ends[:, columns]
         continuous = graph.inputs.starts[:-1][self.domain.is_real[list(columns)] & (low < high)]
         if any(np.isin(step.sources, continuous).any() for step in (*graph.layers, graph.output)):

@@ -17,6 +17,8 @@ from ..logic.rules import Rules
 from ..models.graph import UnreadableModel
 from ..models.model import Model
 from ..models.points import to_frame
+from .certificates.entries import Entry
+from .certificates.recorder import Recorder
 from .copies import TwoCopies
 from .domain import Domain
 from .formula import Formula, Literal, negated
@@ -50,7 +52,14 @@ class SameClass(Query):
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
         formula = Formula(self.joined(self.part(self._model)))
-        yield formula, negated(formula.gives(formula.joined.scores[0], [self._expected]))
+        yield formula, negated(formula.gives(0, [self._expected]))
+
+    def claim_entry(self) -> Entry:
+        return {"kind": "keeps"}
+
+    @property
+    def row_entries(self) -> Entry:
+        return {"class": self._expected}
 
 
 def robustness_queries(
@@ -65,11 +74,15 @@ def robustness_queries(
 
 
 def prove_near(
-    queries: Sequence[tuple[Query, Indices]], table: Table, radius: float, effort: Effort
+    queries: Sequence[tuple[Query, Indices]],
+    table: Table,
+    radius: float,
+    effort: Effort,
+    recorder: Recorder | None = None,
 ) -> ModelVerdict:
     """Decide each query around each of its rows. All must hold for a proof."""
     tally = _Tally(table, radius, effort)
-    provers = [Prover(query, effort, table) for query, _ in queries]
+    provers = [Prover(query, effort, table, recorder) for query, _ in queries]
     with suppress(LimitError), effort.interruptible():
         for prover, (_, rows) in zip(provers, queries, strict=True):
             tally.decide(prover, rows)
@@ -95,14 +108,14 @@ class _Tally:
         ):
             self._refute(row, prover, point)
         try:
-            problems = list(query.problems())
+            problems = list(prover.problems())
         except UnreadableModel as error:
             self._obstacle = error.cause
             return
         lows, highs = self._boxes(query, points)
         for part in np.array_split(np.flatnonzero(~breaks), -(-len(rows) // _ROWS_AT_A_TIME) or 1):
             is_proved = np.ones(len(part), np.bool_)
-            for problem in problems:
+            for problem, numbering in problems:
                 roots = [Root.of(problem, lows[at], highs[at]) for at in part]
                 with self._effort.interruptible():
                     search(
@@ -112,6 +125,7 @@ class _Tally:
                         self._effort,
                         most_branches=limits.ROW_BRANCHES,
                         report=self._report,
+                        numbering=numbering,
                     )
                 is_proved &= np.array([root.is_proved for root in roots], np.bool_)
                 for row, root in zip(rows[part].tolist(), roots, strict=True):
@@ -119,6 +133,10 @@ class _Tally:
                         prover.branches + root.branches,
                         prover.touches + root.touches,
                     )
+                    if prover.recorder and root.is_proved:
+                        prover.recorder.add_row(
+                            query, row, self._table.points[row], root.transcript
+                        )
                     if root.counterexample is not None:
                         self._refute(row, prover, prover.to_points(root.counterexample[None])[0])
             self._statuses[rows[part][is_proved]] = "proved"

@@ -10,9 +10,10 @@ from ..logic.evaluate import Evaluator
 from ..logic.features import Label
 from ..logic.vnnlib import Property
 from ..models.model import Model
+from .certificates.entries import Entry, condition_entry
 from .conditions import Translator
 from .domain import Domain
-from .formula import Formula, Literal
+from .formula import Formula, Literal, Score
 from .query import Query
 
 
@@ -22,7 +23,7 @@ class OutputProperty(Query):
     def __init__(self, model: Model, text: str, stated: Property) -> None:
         super().__init__(Domain(model.features), text)
         self._model, self._violation = model, stated.violation
-        self._outputs = [f"Y_{at}" for at in range(stated.outputs)]
+        self._outputs = {f"Y_{at}": at for at in range(stated.outputs)}
 
     def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
         return Evaluator(copies[0].join(self._run(copies[0]))).holds(self._violation)
@@ -32,12 +33,12 @@ class OutputProperty(Query):
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
         formula = Formula(self.joined(self.part(self._model, "raw")))
-        (scores,) = formula.joined.scores
-        outputs = dict(
-            zip(self._outputs, zip(scores.weights, scores.bias.tolist(), strict=True), strict=True)
-        )
+        outputs = {name: Score(0, at) for name, at in self._outputs.items()}
         columns = {name: at for at, name in enumerate(self.domain.names)}
         yield formula, Translator(formula, columns, {}, outputs).literal(self._violation)
+
+    def claim_entry(self) -> Entry:
+        return {"kind": "never", "condition": condition_entry(self._violation, self._outputs)}
 
     def _run(self, frame: pd.DataFrame) -> pd.DataFrame:
         scores = self._model.outputs(frame).numbers
@@ -45,4 +46,4 @@ class OutputProperty(Query):
             raise ModelError(
                 f"the model has {scores.shape[1]} outputs, and the property {len(self._outputs)}"
             )
-        return pd.DataFrame(scores.astype(float), columns=self._outputs)
+        return pd.DataFrame(scores.astype(float), columns=list(self._outputs))

@@ -1,5 +1,6 @@
 """Answers a query: tries real rows and random inputs, and then searches all of the domain."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,9 +15,12 @@ from ..core.figures import counted, percent
 from ..core.streams import Stream
 from ..logic.verdict import Status
 from ..models.graph import NoWeights, UnreadableModel
+from .certificates.recorder import Recorder
 from .counterexamples import nearest_to_a_row, with_few_digits
 from .query import Query
+from .search.arrays import Problem
 from .search.rounds import Replay, Root, search
+from .search.transcript import Numbering
 from .stories import story_of
 from .verdict import ModelVerdict
 
@@ -35,10 +39,19 @@ class Table:
 
 
 class Prover:
-    """Holds one query, the rows to try first, and what the search has done so far."""
+    """Holds one query, the rows to try first, and what the search has done so far.
 
-    def __init__(self, query: Query, effort: Effort, table: Table | None = None) -> None:
-        self.query, self.effort, self.table = query, effort, table
+    With a `recorder` only the weights can give a proof, and its steps are kept.
+    """
+
+    def __init__(
+        self,
+        query: Query,
+        effort: Effort,
+        table: Table | None = None,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self.query, self.effort, self.table, self.recorder = query, effort, table, recorder
         self.branches = self.touches = 0
         self._rng = Stream.PROOF.rng(effort.seed)
 
@@ -64,6 +77,12 @@ class Prover:
             branches=self.branches,
             **fields,
         )
+
+    def problems(self) -> Iterator[tuple[Problem, Numbering | None]]:
+        """Yield a problem for each case of a violation, with the numbers for its steps."""
+        for formula, literal in self.query.violations():
+            problem = self.query.problem(formula, literal)
+            yield problem, self.recorder.numbering(self.query, formula) if self.recorder else None
 
     @cached_property
     def replay(self) -> Replay:
@@ -191,6 +210,8 @@ class Prover:
     def _without_graph(self, error: UnreadableModel) -> ModelVerdict:
         """Run the model to find a counterexample. That proves a function on a small domain."""
         is_small = self.query.space.size <= 1 << limits.ENUMERATED_INPUTS
+        if self.recorder and isinstance(error, NoWeights):
+            raise OptionError(f"a certificate is about a model's weights, and {error.cause}")
         if is_small and isinstance(error, NoWeights):
             return self._by_enumeration()
         reason = (
@@ -207,7 +228,7 @@ class Prover:
 
     def _by_bounds(self, most_branches: int) -> ModelVerdict:
         effort, box, open_boxes, is_stuck = self.effort, self.query.searched.box(), [], False
-        for problem in self.query.problems():
+        for problem, numbering in self.problems():
             root = Root.of(problem, *box)
 
             def report(root: Root = root) -> None:
@@ -223,12 +244,15 @@ class Prover:
                     effort,
                     most_branches=most_branches - self.branches,
                     report=report,
+                    numbering=numbering,
                 )
             self.branches, self.touches = self.branches + root.branches, self.touches + root.touches
             if root.counterexample is not None:
                 effort.resume()
                 point = self.to_points(root.counterexample[None])[0]
                 return self._refuted_off_the_rows(point)
+            if self.recorder and root.is_proved:
+                self.recorder.add(root.transcript)
             is_stuck |= bool(root.stuck)
             open_boxes += [*root.stuck, *(state[1 : 1 + 2 * len(box[0])] for state in root.open)]
         if not open_boxes:

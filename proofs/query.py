@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from ..logic.features import Boolean, Feature, Label
 from ..logic.rules import Rules
 from ..models.model import GraphScores, Model
 from ..models.points import to_frame
+from .certificates.entries import Entry
 from .conditions import Translator, indicators_in
 from .domain import Domain
 from .formula import Formula, Literal
@@ -52,6 +52,15 @@ class Query(ABC):
     @abstractmethod
     def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
         """Return what each side gives for one input."""
+
+    @abstractmethod
+    def claim_entry(self) -> Entry:
+        """Return the claim as a certificate states it."""
+
+    @property
+    def row_entries(self) -> Entry:
+        """Return what a certificate states beside each row that the claim is proved near."""
+        return {}
 
     @property
     def rule_sets(self) -> Sequence[Rules]:
@@ -96,10 +105,6 @@ class Query(ABC):
             is_open[is_open] = self.fails_on(self.copies(points[is_open]))
         return is_open
 
-    def problems(self) -> Iterator[Problem]:
-        """Yield one problem for each case of a violation."""
-        return starmap(self.problem, self.violations())
-
     def problem(self, formula: Formula, literal: Literal) -> Problem:
         """Return the search for an input on which the literal and the assumptions hold."""
         given = []
@@ -124,7 +129,7 @@ class Query(ABC):
         """Read a model's graph over the domain, and place it on the first copy's columns."""
         positions = [self.domain.names.index(feature.name) for feature in model.features]
         features: list[Feature] = [self.domain.features[at] for at in positions]
-        return Part(model.graph(features, scores), positions)
+        return Part(model, scores, model.graph(features, scores), positions)
 
     def joined(self, *parts: Part) -> Joined:
         return Joined(self.searched, parts)

@@ -13,6 +13,7 @@ class ModelVerdict(Verdict):
 
     `row` counts from 1, and is the row of the data that the counterexample is, or is near to. The
     shares are those that an unknown claim was proved on, and `row_verdicts` has one for each row.
+    `certificate` is the file that was written, and `certificate_models` those that it is about.
     """
 
     domain: Mapping[str, str] = field(default_factory=dict)
@@ -27,6 +28,8 @@ class ModelVerdict(Verdict):
     unknown_rows: int | None = None
     row_verdicts: tuple[str, ...] | None = None
     fidelity: float | None = None
+    certificate: str | None = None
+    certificate_models: tuple[str, ...] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints, without the fields that do not apply."""

@@ -19,11 +19,12 @@ MAY_IMPORT = {
     "neural": {"core", "logic"},
     "grammars": {"core", "logic", "neural"},
     "proofs": {"core", "logic", "models"},
+    "checker": set(),
     "evaluation": {"core", "logic", "models"},
     "extraction": WORK,
     "reports": {*WORK, "extraction"},
     "files": {"core", "logic"},
-    "api": {*WORK, "extraction", "reports", "files"},
+    "api": {*WORK, "extraction", "reports", "files", "checker"},
     "cli": {"api", "core", "logic"},
 }
 SOURCES = {

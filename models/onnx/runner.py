@@ -28,24 +28,26 @@ class OnnxRunner(Runner):
     """Feeds a typed frame to a model's input tensors, and reads its labels and scores."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
-        self._model, self._ports = model, ports_of(model.graph)
+        self.model, self._ports = model, ports_of(model.graph)
         structure = Structure(model)
-        self._labels, self._scores = output_names(structure)
+        self._labels, self.score_output = output_names(structure)
         self._session = open_session(with_outputs(model, self._outputs))
-        self._ending = Ending() if self._scores is None else ending_of(structure, self._scores)
-        self.signature = _signature(structure, self._ports, self._outputs[0])
+        self._ending = (
+            Ending() if self.score_output is None else ending_of(structure, self.score_output)
+        )
+        self.signature = _signature(structure, self._ports, self.answer_output)
 
     def ending(self, frame: pd.DataFrame) -> Ending:
         return self._ending
 
     def run(self, frame: pd.DataFrame) -> Outputs:
         values = self._values(self._session, self._outputs, frame)
-        if self._outputs[0] not in values:
-            raise ModelError(f"the model must answer each row, and {self._outputs[0]!r} does not")
-        return Outputs(values.get(self._labels), values.get(self._scores))
+        if self.answer_output not in values:
+            raise ModelError(f"the model must answer each row, and {self.answer_output!r} does not")
+        return Outputs(values.get(self._labels), values.get(self.score_output))
 
     def read(self, features: Sequence[Feature]) -> Reading:
-        builder, values = read_values(self._model, self._ports, features)
+        builder, values = read_values(self.model, self._ports, features)
         computed = {
             name: value.flat
             for name, value in values.items()
@@ -55,21 +57,26 @@ class OnnxRunner(Runner):
         def witness(frame: pd.DataFrame) -> list[Witnessed]:
             if not computed:
                 return []
-            session = open_session(with_outputs(self._model, computed), threads=1)
+            session = open_session(with_outputs(self.model, computed), threads=1)
             run = self._values(session, list(computed), frame)
             return [(f"the value {name!r}", computed[name], run.get(name, ())) for name in computed]
 
-        answer = _elements(values[self._outputs[0]])
+        answer = _elements(values[self.answer_output])
         label = answer if isinstance(answer, UnreadableModel) else answer[0]
-        scores = [] if self._scores is None else _elements(values[self._scores])
+        scores = [] if self.score_output is None else _elements(values[self.score_output])
         return Reading(builder, scores, label, witness)
 
     def serialised(self) -> bytes:
-        return bytes(self._model.SerializeToString())
+        return bytes(self.model.SerializeToString())
+
+    @property
+    def answer_output(self) -> str:
+        """Return the name of the output with the labels, or else of that with the scores."""
+        return self._outputs[0]
 
     @property
     def _outputs(self) -> list[str]:
-        return [name for name in (self._labels, self._scores) if name is not None]
+        return [name for name in (self._labels, self.score_output) if name is not None]
 
     def _values(
         self, session: Any, names: list[str], frame: pd.DataFrame

@@ -58,7 +58,9 @@ def _inner_margin(builder: Builder, margin: Element) -> Element:
         low, high, inverse = _INVERSES[layer.function]
         if not low < (turn := -offset / slope) < high:
             break
-        margin = builder.weighted_sum((np.sign(slope), inner), (-np.sign(slope), inverse(turn)))
+        # The checker reads tanh(z) as a sigmoid of 2z, and a certificate needs one scale.
+        factor = np.sign(slope) * (2 if layer.function == "tanh" else 1)
+        margin = builder.weighted_sum((factor, inner), (-factor, inverse(turn)))
     return margin
 
 

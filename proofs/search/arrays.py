@@ -97,7 +97,7 @@ class Node(NamedTuple):
 
     A number lies between its unit's `low` and `high`, and only a gap is left if they cross. A
     category or a gap is possible where its `high` is 1. `difference_low` and `difference_high`
-    bound a unit's sum minus that of its earlier twin.
+    bound a unit's sum minus that of its earlier twin. `label` names the node between rounds.
     """
 
     state: Array
@@ -111,6 +111,7 @@ class Node(NamedTuple):
     lower_slopes: Array
     relu_signs: Array
     inequality_signs: Array
+    label: Array
 
     @classmethod
     def root(cls, problem: Problem) -> "Node":
@@ -118,7 +119,8 @@ class Node(NamedTuple):
         inputs, units = problem.columns.starts[-1], len(problem.hidden.bias)
         twins = units if (problem.hidden.twins != NONE).any() else 0
         sizes = [1, inputs, inputs, units, units, twins, twins, units, units]
-        state = np.zeros(sum(sizes) + len(problem.gates.constants))
+        sizes.append(len(problem.gates.constants))
+        state = np.zeros(sum(sizes) + 1)
         node = cls(state, *np.split(state, np.cumsum(sizes)))
         node.sum_low[:] = node.difference_low[:] = -np.inf
         node.sum_high[:] = node.difference_high[:] = np.inf
@@ -145,12 +147,14 @@ class Pass(NamedTuple):
     visited: Integers
     visited_children: Integers
     best_below: Array
+    looseness: Array  # the size of the lines' offsets in the last bound
 
 
 class Constraints(NamedTuple):
     """Holds a node's constraints, each with a linear upper bound over the inputs.
 
     A source is an inequality, or ~u for the sum of ReLU u. The last row is for their combination.
+    For the log, each bound keeps the lower slopes that were not the default, in percent.
     """
 
     sources: Integers
@@ -159,6 +163,8 @@ class Constraints(NamedTuple):
     offsets: Array
     bounds: Array
     multipliers: Array
+    always_twins: Array
+    tuned_slopes: Array
 
 
 class Tableau(NamedTuple):
@@ -185,6 +191,17 @@ class Choices(NamedTuple):
     candidate: Array
 
 
+class Log(NamedTuple):
+    """Holds the records of `log`, and how many numbers they take.
+
+    `held_back` says that a bound would have closed the node, but for the checker's margin.
+    """
+
+    entries: Array
+    size: Integers
+    held_back: Mask
+
+
 class Work(NamedTuple):
     """Holds everything that one thread writes."""
 
@@ -193,10 +210,11 @@ class Work(NamedTuple):
     constraints: Constraints
     tableau: Tableau
     choices: Choices
+    log: Log
 
     @classmethod
-    def of(cls, problem: Problem) -> "Work":
-        """Allocate the arrays for one problem."""
+    def of(cls, problem: Problem, log_size: int = 0) -> "Work":
+        """Allocate the arrays for one problem, with room for this many numbers in the log."""
         columns, inputs = len(problem.columns.kinds), int(problem.columns.starts[-1])
         units, gates = len(problem.hidden.bias), len(problem.gates.kinds)
         tests, tree_nodes = len(problem.columns.thresholds), len(problem.trees.test_of)
@@ -222,10 +240,18 @@ class Work(NamedTuple):
             integers(tree_nodes + 1),
             integers(tree_nodes + 1),
             floats(tree_nodes + 1),
+            floats(1),
         )
         rows = most + 1
         constraints = Constraints(
-            integers(rows), floats(rows), floats(rows, inputs), *floats(3, rows)
+            integers(rows),
+            floats(rows),
+            floats(rows, inputs),
+            floats(rows),
+            floats(rows),
+            floats(rows),
+            floats(rows),
+            floats(rows, units if log_size else 0),
         )
         tableau = Tableau(
             floats(most + columns + 1, inputs + 1),
@@ -245,4 +271,5 @@ class Work(NamedTuple):
             np.zeros(inputs + 1, np.bool_),
             floats(inputs),
         )
-        return cls(Node.root(problem), scratch, constraints, tableau, choices)
+        log = Log(np.empty(log_size), integers(1), np.zeros(1, np.bool_))
+        return cls(Node.root(problem), scratch, constraints, tableau, choices, log)

@@ -14,6 +14,7 @@ from .relaxation import (
     GAP,
     LOWER_OFFSET,
     LOWER_SLOPE,
+    TIE_BREAK,
     UPPER_OFFSET,
     UPPER_SLOPE,
     above_relu,
@@ -25,6 +26,7 @@ from .trees import bound_trees, run_trees
 
 TUNED, ALWAYS_TWINS = 1, 2
 """Flags: use the node's own lower slopes, and enclose twins as one even where that looks looser."""
+_LEAST_APART = 1e-9  # twins whose own lines are closer than this are enclosed one by one
 
 
 @inner_kernel
@@ -37,6 +39,7 @@ def upper_bound(
     coefficients, and the size of the terms that were added up.
     """
     hidden, coefficients, size = problem.hidden, scratch.coefficients, abs(constant)
+    looseness = 0.0
     for unit in range(top - 1, hidden.start - 1, -1):
         coefficient, slope = coefficients[unit], scratch.on_sums[unit]
         scratch.relaxed[unit] = coefficient
@@ -56,7 +59,7 @@ def upper_bound(
             offset += coefficient * scratch.lines[unit, LOWER_OFFSET]
         coefficients[unit] = scratch.on_sums[unit] = 0
         constant += offset + slope * hidden.bias[unit]
-        size += abs(offset) + abs(slope * hidden.bias[unit])
+        size, looseness = size + abs(slope * hidden.bias[unit]), looseness + abs(offset)
         if slope != 0:
             _add_weights(hidden, unit, slope, coefficients)
     inputs = problem.columns.starts[-1]
@@ -64,7 +67,8 @@ def upper_bound(
         total, terms = bound_trees(problem.trees, scratch, inputs)
         constant, size = constant + total, size + terms
     total, terms = maximise(problem.columns, node, coefficients, scratch.point)
-    return constant + total, constant, size + terms
+    scratch.looseness[0] = looseness
+    return constant + total, constant, size + looseness + terms
 
 
 @inner_kernel
@@ -93,7 +97,10 @@ def tighten(problem: Problem, node: Node, scratch: Pass) -> None:
         if node.lower_slopes[unit] == NONE:
             node.lower_slopes[unit] = scratch.lines[unit, LOWER_SLOPE]
         twin = hidden.twins[unit]
-        if NONE < twin < unit and scratch.lines[unit, GAP] + scratch.lines[twin, GAP] > 0:
+        if (
+            NONE < twin < unit
+            and scratch.lines[unit, GAP] + scratch.lines[twin, GAP] > _LEAST_APART
+        ):
             _bound_difference(problem, node, scratch, unit)
 
 
@@ -129,7 +136,8 @@ def tune_slopes(problem: Problem, node: Node, scratch: Pass, rate: float) -> boo
         elif is_unstable(hidden, node, unit):
             slope, reach = node.lower_slopes[unit], node.sum_high[unit] - node.sum_low[unit]
             values[unit] = slope * total
-            node.lower_slopes[unit] = min(max(slope + rate * total / reach, 0.0), 1.0)
+            moved = min(max(slope + rate * total / reach, 0.0), 1.0)
+            node.lower_slopes[unit] = np.rint(100 * moved) / 100  # a certificate has percents
             is_tuned |= node.lower_slopes[unit] != slope
         else:
             values[unit] = lines[LOWER_SLOPE] * total + lines[LOWER_OFFSET]
@@ -187,7 +195,7 @@ def _enclose_twins(hidden: Hidden, node: Node, scratch: Pass, unit: int, flags: 
     """
     twin, coefficients = hidden.twins[unit], scratch.coefficients
     apart = scratch.lines[unit, GAP] + scratch.lines[twin, GAP]
-    if apart == 0:
+    if apart <= _LEAST_APART:
         return 0.0
     low, high = node.difference_low[unit], node.difference_high[unit]
     least, most = (
@@ -195,7 +203,7 @@ def _enclose_twins(hidden: Hidden, node: Node, scratch: Pass, unit: int, flags: 
         max(node.sum_high[unit], node.sum_high[twin]),
     )
     rise = steepest(hidden.functions[unit], least, most)
-    if rise * (abs(low) + abs(high)) / 2 >= apart and not flags & ALWAYS_TWINS:
+    if rise * (abs(low) + abs(high)) / 2 * TIE_BREAK >= apart and not flags & ALWAYS_TWINS:
         return 0.0
     shared = (
         coefficients[unit]

@@ -4,9 +4,11 @@ import numpy as np
 
 from ...core.arrays import Array, Mask
 from ...core.compiled import inner_kernel
-from .arrays import CATEGORY, FALSE, NONE, OPEN, TRUE, WHOLE, Columns, Node
+from .arrays import CATEGORY, FALSE, NONE, OPEN, TRUE, WHOLE, Columns, Log, Node
+from .log import LEAF, SPLIT, note, put
 
 _SAFETY = 1e-9  # narrowing leaves this much room for rounding
+_LEAST_GAIN = 0.02  # of a real range, for which narrowing is worth a step in a certificate
 
 
 @inner_kernel
@@ -42,12 +44,7 @@ def restrict(
     start = first_flag = columns.starts[column]
     if columns.kinds[column] != CATEGORY:
         first_flag += 1
-        is_whole = columns.kinds[column] == WHOLE
-        if holds:
-            node.high[start] = min(node.high[start], np.floor(threshold) if is_whole else threshold)
-        else:
-            above = np.floor(threshold) + 1 if is_whole else np.nextafter(threshold, np.inf)
-            node.low[start] = max(node.low[start], above)
+        _keep_side(columns, node, column, threshold, holds)
     for unit in range(first_flag, columns.starts[column + 1]):
         if marks[unit - start] != holds:
             node.high[unit] = 0
@@ -132,7 +129,7 @@ def extremes(columns: Columns, node: Node, slopes: Array, column: int) -> tuple[
 
 
 @inner_kernel
-def narrow(columns: Columns, node: Node, slopes: Array, offset: float) -> None:
+def narrow(columns: Columns, node: Node, slopes: Array, offset: float, log: Log) -> None:
     """Drop the values of each column at which `slopes @ input + offset` cannot reach 0."""
     room, size = offset, abs(offset)
     for column in range(len(columns.kinds)):
@@ -142,14 +139,58 @@ def narrow(columns: Columns, node: Node, slopes: Array, offset: float) -> None:
     if not room >= 0:  # an earlier narrowing has emptied the box, which the children will see
         return
     for column in range(len(columns.kinds)):
-        start, is_number = columns.starts[column], columns.kinds[column] != CATEGORY
-        needed = extremes(columns, node, slopes, column)[1] - room
-        for unit in range(start + is_number, columns.starts[column + 1]):
-            if slopes[unit] < needed:
-                node.high[unit] = 0
-        if is_number and slopes[start] != 0:
-            end, is_whole = needed / slopes[start], columns.kinds[column] == WHOLE
-            if slopes[start] > 0:
-                node.low[start] = max(node.low[start], np.ceil(end) if is_whole else end)
-            else:
-                node.high[start] = min(node.high[start], np.floor(end) if is_whole else end)
+        ends = extremes(columns, node, slopes, column)
+        if ends[0] < ends[1] - room:
+            _narrow_column(columns, node, slopes, column, ends[1] - room, log)
+
+
+@inner_kernel
+def _narrow_column(
+    columns: Columns, node: Node, slopes: Array, column: int, needed: float, log: Log
+) -> None:
+    """Drop the values at which a column adds less than `needed`, and record them as a leaf."""
+    start, is_number = columns.starts[column], columns.kinds[column] != CATEGORY
+    first_flag, is_rising, cut = start + is_number, False, np.inf
+    if is_number and slopes[start] != 0 and node.low[start] <= node.high[start]:
+        is_rising = slopes[start] > 0
+        cut = _cut(columns, node, column, needed / slopes[start], is_rising)
+    is_narrowed = cut >= node.low[start] if is_rising else cut < node.high[start]
+    for unit in range(first_flag, columns.starts[column + 1]):
+        is_narrowed |= node.high[unit] > 0 and slopes[unit] < needed
+    if not is_narrowed:
+        return
+    put(log, float(SPLIT), float(column), 1.0 * is_rising, cut)
+    for unit in range(first_flag, columns.starts[column + 1]):
+        if node.high[unit] > 0 and slopes[unit] < needed:
+            node.high[unit] = 0
+            put(log, float(unit - first_flag))
+    put(log, np.nan)
+    note(log, LEAF)
+    if is_number:
+        _keep_side(columns, node, column, cut, not is_rising)
+
+
+@inner_kernel
+def _cut(columns: Columns, node: Node, column: int, end: float, is_rising: bool) -> float:
+    """Return a short threshold that cuts off only numbers below `end` if rising, and else above."""
+    low, high = node.low[columns.starts[column]], node.high[columns.starts[column]]
+    if columns.kinds[column] == WHOLE:
+        return float(np.ceil(end) - 1 if is_rising else np.floor(end))
+    sign, gain = (1.0, end - low) if is_rising else (-1.0, high - end)
+    if gain > high - low:
+        return float(high if is_rising else np.nextafter(low, -np.inf))
+    scale = 10.0 ** np.ceil(3 - np.log10(high - low))
+    if not (gain > _LEAST_GAIN * (high - low) and np.isfinite(end * scale)):
+        return float(-sign * np.inf)
+    return float(sign * np.floor(sign * end * scale) / scale)
+
+
+@inner_kernel
+def _keep_side(columns: Columns, node: Node, column: int, threshold: float, holds: bool) -> None:
+    """Keep a column's numbers up to a threshold if it `holds`, and else those above it."""
+    start, is_whole = columns.starts[column], columns.kinds[column] == WHOLE
+    if holds:
+        node.high[start] = min(node.high[start], np.floor(threshold) if is_whole else threshold)
+    else:
+        above = np.floor(threshold) + 1 if is_whole else np.nextafter(threshold, np.inf)
+        node.low[start] = max(node.low[start], above)

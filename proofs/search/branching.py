@@ -6,6 +6,7 @@ from ...core.compiled import inner_kernel
 from .arrays import CATEGORY, CHOSEN, NONE, REAL, TEST, Problem, Work
 from .bounds import is_unstable
 from .boxes import extremes, may_be_gap, middle, restrict
+from .log import note_sign, note_split
 from .relaxation import GAP
 
 ON_TEST, ON_INEQUALITY, ON_RELU, ON_COLUMN = range(4)
@@ -62,6 +63,20 @@ def on_discrete(problem: Problem, work: Work, count: int) -> Branch:
                 least, most = extremes(columns, work.node, work.constraints.slopes[row], column)
                 scores[column] += (most - least) * work.tableau.scales[row]
     return _on_column(problem, work, _best_column(problem, work))
+
+
+@inner_kernel
+def note_branch(problem: Problem, work: Work, kind: int, index: int, holds_first: bool) -> None:
+    """Write a branch to the log."""
+    columns, log = problem.columns, work.log
+    if kind == ON_TEST:
+        column, threshold = columns.test_columns[index], columns.thresholds[index]
+        note_split(log, columns, work.node, column, threshold, columns.marks[index], holds_first)
+    elif kind == ON_COLUMN:
+        threshold = _threshold(problem, work, index)
+        note_split(log, columns, work.node, index, threshold, work.choices.marks, holds_first)
+    else:
+        note_sign(log, index if kind == ON_INEQUALITY else ~index, holds_first)
 
 
 @inner_kernel

@@ -5,12 +5,15 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.compiled import inner_kernel
 from .arrays import CHOSEN, IMPLIED, INEQUALITY, NONE, OPEN, Gates, Problem, Work
-from .bounds import ALWAYS_TWINS, TUNED, clear, tune_slopes, upper_bound
+from .bounds import ALWAYS_TWINS, TUNED, clear, is_unstable, tune_slopes, upper_bound
+from .log import CLOSE, LEAF, is_on, note, note_bound, note_sign
+from .relaxation import LOWER_SLOPE
 
 POSSIBLE, RULED_OUT, TOUCHING = range(3)
 """The last is a strict inequality whose bound is 0 but for the rounding of float64."""
 
 _ROUNDING = 1e-12  # of a bound, as a share of the terms that it adds up
+_MARGIN = 1e-6  # the same for a certificate, whose checker rounds otherwise and outward
 _MOST_ROUNDING = 1e-9  # that a strict inequality is forgiven, however large its terms
 _LEAST_STRICT_WEIGHT = 1e-4
 _TUNING_STEPS, _TUNING_RATE = 6, 3.0
@@ -27,6 +30,9 @@ def imply_signs(problem: Problem, work: Work) -> bool:
             for attempt in range(2):
                 constraints.signs[0] = -1.0 if attempt else 1.0
                 if bound_alone(problem, work, 0) == RULED_OUT:
+                    note_sign(work.log, inequality, not attempt)
+                    note_bound(work.log, constraints, 0, 1)
+                    note(work.log, LEAF)
                     work.node.inequality_signs[inequality] = -IMPLIED * constraints.signs[0]
                     is_changed = True
                     break
@@ -60,11 +66,11 @@ def bound_alone(problem: Problem, work: Work, row: int) -> int:
         constant = _load(problem.gates, work, row, 1.0)
         flags = TUNED | ALWAYS_TWINS if attempt else TUNED
         bound, offset, size = upper_bound(problem, work.node, work.scratch, top, constant, flags)
-        outcome = _outcome(bound, size, _is_strict(problem.gates, work, row))
+        outcome = _outcome(problem, work, bound, size, _is_strict(problem.gates, work, row))
+        if outcome != POSSIBLE or bound < constraints.bounds[row]:
+            _keep(problem, work, row, bound, offset, size, flags)
         if outcome != POSSIBLE:
             return outcome
-        if bound < constraints.bounds[row]:
-            _keep(work, row, bound, offset + _ROUNDING * size)
     return POSSIBLE
 
 
@@ -86,13 +92,13 @@ def bound_combined(problem: Problem, work: Work, count: int) -> int:
             if constraints.multipliers[row] > 0:
                 constant += _load(problem.gates, work, row, constraints.multipliers[row] / largest)
         bound, offset, size = upper_bound(problem, work.node, scratch, top, constant, TUNED)
-        outcome = _outcome(bound, size, is_strict)
-        if outcome != POSSIBLE:
-            return outcome
-        if bound < constraints.bounds[-1]:
-            _keep(work, len(constraints.bounds) - 1, bound, offset + _ROUNDING * size)
+        outcome = _outcome(problem, work, bound, size, is_strict)
+        if outcome != POSSIBLE or bound < constraints.bounds[-1]:
+            _keep(problem, work, len(constraints.bounds) - 1, bound, offset, size, TUNED)
         else:
             rate /= 2
+        if outcome != POSSIBLE:
+            return outcome
         if not tune_slopes(problem, work.node, scratch, rate):
             break
     weigh_units(work, largest)
@@ -146,14 +152,39 @@ def _is_strict(gates: Gates, work: Work, row: int) -> bool:
 
 
 @inner_kernel
-def _outcome(bound: float, size: float, is_strict: bool) -> int:
+def _outcome(problem: Problem, work: Work, bound: float, size: float, is_strict: bool) -> int:
+    """Tell what a bound shows. For a certificate it needs a margin, or must be an exact tie."""
+    outcome, rounding = POSSIBLE, min(_ROUNDING * size, _MOST_ROUNDING)
     if bound < -_ROUNDING * size or (is_strict and bound == 0):
-        return RULED_OUT
-    return TOUCHING if is_strict and bound <= min(_ROUNDING * size, _MOST_ROUNDING) else POSSIBLE
+        outcome = RULED_OUT
+    elif is_strict and bound <= rounding:
+        outcome = TOUCHING
+    has_no_terms = size == 0 and problem.hidden.start == len(problem.hidden.bias)
+    if outcome == POSSIBLE or not is_on(work.log) or bound < -_MARGIN * size or has_no_terms:
+        return outcome
+    if is_strict and abs(bound) <= rounding and work.scratch.looseness[0] <= _MOST_ROUNDING:
+        note(work.log, CLOSE)
+        return outcome
+    work.log.held_back[0] = True
+    return POSSIBLE
 
 
 @inner_kernel
-def _keep(work: Work, row: int, bound: float, offset: float) -> None:
-    work.constraints.bounds[row], work.constraints.offsets[row] = bound, offset
-    for unit in range(work.constraints.slopes.shape[1]):
-        work.constraints.slopes[row, unit] = work.scratch.coefficients[unit]
+def _keep(
+    problem: Problem, work: Work, row: int, bound: float, offset: float, size: float, flags: int
+) -> None:
+    """Keep the last bound in a row of the constraints."""
+    constraints, scratch, slopes = work.constraints, work.scratch, work.node.lower_slopes
+    constraints.bounds[row] = bound
+    constraints.offsets[row] = offset + (_MARGIN if is_on(work.log) else _ROUNDING) * size
+    for unit in range(constraints.slopes.shape[1]):
+        constraints.slopes[row, unit] = scratch.coefficients[unit]
+    constraints.always_twins[row] = flags & ALWAYS_TWINS
+    for unit in range(constraints.tuned_slopes.shape[1]):
+        is_tuned = (
+            unit >= problem.hidden.start
+            and scratch.relaxed[unit] < 0
+            and slopes[unit] != scratch.lines[unit, LOWER_SLOPE]
+            and is_unstable(problem.hidden, work.node, unit)
+        )
+        constraints.tuned_slopes[row, unit] = np.rint(100 * slopes[unit]) if is_tuned else NONE

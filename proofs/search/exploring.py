@@ -7,7 +7,7 @@ from ...core.compiled import inner_kernel, kernel
 from .arrays import NONE, Problem, Work
 from .bounds import tighten
 from .boxes import is_empty, narrow
-from .branching import ON_TEST, Branch, on_discrete, on_gate, on_loosest, take_half
+from .branching import ON_TEST, Branch, note_branch, on_discrete, on_gate, on_loosest, take_half
 from .candidates import improve_candidate
 from .constraints import (
     POSSIBLE,
@@ -19,6 +19,7 @@ from .constraints import (
     weigh_alone,
 )
 from .gates import IMPOSSIBLE, propagate
+from .log import CLOSE, LEAF, START, TIGHTEN, note, note_bound, put
 from .multipliers import choose_multipliers
 from .trees import best_test, note_outcomes
 
@@ -54,8 +55,14 @@ def explore(
         counts[SIZE], counts[BRANCHES] = counts[SIZE] - 1, counts[BRANCHES] + 1
         top = counts[SIZE]
         _copy(stack[top], state)
+        if work.node.label[0] != NONE:
+            put(work.log, float(START), work.node.label[0], np.nan)
+            work.node.label[0] = NONE
         kind, index, holds_first = _examine(problem, work, counts, finds)
-        if kind != _CLOSED:
+        if kind == _CLOSED:
+            note(work.log, LEAF)
+        else:
+            note_branch(problem, work, kind, index, holds_first)
             _copy(state, stack[top + 1])
             take_half(problem, work, kind, index, not holds_first)
             _copy(state, stack[top])
@@ -69,18 +76,21 @@ def explore(
 def _examine(problem: Problem, work: Work, counts: Integers, finds: Array) -> Branch:
     """Close the node, or narrow it and return how to go on."""
     columns, node, constraints, choices = problem.columns, work.node, work.constraints, work.choices
-    closed = _CLOSED, NONE, True
-    gate = propagate(columns, problem.gates, node, choices)
+    closed, log, combined = (_CLOSED, NONE, True), work.log, len(constraints.offsets) - 1
+    gate = propagate(columns, problem.gates, node, choices, log)
     if gate == IMPOSSIBLE:
         return closed
     note_outcomes(columns, node, work.scratch)
     tighten(problem, node, work.scratch)
+    if problem.hidden.start < len(problem.hidden.bias):
+        note(log, TIGHTEN)
     if gate != NONE and imply_signs(problem, work):
-        gate = propagate(columns, problem.gates, node, choices)
+        gate = propagate(columns, problem.gates, node, choices, log)
         if gate == IMPOSSIBLE:
             return closed
         note_outcomes(columns, node, work.scratch)
     count, is_complete = collect(problem, work)
+    log.held_back[0] = False
     outcome, test, holds_first = _bound_each(problem, work, count)
     varying = 0
     if outcome == POSSIBLE:
@@ -88,6 +98,8 @@ def _examine(problem: Problem, work: Work, counts: Integers, finds: Array) -> Br
             columns, node, constraints, count, work.tableau, choices.candidate
         )
         outcome = bound_combined(problem, work, count) if varying else POSSIBLE
+        if outcome != POSSIBLE:
+            note_bound(log, constraints, combined, count)
     if outcome != POSSIBLE:
         counts[TOUCHES] += outcome == TOUCHING
         return closed
@@ -107,12 +119,20 @@ def _examine(problem: Problem, work: Work, counts: Integers, finds: Array) -> Br
     if branch[0] == NONE:
         branch = on_discrete(problem, work, count)
     if branch[0] == NONE:
-        is_tie = is_complete and not varying and _is_exact_tie(problem, work, count)
-        _report(work, counts, finds, TIE if is_tie else STUCK)
+        note(log, CLOSE)
+        for row in range(count + 1 if varying else count):
+            note_bound(log, constraints, row if row < count else combined, count)
+        if not log.held_back[0]:
+            is_tie = is_complete and not varying and _is_exact_tie(problem, work, count)
+            _report(work, counts, finds, TIE if is_tie else STUCK)
         return closed
     for row in range(count + 1 if varying else 0):
-        at = row if row < count else len(constraints.offsets) - 1
-        narrow(columns, node, constraints.slopes[at], constraints.offsets[at])
+        at, before = row if row < count else combined, log.size[0]
+        note_bound(log, constraints, at, count)
+        after = log.size[0]
+        narrow(columns, node, constraints.slopes[at], constraints.offsets[at], log)
+        if log.size[0] == after:  # the bound has narrowed nothing, so no step needs it
+            log.size[0] = before
     return closed if is_empty(columns, node) else branch
 
 
@@ -125,6 +145,7 @@ def _bound_each(problem: Problem, work: Work, count: int) -> tuple[int, int, boo
     for row in range(count):
         outcome = bound_alone(problem, work, row)
         if outcome != POSSIBLE:
+            note_bound(work.log, work.constraints, row, count)
             return outcome, NONE, True
         weigh_alone(work, row)
         if len(problem.trees.roots) and work.constraints.bounds[row] < least:

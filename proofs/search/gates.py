@@ -1,19 +1,33 @@
 """Evaluates the formula on a node in three values, and draws what must hold for it to be true."""
 
 from ...core.compiled import inner_kernel
-from .arrays import AT_LEAST, CHOSEN, FALSE, NONE, OPEN, TEST, TRUE, Choices, Columns, Gates, Node
+from .arrays import (
+    AT_LEAST,
+    CHOSEN,
+    FALSE,
+    NONE,
+    OPEN,
+    TEST,
+    TRUE,
+    Choices,
+    Columns,
+    Gates,
+    Log,
+    Node,
+)
 from .boxes import is_empty, outcome_of, restrict
+from .log import LEAF, note, note_sign, note_split
 
 IRRELEVANT, IMPOSSIBLE = -1, -2
 """A gate's need is TRUE or FALSE, OPEN where either may serve, or IRRELEVANT."""
 
 
 @inner_kernel
-def propagate(columns: Columns, gates: Gates, node: Node, choices: Choices) -> int:
+def propagate(columns: Columns, gates: Gates, node: Node, choices: Choices, log: Log) -> int:
     """Narrow the box and sign the inequalities that the formula forces.
 
     Return IMPOSSIBLE if it cannot hold, NONE if it holds wherever the signs do, and else a test or
-    an inequality that it waits for.
+    an inequality that it waits for. The log gets each such step as a split whose first side fails.
     """
     values, needs, is_changed = choices.gate_values, choices.gate_needs, True
     while is_changed:
@@ -32,9 +46,14 @@ def propagate(columns: Columns, gates: Gates, node: Node, choices: Choices) -> i
                 _pass_on(gates, choices, gate)
             elif need != OPEN and gates.kinds[gate] == TEST:
                 column, threshold = columns.test_columns[argument], columns.thresholds[argument]
-                restrict(columns, node, column, threshold, columns.marks[argument], need == TRUE)
+                marks = columns.marks[argument]
+                note_split(log, columns, node, column, threshold, marks, need != TRUE)
+                note(log, LEAF)
+                restrict(columns, node, column, threshold, marks, need == TRUE)
                 is_changed = True
             elif need != OPEN:
+                note_sign(log, argument, need != TRUE)
+                note(log, LEAF)
                 node.inequality_signs[argument] = CHOSEN if need == TRUE else -CHOSEN
                 is_changed = True
     gate = gates.root >> 1

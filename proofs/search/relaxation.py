@@ -1,4 +1,7 @@
-"""The lines that enclose an activation between a least and a largest sum."""
+"""The lines that enclose an activation between a least and a largest sum.
+
+A certificate does not list them. The checker draws the same ones, as `docs/certificates.md` says.
+"""
 
 import numpy as np
 
@@ -7,7 +10,8 @@ from ...core.compiled import inner_kernel
 from .arrays import RELU, TANH
 
 LOWER_SLOPE, LOWER_OFFSET, UPPER_SLOPE, UPPER_OFFSET, GAP = range(5)
-_BISECTIONS = 8
+TIE_BREAK = 1.001
+"""Moves a choice between two lines off the exact ties, which rounding would decide at random."""
 
 
 @inner_kernel
@@ -31,7 +35,7 @@ def steepest(function: int, low: float, high: float) -> float:
 def enclose(function: int, low: float, high: float, lines: Array) -> None:
     """Fill in a line below the activation and one above it, and the mean gap between them."""
     if function == RELU:
-        lower, lower_offset = (1.0 if low + high > 0 else 0.0), 0.0
+        lower, lower_offset = (1.0 if high > -low * TIE_BREAK else 0.0), 0.0
         upper, upper_offset = above_relu(low, high)
         lower = lower if low < 0 < high else upper
     elif low == high:
@@ -68,25 +72,12 @@ def _sigmoid(z: float) -> float:
 
 @inner_kernel
 def _below_sigmoid(low: float, high: float) -> tuple[float, float]:
-    """Return the convex envelope's slope at the middle, and the offset that keeps it below."""
+    """Return a line below the sigmoid: a tangent of its convex half, or else about the chord."""
     at_low, at_high = _sigmoid(low), _sigmoid(high)
-    slope, left, right = (
-        (at_high - at_low) / (high - low),
-        max(low, -40.0),
-        min((low + high) / 2, 0.0),
-    )
-    if left < right and at_low * (1 - at_low) < slope:  # the chord would cut the convex half
-        for _ in range(_BISECTIONS if high > 0 else 0):
-            z = (left + right) / 2
-            value = _sigmoid(z)
-            if value + value * (1 - value) * (high - z) > at_high:
-                right = z
-            else:
-                left = z
-        value = _sigmoid(right)
-        slope = value * (1 - value)
-    slope = min(max(slope, 1e-300), 0.25)
-    # Whatever the slope, the gap is least at an end or where the convex half has that slope.
-    level = 2 * slope / (1 + np.sqrt(1 - 4 * slope))
-    inner = min(max(np.log(level / (1 - level)), low), high)
-    return slope, min(at_low - slope * low, at_high - slope * high, _sigmoid(inner) - slope * inner)
+    # The tangent at the second point passes just below the upper end.
+    point = max(min((low + high) / 2, -np.arcsinh(max(high, 0.0) / 2)), low)
+    at_point, slope = _sigmoid(point), (at_high - at_low) / (high - low)
+    if low < 0:
+        tangent = at_point * (1 - at_point)
+        slope = tangent if point > low else min(slope, tangent)
+    return slope, min(at_low - slope * low, at_high - slope * high, at_point - slope * point)

@@ -16,14 +16,16 @@ import numpy as np
 from ...core.arrays import Array, Integers, Mask
 from ...core.compiled import compiling
 from ...core.effort import Effort
-from .arrays import Node, Problem, Work
+from .arrays import NONE, Node, Problem, Work
 from .exploring import BRANCHES, FINDS, SIZE, STUCK, TOUCHES, explore
+from .transcript import Numbering, Pieces, Transcript, pieces_of
 
 _JOBS = 8  # of a round
 _NODES_OF_A_JOB, _DEPTH, _FINDS = 4, 96, 256
 _FIRST_BUDGET, _ROUND_WORK = 8, 3e8  # nodes of a job at first, and then multiplications
 _EAGER_ROUNDS = 30
 _MOST_STUCK = 2_000
+_FIRST_LOG_SIZE = 1 << 21
 _SORTED_BYTES = 200e6  # beyond that the newest nodes go first, which keeps their number down
 
 
@@ -36,6 +38,7 @@ class Root:
     counterexample: Array | None = None
     branches: int = 0
     touches: int = 0
+    transcript: Transcript = field(default_factory=Transcript)
 
     @classmethod
     def of(cls, problem: Problem, low: Array, high: Array) -> "Root":
@@ -64,6 +67,7 @@ class _Outcome(NamedTuple):
     nodes: Array
     counts: Integers
     finds: Array
+    pieces: Pieces | None
 
 
 def search(
@@ -74,10 +78,14 @@ def search(
     *,
     most_branches: int,
     report: Callable[[], None],
+    numbering: Numbering | None = None,
 ) -> None:
-    """Search each root until it is closed or refuted, passes `most_branches`, or the time is up."""
+    """Search each root until it is closed or refuted, passes `most_branches`, or the time is up.
+
+    With the `numbering` of a certificate, each root gets a transcript.
+    """
     with compiling("the prover", effort):
-        _run_jobs(problem, [(Node.root(problem).state[None], 0, True)])
+        _run_jobs(problem, [(Node.root(problem).state[None], 0, True)], None)
     most = max(_FIRST_BUDGET, int(_ROUND_WORK / _work_of_a_node(problem)))
     with _workers(effort) as run:
         for number in range(1 << 62):
@@ -96,7 +104,7 @@ def search(
             shares = [jobs[at::_JOBS] for at in range(min(_JOBS, len(jobs)))]
             is_eager = number < _EAGER_ROUNDS
             tasks = [
-                partial(_run_jobs, problem, [(n, budget, is_eager) for _, n in share])
+                partial(_run_jobs, problem, [(n, budget, is_eager) for _, n in share], numbering)
                 for share in shares
             ]
             outcomes = [outcome for results in run(tasks) for outcome in results]
@@ -134,18 +142,24 @@ def _next_nodes(root: Root, jobs: int) -> list[Array]:
     return [np.array(chosen[at::jobs][::-1]) for at in range(min(jobs, len(chosen)))]
 
 
-def _run_jobs(problem: Problem, jobs: list[tuple[Array, int, bool]]) -> list[_Outcome]:
+def _run_jobs(
+    problem: Problem, jobs: list[tuple[Array, int, bool]], numbering: Numbering | None
+) -> list[_Outcome]:
     """Explore from each job's nodes for its budget."""
-    work, outcomes = Work.of(problem), []
+    work, outcomes = Work.of(problem, _FIRST_LOG_SIZE if numbering else 0), []
     stack = np.empty((_NODES_OF_A_JOB + _DEPTH, len(work.node.state)))
     finds = np.empty((_FINDS, 1 + 3 * len(work.node.low)))
     for nodes, budget, is_eager in jobs:
-        counts = np.zeros(4, np.int64)
-        stack[: len(nodes)], counts[SIZE] = nodes, len(nodes)
-        explore(problem, work, stack, counts, budget, finds, is_eager)
-        outcomes.append(
-            _Outcome(stack[: counts[SIZE]].copy(), counts, finds[: counts[FINDS]].copy())
-        )
+        while True:
+            counts = np.zeros(4, np.int64)
+            stack[: len(nodes)], counts[SIZE], work.log.size[0] = nodes, len(nodes), 0
+            explore(problem, work, stack, counts, budget, finds, is_eager)
+            if not numbering or work.log.size[0] <= len(work.log.entries):
+                break
+            work = Work.of(problem, 2 * work.log.size[0])
+        pieces = pieces_of(work.log.entries[: work.log.size[0]], numbering) if numbering else None
+        left, found = stack[: counts[SIZE]].copy(), finds[: counts[FINDS]].copy()
+        outcomes.append(_Outcome(left, counts, found, pieces))
     return outcomes
 
 
@@ -167,6 +181,9 @@ def _take_in(roots: list[Root], outcomes: list[_Outcome], replay: Replay) -> Non
         for at in stuck[~replay.is_point(lows[stuck], highs[stuck])]:
             owners[at].stuck.append(np.append(lows[at], highs[at]))
     for root, outcome in zip(roots, outcomes, strict=True):
+        if outcome.pieces:
+            new = np.flatnonzero(outcome.nodes[:, -1] == NONE)[::-1]  # the top is searched first
+            outcome.nodes[new, -1] = root.transcript.add(outcome.pieces, len(new))
         root.open.extend(state.copy() for state in outcome.nodes)
         root.branches += int(outcome.counts[BRANCHES])
         root.touches += int(outcome.counts[TOUCHES])

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from certified import certified
 from scipy.special import expit, logit
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
@@ -165,7 +166,7 @@ def test_a_policy_holds_up_to_its_true_extreme(name):
         for shift in (-inward, inward):
             threshold, claim = expit(edge + shift), f'if {policy} then {label} else "any"'
             breaks = holds & ((probabilities[:, 1] >= threshold) != label)
-            verdict = rs.verify(claim, model, implies=True, data=table, threshold=threshold)
+            verdict = certified(claim, model, implies=True, data=table, threshold=threshold)
             assert verdict.status == ("refuted" if breaks.any() else "proved"), (policy, shift)
             assert verdict or breaks[position_of(verdict.counterexample)]
 
@@ -182,9 +183,9 @@ def test_a_tolerance_holds_up_to_the_largest_change(name):
         ({"decreasing": "debt"}, (present - np.minimum.accumulate(present, axis=1)).max()),
     ]
     for claim, change in largest:
-        assert rs.verify(model, **claim, tolerance=change + 1e-4, data=table).status == "proved"
+        assert certified(model, **claim, tolerance=change + 1e-4, data=table).status == "proved"
         if change > 1e-4:
-            verdict = rs.verify(model, **claim, tolerance=change - 1e-4, data=table)
+            verdict = certified(model, **claim, tolerance=change - 1e-4, data=table)
             one, other = map(position_of, (verdict.counterexample, verdict.counterexample_other))
             assert abs(probabilities[one, 1] - probabilities[other, 1]) > change - 1e-4
 
@@ -205,7 +206,7 @@ def test_a_change_of_class_is_found_just_where_there_is_one(name):
             ({"increasing": "age"}, (np.diff(classes, axis=0) < 0).any()),
             ({"decreasing": "debt"}, (np.diff(classes, axis=1) > 0).any()),
         ):
-            verdict = rs.verify(model, **claim, assume=assume, data=table, threshold=threshold)
+            verdict = certified(model, **claim, assume=assume, data=table, threshold=threshold)
             assert verdict.status == ("refuted" if fails else "proved"), (claim, assume)
             seen.add(verdict.status)
     assert seen == {"proved", "refuted"}
@@ -222,7 +223,7 @@ def test_each_row_is_robust_just_where_its_neighbours_agree(name, classes):
         is_robust[age, debt] = (grid[max(age - 1, 0) : age + 2, debts] == grid[age, debt]).all(
             axis=(0, 1)
         )
-    verdict = rs.verify(model, near=0.2, data=table)
+    verdict = certified(model, near=0.2, data=table)
     assert verdict.row_verdicts == tuple(np.where(is_robust.ravel(), "proved", "refuted"))
     assert (verdict.proved_rows, verdict.unknown_rows) == (is_robust.sum(), 0)
 
@@ -233,7 +234,7 @@ def test_a_row_is_fair_only_if_neither_direction_changes_it(name):
     is_fair = (
         np.ptp(on_grid(probabilities.argmax(axis=1)), axis=4, keepdims=True).repeat(2, axis=4) == 0
     )
-    verdict = rs.verify(model, ignores="sex", near=0, data=table)
+    verdict = certified(model, ignores="sex", near=0, data=table)
     assert verdict.row_verdicts == tuple(np.where(is_fair.ravel(), "proved", "refuted"))
 
 
@@ -255,7 +256,7 @@ def test_two_models_are_equal_just_where_they_are(first, second, seed, classes):
         *(f"age = {age} and kids = 0 and job = 'cook'" for age in (20, 23, 26)),
     ):
         breaks = differs & rs.predict(assume, EVERY)["prediction"].to_numpy(bool)
-        verdict = rs.verify(one, other, assume=assume, data=table)
+        verdict = certified(one, other, assume=assume, data=table)
         assert verdict.status == ("refuted" if breaks.any() else "proved")
         assert verdict or breaks[position_of(verdict.counterexample)]
 
@@ -269,10 +270,10 @@ def test_a_model_with_monotone_constraints_is_proved_monotone(library):
         EVERY.assign(age=EVERY["age"] + 0.5),
     )
     for table, tolerance in product((EVERY, real), (None, 0)):
-        assert rs.verify(model, increasing="age", tolerance=tolerance, data=table)
-        assert rs.verify(model, decreasing="debt", tolerance=tolerance, data=table)
+        assert certified(model, increasing="age", tolerance=tolerance, data=table)
+        assert certified(model, decreasing="debt", tolerance=tolerance, data=table)
     assert np.ptp(on_grid(model.predict(EVERY)), axis=0).any()
-    assert rs.verify(model, decreasing="age", data=EVERY).status == "refuted"
+    assert certified(model, decreasing="age", data=EVERY).status == "refuted"
 
 
 def test_a_network_of_positive_weights_is_proved_monotone_on_real_numbers():
@@ -283,11 +284,11 @@ def test_a_network_of_positive_weights_is_proved_monotone_on_real_numbers():
         *map(abs, network.coefs_[1:]),
     ]
     network.intercepts_[-1] -= 3
-    assert rs.verify(network, increasing="a", data=rows).branches < 10
-    assert rs.verify(network, increasing="a", tolerance=0, data=rows)
-    assert rs.verify(network, increasing="b", tolerance=0, data=rows).status == "refuted"
+    assert certified(network, increasing="a", data=rows).branches < 10
+    assert certified(network, increasing="a", tolerance=0, data=rows)
+    assert certified(network, increasing="b", tolerance=0, data=rows).status == "refuted"
     network.coefs_[0][2] = 0
-    assert rs.verify(network, ignores="c", data=rows)
+    assert certified(network, ignores="c", data=rows)
 
 
 def test_ties_between_the_votes_of_a_forest_go_as_they_do_when_it_runs():
@@ -298,5 +299,5 @@ def test_ties_between_the_votes_of_a_forest_go_as_they_do_when_it_runs():
     for label, threshold, status in ((0, None, "proved"), (1, None, "refuted"), (1, 0.5, "proved")):
         claim = f'if {cell} then {label} else "any"'
         assert (
-            rs.verify(claim, model, implies=True, data=EVERY, threshold=threshold).status == status
+            certified(claim, model, implies=True, data=EVERY, threshold=threshold).status == status
         )

@@ -1,0 +1,100 @@
+"""Saves the certificate of a `verify`, with the ONNX files that it is about."""
+
+import gzip
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ..checker.check import check_document, proofs_for
+from ..checker.document import MOST_BYTES, Damaged, Rejected, parse
+from ..core.effort import Effort
+from ..core.errors import LimitError
+from ..core.figures import counted
+from ..files.output import require_writable, write
+from ..files.paths import FilePath, suffix_of
+from ..models.graph import UnreadableModel
+from ..proofs.certificates.model_forms import ModelForm, forms_of
+from ..proofs.certificates.recorder import Recorder
+from ..proofs.verdict import ModelVerdict
+from .inputs.models import name_of_model
+
+_GZIP_LEVEL = 4  # higher ones take longer than many a search
+
+
+def model_paths(certificate: FilePath) -> list[str]:
+    """Return the names beside a certificate for the ONNX files of its first and second model."""
+    path = Path(certificate)
+    stem = (path.with_suffix("") if suffix_of(path) == ".gz" else path).with_suffix("")
+    return [f"{stem}.model.onnx", f"{stem}.model2.onnx"]
+
+
+def save_certificate(
+    verdict: ModelVerdict,
+    recorder: Recorder,
+    path: FilePath,
+    sources: Sequence[Any],
+    effort: Effort,
+) -> ModelVerdict:
+    """Write what was proved, and return the verdict with the names of the files.
+
+    `sources` are the models as the user gave them. Raises LimitError for a proof that the checker
+    would not accept.
+    """
+    if not recorder.proofs:
+        return replace(verdict, notes=(*verdict.notes, "Nothing is proved, so no file is written."))
+    effort.report(1, "writing the certificate")
+    forms, obstacle = _readable_forms(recorder)
+    content = "".join(recorder.text([form.entry for form in forms])).encode()
+    if len(content) > MOST_BYTES:
+        raise _no_certificate(f"it would pass the limit of {MOST_BYTES:,} bytes")
+    models = [form.model for form in forms]
+    if recorder.is_doubtful and not (
+        check := check_document(parse(content), models, effort.report)
+    ):
+        raise _no_certificate(f"it leans on rounding, and in exact arithmetic {check.reason}")
+    names, new_files = [], {}
+    for form, source, beside in zip(forms, sources, model_paths(path), strict=False):
+        names.append((name_of_model(source) if form.is_own else None) or beside)
+        if names[-1] == beside:
+            require_writable(beside, inputs=sources)
+            new_files[beside] = form.model.SerializeToString()
+    is_packed = suffix_of(path) == ".gz"
+    packed = gzip.compress(content, _GZIP_LEVEL, mtime=0) if is_packed else content
+    for name, each in (*new_files.items(), (path, packed)):
+        write(name, each)
+    rows = (
+        f", for the {counted(len(recorder.proofs), 'proved row')}" if verdict.row_verdicts else ""
+    )
+    notes = [f"Wrote the certificate {os.fspath(path)}{rows}. It is about {' and '.join(names)}."]
+    if obstacle and any(suffix_of(source) == ".onnx" for source in sources):
+        notes.append(f"That is rulescope's copy of the model, since in the original {obstacle}.")
+    return replace(
+        verdict,
+        notes=(*verdict.notes, *notes),
+        certificate=os.fspath(path),
+        certificate_models=tuple(names),
+    )
+
+
+def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
+    """Return the best forms that the checker reads as the prover did, and what barred the first."""
+    obstacles = []
+    for makers in product(*map(forms_of, recorder.parts)):
+        try:
+            forms = [make() for make in makers]
+            document = {**recorder.opening([form.entry for form in forms]), "proofs": []}
+            network = proofs_for(document, [form.model for form in forms]).network
+        except (Damaged, Rejected, UnreadableModel) as error:
+            obstacles.append(str(error))
+            continue
+        if network.layer_sizes == recorder.layer_sizes:
+            return forms, obstacles[0] if obstacles else ""
+        obstacles.append("the checker finds other layers than the prover")
+    raise _no_certificate(obstacles[-1])
+
+
+def _no_certificate(cause: str) -> LimitError:
+    return LimitError(f"the search found a proof, but no certificate can be written: {cause}")

@@ -1,0 +1,153 @@
+"""Follows a proof's steps, which split a box into leaves and show that the claim holds in each.
+
+A split makes two nodes that together hold all inputs of their parent. So the leaves cover the box
+just if no node is left when the steps end.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .bounds import Enclosure, Linear, Region, tightened, upper_bounds
+from .claim import Claim
+from .document import Rejected, brief, number, position, typed
+from .domain import Box, Values
+from .network import Network
+
+MOST_DEPTH = 20_000
+_OPPOSITE = {"<=": ">", ">": "<="}
+
+
+class Node(NamedTuple):
+    """Stands for the inputs in a region on which some sums have known signs.
+
+    A sign is true where a hidden unit's sum is above 0, or an inequality holds. All these inputs
+    make the linear `bound` at least 0. None stands for a node that is shown to have no input.
+    """
+
+    region: Region
+    signs: dict[int, bool]
+    known: Enclosure
+    has_lines: bool = False
+    bound: Linear | None = None
+
+
+class Proofs:
+    """Holds what all proofs of a certificate share, and counts their leaves."""
+
+    def __init__(self, claim: Claim, inequalities: list[Any], *, paired: bool) -> None:
+        listed = [claim.inequality(entry) for entry in inequalities]
+        self.claim, self.leaves = claim, 0
+        self.network = Network(claim, [form for form, _ in listed], paired=paired)
+        hidden = self.network.first_inequality - self.network.first_hidden
+        self._is_strict = [True] * hidden + [is_strict for _, is_strict in listed]
+        self._atoms = {
+            at: claim.formula.inequality(form, strict=is_strict)
+            for at, (form, is_strict) in enumerate(listed, hidden)
+        }
+
+    def follow(self, steps: list[Any], box: Box, violation: int, tick: Callable[[], None]) -> None:
+        """Raise Rejected unless the steps show that no input in the box makes the gate hold."""
+        region, first = Region(self.network, self.network.whole | box, None), self.leaves
+        root = Node(region, {}, Enclosure.of(self.network))
+        pending = [root if all(values.count for values in box.values()) else None]
+        for step in steps:
+            if not 0 < len(pending) <= MOST_DEPTH:
+                raise Rejected("the steps go on after the last leaf, or nest too deeply")
+            node = pending.pop()
+            if step != "leaf":
+                pending += self._after(step, node)
+                continue
+            self.leaves += 1
+            if node and (reason := self._why_open(node, violation)):
+                raise Rejected(f"leaf {self.leaves - first:,}{self._where(node, box)}: {reason}")
+            tick()
+        if pending:
+            place = f"leaf {self.leaves - first + 1:,}{self._where(pending[-1], box)}"
+            raise Rejected(f"{place}: it is missing, so the splits do not cover the domain")
+
+    def _after(self, step: Any, node: Node | None) -> list[Node | None]:
+        """Return the nodes that take a node's place, with the first to be worked on last."""
+        match step:
+            case ["split", at, "<=" | ">" as relation, threshold, list(states)]:
+                column = self.claim.columns[position(at, self.claim.columns)]
+                first = frozenset(position(state, column.states) for state in states)
+                rest = column.values.states - first
+                sides = (
+                    (_OPPOSITE[relation], number(threshold), rest),
+                    (relation, number(threshold), first),
+                )
+                return [node and self._within(node, column, column.where(*side)) for side in sides]
+            case ["sign", at, bool(first)]:
+                return [node and self._signed(node, self._sum(at), s) for s in (not first, first)]
+            case "tighten":
+                return [node and self._tightened(node)]
+            case ["bound", list(multipliers), list(slopes), bool(always)]:
+                node = node if node is None or node.has_lines else self._tightened(node)
+                return [node and self._bounded(node, multipliers, slopes, always)]
+        raise ValueError(f"{brief(step)} is no step")
+
+    def _within(self, node: Node, column: Any, values: Values) -> Node | None:
+        box, order = node.region.box, self.network.order
+        box = box | {column: box[column] & values}
+        if order and column in order[:2]:
+            box = order.narrowed(box)
+        if not box[column].count or (order and not box[order.lower].count):
+            return None
+        return node._replace(region=Region(self.network, box, node.region.leaves))
+
+    def _signed(self, node: Node, at: int, sign: bool) -> Node | None:
+        if node.signs.get(at, sign) != sign:
+            return None
+        known, unit = node.known, self.network.first_hidden + at
+        if unit < self.network.first_inequality:
+            known = known._replace(ranges=known.ranges.copy())
+            ends = known.ranges[:2, unit]
+            ends[:] = (max(ends[0], 0), ends[1]) if sign else (ends[0], min(ends[1], 0))
+        return node._replace(signs=node.signs | {at: sign}, known=known)
+
+    def _tightened(self, node: Node) -> Node | None:
+        known = tightened(node.region, node.known)
+        return known and node._replace(known=known, has_lines=True)
+
+    def _bounded(self, node: Node, multipliers: Any, slopes: Any, always: bool) -> Node | None:
+        """Bound a weighted sum of the node's signed sums, which is at least 0 on all its inputs."""
+        network, known, is_strict = self.network, node.known, False
+        on_sums = np.zeros((1, network.size))
+        for at, weight in dict(zip(multipliers[::2], multipliers[1::2], strict=True)).items():
+            if (sign := node.signs.get(self._sum(at))) is None or not 0 < number(weight) < 1e100:
+                raise Rejected(f"a bound takes the sum {at} without a sign or a positive weight")
+            on_sums[0, network.first_hidden + at] = weight if sign else -weight
+            is_strict |= self._is_strict[at] == sign
+        if slopes:
+            given = np.array([typed(each, int) for each in slopes]).reshape(-1, 2)
+            units, percents = network.first_hidden + given[:, 0], given[:, 1]
+            is_known = given.min() >= 0 and units.max() < network.size and percents.max() <= 100
+            if not (is_known and network.is_relu[units].all()):
+                raise Rejected("a bound has a slope that is not one of a ReLU, from 0 to 100")
+            known = known._replace(lines=known.lines.copy())
+            known.lines[0, units] = percents / 100
+        (most,), linear = upper_bounds(node.region, known, on_sums, always=always)
+        return None if most < 0 or (most == 0 and is_strict) else node._replace(bound=linear)
+
+    def _why_open(self, node: Node, violation: int) -> str | None:
+        """Return None if the last bound or the formula shows that a node has no violation."""
+        reason = "nothing rules out a violation"
+        if bound := node.bound:
+            if (most := (node.region.most(bound.slopes) + bound.offsets + bound.errors)[0]) < 0:
+                return None
+            reason += f", since its bound is {most:.6g} and not below 0"
+        facts = {self._atoms[at] ^ (not s) for at, s in node.signs.items() if at in self._atoms}
+        return reason if self.claim.formula.may_hold(violation, node.region.box, facts) else None
+
+    def _sum(self, at: Any) -> int:
+        if not 0 <= typed(at, int) < len(self._is_strict):
+            raise Rejected(f"a step names the sum {at}, and the model has {len(self._is_strict)}")
+        return int(at)
+
+    def _where(self, node: Node | None, whole: Box) -> str:
+        """Return how a node's box is narrower than the proof's, in the first copy's columns."""
+        box = node.region.box if node else whole
+        parts = [c.in_words(box[c]) for c in self.claim.domain.values() if box[c] != whole[c]]
+        return f" ({'; '.join(parts)})" if parts else ""

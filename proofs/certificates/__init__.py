@@ -1,0 +1,1 @@
+"""Writes what a search has proved as a certificate. `docs/formats.md` describes the format."""

@@ -1,0 +1,89 @@
+"""The ONNX forms of a model that a certificate can be about, each with how it is to be read."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from onnx import ModelProto
+
+from ...models.decision import Largest, Threshold
+from ...models.onnx.export import export_graph
+from ...models.onnx.runner import OnnxRunner
+from ..joining import Part
+from .entries import Entry
+
+
+class ModelForm(NamedTuple):
+    """Holds an ONNX model and its entry in `models`. It `is_own` if it is the user's, unchanged."""
+
+    model: ModelProto
+    entry: Entry
+    is_own: bool = False
+
+
+def forms_of(part: Part) -> list[Callable[[], ModelForm]]:
+    """Return a function for each form, best first. One may raise UnreadableModel.
+
+    The user's own ONNX model is best. An export with the model's own outputs leaves a threshold to
+    the certificate. An export of the graph that was searched always fits the proof.
+    """
+    makers = [_own] if isinstance(part.model.runner, OnnxRunner) else []
+    if part.scores == "logit" or (
+        part.scores == "classes" and isinstance(part.model.decision, Threshold)
+    ):
+        makers.append(_with_own_outputs)
+    return [cache(partial(make, part)) for make in (*makers, _as_searched)]
+
+
+def _own(part: Part) -> ModelForm:
+    runner, decision = part.model.runner, _decision(part)
+    assert isinstance(runner, OnnxRunner)
+    output = runner.answer_output if decision["kind"] == "label" else runner.score_output
+    return ModelForm(runner.model, _entry(part, output, decision), is_own=True)
+
+
+def _with_own_outputs(part: Part) -> ModelForm:
+    model = export_graph(part.model.graph(part.graph.inputs.features, "raw"))
+    return ModelForm(model, _entry(part, model.graph.output[0].name, _decision(part)))
+
+
+def _as_searched(part: Part) -> ModelForm:
+    classes = part.model.target.classes
+    model = export_graph(part.graph, classes if part.scores == "classes" else None)
+    decision: Entry = {"kind": "probability", "weights": [0, 1], "sigmoid": part.scores == "logit"}
+    if part.scores == "classes":
+        is_mixed = len(set(map(type, classes))) > 1
+        decision = {"kind": "label", "labels": list(map(str, classes) if is_mixed else classes)}
+    elif part.scores == "raw":
+        decision = {"kind": "values"}
+    return ModelForm(model, _entry(part, model.graph.output[0].name, decision))
+
+
+def _entry(part: Part, output: str | None, decision: Entry) -> Entry:
+    columns = [feature.name for feature in part.graph.inputs.features]
+    entry = {"columns": columns, "output": output, "decision": decision}
+    return entry if part.scores == "raw" else entry | {"classes": list(part.model.target.classes)}
+
+
+def _decision(part: Part) -> Entry:
+    """Return how the model's own outputs are read for this claim."""
+    model, decision = part.model, part.model.decision
+    if part.scores == "raw":
+        return {"kind": "values"}
+    if part.scores != "classes":
+        is_logit = model.kind == "logit"
+        weights = [-1 if is_logit else 0] * (model.width - 1) + [1]
+        return {"kind": "probability", "weights": weights, "sigmoid": is_logit}
+    if isinstance(decision, Largest):
+        return {"kind": "least" if decision.least else "largest"}
+    if not isinstance(decision, Threshold):
+        return {"kind": "label", "labels": list(decision.labels)}
+    return {
+        "kind": "threshold",
+        "weights": list(decision.weights),
+        "offset": decision.offset,
+        "sigmoid": decision.probability is not None,
+        "cutoff": float(decision.cutoff if decision.probability is None else decision.probability),
+        "or_equal": decision.or_equal,
+        "positive": decision.positive,
+    }
