@@ -1,11 +1,9 @@
 """Saves the certificate of a `verify`, with the ONNX files that it is about."""
 
-import gzip
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from ..checker.check import check_document, proofs_for
@@ -15,20 +13,14 @@ from ..core.errors import LimitError
 from ..core.figures import counted
 from ..files.output import require_writable, write
 from ..files.paths import FilePath, suffix_of
+from ..files.proof_files import NOTHING_PROVED, beside, write_packed
 from ..models.graph import UnreadableModel
 from ..proofs.certificates.model_forms import ModelForm, forms_of
 from ..proofs.certificates.recorder import Recorder
 from ..proofs.verdict import ModelVerdict
 from .inputs.models import name_of_model
 
-_GZIP_LEVEL = 4  # higher ones take longer than many a search
-
-
-def model_paths(certificate: FilePath) -> list[str]:
-    """Return the names beside a certificate for the ONNX files of its first and second model."""
-    path = Path(certificate)
-    stem = (path.with_suffix("") if suffix_of(path) == ".gz" else path).with_suffix("")
-    return [f"{stem}.model.onnx", f"{stem}.model2.onnx"]
+_MODEL_ENDINGS = ".model.onnx", ".model2.onnx"
 
 
 def save_certificate(
@@ -44,7 +36,7 @@ def save_certificate(
     would not accept.
     """
     if not recorder.proofs:
-        return replace(verdict, notes=(*verdict.notes, "Nothing is proved, so no file is written."))
+        return replace(verdict, notes=(*verdict.notes, NOTHING_PROVED))
     effort.report(1, "writing the certificate")
     forms, obstacle = _readable_forms(recorder)
     content = "".join(recorder.text([form.entry for form in forms])).encode()
@@ -55,16 +47,11 @@ def save_certificate(
         check := check_document(parse(content), models, effort.report)
     ):
         raise _no_certificate(f"it leans on rounding, and in exact arithmetic {check.reason}")
-    names, new_files = [], {}
-    for form, source, beside in zip(forms, sources, model_paths(path), strict=False):
-        names.append((name_of_model(source) if form.is_own else None) or beside)
-        if names[-1] == beside:
-            require_writable(beside, inputs=sources)
-            new_files[beside] = form.model.SerializeToString()
-    is_packed = suffix_of(path) == ".gz"
-    packed = gzip.compress(content, _GZIP_LEVEL, mtime=0) if is_packed else content
-    for name, each in (*new_files.items(), (path, packed)):
-        write(name, each)
+    names = [
+        _saved(form, source, beside(path, ending), sources)
+        for form, source, ending in zip(forms, sources, _MODEL_ENDINGS, strict=False)
+    ]
+    write_packed(path, content)
     rows = (
         f", for the {counted(len(recorder.proofs), 'proved row')}" if verdict.row_verdicts else ""
     )
@@ -94,6 +81,15 @@ def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
             return forms, obstacles[0] if obstacles else ""
         obstacles.append("the checker finds other layers than the prover")
     raise _no_certificate(obstacles[-1])
+
+
+def _saved(form: ModelForm, source: Any, path: str, inputs: Sequence[Any]) -> str:
+    """Return the name of a model's ONNX file, which is written unless it is the user's own."""
+    if form.is_own and (own := name_of_model(source)):
+        return own
+    require_writable(path, inputs=inputs)
+    write(path, form.model.SerializeToString())
+    return path
 
 
 def _no_certificate(cause: str) -> LimitError:

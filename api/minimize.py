@@ -8,11 +8,13 @@ from ..core.errors import errors_in
 from ..core.figures import counted
 from ..files.output import require_writable
 from ..files.paths import FilePath
+from ..files.proof_files import refutation_paths, write_refutation
 from ..logic.claims import Side, claim_about
-from ..logic.covers.minimize import minimize_rules
+from ..logic.covers.minimize import equivalence, minimize_rules
 from ..logic.pla import require_pla_form
 from ..logic.printer import print_body
 from ..logic.rules import Rules
+from ..logic.sat.compare import refute_exceptions
 from .export import export, form_of
 from .inputs.rule_files import RulesSource, as_partial_rules, as_rules
 
@@ -81,6 +83,7 @@ def minimize(
     output_index: int | None = None,
     dont_care: RulesSource | None = None,
     output: FilePath | None = None,
+    certificate: FilePath | None = None,
     time_limit: float | None = None,
     encoding: str | None = None,
 ) -> Minimization:
@@ -96,6 +99,9 @@ def minimize(
         A formula over the same features. Where it holds, the result may give any class.
     output : str or path-like, optional
         A file to write the result to. Its suffix picks the format, as in `export`.
+    certificate : str or path-like, optional
+        A file for the clauses which say that the result differs from the input, as DIMACS. One
+        beside it with the suffix `.drup` gets their refutation, for any standard checker.
     time_limit : float, optional
         Seconds after which the best cover so far is returned.
     encoding : str, optional
@@ -130,6 +136,8 @@ def minimize(
     effort = Effort(time_limit=time_limit)
     if output is not None:
         require_writable(output)
+    for path in () if certificate is None else refutation_paths(certificate):
+        require_writable(path, inputs=[source, dont_care, output])
     loaded = as_partial_rules(source, encoding, output_index=output_index)
     rules, care = loaded.rules, [loaded.care] if loaded.care else []
     if form_of(output) == "pla":
@@ -140,6 +148,9 @@ def minimize(
             side = Side.of("the input", rules)
             care += claim_about(side, side).assuming(ignored.complement(), "").assumptions
     minimum = minimize_rules(rules, care, effort)
+    if certificate is not None:
+        claim = equivalence(rules, minimum.rules, care)
+        write_refutation(certificate, refute_exceptions(claim, rules, minimum.rules, Effort()))
     if output is not None:
         export(minimum.rules, output=output)
     return Minimization(

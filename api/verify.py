@@ -13,11 +13,12 @@ from ..core.figures import percent
 from ..files.model_files import is_model_file
 from ..files.output import require_writable
 from ..files.paths import FilePath, is_path, suffix_of
+from ..files.proof_files import NOTHING_PROVED, refutation_paths, write_refutation
 from ..logic.claims import Claim
 from ..logic.features import Label, Number
 from ..logic.pla import PartialRules
 from ..logic.rules import Rules
-from ..logic.sat.compare import compare_rules
+from ..logic.sat.compare import compare_rules, refute_exceptions
 from ..logic.verdict import Verdict
 from ..models.options import ModelOptions
 from ..proofs.sides import Subject, as_boolean, claim_between, within
@@ -176,6 +177,8 @@ def verify(
     if second is not None and not is_property and any(map(is_program, sources)):
         if assume is not None or not all(map(is_program, sources)):
             raise OptionError("Datalog is verified against Datalog, and without --assume")
+        if certificate is not None:
+            raise OptionError("there is no certificate for Datalog")
         return _between_programs(sources, implies, encoding, effort)
     if second is None or is_property:
         if not is_model(sources[0]):
@@ -189,7 +192,16 @@ def verify(
         claim = _claim_about_rules(sources, loaded, implies, assume, box, encoding, decimal)
         one, other = (each.rules for each in loaded if each)
         verdict = compare_rules(claim, one, other, effort)
-        return replace(verdict, notes=(*verdict.notes, *_on_extracted([first, second], encoding)))
+        notes = [*verdict.notes, *_on_extracted([first, second], encoding)]
+        if certificate is not None and verdict:
+            for path in refutation_paths(certificate):
+                require_writable(path, inputs=[first, second, box, assume])
+            notes.append(
+                write_refutation(certificate, refute_exceptions(claim, one, other, effort))
+            )
+        elif certificate is not None:
+            notes.append(NOTHING_PROVED)
+        return replace(verdict, notes=tuple(notes))
 
     from ..files.tables import Reading
     from ..proofs.certificates.recorder import Recorder

@@ -142,6 +142,7 @@ def minimize(
         str | None, Option(metavar="FORMULA", help="Where this holds, any class will do.")
     ] = None,
     output: options.Output = None,
+    certificate: Certificate = None,
     seed: Annotated[int, Option(metavar="N", hidden=True)] = 0,  # nothing here is random
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
@@ -155,6 +156,7 @@ def minimize(
         output_index=output_index,
         dont_care=dont_care,
         output=output,
+        certificate=certificate,
         time_limit=time_limit,
         encoding=encoding,
     )

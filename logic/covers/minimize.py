@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...core.effort import Effort
 from ...core.errors import LimitError
-from ..claims import Side, claim_about
+from ..claims import Claim, Side, claim_about
 from ..conditions import conjuncts
 from ..features import Label
 from ..rules import Rules
@@ -79,11 +79,17 @@ def sorted_cubes(cubes: Sequence[Cube]) -> list[Cube]:
     return sorted(cubes, key=lambda cube: [bit ^ 1 for bit in bits_of(cube)])
 
 
-def _check(rules: Rules, result: Rules, care: Sequence[Rules], effort: Effort) -> None:
-    """Prove the result equal to the input. Raise LimitError if there is no time left for that."""
+def equivalence(rules: Rules, result: Rules, care: Sequence[Rules]) -> Claim:
+    """Return the claim that minimised rules equal their input wherever all of `care` give 1."""
     claim = claim_about(Side.of("the input", rules), Side.of("the result", result))
     for part in care:
         claim = claim.assuming(part, "that matters")
+    return claim
+
+
+def _check(rules: Rules, result: Rules, care: Sequence[Rules], effort: Effort) -> None:
+    """Prove the result equal to the input. Raise LimitError if there is no time left for that."""
+    claim = equivalence(rules, result, care)
     effort.resume()
     verdict = compare_rules(claim, rules, result, effort, may_be_vacuous=True)
     if verdict.status == "unknown":

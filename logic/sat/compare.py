@@ -10,6 +10,7 @@ from ..claims import Claim, with_features
 from ..features import Category, Number, is_whole
 from ..rules import Rules
 from ..verdict import Value, Verdict
+from .cnf import Refutation, refute
 from .encoder import RuleEncoder
 from .inputs import inputs_where
 
@@ -45,8 +46,17 @@ def require_possible(claim: Claim, effort: Effort) -> None:
         raise RulesError("no input is left to compare on: what is assumed never holds")
 
 
-def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdict:
-    """Search for an input that violates the claim, and replay each one found in float64."""
+def refute_exceptions(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Refutation:
+    """Return the clauses for an exception to a proved claim, and their refutation."""
+    first, second = with_features(first, claim.features), with_features(second, claim.features)
+    heading = f"These clauses have no solution just if {claim.text}."
+    return refute(*_exceptions(claim, first, second, effort), heading)
+
+
+def _exceptions(
+    claim: Claim, first: Rules, second: Rules, effort: Effort
+) -> tuple[RuleEncoder, list[int]]:
+    """Return an encoder of both sides, and the literals that are all true on an exception."""
     encoder = RuleEncoder(claim.features, effort)
     circuit, ours, theirs = encoder.circuit, encoder.classes(first), encoder.classes(second)
     forbidden = defaultdict(list)
@@ -55,9 +65,13 @@ def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdic
     violated = circuit.any_of(
         [circuit.all_of([ours[one], circuit.any_of(others)]) for one, others in forbidden.items()]
     )
-    assumed = [encoder.holds(assumption) for assumption in claim.assumptions]
+    return encoder, [violated, *map(encoder.holds, claim.assumptions)]
+
+
+def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdict:
+    """Search for an input that violates the claim, and replay each one found in float64."""
     differ_in_reals = False
-    for values in islice(inputs_where(encoder, [violated, *assumed]), _MOST_REPLAYS):
+    for values in islice(inputs_where(*_exceptions(claim, first, second, effort)), _MOST_REPLAYS):
         pair = _replay(first, values), _replay(second, values)
         is_assumed = all(a.target.classes[_replay(a, values)] == 1 for a in claim.assumptions)
         if is_assumed and pair in claim.violations:

@@ -19,9 +19,10 @@ class Solver:
     Gates may still be added to the circuit between calls, but half-spaces may not.
     """
 
-    def __init__(self, encoder: RuleEncoder) -> None:
+    def __init__(self, encoder: RuleEncoder, *, with_proof: bool = False) -> None:
         self._circuit, self._effort = encoder.circuit, encoder.effort
-        self._glucose = Glucose4(bootstrap_with=encoder.ordering_clauses())
+        self._glucose = Glucose4(with_proof=with_proof)
+        self._glucose.append_formula(encoder.ordering_clauses())
         self._clauses_given = 0
         self._model: list[int] | None = None
         seconds = self._effort.seconds_left
@@ -65,6 +66,10 @@ class Solver:
             self._model = self._glucose.get_model()
         is_true = abs(literal) <= len(self._model) and self._model[abs(literal) - 1] > 0
         return is_true == (literal > 0)
+
+    def proof(self) -> list[str]:
+        """Return the DRUP lines of a solver that was made `with_proof`, and found no solution."""
+        return list(self._glucose.get_proof())
 
     def core(self) -> set[int]:
         """Return the assumptions that the last call found to be in conflict."""
