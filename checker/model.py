@@ -60,7 +60,7 @@ def scores_of(model: onnx.ModelProto, entry: Any, columns: dict[str, Column]) ->
     names, output, decision, classes = entries(entry, "columns", "output", "decision", classes=[])
     taken, classes = [columns[name] for name in distinct(names)], distinct(classes)
     with np.errstate(all="raise", under="ignore"):
-        values, inputs = _run(model, taken)
+        values, inputs = values_of(model, taken)
         if isinstance(value := values.get(typed(output, str)), Unreadable):
             raise value
         if value is None:
@@ -129,7 +129,7 @@ def _by_class(choice: Any, order: list[int]) -> dict[int, Sum]:
     return dict(zip(order, sums if len(sums) > 2 else [{}, before_sigmoid(sums[1])], strict=True))
 
 
-def _run(model: onnx.ModelProto, columns: list[Column]) -> tuple[dict[str, Any], str]:
+def values_of(model: onnx.ModelProto, columns: list[Column]) -> tuple[dict[str, Any], str]:
     """Return each value of the graph or why it cannot be read, and in words what its inputs are."""
     graph = model.graph
     try:

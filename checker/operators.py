@@ -226,6 +226,15 @@ def _feature_extractor(x: Tensor, indices: Tensor) -> Tensor:
     return np.atleast_2d(_gather(x, indices.ravel(), x.ndim - 1))
 
 
+def _one_hot(x: Tensor, depth: Tensor, values: Tensor, axis: int = -1) -> Tensor:
+    def encoded(codes: Any) -> Any:
+        codes = np.asarray(codes)
+        require((codes >= 0).all() and not (codes % 1).any(), "on whole codes from 0 on")
+        return values[1 * (codes[..., None] == np.arange(size))]
+
+    return np.moveaxis(_with_new_axes(x, [size := int(depth.item())], encoded), -1, axis)
+
+
 def _one_hot_encoder(
     x: Tensor, cats_strings: Any = (), cats_int64s: Any = (), zeros: int = 1
 ) -> Any:
@@ -319,17 +328,21 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Slice": _slice,
     "Split": lambda x, split, axis=0: np.split(x, np.cumsum(split)[:-1], axis),
     "Gather": _gather,
+    "OneHot": _one_hot,
     "Cast": lambda x, to, saturate=1: cast(x, tensor_dtype_to_np_dtype(to)),
     "Add": add,
     "Sub": subtract,
     "Mul": multiply,
     "Div": divide,
+    "Sum": lambda *tensors: reduce(add, tensors),
+    "Mean": lambda *tensors: divide(reduce(add, map(_sums, tensors)), len(tensors)),
     "Neg": lambda x: multiply(x, np.array(-1, np.int8)),
     "MatMul": _matmul,
     "Gemm": _gemm,
     "BatchNormalization": _batch_norm,
     "Conv": _convolution,
     "AveragePool": _average_pool,
+    "GlobalAveragePool": lambda x: _average_pool(x, kernel_shape=x.shape[2:]),
     "MaxPool": _max_pool,
     "Relu": partial(_activation, "relu"),
     "LeakyRelu": _leaky_relu,
@@ -344,6 +357,9 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Softmax": _softmax,
     "LogSoftmax": _log_softmax,
     "ArgMax": _argmax,
+    "ArgMin": lambda x, **options: _argmax(subtract(0, _sums(x)), **options),
+    "Less": lambda left, right: _above(right, left, or_equal=False),
+    "LessOrEqual": lambda left, right: _above(right, left, or_equal=True),
     "Greater": lambda left, right: _above(left, right, or_equal=False),
     "GreaterOrEqual": lambda left, right: _above(left, right, or_equal=True),
     "Equal": partial(each, partial(mapped, np.equal)),

@@ -333,9 +333,8 @@ TREE_STEPS = [
 ]
 
 
-def outcome(seed, with_trees=False):
-    """Hold the reader alone, without the check that every proof adds, against onnxruntime."""
-    graph = RandomGraph(seed, with_trees)
+def run_on_rows(graph):
+    """Return the model, some rows, and onnxruntime's output for them or None if it has none."""
     model, rows = graph.model(), graph.rows()
     feed = {
         "x": rows.iloc[:, :4].to_numpy(np.float32),
@@ -347,6 +346,14 @@ def outcome(seed, with_trees=False):
         options.intra_op_num_threads = 1
         (run,) = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feed)
     except Exception:
+        return model, rows, None
+    return model, rows, run
+
+
+def outcome(seed, with_trees=False):
+    """Hold the reader alone, without the check that every proof adds, against onnxruntime."""
+    model, rows, run = run_on_rows(graph := RandomGraph(seed, with_trees))
+    if run is None:
         return "invalid"
     builder, values = read_values(model, ports_of(model.graph), graph.features)
     if isinstance(value := values[graph.output], UnreadableModel):
