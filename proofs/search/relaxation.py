@@ -1,6 +1,6 @@
 """The lines that enclose an activation between a least and a largest sum.
 
-A certificate does not list them. The checker draws the same ones, as `docs/certificates.md` says.
+A certificate does not list them. The checker draws the same ones, as `docs/formats.md` says.
 """
 
 import numpy as np
