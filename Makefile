@@ -34,7 +34,9 @@ format: .venv/.lint
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
 
-bench: .venv/.bench
+# Anchors and DiCE are installed without the packages that they ask for, which would replace ours.
+bench: .venv/.bench .venv/.test
+	$(PIP) --no-deps anchor-exp dice-ml lime raiutils
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
 
 clean:

@@ -2,6 +2,7 @@
 from .api.audit import audit as audit
 from .api.check import check as check
 from .api.closure import closure as closure
+from .api.diff import diff as diff
 from .api.estimator import RuleExtractor as RuleExtractor
 from .api.explain import explain as explain
 from .api.export import export as export
@@ -29,6 +30,7 @@ from .api.train import train as train
 from .api.train_formula import train_formula as train_formula
 from .api.triad import triad as triad
 from .api.verify import verify as verify
+from .api.why import why as why
 from .checker.check import Check as Check
 from .core.errors import DataError as DataError
 from .core.errors import FileError as FileError
@@ -40,6 +42,7 @@ from .core.errors import RulescopeError as RulescopeError
 from .core.errors import RulescopeWarning as RulescopeWarning
 from .core.errors import RulesError as RulesError
 from .evaluation.audit_report import Audit as Audit
+from .extraction.changes.result import Diff as Diff
 from .extraction.explanation import Explanation as Explanation
 from .extraction.theories.refinement import Refinement as Refinement
 from .grammars.learning import GrammarLearning as GrammarLearning
@@ -47,6 +50,7 @@ from .grammars.machine import Machine as Machine
 from .logic.parser import parse_rules as parse_rules
 from .logic.rules import Rules as Rules
 from .logic.verdict import Verdict as Verdict
+from .proofs.reasons.result import Reasons as Reasons
 from .store.closure import Closure as Closure
 from .store.program import Program as Program
 from .store.triad_result import Triad as Triad

@@ -25,6 +25,7 @@ from .inputs.programs import ProgramSource, as_sources, is_program
 from .inputs.rule_files import as_rules, name_of
 from .inputs.subject import labelled_rows, model_with_rows
 from .report_program import report_program
+from .report_review import Reviewer
 from .verify import verify
 
 
@@ -44,6 +45,11 @@ def report(
     threshold: float | None = None,
     positive: Label | None = None,
     categorical: str | Sequence[str] = (),
+    claims: FilePath | None = None,
+    row: int | Sequence[int] = (),
+    fixed: str | Sequence[str] = (),
+    near: float | None = None,
+    old: Any = None,
     facts: ProgramSource | Sequence[ProgramSource] = (),
     queries: FilePath | Sequence[str] | None = None,
     answer_cutoff: float = ANSWER_CUTOFF,
@@ -88,6 +94,12 @@ def report(
         Of two classes, give `positive` (the second by default) from this probability on.
     categorical : str or sequence of str
         Columns whose numbers are codes of categories, and so have no order.
+    claims : path, optional
+        A file of named claims about the model, as `verify` takes it.
+    row, fixed, near : optional
+        The rows whose reasons and changes to show, and the options of `why` for those.
+    old : optional
+        An earlier model, to show what has changed since.
     facts, queries, answer_cutoff, fixpoint
         For Datalog, as in `triad`.
     why : str or sequence of str
@@ -127,10 +139,13 @@ def report(
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     reading, facts = Reading(encoding, decimal, header), as_sources(facts)
     if output is not None:
-        require_writable(output, inputs=[rules, model, data, truth, box, queries, *facts])
+        require_writable(
+            output, inputs=[rules, model, data, truth, box, queries, claims, old, *facts]
+        )
     of_rules: dict[str, Any] = {"target": target, "boolean": boolean, "inputs": inputs, "box": box}
     of_rules |= {"classes": classes, "argmin": argmin, "scores": scores, "threshold": threshold}
     of_rules |= {"positive": positive, "categorical": categorical}
+    of_rules |= {"claims": claims, "row": row, "fixed": fixed, "near": near, "old": old}
     of_datalog = {"facts": facts, "queries": queries, "fixpoint": fixpoint, "why": why}
     of_datalog["header" if header else "no-header"] = header is not None
     rules = getattr(rules, "program", rules)
@@ -166,10 +181,27 @@ def report(
             argmin=argmin,
             inputs=inputs,
         )
+        shared: dict[str, Any] = vars(options) | {"target": target, "seed": seed}
+        shared |= {"encoding": encoding, "decimal": decimal}
+        reviewer = Reviewer(
+            rules=rules,
+            model=model,
+            data=data,
+            truth=truth,
+            domain={"boolean": boolean, "inputs": shared.pop("inputs"), "box": box},
+            shared=shared,
+            claims=claims,
+            row=row,
+            fixed=fixed,
+            near=near,
+            old=old,
+            output=output,
+            effort=effort,
+        )
         found = _findings(
             loaded, model, data, target, truth, boolean, box, options, reading, effort
         )
-        html = rules_page(loaded, found, files)
+        html = rules_page(loaded, found, reviewer.review(found.reading, found.fingerprint), files)
     if output is not None:
         write(output, html.encode(errors="backslashreplace"))
     return html
@@ -219,6 +251,7 @@ def _findings(
         verdict = verify(
             rules,
             model,
+            implies=comparison.is_policy,
             boolean=boolean,
             box=box,
             **vars(replace(options, categorical=())),
@@ -227,8 +260,11 @@ def _findings(
             encoding=reading.encoding,
             decimal=reading.decimal,
         )
-    notes = (*comparison.notes, *notes_on(opened, rows.answers))
-    return Findings(comparison, "the model", audit, verdict, notes)
+    how_read, *warnings = notes_on(opened, rows.answers)
+    digest = None if name_of_model(model) else opened.fingerprint()
+    return Findings(
+        comparison, "the model", audit, verdict, (*comparison.notes, *warnings), how_read, digest
+    )
 
 
 def _is_grammar(source: object) -> bool:

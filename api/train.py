@@ -14,10 +14,9 @@ from ..core import limits
 from ..core.choices import DEFAULT_HIDDEN, DecimalMark
 from ..core.effort import Effort, Progress, StopReason
 from ..core.errors import DataError, OptionError, errors_in, warn
-from ..core.figures import counted, with_interval
+from ..core.figures import counted, wilson_interval, with_interval
 from ..evaluation.holdout import hold_out
 from ..evaluation.labels import label_positions
-from ..evaluation.measure import wilson_interval
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading, open_table, read_whole

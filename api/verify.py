@@ -49,6 +49,7 @@ def verify(
     decreasing: str | None = None,
     tolerance: float | None = None,
     near: float | None = None,
+    claims: FilePath | None = None,
     certificate: FilePath | None = None,
     data: "Data | None" = None,
     target: str | None = None,
@@ -91,6 +92,9 @@ def verify(
     near : float, optional
         Decides the claim around each row of `data`, with each number within this share of its
         range. Without another claim, the model must keep the row's answer.
+    claims : path, optional
+        A TOML file of named claims about the model `first`. The verdict has each one's in `claims`,
+        and is proved only if all are. `time_limit` is then for each, and `certificate` is a folder.
     certificate : path, optional
         Where to save a proof for `check`, as JSON that is packed if the name ends in `.gz`. A model
         that is no ONNX file is saved as one beside it. For rules against rules, this file gets the
@@ -158,6 +162,24 @@ def verify(
     >>> rs.verify("a | b", "a").counterexample
     {'a': False, 'b': True}
     """
+    if claims is not None:
+        from .verify_claims import verify_claims
+
+        stated = [second, assume, increasing, decreasing, tolerance, near, ignores or None]
+        if implies or any(each is not None for each in stated) or not is_model(first):
+            raise OptionError("--claims takes just a model, since the file states the claims")
+        shared: dict[str, Any] = {
+            "data": data,
+            "target": target,
+            "categorical": categorical,
+            "boolean": boolean,
+        }
+        shared |= {"box": box, "argmin": argmin, "scores": scores, "threshold": threshold}
+        shared |= {"positive": positive, "every_input": every_input, "inputs": inputs}
+        shared |= {"classes": classes, "seed": seed, "jobs": jobs, "scheduler": scheduler}
+        shared |= {"time_limit": time_limit, "progress": progress}
+        shared |= {"encoding": encoding, "decimal": decimal}
+        return verify_claims(verify, first, claims, certificate, shared)
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
     )
@@ -207,7 +229,7 @@ def verify(
     from ..proofs.certificates.recorder import Recorder
     from .verify_model import ModelClaims
 
-    claims = ModelClaims(
+    about = ModelClaims(
         options=ModelOptions(
             classes=classes,
             argmin=argmin,
@@ -231,21 +253,21 @@ def verify(
     if is_property:
         if data is not None or box is not None or assume is not None or boolean or implies:
             raise OptionError("a VNN-LIB file states its own inputs and its own claim")
-        found = claims.vnnlib(first, second)
+        found = about.vnnlib(first, second)
     elif second is not None:
-        found = claims.agreement(sources, loaded, implies=implies)
+        found = about.agreement(sources, loaded, implies=implies)
     elif varied:
         ((kind, columns),) = varied.items()
-        found = claims.two_copies(first, cast("Kind", kind), columns, tolerance)
+        found = about.two_copies(first, cast("Kind", kind), columns, tolerance)
     else:
-        found = claims.robustness(first)
-    if certificate is None or claims.recorder is None:
+        found = about.robustness(first)
+    if certificate is None or about.recorder is None:
         return found
 
     from .certificates import save_certificate
 
     models = [s for s, rules in zip(sources, loaded or [None], strict=False) if not rules]
-    return save_certificate(found, claims.recorder, certificate, models, effort)
+    return save_certificate(found, about.recorder, certificate, models, effort)
 
 
 def _check_options(
@@ -265,7 +287,7 @@ def _check_options(
         raise OptionError("give one claim: a second side, --ignores, --increasing or --decreasing")
     if second is None and not varied and near is None:
         raise OptionError(
-            "give a claim: a second side, --ignores, --increasing, --decreasing or --near"
+            "give a claim: a second side, --ignores, --increasing, --decreasing, --near or --claims"
         )
     if any(len(columns) > 1 for kind, columns in varied.items() if kind != "ignores"):
         raise OptionError("--increasing and --decreasing take one column")

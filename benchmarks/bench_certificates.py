@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import claims
 import pandas as pd
-from common import print_machine, print_table
+from common import print_machine, print_table, timed
 
 import rulescope as rs
 
@@ -30,11 +30,6 @@ class Measured(NamedTuple):
 
 class TimeIsUp(Exception):
     pass
-
-
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
 
 
 def measured(claim, path, check_seconds):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import LimitError, RulescopeError
-from . import datalog, grammars, graphs, proofs, report, tabular, weights
+from . import datalog, grammars, graphs, proofs, report, review, tabular, weights
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, show_message, show_text, showing_warnings
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     report.report,
     proofs.verify,
     proofs.check,
+    review.why,
+    review.diff,
     proofs.minimize,
     proofs.audit,
     weights.explain,

@@ -61,6 +61,14 @@ Categorical = Annotated[
     list[str] | None,
     Option(metavar="COL", help="Its numbers are codes of categories. May be repeated."),
 ]
+Certificate = Annotated[
+    Path | None, Option(metavar="OUT", help="Save the proof, so that others can check it.")
+]
+DomainData = Annotated[Path, Option(metavar="FILE", help="Its columns say what each input can be.")]
+Fixed = Annotated[
+    list[str] | None, Option(metavar="COL...", help="Columns that a change must not touch.")
+]
+Claims = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of named claims.")]
 Argmin = Annotated[bool, Option("--argmin", help="The model's least output wins.")]
 MaxRegions = Annotated[int, Option(metavar="N", help="Stop once there are more regions than this.")]
 TimeLimit = Annotated[
@@ -81,6 +89,15 @@ Header = Annotated[
 Decimal = Annotated[
     DecimalMark | None, Option(metavar="MARK", help="The table's decimal mark: . or ,")
 ]
+
+
+def with_later_values(first: list[str] | None, later: list[str] | None, option: str) -> list[str]:
+    """Return all values of `--option A B C`, of which the later ones arrive as arguments."""
+    if later and not first:
+        raise OptionError(
+            f"{later[0]!r} is one argument too many; only {option} takes several values"
+        )
+    return [*(first or ()), *(later or ())]
 
 
 def integers(text: str, option: str) -> list[int]:

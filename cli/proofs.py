@@ -10,9 +10,6 @@ from . import options
 from .console import REFUTED, UNKNOWN, show, show_verdict, showing_progress
 
 _SIDE = "Rules, a formula, a PLA, a model or Datalog."
-Certificate = Annotated[
-    Path | None, Option(metavar="OUT", help="Save the proof, so that others can check it.")
-]
 
 
 def verify(
@@ -37,7 +34,8 @@ def verify(
     near: Annotated[
         float | None, Option(metavar="R", help="Decide it around each row, within R of each range.")
     ] = None,
-    certificate: Certificate = None,
+    claims: options.Claims = None,
+    certificate: options.Certificate = None,
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Its columns say what each input can be.")
     ] = None,
@@ -86,6 +84,7 @@ def verify(
             decreasing=decreasing,
             tolerance=tolerance,
             near=near,
+            claims=claims,
             certificate=certificate,
             data=data,
             target=target,
@@ -142,7 +141,7 @@ def minimize(
         str | None, Option(metavar="FORMULA", help="Where this holds, any class will do.")
     ] = None,
     output: options.Output = None,
-    certificate: Certificate = None,
+    certificate: options.Certificate = None,
     seed: Annotated[int, Option(metavar="N", hidden=True)] = 0,  # nothing here is random
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,

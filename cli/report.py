@@ -35,6 +35,18 @@ def report(
     threshold: options.Threshold = None,
     positive: options.Positive = None,
     categorical: options.Categorical = None,
+    claims: options.Claims = None,
+    row: Annotated[
+        list[int] | None, Option(metavar="N", help="Give this row's reason. May be repeated.")
+    ] = None,
+    fixed: options.Fixed = None,
+    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    near: Annotated[
+        float | None, Option(metavar="R", help="Shorter reasons, within R of each range.")
+    ] = None,
+    old: Annotated[
+        Path | None, Option(metavar="FILE", help="An earlier model, to show what has changed.")
+    ] = None,
     facts: Annotated[list[str] | None, Option(metavar="FILE", help=options.FACTS_HELP)] = None,
     queries: options.Queries = None,
     answer_cutoff: options.AnswerCutoff = ANSWER_CUTOFF,
@@ -69,6 +81,11 @@ def report(
             threshold=threshold,
             positive=positive,
             categorical=categorical or (),
+            claims=claims,
+            row=row or (),
+            fixed=options.with_later_values(fixed, more, "--fixed"),
+            near=near,
+            old=old,
             facts=facts or (),
             queries=queries,
             answer_cutoff=answer_cutoff,

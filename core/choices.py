@@ -15,6 +15,7 @@ GrammarMethod = Literal["sat", "ga", "paper"]
 DecimalMark = Literal[".", ","]
 Scores = Literal["probability", "logit", "label", "value"]
 
+DIFF_BUDGET = 20
 DEFAULT_BUDGET = 31
 ANSWER_CUTOFF = 0.1
 DEFAULT_HIDDEN = (64, 32)

@@ -1,4 +1,8 @@
-"""Formats shares and counts for people to read."""
+"""Formats shares and counts for people to read, and gives a share's interval."""
+
+import math
+
+_Z_95 = 1.959963984540054
 
 
 def percent(share: float) -> str:
@@ -6,6 +10,13 @@ def percent(share: float) -> str:
     if share in (0, 1):
         return f"{share:.0%}"
     return ">99.9%" if share > 0.999 else "<0.1%" if share < 0.001 else f"{share:.1%}"
+
+
+def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
+    """Return the 95% score interval (Wilson 1927), which stays sound near 0% and 100%."""
+    middle = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
+    radius = _Z_95 * math.sqrt(hits * (trials - hits) / trials + _Z_95**2 / 4) / (trials + _Z_95**2)
+    return (middle - radius if hits else 0.0), (middle + radius if hits < trials else 1.0)
 
 
 def with_interval(share: float, interval: tuple[float, float]) -> str:

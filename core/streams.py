@@ -26,6 +26,8 @@ class Stream(Enum):
     SUSPECT_VALUES = 12
     FORMULA_ROWS = 13
     PROBES = 14
+    REASONS = 15
+    DIFF_QUERIES = 16
 
     def rng(self, seed: int) -> np.random.Generator:
         """Return a new generator for this stream of `seed`."""

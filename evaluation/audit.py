@@ -43,8 +43,10 @@ def audit_rules(
         **against_truth(first, truth, model),
         worst_rules=_worst_rules(first),
         tables=tuple(fidelities),
-        suspect=None if suspect is None else _flips(model, first, suspect, seed),
-        notes=(*first.notes, *notes_on(model, first.rows.answers)),
+        suspect=None
+        if suspect is None
+        else _flips(model, tables[0], first.class_names, suspect, seed),
+        notes=(*first.notes, *notes_on(model, tables[0].answers)),
     )
 
 
@@ -87,14 +89,16 @@ def _examples(comparison: Comparison, rule: RuleFigures) -> tuple[Example, ...]:
     names: list[Label | None] = [*comparison.class_names, None]
     features, answers = comparison.rules.used_features, comparison.rows.answers
     return tuple(
-        Example(row + 1, comparison.values(row, features), names[answers[row]])
+        Example(comparison.row_number(row), comparison.values(row, features), names[answers[row]])
         for row in wrong[:_EXAMPLES].tolist()
     )
 
 
-def _flips(model: Model, comparison: Comparison, suspect: str, seed: int) -> Suspect:
+def _flips(
+    model: Model, table: AnsweredRows, names: Sequence[Label], suspect: str, seed: int
+) -> Suspect:
     """Change only the column `suspect` in every row, and collect the rows whose answer flips."""
-    frame, before = comparison.rows.frame, comparison.rows.answers
+    frame, before = table.frame, table.answers
     (name,) = match_columns(
         [suspect], frame.columns, needed_by="--suspect among the model's inputs"
     )
@@ -105,7 +109,7 @@ def _flips(model: Model, comparison: Comparison, suspect: str, seed: int) -> Sus
     changed[name] = 1 - frame[name].fillna(0) if is_flag else with_other_values(frame[name], seed)
     after = model.predict(changed)
     flipped = np.flatnonzero(after != before)
-    classes = pd.Index(comparison.class_names, dtype=object)
+    classes = pd.Index(list(names), dtype=object)
     added = {
         f"{name} before": frame[name].array[flipped],
         "model before": pd.Categorical.from_codes(before[flipped], classes),
@@ -115,5 +119,5 @@ def _flips(model: Model, comparison: Comparison, suspect: str, seed: int) -> Sus
     rows = changed.iloc[flipped].reset_index(drop=True)
     for title, values in added.items():
         rows.insert(rows.shape[1], f"{title} (audit)" if title in frame else title, values)
-    interval = comparison.rows.interval(len(flipped))
+    interval = table.interval(len(flipped))
     return Suspect(name, len(flipped), len(flipped) / len(frame), interval, rows)

@@ -1,6 +1,7 @@
 """Runs rules beside a model on the same rows, and compares both with the truth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Indices
 from ..core.errors import DataError, listing
+from ..core.figures import wilson_interval
 from ..logic.claims import Side, match_classes
 from ..logic.evaluate import classes_at, leaves_reached
 from ..logic.features import Boolean, Category, Feature, default_names
@@ -15,26 +17,28 @@ from ..logic.frames import typed_frame
 from ..logic.rules import Rules
 from ..logic.verdict import Value
 from ..models.model import Model
-from .diagnosis import RIGHT_BY_LABELS, RIGHT_BY_RULES, diagnose, kappa
+from .diagnosis import RIGHT_BY_LABELS, RIGHT_BY_RULES, diagnose, diagnose_policy, kappa
 from .labels import NO_LABEL, label_positions
-from .measure import rule_figures, wilson_interval
+from .measure import rule_figures
 from .rows import AnsweredRows
 
-_NO_SUCH_CLASS = -4
+_NO_SUCH_CLASS, _ANY = -4, "any"
 
 
 class Comparison:
     """Runs rules on rows that a model has answered.
 
     `predicted` holds the rules' class for each row, as a position among the model's classes.
-    `name` is what messages call the rules.
+    `name` is what messages call the rules. Rules that end in `else "any"` are a *policy*, which
+    claims nothing there. Then `rows` keeps only those that it speaks of.
     """
 
     def __init__(self, rules: Rules, name: str, model: Model | Rules, rows: AnsweredRows) -> None:
-        self.rules, self.rows = rules, rows
-        theirs = model.target.classes
+        self.rules, self.rows, theirs = rules, rows, model.target.classes
+        self.is_policy = rules.default == _ANY and _ANY not in theirs and len(rules.nodes) > 1
+        claimed = [c for c in rules.target.classes if not (self.is_policy and c == _ANY)]
         side = Side.of_model("the model", model.features, model.target)
-        matching, self.notes = match_classes(Side.of(name, rules), side, rules.target.classes)
+        matching, self.notes = match_classes(Side.of(name, rules), side, claimed)
         positions = [
             theirs.index(matching[label]) if matching[label] in theirs else _NO_SUCH_CLASS
             for label in rules.target.classes
@@ -47,13 +51,38 @@ class Comparison:
             frame = frame.set_axis(list(names), axis=1)
         self.frame = typed_frame(frame, rules.used_features, needed_by=name)
         self.leaves = leaves_reached(rules, self.frame)
+        if self.is_policy:
+            self._keep(
+                np.flatnonzero(classes_at(rules, self.leaves) != rules.target.classes.index(_ANY))
+            )
         self.predicted = np.array([*positions, _NO_SUCH_CLASS])[classes_at(rules, self.leaves)]
-        self.agrees = self.predicted == rows.answers
+        self.agrees = self.predicted == self.rows.answers
         self.per_rule = rule_figures(rules, self.leaves, self.agrees)
 
     def values(self, row: int, features: Sequence[Feature]) -> dict[str, Value]:
         """Return one row's value of each of these features."""
         return {f.name: _value(self.frame[f.name].iloc[row], f) for f in features}
+
+    def row_number(self, row: int) -> int:
+        """Return the number, counted from 1, that one of `rows` has in its table."""
+        return int(self.rows.frame.index[row]) + 1
+
+    def diagnosis(self, *, model_is_right: bool | None) -> str:
+        if self.is_policy:
+            return diagnose_policy(int((~self.agrees).sum()))
+        return diagnose(self.predicted, self.rows.answers, model_is_right=model_is_right)
+
+    def _keep(self, kept: Indices) -> None:
+        rows = self.rows
+        if not len(kept):
+            raise DataError(
+                f'the rules give "{_ANY}" on {rows.description}, so nothing can be measured'
+            )
+        part = rows.part(
+            kept, f"the {len(kept):,} that the rules speak of among {rows.description}"
+        )
+        self.rows = replace(part, is_everything=rows.is_everything)
+        self.frame, self.leaves = self.frame.iloc[kept], self.leaves[kept]
 
 
 def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model) -> dict[str, Any]:
@@ -71,7 +100,7 @@ def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model
             labels, classes = listing(rows.labels.cat.categories), listing(comparison.class_names)
             raise DataError(f"the labels ({labels}) are not the classes ({classes}); see --classes")
     else:
-        return {"diagnosis": diagnose(predicted, rows.answers, model_is_right=None)}
+        return {"diagnosis": comparison.diagnosis(model_is_right=None)}
     known: Indices = np.flatnonzero(truth != NO_LABEL)
     agreeing = int((predicted == truth)[known].sum())
     is_right = kappa(rows.answers[known], truth[known]) >= least_kappa
@@ -79,7 +108,7 @@ def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model
     interval = rows.interval(agreeing) if is_whole else wilson_interval(agreeing, len(known))
     return {
         **found,
-        "diagnosis": diagnose(predicted, rows.answers, model_is_right=is_right),
+        "diagnosis": comparison.diagnosis(model_is_right=is_right),
         "truth_agreement": agreeing / len(known),
         "truth_agreement_interval": interval,
         "model_truth_agreement": float((rows.answers == truth)[known].mean()),

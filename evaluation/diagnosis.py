@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..core.arrays import Indices
-from .measure import RuleFigures, wilson_interval
+from ..core.figures import counted, wilson_interval
+from .measure import RuleFigures
 
 # Cohen's kappa, since plain agreement flatters when one class is common.
 FAITHFUL = 0.75
@@ -35,6 +36,13 @@ def kappa(first: Indices, second: Indices) -> float:
 def diagnose(rules: Indices, model: Indices, *, model_is_right: bool | None) -> str:
     """Return the sentence that says whether the rules, the model, both or neither are at fault."""
     return _DIAGNOSES[kappa(rules, model) >= FAITHFUL, model_is_right]
+
+
+def diagnose_policy(exceptions: int) -> str:
+    """Return the sentence on a policy, for which every single exception counts."""
+    if exceptions:
+        return f"unfaithful: the model breaks the policy on {counted(exceptions, 'row')}"
+    return "faithful: the model keeps the policy on these rows"
 
 
 def decays(before: RuleFigures, after: RuleFigures) -> bool:

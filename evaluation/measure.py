@@ -1,6 +1,5 @@
 """Measures of agreement between two lists of classes, overall and for each rule."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,6 @@ from ..core.arrays import Indices, Mask
 from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
-
-_Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -28,13 +25,6 @@ class RuleFigures:
     def agreement(self) -> float | None:
         """Return the share of its rows on which the model agrees, or None if it has no rows."""
         return _ratio(self.rows - self.disagreements, self.rows)
-
-
-def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
-    """Return the 95% score interval (Wilson 1927), which stays sound near 0% and 100%."""
-    middle = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
-    radius = _Z_95 * math.sqrt(hits * (trials - hits) / trials + _Z_95**2 / 4) / (trials + _Z_95**2)
-    return (middle - radius if hits else 0.0), (middle + radius if hits < trials else 1.0)
 
 
 def jaccard_by_class(

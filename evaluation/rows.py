@@ -10,12 +10,11 @@ from ..core import limits
 from ..core.arrays import Indices
 from ..core.effort import Effort
 from ..core.errors import DataError, warn
-from ..core.figures import counted
+from ..core.figures import counted, wilson_interval
 from ..core.streams import Stream
 from ..logic.box import Box
 from ..models.model import Model
 from ..models.points import all_points, frame_of, random_points, sample_of
-from .measure import wilson_interval
 
 _BOOLEAN_SAMPLE, _BOX_SAMPLE = 100_000, 20_000
 _MOST_BOOLEAN_CELLS = 20_000_000

@@ -1,8 +1,8 @@
-"""The exact rule of a ReLU network around one row."""
+"""The rule of a ReLU network around one row."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,15 @@ from ..logic.features import Feature, Label, Number, Target
 from ..logic.printer import print_body, print_condition
 from ..logic.rules import Rules
 from ..logic.spelling import spell_label
+from ..logic.verdict import input_lines
 from ..models.model import Model
 from ..models.weights import relu_network
-from .local_rules import as_condition, region_around
+from .local_rules import as_condition, region_around, with_few_digits
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """Holds the exact rule of a network around one row.
+    """Holds the rule of a network around one row, with its weights rounded inward.
 
     Attributes
     ----------
@@ -35,6 +36,8 @@ class Explanation:
         The linear tests that bound the region.
     row, label
         The row's number, counted from 1, and its class.
+    values : dict
+        The row's own values.
     rows_covered, rows : int
         How many of the data's rows lie in the region, and how many there are.
     notes : tuple of str
@@ -46,6 +49,7 @@ class Explanation:
     label: Label
     rows_covered: int
     rows: int
+    values: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @property
@@ -59,7 +63,7 @@ class Explanation:
         Returns
         -------
         dict
-            The row, its class, the tests, the rule as text and the rows that it covers.
+            The row, its values and class, the tests, the rule as text and the rows that it covers.
 
         Examples
         --------
@@ -70,16 +74,23 @@ class Explanation:
         """
         counts = {"row": self.row, "rows_covered": self.rows_covered, "rows": self.rows}
         shape = {"tests": self.tests, "conditions": self.rules.conditions, "text": str(self.rules)}
-        return {**counts, "class": self.label, **shape, "notes": list(self.notes)}
+        return {
+            **counts,
+            "values": self.values,
+            "class": self.label,
+            **shape,
+            "notes": list(self.notes),
+        }
 
     def __str__(self) -> str:
         tests = "this test" if len(self.tests) == 1 else f"these {len(self.tests)} tests"
         summary = (
-            f"Row {self.row:,} gets {spell_label(self.label)}. So does every input in the box that "
-            f"passes {tests}, by the real-valued function of the weights. "
+            f"It gets {spell_label(self.label)}. So does every input in the box that passes "
+            f"{tests}, by the real-valued function of the weights. "
             f"That holds for {self.rows_covered:,} of the {counted(self.rows, 'row')}."
         )
-        lines = [line for text in (summary, *self.notes) for line in textwrap.wrap(text, 90)]
+        lines = [f"Row {self.row:,} is", *input_lines(self.values)]
+        lines += [line for text in (summary, *self.notes) for line in textwrap.wrap(text, 90)]
         return "\n".join([print_body(self.rules), *(f"# {printable(line)}" for line in lines)])
 
 
@@ -97,7 +108,10 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
     names, label = list(frame.columns), model.target.classes[position]
     ranges = map(Number, names, zip(bounds.low.tolist(), bounds.high.tolist(), strict=True))
     other = "unexplained_" if label == "unexplained" else "unexplained"
-    rule = as_condition(planes, is_above, bounds, names), label
+    rule = (
+        with_few_digits(as_condition(planes, is_above, bounds, names), bounds, frame, row - 1),
+        label,
+    )
     listed = Rules.from_list(ranges, Target(model.target.name, (label, other)), [rule], other)
     rules = replace(listed, only_within_ranges=True)
     covered = int((classify(rules, frame) == 0).sum())
@@ -105,6 +119,7 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
         rules=rules,
         row=row,
         label=label,
+        values=dict(zip(names, point.tolist(), strict=True)),
         rows_covered=covered,
         rows=len(frame),
         notes=(model.how_read(),),

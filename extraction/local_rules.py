@@ -1,17 +1,24 @@
 """Writes single linear regions as readable rules: around one input, or where most rows lie."""
 
+import math
+from decimal import ROUND_CEILING, Context
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, Indices, Mask
 from ..logic.box import Box, as_tests
-from ..logic.conditions import OPPOSITE, Compare, Condition, all_of
+from ..logic.conditions import OPPOSITE, Compare, Condition, Term, all_of, conjuncts
+from ..logic.decimals import significant
 from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
 from ..models.network import Network, with_score_per_class
 from ..proofs.regions.highs import facets
+
+_SHARE_KEPT = 0.98
 
 
 def region_around(network: Network, point: Array) -> tuple[Array, Mask, int]:
@@ -44,6 +51,38 @@ def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> C
         test if above else Compare(test.terms, OPPOSITE[test.relation], test.bound)
         for test, above in zip(as_tests(planes[kept], names), is_above[kept], strict=True)
     )
+
+
+def with_few_digits(condition: Condition, box: Box, rows: pd.DataFrame, own: int) -> Condition:
+    """Round a conjunction of sums so that, within the box, it still implies the exact one.
+
+    Of the `rows` that meet it, the one at `own` and nearly all others must still do so.
+    """
+    evaluator = Evaluator(rows)
+    inside = evaluator.holds(condition)
+    for digits in range(3, 13):
+        rounded = all_of(
+            _rounded(test, digits, box, list(rows.columns)) for test in conjuncts(condition)
+        )
+        holds = evaluator.holds(rounded)
+        if holds[own] and holds[inside].sum() >= _SHARE_KEPT * inside.sum():
+            return rounded
+    return condition
+
+
+def _rounded(test: Condition, digits: int, box: Box, names: list[str]) -> Compare:
+    """Round a sum's weights, and move its bound inward by the most that this can change it."""
+    assert isinstance(test, Compare)
+    sign, terms = 1 if ">" in test.relation else -1, []
+    bound = sign * Fraction(test.bound)
+    for weight, name in test.terms:
+        terms.append(Term(significant(weight, digits), name))
+        error, at = sign * (Fraction(terms[-1].weight) - Fraction(weight)), names.index(str(name))
+        bound += max(error * Fraction(box.low[at]), error * Fraction(box.high[at]))
+    short = Context(prec=digits + 1, rounding=ROUND_CEILING).create_decimal_from_float(
+        math.nextafter(float(bound), math.inf)
+    )
+    return Compare(tuple(terms), test.relation, sign * float(short))
 
 
 def busiest_leaves(

@@ -10,9 +10,8 @@ import numpy as np
 
 from ..core.arrays import Indices, Mask
 from ..core.effort import Effort
-from ..core.figures import counted
+from ..core.figures import counted, wilson_interval
 from ..core.streams import Stream
-from ..evaluation.measure import wilson_interval
 from ..logic.conditions import Concepts, Condition, all_of, negation
 from ..logic.evaluate import Evaluator, classify
 from ..logic.nodes import Leaf, NodeList, Split

@@ -108,6 +108,11 @@ def _children_first(nodes: Sequence[Node]) -> tuple[list[tuple[int, int, int]], 
     return visits, parents
 
 
+def leaves_of(nodes: Sequence[Node]) -> list[int]:
+    """Return the position of each leaf."""
+    return [at for at, node in enumerate(nodes) if isinstance(node, Leaf)]
+
+
 def splits_of(nodes: Sequence[Node]) -> Iterator[tuple[int, Split]]:
     """Yield each split with its index."""
     return ((index, node) for index, node in enumerate(nodes) if isinstance(node, Split))

@@ -60,6 +60,11 @@ class Domain:
         return InputUnits(self.features)
 
     @cached_property
+    def unit_columns(self) -> Indices:
+        """Return the column of each input unit."""
+        return np.repeat(np.arange(len(self.features)), np.diff(self.inputs.starts))
+
+    @cached_property
     def is_category(self) -> Mask:
         return np.array([isinstance(feature, Category) for feature in self.features], np.bool_)
 
@@ -183,10 +188,12 @@ class Domain:
 
     def is_point(self, lows: Array, highs: Array) -> Mask:
         """Tell which boxes of input units hold only one input."""
+        return np.asarray((self.count_values(lows, highs) == 1).all(axis=1))
+
+    def count_values(self, lows: Array, highs: Array) -> Array:
+        """Return how many values each box has in each column, with 2 for any range of numbers."""
         counts = np.where(self._is_flag, highs, (lows <= highs) * 1 + (lows < highs))
-        return np.asarray(
-            (np.add.reduceat(counts, self.inputs.starts[:-1], axis=1) == 1).all(axis=1)
-        )
+        return np.asarray(np.add.reduceat(counts, self.inputs.starts[:-1], axis=1))
 
     def to_units(self, points: Array) -> Array:
         """Encode points as rows of input units."""

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from textwrap import indent
+from typing import Any, Self
 
-from ..logic.verdict import Value, Verdict
+from ..core.figures import counted
+from ..core.text import printable
+from ..logic.verdict import Status, Value, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,3 +42,32 @@ class ModelVerdict(Verdict):
             for key, value in super().to_dict().items()
             if value is not None or key in always
         }
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClaimsVerdict(Verdict):
+    """Holds the verdict on each of several named claims. All must be proved for it to be."""
+
+    claims: Mapping[str, Verdict]
+
+    @classmethod
+    def of(cls, claims: Mapping[str, Verdict], source: str) -> Self:
+        """Return the verdict on all claims, which is refuted if any is."""
+        statuses = [verdict.status for verdict in claims.values()]
+        worst_first: tuple[Status, ...] = "refuted", "unknown", "proved"
+        counts = ", ".join(f"{statuses.count(each):,} {each}" for each in reversed(worst_first))
+        return cls(
+            status=next(each for each in worst_first if each in statuses),
+            claim=f"all claims of {source} hold",
+            reason=f"{counted(len(claims), 'claim')} in {source}: {counts}",
+            claims=claims,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints, with a list of the claims that has each one's `name`."""
+        listed = [{"name": name, **verdict.to_dict()} for name, verdict in self.claims.items()]
+        return super().to_dict() | {"claims": listed}
+
+    def __str__(self) -> str:
+        parts = [f"{printable(n)}\n{indent(str(v), '  ')}" for n, v in self.claims.items()]
+        return "\n\n".join([*parts, f"{self.status}: {printable(self.reason)}."])

@@ -9,6 +9,7 @@ const RELATIONS = {
   "=": (a, b) => a === b,
   "!=": (a, b) => a !== b,
 };
+const NUMBER = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i;
 const QUANTIFIERS = { "at least": ">=", "at most": "<=", exactly: "=" };
 
 function holds(test, values) {
@@ -61,9 +62,23 @@ function categoryOf({ values, tested }, text) {
 }
 
 function valueOf(feature, { value, dataset }) {
-  if (value === "") return null;
-  if (dataset.kind === "Category") return categoryOf(feature, value);
-  return Number(dataset.kind === "Boolean" ? value === "true" : value);
+  if (dataset.kind === "Category") return value === "" ? null : categoryOf(feature, value);
+  if (!value.trim()) return null;
+  if (dataset.kind === "Boolean") return Number(value === "true");
+  return NUMBER.test(value) && Number.isFinite(Number(value)) ? Number(value) : NaN;
+}
+
+// Returns what a user should know about one field's value, or "" if there is nothing to say.
+function remarkOn({ values, or_missing, range, seen }, value) {
+  if (Number.isNaN(value)) return "Not a number. Type only digits and a point, as in 5000.5.";
+  if (value === null) {
+    if (seen ? seen.gaps : or_missing) return "Empty, so it counts as missing.";
+    return `Empty, so it counts as missing, which ${seen ? "no row is" : "the rules do not expect"}.`;
+  }
+  if (typeof value === "string") return values?.includes(value) === false ? "No known category." : "";
+  const [low, high] = seen?.range ?? range ?? [value, value];
+  const whose = seen?.range ? "The data runs" : "The rules' range runs";
+  return value < low || value > high ? `${whose} only from ${low} to ${high}.` : "";
 }
 
 function isOutside({ range, or_missing }, value) {
@@ -71,10 +86,9 @@ function isOutside({ range, or_missing }, value) {
   return value === null ? !or_missing : value < range[0] || value > range[1];
 }
 
-function answer(rules, fields) {
-  const values = new Map(rules.features.map((each, at) => [each.name, valueOf(each, fields[at])]));
-  const unreadable = rules.features.find((_, at) => fields[at].validity.badInput);
-  if (unreadable) return { text: `${unreadable.name} is not a number.` };
+function answer(rules, values) {
+  const unreadable = rules.features.find(({ name }) => Number.isNaN(values.get(name)));
+  if (unreadable) return { text: `No answer: ${unreadable.name} is not a number.` };
   const outside = rules.features.find((feature) => isOutside(feature, values.get(feature.name)));
   if (outside && rules.only_within_ranges) {
     return { text: `No class: ${outside.name} must be from ${outside.range.join(" to ")}.` };
@@ -84,19 +98,30 @@ function answer(rules, fields) {
   return { leaf, text: `Rule ${number} fires: ${rules.nodes[leaf].class}` };
 }
 
-function show({ leaf, text }) {
+function show({ leaf, text }, doubted) {
   const row = document.querySelector(`#rules tr[data-node="${leaf}"]`);
   document.querySelector("#rules .chosen")?.classList.remove("chosen");
   if (document.activeElement.closest("#case")) row?.classList.add("chosen");
-  const verdict = Object.assign(document.createElement("b"), { textContent: text });
   const condition = row?.querySelector("code").cloneNode(true) ?? "";
-  document.getElementById("answer").replaceChildren(verdict, condition);
+  const caveat = doubted.length ? element("small", `See the note at ${doubted.join(", ")}.`) : "";
+  document.getElementById("answer").replaceChildren(element("b", text), condition, caveat);
+}
+
+function update(rules, fields) {
+  const [values, doubted] = [new Map(), []];
+  for (const [at, feature] of rules.features.entries()) {
+    const value = valueOf(feature, fields[at]);
+    const remark = remarkOn(feature, value);
+    values.set(feature.name, value);
+    fields[at].setAttribute("aria-invalid", Number.isNaN(value));
+    document.getElementById(`note-${at}`).textContent = remark;
+    if (remark) doubted.push(feature.name);
+  }
+  show(answer(rules, values), doubted);
 }
 
 const form = document.getElementById("case");
 if (form) {
   const rules = JSON.parse(document.getElementById("program").textContent);
-  const update = () => show(answer(rules, form.querySelectorAll("[data-kind]")));
-  form.addEventListener("input", update);
-  update();
+  keepCurrent(form, () => update(rules, form.querySelectorAll("[data-kind]")));
 }

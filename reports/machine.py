@@ -1,6 +1,7 @@
 """The HTML report on a machine: its verdict, grammar, automaton and network."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from markupsafe import Markup
 
@@ -9,7 +10,7 @@ from ..grammars import diagrams
 from ..grammars.learning import GrammarLearning
 from ..grammars.machine import Machine
 from ..logic.verdict import Verdict
-from .page import page
+from .page import embedded, page
 
 
 def machine_page(
@@ -26,9 +27,20 @@ def machine_page(
         f"A machine of {counted(machine.states, 'state')}",
         files=files,
         machine=machine,
+        program=embedded(_program(machine)),
         verdict=verdict,
         automaton=automaton.picture(),
         obstacle=automaton.obstacle(),
         subnets=diagrams.subnets(machine).picture(),
         search=Markup(learning.plot()) if learning else None,
     )
+
+
+def _program(machine: Machine) -> dict[str, Any]:
+    """Return what `machine.js` needs to run the machine."""
+    links = [
+        link._asdict() | {"pushed": link.pushed, "popped": link.popped}
+        for link in machine.network.links
+    ]
+    shape = {"testsTop": machine.network.shape.tests_top, "final": machine.states - 1}
+    return {"symbols": machine.alphabet.symbols, "links": links, **shape}

@@ -27,6 +27,10 @@ def program_page(
     """Return the page as HTML. It proves the facts in `why`, and names `files` as its sources."""
     whole = rules + facts
     best = _best_row(triad, has_truth=truth is not None) if triad else None
+    predicates = measured_predicates(rules, truth)
+    is_cut = best is not None and any(clause.weight < best.cutoff for clause in rules.clauses)
+    proofs = example_proofs(whole, why, None if why else best, predicates, effort)
+    at_cutoff = example_proofs(whole, why, best, predicates, effort) if why and is_cut else proofs
     most_confident = sorted(enumerate(rules.clauses, 1), key=lambda entry: -entry[1].weight)
     return page(
         "program.html.jinja",
@@ -39,7 +43,10 @@ def program_page(
         best=best,
         has_truth=truth is not None,
         chart=triad and _chart(triad),
-        proofs=example_proofs(whole, why, best, measured_predicates(rules, truth), effort),
+        fullest=triad and min(triad.rows, key=lambda row: row.cutoff),
+        is_cut=is_cut,
+        is_asked=bool(why),
+        proofs=list(zip(proofs, at_cutoff, strict=True)),
     )
 
 

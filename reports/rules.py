@@ -1,26 +1,31 @@
 """Writes the report on rules. Each part has a size limit, so that no input makes it large."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from markupsafe import Markup
+import pandas as pd
 
+from ..core.arrays import Indices
 from ..core.charts import Chart, to_svg
 from ..evaluation.comparison import Comparison
 from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
+from ..extraction.changes.result import summary_of
 from ..logic.categories import categories_of
 from ..logic.exports.html import class_fills, concept_lines, tree_picture
 from ..logic.exports.json import to_json
-from ..logic.features import Boolean, Category, Feature, Label, fields_of
-from ..logic.nodes import Leaf, nesting
-from ..logic.printer import RulePrinter
+from ..logic.features import Boolean, Category, Feature, Label, Number, fields_of
+from ..logic.nodes import Leaf, leaves_of, nesting
+from ..logic.printer import RulePrinter, print_condition
 from ..logic.rules import Rules
 from ..logic.verdict import Value, Verdict, spell_input
-from .page import MOST_RULES, page
+from .page import MOST_RULES, embedded, page
+from .review import Review
 
 _TABLE_CHARACTERS, _FORM_CHARACTERS = 500_000, 1_000_000
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 200, 25, 20
@@ -45,15 +50,14 @@ class Findings:
     audit: dict[str, Any] = field(default_factory=dict)
     verdict: Verdict | None = None
     notes: tuple[str, ...] = ()
+    reading: str | None = None  # how the model was read
+    fingerprint: str | None = None  # of a model that is no file
 
 
-def rules_page(rules: Rules, found: Findings, files: list[str]) -> str:
+def rules_page(rules: Rules, found: Findings, review: Review, files: list[str]) -> str:
     """Return the HTML page about the rules. `files` are the names shown under its title."""
-    comparison, leaves = (
-        found.comparison,
-        [at for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)],
-    )
-    numbers = {leaf: number for number, leaf in enumerate(leaves, 1)}
+    comparison = found.comparison
+    numbers = {leaf: number for number, leaf in enumerate(leaves_of(rules.nodes), 1)}
     measure = "accuracy" if found.against == "the labels" else "fidelity"
     return page(
         "rules.html.jinja",
@@ -61,6 +65,11 @@ def rules_page(rules: Rules, found: Findings, files: list[str]) -> str:
         rules=rules,
         files=files,
         found=found,
+        review=review,
+        changes=review.diff and summary_of(review.diff)[:-2],  # without how the models were read
+        version=version("rulescope"),
+        cell=_cell,
+        print_condition=print_condition,
         is_tree=nesting(rules.nodes) > 1,
         lines=sorted(_lines(rules, numbers, comparison)),
         concepts=concept_lines(rules),
@@ -91,7 +100,6 @@ def _agreement(comparison: Comparison, numbers: dict[int, int], measure: str) ->
         np.flatnonzero(predicted != answers),
         comparison.rules.used_features[:_MOST_COLUMNS],
     )
-    spread = np.linspace(0, len(wrong) - 1, min(len(wrong), _MOST_ROWS)).round().astype(int)
     growth = fidelity_by_size(comparison.rules, comparison.frame, predicted, answers)
     is_wide = comparison.rules.conditions > 50 * len(growth)
     growth = [point for point in growth if point[0] or not is_wide]
@@ -99,6 +107,17 @@ def _agreement(comparison: Comparison, numbers: dict[int, int], measure: str) ->
     def named(position: int, otherwise: str) -> Label:
         return comparison.class_names[position] if position >= 0 else otherwise
 
+    shown = _sample_by_rule(wrong, comparison.leaves[wrong]).tolist()
+    rows = [
+        (
+            comparison.row_number(row),
+            numbers.get(comparison.leaves[row], ""),
+            named(predicted[row], "none"),
+            named(answers[row], "another"),
+            [_cell(value) for value in comparison.values(row, features).values()],
+        )
+        for row in shown
+    ]
     return {
         "wrong": len(wrong),
         "fidelity": 1 - len(wrong) / len(predicted),
@@ -106,17 +125,24 @@ def _agreement(comparison: Comparison, numbers: dict[int, int], measure: str) ->
         "chart": to_svg(Chart("conditions", {measure: growth}, ".1%", is_wide)),
         "matrix": _confusion(comparison),
         "columns": features,
-        "rows": [
-            (
-                comparison.rows.frame.index[row] + 1,
-                numbers.get(comparison.leaves[row], ""),
-                named(predicted[row], "none"),
-                named(answers[row], "another"),
-                [_cell(value) for value in comparison.values(row, features).values()],
-            )
-            for row in wrong[spread].tolist()
-        ],
+        "rows": rows,
+        "rows_shown": Counter(rule for _, rule, *_ in rows),
+        "rows_width": _printed_width(features, [cells for *_, cells in rows]),
     }
+
+
+def _sample_by_rule(rows: Indices, leaves: Indices) -> Indices:
+    """Return some of the rows, drawn at random so that each rule gets its turn."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    turns = pd.Series(order).groupby(leaves[order]).cumcount().to_numpy()
+    return np.sort(rows[order[np.argsort(turns, kind="stable")[:_MOST_ROWS]]])
+
+
+def _printed_width(features: Sequence[Feature], rows: list[list[str]]) -> int:
+    """Estimate the characters of a printed line of rows, in which only numbers may not break."""
+    columns = zip(features, zip(*rows, strict=True), strict=False)
+    widths = (max(map(len, cells)) if isinstance(f, Number) else 0 for f, cells in columns)
+    return 30 + sum(max(width, 6) + 1 for width in widths)
 
 
 def _confusion(comparison: Comparison) -> dict[str, Any]:
@@ -149,13 +175,22 @@ def _form(rules: Rules, comparison: Comparison | None) -> dict[str, Any] | None:
     for feature in document["features"]:
         if feature["name"] in known and not feature["values"]:
             feature["tested"] = list(known[feature["name"]].names)
-    text = json.dumps(document, separators=(",", ":")).replace("<", "\\u003c")
-    if len(text) > _FORM_CHARACTERS:
+        if comparison:
+            feature["seen"] = _seen(comparison.frame[feature["name"]])
+    if len(text := embedded(document)) > _FORM_CHARACTERS:
         return None
     features = rules.used_features
     values = comparison.values(0, features) if comparison else {f.name: _usual(f) for f in features}
     fields = [(f, type(f).__name__, _cell(values[f.name])) for f in features]
-    return {"rules": Markup(text), "fields": fields}
+    return {"rules": text, "fields": fields}
+
+
+def _seen(column: "pd.Series[Any]") -> dict[str, Any]:
+    """Return whether a column has gaps, and the range of its finite numbers."""
+    seen = {"gaps": bool(column.isna().any())}
+    if column.dtype.kind != "f" or not len(finite := column[np.isfinite(column)]):
+        return seen
+    return {**seen, "range": [float(finite.min()), float(finite.max())]}
 
 
 def _usual(feature: Feature) -> Value:

@@ -1,8 +1,19 @@
 "use strict";
 
-// Sorting and searching of tables, and proofs that open for the printer.
+// What every page has: tables that sort and filter, diagrams, and proofs that open for the printer.
 
 const collator = new Intl.Collator("en", { numeric: true });
+
+function element(tag, textContent) {
+  return Object.assign(document.createElement(tag), { textContent });
+}
+
+// A browser may put values back into fields after Back, and sends no input event for that.
+function keepCurrent(fields, update) {
+  fields.addEventListener("input", update);
+  addEventListener("pageshow", () => setTimeout(update));
+  update();
+}
 
 function compareCells(one, other) {
   const [a, b] = [one, other].map((cell) => cell.dataset.value ?? cell.textContent);
@@ -18,22 +29,42 @@ function sortBy(header) {
   body.append(...[...body.rows].sort((a, b) => sign * compareCells(a.cells[at], b.cells[at])));
 }
 
-function search(field) {
+// A number matches only as a whole, so that 6 does not find 0.6 or 16. Figures are not searched.
+function matches(row, words) {
+  const cells = [...row.cells].filter((cell) => !("value" in cell.dataset));
+  const text = cells.map((cell) => cell.textContent.toLowerCase()).join(" ");
+  const numbers = text.match(/-?\d+(\.\d+)?/g) ?? [];
+  return words.every((word) => (/^-?\d+(\.\d+)?$/.test(word) ? numbers : text).includes(word));
+}
+
+function filter(bar) {
+  const [field, choice] = ["input", "select"].map((tag) => bar.querySelector(tag));
   const words = field.value.toLowerCase().split(/\s+/).filter(Boolean);
   const rows = [...document.getElementById(field.dataset.table).tBodies[0].rows];
   for (const row of rows) {
-    const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
-    row.hidden = !words.every((word) => text.includes(word));
+    row.hidden = !matches(row, words) || Boolean(choice?.value && row.dataset.rule !== choice.value);
   }
   const found = rows.filter((row) => !row.hidden).length;
-  field.nextElementSibling.textContent = words.length ? `${found} of ${rows.length}` : "";
+  bar.querySelector("output").textContent = found < rows.length ? `${found} of ${rows.length}` : "";
 }
 
 for (const header of document.querySelectorAll(".sortable thead th")) {
   header.addEventListener("click", () => sortBy(header));
+  header.addEventListener("keydown", ({ key }) => key === "Enter" && sortBy(header));
 }
-for (const field of document.querySelectorAll("input[data-table]")) {
-  field.addEventListener("input", () => search(field));
+for (const bar of document.querySelectorAll(".search")) keepCurrent(bar, () => filter(bar));
+for (const link of document.querySelectorAll("a[data-rule]")) {
+  link.addEventListener("click", () => {
+    const bar = document.querySelector("#disagreements .search");
+    [bar.querySelector("input").value, bar.querySelector("select").value] = ["", link.dataset.rule];
+    filter(bar);
+  });
+}
+for (const figure of document.querySelectorAll(".tree")) {
+  const nodes = [...figure.querySelectorAll(".node")].map((node) => node.getBoundingClientRect());
+  const root = nodes.reduce((one, other) => (other.top < one.top ? other : one));
+  const frame = figure.getBoundingClientRect();
+  figure.scrollLeft = root.left - frame.left - Math.max(frame.width - root.width, 0) / 2;
 }
 addEventListener("beforeprint", () => {
   for (const fold of document.querySelectorAll("details")) fold.open = true;

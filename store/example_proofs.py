@@ -25,7 +25,7 @@ def example_proofs(
     predicates: Iterable[str],
     effort: Effort,
 ) -> list[Proof | Failure]:
-    """Explain the facts `asked` for, with the rules at the cutoff of the row `best`.
+    """Explain the facts `asked` for, with the rules at the cutoff of the row `best` or else all.
 
     If none is asked for, explain a few of that row's unsound and missed answers, or else a few
     derived facts of `predicates`. Those are left out if the closure meets a limit.

@@ -32,6 +32,7 @@ class Opened:
     where: str
     rows: pd.DataFrame | None = None
     name: str = ""
+    labels: "pd.Series[Any] | None" = None
 
     def table(self, domain: Domain) -> Table | None:
         """Return the rows as points of a domain. A feature that they lack is at its least."""
@@ -89,7 +90,10 @@ def _on_table(bindings: list[Binding], ranges: Ranges | None) -> Opened:
     rows = rows.loc[:, ~rows.columns.duplicated()]
     features = {f.name: f for f in Domain.of_rows(_features_of(models), rows).features}
     if ranges is None:
-        return Opened(models, tuple(features.values()), f" in the domain of {name}", rows, name)
+        labels = next((b.rows.labels for b in bindings if b.rows.labels is not None), None)
+        return Opened(
+            models, tuple(features.values()), f" in the domain of {name}", rows, name, labels
+        )
     with errors_in(ranges.source):
         names = match_columns(
             ranges.numbers, features, needed_by="the box among the model's inputs"

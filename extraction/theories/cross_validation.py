@@ -9,8 +9,8 @@ import pandas as pd
 
 from ...core.arrays import Mask
 from ...core.effort import Effort
+from ...core.figures import wilson_interval
 from ...core.streams import Stream
-from ...evaluation.measure import wilson_interval
 from ...logic.evaluate import classify
 from ...logic.features import Feature, Target
 from ...logic.rules import Rules

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.evaluation.measure import wilson_interval
+from rulescope.core.figures import wilson_interval
 from rulescope.extraction.entropy import information_gain
 from rulescope.extraction.sample import Sample
 from rulescope.extraction.tidy import tidy

@@ -1,6 +1,5 @@
 """Reports, opened in a real browser."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import pytest
 from generated import awkward_rules_and_rows, frame_of, rules_and_rows
 from networks import awkward_mlp, dnf_network, linear_model, network_to_onnx
-from playwright.sync_api import sync_playwright
+from pages import column
 from spellings import rules_for_spellings
 from tables import uniform_table
 
@@ -26,36 +25,6 @@ else "deny"
 FAMILY = "parent(ann, bob). parent(bob, cleo). parent(cleo, dan)."
 TRUTH = "grand(X, Y) :- parent(X, Z), parent(Z, Y)."
 LEARNED = f"0.9 :: {TRUTH} 0.01 :: grand(X, Y) :- parent(X, Y)."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page from a file, and fails on any error, dialog or request that it makes."""
-    page, incidents = browser.new_page(), []
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda incident: incidents.append(incident))
-    page.on("request", lambda asked: asked.url.endswith(".html") or incidents.append(asked))
-
-    def opened(html):
-        (tmp_path / "report.html").write_text(html, "utf-8")
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert not incidents
-
-
-def column(page, table, number):
-    return page.locator(f"#{table} tbody tr:visible td:nth-child({number})").all_inner_texts()
 
 
 def test_the_figures_are_those_of_the_rules_and_the_model(visit):
@@ -185,14 +154,19 @@ def test_without_a_model_labels_or_nothing_are_measured(visit, loans):
 def test_chain_rules_get_the_sweep_and_proofs_that_fold(visit):
     scores = {"grand(ann, cleo)": 0.9, "grand(bob, dan)": 0.8}
     page = visit(rs.report(LEARNED, scores, facts=FAMILY, truth=TRUTH))
-    assert page.inner_text("#verdict h2") == "The model is right and the rules capture it."
+    assert (
+        page.inner_text("#verdict h2")
+        == "As given, 40.0% of the answers are true. Too many rules: raise the cutoff."
+    )
+    assert "At the cutoff 0.9, which keeps 1 rule" in page.inner_text("#verdict")
+    assert "the model is right and the rules capture it" in page.inner_text("#verdict")
     assert column(page, "sweep", 5) == ["40.0%", "100%"]
     assert page.locator("svg.chart polyline").count() == 3
     assert not page.is_visible("#proofs >> text=parent(ann, bob)")
     page.click("#proofs summary")
     assert page.is_visible("#proofs >> text=parent(ann, bob)")
     page = visit(rs.report(LEARNED, scores, facts=FAMILY, why="grand(dan, ann)"))
-    assert "share 100% of their answers" in page.inner_text("#verdict h2")
+    assert "share 100% of their answers" in page.inner_text("#verdict p b")
     assert page.inner_text("#proofs summary") == "grand(dan, ann) does not hold"
 
 

@@ -1,0 +1,229 @@
+"""Compares two models on rows, learns rules for where they differ, and tries to prove those."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core import limits
+from ...core.arrays import Array, Indices, Mask
+from ...core.effort import Effort
+from ...core.errors import DataError, listing, warn
+from ...core.figures import counted, wilson_interval
+from ...core.streams import Stream
+from ...evaluation.holdout import hold_out
+from ...evaluation.labels import NO_LABEL, label_positions
+from ...logic.claims import Claim, Side, match_classes
+from ...logic.conditions import Condition, all_of, negation
+from ...logic.evaluate import classes_at, leaves_reached
+from ...logic.features import Label, Target
+from ...logic.nodes import leaves_of
+from ...logic.rules import Rules
+from ...logic.simplify import merge_categories
+from ...models.model import Model
+from ...models.points import to_frame
+from ...proofs.agreement import Agreement
+from ...proofs.domain import Domain
+from ...proofs.prover import Prover, Table
+from ...proofs.query import predictions
+from ...proofs.verdict import ModelVerdict
+from ..queries import Mixer
+from .covering import Conjunction, Coverer, cost_of
+from .cuts import Column
+from .result import SAME, ChangeRule, Diff
+
+_MOST_ROWS, _MOST_CELLS = 24_000, 1_000_000
+_TIME_FOR_PROOFS = 0.4
+_OTHER = "another class"
+
+
+class Differ:
+    """Holds two models, the domain of all their inputs, and a table of its points.
+
+    A *transition* is the old class's position times the number of places, plus the new one's. The
+    last place is for a class that a model had not shown before.
+    """
+
+    def __init__(
+        self, old: Model, new: Model, domain: Domain, table: Table, effort: Effort
+    ) -> None:
+        self._models, self._domain, self._table, self._effort = (old, new), domain, table, effort
+        self._sides = [
+            Side.of_model(name, model.features, model.target)
+            for name, model in (("the old model", old), ("the new model", new))
+        ]
+        matching, self._notes = match_classes(self._sides[0], self._sides[1], old.target.classes)
+        self._old, self._new = ([*model.target.classes, _OTHER] for model in (old, new))
+        if self._sides[0].unnamed_classes:
+            self._old[:-1] = matching.values()
+        elif self._sides[1].unnamed_classes:
+            self._new[:-1] = sorted(matching, key=matching.__getitem__)
+        self._names = np.array(
+            [SAME if str(a) == str(b) else f"{a} -> {b}" for a in self._old for b in self._new],
+            object,
+        )
+
+    def diff(self, budget: int, labels: "pd.Series[Any] | None") -> Diff:
+        """Return the differences, with rules of at most `budget` conditions."""
+        points, effort = self._table.points, self._effort
+        if len(points) < 2:
+            raise DataError(
+                "one row is too few to both find and measure rules", source=self._table.name
+            )
+        transitions = self._transitions(points)
+        truth, (searched, held) = self._names[transitions], hold_out(len(points), effort.seed)
+        with effort.reserving(_TIME_FOR_PROOFS):
+            rules = self._learn(points[searched], truth[searched], points[held], budget)
+        leaves = leaves_reached(rules, to_frame(points, self._domain.features))
+        predicted = np.array(rules.target.classes, object)[classes_at(rules, leaves)]
+        is_changed, is_named = truth != SAME, predicted != SAME
+        hits = int((is_changed & is_named)[held].sum())
+        figures: dict[str, Any] = {}
+        for name, count in (
+            ("precision", is_named[held].sum()),
+            ("recall", is_changed[held].sum()),
+        ):
+            figures[name] = hits / int(count) if count else None
+            figures[f"{name}_interval"] = wilson_interval(hits, int(count)) if count else None
+        per_rule = [
+            ChangeRule(int(at.sum()), int((truth == str(rule.label))[at].sum()), verdict)
+            for rule, leaf, verdict in zip(
+                rules.as_list(), leaves_of(rules.nodes), self._verdicts(rules), strict=True
+            )
+            for at in [leaves == leaf]
+        ]
+        return Diff(
+            rules=rules,
+            per_rule=tuple(per_rule),
+            rows=len(points),
+            source=self._table.name,
+            pairs={
+                str(name): int(n) for name, n in pd.Series(truth[is_changed]).value_counts().items()
+            },
+            measured_on=f"{counted(len(held), 'row')} that the search did not see",
+            changed_unseen=int(is_changed[held].sum()),
+            **figures,
+            **self._accuracies(transitions, is_changed, labels),
+            notes=(
+                *self._notes,
+                *(
+                    m.how_read(s.name.capitalize())
+                    for m, s in zip(self._models, self._sides, strict=True)
+                ),
+            ),
+        )
+
+    def _transitions(self, points: Array) -> Indices:
+        frame = to_frame(points, self._domain.features)
+        old, new = (predictions(model, frame) for model in self._models)
+        return old % len(self._old) * len(self._new) + new % len(self._new)
+
+    def _learn(self, real: Array, truth: Any, unseen: Array, budget: int) -> Rules:
+        """Fit rules to the real rows and to queries near them. Both halves weigh the same."""
+        features, most = self._domain.features, min(_MOST_ROWS, _MOST_CELLS // real.shape[1])
+        real, truth = real[: 2 * most], truth[: 2 * most]
+        cases: list[tuple[Condition, Label]] = []
+        if (truth != SAME).any():
+            self._effort.report(0, "asking the models")
+            rng = Stream.DIFF_QUERIES.rng(self._effort.seed)
+            queries = Mixer(real, features).draw(np.arange(most) % len(real), rng)
+            queries = queries[~np.isin(_keys(queries), _keys(unseen))]
+            weights = np.repeat(
+                [1 / len(real), 1 / max(len(queries), 1)], [len(real), len(queries)]
+            )
+            real, truth = (
+                np.vstack([real, queries]),
+                np.append(truth, self._names[self._transitions(queries)]),
+            )
+            self._effort.report(0.2, "looking for rules")
+            columns = list(map(Column, features, real.T))
+            coverer = Coverer(
+                columns, weights * (truth != SAME), weights * (truth == SAME), self._effort
+            )
+            known = {feature.name: feature for feature in features}
+            for rule, name in _labelled(coverer, coverer.cover(budget), truth, budget):
+                cases.append((merge_categories(all_of(cut.condition for cut in rule), known), name))
+        classes = (
+            SAME,
+            *dict.fromkeys(name for name in self._names if name in set(truth) - {SAME}),
+        )
+        return Rules.from_list(features, Target("change", classes), cases, SAME)
+
+    def _verdicts(self, rules: Rules) -> Iterator[ModelVerdict]:
+        """Decide, for each rule, whether every input that it decides has its change, or none."""
+        earlier: list[Condition] = []
+        for number, (condition, name) in enumerate(rules.as_list(), 1):
+            self._effort.report(0.6, f"proving rule {number}")
+            reaching = [(all_of([condition, *earlier]), 1)]
+            assumption = Rules.from_list(rules.features, Target(), reaching, 0)
+            is_wrong = (self._names != name).reshape(len(self._old), -1)[:-1, :-1]
+            outcome = "the two models agree" if name == SAME else f"the answer changes as {name}"
+            claim = Claim(
+                self._sides[0],
+                self._sides[1],
+                self._domain.features,
+                frozenset((one, other) for one, other in np.argwhere(is_wrong).tolist()),
+                f"{outcome} wherever rule {number} decides",
+                (assumption,),
+            )
+            prover = Prover(Agreement(claim, *self._models), self._effort, self._table)
+            yield prover.verdict(most_branches=limits.DIFF_BRANCHES)
+            earlier.append(negation(condition))
+
+    def _accuracies(
+        self, transitions: Indices, is_changed: Mask, labels: "pd.Series[Any] | None"
+    ) -> dict[str, Any]:
+        """Return each model's accuracy on all rows with a label, and on the changed ones."""
+        found: dict[str, Any] = {}
+        if labels is None:
+            return found
+        for side, classes, given in zip(
+            ("old", "new"),
+            (self._old, self._new),
+            np.divmod(transitions, len(self._new)),
+            strict=True,
+        ):
+            truth = label_positions(labels, classes[:-1])
+            if not (truth >= 0).any():
+                warn(
+                    f"no accuracy is given, since the labels ({listing(labels.cat.categories)}) "
+                    f"are not the classes ({listing(classes[:-1])}); name those with --classes"
+                )
+                return {}
+            for key, rows in (
+                (f"{side}_accuracy", truth != NO_LABEL),
+                (f"{side}_accuracy_changed", (truth != NO_LABEL) & is_changed),
+            ):
+                found[key] = float((given == truth)[rows].mean()) if rows.any() else None
+        return found
+
+
+def _labelled(
+    coverer: Coverer, rules: Sequence[Conjunction], truth: Any, budget: int
+) -> Iterator[tuple[Conjunction, str]]:
+    """Yield each rule with its commonest change, after narrower ones for its other changes."""
+    is_left, room = truth != SAME, budget - cost_of(*rules)
+    for rule in rules:
+        weights = coverer.wanted * (coverer.passes(rule) & is_left)
+        is_left &= ~coverer.passes(rule)
+        ranking = (
+            pd.Series(weights).groupby(truth).sum().sort_values(ascending=False, kind="stable")
+        )
+        for name in ranking.index[1:3]:
+            within = replace(
+                coverer, wanted=weights * (truth == name), unwanted=weights * (truth != name)
+            )
+            is_worth_it = ranking[name] > 0.05 * coverer.wanted.sum() and room > cost_of(rule)
+            for extra in within.cover(room - cost_of(rule))[:1] if is_worth_it else ():
+                if (within.wanted - within.unwanted) @ within.passes(extra) > 0:
+                    yield (*rule, *extra), name
+                    room, weights = room - cost_of(rule, extra), weights * ~within.passes(extra)
+        if weights.any():
+            yield rule, ranking.index[0]
+
+
+def _keys(points: Array) -> Any:
+    """Return a hash of each row, by which to find equal ones."""
+    return pd.util.hash_pandas_object(pd.DataFrame(points + 0.0), index=False).to_numpy()

@@ -1,0 +1,163 @@
+"""The result of `diff`, in words and as JSON."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...core.figures import counted, percent, with_interval
+from ...core.text import printable
+from ...logic.nodes import leaves_of
+from ...logic.printer import print_body
+from ...logic.rules import Rules
+from ...logic.spelling import spell_label
+from ...proofs.verdict import ModelVerdict
+
+SAME = "same"
+
+
+class ChangeRule(NamedTuple):
+    """Holds how many rows a rule decides, on how many it is right, and whether it always is."""
+
+    rows: int
+    right: int
+    verdict: ModelVerdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff:
+    """Holds how often and where a new model answers otherwise than an old one.
+
+    Attributes
+    ----------
+    changed : float
+        The share of the rows whose answer changed.
+    pairs : dict
+        How many rows changed from one class to another, under keys such as "deny -> grant".
+    rows : int
+        How many rows there are.
+    source : str
+        The name of their table.
+    rules : Rules
+        Where the answer changes. Their classes are the keys of such changes, and "same".
+    conditions : int
+        The size of the rules.
+    per_rule : tuple
+        For each rule, and last for the rest, the `rows` that it decides, on how many it is `right`,
+        and the `verdict` on whether it is right for every input of the data's domain.
+    precision, recall : float or None
+        Of the rows that the rules call changed, the share that did change, and of those that did,
+        the share that the rules find. Each is None if there are no such rows.
+    precision_interval, recall_interval : tuple or None
+        Their 95% intervals.
+    measured_on : str
+        The rows that these two are measured on.
+    changed_unseen : int
+        How many of those changed.
+    old_accuracy, new_accuracy, old_accuracy_changed, new_accuracy_changed : float or None
+        Each model's accuracy on all rows and on the changed ones, if the data has labels.
+    notes : tuple of str
+        How the models were read.
+    """
+
+    rules: Rules
+    per_rule: tuple[ChangeRule, ...]
+    rows: int
+    source: str
+    pairs: Mapping[str, int]
+    precision: float | None
+    recall: float | None
+    precision_interval: tuple[float, float] | None
+    recall_interval: tuple[float, float] | None
+    measured_on: str
+    changed_unseen: int
+    old_accuracy: float | None = None
+    new_accuracy: float | None = None
+    old_accuracy_changed: float | None = None
+    new_accuracy_changed: float | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def changed(self) -> float:
+        """The share of the rows whose answer changed."""
+        return sum(self.pairs.values()) / self.rows
+
+    @property
+    def conditions(self) -> int:
+        """The size of the rules."""
+        return self.rules.conditions
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as the object that `--json` prints.
+
+        Returns
+        -------
+        dict
+            The keys are the names of the attributes. The rules are under `text`, and `rules` counts
+            them. `rest` is the verdict on whether nothing changed where no rule says so.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> old, new = (lambda x: x[:, 0] > 3), (lambda x: x[:, 0] > 5)
+        >>> rs.diff(old, new, [[n] for n in range(10)]).to_dict()["pairs"]
+        {'1 -> 0': 2}
+        """
+        per_rule = [
+            {"class": rule.label, "rows": own.rows, "right": own.right, **own.verdict.to_dict()}
+            for rule, own in zip(self.rules.as_list(), self.per_rule, strict=True)
+        ]
+        sizes = {"changed": self.changed, "conditions": self.conditions, "rules": self.rules.leaves}
+        texts = {"text": str(self.rules), "rest": self.per_rule[-1].verdict.status}
+        return vars(self) | sizes | texts | {"per_rule": per_rule}
+
+    def __str__(self) -> str:
+        notes = {
+            leaf: f"{counted(rule.rows, 'row')}, {rule.right:,} right, {_status(rule)}"
+            for leaf, rule in zip(leaves_of(self.rules.nodes), self.per_rule, strict=True)
+        }
+        lines = [line for text in summary_of(self) for line in textwrap.wrap(printable(text), 90)]
+        return "\n".join([print_body(self.rules, notes), *(f"# {line}" for line in lines)])
+
+
+def summary_of(diff: Diff) -> list[str]:
+    """Return the findings as sentences."""
+    pairs = ", ".join(f"{count:,} {spell_label(name)}" for name, count in diff.pairs.items())
+    table = f"{counted(diff.rows, 'row')} of {diff.source}"
+    lines = [f"The answer changed on {percent(diff.changed)} of the {table}"]
+    lines[0] += f": {pairs}." if pairs else "."
+    shares = [
+        f"{name} is {with_interval(share, interval)}"
+        for name, share, interval in (
+            ("precision", diff.precision, diff.precision_interval),
+            ("recall", diff.recall, diff.recall_interval),
+        )
+        if share is not None and interval is not None
+    ]
+    if shares:
+        rows = f"{diff.measured_on}, of which {diff.changed_unseen:,} changed"
+        lines.append(f"On {rows}, the rules' {' and their '.join(shares)}.")
+    for rows, old, new in (
+        ("all rows", diff.old_accuracy, diff.new_accuracy),
+        ("the changed rows", diff.old_accuracy_changed, diff.new_accuracy_changed),
+    ):
+        if old is not None and new is not None:
+            lines.append(
+                f"On {rows}, the old model is right on {percent(old)}, the new {percent(new)}."
+            )
+    rest = diff.per_rule[-1].verdict
+    where = "in the data's domain" + (" where no rule says so" if len(diff.per_rule) > 1 else "")
+    lines.append(
+        {
+            "proved": f"It is proved that no answer changes {where}.",
+            "refuted": f"Some answers change {where}.",
+            "unknown": f"It is unknown whether any answer changes {where}: {rest.reason}.",
+        }[rest.status]
+    )
+    return [*lines, *(rest.notes[:1] if rest else ()), *diff.notes]
+
+
+def _status(rule: ChangeRule) -> str:
+    return {"proved": "proved", "refuted": "has exceptions", "unknown": "not proved"}[
+        rule.verdict.status
+    ]

@@ -1,0 +1,211 @@
+"""Finds the reason and the change for many rows, and replays all that they rest on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Indices, Mask
+from ...core.compiled import compiling
+from ...core.effort import Effort
+from ...core.figures import counted, wilson_interval
+from ...core.streams import Stream
+from ...logic.conditions import all_of
+from ...models.graph import UnreadableModel
+from ...models.model import Model
+from ...models.points import to_frame
+from ..domain import Domain
+from ..query import label_at
+from .boxes import Box
+from .change import Change, ChangeSearch
+from .judges import Judge, ProvingJudge, SamplingJudge, Weights
+from .moves import Grid, differing
+from .reason import Reason, ReasonSearch
+from .result import RowReason
+
+_ROWS_OF_A_TASK, _ROWS_FOR_PROCESSES = 16, 200
+_DRAWS_FOR_PRECISION, _ROWS_FOR_CHANGES = 2_000, 2_000
+
+
+class Asked(NamedTuple):
+    """Holds a row's number, its point, and the position of the class that the model gives it."""
+
+    number: int
+    point: Array
+    given: int
+
+
+class _Found(NamedTuple):
+    reason: Reason | None
+    change: Change
+    close_calls: Sequence[Array] = ()  # inputs that must keep the class
+
+    @property
+    def flips(self) -> list[Array]:
+        """Return the inputs that must get another class for all this to be true."""
+        changed = [] if self.change.point is None else [self.change.point]
+        return [*((self.reason and self.reason.flips) or ()), *changed]
+
+
+@dataclass(frozen=True)
+class _Searches:
+    """Holds all that the search for one row needs but the model, so that it can be sent away."""
+
+    grid: Grid
+    rows: Array
+    is_movable: Mask
+    near: float | None
+    effort: Effort
+
+    def outer(self, point: Array) -> Box:
+        domain = self.grid.domain
+        return Box(*domain.box()) if self.near is None else Box.around(domain, point, self.near)
+
+    def rng(self, asked: Asked) -> np.random.Generator:
+        return np.random.default_rng([self.effort.seed, Stream.REASONS.value, asked.number])
+
+    def find(self, judge: Judge, asked: Asked) -> _Found:
+        rng, search = self.rng(asked), ChangeSearch(judge, self.grid, asked.point, self.is_movable)
+        change = search.by_trying(self.rows, rng)
+        if isinstance(judge, ProvingJudge):
+            change = search.by_proof(change.point)
+        reason = ReasonSearch(judge, self.grid, asked.point, self.outer(asked.point)).run(
+            self.rows, rng
+        )
+        return _Found(reason, change, judge.close_calls if isinstance(judge, ProvingJudge) else ())
+
+    def by_weights(self, weights: Weights, some: Sequence[Asked]) -> list[_Found | None]:
+        """Search by the graph alone. A row gets None once the time is up."""
+        return [
+            None if self.effort.must_stop() else self.find(ProvingJudge(weights, a.given), a)
+            for a in some
+        ]
+
+
+class Explainer:
+    """Holds a model, its domain and the data's rows. `obstacle` says what bars a proof."""
+
+    def __init__(
+        self,
+        model: Model,
+        domain: Domain,
+        rows: Array,
+        *,
+        is_movable: Mask,
+        near: float | None,
+        effort: Effort,
+    ) -> None:
+        self._model, self._domain, self._rows, self._effort = model, domain, rows, effort
+        some = rows[:: -(-len(rows) // _ROWS_FOR_CHANGES)]
+        self._searches = _Searches(Grid(domain), some, is_movable, near, effort)
+        self.obstacle: str | None = None
+
+    def explain(self, numbers: Sequence[int], points: Array) -> list[RowReason]:
+        """Return the results for these rows, without those that the time limit has cut off."""
+        asked = list(map(Asked, numbers, points, self._answers(points).tolist()))
+        results: list[RowReason] = []
+        with self._effort.interruptible():
+            try:
+                weights = Weights.of(self._model, self._domain, sorted({a.given for a in asked}))
+            except UnreadableModel as error:
+                self.obstacle = error.cause
+                for each in asked:
+                    if not self._effort.must_stop():
+                        results.append(self._sampled(each))
+                        self._report(len(results), len(asked))
+            else:
+                self._prove(weights, asked, results)
+        return results
+
+    def _prove(self, weights: Weights, asked: list[Asked], results: list[RowReason]) -> None:
+        """Add each row's result. One whose flips do not replay is searched again with the model."""
+        with compiling("the prover", self._effort):
+            judge = ProvingJudge(weights, asked[0].given)
+            judge.leads(asked[0].point[None])
+            judge.decide(Box.around(self._domain, asked[0].point), 1)
+        size = _ROWS_OF_A_TASK if len(asked) >= _ROWS_FOR_PROCESSES else 1
+        parts = [asked[start : start + size] for start in range(0, len(asked), size)]
+        tasks = [partial(self._searches.by_weights, weights, part) for part in parts]
+        if size == 1 and not self._effort.has_cluster:
+            done = [self._searches.by_weights(weights, asked)]
+        else:
+            done = self._effort.run_parallel(
+                tasks, lambda count: self._report(count * size, len(asked)), in_processes=True
+            )
+        found = [
+            (a, f) for a, f in zip(asked, (f for part in done for f in part), strict=True) if f
+        ]
+        inputs = [point for _, each in found for point in (*each.flips, *each.close_calls)]
+        answers = iter(
+            self._answers(np.array(inputs).reshape(len(inputs), len(asked[0].point))).tolist()
+        )
+        for one, each in found:
+            given = [next(answers) for _ in each.flips]
+            kept = {next(answers) for _ in each.close_calls}
+            if one.given in given or kept - {one.given} or each.reason is None:
+                each = self._searches.find(ProvingJudge(weights, one.given, self._answers), one)
+                given = self._answers(np.array(each.flips)).tolist() if each.flips else []
+            is_sound = each.reason is not None and one.given not in given
+            results.append(self._result(one, each, given) if is_sound else self._sampled(one))
+
+    def _sampled(self, asked: Asked) -> RowReason:
+        rng = self._searches.rng(asked)
+        judge = SamplingJudge(self._domain, self._rows, asked.given, self._answers, rng)
+        reason, change, _ = self._searches.find(judge, asked)
+        box = reason.box if reason else Box.around(self._domain, asked.point)
+        given = [] if change.point is None else self._answers(change.point[None]).tolist()
+        change = Change(None, False) if asked.given in given else change
+        hits = _DRAWS_FOR_PRECISION - judge.flips_among(box, _DRAWS_FOR_PRECISION)
+        return self._result(asked, _Found(Reason(box, None), change), given, hits)
+
+    def _result(
+        self, asked: Asked, found: _Found, given: list[int], hits: int | None = None
+    ) -> RowReason:
+        """Put what was found in the user's terms. `hits` counts the draws that kept the class."""
+        domain, classes, (reason, (changed, is_proved), _) = (
+            self._domain,
+            self._model.target.classes,
+            found,
+        )
+        assert reason is not None
+        conditions = dict(reason.box.conditions(domain, self._searches.outer(asked.point)))
+        whole = dict(reason.box.conditions(domain, Box(*domain.box())))
+        covered = np.arange(len(self._rows))
+        for column in map(domain.names.index, whole):
+            covered = covered[reason.box.holds(domain, column, self._rows[covered, column])]
+        change = None
+        if changed is not None:
+            values = zip(
+                domain.values(changed).items(), differing(changed, asked.point), strict=True
+            )
+            change = dict(item for item, differs in values if differs)
+        return RowReason(
+            row=asked.number,
+            values=domain.values(asked.point),
+            prediction=label_at(classes, asked.given),
+            condition=all_of(conditions.values()),
+            whole_condition=all_of(whole.values()),
+            features=tuple(conditions),
+            verdict="proved" if hits is None else "sampled",
+            minimal=reason.flips is not None,
+            precision=None if hits is None else hits / _DRAWS_FOR_PRECISION,
+            precision_interval=None
+            if hits is None
+            else wilson_interval(hits, _DRAWS_FOR_PRECISION),
+            rows_covered=len(covered),
+            change=change,
+            change_prediction=None if change is None else label_at(classes, given[-1]),
+            change_verdict=("least" if is_proved else "found")
+            if change
+            else ("impossible" if is_proved else "not found"),
+        )
+
+    def _answers(self, points: Array) -> Indices:
+        return self._model.predict(to_frame(points, self._domain.features))
+
+    def _report(self, done: int, total: int) -> None:
+        self._effort.report(
+            min(done / total, 1), f"explaining, {counted(min(done, total), 'row')} done"
+        )
