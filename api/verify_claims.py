@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,9 @@ def verify_claims(
                 filter(None, [os.fspath(path), f"claim {claim.name!r}", error.source])
             )
             raise
+        if "the first side" in (verdict := verdicts[claim.name]).claim and claim.before:
+            notes = f"The first side is the policy: {claim.before}", *verdict.notes
+            verdicts[claim.name] = replace(verdict, notes=notes)
     return ClaimsVerdict.of(verdicts, Path(path).name)
 
 

@@ -17,6 +17,8 @@ Score = Callable[[Array, Array, Array], Array]
 class Cut(NamedTuple):
     """Holds a test of one column, its cost in conditions, and the rows that pass it."""
 
+    column: str
+    is_upper_end: bool
     condition: Condition
     cost: int
     passes: Mask
@@ -79,7 +81,8 @@ class Column:
             if isinstance(feature, Boolean) and not (is_below and feature.or_missing):
                 options = [Not(Flag(name)) if is_below else Flag(name)]
         options += [Missing(name)] if with_gaps else []
-        return Cut(any_of(options), cost + with_gaps, np.append(allowed, with_gaps)[self._places])
+        passes = np.append(allowed, with_gaps)[self._places]
+        return Cut(name, is_below, any_of(options), cost + with_gaps, passes)
 
 
 def best_cuts(

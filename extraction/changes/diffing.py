@@ -142,9 +142,13 @@ class Differ:
             coverer = Coverer(
                 columns, weights * (truth != SAME), weights * (truth == SAME), self._effort
             )
+            order = {name: at for at, name in enumerate(self._domain.names)}
             known = {feature.name: feature for feature in features}
             for rule, name in _labelled(coverer, coverer.cover(budget), truth, budget):
-                cases.append((merge_categories(all_of(cut.condition for cut in rule), known), name))
+                in_order = sorted(rule, key=lambda cut: (order[cut.column], cut.is_upper_end))
+                cases.append(
+                    (merge_categories(all_of(cut.condition for cut in in_order), known), name)
+                )
         classes = (
             SAME,
             *dict.fromkeys(name for name in self._names if name in set(truth) - {SAME}),

@@ -21,7 +21,7 @@ from ..query import label_at
 from .boxes import Box
 from .change import Change, ChangeSearch
 from .judges import Judge, ProvingJudge, SamplingJudge, Weights
-from .moves import Grid, differing
+from .moves import TOLERANCE, Grid, differing
 from .reason import Reason, ReasonSearch
 from .result import RowReason
 
@@ -58,6 +58,11 @@ class _Searches:
     is_movable: Mask
     near: float | None
     effort: Effort
+
+    @property
+    def tolerance(self) -> float:
+        """Return the share of a range by which a least change may be too large."""
+        return TOLERANCE if (self.grid.domain.is_real & self.is_movable).any() else 0
 
     def outer(self, point: Array) -> Box:
         domain = self.grid.domain
@@ -197,6 +202,7 @@ class Explainer:
             rows_covered=len(covered),
             change=change,
             change_prediction=None if change is None else label_at(classes, given[-1]),
+            change_tolerance=self._searches.tolerance if change else 0,
             change_verdict=("least" if is_proved else "found")
             if change
             else ("impossible" if is_proved else "not found"),

@@ -8,7 +8,9 @@ from ...core.arrays import Array, Indices, Mask
 from ..domain import Domain
 from .judges import Judge
 
-_STEPS_OF_A_RANGE, _TRIES_OF_A_LINE, _TRIES_OF_A_COLUMN = 1_000, 24, 17
+TOLERANCE = 0.001
+"""The largest share of a real range that one step of the grid can be."""
+_TRIES_OF_A_LINE, _TRIES_OF_A_COLUMN = 24, 17
 
 
 class Grid:
@@ -20,7 +22,7 @@ class Grid:
     def __init__(self, domain: Domain) -> None:
         self.domain, (low, high) = domain, domain.ends
         self.spans = np.where(low < high, high - low, 1)
-        exponents = np.where(domain.is_real, np.floor(np.log10(self.spans / _STEPS_OF_A_RANGE)), 0)
+        exponents = np.where(domain.is_real, np.floor(np.log10(self.spans * TOLERANCE)), 0)
         self.steps = 10.0**exponents
         # Dividing by a power of ten gives the float of the decimal, which multiplying does not.
         self._times, self._over = (

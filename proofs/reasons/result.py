@@ -44,6 +44,7 @@ class RowReason:
     change: Mapping[str, Value] | None
     change_prediction: Label | None
     change_verdict: Literal["least", "found", "impossible", "not found"]
+    change_tolerance: float
 
     @property
     def reason(self) -> str:
@@ -61,6 +62,9 @@ class RowReason:
     @property
     def change_words(self) -> str:
         """Return how far the change can be trusted."""
+        if self.change_verdict == "least" and self.change_tolerance:
+            share = f"{self.change_tolerance:.1%} of a range"
+            return f"It is proved to be the least change, to within {share}."
         return _CHANGE_WORDS[self.change_verdict]
 
     def reason_words(self, near: float | None, rows: int) -> str:
@@ -101,6 +105,7 @@ class Reasons:
         or it is "sampled", with a `precision` and its `precision_interval`. The `change` maps
         columns to new values that give `change_prediction`, or is None. Its `change_verdict` is
         "least", "found", "impossible" or "not found", of which the first and the third are proved.
+        Among real numbers, a change is the least to within the share `change_tolerance` of a range.
     near : float or None
         The share of each range within which the reasons hold, or None for the whole domain.
     data_rows : int
