@@ -53,7 +53,18 @@ def subtrees(**where):
     return rs.extract(model, TABLE * 4 - 2, method="exact", **where).rules
 
 
-@pytest.mark.parametrize("job", [restarts, folds, relations, subtrees])
+def branches(**where):
+    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (3, 8, 8, 2)))
+    verdict = rs.verify(model, data=TABLE[:40] * 4 - 2, near=0.1, **where)
+    return verdict.row_verdicts, verdict.branches
+
+
+def reasons(**where):
+    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (3, 8, 8, 2)))
+    return rs.why(model, TABLE * 4 - 2, row=[1, 2, 3], **where).rows
+
+
+@pytest.mark.parametrize("job", [restarts, folds, relations, subtrees, branches, reasons])
 def test_a_cluster_gives_the_result_of_one_machine(job, client, short_search):
     expected, before = job(jobs=1), tasks_run(client)
     assert job(scheduler=client.scheduler.address) == expected
