@@ -54,13 +54,13 @@ def subtrees(**where):
 
 
 def branches(**where):
-    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (3, 8, 8, 2)))
+    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (4, 8, 2)))
     verdict = rs.verify(model, data=TABLE[:40] * 4 - 2, near=0.1, **where)
     return verdict.row_verdicts, verdict.branches
 
 
 def reasons(**where):
-    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (3, 8, 8, 2)))
+    model = network_to_onnx(awkward_mlp(np.random.default_rng(0), (4, 8, 2)))
     return rs.why(model, TABLE * 4 - 2, row=[1, 2, 3], **where).rows
 
 

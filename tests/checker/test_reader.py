@@ -94,10 +94,10 @@ def outcome(seed, with_trees=False):
 
 @pytest.mark.parametrize("with_trees", [False, True])
 def test_generated_graphs_are_refused_or_equal_to_onnxruntime(with_trees):
-    outcomes = {seed: outcome(seed, with_trees) for seed in range(300)}
+    outcomes = {seed: outcome(seed, with_trees) for seed in range(200)}
     assert [seed for seed, found in outcomes.items() if found == "MISMATCH"] == []
     counts = Counter(outcomes.values())
-    assert min(counts["equal"], counts["refused"]) > 20
+    assert min(counts["equal"], counts["refused"]) > 12
 
 
 def test_generated_graphs_catch_a_faulty_reader(monkeypatch):

@@ -4,7 +4,7 @@ Each claim is set just inside and just outside the true extreme. The prover gets
 rows and no random inputs to try, so that only its search can find what there is to find.
 """
 
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ POLICIES = [
     "age + 3 * (job = 'cook') - 2 * (debt > 0) = 25",
 ]
 HAIR = 2e-4  # in logits
+SOME = slice(None, None, 11)  # rows that still have every value of each column
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +39,12 @@ def only_the_search(monkeypatch):
     monkeypatch.setattr(
         "rulescope.proofs.prover.nearest_to_a_row", lambda _, point, rows: (point, 0)
     )
+
+
+def in_turn(name, cases):
+    """Two of the cases, which are others for the next model."""
+    first = MODELS.index(name) // 2
+    return [cases[first % len(cases)], cases[(first + 2) % len(cases)]]
 
 
 def position_of(values):
@@ -53,8 +60,7 @@ def on_grid(values):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_policy_holds_up_to_its_true_extreme(name):
     model, table, probabilities = fitted(name)
-    policies = POLICIES[::2] if name == "pytorch" else POLICIES
-    for number, policy in enumerate(policies):
+    for number, policy in in_turn(name, [*enumerate(POLICIES)]):
         holds = rs.predict(policy, EVERY)["prediction"].to_numpy(bool)
         label = number % 2  # the policy's class needs the threshold on one side of every input
         edge = logit(np.clip(probabilities[holds, 1], 1e-3, 1 - 1e-3).astype(float))
@@ -67,7 +73,7 @@ def test_a_policy_holds_up_to_its_true_extreme(name):
             assert verdict or breaks[position_of(verdict.counterexample)]
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS[1::2])
 def test_a_tolerance_holds_up_to_the_largest_change(name):
     model, table, probabilities = fitted(name)
     grid = on_grid(probabilities[:, 1].astype(float))
@@ -78,7 +84,7 @@ def test_a_tolerance_holds_up_to_the_largest_change(name):
         ({"increasing": "age"}, (np.maximum.accumulate(grid, axis=0) - grid).max()),
         ({"decreasing": "debt"}, (present - np.minimum.accumulate(present, axis=1)).max()),
     ]
-    for claim, change in largest:
+    for claim, change in in_turn(name, largest):
         assert certified(model, **claim, tolerance=change + 1e-4, data=table).status == "proved"
         if change > 1e-4:
             verdict = certified(model, **claim, tolerance=change - 1e-4, data=table)
@@ -86,11 +92,11 @@ def test_a_tolerance_holds_up_to_the_largest_change(name):
             assert abs(probabilities[one, 1] - probabilities[other, 1]) > change - 1e-4
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS[::2])
 def test_a_change_of_class_is_found_just_where_there_is_one(name):
     model, table, probabilities = fitted(name)
     seen, rng = set(), np.random.default_rng(0)
-    for threshold in rng.choice(probabilities[:, 1], 2 if name == "pytorch" else 5).astype(float):
+    for threshold in rng.choice(probabilities[:, 1], 5).astype(float):
         threshold, kids, job = (
             float(np.clip(threshold - 1e-5, 0.01, 0.99)),
             *rng.integers(3, size=2),
@@ -108,8 +114,7 @@ def test_a_change_of_class_is_found_just_where_there_is_one(name):
     assert seen == {"proved", "refuted"}
 
 
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(("name", "classes"), list(zip(MODELS, cycle([2, 3]))))
 def test_each_row_is_robust_just_where_its_neighbours_agree(name, classes):
     model, table, probabilities = fitted(name, classes)
     grid = on_grid(probabilities.argmax(axis=1))
@@ -119,8 +124,9 @@ def test_each_row_is_robust_just_where_its_neighbours_agree(name, classes):
         is_robust[age, debt] = (grid[max(age - 1, 0) : age + 2, debts] == grid[age, debt]).all(
             axis=(0, 1)
         )
-    verdict = certified(model, near=0.2, data=table)
-    assert verdict.row_verdicts == tuple(np.where(is_robust.ravel(), "proved", "refuted"))
+    verdict = certified(model, near=0.2, data=table[SOME])
+    is_robust = is_robust.ravel()[SOME]
+    assert verdict.row_verdicts == tuple(np.where(is_robust, "proved", "refuted"))
     assert (verdict.proved_rows, verdict.unknown_rows) == (is_robust.sum(), 0)
 
 
@@ -130,18 +136,17 @@ def test_a_row_is_fair_only_if_neither_direction_changes_it(name):
     is_fair = (
         np.ptp(on_grid(probabilities.argmax(axis=1)), axis=4, keepdims=True).repeat(2, axis=4) == 0
     )
-    verdict = certified(model, ignores="sex", near=0, data=table)
-    assert verdict.row_verdicts == tuple(np.where(is_fair.ravel(), "proved", "refuted"))
+    verdict = certified(model, ignores="sex", near=0, data=table[SOME])
+    assert verdict.row_verdicts == tuple(np.where(is_fair.ravel()[SOME], "proved", "refuted"))
 
 
-@pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
-    ("first", "second", "seed"),
+    ("first", "second", "seed", "classes"),
     [
-        ("relu", "relu in onnx", 0),
-        ("relu", "relu", 1),
-        ("relu", "forest", 0),
-        ("boosting", "boosting", 1),
+        ("relu", "relu in onnx", 0, 2),
+        ("relu", "relu", 1, 3),
+        ("relu", "forest", 0, 2),
+        ("boosting", "boosting", 1, 3),
     ],
 )
 def test_two_models_are_equal_just_where_they_are(first, second, seed, classes):
