@@ -45,8 +45,8 @@ class ChangeSearch:
             Box.around(domain, row),
             Box(*domain.box()),
         )
-        is_number = np.array([isinstance(feature, Number) for feature in domain.features])
-        self._can_move = is_number & ~np.isnan(row)
+        self._is_number = np.array([isinstance(feature, Number) for feature in domain.features])
+        self._can_move = self._is_number & ~np.isnan(row)
         self._ruled_out: dict[object, float] = {}
 
     def by_trying(self, rows: Array, rng: np.random.Generator) -> Change:
@@ -111,6 +111,12 @@ class ChangeSearch:
         moved = np.flatnonzero(differing(flip, row) & self._can_move & ~np.isnan(flip))
         for columns in [moved, *moved[:, None]] if len(moved) > 1 else moved[:, None]:
             flip = nearest_flip(judge, self._grid, flip, columns, row[columns])
+        # Any number in a gap is as large a change, so one near the middle of its range is shown.
+        filled = np.flatnonzero(self._is_number & np.isnan(row) & ~np.isnan(flip))
+        for columns in filled[:, None]:
+            flip = nearest_flip(
+                judge, self._grid, flip, columns, self._domain.ends[:, columns].mean(axis=0)
+            )
         return flip
 
     def _sizes(self, points: Array) -> Array:

@@ -11,6 +11,7 @@ from .judges import Finding, Judge
 from .moves import Grid, differing, nearest_flip, with_values
 
 _MOST_TRIES, _MOST_DOUBTS = 24, 2
+_FIRST_SHARES = 0.04, 0.01, 0.002  # of each range
 _SHARE_OF_A_PART = 0.25  # of the branches for a row
 
 
@@ -27,6 +28,9 @@ class Widener:
 
     def run(self, columns: Sequence[int]) -> Box:
         """Widen these columns in turn, as far as the judge follows within the limit of branches."""
+        self._widen_together(
+            [c for c in columns if self._domain.is_real[c] and not np.isnan(self._weakest[c])]
+        )
         for column in columns:
             start = self._domain.inputs.starts[column]
             if (
@@ -38,6 +42,25 @@ class Widener:
                 self._box = self._box.with_numbers(self._domain, column, low, high)
             self._add_flags(column)
         return self._box
+
+    def _widen_together(self, columns: list[int]) -> None:
+        """Give several real numbers a small range at once, since a single value covers no row."""
+        grid, starts = self._grid, self._domain.inputs.starts[columns]
+        values = self._box.low[starts]
+        for share in _FIRST_SHARES if len(columns) > 1 else ():
+            box, reach = (
+                Box(self._box.low.copy(), self._box.high.copy()),
+                share * grid.spans[columns],
+            )
+            lows, highs = (
+                grid.nearest(values + sign * reach, np.array(columns)) for sign in (-1, 1)
+            )
+            box.low[starts] = np.clip(lows, self._outer.low[starts], values)
+            box.high[starts] = np.clip(highs, values, self._outer.high[starts])
+            seems_to_hold = self._judge.probe(box, self._weakest, columns[0]).holds
+            if seems_to_hold and self._judge.decide(box, limits.WIDENING_BRANCHES).holds:
+                self._box = box
+                return
 
     def _add_flags(self, column: int) -> None:
         """Add the categories, and the gap, with which the answer still holds."""
