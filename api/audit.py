@@ -8,6 +8,7 @@ from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.audit import audit_rules
 from ..evaluation.audit_report import Audit
+from ..evaluation.seen import flagged_if_searched
 from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
 from ..files.paths import FilePath
@@ -15,7 +16,7 @@ from ..files.tables import Data, Reading
 from ..logic.features import Label
 from ..models.options import Inputs, ModelOptions
 from .inputs.models import ModelSource, name_of_model
-from .inputs.rule_files import RulesSource, as_rules
+from .inputs.rule_files import RulesSource, as_rules, as_rules_with_provenance
 from .inputs.subject import model_with_rows
 
 
@@ -104,7 +105,7 @@ def audit(
         if suspect is None:
             raise OptionError("--output takes the rows that --suspect finds, so give that too")
         require_writable(output, inputs=[rules, model, truth, *tables])
-    audited = as_rules(rules, encoding)
+    audited, origin = as_rules_with_provenance(rules, encoding, None)
     with errors_in(name_of_model(model), ModelError):
         opened, rows = model_with_rows(
             model,
@@ -125,6 +126,7 @@ def audit(
             reading=Reading(encoding, decimal),
             effort=Effort(seed=seed),
         )
+        rows = [flagged_if_searched(each, origin) for each in rows]
         if truth is not None:
             truth = as_rules(truth, encoding, features=opened.features)
         result = audit_rules(audited, opened, rows, truth=truth, suspect=suspect, seed=seed)

@@ -36,7 +36,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         default is a small network.
     method : {"list", "trepan"}
         Whether to find an ordered list of rules or a tree.
-    max_conditions, linear, min_fidelity, concepts, time_limit
+    max_conditions, linear, balanced, min_fidelity, concepts, time_limit
         As in `extract`.
     scores, threshold, positive, categorical
         How the model is read, as in `extract`.
@@ -64,6 +64,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         method: _Method = "list",
         max_conditions: int | None = None,
         linear: bool = False,
+        balanced: bool = False,
         min_fidelity: float | None = None,
         concepts: FilePath | None = None,
         scores: Scores | None = None,
@@ -78,6 +79,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         self.method = method
         self.max_conditions = max_conditions
         self.linear = linear
+        self.balanced = balanced
         self.min_fidelity = min_fidelity
         self.concepts = concepts
         self.scores = scores
@@ -133,6 +135,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
             method=self.method,
             max_conditions=self.max_conditions,
             linear=self.linear,
+            balanced=self.balanced,
             min_fidelity=self.min_fidelity,
             concepts=self.concepts,
             scores=self.scores,

@@ -10,7 +10,8 @@ from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in, listing, warn
 from ..core.figures import counted
 from ..evaluation.rows import AnsweredRows
-from ..extraction.methods import UNSEEN, Extractor
+from ..evaluation.seen import UNSEEN, table_hash
+from ..extraction.methods import Extractor
 from ..files.model_files import sha256_of
 from ..files.output import require_writable
 from ..files.paths import FilePath, is_path
@@ -46,6 +47,7 @@ def extract(
     method: Method = "list",
     max_conditions: int | None = None,
     linear: bool = False,
+    balanced: bool = False,
     min_fidelity: float | None = None,
     concepts: FilePath | None = None,
     max_regions: int = limits.REGIONS,
@@ -94,8 +96,10 @@ def extract(
         The most conditions that a list or a TREPAN tree may have in all. The default is 31.
     linear : bool
         Whether a list may test weighted sums of columns.
+    balanced : bool
+        Whether a list should fit each class equally well, however rare it is.
     min_fidelity : float, optional
-        Find the fewest conditions that reach this fidelity, between 0 and 1.
+        Find the fewest conditions that reach this fidelity, between 0 and 1, and lose no class.
     concepts : path or str, optional
         Lines of `let name = condition`, whose names the rules may use.
     max_regions : int
@@ -141,7 +145,13 @@ def extract(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
     )
     _check_options(
-        method, max_conditions, boolean, linear=linear, min_fidelity=min_fidelity, concepts=concepts
+        method,
+        max_conditions,
+        boolean,
+        linear=linear,
+        balanced=balanced,
+        min_fidelity=min_fidelity,
+        concepts=concepts,
     )
     require_range("--min-fidelity", min_fidelity, 0, 1)
     require_range("--max-regions", max_regions, 1, limits.MOST_REGIONS)
@@ -190,6 +200,7 @@ def extract(
             method=method,
             max_conditions=max_conditions,
             linear=linear,
+            balanced=balanced,
             min_fidelity=min_fidelity,
             concepts=_read_concepts(concepts, opened.features, encoding),
             max_regions=max_regions,
@@ -199,7 +210,9 @@ def extract(
         ).run(whole, unseen)
     path = name_of_model(model)
     name, digest = path and Path(path).name, sha256_of(path) if path else opened.fingerprint()
-    result = Extraction(**vars(found), model_name=name, model_hash=digest)
+    is_fitted = binding is not None and method in ("list", "trepan", "cnet")
+    rows_hash = table_hash(binding.rows.frame) if binding and is_fitted else None
+    result = Extraction(**vars(found), model_name=name, model_hash=digest, data_hash=rows_hash)
     if binding is not None and binding.by_position:
         names = listing((feature.name for feature in opened.features), 3)
         note = f"The model's inputs have no names, so it takes the columns in file order: {names}."
@@ -218,7 +231,7 @@ def _check_options(
         most = f"{limits.CONDITION_BUDGET:,}"
         raise OptionError(f"--max-conditions is from 0 to the limit of {most}, not {budget}")
     for option, value in of_searches.items():
-        methods = ["list"] if option == "linear" else ["list", "trepan"]
+        methods = ["list"] if option in ("linear", "balanced") else ["list", "trepan"]
         if value is not None and value is not False and method not in methods:
             raise OptionError(
                 f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}"

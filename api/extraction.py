@@ -32,6 +32,11 @@ class Extraction(MeasuredRules):
     jaccard : dict
         For each class, the rows to which both sides give it as a share of those to which either
         does.
+    precision, recall : dict
+        For each class, the rows to which both sides give it, as a share of those to which the rules
+        do, and of those to which the model does. A share of no rows is None.
+    constant_fidelity : float
+        The fidelity of the rule that always gives the commonest class.
     model_accuracy, rules_accuracy : float or None
         The agreement of each with the true labels, if there are any.
     per_rule : tuple
@@ -48,10 +53,13 @@ class Extraction(MeasuredRules):
         The name of the model's file.
     model_hash : str or None
         The SHA-256 of the model's file, in hexadecimal.
+    data_hash : str or None
+        A hash of the rows of the data, by which an audit knows them again.
     """
 
     model_name: str | None = None
     model_hash: str | None = None
+    data_hash: str | None = None
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -67,6 +75,7 @@ class Extraction(MeasuredRules):
             fidelity_on=self.fidelity_on,
             fidelity_rows=self.fidelity_rows,
             model_hash=self.model_hash,
+            data_hash=self.data_hash,
         )
 
     def save(self, path: FilePath) -> None:

@@ -10,9 +10,11 @@ from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.comparison import Comparison, against_truth
 from ..evaluation.rows import notes_on
+from ..evaluation.seen import flagged_if_searched
 from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.tables import Reading
+from ..logic.exports.provenance import Provenance
 from ..logic.features import Label
 from ..logic.rules import Rules
 from ..models.options import Inputs, ModelOptions
@@ -22,7 +24,7 @@ from .grammars.report import machine_report
 from .inputs.boxes import BoxSource
 from .inputs.models import name_of_model
 from .inputs.programs import ProgramSource, as_sources, is_program
-from .inputs.rule_files import as_rules, name_of
+from .inputs.rule_files import as_rules, as_rules_with_provenance, name_of
 from .inputs.subject import labelled_rows, model_with_rows
 from .report_program import report_program
 from .report_review import Reviewer
@@ -170,7 +172,10 @@ def report(
         _refuse("rules about rows", of_datalog)
         files = [name for each in (rules, model) if (name := name_of(each, ""))]
         held = getattr(rules, "rules", None)
-        loaded = held if isinstance(held, Rules) else as_rules(rules, encoding)
+        is_plain_result = isinstance(held, Rules) and not hasattr(rules, "provenance")
+        loaded, origin = as_rules_with_provenance(
+            held if is_plain_result else rules, encoding, None
+        )
         effort.report(0, "measuring the rules")
         options = ModelOptions(
             scores=scores,
@@ -199,7 +204,7 @@ def report(
             effort=effort,
         )
         found = _findings(
-            loaded, model, data, target, truth, boolean, box, options, reading, effort
+            loaded, origin, model, data, target, truth, boolean, box, options, reading, effort
         )
         html = rules_page(loaded, found, reviewer.review(found.reading, found.fingerprint), files)
     if output is not None:
@@ -209,6 +214,7 @@ def report(
 
 def _findings(
     rules: Rules,
+    origin: Provenance | None,
     model: Any,
     data: Any,
     target: str | None,
@@ -243,6 +249,7 @@ def _findings(
             reading=reading,
             effort=effort,
         )
+        rows = flagged_if_searched(rows, origin)
         comparison, verdict = Comparison(rules, "the rules", opened, rows), None
         if truth is not None:
             truth = as_rules(truth, reading.encoding, features=opened.features)

@@ -73,6 +73,7 @@ def extract(
         Option(metavar="N", help=f"The most conditions in all.  [default: {DEFAULT_BUDGET}]"),
     ] = None,
     linear: Annotated[bool, Option("--linear", help="Allow weighted sums.")] = False,
+    balanced: Annotated[bool, Option("--balanced", help="Let each class count equally.")] = False,
     min_fidelity: Annotated[
         float | None, Option(metavar="X", help="Find the fewest conditions that reach this.")
     ] = None,
@@ -111,6 +112,7 @@ def extract(
             method=method,
             max_conditions=max_conditions,
             linear=linear,
+            balanced=balanced,
             min_fidelity=min_fidelity,
             concepts=concepts,
             max_regions=max_regions,

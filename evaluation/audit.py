@@ -46,7 +46,11 @@ def audit_rules(
         suspect=None
         if suspect is None
         else _flips(model, tables[0], first.class_names, suspect, seed),
-        notes=(*first.notes, *notes_on(model, tables[0].answers)),
+        notes=(
+            *filter(None, [first.rows.caveat]),
+            *first.notes,
+            *notes_on(model, tables[0].answers),
+        ),
     )
 
 

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..core.arrays import Indices
 from ..core.errors import listing, warn
 from ..logic.evaluate import classes_at, classify, leaves_reached
 from ..logic.rules import Rules
 from .labels import NO_LABEL, label_positions
-from .measure import jaccard_by_class, rule_figures
+from .measure import jaccard_by_class, recall_by_class, rule_figures
 from .rows import AnsweredRows
 
 
@@ -33,6 +35,9 @@ def measure_rules(
         "fidelity_on": unseen.description,
         "fidelity_rows": len(unseen),
         "jaccard": jaccard_by_class(rules.target.classes, predicted, unseen.answers),
+        "precision": recall_by_class(rules.target.classes, unseen.answers, predicted),
+        "recall": recall_by_class(rules.target.classes, predicted, unseen.answers),
+        "constant_fidelity": int(np.bincount(unseen.answers + 1).max()) / len(unseen),
         "per_rule": rule_figures(rules, leaves, on_whole == whole.answers),
         **_accuracies(rules, labelled),
     }

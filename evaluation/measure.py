@@ -10,6 +10,8 @@ from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 
+_FEWEST_ROWS, _LEAST_RECALL = 5, 1 / 3
+
 
 @dataclass(frozen=True)
 class RuleFigures:
@@ -37,6 +39,26 @@ def jaccard_by_class(
         return _ratio((one & other).sum(), (one | other).sum())
 
     return {label: index(position) for position, label in enumerate(classes)}
+
+
+def recall_by_class(
+    classes: tuple[Label, ...], found: Indices, wanted: Indices
+) -> dict[Label, float | None]:
+    """For each class, return the share of its `wanted` rows that are `found` to have it.
+
+    With the two swapped, that is the precision.
+    """
+    return {
+        label: _ratio((found[wanted == at] == at).sum(), (wanted == at).sum())
+        for at, label in enumerate(classes)
+    }
+
+
+def lost_classes(predicted: Indices, answers: Indices) -> list[int]:
+    """Return the positions of the classes, but for the very rarest, that are mostly missed."""
+    counts = np.bincount(answers[answers >= 0])
+    hits = np.bincount(answers[(answers == predicted) & (answers >= 0)], minlength=len(counts))
+    return list(np.flatnonzero((counts >= _FEWEST_ROWS) & (hits < _LEAST_RECALL * counts)).tolist())
 
 
 def rule_figures(rules: Rules, leaves: Indices, agrees: Mask) -> tuple[RuleFigures, ...]:

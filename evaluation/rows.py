@@ -34,6 +34,7 @@ class AnsweredRows:
     """Holds inputs, the position of the model's class for each, and words that name them.
 
     If `is_everything` they are all possible inputs, so a share of them has no sampling error.
+    A `caveat` is a note that must stand beside any figure on them.
     """
 
     description: str
@@ -41,6 +42,7 @@ class AnsweredRows:
     answers: Indices
     labels: "pd.Series[Any] | None" = None
     is_everything: bool = False
+    caveat: str | None = None
 
     @classmethod
     def of_table(cls, rows: Rows, model: Model, description: str | None = None) -> Self:
@@ -73,7 +75,9 @@ class AnsweredRows:
     def part(self, rows: Indices, description: str) -> "AnsweredRows":
         """Return the rows at these positions."""
         labels = None if self.labels is None else self.labels.iloc[rows]
-        return AnsweredRows(description, self.frame.iloc[rows], self.answers[rows], labels)
+        return AnsweredRows(
+            description, self.frame.iloc[rows], self.answers[rows], labels, caveat=self.caveat
+        )
 
     def inside(self, box: Box) -> "AnsweredRows":
         """Return the rows that lie in the box, and warn of the others."""

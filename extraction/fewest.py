@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..core.effort import Effort
+from ..evaluation.measure import lost_classes
 from ..logic.evaluate import classify
 from ..logic.rules import Rules
 from ..models.points import to_frame
@@ -22,13 +23,14 @@ class Attempt(NamedTuple):
     rules: Rules
     fidelity: float
     rows: int
+    loses_a_class: bool
 
     def reaches(self, wanted: float) -> bool:
-        """Return whether the fidelity is at least one standard error above `wanted`.
+        """Return whether the fidelity is a standard error above `wanted`, with no class lost.
 
         Without that margin, fresh rows would fall short half of the time.
         """
-        return bool(
+        return not self.loses_a_class and bool(
             self.fidelity - (self.fidelity * (1 - self.fidelity) / self.rows) ** 0.5 >= wanted
         )
 
@@ -51,7 +53,8 @@ def fewest_conditions(
     while too_few < budget < enough and not (attempts and effort.must_stop()):
         rules = search(searched, budget, effort)
         agrees = classify(rules, to_frame(validation.rows, rules.features)) == validation.classes
-        attempts.append(Attempt(rules, float(agrees.mean()), len(validation)))
+        lost = lost_classes(classify(rules, to_frame(real.rows, rules.features)), real.classes)
+        attempts.append(Attempt(rules, float(agrees.mean()), len(validation), bool(lost)))
         if attempts[-1].reaches(wanted):
             enough = rules.conditions
         else:

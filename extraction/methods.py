@@ -1,32 +1,36 @@
 """Runs the chosen method of extraction on the right rows, and measures its result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.choices import DEFAULT_BUDGET, Method
 from ..core.effort import Effort
-from ..core.errors import DataError, warn
+from ..core.errors import DataError, listing, warn
 from ..core.figures import counted, percent
 from ..core.streams import Stream
 from ..evaluation.fidelity import measure_rules
 from ..evaluation.holdout import hold_out
+from ..evaluation.measure import lost_classes
 from ..evaluation.rows import AnsweredRows, notes_on
+from ..evaluation.seen import UNSEEN, SeenRows
 from ..logic.box import Box
 from ..logic.conditions import Concepts
-from ..logic.features import Feature
+from ..logic.evaluate import classify
+from ..logic.features import Feature, Number
 from ..logic.rules import Rules
 from ..models.model import Model
-from ..models.points import random_points, to_matrix
+from ..models.points import random_points, to_frame, to_matrix
+from ..proofs.domain import Domain
 from .boolean.exact import attempt_proof, extract_dnf, extract_id3
 from .fewest import fewest_conditions
 from .result import MeasuredRules
 from .sample import Sample, default_rule, sample_size
 
-UNSEEN = "that the search did not see"
 _MOST_TO_REACH_A_FIDELITY = 127
 _TIME_FOR_THE_PROOF = 0.2
+_MOST_LISTED = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +46,7 @@ class Extractor:
     method: Method
     max_conditions: int | None
     linear: bool
+    balanced: bool
     min_fidelity: float | None
     concepts: Concepts
     max_regions: int
@@ -55,7 +60,18 @@ class Extractor:
         # Without rows, a class has a Jaccard index just if some Boolean input gets it.
         given = np.flatnonzero([index is not None for index in found.jaccard.values()])
         notes = notes_on(self.model, given if whole is None else whole.answers)
+        if whole is not None and self.method in ("list", "trepan"):
+            notes = (*notes, *self._on_lost_classes(found.rules, whole))
         return replace(found, notes=(*found.notes, *notes))
+
+    def _on_lost_classes(self, rules: Rules, rows: AnsweredRows) -> Iterator[str]:
+        """Warn of the classes that the rules mostly miss, and yield a note on them."""
+        if lost := lost_classes(classify(rules, rows.frame), rows.answers):
+            names = listing(self.model.target.classes[at] for at in lost)
+            finding = f"rules miss most rows to which the model gives {names}"
+            can_balance = self.method == "list" and not self.balanced
+            warn(f"the {finding}; try {'--balanced, or ' if can_balance else ''}more conditions")
+            yield f"The {finding}."
 
     def _extract(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         match self.method:
@@ -66,8 +82,12 @@ class Extractor:
             case "exact":
                 return self._exact_tree(whole, test)
         searched, whole, unseen = self._split(whole, test)
+        (seen := SeenRows()).add(to_frame(searched.rows, self.model.features))
+        watched = replace(self, model=self.model.reporting_to(seen.add))
         with self.effort.reserving(_TIME_FOR_THE_PROOF if self.boolean else 0):
-            rules, notes = self._search(searched, whole)
+            rules, notes = watched._search(searched, whole)
+        if unseen is not whole and (described := seen.described(unseen)) is not unseen:
+            unseen, notes = described, (*notes, *self._on_every_input(rules))
         is_provable = self.boolean and self.method != "cnet"
         return MeasuredRules(
             rules=rules,
@@ -77,6 +97,15 @@ class Extractor:
             verdict=attempt_proof(rules, self.model, self.effort) if is_provable else None,
             notes=notes,
         )
+
+    def _on_every_input(self, rules: Rules) -> Iterator[str]:
+        """Yield the fidelity on all combinations of categories and Booleans, if those are few."""
+        features = tuple(self.model.features)
+        if any(isinstance(f, Number) for f in features) or Domain(features).size > _MOST_LISTED:
+            return
+        frame = to_frame(np.vstack(list(Domain(features).every_point())), features)
+        share = percent(float((classify(rules, frame) == self.model.predict(frame)).mean()))
+        yield f"On all {len(frame):,} possible inputs, the rules agree with the model on {share}."
 
     def _exact_tree(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         from .exact_tree import extract_exact
@@ -158,5 +187,11 @@ class Extractor:
         from .rule_list import extract_list
 
         return extract_list(
-            self.model, real, self.concepts, budget=budget, linear=self.linear, effort=effort
+            self.model,
+            real,
+            self.concepts,
+            budget=budget,
+            linear=self.linear,
+            balanced=self.balanced,
+            effort=effort,
         )

@@ -36,6 +36,9 @@ class MeasuredRules:
     fidelity_on: str
     fidelity_rows: int
     jaccard: dict[Label, float | None]
+    precision: dict[Label, float | None] = field(default_factory=dict)
+    recall: dict[Label, float | None] = field(default_factory=dict)
+    constant_fidelity: float = 0
     model_accuracy: float | None = None
     rules_accuracy: float | None = None
     per_rule: tuple[RuleFigures, ...]
@@ -76,7 +79,11 @@ class MeasuredRules:
             "fidelity_interval": list(self.fidelity_interval),
             "fidelity_on": self.fidelity_on,
             "fidelity_rows": self.fidelity_rows,
-            "jaccard": {str(label): index for label, index in self.jaccard.items()},
+            **{
+                name: {str(label): share for label, share in getattr(self, name).items()}
+                for name in ("jaccard", "precision", "recall")
+            },
+            "constant_fidelity": self.constant_fidelity,
             "model_accuracy": self.model_accuracy,
             "rules_accuracy": self.rules_accuracy,
             "per_rule": [
@@ -128,11 +135,6 @@ class MeasuredRules:
 
     def _summary_lines(self) -> list[str]:
         rows = counted(sum(rule.rows for rule in self.per_rule), "row")
-        jaccard = ", ".join(
-            f"{spell_label(label)} {percent(index)}"
-            for label, index in self.jaccard.items()
-            if index is not None
-        )
         beside = (
             "" if self._is_too_large_to_show else f" The figures beside them are over all {rows}."
         )
@@ -140,8 +142,11 @@ class MeasuredRules:
             *self.excerpt,
             f"{self._size()}.{beside}",
             f"Measured on {self.fidelity_on}:",
-            f"  fidelity  {with_interval(self.fidelity, self.fidelity_interval)}",
-            *textwrap.wrap(jaccard, 90, initial_indent="  Jaccard   ", subsequent_indent=" " * 12),
+            f"  fidelity  {with_interval(self.fidelity, self.fidelity_interval)}, "
+            f"against {percent(self.constant_fidelity)} for one class always",
+            *_by_class("precision", self.precision),
+            *_by_class("recall", self.recall),
+            *_by_class("Jaccard", self.jaccard),
         ]
         if self.model_accuracy is not None and self.rules_accuracy is not None:
             model, rules = percent(self.model_accuracy), percent(self.rules_accuracy)
@@ -151,3 +156,9 @@ class MeasuredRules:
         lines += [line for note in self.notes for line in textwrap.wrap(note, 90)]
         lines += [] if self.verdict is None else str(self.verdict).splitlines()
         return list(map(printable, lines))
+
+
+def _by_class(name: str, shares: Mapping[Label, float | None]) -> list[str]:
+    """Return the lines of a figure that has a share for each class."""
+    known = ", ".join(f"{spell_label(c)} {percent(s)}" for c, s in shares.items() if s is not None)
+    return textwrap.wrap(known, 90, initial_indent=f"  {name:<10}", subsequent_indent=" " * 12)

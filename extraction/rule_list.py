@@ -11,6 +11,7 @@ from ..models.model import Model
 from .annealing.packing import PackedSample
 from .annealing.search import search_list
 from .atoms import Atoms
+from .balancing import balanced_anchors
 from .bitsets import WORD
 from .queries import Mixer
 from .sample import Sample, default_rule, query_model, sample_size
@@ -18,6 +19,7 @@ from .tidy import tidy
 
 _ROWS_FOR_FULL_SEARCH = 100  # fewer real rows get fewer queries and steps
 _FEWEST_QUERIES = 2_048
+_ONE_REAL_IN = 8  # at most, in a balanced sample
 
 
 def extract_list(
@@ -27,6 +29,7 @@ def extract_list(
     *,
     budget: int,
     linear: bool,
+    balanced: bool = False,
     effort: Effort,
 ) -> Rules:
     """Return a rule list of at most `budget` conditions that agrees best with the model.
@@ -43,8 +46,15 @@ def extract_list(
     with effort.interruptible():
         effort.report(0, "asking the model")
         wanted = max(_FEWEST_QUERIES, int(sample_size(model) * share**2)) - len(real)
-        mixer = Mixer(real.rows, model.features) if wanted > 0 else None
-        for anchors in np.array_split(np.arange(wanted) % len(real), 16):
+        mixer = Mixer(real.rows, model.features) if wanted > 0 or balanced else None
+        near = np.arange(wanted) % len(real)
+        if mixer is not None and balanced:
+            # Real rows keep the classes' own shares, so most of them give way to queries too.
+            sample = real[: sample_size(model) // _ONE_REAL_IN]
+            count = len(near) + len(real) - len(sample)
+            near = balanced_anchors(model, real, mixer, count, rng, effort)
+        real_rows = len(sample)
+        for anchors in np.array_split(near, 16):
             # A slow model may take half of the time, and leaves the search the rest.
             if mixer is not None and not effort.is_half_over():
                 sample += query_model(model, mixer.draw(anchors, rng))
@@ -59,10 +69,12 @@ def extract_list(
             found = search_list(
                 packed, budget=search_budget, linear=linear, step_share=share, effort=effort
             )
-        rules = tidy(found, sample, is_real=order < len(real))
+        rules = tidy(found, sample, is_real=order < real_rows)
         if rules.conditions <= budget or not concepts:
             return rules
         # The search counts the uses of concepts but not their definitions, so leave room for them.
         definitions = sum(condition_count(c, rules.feature_by_name) for _, c in rules.concepts)
         if (search_budget := min(search_budget - 1, budget - definitions)) < 1:
-            return extract_list(model, real, budget=budget, linear=linear, effort=effort)
+            return extract_list(
+                model, real, budget=budget, linear=linear, balanced=balanced, effort=effort
+            )

@@ -1,9 +1,10 @@
 """A user's model as rulescope sees it: features in, classes out, and perhaps a graph."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -53,6 +54,7 @@ class Model:
         only_weights: bool = False,
     ) -> None:
         self.runner, self.features = runner, tuple(features)
+        self._listener: Callable[[pd.DataFrame], None] | None = None
         signature, ending = runner.signature, runner.ending(example.iloc[:2])
         if only_weights and ending.meaning != "label":
             scale: Scores = "probability" if ending.meaning == "probability" else "logit"
@@ -89,8 +91,16 @@ class Model:
         content = self.runner.serialised()
         return None if content is None else hashlib.sha256(content).hexdigest()
 
+    def reporting_to(self, listener: Callable[[pd.DataFrame], None]) -> Self:
+        """Return the same model, which shows the listener each frame that it is to classify."""
+        watched = copy(self)
+        watched._listener = listener
+        return watched
+
     def predict(self, frame: pd.DataFrame) -> Indices:
         """Return the position in `target.classes` of each row's class, or UNKNOWN_CLASS."""
+        if self._listener:
+            self._listener(frame)
         classes = [self.decision.classes(self._run(batch)) for batch in _batches(frame)]
         return np.concatenate([np.empty(0, np.intp), *classes])
 

@@ -15,6 +15,7 @@ from ...core.figures import counted, wilson_interval
 from ...core.streams import Stream
 from ...evaluation.holdout import hold_out
 from ...evaluation.labels import NO_LABEL, label_positions
+from ...evaluation.seen import row_keys
 from ...logic.claims import Claim, Side, match_classes
 from ...logic.conditions import Condition, all_of, negation
 from ...logic.evaluate import classes_at, leaves_reached
@@ -129,7 +130,8 @@ class Differ:
             self._effort.report(0, "asking the models")
             rng = Stream.DIFF_QUERIES.rng(self._effort.seed)
             queries = Mixer(real, features).draw(np.arange(most) % len(real), rng)
-            queries = queries[~np.isin(_keys(queries), _keys(unseen))]
+            asked, held_out = (row_keys(to_frame(each, features)) for each in (queries, unseen))
+            queries = queries[~np.isin(asked, held_out)]
             weights = np.repeat(
                 [1 / len(real), 1 / max(len(queries), 1)], [len(real), len(queries)]
             )
@@ -226,8 +228,3 @@ def _labelled(
                     room, weights = room - cost_of(rule, extra), weights * ~within.passes(extra)
         if weights.any():
             yield rule, ranking.index[0]
-
-
-def _keys(points: Array) -> Any:
-    """Return a hash of each row, by which to find equal ones."""
-    return pd.util.hash_pandas_object(pd.DataFrame(points + 0.0), index=False).to_numpy()

@@ -23,7 +23,8 @@ class Provenance:
     """Records the model that rules were extracted from, and how faithful they were found to be.
 
     Every field is None where it is not known. `edited` says that the rules were changed after
-    they were measured, so that no fidelity is known for them.
+    they were measured, so that no fidelity is known for them. `data_hash` identifies the rows that
+    they were fitted to.
     """
 
     model: str | None = None
@@ -33,6 +34,7 @@ class Provenance:
     fidelity_on: str | None = None
     fidelity_rows: int | None = None
     model_hash: str | None = None
+    data_hash: str | None = None
     edited: bool | None = None
 
     @classmethod
@@ -54,7 +56,7 @@ class Provenance:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def _check(self) -> None:
-        texts = self.model, self.method, self.fidelity_on, self.model_hash
+        texts = self.model, self.method, self.fidelity_on, self.model_hash, self.data_hash
         if not all(isinstance(text, str | None) for text in texts):
             raise _damaged()
         if not isinstance(self.fidelity_rows, int | None):
@@ -82,9 +84,10 @@ def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
         raise _damaged() from None
     found = Provenance.from_dict(record)
     if "rules_hash" in record and record["rules_hash"] != _hash(rules):
-        return Provenance(
-            model=found.model, method=found.method, model_hash=found.model_hash, edited=True
+        unmeasured = dict.fromkeys(
+            ["fidelity", "fidelity_interval", "fidelity_on", "fidelity_rows"]
         )
+        return replace(found, **unmeasured, edited=True)
     # Where an older file's origin line does not name the rows, the summary above it does.
     if found.fidelity_on is None and (summary := _MEASURED_LINE.search(text)):
         return replace(found, fidelity_on=summary[1])

@@ -14,6 +14,7 @@ pytestmark = [
 
 
 @parametrize_with_checks([rs.RuleExtractor(LogisticRegression(), max_conditions=6)])
+@pytest.mark.filterwarnings("ignore:the rules miss most rows")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

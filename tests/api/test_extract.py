@@ -56,6 +56,7 @@ def test_figures_are_those_of_the_printed_rules(options, loans, tmp_path):
 
 @every_method
 @pytest.mark.usefixtures("short_search")
+@pytest.mark.filterwarnings("ignore:the rules miss most rows")
 def test_the_search_never_sees_the_rows_that_measure_it(options):
     changed = TABLE.copy()
     held_out = hold_out(len(TABLE), seed=0)[1]
@@ -68,6 +69,7 @@ def test_the_search_never_sees_the_rows_that_measure_it(options):
 
 @pytest.mark.parametrize("linear", [False, True])
 @pytest.mark.usefixtures("short_search")
+@pytest.mark.filterwarnings("ignore:the rules miss most rows")
 def test_one_seed_gives_one_result_on_any_number_of_jobs(linear):
     def rules(**options):
         return rs.extract(ring, TABLE, max_conditions=10, linear=linear, **options).rules

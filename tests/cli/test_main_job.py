@@ -21,7 +21,7 @@ def test_from_a_table_to_sql(cli, loans, short_search):
     rules = rs.load_rules("r.rules")
     assert (report["rules"], report["conditions"]) == (rules.leaves, rules.conditions)
     assert report["fidelity"] > 0.9
-    assert report["fidelity_on"] == "300 rows of loans.csv that the search did not see"
+    assert report["fidelity_on"].startswith("300 rows of loans.csv that were set aside (the search")
     assert 'region = "NA"' in report["text"] or 'region != "NA"' in report["text"]
     assert cli("predict", "r.rules", loans.data).out.split() == [
         "prediction",

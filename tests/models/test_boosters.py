@@ -91,6 +91,7 @@ def test_lightgbm_knows_which_of_its_numbers_are_codes():
     ],
     ids=["xgboost", "lightgbm"],
 )
+@pytest.mark.filterwarnings("ignore:the rules miss most rows")
 def test_an_estimator_reads_a_file_and_its_rules_export_to_python_that_runs(estimator, tmp_path):
     estimator.fit(TABLE, LABELS)
     TABLE.to_csv(rows := tmp_path / "t.csv", index=False)
