@@ -8,6 +8,12 @@ from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.audit import audit_rules
 from ..evaluation.audit_report import Audit
+from ..evaluation.number_audit import (
+    NumberAudit,
+    NumberComparison,
+    audit_numbers,
+    require_same_kind,
+)
 from ..evaluation.seen import flagged_if_searched
 from ..files.csv_output import write_csv
 from ..files.output import replacing, require_writable
@@ -40,7 +46,7 @@ def audit(
     seed: int = 0,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
-) -> Audit:
+) -> Audit | NumberAudit:
     """Measure rules against a model, and both against the truth, to tell which is at fault.
 
     Parameters
@@ -81,7 +87,8 @@ def audit(
     Returns
     -------
     Audit
-        The fidelity, a diagnosis and the worst rules.
+        The fidelity, a diagnosis and the worst rules. For rules that give numbers, the result has
+        `rmse` and `r2` against the model, and `model_rmse` and `rules_rmse` against the truth.
 
     Raises
     ------
@@ -129,6 +136,14 @@ def audit(
         rows = [flagged_if_searched(each, origin) for each in rows]
         if truth is not None:
             truth = as_rules(truth, encoding, features=opened.features)
+        require_same_kind(audited, opened)
+        if audited.target.is_number:
+            if output is not None:
+                raise OptionError(
+                    "--output takes rows whose class flips, and these rules give numbers"
+                )
+            comparisons = [NumberComparison(audited, each) for each in rows]
+            return audit_numbers(comparisons, opened, truth=truth, suspect=suspect, seed=seed)
         result = audit_rules(audited, opened, rows, truth=truth, suspect=suspect, seed=seed)
     if output is not None and result.suspect:
         with replacing(output) as file:

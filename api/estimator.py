@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ..core.choices import DEFAULT_HIDDEN, Scores, require_choice
+from ..core.errors import OptionError
 from ..files.paths import FilePath
 from ..logic.features import Label
 from ..models.runner import as_label
@@ -36,7 +37,9 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         default is a small network.
     method : {"list", "trepan"}
         Whether to find an ordered list of rules or a tree.
-    max_conditions, linear, balanced, min_fidelity, concepts, time_limit
+    max_conditions, max_rule_conditions, no_m_of_n, linear, balanced
+        The size and the form of the rules, as in `extract`.
+    min_fidelity, concepts, time_limit
         As in `extract`.
     scores, threshold, positive, categorical
         How the model is read, as in `extract`.
@@ -65,6 +68,8 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         max_conditions: int | None = None,
         linear: bool = False,
         balanced: bool = False,
+        max_rule_conditions: int | None = None,
+        no_m_of_n: bool = False,
         min_fidelity: float | None = None,
         concepts: FilePath | None = None,
         scores: Scores | None = None,
@@ -80,6 +85,8 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         self.max_conditions = max_conditions
         self.linear = linear
         self.balanced = balanced
+        self.max_rule_conditions = max_rule_conditions
+        self.no_m_of_n = no_m_of_n
         self.min_fidelity = min_fidelity
         self.concepts = concepts
         self.scores = scores
@@ -119,6 +126,10 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         1
         """
         require_choice(self.method, _Method, "a method of RuleExtractor")
+        if self.scores == "value" or (
+            isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator)
+        ):
+            raise OptionError("RuleExtractor is a classifier; for numbers, call rulescope.extract")
         if needs_fitting := self._needs_fitting():
             y = validate_data(self, y=y if y is None else column_or_1d(y, warn=True))
             check_classification_targets(y)
@@ -136,6 +147,8 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
             max_conditions=self.max_conditions,
             linear=self.linear,
             balanced=self.balanced,
+            max_rule_conditions=self.max_rule_conditions,
+            no_m_of_n=self.no_m_of_n,
             min_fidelity=self.min_fidelity,
             concepts=self.concepts,
             scores=self.scores,

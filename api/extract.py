@@ -11,10 +11,12 @@ from ..core.errors import ModelError, OptionError, errors_in, listing, warn
 from ..core.figures import counted
 from ..evaluation.rows import AnsweredRows
 from ..evaluation.seen import UNSEEN, table_hash
+from ..extraction.curve import curve_picture
 from ..extraction.methods import Extractor
+from ..extraction.style import Style
 from ..files.model_files import sha256_of
-from ..files.output import require_writable
-from ..files.paths import FilePath, is_path
+from ..files.output import require_writable, write
+from ..files.paths import FilePath, is_path, suffix_of
 from ..files.tables import Data, Reading
 from ..files.text import read_text
 from ..logic.box import Box
@@ -48,7 +50,12 @@ def extract(
     max_conditions: int | None = None,
     linear: bool = False,
     balanced: bool = False,
+    max_rule_conditions: int | None = None,
+    no_m_of_n: bool = False,
     min_fidelity: float | None = None,
+    curve: bool = False,
+    chart: FilePath | None = None,
+    stability: int | None = None,
     concepts: FilePath | None = None,
     max_regions: int = limits.REGIONS,
     output: FilePath | None = None,
@@ -66,6 +73,7 @@ def extract(
     ----------
     model : path, ONNX model, scikit-learn estimator, PyTorch module or function
         The model. A function takes rows like `data`, and returns a class or scores for each.
+        For a regressor the rules are a tree that gives numbers.
     data : path, DataFrame or array, optional
         Rows like those that the model meets. Only `boolean` or `box` can stand in for them.
     target : str, optional
@@ -77,7 +85,8 @@ def extract(
     argmin : bool
         Whether the model's least output wins, rather than its largest.
     scores : {"probability", "logit", "label", "value"}, optional
-        What the model's output is, where its structure does not say.
+        What the model's output is, where its structure does not say. For a classifier, "value"
+        asks for rules that give its probability of the class `positive`.
     threshold, positive : optional
         Of two classes, give `positive` (the second by default) from this probability on.
     categorical : str or sequence of str
@@ -95,11 +104,21 @@ def extract(
     max_conditions : int, optional
         The most conditions that a list or a TREPAN tree may have in all. The default is 31.
     linear : bool
-        Whether a list may test weighted sums of columns.
+        Whether a list may test weighted sums of columns, and a regressor's rules give such sums.
     balanced : bool
         Whether a list should fit each class equally well, however rare it is.
+    max_rule_conditions : int, optional
+        The most conditions of one rule. In a tree, a rule is the whole way to a leaf.
+    no_m_of_n : bool
+        Whether to do without tests such as `at least 2 of (a, b, c)`.
     min_fidelity : float, optional
         Find the fewest conditions that reach this fidelity, between 0 and 1, and lose no class.
+    curve : bool
+        Whether to search at smaller sizes too, and give the fidelity at each.
+    chart : path, optional
+        An SVG file for a picture of that curve. It implies `curve`.
+    stability : int, optional
+        Search again with this many other seeds, and count how often each rule comes back.
     concepts : path or str, optional
         Lines of `let name = condition`, whose names the rules may use.
     max_regions : int
@@ -150,17 +169,31 @@ def extract(
         boolean,
         linear=linear,
         balanced=balanced,
+        max_rule_conditions=max_rule_conditions,
+        no_m_of_n=no_m_of_n,
         min_fidelity=min_fidelity,
+        curve=curve,
+        chart=chart,
+        stability=stability,
         concepts=concepts,
     )
+    require_range("--max-rule-conditions", max_rule_conditions, 1, limits.CONDITION_BUDGET)
+    require_range("--stability", stability, 1, limits.OTHER_SEEDS)
+    if (curve or chart is not None) and min_fidelity is not None:
+        raise OptionError(
+            "--curve shows every size and --min-fidelity picks one, so give one of them"
+        )
+    if chart is not None and suffix_of(chart) != ".svg":
+        raise OptionError("--chart writes SVG, so give a file that ends in .svg")
     require_range("--min-fidelity", min_fidelity, 0, 1)
     require_range("--max-regions", max_regions, 1, limits.MOST_REGIONS)
     if data is None and ((not boolean and box is None) or test is not None or target is not None):
         raise OptionError("give --data: the rules are fitted to rows like those that it holds")
     if boolean and box is not None:
         raise OptionError("give --boolean or --box, not both")
-    if output is not None:
-        require_writable(output, inputs=[model, data, test, box, concepts])
+    for path, other in ((output, chart), (chart, output)):
+        if path is not None:
+            require_writable(path, inputs=[model, data, test, box, concepts, other])
     effort.report(0, "reading")
     reading, whole, unseen, binding = Reading(encoding, decimal), None, None, None
     options = ModelOptions(
@@ -199,8 +232,14 @@ def extract(
             features=features,
             method=method,
             max_conditions=max_conditions,
-            linear=linear,
-            balanced=balanced,
+            style=Style(
+                linear=linear,
+                balanced=balanced,
+                m_of_n=not no_m_of_n,
+                most_per_rule=max_rule_conditions or limits.CONDITION_BUDGET,
+            ),
+            curve=curve or chart is not None,
+            stability=stability or 0,
             min_fidelity=min_fidelity,
             concepts=_read_concepts(concepts, opened.features, encoding),
             max_regions=max_regions,
@@ -219,6 +258,8 @@ def extract(
         result = replace(result, notes=(*result.notes, note))
     if output is not None:
         result.save(output)
+    if chart is not None:
+        write(chart, str(curve_picture(result.curve)))
     return result
 
 

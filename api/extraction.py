@@ -26,7 +26,15 @@ class Extraction(MeasuredRules):
     method : str
         The method that found them.
     fidelity, fidelity_interval
-        The share of rows on which rules and model agree, and its 95% interval.
+        The share of rows on which rules and model agree, and its 95% interval. For a regressor
+        it is R².
+    rmse, r2 : float or None
+        For a regressor, the root mean squared error against the model, and the share of the
+        model's variance that the rules explain.
+    residuals : optional
+        For a regressor, the `rmse_interval`, and the `constant_rmse` of always giving the mean.
+    model_rmse, rules_rmse : float or None
+        The RMSE of each against the true numbers, if there are any.
     fidelity_on, fidelity_rows
         Which rows fidelity, Jaccard and the accuracies were measured on, and how many.
     jaccard : dict
@@ -40,7 +48,12 @@ class Extraction(MeasuredRules):
     model_accuracy, rules_accuracy : float or None
         The agreement of each with the true labels, if there are any.
     per_rule : tuple
-        Each rule's `rows`, `share` and `agreement`, over all rows of the data.
+        Each rule's `rows`, `share` and `agreement`, over all rows of the data. For a regressor its
+        `residuals` and `bias` stand in the place of the agreement.
+    curve : tuple
+        If asked for, the `rules` that each `budget` gives, with their `fidelity` or `rmse`.
+    stability : optional
+        If asked for, the `difference` from the rules of other seeds, and each rule's `recurrences`.
     stop_reason : {"finished", "time limit", "interrupted"}
         Why the search ended.
     verdict : Verdict or None
@@ -64,14 +77,16 @@ class Extraction(MeasuredRules):
     @property
     def origin(self) -> dict[str, Any]:
         """Return what a store keeps with the rules: their model, method and fidelity."""
-        return {"model": self.model_name, "method": self.method, "fidelity": self.fidelity}
+        fidelity = self.fidelity if self.rmse is None else None
+        return {"model": self.model_name, "method": self.method, "fidelity": fidelity}
 
     @property
     def provenance(self) -> Provenance:
         """Return the model and the fidelity as a saved file records them and exports state them."""
         return Provenance(
             **self.origin,
-            fidelity_interval=self.fidelity_interval,
+            fidelity_interval=self.fidelity_interval if self.rmse is None else None,
+            rmse=self.rmse,
             fidelity_on=self.fidelity_on,
             fidelity_rows=self.fidelity_rows,
             model_hash=self.model_hash,

@@ -140,6 +140,7 @@ def minimize(
         require_writable(path, inputs=[source, dont_care, output])
     loaded = as_partial_rules(source, encoding, output_index=output_index)
     rules, care = loaded.rules, [loaded.care] if loaded.care else []
+    rules.require_classes("minimize")
     if form_of(output) == "pla":
         require_pla_form(rules)
     if dont_care is not None:

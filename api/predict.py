@@ -17,7 +17,7 @@ from ..files.output import replacing, require_writable
 from ..files.paths import FilePath
 from ..files.tables import Data, FileTable, Reading, open_table
 from ..logic.categories import categories_of
-from ..logic.evaluate import NO_PREDICTION, classes_at, leaves_reached
+from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
 from ..logic.features import Category
 from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
@@ -130,12 +130,16 @@ def _predictions(
     extras = table.chunks(dict.fromkeys(kept, Category), keep_empty=keep_empty) if kept else None
     categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
     rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
-    rows = outside = 0
+    rows = outside = gaps = 0
     for chunk in table.chunks(kinds, keep_empty=keep_empty):
-        leaves = leaves_reached(rules, as_inputs(chunk, rules, categories))
+        leaves = leaves_reached(rules, frame := as_inputs(chunk, rules, categories))
         result = next(extras) if extras else pd.DataFrame()
-        labels = pd.Index(rules.target.classes, dtype=object)
-        result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
+        if rules.target.is_number:
+            result["prediction"] = amounts = amounts_at(rules, frame, leaves)
+            gaps += int(np.isnan(amounts[leaves != NO_PREDICTION]).sum())
+        else:
+            labels = pd.Index(rules.target.classes, dtype=object)
+            result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
         if show_rule:
             result["rule"] = pd.arrays.IntegerArray(rule_numbers[leaves], leaves == NO_PREDICTION)
         rows, outside = rows + len(leaves), outside + int((leaves == NO_PREDICTION).sum())
@@ -147,6 +151,10 @@ def _predictions(
         lie, get = ("lies", "gets") if outside == 1 else ("lie", "get")
         share = f"{outside:,} of {counted(rows, 'row')}"
         warn(f"{share} {lie} outside the rules' ranges, and {get} no prediction")
+    if gaps:
+        warn(
+            f"no prediction for {gaps:,} of {counted(rows, 'row')}, as a sum meets a missing value"
+        )
 
 
 def as_inputs(columns: pd.DataFrame, rules: Rules, check: CategoryCheck) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from ..core.choices import ANSWER_CUTOFF, DecimalMark, Scores
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.comparison import Comparison, against_truth
+from ..evaluation.number_audit import NumberComparison, audit_numbers, require_same_kind
 from ..evaluation.rows import notes_on
 from ..evaluation.seen import flagged_if_searched
 from ..files.output import require_writable, write
@@ -17,7 +18,9 @@ from ..files.tables import Reading
 from ..logic.exports.provenance import Provenance
 from ..logic.features import Label
 from ..logic.rules import Rules
+from ..logic.ruleset import require_amounts
 from ..models.options import Inputs, ModelOptions
+from ..reports.numbers import NumberFindings, numbers_page
 from ..reports.rules import Findings, rules_page
 from .export import is_machine
 from .grammars.report import machine_report
@@ -206,7 +209,11 @@ def report(
         found = _findings(
             loaded, origin, model, data, target, truth, boolean, box, options, reading, effort
         )
-        html = rules_page(loaded, found, reviewer.review(found.reading, found.fingerprint), files)
+        review = reviewer.review(found.reading, found.fingerprint)
+        if isinstance(found, NumberFindings):
+            html = numbers_page(loaded, found, review, files)
+        else:
+            html = rules_page(loaded, found, review, files)
     if output is not None:
         write(output, html.encode(errors="backslashreplace"))
     return html
@@ -224,16 +231,21 @@ def _findings(
     options: ModelOptions,
     reading: Reading,
     effort: Effort,
-) -> Findings:
+) -> Findings | NumberFindings:
     """Measure the rules against the model or else the labels, and try a proof on a domain."""
     if data is None and target is not None:
         raise OptionError("--target names a column of --data, so give that too")
     if model is None:
         if truth is not None or boolean or box is not None:
             raise OptionError("--truth, --boolean and --box judge a --model, so give that too")
+        require_amounts(rules)
         if data is None:
-            return Findings()
+            return NumberFindings() if rules.target.is_number else Findings()
         rows = labelled_rows(rules, data, target, reading)
+        if rules.target.is_number:
+            return NumberFindings(
+                NumberComparison(rules, rows), "the true values" if target else None
+            )
         return Findings(
             Comparison(rules, "the rules", rules, rows), "the labels" if target else None
         )
@@ -250,9 +262,15 @@ def _findings(
             effort=effort,
         )
         rows = flagged_if_searched(rows, origin)
-        comparison, verdict = Comparison(rules, "the rules", opened, rows), None
+        digest = None if name_of_model(model) else opened.fingerprint()
         if truth is not None:
             truth = as_rules(truth, reading.encoding, features=opened.features)
+        require_same_kind(rules, opened)
+        if rules.target.is_number:
+            errors = NumberComparison(rules, rows)
+            judged = audit_numbers([errors], opened, truth=truth, suspect=None, seed=effort.seed)
+            return NumberFindings(errors, "the model", judged, opened.how_read(), digest)
+        comparison, verdict = Comparison(rules, "the rules", opened, rows), None
         audit = against_truth(comparison, truth, opened)
     if boolean or box is not None:
         verdict = verify(
@@ -268,7 +286,6 @@ def _findings(
             decimal=reading.decimal,
         )
     how_read, *warnings = notes_on(opened, rows.answers)
-    digest = None if name_of_model(model) else opened.fingerprint()
     return Findings(
         comparison, "the model", audit, verdict, (*comparison.notes, *warnings), how_read, digest
     )

@@ -89,6 +89,7 @@ def verify(
         the first into the second.
     tolerance : float, optional
         Makes those claims about the second class's probability, which may move by this much.
+        A regressor's value may move by this much, or lie this far from the number that rules give.
     near : float, optional
         Decides the claim around each row of `data`, with each number within this share of its
         range. Without another claim, the model must keep the row's answer.
@@ -196,6 +197,15 @@ def verify(
     sources = [
         getattr(side, "rules", side) if _is_result(side) else side for side in (first, second)
     ]
+    if (
+        tolerance is not None
+        and not varied
+        and (second is None or is_property or not any(map(is_model, sources)))
+    ):
+        raise OptionError(
+            "--tolerance goes with --ignores, --increasing or --decreasing, "
+            "or with a regressor and its rules"
+        )
     if second is not None and not is_property and any(map(is_program, sources)):
         if assume is not None or not all(map(is_program, sources)):
             raise OptionError("Datalog is verified against Datalog, and without --assume")
@@ -255,7 +265,7 @@ def verify(
             raise OptionError("a VNN-LIB file states its own inputs and its own claim")
         found = about.vnnlib(first, second)
     elif second is not None:
-        found = about.agreement(sources, loaded, implies=implies)
+        found = about.agreement(sources, loaded, implies=implies, tolerance=tolerance)
     elif varied:
         ((kind, columns),) = varied.items()
         found = about.two_copies(first, cast("Kind", kind), columns, tolerance)
@@ -291,8 +301,6 @@ def _check_options(
         )
     if any(len(columns) > 1 for kind, columns in varied.items() if kind != "ignores"):
         raise OptionError("--increasing and --decreasing take one column")
-    if tolerance is not None and not varied:
-        raise OptionError("--tolerance goes with --ignores, --increasing or --decreasing")
     if near is not None and data is None:
         raise OptionError("--near proves a claim around each row of --data, so give that too")
 

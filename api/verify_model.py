@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, RulesError, errors_in
+from ..evaluation.number_audit import require_same_kind
 from ..files.tables import Reading
 from ..files.text import read_text
 from ..logic.claims import with_features
@@ -25,6 +26,7 @@ from ..proofs.near import prove_near, robustness_queries
 from ..proofs.properties import OutputProperty
 from ..proofs.prover import Prover
 from ..proofs.query import Query
+from ..proofs.ranges import WithinRanges
 from ..proofs.sides import Subject, claim_between, how_read, require_known_categories
 from ..proofs.verdict import ModelVerdict
 from .inputs.domains import Opened, open_on_domain, open_on_property
@@ -49,7 +51,12 @@ class ModelClaims:
     recorder: Recorder | None
 
     def agreement(
-        self, sources: Sequence[Any], loaded: Sequence[PartialRules | None], *, implies: bool
+        self,
+        sources: Sequence[Any],
+        loaded: Sequence[PartialRules | None],
+        *,
+        implies: bool,
+        tolerance: float | None,
     ) -> ModelVerdict:
         """Hold a model against rules or another model. `loaded` has None for each model."""
         like = next((each.rules for each in loaded if each), None)
@@ -66,6 +73,17 @@ class ModelClaims:
                         name_of(source, "the model" if like else f"the {place} model"), next(models)
                     )
                 )
+        if like is not None and like.target.is_number:
+            names = [
+                each.name for each in sorted(subjects, key=lambda each: each.value is not like)
+            ]
+            return self._within_ranges(like, (names[0], names[1]), opened, tolerance)
+        for model in opened.models:
+            model.require_classes()
+        if tolerance is not None:
+            raise OptionError(
+                "--tolerance goes with rules that give numbers, and these sides give classes"
+            )
         claim = claim_between(
             *subjects, implies=implies, where=opened.where, inputs=opened.features
         )
@@ -80,6 +98,30 @@ class ModelClaims:
             note = f"No input meets the condition of {claim.first.name}, so the claim says nothing."
             return replace(verdict, notes=(note, *verdict.notes))
         return verdict
+
+    def _within_ranges(
+        self, rules: Rules, names: tuple[str, str], opened: Opened, tolerance: float | None
+    ) -> ModelVerdict:
+        """Hold a regressor against rules that give ranges or numbers. `names` has theirs first."""
+        domain, (model,) = Domain(opened.features), opened.models
+        require_same_kind(rules, model)
+        if rules.only_within_ranges:
+            raise RulesError(
+                "a claim about a regressor takes its ranges from --box or --assume, "
+                "so leave out 'only within ranges'"
+            )
+        with errors_in(names[0]):
+            query = WithinRanges(
+                model,
+                _over(domain, rules, "the rules"),
+                names,
+                domain,
+                tolerance=tolerance,
+                assumptions=self._assumptions(domain),
+            )
+        query.text += opened.where + self._assumed
+        query.notes += (how_read(names[1], model),)
+        return self._answer(query, opened)
 
     def two_copies(
         self, source: Any, kind: Kind, columns: Sequence[str], tolerance: float | None
@@ -108,6 +150,7 @@ class ModelClaims:
         """Check that a model keeps its answer around each row."""
         opened, name = self._open([source], None), name_of(source, "the model")
         domain, (model,) = Domain(opened.features), opened.models
+        model.require_classes()
         if (table := opened.table(domain)) is None or self.near is None:
             raise OptionError("--near proves a claim around each row of --data, so give both")
         queries = robustness_queries(model, name, domain, table, self._assumptions(domain))
@@ -147,11 +190,7 @@ class ModelClaims:
             assumption = as_rules(self.assume, self.reading.encoding, features=domain.features)
             if set(assumption.target.classes) != {0, 1}:
                 raise RulesError("an assumption is a formula, or rules with the classes 0 and 1")
-            match_columns(
-                [f.name for f in assumption.used_features], domain.names, needed_by="the assumption"
-            )
-            require_known_categories(assumption, domain.features)
-            return [with_features(assumption, domain.features)]
+            return [_over(domain, assumption, "the assumption")]
 
     @property
     def _assumed(self) -> str:
@@ -172,3 +211,10 @@ class ModelClaims:
         return Prover(query, self.effort, table, self.recorder).verdict(
             every_input=self.every_input
         )
+
+
+def _over(domain: Domain, rules: Rules, name: str) -> Rules:
+    """Return the rules declared over a domain, which must have all that they speak of."""
+    match_columns([f.name for f in rules.used_features], domain.names, needed_by=name)
+    require_known_categories(rules, domain.features)
+    return with_features(rules, domain.features)

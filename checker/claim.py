@@ -122,13 +122,18 @@ class Claim:
         self.columns += [second for _, second in pairs]
         self.copies.append(self.domain | {second.name: second for _, second in pairs})
         self.scores.append(scores_of(model, entry, self.copies[1]))
-        self._require_decision("classes" if tolerance is None else "probability")
-        classes, titles = self.scores[0].classes, ", ".join(column.title for column, _ in pairs)
+        is_value = self.scores[0].decision == "value"
+        measure = "value" if is_value else "probability"
+        self._require_decision("classes" if tolerance is None else measure)
+        classes, titles = (
+            [] if is_value else self.scores[0].classes,
+            ", ".join(column.title for column, _ in pairs),
+        )
         self.lines.append(_change_in_words(self.kind, titles, classes, tolerance))
         if self.kind == "ignores":
             differ = formula.add(lambda box, *_: _may_differ(box, pairs))
         else:
-            ((lower, upper),), (_, _) = pairs, classes
+            ((lower, upper),), (_, _) = pairs, self.scores[0].sums
             self.order = Order(lower, upper, int(lower.kind != "number"))
             rise = total([(1, self._term(["column", len(self.domain)])), (-1, number_of(lower))])
             differ = formula.above_zero(minus(rise, self.order.step), strict=not self.order.step)
@@ -141,7 +146,9 @@ class Claim:
             return formula.all_of(differ, formula.any_of(*changes))
         if number(tolerance) < 0:
             raise ValueError("its tolerance is negative")
-        for scores in self.scores if tolerance == 0 else ():  # any rising measure serves
+        for scores in (
+            self.scores if tolerance == 0 and not is_value else ()
+        ):  # any rising measure serves
             scores.sums[1] = before_sigmoid(minus(scores.sums[1], 0.5))
         rise = minus(self.scores[1].sums[1], self.scores[0].sums[1])
         excesses = [total([(sign, rise), (-1, number(tolerance))]) for sign in signs]
@@ -180,7 +187,9 @@ class Claim:
 
     def _require_decision(self, wanted: str) -> None:
         for decision in (scores.decision for scores in self.scores):
-            if (decision if decision in ("values", "probability") else "classes") != wanted:
+            if (
+                decision if decision in ("values", "value", "probability") else "classes"
+            ) != wanted:
                 raise ValueError(f"the decision {spelled(decision)} does not fit the claim")
 
 
@@ -204,7 +213,8 @@ def _change_in_words(kind: str, columns: str, classes: list[str], tolerance: Any
     if tolerance is not None:
         verb = {"ignores": "moves", "increasing": "lowers", "decreasing": "raises"}[kind]
         by = f" by more than {spelled(tolerance)}" if tolerance else ""
-        return f"{change} {verb} the model's probability of {classes[1]}{by}"
+        measure = f"probability of {classes[1]}" if classes else "value"
+        return f"{change} {verb} the model's {measure}{by}"
     if kind == "ignores":
         return f"{change} changes the model's answer"
     before, after = reversed(classes) if kind == "increasing" else classes

@@ -9,7 +9,17 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from .document import Damaged, Rejected, Unreadable, distinct, entries, number, spelled, typed
+from .document import (
+    Damaged,
+    Rejected,
+    Unreadable,
+    distinct,
+    entries,
+    number,
+    position,
+    spelled,
+    typed,
+)
 from .domain import Column
 from .operators import ML_OPERATORS, OPERATORS, largest, require, tensor
 from .symbols import (
@@ -103,6 +113,9 @@ def _decided(outputs: list[Any], decision: Any, classes: list[str]) -> tuple[dic
         order = [{1: 1, 0: 0}[positive if passes else 1 - positive] for passes in choice.table]
         rule = f"{classes[positive]} is given where {words} {'>=' if or_equal else '>'} "
         return _by_class(choice, order), rule + spelled(cutoff)
+    if kind == "value":
+        at = position(entries(decision, "kind", "column")[1], outputs)
+        return {0: {}, 1: as_sum(outputs[at])}, f"the value is y{at if len(outputs) > 1 else ''}"
     _, labels = entries(decision, "kind", labels=[])
     if kind == "values":
         return dict(enumerate(map(as_sum, outputs))), "the values are Y_0, Y_1 and so on"

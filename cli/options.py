@@ -55,7 +55,10 @@ Threshold = Annotated[
     float | None, Option(metavar="P", help="Give the positive class from this probability on.")
 ]
 Positive = Annotated[
-    str | None, Option(metavar="CLASS", help="The class of --threshold.  [default: the second]")
+    str | None,
+    Option(
+        metavar="CLASS", help="The class of --threshold or --scores value.  [default: the second]"
+    ),
 ]
 Categorical = Annotated[
     list[str] | None,

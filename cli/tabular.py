@@ -74,6 +74,19 @@ def extract(
     ] = None,
     linear: Annotated[bool, Option("--linear", help="Allow weighted sums.")] = False,
     balanced: Annotated[bool, Option("--balanced", help="Let each class count equally.")] = False,
+    max_rule_conditions: Annotated[
+        int | None, Option(metavar="N", help="The most conditions of one rule.")
+    ] = None,
+    no_m_of_n: Annotated[
+        bool, Option("--no-m-of-n", help="Do without tests such as: at least 2 of (a, b, c).")
+    ] = False,
+    curve: Annotated[
+        bool, Option("--curve", help="Give the fidelity at smaller sizes too.")
+    ] = False,
+    chart: Annotated[Path | None, Option(metavar="FILE", help="Draw that curve as SVG.")] = None,
+    stability: Annotated[
+        int | None, Option(metavar="N", help="Count how often each rule recurs in N other seeds.")
+    ] = None,
     min_fidelity: Annotated[
         float | None, Option(metavar="X", help="Find the fewest conditions that reach this.")
     ] = None,
@@ -113,7 +126,12 @@ def extract(
             max_conditions=max_conditions,
             linear=linear,
             balanced=balanced,
+            max_rule_conditions=max_rule_conditions,
+            no_m_of_n=no_m_of_n,
             min_fidelity=min_fidelity,
+            curve=curve,
+            chart=chart,
+            stability=stability,
             concepts=concepts,
             max_regions=max_regions,
             output=output,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -9,17 +10,22 @@ from markupsafe import Markup
 from .templates import render
 
 _WIDTH, _HEIGHT = 520, 250
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 20, 30, 46
-_TICKS = 5
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 32, 30, 46
+_TICKS, _DIGIT_WIDTH = 5, 8
 
 
 class Chart(NamedTuple):
-    """Holds the points of each named line. `is_logarithmic` applies to the x axis."""
+    """Holds the points of each named line. `is_logarithmic` applies to the x axis.
+
+    `dots` are named points that are not joined.
+    """
 
     x_title: str
     lines: Mapping[str, Sequence[tuple[float, float]]]
     y_format: str = "g"
     is_logarithmic: bool = False
+    dots: Mapping[str, Sequence[tuple[float, float]]] = MappingProxyType({})
+    x_format: str = "g"
 
 
 class _Axis:
@@ -56,12 +62,22 @@ def to_svg(*charts: Chart) -> Markup:
     """Return one SVG picture with a panel for each chart."""
     panels = []
     for chart in charts:
-        xs, ys = zip(*(point for line in chart.lines.values() for point in line), strict=True)
-        x = _Axis(xs, _LEFT, _WIDTH - _RIGHT, "g", chart.is_logarithmic)
+        series = {**chart.lines, **chart.dots}
+        xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
         y = _Axis(ys, _HEIGHT - _BOTTOM, _TOP, chart.y_format)
+        left = max(_LEFT, _DIGIT_WIDTH * (1 + max(len(text) for _, text in y.ticks)))
+        x = _Axis(xs, left, _WIDTH - _RIGHT, chart.x_format, chart.is_logarithmic)
         lines = {
             name: list(dict.fromkeys((x.place(a), y.place(b)) for a, b in points))
-            for name, points in chart.lines.items()
+            for name, points in series.items()
         }
-        panels.append({"x": x.ticks, "y": y.ticks, "x_title": chart.x_title, "lines": lines})
+        panels.append(
+            {
+                "x": x.ticks,
+                "y": y.ticks,
+                "x_title": chart.x_title,
+                "lines": lines,
+                "dots": chart.dots,
+            }
+        )
     return render(__file__, "chart.svg.jinja", panels=panels, width=_WIDTH, height=_HEIGHT)

@@ -99,6 +99,15 @@ class Effort:
         finally:
             self._deadline += reserved
 
+    @contextmanager
+    def with_seed(self, seed: int) -> Iterator[None]:
+        """Use another seed inside the block, under the same deadline."""
+        own, self.seed = self.seed, seed
+        try:
+            yield
+        finally:
+            self.seed = own
+
     def resume(self) -> None:
         """Clear an interruption, so that the result of a search ended by Ctrl-C can be checked."""
         if self.stop_reason == "interrupted":

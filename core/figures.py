@@ -2,7 +2,7 @@
 
 import math
 
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 def percent(share: float) -> str:
@@ -12,10 +12,20 @@ def percent(share: float) -> str:
     return ">99.9%" if share > 0.999 else "<0.1%" if share < 0.001 else f"{share:.1%}"
 
 
+def amount(value: float) -> str:
+    """Format a measured number with three significant digits, or with all before the point."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def explained(r2: float) -> str:
+    """Format an R², and never round it up to 1."""
+    return ">0.999" if 0.999 < r2 < 1 else f"{r2:.3f}"
+
+
 def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
     """Return the 95% score interval (Wilson 1927), which stays sound near 0% and 100%."""
-    middle = (hits + _Z_95**2 / 2) / (trials + _Z_95**2)
-    radius = _Z_95 * math.sqrt(hits * (trials - hits) / trials + _Z_95**2 / 4) / (trials + _Z_95**2)
+    middle = (hits + Z_95**2 / 2) / (trials + Z_95**2)
+    radius = Z_95 * math.sqrt(hits * (trials - hits) / trials + Z_95**2 / 4) / (trials + Z_95**2)
     return (middle - radius if hits else 0.0), (middle + radius if hits < trials else 1.0)
 
 

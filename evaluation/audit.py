@@ -54,6 +54,21 @@ def audit_rules(
     )
 
 
+def with_changed_column(
+    model: Model, frame: pd.DataFrame, suspect: str, seed: int
+) -> tuple[str, pd.DataFrame]:
+    """Return the suspect column's name, and the frame with another value of it in each row."""
+    (name,) = match_columns(
+        [suspect], frame.columns, needed_by="--suspect among the model's inputs"
+    )
+    is_flag = isinstance(model.features[list(frame.columns).index(name)], Boolean)
+    if not is_flag and frame[name].nunique(dropna=False) < 2:
+        raise DataError(f"{name!r} has one value in all rows, so there is no other to give it")
+    changed = frame.copy(deep=False)
+    changed[name] = 1 - frame[name].fillna(0) if is_flag else with_other_values(frame[name], seed)
+    return name, changed
+
+
 def with_other_values(column: "pd.Series[Any]", seed: int) -> "pd.Series[Any]":
     """Give each cell the value of a random row that differs from it. Some row must differ."""
     codes = pd.factorize(column, use_na_sentinel=False)[0]
@@ -103,14 +118,7 @@ def _flips(
 ) -> Suspect:
     """Change only the column `suspect` in every row, and collect the rows whose answer flips."""
     frame, before = table.frame, table.answers
-    (name,) = match_columns(
-        [suspect], frame.columns, needed_by="--suspect among the model's inputs"
-    )
-    is_flag = isinstance(model.features[list(frame.columns).index(name)], Boolean)
-    if not is_flag and frame[name].nunique(dropna=False) < 2:
-        raise DataError(f"{name!r} has one value in all rows, so there is no other to give it")
-    changed = frame.copy(deep=False)
-    changed[name] = 1 - frame[name].fillna(0) if is_flag else with_other_values(frame[name], seed)
+    name, changed = with_changed_column(model, frame, suspect, seed)
     after = model.predict(changed)
     flipped = np.flatnonzero(after != before)
     classes = pd.Index(list(names), dtype=object)

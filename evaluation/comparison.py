@@ -14,15 +14,24 @@ from ..logic.claims import Side, match_classes
 from ..logic.evaluate import classes_at, leaves_reached
 from ..logic.features import Boolean, Category, Feature, default_names
 from ..logic.frames import typed_frame
+from ..logic.outcomes import ANY
 from ..logic.rules import Rules
 from ..logic.verdict import Value
 from ..models.model import Model
-from .diagnosis import RIGHT_BY_LABELS, RIGHT_BY_RULES, diagnose, diagnose_policy, kappa
+from .diagnosis import (
+    RIGHT_BY_LABELS,
+    RIGHT_BY_RULES,
+    WRONG_BY_LABELS,
+    diagnose,
+    diagnose_policy,
+    is_right,
+    kappa,
+)
 from .labels import NO_LABEL, label_positions
 from .measure import rule_figures
 from .rows import AnsweredRows
 
-_NO_SUCH_CLASS, _ANY = -4, "any"
+_NO_SUCH_CLASS = -4
 
 
 class Comparison:
@@ -35,8 +44,8 @@ class Comparison:
 
     def __init__(self, rules: Rules, name: str, model: Model | Rules, rows: AnsweredRows) -> None:
         self.rules, self.rows, theirs = rules, rows, model.target.classes
-        self.is_policy = rules.default == _ANY and _ANY not in theirs and len(rules.nodes) > 1
-        claimed = [c for c in rules.target.classes if not (self.is_policy and c == _ANY)]
+        self.is_policy = rules.default == ANY and ANY not in theirs and len(rules.nodes) > 1
+        claimed = [c for c in rules.target.classes if not (self.is_policy and c == ANY)]
         side = Side.of_model("the model", model.features, model.target)
         matching, self.notes = match_classes(Side.of(name, rules), side, claimed)
         positions = [
@@ -46,14 +55,11 @@ class Comparison:
         # A model's unnamed classes go by the names that the rules have for them.
         own = {other: label for label, other in matching.items()} if side.unnamed_classes else {}
         self.class_names = [own.get(label, label) for label in theirs]
-        frame, used = rows.frame, {feature.name for feature in rules.used_features}
-        if used.isdisjoint(frame.columns) and used <= set(names := default_names(frame.shape[1])):
-            frame = frame.set_axis(list(names), axis=1)
-        self.frame = typed_frame(frame, rules.used_features, needed_by=name)
+        self.frame = frame_for(rules, rows.frame, name)
         self.leaves = leaves_reached(rules, self.frame)
         if self.is_policy:
             self._keep(
-                np.flatnonzero(classes_at(rules, self.leaves) != rules.target.classes.index(_ANY))
+                np.flatnonzero(classes_at(rules, self.leaves) != rules.target.classes.index(ANY))
             )
         self.predicted = np.array([*positions, _NO_SUCH_CLASS])[classes_at(rules, self.leaves)]
         self.agrees = self.predicted == self.rows.answers
@@ -61,7 +67,7 @@ class Comparison:
 
     def values(self, row: int, features: Sequence[Feature]) -> dict[str, Value]:
         """Return one row's value of each of these features."""
-        return {f.name: _value(self.frame[f.name].iloc[row], f) for f in features}
+        return values_of(self.frame, row, features)
 
     def row_number(self, row: int) -> int:
         """Return the number, counted from 1, that one of `rows` has in its table."""
@@ -76,7 +82,7 @@ class Comparison:
         rows = self.rows
         if not len(kept):
             raise DataError(
-                f'the rules give "{_ANY}" on {rows.description}, so nothing can be measured'
+                f'the rules give "{ANY}" on {rows.description}, so nothing can be measured'
             )
         part = rows.part(
             kept, f"the {len(kept):,} that the rules speak of among {rows.description}"
@@ -85,17 +91,31 @@ class Comparison:
         self.frame, self.leaves = self.frame.iloc[kept], self.leaves[kept]
 
 
+def frame_for(rules: Rules, frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Return the columns of a model's frame that the rules use, also under names such as f1."""
+    used = {feature.name for feature in rules.used_features}
+    if used.isdisjoint(frame.columns) and used <= set(names := default_names(frame.shape[1])):
+        frame = frame.set_axis(list(names), axis=1)
+    return typed_frame(frame, rules.used_features, needed_by=name)
+
+
+def values_of(frame: pd.DataFrame, row: int, features: Sequence[Feature]) -> dict[str, Value]:
+    """Return one row's value of each of these features."""
+    return {f.name: _value(frame[f.name].iloc[row], f) for f in features}
+
+
 def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model) -> dict[str, Any]:
     """Return an audit's diagnosis, with its figures against the true rules or else the labels."""
     rows, predicted, found = comparison.rows, comparison.predicted, {}
     if true_rules is not None:
         truth = Comparison(true_rules, "the truth", model, rows).predicted
-        least_kappa = RIGHT_BY_RULES
+        wrong_below = right_from = RIGHT_BY_RULES
         ours, theirs = ([f.name for f in r.used_features] for r in (comparison.rules, true_rules))
         found["extra_features"] = tuple(name for name in ours if name not in theirs)
         found["missed_features"] = tuple(name for name in theirs if name not in ours)
     elif rows.labels is not None:
-        truth, least_kappa = label_positions(rows.labels, comparison.class_names), RIGHT_BY_LABELS
+        truth = label_positions(rows.labels, comparison.class_names)
+        wrong_below, right_from = WRONG_BY_LABELS, RIGHT_BY_LABELS
         if not (truth >= 0).any():
             labels, classes = listing(rows.labels.cat.categories), listing(comparison.class_names)
             raise DataError(f"the labels ({labels}) are not the classes ({classes}); see --classes")
@@ -103,12 +123,13 @@ def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model
         return {"diagnosis": comparison.diagnosis(model_is_right=None)}
     known: Indices = np.flatnonzero(truth != NO_LABEL)
     agreeing = int((predicted == truth)[known].sum())
-    is_right = kappa(rows.answers[known], truth[known]) >= least_kappa
+    figure = kappa(rows.answers[known], truth[known])
+    judgement = is_right(figure, wrong_below=wrong_below, right_from=right_from)
     is_whole = len(known) == len(truth)
     interval = rows.interval(agreeing) if is_whole else wilson_interval(agreeing, len(known))
     return {
         **found,
-        "diagnosis": comparison.diagnosis(model_is_right=is_right),
+        "diagnosis": comparison.diagnosis(model_is_right=judgement),
         "truth_agreement": agreeing / len(known),
         "truth_agreement_interval": interval,
         "model_truth_agreement": float((rows.answers == truth)[known].mean()),

@@ -9,7 +9,12 @@ from .measure import RuleFigures
 # Cohen's kappa, since plain agreement flatters when one class is common.
 FAITHFUL = 0.75
 RIGHT_BY_RULES = 0.95
-RIGHT_BY_LABELS = 0.4  # labels are noisy: a sound census model reaches only 0.56
+RIGHT_BY_LABELS = 0.6
+# Labels are noisy, and a sound census model reaches only 0.56. So between this and RIGHT_BY_LABELS
+# the model is called neither right nor wrong. These are the ends of Landis and Koch's "moderate".
+WRONG_BY_LABELS = 0.4
+# For numbers, the share of the variance that is explained.
+FAITHFUL_R2, RIGHT_R2_BY_RULES, RIGHT_R2_BY_LABELS, WRONG_R2_BY_LABELS = 0.8, 0.95, 0.6, 0.1
 
 _DIAGNOSES = {
     (True, None): "faithful: the rules capture the model",
@@ -36,6 +41,16 @@ def kappa(first: Indices, second: Indices) -> float:
 def diagnose(rules: Indices, model: Indices, *, model_is_right: bool | None) -> str:
     """Return the sentence that says whether the rules, the model, both or neither are at fault."""
     return _DIAGNOSES[kappa(rules, model) >= FAITHFUL, model_is_right]
+
+
+def diagnose_numbers(r2: float, *, model_is_right: bool | None) -> str:
+    """Do as `diagnose` for rules that explain the share `r2` of a regressor's variance."""
+    return _DIAGNOSES[r2 >= FAITHFUL_R2, model_is_right]
+
+
+def is_right(figure: float, *, wrong_below: float, right_from: float) -> bool | None:
+    """Judge a model by its figure against the truth. Return None if it lies between the bounds."""
+    return True if figure >= right_from else False if figure < wrong_below else None
 
 
 def diagnose_policy(exceptions: int) -> str:

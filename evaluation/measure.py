@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Indices, Mask
+from ..core.figures import percent
 from ..logic.features import Label
 from ..logic.nodes import Leaf
+from ..logic.outcomes import Outcome
 from ..logic.rules import Rules
 
 _FEWEST_ROWS, _LEAST_RECALL = 5, 1 / 3
@@ -18,7 +20,7 @@ class RuleFigures:
     """Counts the rows that one rule, or one leaf of a tree, decides and gets wrong."""
 
     node: int
-    label: Label
+    label: Outcome
     rows: int
     disagreements: int
     share: float
@@ -27,6 +29,19 @@ class RuleFigures:
     def agreement(self) -> float | None:
         """Return the share of its rows on which the model agrees, or None if it has no rows."""
         return _ratio(self.rows - self.disagreements, self.rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "class": self.label,
+            "rows": self.rows,
+            "share": self.share,
+            "agreement": self.agreement,
+        }
+
+    def __str__(self) -> str:
+        if self.agreement is None:
+            return "no rows"
+        return f"{percent(self.share):>5} of rows, {percent(self.agreement):>5} agree"
 
 
 def jaccard_by_class(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core import limits
-from ..core.arrays import Indices
+from ..core.arrays import Answers, Indices
 from ..core.effort import Effort
 from ..core.errors import DataError, warn
 from ..core.figures import counted, wilson_interval
@@ -31,7 +31,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class AnsweredRows:
-    """Holds inputs, the position of the model's class for each, and words that name them.
+    """Holds inputs, the model's answer to each, and words that name them.
 
     If `is_everything` they are all possible inputs, so a share of them has no sampling error.
     A `caveat` is a note that must stand beside any figure on them.
@@ -39,7 +39,7 @@ class AnsweredRows:
 
     description: str
     frame: pd.DataFrame
-    answers: Indices
+    answers: Answers
     labels: "pd.Series[Any] | None" = None
     is_everything: bool = False
     caveat: str | None = None
@@ -48,7 +48,7 @@ class AnsweredRows:
     def of_table(cls, rows: Rows, model: Model, description: str | None = None) -> Self:
         """Run the model on a table's rows."""
         description = description or f"{counted(len(rows.frame), 'row')} of {rows.name}"
-        return cls(description, rows.frame, model.predict(rows.frame), rows.labels)
+        return cls(description, rows.frame, model.answers(rows.frame), rows.labels)
 
     @classmethod
     def of_boolean_inputs(cls, model: Model, effort: Effort) -> Self:
@@ -67,7 +67,7 @@ class AnsweredRows:
     def of_box(cls, model: Model, seed: int) -> Self:
         """Run the model on a uniform sample of its features' ranges."""
         frame = sample_of(model.features, _BOX_SAMPLE, seed)
-        return cls(f"{_BOX_SAMPLE:,} inputs drawn evenly from the box", frame, model.predict(frame))
+        return cls(f"{_BOX_SAMPLE:,} inputs drawn evenly from the box", frame, model.answers(frame))
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -95,11 +95,12 @@ class AnsweredRows:
         return (share, share) if self.is_everything else wilson_interval(hits, len(self))
 
 
-def notes_on(model: Model, answers: Indices) -> tuple[str, ...]:
+def notes_on(model: Model, answers: Answers) -> tuple[str, ...]:
     """Return the line on how the model was read, and warn if its answers are all the same."""
-    if (answers != answers[0]).any() or answers[0] < 0:
+    is_number = model.target.is_number
+    if (answers != answers[0]).any() or (answers[0] < 0 and not is_number):
         return (model.how_read(),)
-    label = model.target.classes[answers[0]]
+    label = float(answers[0]) if is_number else model.target.classes[answers[0]]
     finding = f"model gives {label!r} for every row, so agreeing with it shows nothing"
     warn(f"the {finding}; check --scores and --threshold")
     return model.how_read(), f"The {finding}."

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from ..core.figures import counted
+from ..core.figures import amount, counted
 from ..logic.exports.provenance import Provenance
 from .rows import AnsweredRows
 
@@ -52,5 +52,8 @@ def flagged_if_searched(rows: AnsweredRows, origin: Provenance | None) -> Answer
     if origin.fidelity is not None and origin.fidelity_rows:
         held_out = counted(origin.fidelity_rows, "row")
         caveat += f" On {held_out} that were set aside, their fidelity was {origin.fidelity:.1%}."
+    elif origin.rmse is not None and origin.fidelity_rows:
+        held_out = counted(origin.fidelity_rows, "row")
+        caveat += f" On {held_out} that were set aside, their RMSE was {amount(origin.rmse)}."
     description = f"{rows.description}, which the rules were fitted to"
     return replace(rows, description=description, caveat=caveat)

@@ -6,12 +6,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.arrays import Indices, Integers
-from ..logic.conditions import Concept, Concepts, Condition, Flag, Member, Missing, threshold
+from ..core.arrays import Indices, Integers, Mask
+from ..logic.conditions import (
+    Concept,
+    Concepts,
+    Condition,
+    Flag,
+    Member,
+    Missing,
+    features_read,
+    threshold,
+)
 from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
-from ..logic.simplify import opposite
+from ..logic.simplify import opposite_or_missing
 from ..models.points import to_frame
 from .bitsets import Bits, pack
 from .sample import Matrix
@@ -61,7 +70,14 @@ class Atoms:
     def literal(self, atom: int, *, negated: bool) -> Condition:
         """Return the test at index `atom`, or its opposite."""
         test = self.tests[atom]
-        return opposite(test, {f.name: f for f in self.features}) if negated else test
+        return opposite_or_missing(test, {f.name: f for f in self.features}) if negated else test
+
+    @property
+    def has_gaps(self) -> Mask:
+        """For each test, whether its opposite must also say "or is missing"."""
+        names = {feature.name for feature in self.features if feature.or_missing}
+        read = (() if isinstance(test, Missing) else features_read(test) for test in self.tests)
+        return np.array([not names.isdisjoint(each) for each in read])
 
     def summand(self, atom: int) -> str | Condition:
         """Return the term of a sum that is 1 where the test at `atom` holds, and 0 elsewhere."""

@@ -22,9 +22,9 @@ def balanced_anchors(
     A class gets rows by how near it is to them, whatever their own class. So its queries also show
     where it ends, and rules that find more of it are not rewarded for a loss of precision.
     """
-    classes = np.unique(real.classes)
+    classes = np.unique(real.answers)
     scouted = np.arange(min(len(real), _MOST_SCOUTED))
-    nearness = 1.0 * (real.classes == classes[:, None])
+    nearness = 1.0 * (real.answers == classes[:, None])
     for _ in range(_SCOUTS):
         if not effort.is_half_over():
             answers = model.predict(to_frame(mixer.draw(scouted, rng), model.features))

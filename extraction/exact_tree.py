@@ -89,7 +89,7 @@ def cnet_rules(
         raise ModelError("the model has no hidden layer; --method exact gives its planes")
     if not len(real := real[np.flatnonzero(~np.isnan(real.rows).any(axis=1))]):
         raise DataError("every row has a missing value, and a plane needs them all")
-    tree = cnet.hidden_tree(network, real.rows, real.classes, effort)
+    tree = cnet.hidden_tree(network, real.rows, real.answers, effort)
     return cnet.projected(tree, network, model, Box.of(features), most_regions, effort)
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from ..core.choices import DEFAULT_BUDGET, Method
 from ..core.effort import Effort
 from ..core.errors import DataError, listing, warn
-from ..core.figures import counted, percent
+from ..core.figures import counted, explained, percent
 from ..core.streams import Stream
 from ..evaluation.fidelity import measure_rules
 from ..evaluation.holdout import hold_out
 from ..evaluation.measure import lost_classes
 from ..evaluation.rows import AnsweredRows, notes_on
 from ..evaluation.seen import UNSEEN, SeenRows
+from ..evaluation.stability import Stability
 from ..logic.box import Box
 from ..logic.conditions import Concepts
 from ..logic.evaluate import classify
@@ -24,9 +25,12 @@ from ..models.model import Model
 from ..models.points import random_points, to_frame, to_matrix
 from ..proofs.domain import Domain
 from .boolean.exact import attempt_proof, extract_dnf, extract_id3
+from .curve import CurvePoint, smaller_budgets
 from .fewest import fewest_conditions
+from .fitting import Fitter, fitter_for
 from .result import MeasuredRules
 from .sample import Sample, default_rule, sample_size
+from .style import Style
 
 _MOST_TO_REACH_A_FIDELITY = 127
 _TIME_FOR_THE_PROOF = 0.2
@@ -38,15 +42,16 @@ class Extractor:
     """Holds a model and the options of one extraction.
 
     `features` are the model's, with the ranges of any box. `has_table` says that the rows are the
-    user's, and not a sample of a box.
+    user's, and not a sample of a box. `stability` is the number of other seeds to compare with.
     """
 
     model: Model
     features: Sequence[Feature]
     method: Method
     max_conditions: int | None
-    linear: bool
-    balanced: bool
+    style: Style
+    curve: bool
+    stability: int
     min_fidelity: float | None
     concepts: Concepts
     max_regions: int
@@ -56,6 +61,13 @@ class Extractor:
 
     def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         """Extract rules from the rows `whole`, or from Boolean inputs if there are none."""
+        if self.model.target.is_number:
+            if self.method != "list" or self.style.balanced:
+                self.model.require_classes()
+            found = self._extract(whole, test)
+            answers = (whole or AnsweredRows.of_boolean_inputs(self.model, self.effort)).answers
+            notes = (*found.notes, *notes_on(self.model, answers))
+            return replace(found, method="regression tree", notes=notes)
         found = self._extract(whole, test)
         # Without rows, a class has a Jaccard index just if some Boolean input gets it.
         given = np.flatnonzero([index is not None for index in found.jaccard.values()])
@@ -69,7 +81,7 @@ class Extractor:
         if lost := lost_classes(classify(rules, rows.frame), rows.answers):
             names = listing(self.model.target.classes[at] for at in lost)
             finding = f"rules miss most rows to which the model gives {names}"
-            can_balance = self.method == "list" and not self.balanced
+            can_balance = self.method == "list" and not self.style.balanced
             warn(f"the {finding}; try {'--balanced, or ' if can_balance else ''}more conditions")
             yield f"The {finding}."
 
@@ -81,26 +93,53 @@ class Extractor:
                 return extract_dnf(self.model, test or whole, self.effort)
             case "exact":
                 return self._exact_tree(whole, test)
-        searched, whole, unseen = self._split(whole, test)
+        return self._by_search(whole, test)
+
+    def _by_search(self, table: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+        """Search on some rows, and measure on the others."""
+        searched, whole, unseen = self._split(table, test)
         (seen := SeenRows()).add(to_frame(searched.rows, self.model.features))
         watched = replace(self, model=self.model.reporting_to(seen.add))
-        with self.effort.reserving(_TIME_FOR_THE_PROOF if self.boolean else 0):
-            rules, notes = watched._search(searched, whole)
+        is_provable = self.boolean and self.method != "cnet" and not self.model.target.is_number
+        with self.effort.reserving(_TIME_FOR_THE_PROOF if is_provable else 0):
+            by_budget, notes = watched._search(searched, whole)
+            rules = by_budget[max(by_budget)]
+            stability = self._stability(rules, table, test, whole)
         if unseen is not whole and (described := seen.described(unseen)) is not unseen:
             unseen, notes = described, (*notes, *self._on_every_input(rules))
-        is_provable = self.boolean and self.method != "cnet"
         return MeasuredRules(
             rules=rules,
             method=self.method,
             **measure_rules(rules, whole, unseen, unseen),
+            curve=tuple(_point(*each, unseen) for each in sorted(by_budget.items()) if self.curve),
+            stability=stability,
             stop_reason=self.effort.stop_reason,
             verdict=attempt_proof(rules, self.model, self.effort) if is_provable else None,
             notes=notes,
         )
 
+    def _stability(
+        self,
+        rules: Rules,
+        table: AnsweredRows | None,
+        test: AnsweredRows | None,
+        whole: AnsweredRows,
+    ) -> Stability | None:
+        """Run the search with each of the next seeds, and keep those that end in time."""
+        others, effort, plain = [], self.effort, replace(self, curve=False)
+        for seed in range(effort.seed + 1, effort.seed + 1 + self.stability):
+            if effort.must_stop():
+                break
+            with effort.with_seed(seed):
+                (other,) = plain._search(self._split(table, test)[0], whole)[0].values()
+            others += [] if effort.must_stop() else [other]
+        return Stability.of(rules, others, whole.frame) if others else None
+
     def _on_every_input(self, rules: Rules) -> Iterator[str]:
         """Yield the fidelity on all combinations of categories and Booleans, if those are few."""
         features = tuple(self.model.features)
+        if self.model.target.is_number:
+            return
         if any(isinstance(f, Number) for f in features) or Domain(features).size > _MOST_LISTED:
             return
         frame = to_frame(np.vstack(list(Domain(features).every_point())), features)
@@ -151,47 +190,54 @@ class Extractor:
         matrix = to_matrix(whole.frame.iloc[searched], model.features)
         return Sample(matrix, whole.answers[searched]), whole, unseen
 
-    def _search(self, real: Sample, whole: AnsweredRows) -> tuple[Rules, tuple[str, ...]]:
-        """Fit rules to the real rows, and return them with any notes on them."""
+    def _search(
+        self, real: Sample, whole: AnsweredRows
+    ) -> tuple[dict[int, Rules], tuple[str, ...]]:
+        """Fit rules to the real rows. Return them by their budget, with any notes on them.
+
+        Only a curve has more than one budget.
+        """
         if self.method == "cnet":
             from .exact_tree import cnet_rules
 
-            return cnet_rules(self.model, self.features, real, self.max_regions, self.effort), ()
+            return {
+                0: cnet_rules(self.model, self.features, real, self.max_regions, self.effort)
+            }, ()
         if (whole.answers == whole.answers[0]).all():
-            return default_rule(self.model, real), ()
+            return {0: default_rule(self.model, real[:1])}, ()
         if self.min_fidelity is not None:
-            return self._fewest(real, self.min_fidelity)
+            rules, note = self._fewest(real, self.min_fidelity)
+            return {rules.conditions: rules}, (note,)
         budget = DEFAULT_BUDGET if self.max_conditions is None else self.max_conditions
-        return self._within(real, budget, self.effort), ()
+        fitter = self._fitter(real)
+        found = {budget: fitter.within(budget)}
+        for smaller in smaller_budgets(found[budget].conditions) if self.curve else ():
+            rules = fitter.within(smaller)
+            if self.effort.must_stop():
+                break
+            found[smaller] = rules
+        return found, ()
 
-    def _fewest(self, real: Sample, fidelity: float) -> tuple[Rules, tuple[str, ...]]:
-        """Search for the fewest conditions that reach a fidelity."""
+    def _fewest(self, real: Sample, fidelity: float) -> tuple[Rules, str]:
+        """Search for the fewest conditions that reach a fidelity, and return them with a note."""
         most = _MOST_TO_REACH_A_FIDELITY if self.max_conditions is None else self.max_conditions
-        found = fewest_conditions(self._within, real, fidelity, most, self.effort)
-        figure = f"{percent(found.fidelity)} on {counted(found.rows, 'row')} set aside to choose on"
+        found = fewest_conditions(self._fitter, real, fidelity, most, self.effort)
+        is_number = self.model.target.is_number
+        figure = f"an R² of {explained(found.fidelity)}" if is_number else percent(found.fidelity)
+        figure += f" on {counted(found.rows, 'row')} set aside to choose on"
         if found.reaches(fidelity):
-            note = f"These are the fewest conditions found to reach --min-fidelity: {figure}."
-        else:
-            warn(
-                f"no rules of up to {counted(most, 'condition')} were shown to reach --min-fidelity"
+            return (
+                found.rules,
+                f"These are the fewest conditions found to reach --min-fidelity: {figure}.",
             )
-            note = f"These come nearest to --min-fidelity, with {figure}."
-        return found.rules, (note,)
+        warn(f"no rules of up to {counted(most, 'condition')} were shown to reach --min-fidelity")
+        return found.rules, f"These come nearest to --min-fidelity, with {figure}."
 
-    def _within(self, real: Sample, budget: int, effort: Effort) -> Rules:
-        """Fit a list or a tree of at most `budget` conditions."""
-        if self.method == "trepan":
-            from .trepan import extract_trepan
+    def _fitter(self, real: Sample) -> Fitter:
+        return fitter_for(self.model, self.method, real, self.concepts, self.style, self.effort)
 
-            return extract_trepan(self.model, real, self.concepts, budget=budget, effort=effort)
-        from .rule_list import extract_list
 
-        return extract_list(
-            self.model,
-            real,
-            self.concepts,
-            budget=budget,
-            linear=self.linear,
-            balanced=self.balanced,
-            effort=effort,
-        )
+def _point(budget: int, rules: Rules, rows: AnsweredRows) -> CurvePoint:
+    found = measure_rules(rules, rows, rows, None)
+    rmse = found["residuals"].rmse if rules.target.is_number else None
+    return CurvePoint(budget, rules, found["fidelity"], found["fidelity_interval"], rmse)

@@ -11,11 +11,13 @@ import numpy.typing as npt
 
 from ..core.arrays import Indices, Mask
 from ..core.compiled import kernel
+from ..core.effort import Effort
 from ..logic.features import Feature, Number
-from .sample import Matrix
+from ..models.model import Model
+from .sample import Matrix, Sample, query_model
 
 NEIGHBOURS = 10
-_MOST_REDRAWS = 8
+_MOST_REDRAWS, _BATCHES = 8, 16
 _MOST_DISTANCE_TERMS = 4_000_000_000
 _FAR = 1e6  # stands for a missing value: far from all others, and equal to itself
 
@@ -74,6 +76,20 @@ class Mixer:
                 column = (column - np.nanmean(column)) / np.nanstd(column)
             points[:, position] = column if len(values) > 1 else column * 0
         return np.ascontiguousarray(np.nan_to_num(points, nan=-_FAR).T, np.float32)
+
+
+def answered_queries(
+    model: Model, mixer: Mixer, anchors: Indices, rng: np.random.Generator, effort: Effort
+) -> Sample:
+    """Draw a query near each of the rows at `anchors`, and ask the model about them.
+
+    A slow model may take half of the time, and leaves the search the rest.
+    """
+    queries = Sample(mixer.rows[:0], np.empty(0, np.intp))
+    for some in np.array_split(anchors, _BATCHES):
+        if len(some) and not effort.is_half_over():
+            queries += query_model(model, mixer.draw(some, rng))
+    return queries
 
 
 def _equal_rows(first: Matrix, second: Matrix) -> Mask:

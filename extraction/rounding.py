@@ -6,7 +6,16 @@ import numpy as np
 import numpy.typing as npt
 
 from ..core.arrays import Array, Indices
-from ..logic.conditions import MIRRORED, Compare, Condition, Flag, Term, at_least
+from ..logic.conditions import (
+    MIRRORED,
+    Compare,
+    Condition,
+    Count,
+    Flag,
+    Term,
+    at_least,
+    features_read,
+)
 from ..logic.decimals import shortest_between, significant
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Feature
@@ -25,6 +34,8 @@ def round_sum(
     evaluator: Evaluator,
     gains: Gains,
     tolerance: float,
+    *,
+    m_of_n: bool = True,
 ) -> Condition:
     """Return a shorter form of a sum test, losing at most `tolerance` rows for each digit saved."""
     rows, test = np.flatnonzero(gains), test if test.relation == ">" else _flipped(test)
@@ -38,7 +49,8 @@ def round_sum(
     def score(condition: Condition) -> float:
         return float(gains[rows][evaluator.holds(condition, rows)].sum())
 
-    best = max(_without_weights(terms, features), key=score, default=None)
+    counts = [c for c in _without_weights(terms, features) if m_of_n or not isinstance(c, Count)]
+    best = max(counts, key=score, default=None)
     best_value, unrounded = -np.inf if best is None else score(best), score(test)
     for digits, rounded in _roundings(terms):
         if best_value >= unrounded - (digits - 1) * tolerance:
@@ -59,6 +71,8 @@ def _without_weights(terms: list[Term], features: Mapping[str, Feature]) -> list
         if isinstance(source, str) and not isinstance(features[source], Boolean):
             return []
         test = Flag(source) if isinstance(source, str) else source
+        if term.weight < 0 and any(features[name].or_missing for name in features_read(test)):
+            return []  # its opposite would need a second condition
         literals.append(test if term.weight > 0 else opposite(test, features))
     return [at_least(need, literals) for need in range(1, len(literals) + 1)]
 

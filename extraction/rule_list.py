@@ -6,75 +6,68 @@ from ..core.effort import Effort
 from ..core.streams import Stream
 from ..logic.conditions import Concepts
 from ..logic.rules import Rules
-from ..logic.size import condition_count
 from ..models.model import Model
 from .annealing.packing import PackedSample
 from .annealing.search import search_list
 from .atoms import Atoms
 from .balancing import balanced_anchors
 from .bitsets import WORD
-from .queries import Mixer
-from .sample import Sample, default_rule, query_model, sample_size
+from .queries import Mixer, answered_queries
+from .sample import Sample, default_rule, sample_size
+from .style import Style
 from .tidy import tidy
 
-_ROWS_FOR_FULL_SEARCH = 100  # fewer real rows get fewer queries and steps
-_FEWEST_QUERIES = 2_048
+_QUERIES_PER_ROW, _FEWEST_QUERIES = 64, 2_048
 _ONE_REAL_IN = 8  # at most, in a balanced sample
 
 
-def extract_list(
-    model: Model,
-    real: Sample,
-    concepts: Concepts = (),
-    *,
-    budget: int,
-    linear: bool,
-    balanced: bool = False,
-    effort: Effort,
-) -> Rules:
-    """Return a rule list of at most `budget` conditions that agrees best with the model.
+class ListFitter:
+    """Holds the user's rows, filled up with queries, and fits a list of any size to them.
 
-    `real` holds the user's rows, in random order. Queries fill it up to the size that the search
-    works on.
+    `real` must be in random order.
     """
-    rng = Stream.LIST_QUERIES.rng(effort.seed)
-    atoms = Atoms.of(real.rows, model.features, concepts)
-    if not atoms.tests:
-        return default_rule(model, real)
-    sample, packed = real, None
-    share = float(np.clip(len(real) / _ROWS_FOR_FULL_SEARCH, 0.2, 1))
-    with effort.interruptible():
-        effort.report(0, "asking the model")
-        wanted = max(_FEWEST_QUERIES, int(sample_size(model) * share**2)) - len(real)
-        mixer = Mixer(real.rows, model.features) if wanted > 0 or balanced else None
-        near = np.arange(wanted) % len(real)
-        if mixer is not None and balanced:
-            # Real rows keep the classes' own shares, so most of them give way to queries too.
-            sample = real[: sample_size(model) // _ONE_REAL_IN]
-            count = len(near) + len(real) - len(sample)
-            near = balanced_anchors(model, real, mixer, count, rng, effort)
-        real_rows = len(sample)
-        for anchors in np.array_split(near, 16):
-            # A slow model may take half of the time, and leaves the search the rest.
-            if mixer is not None and not effort.is_half_over():
-                sample += query_model(model, mixer.draw(anchors, rng))
-        order = np.resize(rng.permutation(len(sample)), -(-len(sample) // WORD) * WORD)
-        sample = sample[order]
-        packed = PackedSample(sample, atoms, model.target, linear=linear)
-    if packed is None:
-        return default_rule(model, real)
-    search_budget = budget
-    while True:
-        with effort.reserving(0.5 if concepts else 0):
-            found = search_list(
-                packed, budget=search_budget, linear=linear, step_share=share, effort=effort
-            )
-        rules = tidy(found, sample, is_real=order < real_rows)
-        if rules.conditions <= budget or not concepts:
-            return rules
-        # The search counts the uses of concepts but not their definitions, so leave room for them.
-        definitions = sum(condition_count(c, rules.feature_by_name) for _, c in rules.concepts)
-        if (search_budget := min(search_budget - 1, budget - definitions)) < 1:
-            return extract_list(
-                model, real, budget=budget, linear=linear, balanced=balanced, effort=effort
-            )
+
+    def __init__(
+        self, model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
+    ) -> None:
+        self._default, self._style, self._effort = default_rule(model, real), style, effort
+        self._packed, self._real_rows = None, len(real)
+        atoms, rng = (
+            Atoms.of(real.rows, model.features, concepts),
+            Stream.LIST_QUERIES.rng(effort.seed),
+        )
+        if not atoms.tests:
+            return
+        with effort.interruptible():
+            effort.report(0, "asking the model")
+            kept, queries = _real_and_queries(model, real, style, rng, effort)
+            rows = len(kept) + len(queries)
+            order = np.resize(rng.permutation(rows), -(-rows // WORD) * WORD)
+            self._sample, self._is_real = (kept + queries)[order], order < len(kept)
+            self._packed = PackedSample(self._sample, atoms, model.target, style)
+
+    def within(self, budget: int) -> Rules:
+        """Return a list of at most `budget` conditions that agrees best with the model."""
+        if self._packed is None:
+            return self._default
+        found = search_list(
+            self._packed, budget=budget, real_rows=self._real_rows, effort=self._effort
+        )
+        return tidy(found, self._sample, self._is_real, self._style)
+
+
+def _real_and_queries(
+    model: Model, real: Sample, style: Style, rng: np.random.Generator, effort: Effort
+) -> tuple[Sample, Sample]:
+    """Return the real rows to search on, and the queries to add to them."""
+    size = min(sample_size(model), max(_FEWEST_QUERIES, _QUERIES_PER_ROW * len(real)))
+    if size <= len(real) and not style.balanced:
+        return real, real[:0]
+    mixer = Mixer(real.rows, model.features)
+    if style.balanced:
+        # Real rows keep the classes' own shares, so most of them give way to queries too.
+        kept = real[: size // _ONE_REAL_IN]
+        anchors = balanced_anchors(model, real, mixer, size - len(kept), rng, effort)
+    else:
+        kept, anchors = real, np.arange(size - len(real)) % len(real)
+    return kept, answered_queries(model, mixer, anchors, rng, effort)

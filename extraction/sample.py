@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, Indices, Mask
+from ..core.arrays import Answers, Array, Indices, Mask
+from ..logic.outcomes import Amount
 from ..logic.rules import Rules
 from ..models.decision import UNKNOWN_CLASS
 from ..models.model import Model
@@ -20,19 +21,19 @@ _MOST_CELLS = 16_000_000
 
 @dataclass(frozen=True)
 class Sample:
-    """Holds rows, and the index of the class that the model gives each."""
+    """Holds rows, and the model's answer to each."""
 
     rows: Matrix
-    classes: Indices
+    answers: Answers
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, chosen: slice | Indices | Mask) -> "Sample":
-        return Sample(self.rows[chosen], self.classes[chosen])
+        return Sample(self.rows[chosen], self.answers[chosen])
 
     def __add__(self, other: "Sample") -> "Sample":
-        return Sample(np.vstack([self.rows, other.rows]), np.hstack([self.classes, other.classes]))
+        return Sample(np.vstack([self.rows, other.rows]), np.hstack([self.answers, other.answers]))
 
 
 def sample_size(model: Model) -> int:
@@ -41,8 +42,12 @@ def sample_size(model: Model) -> int:
 
 
 def default_rule(model: Model, sample: Sample) -> Rules:
-    """Return the rules that give every row the sample's commonest class."""
-    commonest = model.target.classes[np.bincount(sample.classes).argmax()]
+    """Return the rules that give every row the sample's commonest class, or its mean."""
+    if model.target.is_number:
+        return Rules.from_list(
+            model.features, model.target, [], Amount(float(sample.answers.mean()))
+        )
+    commonest = model.target.classes[np.bincount(sample.answers).argmax()]
     return Rules.from_list(model.features, model.target, [], commonest)
 
 
@@ -51,5 +56,5 @@ def query_model(model: Model, rows: Matrix) -> Sample:
 
     Such a class cannot have a rule.
     """
-    sample = Sample(rows, model.predict(to_frame(rows, model.features)))
-    return sample[sample.classes != UNKNOWN_CLASS]
+    sample = Sample(rows, model.answers(to_frame(rows, model.features)))
+    return sample if model.target.is_number else sample[sample.answers != UNKNOWN_CLASS]

@@ -26,14 +26,16 @@ class _Test(NamedTuple):
     literals: tuple[int, ...]  # an atom, or that plus the number of atoms for its negation
 
 
-def best_split(sample: Sample, atoms: Atoms, *, most_literals: int) -> Condition | None:
+def best_split(
+    sample: Sample, atoms: Atoms, *, most_conditions: int, m_of_n: bool = True
+) -> Condition | None:
     """Return the m-of-n test with the most information gain found, or None if none has any."""
-    search = _Search(sample, atoms)
+    search = _Search(sample, atoms, most_conditions, m_of_n)
     beam = search.extensions(_Test(0.0, 0, ()))[:1]
     if not beam:
         return None
     best = beam[0]
-    for _ in range(most_literals - 1):
+    for _ in range(most_conditions - 1):
         beam = sorted({new for test in beam for new in search.extensions(test)}, reverse=True)
         beam = beam[:_BEAM_WIDTH]
         best = max([best, *beam])
@@ -46,25 +48,28 @@ def best_split(sample: Sample, atoms: Atoms, *, most_literals: int) -> Condition
 class _Search:
     """Scores m-of-n tests on one sample, whose rows are packed into bitsets."""
 
-    def __init__(self, sample: Sample, atoms: Atoms) -> None:
-        self.atoms = atoms
+    def __init__(self, sample: Sample, atoms: Atoms, most_conditions: int, m_of_n: bool) -> None:
+        self.atoms, self.most_conditions, self.m_of_n = atoms, most_conditions, m_of_n
+        self.costs = np.append(np.ones(len(atoms.tests), int), 1 + atoms.has_gaps)
         self.everything = pack(np.ones(len(sample), np.bool_))
         self.bits = atoms.bits(sample.rows)
-        self.classes = pack(sample.classes == np.unique(sample.classes)[:, None])
+        self.classes = pack(sample.answers == np.unique(sample.answers)[:, None])
         self.total = sizes(self.classes)
 
     def extensions(self, test: _Test) -> list[_Test]:
         """Return the best ways to add a literal, as m-of-(n+1) or as (m+1)-of-(n+1)."""
         at_least_k, found = self._rows_with_at_least(test.literals), []
         before = sizes(self.classes & at_least_k[test.need])
+        room = self.most_conditions - self.costs[list(test.literals)].sum()
+        is_barred = self._redundant_literals(test) | (self.costs > room)
         for need in range(max(1, test.need), test.need + 2):
+            if not self.m_of_n and 1 < need <= len(test.literals):
+                continue
             one_short = self.classes & at_least_k[need - 1] & ~at_least_k[need]
             holding = np.stack([sizes(self.bits & rows) for rows in one_short], axis=-1)
             passing = np.vstack([holding, sizes(one_short) - holding])
             passing += sizes(self.classes & at_least_k[need])
-            gains = np.where(
-                self._redundant_literals(test), 0, information_gain(passing, self.total)
-            )
+            gains = np.where(is_barred, 0, information_gain(passing, self.total))
             for literal in np.argsort(-gains, kind="stable")[:_BEAM_WIDTH].tolist():
                 grows = gains[literal] > test.gain * _LEAST_GROWTH + 1e-9
                 if grows and self._is_significant(before, passing[literal]):

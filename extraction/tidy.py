@@ -20,23 +20,25 @@ from ..logic.conditions import (
     parts,
 )
 from ..logic.evaluate import Evaluator
+from ..logic.outcomes import Outcome
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
 from ..logic.simplify import merge_categories
 from ..models.points import to_frame
 from .rounding import Gains, round_sum
 from .sample import Sample
+from .style import Style
 
 _DIGIT_COST = 0.0001  # the share of all rows that one more digit in a sum must correct
 
 
-def tidy(rules: Rules, sample: Sample, is_real: Mask) -> Rules:
+def tidy(rules: Rules, sample: Sample, is_real: Mask, style: Style) -> Rules:
     """Return rules in which each rule decides a real row, and each condition gains on `sample`.
 
     This also removes a condition that the others imply, and a rule that contradicts itself.
     """
     *cases, default = rules.as_list()
-    tidier = _Tidier(rules, sample, is_real)
+    tidier = _Tidier(rules, sample, is_real, style)
     # Twice, since rounding can make a term idle, and dropping one can allow fewer digits.
     for _ in range(2):
         cases, default = tidier.sweep(cases, default, round_sums=True)
@@ -52,12 +54,12 @@ def tidy(rules: Rules, sample: Sample, is_real: Mask) -> Rules:
 class _Tidier:
     """Simplifies rules against one sample, in which `is_real` marks the rows of the user's data."""
 
-    def __init__(self, rules: Rules, sample: Sample, is_real: Mask) -> None:
+    def __init__(self, rules: Rules, sample: Sample, is_real: Mask, style: Style) -> None:
         self.evaluator = Evaluator(to_frame(sample.rows, rules.features), rules.used_concepts)
-        self.wanted = {
-            label: sample.classes == position for position, label in enumerate(rules.target.classes)
+        self.wanted: dict[Outcome, Mask] = {
+            label: sample.answers == position for position, label in enumerate(rules.target.classes)
         }
-        self.is_real = is_real
+        self.is_real, self.style = is_real, style
         self.features = rules.feature_by_name
 
     def sweep(
@@ -96,7 +98,12 @@ class _Tidier:
             if isinstance(item, Compare) and not item.feature:
                 others = self.evaluator.holds(all_of(items[:at] + items[at + 1 :]))
                 items[at] = round_sum(
-                    item, self.features, self.evaluator, gains * others, _DIGIT_COST * len(gains)
+                    item,
+                    self.features,
+                    self.evaluator,
+                    gains * others,
+                    _DIGIT_COST * len(gains),
+                    m_of_n=self.style.m_of_n,
                 )
         return all_of(items)
 

@@ -17,6 +17,7 @@ from ..logic.evaluate import Evaluator, classify
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
 from ..logic.simplify import merge_categories
+from ..logic.size import condition_count
 from ..models.decision import UNKNOWN_CLASS
 from ..models.model import Model
 from ..models.points import to_frame
@@ -24,6 +25,7 @@ from .atoms import Atoms
 from .queries import Mixer
 from .sample import Matrix, Sample, default_rule, sample_size
 from .splits import best_split
+from .style import Style
 
 ROWS_PER_NODE = 10_000
 _MOST_DRAWS, _DRAWS_PER_CONDITION = 30, 12  # for a node, and for the tree
@@ -42,14 +44,29 @@ class _Node:
     split: "tuple[Condition, _Node, _Node] | None" = None
 
     def __post_init__(self) -> None:
-        counts = np.bincount(self.sample.classes)
+        counts = np.bincount(self.sample.answers)
         self.label = int(counts.argmax())
         self.priority = self.reach * (1 - counts.max() / counts.sum())
         self.is_pure = wilson_interval(counts.max(), counts.sum())[0] >= _PURE_ENOUGH
 
 
-def extract_trepan(
-    model: Model, real: Sample, concepts: Concepts = (), *, budget: int, effort: Effort
+@dataclass(frozen=True)
+class TrepanFitter:
+    """Holds the rows from which a tree of any size is grown."""
+
+    model: Model
+    real: Sample
+    concepts: Concepts
+    style: Style
+    effort: Effort
+
+    def within(self, budget: int) -> Rules:
+        """Return a tree of at most `budget` conditions."""
+        return _grown(self.model, self.real, self.concepts, self.style, budget, self.effort)
+
+
+def _grown(
+    model: Model, real: Sample, concepts: Concepts, style: Style, budget: int, effort: Effort
 ) -> Rules:
     """Grow a tree, and return its stage within `budget` that is most faithful on fresh queries."""
     best = default_rule(model, real)
@@ -61,7 +78,7 @@ def extract_trepan(
         root = grower.node((), real, np.arange(len(real)), 1.0)
         check = grower.node((), real[:0], np.arange(len(real)), 1.0).sample
         check_rows = to_frame(check.rows, model.features)
-        most_right, spent = (classify(best, check_rows) == check.classes).sum(), 0
+        most_right, spent = (classify(best, check_rows) == check.answers).sum(), 0
         leaves = [root]
         # Splits that change no class cost nothing until a later one does, so allow for some.
         for _ in range(3 * budget):
@@ -70,7 +87,9 @@ def extract_trepan(
             if not leaves or spent >= budget or not has_draws_left or effort.must_stop():
                 break
             leaves.remove(node := max(leaves, key=lambda leaf: leaf.priority))
-            test = best_split(node.sample, atoms, most_literals=min(_MOST_LITERALS, budget - spent))
+            room = style.most_per_rule - condition_count(all_of(node.path), best.feature_by_name)
+            most = min(_MOST_LITERALS, budget - spent, room)
+            test = best_split(node.sample, atoms, most_conditions=most, m_of_n=style.m_of_n)
             if test is None:
                 continue
             leaves += grower.expand(node, test)
@@ -78,7 +97,7 @@ def extract_trepan(
             if rules.conditions > budget:
                 node.split, leaves = None, leaves[:-2]
                 continue
-            right, spent = (classify(rules, check_rows) == check.classes).sum(), rules.conditions
+            right, spent = (classify(rules, check_rows) == check.answers).sum(), rules.conditions
             if right > most_right:
                 best, most_right = rules, right
             effort.report(spent / budget, f"growing the tree, {counted(spent, 'condition')}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..core.errors import RulesError, listing, suggestion
 from .features import Boolean, Category, Feature, Label, Number, Target, is_whole
+from .outcomes import Outcome
 from .rules import Rules
 from .scope import KIND_NAMES
 from .spelling import spell_label
@@ -23,12 +24,13 @@ class Side:
     used: frozenset[str]
     target: Target
     declares: bool = True
-    default: Label | None = None
+    default: Outcome | None = None
     unnamed_classes: bool = False
 
     @classmethod
     def of(cls, name: str, rules: Rules) -> "Side":
-        """Describe rules."""
+        """Describe rules that give classes."""
+        rules.require_classes("a comparison of classes")
         used = frozenset(feature.name for feature in rules.used_features)
         declares, unnamed = rules.declares_features, rules.target.classes == (0, 1)
         return cls(name, rules.features, used, rules.target, declares, rules.default, unnamed)
@@ -36,6 +38,8 @@ class Side:
     @classmethod
     def of_model(cls, name: str, features: tuple[Feature, ...], target: Target) -> "Side":
         """Describe a model, which is taken to use every feature."""
+        if target.is_number:
+            raise RulesError(f"{name} gives numbers, so rules about it give numbers or ranges")
         unnamed = target.classes == tuple(range(len(target.classes)))
         used = frozenset(feature.name for feature in features)
         return cls(name, features, used, target, unnamed_classes=unnamed)

@@ -26,6 +26,7 @@ from .conditions import (
     all_of,
 )
 from .features import Boolean, Category, Feature, Number
+from .outcomes import Amount
 from .scope import Scope, require_shallow
 from .spelling import read_number, unquote
 from .syntax import Syntax, pointing_at
@@ -78,6 +79,13 @@ class ConditionReader:
                 condition = self._compound(syntax, depth + 1)
             self.scope.check_outermost(condition)
             return condition
+
+    def read_amount(self, syntax: Syntax) -> Amount:
+        """Return the number or the sum that a rule gives."""
+        with pointing_at(syntax, self.text):
+            terms, constant = self._sum(syntax, 2)
+            self.scope.check((amount := Amount(constant, tuple(terms))).as_test)
+            return amount
 
     def _word(self, token: lark.Token) -> Condition:
         """Read a single token as a constant, a concept or a Boolean feature."""

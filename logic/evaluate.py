@@ -30,7 +30,8 @@ from .dates import spell_date
 from .features import Label
 from .frames import as_frame, recoded, typed_frame
 from .nodes import Leaf
-from .ruleset import RuleSet
+from .outcomes import Amount, Outcome
+from .ruleset import RuleSet, require_amounts
 
 NO_PREDICTION = -1
 
@@ -83,9 +84,11 @@ class Evaluator:
                 result = RELATIONS[QUANTIFIERS[quantifier]](self._passed(items, rows), count)
         return result
 
-    def total(self, terms: tuple[Term, ...], rows: Indices | slice = slice(None)) -> Array:
-        """Return the sum of the terms on `rows`. It is NaN where a feature in it is missing."""
-        total: Any = 0.0
+    def total(
+        self, terms: tuple[Term, ...], rows: Indices | slice = slice(None), start: float = 0.0
+    ) -> Array:
+        """Add the terms to `start` on `rows`. The sum is NaN where a feature in it is missing."""
+        total: Any = start
         with np.errstate(over="ignore", invalid="ignore"):
             for term in terms:
                 if isinstance(term.source, str):
@@ -125,7 +128,9 @@ def leaves_reached(rules: RuleSet, frame: pd.DataFrame) -> Indices:
 
 def classes_at(rules: RuleSet, leaves: Indices) -> Indices:
     """Return the position of each leaf's label among the target's classes. Keep NO_PREDICTION."""
-    position = {label: index for index, label in enumerate(rules.target.classes)}
+    position: dict[Outcome, int] = {
+        label: index for index, label in enumerate(rules.target.classes)
+    }
     by_node = [position[node.label] if isinstance(node, Leaf) else 0 for node in rules.nodes]
     return np.array([*by_node, NO_PREDICTION], np.intp)[leaves]
 
@@ -135,6 +140,23 @@ def classify(rules: RuleSet, frame: pd.DataFrame) -> Indices:
     return classes_at(rules, leaves_reached(rules, frame))
 
 
+def amounts_at(rules: RuleSet, frame: pd.DataFrame, leaves: Indices) -> Array:
+    """Return the number that each row gets at its leaf, or NaN for no prediction."""
+    require_amounts(rules)
+    evaluator, amounts = Evaluator(frame, rules.used_concepts), np.full(len(frame), np.nan)
+    for leaf in np.unique(leaves[leaves != NO_PREDICTION]).tolist():
+        rows, node = np.flatnonzero(leaves == leaf), rules.nodes[leaf]
+        assert isinstance(node, Leaf)
+        assert isinstance(node.label, Amount)
+        amounts[rows] = evaluator.total(node.label.terms, rows, node.label.constant)
+    return amounts
+
+
+def estimate(rules: RuleSet, frame: pd.DataFrame) -> Array:
+    """Return the number that the rules give each row of a typed frame, or NaN."""
+    return amounts_at(rules, frame, leaves_reached(rules, frame))
+
+
 def classify_one(rules: RuleSet, values: Mapping[str, object]) -> int:
     """Classify one row, given as a mapping from feature name to value."""
     row = pd.DataFrame([values], dtype=object)
@@ -142,14 +164,18 @@ def classify_one(rules: RuleSet, values: Mapping[str, object]) -> int:
 
 
 def predict(rules: RuleSet, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
-    """Return the class of each of a user's rows, whose text is first read as categories."""
+    """Return the class or number of each of a user's rows, with text read as categories."""
     frame = as_frame(rows, [feature.name for feature in rules.features])
     frame = typed_frame(frame, rules.used_features, needed_by="the rules")
     for name, categories in categories_of(rules).items():
         values = frame[name].cat.categories.tolist()
         if (readings := list(map(categories.read, values))) != values:
             frame[name] = recoded(frame[name], readings)
-    return labels_at(rules, classify(rules, frame))
+    return (
+        estimate(rules, frame)
+        if rules.target.is_number
+        else labels_at(rules, classify(rules, frame))
+    )
 
 
 def labels_at(rules: RuleSet, classes: Indices) -> npt.NDArray[Any]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass
+from typing import Self
 
 from ..core.errors import RulesError
 
@@ -63,14 +64,22 @@ Feature = Number | Category | Boolean
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """Declares the name of what is predicted, and its classes."""
+    """Declares the name of what is predicted, and its classes. A number has none."""
 
     name: str = "class"
     classes: tuple[Label, ...] = (0, 1)
+    is_number: bool = False
+
+    @classmethod
+    def of_numbers(cls, name: str = "value") -> Self:
+        """Return the target of a regressor."""
+        return cls(name, (), is_number=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", tuple(self.classes))
-        if not self.classes:
+        if self.is_number and self.classes:
+            raise RulesError(f"the target {self.name!r} is a number, and so has no classes")
+        if not self.is_number and not self.classes:
             raise RulesError(f"the target {self.name!r} has no classes")
         for label in self.classes:
             if type(label) not in (str, int):

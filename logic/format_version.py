@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from ..core.errors import RulesError
-from .features import Feature, is_whole
+from .features import Feature, Target, is_whole
 
 _VERSIONS = (1, 2)
 
 
-def version_for(features: Iterable[Feature]) -> int:
-    """Return the oldest version that can hold these features, so that most releases read them."""
-    return 2 if any(map(is_whole, features)) else 1
+def version_for(features: Iterable[Feature], target: Target) -> int:
+    """Return the oldest version that can hold such rules, so that most releases read them."""
+    return 2 if target.is_number or any(map(is_whole, features)) else 1
 
 
 def require_known_version(version: int) -> None:

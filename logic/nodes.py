@@ -10,14 +10,14 @@ from itertools import count
 
 from ..core.errors import RulesError
 from .conditions import Condition
-from .features import Label
+from .outcomes import Outcome
 
 
 @dataclass(frozen=True, slots=True)
 class Leaf:
-    """Gives a class to the rows that reach it."""
+    """Gives a class, an amount or a range to the rows that reach it."""
 
-    label: Label
+    label: Outcome
 
 
 @dataclass(frozen=True, slots=True)

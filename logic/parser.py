@@ -15,14 +15,16 @@ from .exports.json import from_json
 from .features import Boolean, Category, Feature, Label, Number, Target
 from .format_version import require_known_version
 from .nodes import Leaf, NodeList, Split
+from .outcomes import ANY, Outcome, Range
 from .rules import Rules
-from .ruleset import require_class
+from .ruleset import require_outcome
 from .scope import Scope
 from .spelling import read_number
 from .syntax import Syntax, parse_tree, pointing_at
 
 Tree = lark.Tree[lark.Token]
 _HEADER = re.compile(r"\s*#\s*rulescope rules (\d{1,9})\b")
+_INTEGER = re.compile(r"[+-]?\d{1,30}")
 _TERMINALS = {
     "NAME": "a name",
     "QUOTED_NAME": "a name",
@@ -126,9 +128,11 @@ class _RulesReader:
         self.nodes = NodeList()
         self.parts: dict[str, int] = {}
         self.target: Target | None = None
+        self.gives_numbers = False
 
     def read(self, start: Tree) -> Rules:
         *statements, body = subtrees(start)
+        self.gives_numbers = _gives_numbers(start)
         # Declarations hold wherever they stand; a `let` may use only earlier ones.
         for statement in sorted(statements, key=lambda tree: tree.data in ("concept", "part")):
             with pointing_at(statement, self.text):
@@ -163,7 +167,8 @@ class _RulesReader:
         elif statement.data == "target":
             if self.target is not None:
                 raise RulesError("the target is declared twice")
-            self.target = Target(name, tuple(map(_label, content.children)))
+            classes = tuple(map(_label, content.children))
+            self.target = Target(name, classes, is_number=content.data == "number_target")
         else:
             self.parts[name] = root = self._blocks(content)
             self.scope.reserve(name)
@@ -173,6 +178,8 @@ class _RulesReader:
 
     def _formula(self, formula: Tree) -> int:
         """Add the nodes of a bare formula, and return the index of their root."""
+        if self.gives_numbers:
+            raise RulesError("a formula gives two classes, but the target is a number")
         classes = self.target.classes if self.target else (0, 1)
         if len(classes) != 2:
             raise RulesError(f"a formula gives two classes, but the target has {len(classes)}")
@@ -191,7 +198,7 @@ class _RulesReader:
             if tree.data == "case":
                 tests[id(tree)] = self.conditions.read(tree.children[0])
                 pending += filter(_is_block, subtrees(tree))
-            elif tree.data != "signed":
+            elif tree.data in ("block", "default"):
                 blocks.append(tree)
                 pending += reversed(subtrees(tree))
         built: dict[int, int] = {}
@@ -206,21 +213,35 @@ class _RulesReader:
         return built[id(outermost)]
 
     def _outcome(self, outcome: Syntax) -> int:
-        """Return the index of the node for a class or a named part."""
+        """Return the index of the node for a class, an amount, a range or a named part."""
         with pointing_at(outcome, self.text):
-            if isinstance(outcome, lark.Token) and outcome.type in ("NAME", "QUOTED_NAME"):
-                if (name := name_of(outcome)) not in self.parts:
-                    hint = suggestion(name, self.parts) or f'; a class is quoted, as in "{name}"'
-                    raise RulesError(f"{name!r} is not a named part{hint}")
-                return self.parts[name]
+            is_name = isinstance(outcome, lark.Token) and outcome.type in ("NAME", "QUOTED_NAME")
+            if is_name and name_of(outcome) in self.parts:
+                return self.parts[name_of(outcome)]
+            if self.gives_numbers:
+                return self.nodes.add(Leaf(self._number_outcome(outcome)))
+            if is_name:
+                name = name_of(outcome)
+                hint = suggestion(name, self.parts) or f'; a class is quoted, as in "{name}"'
+                raise RulesError(f"{name!r} is not a named part{hint}")
             label = _label(outcome)
             if self.target:
-                require_class(label, self.target)
+                require_outcome(label, self.target)
             return self.nodes.add(Leaf(label))
+
+    def _number_outcome(self, outcome: Syntax) -> Outcome:
+        if isinstance(outcome, lark.Tree) and outcome.data == "range":
+            return _range(outcome)
+        if isinstance(outcome, lark.Token) and outcome.type == "STRING" and text_of(outcome) == ANY:
+            return Range()
+        return self.conditions.read_amount(outcome)
 
     def _implied_target(self) -> Target:
         """Return the target whose classes are those that the leaves give."""
-        labels = {node.label for node in self.nodes.nodes if isinstance(node, Leaf)}
+        if self.gives_numbers:
+            return Target.of_numbers()
+        outcomes = (node.label for node in self.nodes.nodes if isinstance(node, Leaf))
+        labels = {label for label in outcomes if isinstance(label, Label)}
         if labels <= {0, 1}:
             return Target()
         return Target(classes=tuple(sorted(labels, key=lambda x: (isinstance(x, str), x))))
@@ -240,9 +261,37 @@ def _feature(name: str, kind: Tree, *, or_missing: bool) -> Feature:
     return Category(name, values or None, or_missing)
 
 
-def _label(syntax: Syntax) -> Label:
+def _gives_numbers(start: Tree) -> bool:
+    """Return whether the target is declared a number or, if undeclared, an outcome is no class."""
+    for statement in subtrees(start):
+        if statement.data == "target":
+            return subtrees(statement)[-1].data == "number_target"
+    ends = (t.children[-1] for t in start.iter_subtrees() if t.data in ("case", "block", "default"))
+    return any(not _is_block(outcome) and not _may_be_class(outcome) for outcome in ends)
+
+
+def _may_be_class(syntax: Syntax) -> bool:
     if isinstance(syntax, lark.Token):
+        return syntax.type != "NUMBER" or syntax.isdigit()
+    return syntax.data in ("add", "signed") and bool(_INTEGER.fullmatch(text_of(syntax)))
+
+
+def _label(syntax: Syntax) -> Label:
+    if isinstance(syntax, lark.Token) and syntax.type != "NUMBER":
         return text_of(syntax) if syntax.type == "STRING" else int(syntax.type == "TRUE")
-    if not re.fullmatch(r"[+-]?\d{1,30}", text := text_of(syntax)):
-        raise RulesError(f"a class is an integer or quoted text, not {text[:40]}")
-    return int(text)
+    if not _may_be_class(syntax) or not _INTEGER.fullmatch(text_of(syntax)):
+        found = (
+            text_of(syntax)[:40]
+            if not isinstance(syntax, lark.Tree) or not subtrees(syntax)
+            else "a sum or a range"
+        )
+        raise RulesError(f"a class is an integer or quoted text, not {found}")
+    return int(text_of(syntax))
+
+
+def _range(tree: Tree) -> Range:
+    ends = [read_number(text_of(end)) for end in subtrees(tree)]
+    if len(ends) == 2:
+        return Range(*ends)
+    word = str(tree.children[0]).lower().split()[-1]
+    return Range(None if word == "most" else ends[0], None if word == "least" else ends[0])

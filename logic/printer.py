@@ -23,6 +23,7 @@ from .conditions import (
 from .features import Boolean, Category, Feature, Label, Number
 from .format_version import version_for
 from .nodes import Leaf, Split, nesting, splits_of
+from .outcomes import ANY, Amount, Outcome, Range
 from .ruleset import RuleSet
 from .spelling import spell_label, spell_name, spell_number
 
@@ -33,8 +34,12 @@ _INDENT = "  "
 
 def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
     """Return the text of a whole file. `notes` maps a leaf's index to a comment for its line."""
-    lines = [f"# rulescope rules {version_for(rules.features)}", *map(_declaration, rules.features)]
-    lines.append(f"target {spell_name(rules.target.name)}: {_set(rules.target.classes)}")
+    lines = [
+        f"# rulescope rules {version_for(rules.features, rules.target)}",
+        *map(_declaration, rules.features),
+    ]
+    kind = "number" if rules.target.is_number else _set(rules.target.classes)
+    lines.append(f"target {spell_name(rules.target.name)}: {kind}")
     if rules.only_within_ranges:
         lines.append("only within ranges")
     return "\n".join([*lines, "", print_body(rules, notes)])
@@ -52,8 +57,7 @@ def print_body(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
             lines += [(f"let {spell_name(split.name)} =", -1), *_block(rules, index, _INDENT)]
     if lines:
         lines.append(("", -1))
-    word = _single_word(rules, 0)
-    lines += _block(rules, 0, "") if word is None else [(f"else {word}", 0)]
+    lines += (_block if _single_word(rules, 0) is None else _default)(rules, 0, "")
     notes = notes or {}
     column = min(_NOTE_COLUMN, max((len(text) for text, leaf in lines if leaf in notes), default=0))
     return "".join(
@@ -80,6 +84,16 @@ def print_condition(condition: Condition) -> str:
         case Not(item):
             return f"not {_operand(item)}"
     return " ".join(_pieces(condition))
+
+
+def print_outcome(outcome: Outcome) -> str:
+    """Return the text of a class, an amount or a range on one line."""
+    return " ".join(_outcome_pieces(outcome))
+
+
+def show_outcome(outcome: Outcome) -> str:
+    """Return an outcome for a table or a picture, where a class needs no quotes."""
+    return outcome if isinstance(outcome, str) else print_outcome(outcome)
 
 
 def print_formula(term: Condition) -> str:
@@ -126,8 +140,7 @@ def _pieces(condition: Condition) -> list[str]:
     """Return the text of a condition, cut where a line may break."""
     match condition:
         case Compare((first, *rest), relation, bound):
-            pieces = [("-" if first.weight < 0 else "") + _magnitude(first)]
-            pieces += [f"{'-' if term.weight < 0 else '+'} {_magnitude(term)}" for term in rest]
+            pieces = [_leading(first), *map(_following, rest)]
             return [*pieces[:-1], f"{pieces[-1]} {relation} {spell_number(bound)}"]
         case And((head, *tail)) | Or((head, *tail)):
             word = "and" if isinstance(condition, And) else "or"
@@ -137,6 +150,30 @@ def _pieces(condition: Condition) -> list[str]:
             pieces[0] = f"{quantifier} {count} of ({pieces[0]}"
             return [*pieces[:-1], pieces[-1][:-1] + ")"]
     return [print_condition(condition)]
+
+
+def _outcome_pieces(outcome: Outcome) -> list[str]:
+    """Return the text of an outcome, cut where a line may break."""
+    match outcome:
+        case Amount(0, (first, *rest)):
+            return [_leading(first), *map(_following, rest)]
+        case Amount(constant, terms):
+            return [spell_number(constant), *map(_following, terms)]
+        case Range(float(low), float(high)):
+            return [f"in [{spell_number(low)}, {spell_number(high)}]"]
+        case Range(float(low), None):
+            return [f"at least {spell_number(low)}"]
+        case Range(None, float(high)):
+            return [f"at most {spell_number(high)}"]
+    return [spell_label(ANY if isinstance(outcome, Range) else outcome)]
+
+
+def _leading(term: Term) -> str:
+    return ("-" if term.weight < 0 else "") + _magnitude(term)
+
+
+def _following(term: Term) -> str:
+    return f"{'-' if term.weight < 0 else '+'} {_magnitude(term)}"
 
 
 def _operand(condition: Condition) -> str:
@@ -161,18 +198,24 @@ def _block(rules: RuleSet, root: int, indent: str) -> Iterator[tuple[str, int]]:
     pending = [(root, indent, True)]
     while pending:
         index, indent, opens_block = pending.pop()
-        if not opens_block and (word := _single_word(rules, index)) is not None:
-            yield f"{indent}else {word}", index
+        if not opens_block and _single_word(rules, index) is not None:
+            yield from _default(rules, index, indent)
             continue
         split = rules.nodes[index]
         assert isinstance(split, Split)
         pending.append((split.otherwise, indent, False))
-        word = _single_word(rules, split.then)
+        word = _word_pieces(rules, split.then)
         *lines, last = _case(split.test, word, indent, is_tree and not opens_block)
         yield from ((line, -1) for line in lines)
         yield last, -1 if word is None else split.then
         if word is None:
             pending.append((split.then, indent + _INDENT, True))
+
+
+def _default(rules: RuleSet, index: int, indent: str) -> list[tuple[str, int]]:
+    """Return the lines of the `else` that ends a block, as `_block` does."""
+    *lines, last = _wrapped("else", _word_pieces(rules, index) or [], indent)
+    return [*((line, -1) for line in lines), (last, index)]
 
 
 def _has_inner_block(rules: RuleSet, index: int) -> bool:
@@ -186,16 +229,21 @@ def _has_inner_block(rules: RuleSet, index: int) -> bool:
 
 
 def _single_word(rules: RuleSet, index: int) -> str | None:
-    """Return the class of a leaf or the name of a named part, and None for any other node."""
+    """Return the outcome of a leaf or the name of a named part, and None for any other node."""
+    pieces = _word_pieces(rules, index)
+    return None if pieces is None else " ".join(pieces)
+
+
+def _word_pieces(rules: RuleSet, index: int) -> list[str] | None:
     node = rules.nodes[index]
     if isinstance(node, Leaf):
-        return spell_label(node.label)
-    return None if node.name is None else spell_name(node.name)
+        return _outcome_pieces(node.label)
+    return None if node.name is None else [spell_name(node.name)]
 
 
-def _case(test: Condition, outcome: str | None, indent: str, after_else: bool) -> list[str]:
+def _case(test: Condition, outcome: list[str] | None, indent: str, after_else: bool) -> list[str]:
     """Return the lines of one `if`: a single line if it is short, else one for each conjunct."""
-    ending = "then" if outcome is None else f"then {outcome}"
+    ending = "then" if outcome is None else " ".join(["then", *outcome])
     opening = "else if" if after_else else "if"
     line = f"{indent}{opening} {print_condition(test)} {ending}"
     if len(line) <= (_WIDTH if outcome is None else _NOTE_COLUMN):
@@ -209,7 +257,7 @@ def _case(test: Condition, outcome: str | None, indent: str, after_else: bool) -
         lines += _wrapped("   and" if position else opening, pieces, indent)
     if outcome is None:
         return [*lines[:-1], f"{lines[-1]} then"]
-    return [*lines, f"{indent}   {ending}"]
+    return [*lines, *_wrapped("   then", outcome, indent)]
 
 
 def _wrapped(opening: str, pieces: list[str], indent: str) -> list[str]:

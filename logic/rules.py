@@ -12,6 +12,7 @@ from ..core.figures import counted
 from .conditions import Condition
 from .features import Feature, Label, Target
 from .nodes import Leaf, NodeList
+from .outcomes import Outcome
 from .printer import print_rules
 from .ruleset import RuleSet
 
@@ -33,7 +34,7 @@ class Rules(RuleSet):
     features : tuple of Number, Category or Boolean
         The input columns, each with its `name`.
     target : Target
-        The `name` of what is predicted, and its `classes`.
+        The `name` of what is predicted, and its `classes`. For a regressor `is_number` is true.
     nodes : tuple of Split or Leaf
         The tests and the outcomes, with the root first.
     concepts : tuple of (str, Condition)
@@ -66,8 +67,8 @@ class Rules(RuleSet):
         cls,
         features: Iterable[Feature],
         target: Target,
-        rules: Iterable[tuple[Condition, Label]],
-        default: Label,
+        rules: Iterable[tuple[Condition, Outcome]],
+        default: Outcome,
         *,
         concepts: Iterable[tuple[str, Condition]] = (),
     ) -> Self:
@@ -180,7 +181,8 @@ class Rules(RuleSet):
         -------
         dict of {str or int: sympy.Basic}
             A number or a Boolean is the symbol of its name. A test of a category or of a missing
-            value is a Boolean symbol named by its text, such as ``colour = "red"``.
+            value is a Boolean symbol named by its text, such as ``colour = "red"``. Rules that
+            give numbers have one entry instead, a ``Piecewise`` under the target's name.
 
         Raises
         ------
@@ -198,7 +200,7 @@ class Rules(RuleSet):
         return to_sympy(self)
 
     def predict(self, rows: "pd.DataFrame | npt.ArrayLike") -> "npt.NDArray[Any]":
-        """Return the class of each row.
+        """Return the class of each row, or its number.
 
         Text that equals just one declared category but for letter case or outer spaces is that
         category.
@@ -212,6 +214,7 @@ class Rules(RuleSet):
         -------
         numpy.ndarray
             One class for each row. Rules that are `only_within_ranges` give None outside them.
+            Rules for a number give floats, with NaN where they have no prediction.
 
         Raises
         ------

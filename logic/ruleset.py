@@ -20,15 +20,16 @@ from .conditions import (
 )
 from .features import Feature, Label, Number, Target
 from .nodes import Leaf, Node, Split, in_reading_order, nesting, splits_of
+from .outcomes import Amount, Outcome, Range
 from .scope import Scope
 from .size import condition_count
 
 
 class Rule(NamedTuple):
-    """Pairs a condition with the class that it gives."""
+    """Pairs a condition with the class, or the amount, that it gives."""
 
     condition: Condition
-    label: Label
+    label: Outcome
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +57,9 @@ class RuleSet:
         object.__setattr__(self, "nodes", in_reading_order(self.nodes, scope.names))
         for node in self.nodes:
             if isinstance(node, Leaf):
-                require_class(node.label, self.target)
+                require_outcome(node.label, self.target)
+                if isinstance(node.label, Amount):
+                    scope.check(node.label.as_test)
                 continue
             scope.check(node.test)
             if node.name is not None:
@@ -75,8 +78,8 @@ class RuleSet:
         return sum(isinstance(node, Leaf) for node in self.nodes)
 
     @property
-    def default(self) -> Label:
-        """The class of the last `else`."""
+    def default(self) -> Outcome:
+        """The outcome of the last `else`."""
         node = self.nodes[0]
         while isinstance(node, Split):
             node = self.nodes[node.otherwise]
@@ -96,7 +99,7 @@ class RuleSet:
         >>> rs.parse_rules("x > 5").complement().predict([[3], [7]]).tolist()
         [1, 0]
         """
-        swapped: dict[Label, Label] = {0: 1, 1: 0}
+        swapped: dict[Outcome, Outcome] = {0: 1, 1: 0}
         nodes = [
             Leaf(swapped.get(n.label, n.label)) if isinstance(n, Leaf) else n for n in self.nodes
         ]
@@ -141,10 +144,37 @@ class RuleSet:
         >>> rs.parse_rules('if x > 5 then "yes" else "no"').true_class("a PLA")
         'yes'
         """
+        self.require_classes(needed_by)
         classes = self.target.classes
         if len(classes) != 2:
             raise RulesError(f"{needed_by} has two classes, and these rules have {len(classes)}")
         return 1 if set(classes) == {0, 1} else classes[1]
+
+    def require_classes(self, needed_by: str) -> None:
+        """Refuse rules that give numbers.
+
+        Parameters
+        ----------
+        needed_by : str
+            What needs classes, such as "a PLA", for the error's message.
+
+        Raises
+        ------
+        RulesError
+            If the target is a number.
+
+        Examples
+        --------
+        >>> import rulescope as rs
+        >>> rs.parse_rules('if x > 5 then "yes" else "no"').require_classes("a PLA")
+        """
+        if self.target.is_number:
+            raise RulesError(f"{needed_by} takes rules that give classes, and these give numbers")
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether a rule gives a range, which makes the rules a claim and not a predictor."""
+        return any(isinstance(node, Leaf) and isinstance(node.label, Range) for node in self.nodes)
 
     @cached_property
     def feature_by_name(self) -> dict[str, Feature]:
@@ -154,7 +184,7 @@ class RuleSet:
     @cached_property
     def used_concepts(self) -> dict[str, Condition]:
         """The concepts that a prediction can depend on, in the order of their definitions."""
-        used = set(_concepts_in(split.test for _, split in splits_of(self.nodes) if self.concepts))
+        used = set(_concepts_in(self._tests_of_nodes() if self.concepts else ()))
         for name, condition in reversed(self.concepts):
             if name in used:
                 used.update(_concepts_in([condition]))
@@ -235,14 +265,31 @@ class RuleSet:
                     pending += [(otherwise, failed), (then, (*passed, test))]
 
     def _tests_in_use(self) -> list[Condition]:
-        return [*self.used_concepts.values(), *(split.test for _, split in splits_of(self.nodes))]
+        return [*self.used_concepts.values(), *self._tests_of_nodes()]
+
+    def _tests_of_nodes(self) -> Iterator[Condition]:
+        yield from (split.test for _, split in splits_of(self.nodes))
+        for node in self.nodes if self.target.is_number else ():
+            if isinstance(node, Leaf) and isinstance(node.label, Amount):
+                yield node.label.as_test
 
 
-def require_class(label: Label, target: Target) -> None:
-    """Raise RulesError unless the label is one of the target's classes."""
-    if type(label) not in (str, int) or label not in target.classes:
+def require_outcome(label: Outcome, target: Target) -> None:
+    """Raise RulesError unless the outcome is one of the target's classes, or fits a number."""
+    if target.is_number:
+        if not isinstance(label, Amount | Range):
+            raise RulesError(f"{target.name!r} is a number, so a rule cannot give {label!r}")
+    elif type(label) not in (str, int) or label not in target.classes:
         hint = suggestion(label, target.classes)
         raise RulesError(f"{label!r} is not a class of {target.name!r}{hint}")
+
+
+def require_amounts(rules: RuleSet) -> None:
+    """Raise RulesError if a rule gives a range, where one number is needed."""
+    if rules.has_ranges:
+        raise RulesError(
+            "these rules give ranges, so they predict nothing; verify takes such a claim"
+        )
 
 
 def _concepts_in(conditions: Iterable[Condition]) -> Iterator[str]:

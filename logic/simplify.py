@@ -3,7 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from .conditions import OPPOSITE, And, Compare, Condition, Count, Member, Or, at_least, negation
+from .conditions import (
+    OPPOSITE,
+    And,
+    Compare,
+    Condition,
+    Count,
+    Flag,
+    Member,
+    Missing,
+    Or,
+    at_least,
+    negation,
+    threshold,
+)
 from .features import Category, Feature
 
 
@@ -17,6 +30,18 @@ def opposite(test: Condition, features: Mapping[str, Feature]) -> Condition:
         case Member(name, values, excluded) if not features[name].or_missing:
             return _shorter_side(Member(name, values, not excluded), features[name])
     return negation(test)
+
+
+def opposite_or_missing(test: Condition, features: Mapping[str, Feature]) -> Condition:
+    """Return the negation of a single test, with `or x is missing` where x can be missing."""
+    match test:
+        case Compare(terms, relation, bound) if (x := test.feature) and features[x].or_missing:
+            return Or((Compare(terms, OPPOSITE[relation], bound), Missing(x)))
+        case Member(x, values, excluded) if features[x].or_missing:
+            return Or((_shorter_side(Member(x, values, not excluded), features[x]), Missing(x)))
+        case Flag(x) if features[x].or_missing:
+            return Or((threshold(x, "=", 0), Missing(x)))
+    return opposite(test, features)
 
 
 def merge_categories(test: Condition, features: Mapping[str, Feature]) -> Condition:

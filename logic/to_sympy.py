@@ -27,25 +27,33 @@ from .conditions import (
     Relation,
     Term,
     features_read,
+    negation,
 )
 from .exports.expansion import require_expandable
 from .features import Boolean, Label
+from .outcomes import Amount, Outcome
 from .printer import print_condition
-from .ruleset import RuleSet
+from .ruleset import RuleSet, require_amounts
 
 # A small m-of-n is spelled out in And and Or, which sympy's logic tools can work on.
 _MOST_SPELLED_OUT_TERMS = 256
 
 
 def to_sympy(rules: RuleSet) -> dict[Label, sympy.Basic]:
-    """Return, for each class, the expression that holds where the rules give it."""
+    """Return, for each class, the expression that holds where the rules give it.
+
+    Rules that give numbers have one expression, under the name of their target.
+    """
     require_expandable(rules, "sympy", with_failed_tests=True)
     converter = _Converter(rules)
-    ways: dict[Label, list[sympy.Basic]] = {label: [] for label in rules.target.classes}
+    if rules.target.is_number:
+        require_amounts(rules)
+        return {rules.target.name: converter.piecewise(rules)}
+    ways: dict[Outcome, list[sympy.Basic]] = {label: [] for label in rules.target.classes}
     for condition, label in rules.paths():
         ways[label].append(converter.convert(condition))
     domain = converter.convert(rules.domain)
-    return {label: sympy.And(domain, sympy.Or(*terms)) for label, terms in ways.items()}
+    return {label: sympy.And(domain, sympy.Or(*ways[label])) for label in rules.target.classes}
 
 
 class _Converter:
@@ -64,6 +72,19 @@ class _Converter:
             guards = [] if isinstance(condition, Missing) else present
             self.converted[condition] = sympy.And(*guards, self._unguarded(condition))
         return self.converted[condition]
+
+    def piecewise(self, rules: RuleSet) -> sympy.Basic:
+        """Return the number that the rules give, which is nan where they have no prediction."""
+        pieces = [(sympy.nan, self.convert(negation(rules.domain)))]
+        for condition, amount in rules.as_list():
+            assert isinstance(amount, Amount)
+            fires = self.convert(condition)
+            has_gap = sympy.Or(*map(self._missing, features_read(amount.as_test)))
+            total = _added([_number(amount.constant), *map(self._term, amount.terms)])
+            pieces += [(sympy.nan, sympy.And(fires, has_gap)), (total, fires)]
+        return sympy.Piecewise(
+            *(piece for piece in pieces if piece[1] != sympy.false), evaluate=False
+        )
 
     def _unguarded(self, condition: Condition) -> sympy.Basic:
         """Return the expression for rows on which the condition's features are present."""
@@ -122,9 +143,13 @@ class _Converter:
         return sympy.Symbol(text)
 
 
-def _comparison(terms: list[sympy.Basic], relation: Relation, bound: sympy.Basic) -> sympy.Basic:
+def _added(terms: list[sympy.Basic]) -> sympy.Basic:
     # Nested and unevaluated, the sum keeps its order when `xreplace` puts numbers in.
-    total = reduce(lambda left, right: sympy.Add(left, right, evaluate=False), terms)
+    return reduce(lambda left, right: sympy.Add(left, right, evaluate=False), terms)
+
+
+def _comparison(terms: list[sympy.Basic], relation: Relation, bound: sympy.Basic) -> sympy.Basic:
+    total = _added(terms)
     return sympy.Rel(total, bound, "==" if relation == "=" else relation, evaluate=total.is_number)
 
 

@@ -8,6 +8,7 @@ import numpy.typing as npt
 import pandas as pd
 from scipy.special import expit
 
+from ..core import limits
 from ..core.arrays import Array, Indices
 from ..core.choices import Scores
 from ..core.errors import ModelError
@@ -99,7 +100,36 @@ class OwnLabel:
         return np.array([position.get(as_label(v), UNKNOWN_CLASS) for v in values], np.intp)[codes]
 
 
-Decision = Largest | Threshold | OwnLabel
+@dataclass(frozen=True)
+class Value:
+    """Gives no class, but the score in one column: a regressor's value, or a probability."""
+
+    column: int
+    evidence: str
+
+    def values(self, outputs: Outputs) -> Array:
+        """Return each row's number."""
+        values = outputs.numbers[:, self.column].astype(np.float64)
+        if (is_huge := abs(values) > limits.LARGEST_VALUE).any():
+            most = f"{limits.LARGEST_VALUE:g}"
+            raise ModelError(f"the model gives {values[is_huge][0]:g}, beyond the limit of {most}")
+        return values
+
+    def classes(self, outputs: Outputs) -> Indices:
+        raise self.refusal()
+
+    def symbol(self, reading: Reading) -> Lookup:
+        raise self.refusal()
+
+    def refusal(self) -> ModelError:
+        """Return the error for work that needs classes."""
+        return ModelError(
+            f"the model is a regressor ({self.evidence}), and this needs classes; "
+            "--scores value --threshold X asks where its value is at least X"
+        )
+
+
+Decision = Largest | Threshold | OwnLabel | Value
 
 
 def labels_in(outputs: Outputs) -> npt.NDArray[Any]:

@@ -11,6 +11,7 @@ from scipy.special import logit
 from ..core import limits
 from ..core.choices import Scores
 from ..core.errors import ModelError, OptionError, listing, suggestion
+from ..core.figures import counted
 from ..logic.features import Label
 from ..logic.spelling import spell_label
 from .decision import (
@@ -19,6 +20,7 @@ from .decision import (
     Largest,
     OwnLabel,
     Threshold,
+    Value,
     labels_in,
     require_probabilities,
 )
@@ -47,7 +49,9 @@ def interpret(
     usual_signs: Collection[int] = (),
 ) -> Interpretation:
     """Decide how outputs like `example` become answers. `declared` are the model's own classes."""
-    if example.labels is not None:
+    if options.threshold is None and (options.scores or ending.meaning) == "value":
+        found = _as_value(example, ending, declared, options)
+    elif example.labels is not None:
         found = _with_own_labels(example, ending, declared, options)
     else:
         found = _from_scores(example, ending, declared, options, usual_signs)
@@ -67,12 +71,40 @@ def class_names(names: Sequence[Any] | None) -> list[Label] | None:
     return labels
 
 
+def _as_value(
+    example: Outputs, ending: Ending, declared: tuple[Label, ...] | None, options: ModelOptions
+) -> Interpretation:
+    """Read a regressor's one value, or a classifier's probability of one class."""
+    evidence = "by --scores" if options.scores else ending.evidence
+    if example.scores is None:
+        raise ModelError("the model gives only labels, so it is a classifier and gives no value")
+    width, is_probability = example.scores.shape[1], ending.meaning == "probability"
+    if options.argmin:
+        raise ModelError("--argmin needs a model that gives a score for each class")
+    if width == 1 and example.labels is None and options.positive is None and not options.classes:
+        return Interpretation(Value(0, evidence), (), f"as a value ({evidence})", "value")
+    if width == 1 or not is_probability:
+        raise ModelError(
+            f"the model gives {counted(width, 'score')} and no probability for each class, and "
+            "--scores value takes one number without --positive or --classes, or such probabilities"
+        )
+    require_probabilities(example.numbers)
+    classes = _named(
+        declared if declared and len(declared) == width else tuple(range(width)), options
+    )
+    if width > 2 and options.positive is None:
+        raise OptionError(f"say with --positive whose probability to take: {listing(classes)}")
+    column = _position(options.positive, classes)
+    words = f"as a value ({evidence}): its probability of {spell_label(classes[column])}"
+    return Interpretation(Value(column, evidence), (), words, "value")
+
+
 def _with_own_labels(
     example: Outputs, ending: Ending, declared: tuple[Label, ...] | None, options: ModelOptions
 ) -> Interpretation:
     """Read a model that gives labels: by those, or by the scores beside them for a threshold."""
     if options.scores == "value":
-        raise ModelError("the model gives labels, so it is a classifier and gives no value")
+        raise ModelError("the model gives labels, so --threshold takes no --scores value")
     if options.threshold is None:
         return _by_label(example, declared, options, f"by its own labels{ending.own_rule}")
     if example.scores is None:
@@ -134,7 +166,7 @@ def _by_scores(
     width, (kind, evidence) = scores.shape[1], meaning
     if kind == "value" and (options.scores is None or options.threshold is None or width > 1):
         raise ModelError(
-            f"the model is a regressor ({evidence}), and rulescope reads classifiers; "
+            f"the model is a regressor ({evidence}); "
             "--scores value --threshold X asks where a single value is at least X"
         )
     if kind == "probability":
@@ -218,7 +250,7 @@ def _named(labels: tuple[Label, ...], options: ModelOptions) -> tuple[Label, ...
     if len(labels) > limits.CLASSES:
         raise ModelError(
             f"the model gives {len(labels):,} classes, above the limit of "
-            f"{limits.CLASSES:,}; rulescope reads classifiers, not regressors"
+            f"{limits.CLASSES:,}; read a regressor with --scores value"
         )
     if (names := class_names(options.classes)) is None:
         return labels

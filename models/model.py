@@ -10,13 +10,13 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from ..core.arrays import Array, Indices
+from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, listing
 from ..logic.features import Feature, Target
 from ..logic.frames import spell_value
-from .decision import probabilities_of, probability_symbol, scores_of
+from .decision import Value, probabilities_of, probability_symbol, scores_of
 from .graph import Graph
 from .interpretation import interpret
 from .options import ModelOptions
@@ -80,7 +80,22 @@ class Model:
             outputs, ending, signature.classes, options, usual_signs=usual_signs
         )
         self.kind = kind or options.scores or ending.meaning
-        self.target = Target(target or signature.target or "class", classes)
+        name = target or signature.target
+        if isinstance(self.decision, Value):
+            self.target = Target.of_numbers("probability" if width > 1 else name or "value")
+        else:
+            self.target = Target(name or "class", classes)
+
+    def require_classes(self) -> None:
+        """Raise ModelError if the model gives numbers."""
+        if isinstance(self.decision, Value):
+            raise self.decision.refusal()
+
+    @property
+    def value_column(self) -> int:
+        """The position among its scores of the number that a regressor gives."""
+        assert isinstance(self.decision, Value)
+        return self.decision.column
 
     def how_read(self, name: str = "The model") -> str:
         """Return one line that says what its output was taken to be, and how that decides."""
@@ -104,16 +119,27 @@ class Model:
         classes = [self.decision.classes(self._run(batch)) for batch in _batches(frame)]
         return np.concatenate([np.empty(0, np.intp), *classes])
 
-    def predict_points(self, points: Points, effort: Effort) -> Indices:
-        """Do as `predict` for a matrix of numbers, within the time limit."""
+    def answers(self, frame: pd.DataFrame) -> Answers:
+        """Return each row's number if the model gives numbers, and else do as `predict`."""
+        if not isinstance(self.decision, Value):
+            return self.predict(frame)
+        if self._listener:
+            self._listener(frame)
+        values = [self.decision.values(self._run(batch)) for batch in _batches(frame)]
+        return np.concatenate([np.empty(0), *values])
+
+    def predict_points(self, points: Points, effort: Effort) -> Answers:
+        """Do as `answers` for a matrix of numbers, within the time limit."""
         answers = [np.empty(0, np.intp)]
         for part in in_parts(points):
             effort.check()
-            answers.append(self.predict(frame_of(part, self.features)))
+            answers.append(self.answers(frame_of(part, self.features)))
         return np.concatenate(answers)
 
     def probabilities(self, frame: pd.DataFrame) -> Array:
         """Return each row's probability of the second of two classes, or a regressor's value."""
+        if isinstance(self.decision, Value):
+            return self.decision.values(self.outputs(frame))
         return probabilities_of(self.outputs(frame), self.kind)
 
     def outputs(self, frame: pd.DataFrame) -> Outputs:
@@ -138,6 +164,8 @@ class Model:
         elif scores == "raw":
             outputs = scores_of(reading)
             graph = graph_with(builder, outputs, tuple(range(len(outputs))))
+        elif isinstance(self.decision, Value):
+            graph = graph_with(builder, [0.0, scores_of(reading)[self.decision.column]], (0, 1))
         elif scores == "probability":
             graph = graph_with(builder, [0.0, probability_symbol(reading, self.kind)], (0, 1))
         else:

@@ -28,7 +28,7 @@ class ModelOptions:
         if self.scores is not None:
             require_choice(self.scores, Scores, "a kind of output")
         if self.threshold is None:
-            if self.positive is not None:
+            if self.positive is not None and self.scores != "value":
                 raise OptionError("--positive names the class of --threshold, so give that too")
         elif self.argmin:
             raise OptionError("give --threshold or --argmin, not both")

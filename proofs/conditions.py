@@ -156,6 +156,12 @@ class Translator:
             if (factors % 1).any():  # float64 rounds such a sum, so close inputs are run
                 sizes = abs(domain.ends[:, columns]).max(axis=0)
                 slack = _FLOAT64_NOISE * (abs(factors) @ sizes + abs(comparison.bound))
+        elif len(columns) < len(comparison.terms):
+            slack = sum(
+                abs(w) * formula.joined.scores[s.model].slack
+                for w, s in terms
+                if isinstance(s, Score)
+            )
 
         def holds(sign: int, *, strict: bool) -> Literal:
             signed = tuple((sign * weight, source) for weight, source in terms)

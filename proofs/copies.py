@@ -32,7 +32,8 @@ class TwoCopies(Query):
     """Fails where changing the varied columns changes the class in a way that the kind forbids.
 
     Under "increasing" and "decreasing" the second copy has the larger value. With a `tolerance`,
-    it is the second class's probability that must not move by more than that. If the search
+    it is the second class's probability that must not move by more than that. A regressor's value
+    is held to it likewise. If the search
     `is_symmetric`, both copies range over the same inputs, so one direction stands for both.
     """
 
@@ -48,13 +49,16 @@ class TwoCopies(Query):
         assumptions: Sequence[Rules] = (),
         is_symmetric: bool = True,
     ) -> None:
+        self.is_about_values = model.target.is_number
+        if self.is_about_values:
+            tolerance = tolerance or 0
         self._model, self.kind, self._tolerance = model, kind, tolerance
         self._is_symmetric = is_symmetric
         self._scores: GraphScores = "classes"
         if tolerance is not None:  # where nothing is tolerated, any rising measure serves
-            self._scores = "probability" if tolerance else "logit"
+            self._scores = "probability" if tolerance or self.is_about_values else "logit"
         classes, names = model.target.classes, [domain.names[at] for at in varied]
-        if len(classes) != 2 and (kind != "ignores" or tolerance is not None):
+        if len(classes) not in (0, 2) and (kind != "ignores" or tolerance is not None):
             option = "tolerance" if kind == "ignores" else kind
             raise OptionError(f"--{option} is for two classes, and the model has {len(classes)}")
         if kind != "ignores" and domain.is_category[varied[0]]:
@@ -78,11 +82,12 @@ class TwoCopies(Query):
         )
 
     def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
-        classes = [
-            label_at(self._model.target.classes, predictions(self._model, frame)[0])
-            for frame in copies
-        ]
-        return dict(zip(("this input", "the other"), classes, strict=True))
+        def answer(frame: pd.DataFrame) -> Label | None:
+            if self.is_about_values:
+                return f"{self._probabilities(frame)[0]:.9g}"
+            return label_at(self._model.target.classes, predictions(self._model, frame)[0])
+
+        return dict(zip(("this input", "the other"), map(answer, copies), strict=True))
 
     def probabilities(self, copies: list[pd.DataFrame]) -> tuple[float, ...]:
         """Return each copy's probability for one input, if the claim is about those."""
@@ -191,12 +196,15 @@ def _in_words(
     kind: Kind, model: str, columns: str, classes: Sequence[Label], tolerance: float | None
 ) -> str:
     change = f"changing only {columns}" if kind == "ignores" else f"raising only {columns}"
-    first, second = spell_label(classes[0]), spell_label(classes[-1])
     if tolerance is not None:
         verb = {"ignores": "moves", "increasing": "lowers", "decreasing": "raises"}[kind]
         by = f" by more than {tolerance:g}" if tolerance else ""
-        return f"{change} never {verb} the probability that {model} gives to {second}{by}"
+        if not classes:
+            return f"{change} never {verb} the value of {model}{by}"
+        positive = spell_label(classes[-1])
+        return f"{change} never {verb} the probability that {model} gives to {positive}{by}"
     if kind == "ignores":
         return f"{change} never changes the answer of {model}"
+    first, second = spell_label(classes[0]), spell_label(classes[-1])
     before, after = (second, first) if kind == "increasing" else (first, second)
     return f"{change} never turns the answer of {model} from {before} to {after}"

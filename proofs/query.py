@@ -1,7 +1,7 @@
 """What must not happen, in the one form that the search and the replay both take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..models.points import to_frame
 from .certificates.entries import Entry
 from .conditions import Translator, indicators_in
 from .domain import Domain
-from .formula import Formula, Literal
+from .formula import Formula, Literal, Score
 from .joining import Joined, Part
 from .search.arrays import Problem
 
@@ -116,13 +116,16 @@ class Query(ABC):
             ]
         return formula.problem(formula.all_of(literal, *given))
 
-    def translator(self, formula: Formula, at: int) -> Translator:
+    def translator(
+        self, formula: Formula, at: int, outputs: Mapping[str, Score] | None = None
+    ) -> Translator:
         """Return the translator for one of `rule_sets`, which the assumptions follow."""
         rules, columns = self._translated[at]
         return Translator(
             formula,
             {**dict(zip(self.domain.names, columns.tolist(), strict=True)), **self._indicators[at]},
             rules.used_concepts,
+            outputs,
         )
 
     def part(self, model: Model, scores: GraphScores = "classes") -> Part:

@@ -11,6 +11,7 @@ from ..logic.verdict import Value, input_lines, spell_input
 from .copies import TwoCopies
 from .properties import OutputProperty
 from .query import Query
+from .ranges import WithinRanges
 
 
 def story_of(
@@ -29,9 +30,15 @@ def story_of(
             f"which is row {row:,}, with {changes}," if changes else f"which is row {row:,},"
         )
     given = ["no class" if label is None else spell_label(label) for label in answers.values()]
+    if isinstance(query, WithinRanges):
+        given = list(map(str, answers.values()))
     if isinstance(query, TwoCopies):
         for at, probability in enumerate(query.probabilities(query.copies(point[None]))):
-            given[at] = f"a probability of {probability:.6g}"
+            given[at] = (
+                f"{probability:.9g}"
+                if query.is_about_values
+                else f"a probability of {probability:.6g}"
+            )
         change = f"and with {_changes(first, other[0])} it gives {given[1]}."
         return (*lines, *_wrapped(f"the model gives {given[0]}, {change}"))
     if isinstance(query, OutputProperty):

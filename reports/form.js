@@ -28,11 +28,22 @@ function holds(test, values) {
     const value = values.get(test.category);
     return value !== null && (test.in ?? test["not in"]).includes(value) === "in" in test;
   }
-  let total = 0;
-  for (const [weight, source] of test.sum) {
-    total += weight * (typeof source === "string" ? (values.get(source) ?? NaN) : inner(source));
-  }
+  const total = added(0, test.sum, values);
   return !Number.isNaN(total) && RELATIONS[test.relation](total, test.bound);
+}
+
+function added(total, terms, values) {
+  for (const [weight, source] of terms) {
+    const isName = typeof source === "string";
+    total += weight * (isName ? (values.get(source) ?? NaN) : holds(source, values));
+  }
+  return total;
+}
+
+function outcomeOf(leaf, values) {
+  if ("class" in leaf) return leaf.class;
+  const total = added(leaf.value, leaf.plus, values);
+  return Number.isNaN(total) ? "no number, as a value is missing" : Number(total.toPrecision(12));
 }
 
 function leafOf(rules, values) {
@@ -94,8 +105,8 @@ function answer(rules, values) {
     return { text: `No class: ${outside.name} must be from ${outside.range.join(" to ")}.` };
   }
   const leaf = leafOf(rules, values);
-  const number = rules.nodes.slice(0, leaf + 1).filter((node) => "class" in node).length;
-  return { leaf, text: `Rule ${number} fires: ${rules.nodes[leaf].class}` };
+  const number = rules.nodes.slice(0, leaf + 1).filter((node) => !("if" in node)).length;
+  return { leaf, text: `Rule ${number} fires: ${outcomeOf(rules.nodes[leaf], values)}` };
 }
 
 function show({ leaf, text }, doubted) {

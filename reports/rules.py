@@ -1,6 +1,5 @@
 """Writes the report on rules. Each part has a size limit, so that no input makes it large."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,18 +15,18 @@ from ..evaluation.comparison import Comparison
 from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
 from ..extraction.changes.result import summary_of
-from ..logic.categories import categories_of
 from ..logic.exports.html import class_fills, concept_lines, tree_picture
-from ..logic.exports.json import to_json
-from ..logic.features import Boolean, Category, Feature, Label, Number, fields_of
+from ..logic.features import Feature, Label, Number
 from ..logic.nodes import Leaf, leaves_of, nesting
+from ..logic.outcomes import Outcome
 from ..logic.printer import RulePrinter, print_condition
 from ..logic.rules import Rules
-from ..logic.verdict import Value, Verdict, spell_input
-from .page import MOST_RULES, embedded, page
+from ..logic.verdict import Verdict
+from .form import cell, form_for
+from .page import MOST_RULES, page
 from .review import Review
 
-_TABLE_CHARACTERS, _FORM_CHARACTERS = 500_000, 1_000_000
+_TABLE_CHARACTERS = 500_000
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 200, 25, 20
 
 
@@ -37,7 +36,7 @@ class _Line(NamedTuple):
     number: int
     node: int
     condition: str
-    label: Label
+    label: Outcome
     figures: RuleFigures | None
 
 
@@ -68,14 +67,14 @@ def rules_page(rules: Rules, found: Findings, review: Review, files: list[str]) 
         review=review,
         changes=review.diff and summary_of(review.diff)[:-2],  # without how the models were read
         version=version("rulescope"),
-        cell=_cell,
+        cell=cell,
         print_condition=print_condition,
         is_tree=nesting(rules.nodes) > 1,
         lines=sorted(_lines(rules, numbers, comparison)),
         concepts=concept_lines(rules),
         fills=class_fills(rules),
         picture=tree_picture(rules),
-        form=_form(rules, comparison),
+        form=form_for(rules, comparison.frame if comparison else None),
         **(_agreement(comparison, numbers, measure) if comparison and found.against else {}),
     )
 
@@ -114,7 +113,7 @@ def _agreement(comparison: Comparison, numbers: dict[int, int], measure: str) ->
             numbers.get(comparison.leaves[row], ""),
             named(predicted[row], "none"),
             named(answers[row], "another"),
-            [_cell(value) for value in comparison.values(row, features).values()],
+            [cell(value) for value in comparison.values(row, features).values()],
         )
         for row in shown
     ]
@@ -160,45 +159,3 @@ def _confusion(comparison: Comparison) -> dict[str, Any]:
     counts = np.zeros((len(names), len(names)), int)
     np.add.at(counts, tuple(places), 1)
     return {"names": names, "counts": counts.tolist()}
-
-
-def _form(rules: Rules, comparison: Comparison | None) -> dict[str, Any] | None:
-    """Return the rules as JSON and the fields to try them with, or None if they are too large.
-
-    The fields start with the first row's values, if there are rows.
-    """
-    if rules.conditions > _FORM_CHARACTERS // 5:
-        return None
-    document = json.loads(to_json(rules.without_idle_concepts()))
-    document["features"] = [fields_of(feature) for feature in rules.used_features]
-    known = categories_of(rules)
-    for feature in document["features"]:
-        if feature["name"] in known and not feature["values"]:
-            feature["tested"] = list(known[feature["name"]].names)
-        if comparison:
-            feature["seen"] = _seen(comparison.frame[feature["name"]])
-    if len(text := embedded(document)) > _FORM_CHARACTERS:
-        return None
-    features = rules.used_features
-    values = comparison.values(0, features) if comparison else {f.name: _usual(f) for f in features}
-    fields = [(f, type(f).__name__, _cell(values[f.name])) for f in features]
-    return {"rules": text, "fields": fields}
-
-
-def _seen(column: "pd.Series[Any]") -> dict[str, Any]:
-    """Return whether a column has gaps, and the range of its finite numbers."""
-    seen = {"gaps": bool(column.isna().any())}
-    if column.dtype.kind != "f" or not len(finite := column[np.isfinite(column)]):
-        return seen
-    return {**seen, "range": [float(finite.min()), float(finite.max())]}
-
-
-def _usual(feature: Feature) -> Value:
-    """Return a value to start a field with when there are no rows."""
-    if isinstance(feature, Category):
-        return feature.values[0] if feature.values else None
-    return False if isinstance(feature, Boolean) else (feature.range or (0.0,))[0]
-
-
-def _cell(value: Value) -> str:
-    return "" if value is None else value if isinstance(value, str) else spell_input(value)

@@ -20,6 +20,7 @@ from ..logic.dates import spell_date
 from ..logic.features import Category
 from ..logic.nodes import Leaf, splits_of
 from ..logic.rules import Rules
+from ..logic.ruleset import require_amounts
 from .clauses import (
     Argument,
     Atom,
@@ -41,6 +42,7 @@ _MOST_INLINE = 50
 
 def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
     """Return a program that gives each row the class that the rules give it."""
+    require_amounts(rules)
     writer = _Writer(rules, origin or Origin())
     paths_to: dict[int, list[list[Premise]]] = {0: [writer.premises(rules.domain)]}
     for index, split in splits_of(rules.nodes):
@@ -51,6 +53,7 @@ def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
     for index, (body,) in sorted(paths_to.items()):
         leaf = rules.nodes[index]
         assert isinstance(leaf, Leaf)
+        assert isinstance(leaf.label, str | int)
         writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
     return Program(tuple(writer.clauses)) + Program.of_facts(_declarations(rules, writer.tag))
 

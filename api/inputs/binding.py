@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -62,6 +63,8 @@ class Binding:
                 raise DataError(f"{listing(odd)} must be 0 or 1 in every row for --boolean")
         with errors_in(name_of_model(model), ModelError):
             self.model = Model(runner, features, self.rows.frame, options, target=self._target)
+        if self.model.target.is_number:
+            self.rows = self._with_true_numbers(self.rows, table, self._target)
         says_how_wide = signature.width is not None or signature.numbers_only
         self.by_position = signature.names is None and frame is not None and says_how_wide
 
@@ -70,7 +73,20 @@ class Binding:
         table = open_table(data, self._reading, list(self._kinds))
         with errors_in(table.name):
             columns = match_columns(self._kinds, table.columns, needed_by="the model")
-            return self._read(table, columns, _optional_column(table, self._target))
+            rows = self._read(table, columns, target := _optional_column(table, self._target))
+        return self._with_true_numbers(rows, table, target) if self.model.target.is_number else rows
+
+    def _with_true_numbers(self, rows: Rows, table: Table, target: str | None) -> Rows:
+        """Read a regressor's target again, as numbers. Classes are no truth for a probability."""
+        if target is None or self.model.width > 1:
+            return replace(rows, labels=None)
+        with errors_in(table.name):
+            if table.kind_of(target) is Category:
+                return replace(rows, labels=None)
+            # The inputs are read too, so that the same rows count as empty.
+            columns = match_columns(self._kinds, table.columns, needed_by="the model")
+            kinds = dict.fromkeys(columns, Category) | {target: Number}
+            return replace(rows, labels=read_whole(table, kinds)[target])
 
     def _read(self, table: Table, columns: list[str], target: str | None) -> Rows:
         # Codes are read as numbers first, so that 3 and 3.0 are one category.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.arrays import Answers
 from ...core.effort import Effort
 from ...core.errors import DataError, OptionError, errors_in, listing
 from ...core.figures import counted
@@ -12,7 +13,7 @@ from ...evaluation.labels import NO_LABEL, label_positions
 from ...evaluation.rows import AnsweredRows
 from ...files.categories import CategoryCheck
 from ...files.tables import Data, FileTable, Reading, open_table, read_whole
-from ...logic.features import Category, Feature
+from ...logic.features import Category, Feature, Number
 from ...logic.frames import match_columns
 from ...logic.rules import Rules
 from ...models.model import Model
@@ -62,17 +63,25 @@ def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading
         columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
         targets = match_columns([target] if target else [], table.columns, needed_by="the target")
         kinds: dict[str, type[Feature]] = dict(zip(columns, map(type, features), strict=True))
-        whole = read_whole(table, kinds | dict.fromkeys(targets, Category))
+        whole = read_whole(
+            table, kinds | dict.fromkeys(targets, Number if rules.target.is_number else Category)
+        )
         categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
         frame = as_inputs(whole[columns], rules, categories)
         categories.warn()
-        answers = np.zeros(len(frame), np.intp)
-        if targets:
+        answers: Answers = np.zeros(len(frame), np.intp)
+        is_known = np.ones(len(frame), np.bool_)
+        if targets and rules.target.is_number:
+            answers = whole[targets[0]].to_numpy(np.float64)
+            if not (is_known := np.isfinite(answers)).any():
+                raise DataError(f"{targets[0]!r} holds no number")
+        elif targets:
             labels, classes = whole[targets[0]], rules.target.classes
             answers = label_positions(labels, classes)
             if not (answers >= 0).any():
                 found = listing(labels.cat.categories)
                 raise DataError(f"the labels ({found}) are not the classes ({listing(classes)})")
-    kept = np.flatnonzero(answers != NO_LABEL)
+            is_known = answers != NO_LABEL
+    kept = np.flatnonzero(is_known)
     description = f"{counted(len(kept), 'row')} of {Path(table.name).name}"
     return AnsweredRows(description, frame.iloc[kept], answers[kept])

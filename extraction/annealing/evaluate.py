@@ -114,12 +114,3 @@ def count_errors(classes: Bits, rules: RuleList, scratch: Bits) -> int:
     for word in range(len(correct)):
         errors += popcount(~correct[word])
     return errors
-
-
-@inner_kernel
-def count_conditions(rules: RuleList) -> int:
-    conditions = 0
-    for rule in range(rules.length[0]):
-        for slot in range(MOST_CLAUSES):
-            conditions += rules.clauses[rule, slot].size
-    return conditions

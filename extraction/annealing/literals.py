@@ -55,6 +55,8 @@ def revise_literal(
         required += random_below(2, rng)
     elif clause.size > 1 and rng.random() < 0.1:
         required = max(min(required + 2 * random_below(2, rng) - 1, clause.size), 1)
+    if not problem.allows_m_of_n and 1 < required < clause.size + is_extra:
+        return
     # The literal decides exactly the rows where the other literals are one short.
     count_literals(problem.atoms, clause, item, required, scratch)
     enough, nearly = scratch[AT_LEAST + required], scratch[AT_LEAST + required - 1]
@@ -127,10 +129,10 @@ def _draw_literal(
             atom = _nearby_atom(problem.group_starts, problem.group_of[centre], centre, rng)
         else:
             atom = random_atom(problem.group_starts, rng)
-        gain = _count_correct(problem.atoms[atom], harmed, decided) - losses
-        literal = 2 * atom
-        if gain_if_true - gain > gain:
-            literal, gain = literal + 1, gain_if_true - gain  # its negation gains more
+        gain = float(_count_correct(problem.atoms[atom], harmed, decided) - losses)
+        literal, negated_gain = 2 * atom, gain_if_true - gain - penalty * problem.has_gaps[atom]
+        if negated_gain > gain:
+            literal, gain = literal + 1, negated_gain
         score = gain - penalty
         if score > best_score - _LARGEST_NOISE * temperature:
             score += temperature * _gumbel_noise(rng)

@@ -8,25 +8,29 @@ from ...logic.rules import Rules
 from ..atoms import Atoms
 from ..bitsets import WORD, pack
 from ..sample import Matrix, Sample
+from ..style import Style
 from .state import CLAUSE_DTYPE, SUM, ClauseRecord, Problem, RuleList, SumSettings
 
 
 class PackedSample:
-    """Holds a sample as a bitset for each atom and class and, if `linear`, its numbers too."""
+    """Holds a sample as a bitset for each atom and class and, for sums, its numbers too."""
 
-    def __init__(self, sample: Sample, atoms: Atoms, target: Target, *, linear: bool) -> None:
+    def __init__(self, sample: Sample, atoms: Atoms, target: Target, style: Style) -> None:
         self.atoms = atoms
         self.target = target
+        self.style = style
         self._numbers = [
             position
             for position, feature in enumerate(atoms.features)
-            if linear and isinstance(feature, Number) and _varies(sample.rows[:, position])
+            if style.linear and isinstance(feature, Number) and _varies(sample.rows[:, position])
         ]
         values = sample.rows[:, self._numbers]
         self._means, self._deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         self._columns = ((values - self._means) / self._deviations).T.astype(np.float32)
         self._atom_bits = atoms.bits(sample.rows)
-        self._class_bits = pack(sample.classes == np.arange(len(target.classes))[:, None])
+        self._class_bits = pack(sample.answers == np.arange(len(target.classes))[:, None])
+        self._is_threshold = np.array([isinstance(test, Compare) for test in atoms.tests])
+        self._has_gaps = atoms.has_gaps
         self.rows = len(sample) // WORD * WORD
 
     def problem(self, start: int, rows: int) -> Problem:
@@ -38,7 +42,10 @@ class PackedSample:
             np.ascontiguousarray(self._class_bits[:, words]),
             starts,
             np.repeat(np.arange(len(starts) - 1), np.diff(starts)),
-            np.array([isinstance(test, Compare) for test in self.atoms.tests]),
+            self._is_threshold,
+            self._has_gaps,
+            self.style.m_of_n,
+            self.style.most_per_rule,
         )
 
     def sum_settings(self, start: int, rows: int, rate: float | None) -> SumSettings | None:

@@ -33,11 +33,12 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(chains=16, rows=8_192, steps=18_000, hottest=0.012, coldest=0.001),
-    Stage(chains=4, rows=32_768, steps=18_000, hottest=0.002, coldest=0.0003),
-    Stage(chains=2, rows=65_536, steps=10_000, hottest=0.0006, coldest=0.0001),
+    Stage(chains=16, rows=8_192, steps=4_500, hottest=0.012, coldest=0.001),
+    Stage(chains=4, rows=32_768, steps=4_500, hottest=0.002, coldest=0.0003),
+    Stage(chains=2, rows=65_536, steps=2_500, hottest=0.0006, coldest=0.0001),
 )
 LEAST_PENALTY = 0.0003  # the share of all rows that a condition must make correct
+SURCHARGE = 1.0
 _REFERENCE_BUDGET = 31  # the budget that the steps of STAGES are meant for
 # Sums help some models and only distract on others, so chains try them at different rates.
 _SUM_RATES = (0.15, 0.002, 0.15, 0.03)
@@ -52,7 +53,8 @@ class _Chain:
     rng: np.random.Generator
     sum_rate: float | None
     best: RuleList  # replaced and never changed, so that Ctrl-C can read it at any time
-    penalty: float = LEAST_PENALTY
+    least_penalty: float
+    penalty: float
 
     def run(
         self, problem: Problem, sums: SumSettings | None, stage: Stage, budget: int, effort: Effort
@@ -75,7 +77,8 @@ class _Chain:
                 temperatures[done : done + _STEPS_AT_A_TIME],
                 budget,
                 self.penalty * rows,
-                LEAST_PENALTY * rows,
+                self.least_penalty * rows,
+                SURCHARGE * self.least_penalty * rows,
                 self.rng,
                 scratch,
             )
@@ -83,32 +86,30 @@ class _Chain:
         return self
 
 
-def search_list(
-    sample: PackedSample, *, budget: int, linear: bool, step_share: float, effort: Effort
-) -> Rules:
+def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Effort) -> Rules:
     """Return the best list found with at most `budget` conditions.
 
-    Each stage takes `step_share` of its steps. A time limit or Ctrl-C gives the best list so far.
+    The sample grew from `real_rows`. A time limit or Ctrl-C gives the best list so far.
     """
-    rates = _SUM_RATES if linear else (None,)
+    rates = _SUM_RATES if sample.style.linear else (None,)
     whole, sums = sample.problem(0, sample.rows), sample.sum_settings(0, sample.rows, rates[0])
     start = default_only(whole, budget)
     streams = Stream.ANNEALING.rng(effort.seed).spawn(STAGES[0].chains)
-    chains = [_Chain(rng, rate, start) for rng, rate in zip(streams, cycle(rates))]
+    chains = [
+        _Chain(rng, rate, start, LEAST_PENALTY, LEAST_PENALTY)
+        for rng, rate in zip(streams, cycle(rates))
+    ]
 
     def objective(chain: _Chain) -> float:
-        rules = chain.best
-        conditions = int(rules.clauses["size"][: rules.length[0]].sum())
-        return count_errors(whole, sums, rules) / sample.rows + LEAST_PENALTY * conditions
+        return cost_of(whole, sums, chain.best, LEAST_PENALTY * sample.rows)
 
     with effort.interruptible(), compiling("the search", effort):
-        count_errors(whole, sums, start)
+        cost_of(whole, sums, start, 0.0)
     if effort.stop_reason == "interrupted":
         return sample.decode(start)
     with effort.interruptible():
         for number, stage in enumerate(STAGES):
             chains = sorted(chains, key=objective)[: stage.chains]
-            stage = stage._replace(steps=int(stage.steps * step_share))
             chains = _run_stage(chains, number, stage, sample, budget, effort)
     return sample.decode(min(chains, key=objective).best)
 
@@ -144,15 +145,14 @@ def _run_stage(
     return effort.run_parallel(tasks, report)
 
 
-def count_errors(problem: Problem, sums: SumSettings | None, rules: RuleList) -> int:
-    """Count the rows that a list gets wrong.
+def cost_of(problem: Problem, sums: SumSettings | None, rules: RuleList, penalty: float) -> float:
+    """Count the rows that a list gets wrong, and add the penalties for its size.
 
     A run of no steps does that, and saves compiling a second function that Python can call.
     """
     copy, no_steps, unused = working_copy(problem, rules), np.empty(0), np.random.default_rng(0)
-    scratch = new_scratch(problem)
-    errors, _ = anneal(problem, sums, copy, copy, copy, no_steps, 0, 0.0, 0.0, unused, scratch)
-    return errors
+    penalties, scratch = (0.0, penalty, SURCHARGE * penalty), new_scratch(problem)
+    return anneal(problem, sums, copy, copy, copy, no_steps, 0, *penalties, unused, scratch)[0]
 
 
 def default_only(problem: Problem, budget: int) -> RuleList:

@@ -48,6 +48,9 @@ class Problem(NamedTuple):
     group_starts: Integers  # as in `Atoms`
     group_of: Integers  # for each atom, its group
     is_threshold: Mask  # for each atom, whether it compares a number
+    has_gaps: Mask  # for each atom, whether its negation needs "or is missing", a second condition
+    allows_m_of_n: bool
+    most_per_rule: int  # conditions
 
 
 class SumSettings(NamedTuple):

@@ -70,7 +70,7 @@ def default_class(rules: Rules) -> Label:
     """
     classes = rules.target.classes
     if len(classes) != 2:
-        return rules.default
+        return classes[classes.index(rules.default)]
     return classes[1 - classes.index(rules.true_class("a cover"))]
 
 

@@ -4,7 +4,8 @@ import textwrap
 
 from ...core.diagrams import FILLS, Diagram
 from ..nodes import Leaf
-from ..printer import print_condition
+from ..outcomes import Outcome
+from ..printer import print_condition, show_outcome
 from ..ruleset import RuleSet
 from ..spelling import spell_name
 
@@ -16,10 +17,9 @@ def to_diagram(rules: RuleSet) -> Diagram:
     diagram = Diagram()
     for at, node in enumerate(rules.nodes):
         if isinstance(node, Leaf):
-            fill = FILLS[rules.target.classes.index(node.label) % len(FILLS)]
-            diagram.node(
-                f"n{at}", str(node.label), shape="box", style="rounded,filled", fillcolor=fill
-            )
+            fill, text = fill_of(rules, node.label), show_outcome(node.label)
+            lines = _wrapped(text) if rules.target.is_number else text
+            diagram.node(f"n{at}", lines, shape="box", style="rounded,filled", fillcolor=fill)
             continue
         diagram.node(f"n{at}", _wrapped(print_condition(node.test)), shape="box")
         diagram.edge(f"n{at}", f"n{node.then}", " yes")
@@ -28,6 +28,11 @@ def to_diagram(rules: RuleSet) -> Diagram:
         lines = [f"let {spell_name(name)} =", *_wrapped(print_condition(condition))]
         diagram.node(f"concept{at}", lines, shape="note")
     return diagram
+
+
+def fill_of(rules: RuleSet, outcome: Outcome) -> str:
+    """Return the colour of a class. All numbers have the same."""
+    return FILLS[0 if rules.target.is_number else rules.target.classes.index(outcome) % len(FILLS)]
 
 
 def _wrapped(text: str) -> list[str]:

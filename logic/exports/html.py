@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from ...core.diagrams import FILLS
 from ...core.templates import render
 from ..features import Label
 from ..nodes import Leaf, nesting
-from ..printer import RulePrinter, print_condition
+from ..printer import RulePrinter, print_condition, show_outcome
 from ..ruleset import RuleSet
 from ..spelling import spell_name
-from .diagram import to_diagram
+from .diagram import fill_of, to_diagram
 
 _MOST_RULES = 60
 _MOST_CONDITIONS_DRAWN = 600
@@ -27,9 +26,16 @@ def to_html(rules: RuleSet, notes: Mapping[int, str] | None = None, summary: str
         "rules.html.jinja",
         picture=picture,
         concepts=concept_lines(rules),
-        rows=[(printer.condition(at), label, (notes or {}).get(at, "")) for at, label in shown],
+        rows=[
+            (
+                printer.condition(at),
+                show_outcome(label),
+                fill_of(rules, label),
+                (notes or {}).get(at, ""),
+            )
+            for at, label in shown
+        ],
         more=len(leaves) - len(shown) if shown else 0,
-        fills=class_fills(rules),
         summary=summary,
     )
 
@@ -48,4 +54,4 @@ def concept_lines(rules: RuleSet) -> list[str]:
 
 def class_fills(rules: RuleSet) -> dict[Label, str]:
     """Return the colour of each class."""
-    return {label: FILLS[at % len(FILLS)] for at, label in enumerate(rules.target.classes)}
+    return {label: fill_of(rules, label) for label in rules.target.classes}

@@ -1,7 +1,6 @@
 """Writes and reads rules as JSON. Nodes stay a flat list, so that large trees load quickly."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from ...core.errors import RulesError
@@ -23,6 +22,7 @@ from ..conditions import (
 from ..features import Boolean, Category, Feature, Number, Target, fields_of, is_whole
 from ..format_version import require_known_version, version_for
 from ..nodes import Leaf, Node, Split
+from ..outcomes import Amount, Outcome, Range
 from ..rules import Rules
 from ..scope import require_shallow
 
@@ -39,10 +39,10 @@ def to_json(rules: Rules, **annotations: object) -> str:
     """
     document = {
         "format": FORMAT,
-        "version": version_for(rules.features),
+        "version": version_for(rules.features, rules.target),
         **annotations,
         "features": [_encode_feature(feature) for feature in rules.features],
-        "target": asdict(rules.target),
+        "target": _encode_target(rules.target),
         "only_within_ranges": rules.only_within_ranges,
         "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
         "nodes": [_encode_node(node) for node in rules.nodes],
@@ -65,10 +65,9 @@ def from_json(text: str) -> Rules:
         if document.get("format") != FORMAT:
             raise RulesError(f'this JSON holds no rules: its "format" is not "{FORMAT}"')
         require_known_version(document["version"])
-        target = document["target"]
         return Rules(
             tuple(map(_decode_feature, document["features"])),
-            Target(_typed(target["name"], str), _typed(target["classes"], list)),
+            _decode_target(document["target"]),
             tuple(map(_decode_node, document["nodes"])),
             tuple((entry["name"], _decode(entry["test"])) for entry in document["concepts"]),
             _typed(document["only_within_ranges"], bool),
@@ -85,9 +84,31 @@ def from_json(text: str) -> Rules:
         raise RulesError(f"damaged JSON rules: {error}") from None
 
 
+def _encode_target(target: Target) -> dict[str, Any]:
+    return {
+        "name": target.name,
+        **({"kind": "number"} if target.is_number else {"classes": target.classes}),
+    }
+
+
+def _decode_target(entry: dict[str, Any]) -> Target:
+    name = _typed(entry["name"], str)
+    is_number = entry.get("kind") == "number"
+    return Target.of_numbers(name) if is_number else Target(name, _typed(entry["classes"], list))
+
+
+def _encode_outcome(outcome: Outcome) -> dict[str, Any]:
+    match outcome:
+        case Amount(constant, terms):
+            return {"value": constant, "plus": _encode_terms(terms)}
+        case Range(low, high):
+            return {"range": [low, high]}
+    return {"class": outcome}
+
+
 def _encode_node(node: Node) -> dict[str, Any]:
     if isinstance(node, Leaf):
-        return {"class": node.label}
+        return _encode_outcome(node.label)
     named = {} if node.name is None else {"name": node.name}
     return {**named, "if": _encode(node.test), "then": node.then, "else": node.otherwise}
 
@@ -95,6 +116,11 @@ def _encode_node(node: Node) -> dict[str, Any]:
 def _decode_node(entry: dict[str, Any]) -> Node:
     if "class" in entry:
         return Leaf(entry["class"])
+    if "value" in entry:
+        return Leaf(Amount(entry["value"], _decode_terms(_typed(entry["plus"], list), 1)))
+    if "range" in entry:
+        low, high = entry["range"]
+        return Leaf(Range(low, high))
     return Split(_decode(entry["if"]), entry["then"], entry["else"], entry.get("name"))
 
 
@@ -125,11 +151,7 @@ def _encode(condition: Condition) -> Any:
         case Member(feature, values, excluded):
             return {"category": feature, "not in" if excluded else "in": values}
         case Compare(terms, relation, bound):
-            pairs = [
-                [term.weight, term.source if isinstance(term.source, str) else _encode(term.source)]
-                for term in terms
-            ]
-            return {"sum": pairs, "relation": relation, "bound": bound}
+            return {"sum": _encode_terms(terms), "relation": relation, "bound": bound}
         case Not(item):
             return {"not": _encode(item)}
         case And(items):
@@ -144,11 +166,7 @@ def _decode(entry: Any, depth: int = 1) -> Condition:
     require_shallow(depth)
     match entry:
         case {"sum": list(pairs), "relation": relation, "bound": bound}:
-            terms = [
-                Term(weight, source if isinstance(source, str) else _decode(source, depth + 1))
-                for weight, source in pairs
-            ]
-            return Compare(tuple(terms), relation, bound)
+            return Compare(_decode_terms(pairs, depth), relation, bound)
         case bool(value):
             return Constant(value)
         case {"flag": str(feature)}:
@@ -170,6 +188,14 @@ def _decode(entry: Any, depth: int = 1) -> Condition:
         case {"quantifier": quantifier, "count": count, "of": list(items)}:
             return Count(quantifier, count, tuple([_decode(item, depth + 1) for item in items]))
     raise ValueError(f"{str(entry)[:60]} is not a condition")
+
+
+def _encode_terms(terms: tuple[Term, ...]) -> list[Any]:
+    return [[w, source if isinstance(source, str) else _encode(source)] for w, source in terms]
+
+
+def _decode_terms(pairs: list[Any], depth: int) -> tuple[Term, ...]:
+    return tuple([Term(w, s if isinstance(s, str) else _decode(s, depth + 1)) for w, s in pairs])
 
 
 def _typed(value: Any, kind: type) -> Any:

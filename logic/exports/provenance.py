@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import unicodedata
 from dataclasses import asdict, dataclass, fields, replace
@@ -24,7 +25,7 @@ class Provenance:
 
     Every field is None where it is not known. `edited` says that the rules were changed after
     they were measured, so that no fidelity is known for them. `data_hash` identifies the rows that
-    they were fitted to.
+    they were fitted to. Rules that give numbers have an `rmse` in the place of a fidelity.
     """
 
     model: str | None = None
@@ -36,6 +37,7 @@ class Provenance:
     model_hash: str | None = None
     data_hash: str | None = None
     edited: bool | None = None
+    rmse: float | None = None
 
     @classmethod
     def from_dict(cls, record: Any) -> Self:
@@ -61,6 +63,8 @@ class Provenance:
             raise _damaged()
         if not isinstance(self.fidelity_rows, int | None):
             raise _damaged()
+        if self.rmse is not None and not 0 <= self.rmse < math.inf:
+            raise _damaged()
         for share in (self.fidelity, *(self.fidelity_interval or ())):
             if share is not None and not 0 <= share <= 1:
                 raise RulesError(f"a fidelity lies between 0 and 1, not {share}")
@@ -85,7 +89,7 @@ def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
     found = Provenance.from_dict(record)
     if "rules_hash" in record and record["rules_hash"] != _hash(rules):
         unmeasured = dict.fromkeys(
-            ["fidelity", "fidelity_interval", "fidelity_on", "fidelity_rows"]
+            ["fidelity", "fidelity_interval", "fidelity_on", "fidelity_rows", "rmse"]
         )
         return replace(found, **unmeasured, edited=True)
     # Where an older file's origin line does not name the rows, the summary above it does.
@@ -102,12 +106,14 @@ def describe_export(provenance: Provenance | None) -> list[str]:
     name = _harmless(provenance.model) if provenance.model else "(unnamed)"
     digest = f", SHA-256 {_harmless(provenance.model_hash)}" if provenance.model_hash else ""
     lines.append(f"Model {name}{digest}.")
+    rows = _harmless(provenance.fidelity_on or "rows that were not recorded")
     if provenance.edited:
         lines.append("The rules were edited after extraction, so their fidelity is not known.")
+    elif provenance.rmse is not None:
+        lines.append(f"RMSE against the model {provenance.rmse:.4g} on {rows}.")
     elif provenance.fidelity is not None:
         low, high = provenance.fidelity_interval or (0, 0)
         interval = f" (95 percent interval {_share(low)} to {_share(high)})" if low < high else ""
-        rows = _harmless(provenance.fidelity_on or "rows that were not recorded")
         lines.append(f"Fidelity {_share(provenance.fidelity)}{interval} on {rows}.")
     return lines
 

@@ -24,7 +24,8 @@ from ..conditions import (
 )
 from ..features import Feature
 from ..nodes import Leaf, Split, splits_of
-from ..ruleset import RuleSet
+from ..outcomes import Amount, Outcome
+from ..ruleset import RuleSet, require_amounts
 from ..words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 from .identifiers import identifiers
 
@@ -69,6 +70,11 @@ def _missing(value):
 def _differs(total, bound):
     return total < bound or total > bound
 '''
+_AMOUNT_WRITER = """
+
+def _or_none(total):
+    return None if _missing(total) else total
+"""
 _DATE_READER = '''
 
 def _date(value):
@@ -81,7 +87,8 @@ def _date(value):
 
 
 def to_python(rules: RuleSet) -> str:
-    """Return the source of a module whose `predict(row)` gives the rules' class for one row."""
+    """Return the source of a module whose `predict(row)` gives the rules' answer for one row."""
+    require_amounts(rules)
     return _Writer(rules).module()
 
 
@@ -112,6 +119,8 @@ class _Writer:
         for index in self.functions:  # grows while deep blocks are met
             lines += ["", "", f"def _part_{index}(x):", *self._block(index, 1, opens_function=True)]
         module = "\n".join([*lines, "", _READERS])
+        if self.rules.target.is_number:
+            module += _AMOUNT_WRITER
         if self.date_features:
             _, _, source = inspect.getsource(dates).split('"""', 2)  # without its docstring
             module += _DATE_READER + source
@@ -145,7 +154,13 @@ class _Writer:
             yield from self._block(node.then, depth + 1, opens_function=False)
             index, opens_function = node.otherwise, False
         assert isinstance(node, Leaf)
-        yield f"{indent}return {node.label!r}"
+        yield f"{indent}return {self._outcome(node.label)}"
+
+    def _outcome(self, outcome: Outcome) -> str:
+        if not isinstance(outcome, Amount):
+            return repr(outcome)
+        total = " + ".join([repr(outcome.constant), *map(self._term, outcome.terms)])
+        return f"_or_none({total})" if outcome.terms else total
 
     def _condition(self, condition: Condition) -> str:
         match condition:

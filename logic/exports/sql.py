@@ -23,8 +23,9 @@ from ..conditions import (
     Term,
     conjuncts,
 )
-from ..features import Boolean, Category, Label, Number
-from ..ruleset import RuleSet
+from ..features import Boolean, Category, Number
+from ..outcomes import Amount, Outcome
+from ..ruleset import RuleSet, require_amounts
 from ..spelling import spell_number
 from .expansion import require_expandable
 from .sql_categories import CategoryTests
@@ -38,6 +39,7 @@ _LARGEST_PLAIN_INTEGER = 2**24
 
 def to_sql(rules: RuleSet, dialect: SqlDialect | None = None) -> str:
     """Return a `CASE` expression with one `WHEN` for each path to a leaf."""
+    require_amounts(rules)
     require_expandable(rules, "SQL", with_failed_tests=False)
     writer = _Writer(rules, DIALECTS[dialect])
     *cases, default = rules.as_list()
@@ -71,7 +73,11 @@ class _Writer:
                     f"{dialect.title} cannot tell the columns {twin!r} and {feature.name!r} apart"
                 )
 
-    def label(self, label: Label) -> str:
+    def label(self, label: Outcome) -> str:
+        if isinstance(label, Amount):
+            terms = [self._term(term, 0) for term in label.terms]
+            total = " + ".join([self.dialect.weight(label.constant), *terms])
+            return self.dialect.without_nan(total) if terms else total
         return self.dialect.string(_without_nul(str(label))) if self.text_labels else str(label)
 
     def condition(self, condition: Condition, depth: int = 0) -> str:

@@ -13,8 +13,11 @@ _IMPORTS = ("Add", "Eq", "ITE", "Ne", "Piecewise", "Symbol", "false", "true")
 
 
 def to_sympy_script(rules: Rules) -> str:
-    """Return a script whose dict `classes` maps each class to where the rules give it."""
-    return sympy_script("classes", rules.to_sympy())
+    """Return a script whose dict `classes` maps each class to where the rules give it.
+
+    For rules that give numbers, the dict `values` maps the target to its expression.
+    """
+    return sympy_script("values" if rules.target.is_number else "classes", rules.to_sympy())
 
 
 def sympy_script(title: str, expressions: Mapping[Any, sympy.Basic]) -> str:
@@ -22,11 +25,13 @@ def sympy_script(title: str, expressions: Mapping[Any, sympy.Basic]) -> str:
     names = sorted(
         {s.name for formula in expressions.values() for s in formula.atoms(sympy.Symbol)}
     )
-    printer = _Printer(identifiers(names, reserved=(*_IMPORTS, title)))
+    imports = [*_IMPORTS, "nan"] if title == "values" else _IMPORTS
+    meaning = "the target to its number" if title == "values" else "each outcome to where it holds"
+    printer = _Printer(identifiers(names, reserved=(*imports, title)))
     lines = [
-        f'"""Rules exported by rulescope. `{title}` maps each outcome to where it holds."""',
+        f'"""Rules exported by rulescope. `{title}` maps {meaning}."""',
         "",
-        f"from sympy import {', '.join(_IMPORTS)}",
+        f"from sympy import {', '.join(imports)}",
         "",
         *(f"{variable} = Symbol({name!r})" for name, variable in printer.variables.items()),
         "",

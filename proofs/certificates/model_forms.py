@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto
 
-from ...models.decision import Largest, Threshold
+from ...models.decision import Largest, Threshold, Value
 from ...models.onnx.export import export_graph
 from ...models.onnx.runner import OnnxRunner
 from ..joining import Part
@@ -56,6 +56,8 @@ def _as_searched(part: Part) -> ModelForm:
         decision = {"kind": "label", "labels": list(map(str, classes) if is_mixed else classes)}
     elif part.scores == "raw":
         decision = {"kind": "values"}
+    elif part.model.target.is_number:
+        decision = {"kind": "value", "column": 1}
     return ModelForm(model, _entry(part, model.graph.output[0].name, decision))
 
 
@@ -70,6 +72,8 @@ def _decision(part: Part) -> Entry:
     model, decision = part.model, part.model.decision
     if part.scores == "raw":
         return {"kind": "values"}
+    if isinstance(decision, Value):
+        return {"kind": "value", "column": decision.column}
     if part.scores != "classes":
         is_logit = model.kind == "logit"
         weights = [-1 if is_logit else 0] * (model.width - 1) + [1]

@@ -57,7 +57,7 @@ def test_every_list_that_the_search_visits_means_what_it_prints(world, sum_rate)
         )
         for found in (current, trial):
             rules = packed.decode(found)
-            is_correct = classify(rules, frame) == sample.classes
+            is_correct = classify(rules, frame) == sample.answers
             assert count_errors(problem, sums, found) == (~is_correct).sum()
             # The steps keep `fires` up to date, whereas count_errors computes it afresh.
             evaluate.find_correct_rows(problem.classes, found, 0, correct := scratch[0])
@@ -69,7 +69,7 @@ def test_every_list_that_the_search_visits_means_what_it_prints(world, sum_rate)
     assert any("at least" in text for text in seen)
     assert any(" * " in text for text in seen) == (sum_rate is not None)
     assert count_errors(problem, sums, best) == best_errors
-    assert best_errors < 0.8 * (ROWS - np.bincount(sample.classes).max())
+    assert best_errors < 0.8 * (ROWS - np.bincount(sample.answers).max())
 
 
 def test_a_literal_is_scored_by_the_rows_that_it_wins():

@@ -1,0 +1,80 @@
+"""Writes the report on rules that give numbers."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from ..core.charts import Chart, to_svg
+from ..core.figures import amount, explained
+from ..evaluation.comparison import values_of
+from ..evaluation.number_audit import NumberAudit, NumberComparison
+from ..logic.exports.html import concept_lines, tree_picture
+from ..logic.nodes import Leaf
+from ..logic.printer import RulePrinter, print_outcome
+from ..logic.rules import Rules
+from .form import cell, form_for
+from .page import MOST_RULES, page
+from .review import Review
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_DOTS = 50, 25, 600
+
+
+@dataclass(frozen=True)
+class NumberFindings:
+    """Holds the rules' errors, if they were measured, `against` the model or the true values."""
+
+    comparison: NumberComparison | None = None
+    against: str | None = None
+    audit: NumberAudit | None = None
+    reading: str | None = None  # how the model was read
+    fingerprint: str | None = None  # of a model that is no file
+
+
+def numbers_page(rules: Rules, found: NumberFindings, review: Review, files: list[str]) -> str:
+    """Return the HTML page about the rules. `files` are the names shown under its title."""
+    comparison, printer = found.comparison, RulePrinter(rules)
+    figures = {each.node: each for each in comparison.per_rule} if comparison else {}
+    leaves = [(at, node) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
+    numbers = {at: number for number, (at, _) in enumerate(leaves, 1)}
+    return page(
+        "numbers.html.jinja",
+        f"Rules for {rules.target.name}",
+        rules=rules,
+        files=files,
+        found=found,
+        review=review,
+        version=version("rulescope"),
+        amount=amount,
+        explained=explained,
+        lines=[
+            (numbers[at], at, printer.condition(at), print_outcome(leaf.label), figures.get(at))
+            for at, leaf in leaves[:MOST_RULES]
+        ],
+        concepts=concept_lines(rules),
+        picture=tree_picture(rules),
+        form=form_for(rules, comparison.frame if comparison else None),
+        **(_errors(comparison, numbers, found.against) if comparison and found.against else {}),
+    )
+
+
+def _errors(comparison: NumberComparison, numbers: dict[int, int], against: str) -> dict[str, Any]:
+    """Return the template's values for the scatter plot and for the rows that are most off."""
+    answers, estimates = comparison.rows.answers, comparison.estimates
+    features = comparison.rules.used_features[:_MOST_COLUMNS]
+    drawn = np.random.default_rng(0).permutation(len(answers))[:_MOST_DOTS]
+    dots = list(zip(answers[drawn].tolist(), estimates[drawn].tolist(), strict=True))
+    diagonal = [(end, end) for end in (min(dots)[0], max(dots)[0])]
+    rows = [
+        (
+            comparison.row_number(row),
+            numbers[comparison.leaves[row]],
+            estimates[row],
+            answers[row],
+            [cell(value) for value in values_of(comparison.frame, row, features).values()],
+        )
+        for row in np.argsort(-abs(estimates - answers), kind="stable")[:_MOST_ROWS].tolist()
+    ]
+    chart = Chart(against, {"equal": diagonal}, ",.10g", dots={"the rules": dots}, x_format=",.10g")
+    return {"chart": to_svg(chart), "dots": len(dots), "columns": features, "rows": rows}
