@@ -1,117 +1,130 @@
-"""Measures disagreement with the model at 31 conditions, on test rows, beside CART and Trustee.
+"""Measures how near 31 conditions come to a model on test rows, beside other learners.
 
-Our methods run as whole processes with default settings. They are given `train.csv` alone, and keep
-a fifth of it from the search as they always do. The peers learn from all of it. The row "best
-peer" is not run: it is read from `best_peer.csv`.
+The parts are `classes`, `numbers`, `rare` and `speed`. Name some as arguments to run only those.
 """
 
-import json
+import sys
 import tempfile
-import time
 import warnings
+from functools import partial
 from pathlib import Path
-from statistics import mean, stdev
 
 import numpy as np
-import onnxruntime
-import pandas as pd
+import surrogates
+import tables
 from common import data_folder, print_machine, print_table, rulescope
-from sklearn.tree import DecisionTreeClassifier
-from trustee import ClassificationTrustee
+from sklearn.datasets import load_iris
+from sklearn.metrics import f1_score
+from surrogates import BUDGET, tuned
 
 import rulescope as rs
 
-BUDGET = 31
-SEEDS = range(5)
-AVERAGED = ["adult", "car", "magic", "segment", "splice"]
-OURS = {"list": [], "list --linear": ["--linear"], "trepan": ["--method", "trepan"]}
+SEEDS = (0, 1)
+LIST, LINEAR = {"list": {}}, {"list --linear": {"linear": True}}
+CLASS_PEERS = {
+    "CART": surrogates.cart,
+    "pystreed": surrogates.streed,
+    "FIGS": surrogates.figs,
+    "Trustee": surrogates.trustee,
+}
+NUMBER_PEERS = {"CART": surrogates.cart, "pystreed": surrogates.streed, "Cubist": surrogates.cubist}
 
 
-class Task:
-    """Holds one data set, and its model's answers from onnxruntime rather than our own loader."""
-
-    def __init__(self, name):
-        self.folder = data_folder("tabular") / name
-        self.session = onnxruntime.InferenceSession(self.folder / "model.onnx")
-        train, test = (pd.read_csv(self.folder / f"{part}.csv") for part in ("train", "test"))
-        self.target = train.columns[-1]
-        self.train, self.test = train.iloc[:, :-1], test.iloc[:, :-1]
-        self.train_answers, self.test_answers = self.ask(self.train), self.ask(self.test)
-        encoded = pd.get_dummies(pd.concat([self.train, self.test])).to_numpy(float)
-        self.train_matrix, self.test_matrix = np.split(encoded, [len(train)])
-
-    def ask(self, rows):
-        """Return the model's class for each row, as text."""
-        feed = {
-            port.name: (rows[[port.name]] if port.name in rows else rows).to_numpy(
-                object if "string" in port.type else np.float32
-            )
-            for port in self.session.get_inputs()
-        }
-        return self.session.run(None, feed)[0].astype(str)
-
-    def ours(self, options, seed):
-        """Run `extract`, and return its rules' predictions for the test rows and its time."""
-        with tempfile.TemporaryDirectory() as folder:
-            output = Path(folder) / "found.rules"
-            done = rulescope(
-                "extract", self.folder / "model.onnx", "--data", self.folder / "train.csv",
-                "--target", self.target, "--seed", seed, "-o", output, "--json", *options,
-            )  # fmt: skip
-            assert json.loads(done.out)["conditions"] <= BUDGET
-            return rs.load_rules(output).predict(self.test), done.seconds
-
-    def cart(self, seed):
-        """Return the test predictions of a CART tree fitted to the model's answers."""
-        tree = DecisionTreeClassifier(max_leaf_nodes=BUDGET + 1, random_state=seed)
-        return tree.fit(self.train_matrix, self.train_answers).predict(self.test_matrix)
-
-    def trustee(self, seed):
-        """Return the test predictions of Trustee's tree."""
-        # Trustee asks only about rows that it was given, so a look-up stands in for the model.
-        classes, codes = np.unique(self.train_answers, return_inverse=True)
-        known = dict(zip(map(bytes, self.train_matrix), codes, strict=True))
-
-        class Expert:
-            def predict(self, rows):
-                return np.array([known[row.tobytes()] for row in np.array(rows, float, order="C")])
-
-        np.random.seed(seed)
-        peer = ClassificationTrustee(Expert())
-        size = {"max_leaf_nodes": BUDGET + 1, "top_k": BUDGET + 1}
-        peer.fit(self.train_matrix, codes, samples_size=0.7, num_iter=20, **size)
-        return classes[peer.explain()[0].predict(self.test_matrix)]
-
-    def measure(self, method, seed):
-        """Return a method's share of disagreement on the test rows, and its time."""
-        if method in OURS:
-            answers, seconds = self.ours(OURS[method], seed)
-        else:
-            start = time.perf_counter()
-            with warnings.catch_warnings(action="ignore"):
-                answers = {"CART": self.cart, "Trustee": self.trustee}[method](seed)
-            seconds = time.perf_counter() - start
-        return float((answers != self.test_answers).mean()), seconds
+def ours(table, seeds=SEEDS, **options):
+    """Return the test predictions of our rules, for each seed."""
+    found = [rs.extract(table.model, table.train, seed=seed, **options).rules for seed in seeds]
+    assert all(rules.conditions <= BUDGET for rules in found)
+    return [np.asarray(rules.predict(table.test)) for rules in found]
 
 
-def main():
-    print_machine()
-    best_peer = 1 - pd.read_csv(data_folder("tabular") / "best_peer.csv", index_col=0).test_fidelity
-    tasks = {name: Task(name) for name in [*AVERAGED, "monk2"]}
-    for options in OURS.values():  # compile before timing
-        tasks["monk2"].ours(options, 0)
-    rows = [["best peer, as recorded", *(f"{best_peer[name]:.1%}" for name in tasks), "", ""]]
-    for method in ["CART", "Trustee", *OURS]:
-        runs = {
-            name: [task.measure(method, seed) for seed in SEEDS] for name, task in tasks.items()
-        }
-        errors = {name: [error for error, _ in runs[name]] for name in tasks}
-        change = mean(mean(errors[name]) / best_peer[name] - 1 for name in AVERAGED)
-        slowest = max(seconds for name in tasks for _, seconds in runs[name])
-        cells = [f"{mean(errors[name]):.1%} ± {100 * stdev(errors[name]):.1f}" for name in tasks]
-        rows.append([method, *cells, f"{change:+.0%}", f"{slowest:.1f} s"])
-    print_table(["Method", *tasks, "Against best peer", "Slowest run"], rows)
+def disagreement(one, other):
+    return float((one.astype(str) != other.astype(str)).mean())
+
+
+def relative_rmse(found, wanted):
+    return float(np.sqrt(((found - wanted) ** 2).mean()) / wanted.std())
+
+
+def compare(names, peers, methods, loss):
+    """Print each learner's loss on each table, and how ours stand against the best peer on each."""
+    losses, between_seeds = {name: [] for name in [*peers, *methods]}, []
+    for table in map(tables.load, names):
+        wanted = table.ask(table.test)
+        for name, peer in peers.items():
+            found = tuned(peer, table, loss)
+            losses[name].append(np.nan if found is None else loss(found, wanted))
+        for name, options in methods.items():
+            runs = ours(table, **options)
+            losses[name].append(np.mean([loss(found, wanted) for found in runs]))
+            between_seeds += [] if options else [loss(*runs)]
+    best = np.nanmin([losses[name] for name in peers], axis=0)
+    rows = [
+        [name, *(f"{each:.1%}" for each in own), f"{np.mean(own / best) - 1:+.0%}"]
+        for name, own in losses.items()
+    ]
+    rows.append(["between our two seeds", *(f"{each:.1%}" for each in between_seeds), ""])
+    print_table(["Method", *names, "Against the best peer"], rows)
+
+
+def classes():
+    methods = {**LIST, **LINEAR, "trepan": {"method": "trepan"}}
+    for names in (tables.STORED, tables.UNTOUCHED):
+        compare(names, CLASS_PEERS, methods, disagreement)
+    compare(["credit"], {"CART": surrogates.cart}, LIST, disagreement)
+
+
+def numbers():
+    methods = {"tree": {}, "tree --linear": {"linear": True}}
+    compare(tables.NUMBERS_UNTOUCHED, NUMBER_PEERS, methods, relative_rmse)
+
+
+def rare():
+    """Print the F1 of the class that the adult model gives from a probability of 0.9."""
+    table = tables.load("adult")
+
+    def is_rare(rows):
+        return table.ask(rows, output=1)[:, 1] >= 0.9
+
+    def loss(found, wanted):
+        return -f1_score(wanted, found)
+
+    peers = {
+        "CART": lambda *given: (
+            tree
+            for weight in (1, 2, 4, 8)
+            for tree in surrogates.cart(*given, class_weight={False: 1, True: weight})
+        ),
+        "RIPPER": surrogates.ripper,
+    }
+    answers, score = is_rare(table.with_queries[0]), partial(f1_score, is_rare(table.test))
+    rows = [
+        [name, f"{score(tuned(peer, table, loss, answers)):.2f}"] for name, peer in peers.items()
+    ]
+    for flags in ([], ["balanced"], ["linear"], ["balanced", "linear"]):
+        runs = ours(table, threshold=0.9, **dict.fromkeys(flags, True))
+        f1 = np.mean([score(found == ">50K") for found in runs])
+        rows.append([" --".join(["list", *flags]), f"{f1:.2f}"])
+    print_table(["Method", "F1"], rows)
+
+
+def speed():
+    """Print the seconds of whole processes, start-up included, once the search is compiled."""
+    adult, rows = data_folder("tabular") / "adult", []
+    with tempfile.TemporaryDirectory() as folder:
+        iris, model = Path(folder) / "iris.csv", Path(folder) / "iris.onnx"
+        load_iris(as_frame=True).frame.to_csv(iris, index=False)
+        rs.train(iris, target="target", output=model)
+        given = [(model, "--data", iris), (adult / "model.onnx", "--data", adult / "train.csv")]
+        for flags in ([], ["--linear"], ["--method", "trepan"]):
+            rulescope("extract", *given[0], *flags)
+            seconds = [rulescope("extract", *each, *flags).seconds for each in given]
+            rows.append([" ".join(["extract", *flags]), *(f"{each:.1f} s" for each in seconds)])
+    print_table(["Command", "iris", "adult"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    print_machine()
+    warnings.simplefilter("ignore", rs.RulescopeWarning)
+    parts = {part.__name__: part for part in (classes, numbers, rare, speed)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -14,7 +14,7 @@ import affinitree
 import numpy as np
 import pandas as pd
 from common import data_folder, print_machine, print_table, rulescope, timed
-from sklearn.model_selection import LeaveOneOut, cross_val_predict, train_test_split
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -150,7 +150,13 @@ def promoters():
         "--target", "class", "--folds", len(table), "--json",
     )  # fmt: skip
     found, labels = json.loads(run.out), (table.pop("class") == "promoter").to_numpy()
-    network = MLPClassifier((23,), activation="logistic", max_iter=500, random_state=0)
+    # Its weight decay is chosen inside each fold, as KBANN's penalty is.
+    network = GridSearchCV(
+        MLPClassifier((23,), activation="logistic", solver="lbfgs", max_iter=100, random_state=0),
+        {"alpha": [0.001, 0.03, 0.3, 1]},
+        scoring="neg_brier_score",
+        cv=4,
+    )
     inputs, cells = pd.get_dummies(table).to_numpy(float), table.to_numpy(str)
     with warnings.catch_warnings(action="ignore"):
         plain = cross_val_predict(network, inputs, labels, cv=LeaveOneOut())

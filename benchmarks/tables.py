@@ -20,6 +20,11 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+import rulescope as rs
+from rulescope.extraction.queries import Mixer
+from rulescope.logic.frames import typed_frame
+from rulescope.models.points import to_frame, to_matrix
+
 STORED = ["adult", "car", "magic", "segment", "splice"]
 # Each has its package and item, its target, the kind of model, and columns to leave out.
 PUBLIC = {
@@ -43,7 +48,7 @@ PUBLIC = {
 TUNED_ON, UNTOUCHED = ["credit", "hpc", "spam"], ["cells", "churn", "telecom", "email", "insurance"]
 NUMBERS_TUNED_ON = ["houses", "college", "salaries", "wages"]
 NUMBERS_UNTOUCHED = ["concrete", "deliveries", "sacramento", "diamonds"]
-MOST_ROWS, TEST_SHARE = 15_000, 0.3
+MOST_ROWS, TEST_SHARE, QUERIED_ROWS = 15_000, 0.3, 65_536
 
 
 @dataclass
@@ -68,14 +73,23 @@ class Table:
         }
         return session.run(None, feed)[output]
 
+    def encoded(self, rows):
+        """Return rows as numbers, for peers that take no text and no gaps."""
+        plain = pd.get_dummies(self.train).astype(float)
+        encoded = pd.get_dummies(rows).astype(float).reindex(columns=plain.columns, fill_value=0.0)
+        gaps = encoded[plain.columns[plain.isna().any()]].isna()
+        return np.hstack([encoded.fillna(plain.median()), gaps])
+
     @cached_property
-    def matrices(self):
-        """The training and the test rows as numbers, for peers that take no text and no gaps."""
-        encoded = pd.get_dummies(pd.concat([self.train, self.test])).astype(float)
-        for name in encoded.columns[encoded.isna().any()]:
-            encoded[f"{name} missing"] = encoded[name].isna() * 1.0
-        encoded = encoded.fillna(encoded.iloc[: len(self.train)].median())
-        return np.split(encoded.to_numpy(), [len(self.train)])
+    def with_queries(self):
+        """The training rows, filled up with queries as ours are, and the model's answers."""
+        with warnings.catch_warnings(action="ignore"):
+            features = rs.extract(self.model, self.train, max_conditions=0).rules.features
+        real = to_matrix(typed_frame(self.train, features, needed_by="the model"), features)
+        anchors = np.arange(max(0, QUERIED_ROWS - len(real))) % len(real)
+        queries = to_frame(Mixer(real, features).draw(anchors, np.random.default_rng(0)), features)
+        rows = pd.concat([self.train, queries.astype(self.train.dtypes)], ignore_index=True)
+        return rows, self.ask(rows)
 
 
 def load(name):

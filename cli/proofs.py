@@ -29,7 +29,9 @@ def verify(
     ] = None,
     tolerance: Annotated[
         float | None,
-        Option(metavar="P", help="Claim instead that the probability moves by at most P."),
+        Option(
+            metavar="P", help="How far the probability or a regressor's value may move or miss."
+        ),
     ] = None,
     near: Annotated[
         float | None, Option(metavar="R", help="Decide it around each row, within R of each range.")

@@ -35,6 +35,7 @@ from .style import Style
 _MOST_TO_REACH_A_FIDELITY = 127
 _TIME_FOR_THE_PROOF = 0.2
 _MOST_LISTED = 1 << 16
+_SPLIT_SEED = 0  # every seed holds out the same rows, so that their figures can be compared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,7 +179,7 @@ class Extractor:
                 points = random_points(sample_size(model), len(model.features), rng)
                 sample = Sample(points.astype(float), model.predict_points(points, effort))
                 return sample, whole, unseen
-        searched, held_out = hold_out(len(whole), effort.seed, spare=unseen is None)
+        searched, held_out = hold_out(len(whole), _SPLIT_SEED, spare=unseen is None)
         if not len(searched):
             cause = "one row is too few to both find and measure rules"
             raise DataError(cause, source=whole.description)

@@ -16,7 +16,7 @@ from ..logic.features import Feature, Number
 from ..models.model import Model
 from .sample import Matrix, Sample, query_model
 
-NEIGHBOURS = 10
+NEIGHBOURS = 25
 _MOST_REDRAWS, _BATCHES = 8, 16
 _MOST_DISTANCE_TERMS = 4_000_000_000
 _FAR = 1e6  # stands for a missing value: far from all others, and equal to itself

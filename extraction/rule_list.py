@@ -13,11 +13,10 @@ from .atoms import Atoms
 from .balancing import balanced_anchors
 from .bitsets import WORD
 from .queries import Mixer, answered_queries
-from .sample import Sample, default_rule, sample_size
+from .sample import Sample, default_rule, search_size
 from .style import Style
 from .tidy import tidy
 
-_QUERIES_PER_ROW, _FEWEST_QUERIES = 64, 2_048
 _ONE_REAL_IN = 8  # at most, in a balanced sample
 
 
@@ -31,7 +30,7 @@ class ListFitter:
         self, model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
     ) -> None:
         self._default, self._style, self._effort = default_rule(model, real), style, effort
-        self._packed, self._real_rows = None, len(real)
+        self._packed = None
         atoms, rng = (
             Atoms.of(real.rows, model.features, concepts),
             Stream.LIST_QUERIES.rng(effort.seed),
@@ -50,9 +49,7 @@ class ListFitter:
         """Return a list of at most `budget` conditions that agrees best with the model."""
         if self._packed is None:
             return self._default
-        found = search_list(
-            self._packed, budget=budget, real_rows=self._real_rows, effort=self._effort
-        )
+        found = search_list(self._packed, budget=budget, effort=self._effort)
         return tidy(found, self._sample, self._is_real, self._style)
 
 
@@ -60,7 +57,7 @@ def _real_and_queries(
     model: Model, real: Sample, style: Style, rng: np.random.Generator, effort: Effort
 ) -> tuple[Sample, Sample]:
     """Return the real rows to search on, and the queries to add to them."""
-    size = min(sample_size(model), max(_FEWEST_QUERIES, _QUERIES_PER_ROW * len(real)))
+    size = search_size(model, len(real))
     if size <= len(real) and not style.balanced:
         return real, real[:0]
     mixer = Mixer(real.rows, model.features)

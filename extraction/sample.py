@@ -17,6 +17,7 @@ Matrix = Array
 _MOST_ROWS = 65_536
 _FEWEST_ROWS = 2_048
 _MOST_CELLS = 16_000_000
+_QUERIES_PER_ROW = 64
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Sample:
 def sample_size(model: Model) -> int:
     """Return the most rows that a search works on. Very wide tables get fewer."""
     return int(np.clip(_MOST_CELLS // len(model.features), _FEWEST_ROWS, _MOST_ROWS))
+
+
+def search_size(model: Model, real_rows: int) -> int:
+    """Return how many rows a search works on, real ones and queries. Small tables get fewer."""
+    return min(sample_size(model), max(_FEWEST_ROWS, _QUERIES_PER_ROW * real_rows))
 
 
 def default_rule(model: Model, sample: Sample) -> Rules:

@@ -14,8 +14,9 @@ from .sample import Sample
 
 _BEAM_WIDTH = 2
 _SIGNIFICANCE = 0.05
-# On thousands of queries nearly any literal is significant, so it must also raise the gain by 5%.
-_LEAST_GROWTH = 1.05
+# On thousands of queries nearly any literal is significant, and it costs as much as a new split.
+# So it must also raise the gain by this factor.
+_LEAST_GROWTH = 1.3
 
 
 class _Test(NamedTuple):

@@ -1,9 +1,11 @@
 """TREPAN (Craven and Shavlik 1996): a tree of m-of-n splits, grown best first from queries.
 
 A tree's deep nodes see few real rows, so each node queries the model on synthetic rows that satisfy
-its path until it has enough.
+its path until it has enough. The tree is grown past the budget and then pruned to it, since a split
+that gains little may open the way to one that gains much.
 """
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +15,7 @@ from ..core.effort import Effort
 from ..core.figures import counted, wilson_interval
 from ..core.streams import Stream
 from ..logic.conditions import Concepts, Condition, all_of, negation
-from ..logic.evaluate import Evaluator, classify
+from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf, NodeList, Split
 from ..logic.rules import Rules
 from ..logic.simplify import merge_categories
@@ -23,30 +25,35 @@ from ..models.model import Model
 from ..models.points import to_frame
 from .atoms import Atoms
 from .queries import Mixer
-from .sample import Matrix, Sample, default_rule, sample_size
+from .sample import Matrix, Sample, default_rule, sample_size, search_size
 from .splits import best_split
 from .style import Style
 
-ROWS_PER_NODE = 10_000
-_MOST_DRAWS, _DRAWS_PER_CONDITION = 30, 12  # for a node, and for the tree
+ROWS_PER_NODE = 3_000
+_MOST_ROWS_PER_SPLIT = 24_000
+_MOST_DRAWS = 6  # batches of queries for one node
 _MOST_LITERALS = 8
+_OVERGROWTH = 3  # times the budget
 _PURE_ENOUGH = 0.999
 
 
 @dataclass(eq=False)
 class _Node:
-    """Holds a node's path and sample, and once expanded its test and two children."""
+    """Holds a node's path and sample, and once expanded its test and two children.
+
+    The first `shared` rows of the sample come from the root's, so they weigh the same in all nodes.
+    """
 
     path: tuple[Condition, ...]
     sample: Sample
     anchors: Indices  # the real row that each row of the sample is, or was drawn near
-    reach: float  # the estimated share of all inputs that arrive here
+    shared: int
     split: "tuple[Condition, _Node, _Node] | None" = None
 
     def __post_init__(self) -> None:
         counts = np.bincount(self.sample.answers)
         self.label = int(counts.argmax())
-        self.priority = self.reach * (1 - counts.max() / counts.sum())
+        self.errors = int((self.sample.answers[: self.shared] != self.label).sum())
         self.is_pure = wilson_interval(counts.max(), counts.sum())[0] >= _PURE_ENOUGH
 
 
@@ -62,91 +69,120 @@ class TrepanFitter:
 
     def within(self, budget: int) -> Rules:
         """Return a tree of at most `budget` conditions."""
-        return _grown(self.model, self.real, self.concepts, self.style, budget, self.effort)
+        atoms, root = Atoms.of(self.real.rows, self.model.features, self.concepts), None
+        with self.effort.interruptible():
+            if atoms.tests:
+                grower = _Grower(self.model, self.real, self.concepts, self.effort)
+                root = grower.root
+                self._grow(grower, atoms, budget)
+        if root is None:
+            return default_rule(self.model, self.real)
+        # The definitions of concepts count too, so the largest tree may not fit.
+        trees = reversed(self._prunings(root, budget).values())
+        candidates = (_as_rules(tree, self.model, self.concepts) for _, tree in trees)
+        return next(rules for rules in candidates if rules.conditions <= budget)
 
+    def _grow(self, grower: "_Grower", atoms: Atoms, budget: int) -> None:
+        """Split the leaf with the most errors, again and again."""
+        leaves, spent, most_spent = [grower.root], 0, _OVERGROWTH * budget
+        while leaves and spent < most_spent and not self.effort.must_stop():
+            leaves.remove(node := max(leaves, key=lambda leaf: leaf.errors))
+            room = min(budget, self.style.most_per_rule) - self._cost(all_of(node.path))
+            if node.is_pure or not node.errors or room <= 0:
+                continue
+            grower.fill(node)
+            test = best_split(
+                node.sample[:_MOST_ROWS_PER_SPLIT],
+                atoms,
+                most_conditions=min(_MOST_LITERALS, room),
+                m_of_n=self.style.m_of_n,
+            )
+            if test is not None:
+                leaves += grower.expand(node, test)
+                spent += self._cost(test)
+                state = f"growing the tree, {counted(spent, 'condition')}"
+                self.effort.report(min(1, spent / most_spent), state)
 
-def _grown(
-    model: Model, real: Sample, concepts: Concepts, style: Style, budget: int, effort: Effort
-) -> Rules:
-    """Grow a tree, and return its stage within `budget` that is most faithful on fresh queries."""
-    best = default_rule(model, real)
-    atoms = Atoms.of(real.rows, model.features, concepts)
-    if not atoms.tests:
+    def _prunings(self, node: _Node, budget: int) -> dict[int, tuple[int, _Node]]:
+        """Return the errors and the best pruning of each size that beats all smaller ones."""
+        best = {0: (node.errors, _pruned_copy(node, None))}
+        if node.split is None:
+            return best
+        cost = self._cost(node.split[0])
+        thens, otherwises = (self._prunings(child, budget - cost) for child in node.split[1:])
+        options = sorted(
+            (cost + one + other, thens[one][0] + otherwises[other][0], one, other)
+            for one in thens
+            for other in otherwises
+        )
+        least = node.errors
+        for size, errors, one, other in options:
+            if size <= budget and errors < least:
+                split = (node.split[0], thens[one][1], otherwises[other][1])
+                best[size], least = (errors, _pruned_copy(node, split)), errors
         return best
-    with effort.interruptible():
-        grower = _Grower(model, real, concepts, effort)
-        root = grower.node((), real, np.arange(len(real)), 1.0)
-        check = grower.node((), real[:0], np.arange(len(real)), 1.0).sample
-        check_rows = to_frame(check.rows, model.features)
-        most_right, spent = (classify(best, check_rows) == check.answers).sum(), 0
-        leaves = [root]
-        # Splits that change no class cost nothing until a later one does, so allow for some.
-        for _ in range(3 * budget):
-            leaves = [leaf for leaf in leaves if leaf.priority > 0 and not leaf.is_pure]
-            has_draws_left = grower.draws < _MOST_DRAWS + _DRAWS_PER_CONDITION * budget
-            if not leaves or spent >= budget or not has_draws_left or effort.must_stop():
-                break
-            leaves.remove(node := max(leaves, key=lambda leaf: leaf.priority))
-            room = style.most_per_rule - condition_count(all_of(node.path), best.feature_by_name)
-            most = min(_MOST_LITERALS, budget - spent, room)
-            test = best_split(node.sample, atoms, most_conditions=most, m_of_n=style.m_of_n)
-            if test is None:
-                continue
-            leaves += grower.expand(node, test)
-            rules = _as_rules(root, model, concepts)
-            if rules.conditions > budget:
-                node.split, leaves = None, leaves[:-2]
-                continue
-            right, spent = (classify(rules, check_rows) == check.answers).sum(), rules.conditions
-            if right > most_right:
-                best, most_right = rules, right
-            effort.report(spent / budget, f"growing the tree, {counted(spent, 'condition')}")
-    return best
+
+    def _cost(self, test: Condition) -> int:
+        features = {feature.name: feature for feature in self.model.features}
+        return condition_count(merge_categories(test, features), features)
+
+
+def _pruned_copy(node: _Node, split: tuple[Condition, _Node, _Node] | None) -> _Node:
+    pruned = copy(node)
+    pruned.split = split
+    return pruned
 
 
 class _Grower:
-    """Creates nodes, and counts the batches of queries drawn for them in `draws`."""
+    """Creates nodes, and queries the model to fill their samples."""
 
     def __init__(self, model: Model, real: Sample, concepts: Concepts, effort: Effort) -> None:
-        self.model, self.concepts = model, dict(concepts)
-        self.effort = effort
+        self.model, self.concepts, self.effort = model, dict(concepts), effort
         self.mixer = Mixer(real.rows, model.features)
         self.rng = Stream.TREPAN_QUERIES.rng(effort.seed)
         self.rows_per_node = min(ROWS_PER_NODE, sample_size(model))
-        self.draws = 0
+        root = _Node((), real, np.arange(len(real)), 0)
+        near = np.arange(max(0, search_size(model, len(real)) - len(real))) % len(real)
+        for some in np.array_split(near, _MOST_DRAWS):
+            if not effort.is_half_over():
+                self._add_queries(root, self.mixer.draw(some, self.rng), some)
+        order = self.rng.permutation(len(root.sample))
+        self.root = _Node((), root.sample[order], root.anchors[order], len(order))
 
     def expand(self, node: _Node, test: Condition) -> list[_Node]:
         """Split `node` by `test`, free its sample, and return its two children."""
         passes = self._holds(test, node.sample.rows)
-        children = [
-            self.node(
-                (*node.path, side), node.sample[rows], node.anchors[rows], node.reach * rows.mean()
+        then, otherwise = (
+            _Node(
+                (*node.path, side),
+                node.sample[rows],
+                node.anchors[rows],
+                int(rows[: node.shared].sum()),
             )
             for side, rows in ((test, passes), (negation(test), ~passes))
-        ]
-        node.split = (test, children[0], children[1])
+        )
+        node.split = (test, then, otherwise)
         node.sample, node.anchors = node.sample[np.arange(0)], np.arange(0)
-        return children
+        return [then, otherwise]
 
-    def node(
-        self, path: tuple[Condition, ...], sample: Sample, anchors: Indices, reach: float
-    ) -> _Node:
-        """Return a node whose sample is filled with queries near its rows that satisfy `path`."""
-        sources = np.unique(anchors)
-        anchors = anchors[: len(sample)]
+    def fill(self, node: _Node) -> None:
+        """Add queries near a node's rows that satisfy its path, until it has enough."""
+        rows, anchors = node.sample.rows[:0], node.anchors[:0]
+        wanted = self.rows_per_node - len(node.sample)
         for _ in range(_MOST_DRAWS):
-            wanted = self.rows_per_node - len(sample)
-            if wanted <= 0 or (len(sample) and self.effort.must_stop()):
-                break
-            self.draws += 1
-            near = self.rng.choice(sources, self.rows_per_node)
-            rows = self.mixer.draw(near, self.rng)
-            inside = np.flatnonzero(self._holds(all_of(path), rows))[:wanted]
-            classes = self.model.predict(to_frame(rows[inside], self.model.features))
+            if len(rows) < wanted:
+                near = self.rng.choice(node.anchors, self.rows_per_node)
+                drawn = self.mixer.draw(near, self.rng)
+                inside = self._holds(all_of(node.path), drawn)
+                rows, anchors = np.vstack([rows, drawn[inside]]), np.append(anchors, near[inside])
+        self._add_queries(node, rows[:wanted], anchors[:wanted])
+
+    def _add_queries(self, node: _Node, rows: Matrix, anchors: Indices) -> None:
+        if len(rows):
+            classes = self.model.predict(to_frame(rows, self.model.features))
             known = classes != UNKNOWN_CLASS
-            sample += Sample(rows[inside], classes)[known]
-            anchors = np.append(anchors, near[inside][known])
-        return _Node(path, sample, anchors, reach)
+            node.sample += Sample(rows, classes)[known]
+            node.anchors = np.append(node.anchors, anchors[known])
 
     def _holds(self, condition: Condition, rows: Matrix) -> Mask:
         return Evaluator(to_frame(rows, self.model.features), self.concepts).holds(condition)

@@ -1,12 +1,15 @@
 """Packs a sample into the search's arrays, and decodes the arrays of its result as rules."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from ...logic.conditions import Compare, Condition, Term, all_of, at_least
 from ...logic.features import Number, Target
 from ...logic.rules import Rules
 from ..atoms import Atoms
-from ..bitsets import WORD, pack
+from ..bitsets import WORD, Bits, pack
 from ..sample import Matrix, Sample
 from ..style import Style
 from .state import CLAUSE_DTYPE, SUM, ClauseRecord, Problem, RuleList, SumSettings
@@ -47,6 +50,12 @@ class PackedSample:
             self.style.m_of_n,
             self.style.most_per_rule,
         )
+
+    def with_classes(self, classes: Bits) -> Self:
+        """Return a copy in which these are the rows of each class."""
+        changed = copy(self)
+        changed._class_bits = classes
+        return changed
 
     def sum_settings(self, start: int, rows: int, rate: float | None) -> SumSettings | None:
         """Return what sums need on the same rows as `problem`, or None if `rate` is None."""

@@ -1,7 +1,7 @@
 """Runs many annealing chains in stages, each of which gives fewer chains more rows.
 
 Each chain has its own random stream and a fixed number of steps, so the result does not depend on
-how many run at once.
+how many run at once. After the first stage, the chains are fitted to their own consensus.
 """
 
 from copy import deepcopy
@@ -17,6 +17,7 @@ from ...core.effort import Effort
 from ...core.streams import Stream
 from ...logic.rules import Rules
 from ..bitsets import WORD, Bits, sizes
+from .consensus import consensus_classes
 from .loop import BUDGET_SLACK, anneal
 from .packing import PackedSample
 from .state import CLAUSE_DTYPE, MOST_CLAUSES, SCRATCH_LINES, Problem, RuleList, SumSettings
@@ -38,7 +39,7 @@ STAGES = (
     Stage(chains=2, rows=65_536, steps=2_500, hottest=0.0006, coldest=0.0001),
 )
 LEAST_PENALTY = 0.0003  # the share of all rows that a condition must make correct
-SURCHARGE = 1.0
+SURCHARGE = 0.5  # in conditions, for each item that makes an m-of-n test hard to read
 _REFERENCE_BUDGET = 31  # the budget that the steps of STAGES are meant for
 # Sums help some models and only distract on others, so chains try them at different rates.
 _SUM_RATES = (0.15, 0.002, 0.15, 0.03)
@@ -86,10 +87,10 @@ class _Chain:
         return self
 
 
-def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Effort) -> Rules:
+def search_list(sample: PackedSample, *, budget: int, effort: Effort) -> Rules:
     """Return the best list found with at most `budget` conditions.
 
-    The sample grew from `real_rows`. A time limit or Ctrl-C gives the best list so far.
+    A time limit or Ctrl-C gives the best list so far.
     """
     rates = _SUM_RATES if sample.style.linear else (None,)
     whole, sums = sample.problem(0, sample.rows), sample.sum_settings(0, sample.rows, rates[0])
@@ -109,6 +110,10 @@ def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Ef
         return sample.decode(start)
     with effort.interruptible():
         for number, stage in enumerate(STAGES):
+            if number == 1 and not effort.must_stop():
+                lists = [_evaluated(whole, sums, chain.best, 0.0)[1] for chain in chains]
+                sample = sample.with_classes(consensus_classes(whole.classes, lists))
+                whole = sample.problem(0, sample.rows)
             chains = sorted(chains, key=objective)[: stage.chains]
             chains = _run_stage(chains, number, stage, sample, budget, effort)
     return sample.decode(min(chains, key=objective).best)
@@ -146,13 +151,21 @@ def _run_stage(
 
 
 def cost_of(problem: Problem, sums: SumSettings | None, rules: RuleList, penalty: float) -> float:
-    """Count the rows that a list gets wrong, and add the penalties for its size.
+    """Count the rows that a list gets wrong, and add the penalties for its size."""
+    return _evaluated(problem, sums, rules, penalty)[0]
 
-    A run of no steps does that, and saves compiling a second function that Python can call.
+
+def _evaluated(
+    problem: Problem, sums: SumSettings | None, rules: RuleList, penalty: float
+) -> tuple[float, RuleList]:
+    """Return a list's cost, and a copy of it whose `fires` are those of the problem's rows.
+
+    A run of no steps gives both, and saves compiling a second function that Python can call.
     """
     copy, no_steps, unused = working_copy(problem, rules), np.empty(0), np.random.default_rng(0)
     penalties, scratch = (0.0, penalty, SURCHARGE * penalty), new_scratch(problem)
-    return anneal(problem, sums, copy, copy, copy, no_steps, 0, *penalties, unused, scratch)[0]
+    cost, _ = anneal(problem, sums, copy, copy, copy, no_steps, 0, *penalties, unused, scratch)
+    return cost, copy
 
 
 def default_only(problem: Problem, budget: int) -> RuleList:

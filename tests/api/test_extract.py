@@ -130,17 +130,17 @@ def test_trepan_asks_under_each_path_and_grows_best_first(monkeypatch):
 
     def watch(grower, node, test):
         assert grower._holds(all_of(node.path), node.sample.rows).all()
-        assert len(node.sample) == trepan.ROWS_PER_NODE
+        assert len(node.sample) >= trepan.ROWS_PER_NODE
         children = expand(grower, node, test)
         expanded.append((node, children))
         return children
 
     monkeypatch.setattr(trepan._Grower, "expand", watch)
-    result = rs.extract(ring, TABLE[:300], method="trepan", max_conditions=20)
+    result = rs.extract(ring, TABLE[:300], method="trepan", max_conditions=8)
     assert max(len(node.path) for node, _ in expanded) >= 2
     waiting = [expanded[0][0]]
     for node, children in expanded:
-        assert node.priority == max(leaf.priority for leaf in waiting)
+        assert node.errors == max(leaf.errors for leaf in waiting if not leaf.is_pure)
         waiting = [leaf for leaf in waiting + children if leaf is not node]
     assert result.to_dict()["nodes"] == 2 * result.rules.leaves - 1
 

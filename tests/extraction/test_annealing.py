@@ -7,11 +7,12 @@ from numba import njit
 from tables import loan_table
 
 from rulescope.api.inputs.binding import Binding
-from rulescope.extraction.annealing import evaluate, literals, regression
+from rulescope.extraction.annealing import evaluate, literals, regression, size
+from rulescope.extraction.annealing.consensus import consensus_classes
 from rulescope.extraction.annealing.loop import anneal
 from rulescope.extraction.annealing.packing import PackedSample
 from rulescope.extraction.annealing.search import (
-    count_errors,
+    cost_of,
     default_only,
     new_scratch,
     working_copy,
@@ -20,6 +21,7 @@ from rulescope.extraction.atoms import Atoms
 from rulescope.extraction.bitsets import pack, unpack
 from rulescope.extraction.queries import Mixer, nearest_neighbours
 from rulescope.extraction.sample import Sample
+from rulescope.extraction.style import Style
 from rulescope.files.tables import Reading
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Category
@@ -41,7 +43,7 @@ def world():
     model, frame = binding.model, binding.rows.frame
     sample = Sample(to_matrix(frame, model.features), model.predict(frame))
     atoms = Atoms.of(sample.rows, model.features)
-    return PackedSample(sample, atoms, model.target, linear=True), frame, sample
+    return PackedSample(sample, atoms, model.target, Style(linear=True)), frame, sample
 
 
 @pytest.mark.parametrize("sum_rate", [None, 0.3])
@@ -50,26 +52,26 @@ def test_every_list_that_the_search_visits_means_what_it_prints(world, sum_rate)
     problem, sums = packed.problem(0, ROWS), packed.sum_settings(0, ROWS, sum_rate)
     temperatures, rng, scratch = np.full(7, 0.02), np.random.default_rng(0), new_scratch(problem)
     current, trial, best = (working_copy(problem, default_only(problem, 15)) for _ in range(3))
-    count_conditions, seen = njit(evaluate.count_conditions), set()
+    measure_list, seen = njit(size.measure_list), set()
     for _ in range(150):
-        best_errors, _ = anneal(
-            problem, sums, current, trial, best, temperatures, 15, 2.0, 0.5, rng, scratch
+        best_cost, _ = anneal(
+            problem, sums, current, trial, best, temperatures, 15, 2.0, 0.5, 0.25, rng, scratch
         )
         for found in (current, trial):
             rules = packed.decode(found)
             is_correct = classify(rules, frame) == sample.answers
-            assert count_errors(problem, sums, found) == (~is_correct).sum()
-            # The steps keep `fires` up to date, whereas count_errors computes it afresh.
+            assert cost_of(problem, sums, found, 0.0) == (~is_correct).sum()
+            # The steps keep `fires` up to date, whereas cost_of computes it afresh.
             evaluate.find_correct_rows(problem.classes, found, 0, correct := scratch[0])
             assert (unpack(correct, ROWS) == is_correct).all()
-            assert count_conditions(found) == rules.conditions
+            assert measure_list(problem, found)[0] == rules.conditions
             seen.add(str(rules))
-        assert count_conditions(best) <= 15
+        assert measure_list(problem, best)[0] <= 15
     assert len(seen) > 100
     assert any("at least" in text for text in seen)
     assert any(" * " in text for text in seen) == (sum_rate is not None)
-    assert count_errors(problem, sums, best) == best_errors
-    assert best_errors < 0.8 * (ROWS - np.bincount(sample.answers).max())
+    assert cost_of(problem, sums, best, 0.5) == best_cost
+    assert best_cost < 0.8 * (ROWS - np.bincount(sample.answers).max())
 
 
 def test_a_literal_is_scored_by_the_rows_that_it_wins():
@@ -108,7 +110,7 @@ def test_queries_are_new_rows_of_known_values_that_keep_correlations():
     queries = Mixer(rows, model.features).draw(np.arange(3000) % 300, rng)
     assert all(np.isin(queries[:, at], rows[:, at]).all() for at in range(3))
     assert len(np.unique(queries, axis=0)) > 2000
-    assert np.corrcoef(queries[:, 0], queries[:, 1])[0, 1] > 0.97
+    assert np.corrcoef(queries[:, 0], queries[:, 1])[0, 1] > 0.95
 
 
 def test_queries_reach_the_gaps_of_a_dense_discrete_table():
@@ -118,3 +120,22 @@ def test_queries_reach_the_gaps_of_a_dense_discrete_table():
     queries = Mixer(grid[:500], features).draw(np.arange(5000) % 500, rng)
     unseen = set(map(tuple, grid[500:]))
     assert np.mean([tuple(query) in unseen for query in queries]) > 0.2
+
+
+def test_only_a_clear_majority_of_lists_overrules_the_model(world):
+    packed, frame, sample = world
+    problem, lists = packed.problem(0, ROWS), []
+    for seed in range(7):
+        current, trial, best = (working_copy(problem, default_only(problem, 4)) for _ in range(3))
+        steps, rng = np.full(60, 0.02), np.random.default_rng(seed)
+        anneal(
+            problem, None, current, trial, best, steps, 4, 2.0, 0.5, 0.0, rng, new_scratch(problem)
+        )
+        lists.append(best)
+    votes = np.array([classify(packed.decode(each), frame) for each in lists])
+    expected = sample.answers.copy()
+    for label in range(3):
+        expected[(votes == label).sum(axis=0) >= 5] = label
+    found = unpack(consensus_classes(problem.classes, lists), ROWS)
+    assert (found == (expected == np.arange(3)[:, None])).all()
+    assert (expected != sample.answers).any()

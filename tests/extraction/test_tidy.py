@@ -8,6 +8,7 @@ import rulescope as rs
 from rulescope.core.figures import wilson_interval
 from rulescope.extraction.entropy import information_gain
 from rulescope.extraction.sample import Sample
+from rulescope.extraction.style import Style
 from rulescope.extraction.tidy import tidy
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame
@@ -22,7 +23,7 @@ def tidied(text, real="true"):
     rules = rs.parse_rules(HEAD + text)
     frame = typed_frame(GRID, rules.features, needed_by="")
     sample = Sample(to_matrix(frame, rules.features), classify(rules, frame))
-    result = tidy(rules, sample, rs.parse_rules(HEAD + real).predict(GRID) == 1)
+    result = tidy(rules, sample, rs.parse_rules(HEAD + real).predict(GRID) == 1, Style())
     return " ".join(print_body(result).split())
 
 
