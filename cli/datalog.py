@@ -1,14 +1,17 @@
 """Defines the Datalog commands: closure, store and triad."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from ..core import limits
 from ..core.choices import ANSWER_CUTOFF
 from . import options
-from .console import show, show_json, show_text, showing_progress
+from .console import REFUTED, show, show_json, show_text, showing_progress
+
+if TYPE_CHECKING:
+    from ..store.closure import Closure
 
 Sources = Annotated[
     list[str],
@@ -26,10 +29,15 @@ store = Typer(help="Keep rules and facts in one file.", no_args_is_help=True, ri
 def closure(
     sources: Sources,
     query: Annotated[
-        str | None, Option(metavar="ATOM", help="List the facts that fit this.")
+        str | None,
+        Option(metavar="ATOM", help="List the answers to an atom, or to several premises."),
     ] = None,
     why: Annotated[
         str | None, Option(metavar="ATOM", help="Show why this holds, or does not.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="Write the derived facts to this folder."),
     ] = None,
     cutoff: options.Cutoff = 0,
     max_facts: MaxFacts = limits.FACTS,
@@ -47,6 +55,7 @@ def closure(
             *sources,
             query=query,
             why=why,
+            output=output,
             cutoff=cutoff,
             max_facts=max_facts,
             time_limit=time_limit,
@@ -55,7 +64,13 @@ def closure(
             decimal=decimal,
             header=header,
         )
+    _show_closure(result, as_json=as_json)
+
+
+def _show_closure(result: "Closure", *, as_json: bool) -> None:
     show(result, as_json=as_json)
+    if result.violations:
+        raise Exit(REFUTED)
 
 
 @store.command()
@@ -124,7 +139,7 @@ def query(
     from ..api.store import Store
 
     result = Store(database).query(atom, cutoff=cutoff, max_facts=max_facts, time_limit=time_limit)
-    show(result, as_json=as_json)
+    _show_closure(result, as_json=as_json)
 
 
 @store.command()
@@ -140,7 +155,7 @@ def why(
     from ..api.store import Store
 
     result = Store(database).why(atom, cutoff=cutoff, max_facts=max_facts, time_limit=time_limit)
-    show(result, as_json=as_json)
+    _show_closure(result, as_json=as_json)
 
 
 @store.command()

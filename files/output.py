@@ -56,3 +56,11 @@ def write(path: FilePath, content: str | bytes) -> None:
     """Replace a file's content in one step. Text is written as UTF-8."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def make_folder(path: FilePath) -> None:
+    """Create a folder unless it exists, or raise FileError."""
+    try:
+        Path(path).mkdir(exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot create it: {reason(error)}", source=os.fspath(path)) from error

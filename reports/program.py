@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from ..core.charts import Chart, to_svg
 from ..core.effort import Effort
-from ..store.clauses import Atom
 from ..store.example_proofs import example_proofs
+from ..store.premises import Atom
 from ..store.program import Program
 from ..store.triad import measured_predicates
 from ..store.triad_result import Triad, TriadRow

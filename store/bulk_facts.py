@@ -12,8 +12,8 @@ from functools import lru_cache
 from ..core.errors import RulesError
 from ..logic.dates import spell_date
 from ..logic.spelling import unquote
-from .clauses import Constant, canonical_number
 from .program import Facts
+from .terms import Constant, canonical_number
 
 _NUMBER = r"-?[0-9]{1,18}(?:\.[0-9]{1,30})?"
 _SYMBOL = r"(?!not\b)[a-z]\w*+"

@@ -1,121 +1,15 @@
 """Defines Datalog rules as values. `str` gives text that parses back to the same value."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TypeGuard
 
 from ..core.errors import RulesError
-from ..core.text import printable
-from ..logic.conditions import Relation
-from ..logic.spelling import quote
+from .premises import Atom, Premise, atoms_of, is_positive, unsafe_variable
+from .terms import Substitution, Variable
 
-Constant = str | int | float
-"""Text or a number. `ann` and `"ann"` are one constant, and so are 1 and 1.0.
-
-A date is spelled as `spell_date` does, so that the rules match the dates of any table.
-"""
-
-_SYMBOL = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,299}")  # any longer would overflow a float
-
-
-@dataclass(frozen=True, slots=True)
-class Variable:
-    """Names a variable. Each `_` is a variable of its own, named `_#1`, `_#2` and so on."""
-
-    name: str
-
-    @property
-    def is_anonymous(self) -> bool:
-        return self.name.startswith("_#")
-
-    def __str__(self) -> str:
-        return "_" if self.is_anonymous else self.name
-
-
-Argument = Variable | Constant
-Substitution = Mapping[Variable, Argument]
-
-
-@dataclass(frozen=True, slots=True)
-class Atom:
-    """Holds a predicate applied to arguments, such as `parent(ann, X)` or `not banned(X)`."""
-
-    predicate: str
-    arguments: tuple[Argument, ...] = ()
-    negated: bool = False
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        """Return the distinct variables, in order of appearance."""
-        return tuple(dict.fromkeys(a for a in self.arguments if isinstance(a, Variable)))
-
-    def given(self, values: Substitution) -> "Atom":
-        """Return the atom with `values` substituted for its variables."""
-        return Atom(
-            self.predicate, tuple(_substitute(a, values) for a in self.arguments), self.negated
-        )
-
-    def __str__(self) -> str:
-        inside = f"({', '.join(map(spell, self.arguments))})" if self.arguments else ""
-        negation = "not " if self.negated else ""
-        return f"{negation}{spell(self.predicate)}{inside}"
-
-
-Sum = tuple[tuple[int | float, Argument], ...]
-"""The terms of a sum, each a factor and what it multiplies. They are added left to right."""
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    """Holds a test between two sums, such as `B - A > 25`.
-
-    Numbers come before all text. Arithmetic on text makes the comparison false.
-    """
-
-    left: Sum
-    relation: Relation
-    right: Sum
-
-    @property
-    def arguments(self) -> tuple[Argument, ...]:
-        """Return the variables and constants of both sides, without their factors."""
-        return tuple(argument for _, argument in (*self.left, *self.right))
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        """Return the distinct variables, in order of appearance."""
-        return tuple(dict.fromkeys(a for a in self.arguments if isinstance(a, Variable)))
-
-    @property
-    def is_plain(self) -> bool:
-        """Tell whether each side is a single variable or constant, with no arithmetic."""
-        return all(len(side) == 1 and side[0][0] == 1 for side in (self.left, self.right))
-
-    def given(self, values: Substitution) -> "Comparison":
-        """Return the comparison with `values` substituted for its variables."""
-        left, right = (
-            tuple((f, _substitute(a, values)) for f, a in s) for s in (self.left, self.right)
-        )
-        return Comparison(left, self.relation, right)
-
-    def __str__(self) -> str:
-        return f"{_spell_sum(self.left)} {self.relation} {_spell_sum(self.right)}"
-
-
-Premise = Atom | Comparison
-
-
-def is_positive(premise: Premise) -> TypeGuard[Atom]:
-    """Tell whether a premise is an atom without negation, the only kind that binds variables."""
-    return isinstance(premise, Atom) and not premise.negated
-
-
-def bound_variables(premises: Iterable[Premise]) -> set[Variable]:
-    """Return the variables that the positive atoms among these premises bind."""
-    return {variable for atom in filter(is_positive, premises) for variable in atom.variables}
+CONTRADICTION = Atom("#false")
+"""The head of a constraint, which is a rule whose body should never hold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,9 +47,11 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Clause:
-    """Holds a rule `head :- body`, or a fact that has a confidence or an origin.
+    """Holds a rule `head :- body`, or a fact that has a weight or an origin.
 
-    Building one raises RulesError unless it is safe: a positive atom must bind every variable.
+    `confidence` is the weight as written before `::`, and need not be a probability.
+
+    Building one raises RulesError unless it is safe: its body must bind every variable.
     """
 
     head: Atom
@@ -167,18 +63,14 @@ class Clause:
 
     def __post_init__(self) -> None:
         if self.confidence is not None and not 0 <= self.confidence < float("inf"):
-            raise self.error(f"a confidence is 0 or more, not {self.confidence}")
-        bound = bound_variables(self.body)
-        for part in (self.head, *self.body):
-            is_negated = isinstance(part, Atom) and part.negated
-            for variable in part.variables:
-                if variable not in bound and not (is_negated and variable.is_anonymous):
-                    raise self.error(f"{variable} in {part} is unsafe: no positive atom binds it")
+            raise self.error(f"a weight is 0 or more, not {self.confidence}")
+        if variable := unsafe_variable(self.head.arguments, self.body):
+            raise self.error(unsafe_cause(variable, self.head, self.body))
 
     @property
     def atoms(self) -> Iterator[Atom]:
-        """Yield the atoms of the body, negated or not."""
-        return (premise for premise in self.body if isinstance(premise, Atom))
+        """Yield the atoms of the body, negated or not, and those inside aggregates too."""
+        return atoms_of(self.body)
 
     @property
     def positives(self) -> Iterator[Atom]:
@@ -206,40 +98,12 @@ class Clause:
 
     def __str__(self) -> str:
         confidence = "" if self.confidence is None else f"{self.confidence!r} :: "
+        head = "" if self.head == CONTRADICTION and self.body else str(self.head)
         body = f" :- {', '.join(map(str, self.body))}" if self.body else ""
-        return f"{confidence}{self.head}{body}."
+        return f"{confidence}{(head + body).lstrip()}."
 
 
-def canonical_number(value: float) -> int | float:
-    """Return a whole float below 2**53 as an int, so that 1 and 1.0 print and sort alike."""
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if is_whole else value
-
-
-def name_as_constant(name: str) -> Constant:
-    """Return a name from a table or a graph as a constant.
-
-    Only a plain integer becomes a number, so that every name prints as it was written.
-    """
-    return int(name) if _INTEGER.fullmatch(name) else name
-
-
-def spell(argument: Argument) -> str:
-    """Return an argument or a predicate as Datalog text, quoted unless it is a plain symbol."""
-    if isinstance(argument, str):
-        return argument if _SYMBOL.fullmatch(argument) else quote(argument)
-    return printable(str(argument))
-
-
-def _substitute(argument: Argument, values: Substitution) -> Argument:
-    return values.get(argument, argument) if isinstance(argument, Variable) else argument
-
-
-def _spell_sum(terms: Sum) -> str:
-    text = ""
-    for factor, argument in terms:
-        plus, minus = (" + ", " - ") if text else ("", "-")
-        sign = minus if factor < 0 else plus
-        is_bare = abs(factor) == 1 and (factor == 1 or not isinstance(argument, int | float))
-        text += sign + ("" if is_bare else f"{abs(factor)} * ") + spell(argument)
-    return text
+def unsafe_cause(variable: Variable, head: Atom, body: Sequence[Premise]) -> str:
+    """Return the message for a variable that nothing binds."""
+    part = next(part for part in (*body, head) if variable in part.arguments)
+    return f"{variable} in {part} is unsafe: no positive atom binds it, and no = sets it"

@@ -1,13 +1,19 @@
 """Computes what `closure` reports: the number of facts, a query's answers and a fact's proof."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.effort import Effort
-from .clauses import Atom, spell
+from ..core.errors import warn
+from .clauses import CONTRADICTION, Clause
+from .constraints import Violation, violations
+from .premises import Atom, Premise, is_positive
 from .program import Program
 from .proofs import Failure, Proof, explain
+from .relation import Relation
 from .semi_naive import Database
+from .terms import Argument, spell
 from .universe import HerbrandUniverse
 
 
@@ -21,7 +27,11 @@ class Closure:
         The number of facts of every predicate, stored facts included.
     answers : tuple of Atom or None
         The facts that fit `query`, sorted, or None without a query. Each has a `predicate` and
-        `arguments`.
+        `arguments`. For a query of several premises, the arguments are the values of `variables`.
+    variables : tuple of str or None
+        The variables of a query of several premises.
+    violations : tuple
+        Each `constraint` that the facts break, with the `count` of its cases and a few `examples`.
     proof : Proof, Failure or None
         A proof of the fact `why`, or the rule that came nearest if it does not hold, or None if
         no fact was asked about.
@@ -37,6 +47,8 @@ class Closure:
     counts: dict[str, int]
     answers: tuple[Atom, ...] | None
     proof: Proof | Failure | None
+    variables: tuple[str, ...] | None = None
+    violations: tuple[Violation, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it.
@@ -44,7 +56,8 @@ class Closure:
         Returns
         -------
         dict
-            With the keys `counts`, `answers` and `proof`.
+            With the keys `counts`, `answers` and `proof`. A query of several premises adds
+            `bindings`, and a broken constraint `violations`.
 
         Examples
         --------
@@ -52,35 +65,76 @@ class Closure:
         >>> rs.closure("p(1). q(X) :- p(X).", query="q(X)").to_dict()
         {'counts': {'p': 1, 'q': 1}, 'answers': ['q(1)'], 'proof': None}
         """
-        return {
+        result: dict[str, Any] = {
             "counts": self.counts,
             "answers": None if self.answers is None else list(map(str, self.answers)),
             "proof": self.proof and self.proof.to_dict(),
         }
+        if self.variables is not None:
+            result["bindings"] = self._bindings()
+        if self.violations:
+            result["violations"] = [violation.to_dict() for violation in self.violations]
+        return result
+
+    def _bindings(self) -> list[dict[str, Argument]]:
+        names = self.variables or ()
+        return [dict(zip(names, answer.arguments, strict=True)) for answer in self.answers or ()]
+
+    def _answer_lines(self) -> list[str]:
+        if self.variables is None:
+            return [f"{answer}." for answer in self.answers or ()]
+        return [
+            ", ".join(f"{name} = {spell(value)}" for name, value in row.items()) or "true"
+            for row in self._bindings()
+        ]
 
     def __str__(self) -> str:
         parts = [str(self.proof)] if self.proof else []
         if self.answers is not None:
-            parts.insert(0, "\n".join(f"{answer}." for answer in self.answers) or "% no answers")
+            parts.insert(0, "\n".join(self._answer_lines()) or "% no answers")
         table = [f"{count:>12,}  {spell(name)}" for name, count in self.counts.items()]
-        return "\n\n".join(parts) or "\n".join(table) or "% no rules and no facts"
+        shown = "\n\n".join(parts) or "\n".join(table) or "% no rules and no facts"
+        return "\n\n".join([shown, *map(str, self.violations)])
 
 
 def compute_closure(
     program: Program,
     effort: Effort,
     *,
-    query: Atom | None,
+    query: Sequence[Premise] | None,
     why: Atom | None,
     cutoff: float,
     max_facts: int,
-) -> Closure:
+) -> tuple[Closure, Database]:
     """Close the facts under the rules at or above `cutoff`, then answer `query` and `why`."""
-    kept, universe = program.at_least(cutoff), HerbrandUniverse([program], [why] if why else [])
+    kept, asked = program.at_least(cutoff), [_as_rule(query)] if query else []
+    questions = Program(tuple(asked))
+    universe = HerbrandUniverse([program, questions], [why] if why else [])
     database = Database(kept, universe, effort, max_facts).close(kept.clauses)
-    sizes = {name: relation.size for name, relation in database.relations.items()}
-    return Closure(
-        counts={name: sizes.get(name, 0) for name in sorted(program.arities)},
-        answers=tuple(database.matching(query)) if query else None,
+    for name in program.arities.keys() - kept.arities.keys():
+        database.relations[name] = Relation(universe, program.arities[name])
+    answers, variables = None, None
+    if query and len(query) == 1 and is_positive(query[0]):
+        answers = tuple(database.matching(query[0]))
+    elif query:
+        (found,) = database.apply_once(asked).values()
+        answers = tuple(universe.atoms("answer", found.keys(), found.arity))
+        variables = tuple(map(str, asked[0].head.arguments))
+    for test in sorted(map(str, database.joiner.mixed_orders)):
+        warn(f"{test} orders text against a number, and numbers come before all text")
+    names = sorted(program.arities.keys() - {CONTRADICTION.predicate})
+    closure = Closure(
+        counts={name: database.relations[name].size for name in names},
+        answers=answers,
+        variables=variables,
         proof=explain(database, why) if why else None,
+        violations=tuple(violations(database)),
     )
+    return closure, database
+
+
+def _as_rule(query: Sequence[Premise]) -> Clause:
+    """Return the rule whose head has the query's named variables."""
+    variables = dict.fromkeys(v for premise in query for v in premise.variables)
+    named = tuple(variable for variable in variables if not variable.is_anonymous)
+    return Clause(Atom("#answer", named), tuple(query))

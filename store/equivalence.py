@@ -2,32 +2,29 @@
 
 Unfolded, a non-recursive positive program is a union of conjunctive queries. Another such program
 contains a query just if it gives the query's head on the query's own body, taken as facts (Chandra
-and Merlin 1977; Sagiv and Yannakakis 1980). For other programs, such facts only guide a search for
-a counterexample.
+and Merlin 1977; Sagiv and Yannakakis 1980). Other programs go to the prover in `containment`, and
+where that fails, to a search for a counterexample among small sets of facts.
 """
 
+import math
 import random
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations, count, islice, product
 
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError, RulesError, listing
+from ..core.figures import counted
 from ..logic.verdict import Verdict
-from .clauses import (
-    Argument,
-    Atom,
-    Clause,
-    Comparison,
-    Constant,
-    Variable,
-    canonical_number,
-    is_positive,
-)
+from .clauses import Clause
+from .premises import Atom, is_positive, makes_numbers
 from .program import Program
 from .semi_naive import Database
 from .strata import is_recursive, needed_for, strata
+from .terms import Argument, Constant, Variable, canonical_number
 from .unification import unifier
 from .universe import HerbrandUniverse
 
@@ -35,6 +32,12 @@ Atoms = tuple[Atom, ...]
 
 _SEARCH_QUERIES = 60
 _SEARCH_TRIALS = 400
+_MOST_LISTED = 500  # sets of facts, in the search that leaves none out
+_MOST_COMPUTED = 2_000  # facts, where rules may count without end
+
+
+class _TooManyUnfoldings(Exception):
+    """Raised when the rules are too many to write out."""
 
 
 def compare_programs(
@@ -49,7 +52,9 @@ def compare_programs(
         with effort.interruptible():
             return comparison.decide()
     except LimitError as limit:
-        return Verdict(status="unknown", claim=comparison.claim, reason=limit.cause)
+        too_many = "no proof was found, and the search met an overflow or too many facts"
+        reason = limit.cause if effort.must_stop() else too_many
+        return Verdict(status="unknown", claim=comparison.claim, reason=reason)
     return Verdict(status="unknown", claim=comparison.claim, reason=effort.why_stopped)
 
 
@@ -86,38 +91,77 @@ class _Comparison:
             f"{self.names[1]} {verb} {self.names[0]} for {listing(self.outputs)} on any facts"
         )
         self.constants = set(HerbrandUniverse([self.both]).constants)
+        self._may_count = any(makes_numbers(clause.body) for clause in self.both.clauses)
 
     def decide(self) -> Verdict:
-        """Try each unfolded rule's body as facts, then random facts if that proves nothing."""
-        is_decidable = all(map(self._is_conjunctive, self.programs))
+        """Try the proof that suits the programs, and then the searches."""
+        if all(map(self._is_conjunctive, self.programs)):
+            with suppress(_TooManyUnfoldings):
+                return self._by_unfolding()
+        from .containment import Containment  # loads networkx and the SAT solver
+
+        needed = [
+            replace(p, clauses=tuple(needed_for(self.outputs, p.clauses))) for p in self.programs
+        ]
+        prover = Containment(needed, self.inputs, self.both.arities, self.effort)
+        if prover.proves(self.outputs, both_ways=not self.implies):
+            side = "the first side" if self.implies else "either side"
+            return self._proved(f"each rule of {side} is shown to follow from the other's rules")
+        return self._by_search(prover.near_misses)
+
+    def _by_unfolding(self) -> Verdict:
+        """Decide conjunctive programs, by taking the body of each unfolded rule as facts."""
+        rules = 0
+        for program in self.programs[:1] if self.implies else self.programs:
+            for query in self._unfolded_queries(program, limits.UNFOLDINGS):
+                rules += 1
+                if (verdict := self._refutation(self._frozen(query))) is not None:
+                    return verdict
+        subject = "the one unfolded rule" if rules == 1 else f"each of the {rules:,} unfolded rules"
+        return self._proved(f"{subject} is contained in the other side")
+
+    def _proved(self, reason: str) -> Verdict:
+        notes = ["Weights play no part."] if any(c.confidence for c in self.both.clauses) else []
+        if self._may_count:
+            notes.append("Facts on which a side overflows or counts without end are left out.")
+        return Verdict(status="proved", claim=self.claim, reason=reason, notes=tuple(notes))
+
+    def _by_search(self, near_misses: list[list[Atom]]) -> Verdict:
         queries: list[Clause] = []
-        needs_one_direction = self.implies and is_decidable
-        for program in self.programs[:1] if needs_one_direction else self.programs:
-            unfolded = self._unfolded_queries(
-                program, limits.UNFOLDINGS if is_decidable else 10 * _SEARCH_QUERIES
-            )
-            try:
-                for query in islice(unfolded, None if is_decidable else _SEARCH_QUERIES):
+        for program in self.programs:
+            with suppress(_TooManyUnfoldings):
+                unfolded = self._unfolded_queries(program, 10 * _SEARCH_QUERIES)
+                for query in islice(unfolded, _SEARCH_QUERIES):
                     queries.append(query)
-                    names = (f"c{n}" for n in count(1) if f"c{n}" not in self.constants)
-                    facts = query.given(dict(zip(query.variables, names, strict=False))).positives
-                    if (verdict := self._refutation(list(facts))) is not None:
-                        return verdict
-            except LimitError:
-                if is_decidable or self.effort.must_stop():
-                    raise
-        if is_decidable:
-            unfolded_rules = f"each of the {len(queries):,} unfolded rules"
-            subject = "the one unfolded rule" if len(queries) == 1 else unfolded_rules
-            reason = f"{subject} is contained in the other side"
-            has_confidences = any(clause.confidence for clause in self.both.clauses)
-            notes = ("Confidences play no part.",) if has_confidences else ()
-            return Verdict(status="proved", claim=self.claim, reason=reason, notes=notes)
-        for trial in islice(self._random_facts(queries), _SEARCH_TRIALS):
-            if (verdict := self._refutation(trial)) is not None:
+        values, size, small = self._every_small_set()
+        drawn = islice(self._random_facts(queries), _SEARCH_TRIALS)
+        larger = [*map(self._frozen, queries), *near_misses, *drawn]
+        for facts in (*larger, *small):
+            if (verdict := self._refutation(facts)) is not None:
                 return verdict
-        reason = "recursion, negation or comparisons leave only a search, which found no difference"
+        reason = (
+            f"no proof was found, and no difference on any set of up to {counted(size, 'fact')} "
+            f"over the values {listing(values)}, or on {counted(len(larger), 'other set')} of up to "
+            f"{counted(max(map(len, larger), default=0), 'fact')}"
+        )
         return Verdict(status="unknown", claim=self.claim, reason=reason)
+
+    def _frozen(self, query: Clause) -> list[Atom]:
+        """Return a rule's body as facts, with a new constant for each variable."""
+        names = (f"c{n}" for n in count(1) if f"c{n}" not in self.constants)
+        return list(query.given(dict(zip(query.variables, names, strict=False))).positives)
+
+    def _every_small_set(self) -> tuple[list[Constant], int, list[list[Atom]]]:
+        """Return three values, a size, and every set of facts over them up to that size."""
+        values: list[Constant] = [1, 2, 3]
+        rows = (
+            (p, row) for p in self.inputs for row in product(values, repeat=self.both.arities[p])
+        )
+        facts = [Atom(*each) for each in islice(rows, _MOST_LISTED + 1)]
+        size, sets = 0, [list[Atom]()]
+        while size < len(facts) and len(sets) + math.comb(len(facts), size + 1) <= _MOST_LISTED:
+            sets += map(list, combinations(facts, size := size + 1))
+        return values, size, sets
 
     def _is_conjunctive(self, program: Program) -> bool:
         """Tell whether the outputs need no recursion, negation or comparison."""
@@ -128,8 +172,9 @@ class _Comparison:
     def _unfolded_queries(self, program: Program, most_steps: int) -> Iterator[Clause]:
         """Yield the rules for the outputs unfolded down to inputs, the shortest first.
 
-        Only positive atoms are kept. Raises LimitError after `most_steps`.
+        Only positive atoms are kept. It gives up after `most_steps`.
         """
+        is_conjunctive = self._is_conjunctive(program)
         by_head, renamings = defaultdict(list), count()
         for clause in (*program.clauses, *map(Clause, program.stated())):
             by_head[clause.head.predicate].append(clause)
@@ -144,7 +189,7 @@ class _Comparison:
             self.effort.check()
             head, done, todo = pending.popleft()
             if not todo:
-                yield Clause(head, done)
+                yield Clause(head if is_conjunctive else Atom(head.predicate), done)
                 continue
             if todo[0].predicate in self.inputs:
                 pending.appendleft((head, (*done, todo[0]), todo[1:]))
@@ -160,7 +205,7 @@ class _Comparison:
             if len(pending) > most_steps:
                 break
         if pending:
-            raise LimitError(f"unfolding the rules passed its limit of {most_steps:,} steps")
+            raise _TooManyUnfoldings
 
     def _random_facts(self, queries: Sequence[Clause]) -> Iterator[list[Atom]]:
         """Yield random sets of facts without end.
@@ -168,7 +213,7 @@ class _Comparison:
         Each holds some queries' bodies on values near the programs' own, and a few unrelated facts.
         """
         rng = random.Random(self.effort.seed)
-        tests = [p for c in self.both.clauses for p in c.body if isinstance(p, Comparison)]
+        tests = [p for c in self.both.clauses for p in c.body if not isinstance(p, Atom)]
         numbers = [a for test in tests for a in test.arguments if isinstance(a, int | float)]
         near = (
             [canonical_number(n + step) for n in [0, *numbers] for step in (-1, -0.5, 0, 0.5, 1)]
@@ -190,7 +235,10 @@ class _Comparison:
         """Return an answer that only one side gives on these facts, and that side, or None."""
         answers = []
         for program in self.programs:
-            closed = Database.closure(program + Program.of_facts(facts), self.effort)
+            whole = program + Program.of_facts(facts)
+            most = _MOST_COMPUTED + sum(map(len, whole.facts)) if self._may_count else limits.FACTS
+            closed = Database(whole, HerbrandUniverse([whole]), self.effort, most)
+            closed.close(whole.clauses)
             answers.append(
                 {a for p in self.outputs if p in closed.relations for a in closed.facts_of(p)}
             )

@@ -6,8 +6,8 @@ from itertools import islice
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError
-from .clauses import Atom
 from .parser import parse_atom
+from .premises import Atom
 from .program import Program
 from .proofs import Failure, Proof, explain
 from .semi_naive import Database

@@ -19,20 +19,13 @@ from ..logic.categories import Categories, categories_of
 from ..logic.dates import spell_date
 from ..logic.features import Category
 from ..logic.nodes import Leaf, splits_of
+from ..logic.outcomes import Amount
 from ..logic.rules import Rules
 from ..logic.ruleset import require_amounts
-from .clauses import (
-    Argument,
-    Atom,
-    Clause,
-    Comparison,
-    Origin,
-    Premise,
-    Variable,
-    canonical_number,
-    is_positive,
-)
+from .clauses import Clause, Origin
+from .premises import Atom, Comparison, Premise, is_positive
 from .program import Program
+from .terms import Argument, Variable, canonical_number, weighted_sum
 
 ROW, NUMBER, TEXT, PREDICTION = "row", "number", "text", "prediction"
 DECLARED_CATEGORY, MAY_BE_MISSING = "declared_category", "may_be_missing"
@@ -41,7 +34,7 @@ _MOST_INLINE = 50
 
 
 def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
-    """Return a program that gives each row the class that the rules give it."""
+    """Return a program that gives each row the class or the number that the rules give it."""
     require_amounts(rules)
     writer = _Writer(rules, origin or Origin())
     paths_to: dict[int, list[list[Premise]]] = {0: [writer.premises(rules.domain)]}
@@ -53,8 +46,12 @@ def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
     for index, (body,) in sorted(paths_to.items()):
         leaf = rules.nodes[index]
         assert isinstance(leaf, Leaf)
-        assert isinstance(leaf.label, str | int)
-        writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
+        if isinstance(leaf.label, Amount):
+            value, premises = writer.amount(leaf.label)
+            writer.add(Atom(PREDICTION, (_R, value)), [*body, *premises])
+        else:
+            assert isinstance(leaf.label, str | int)
+            writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
     return Program(tuple(writer.clauses)) + Program.of_facts(_declarations(rules, writer.tag))
 
 
@@ -163,9 +160,27 @@ class _Writer:
     def _sum(
         self, terms: Iterable[tuple[float, str | c.Condition]], relation: c.Relation, bound: float
     ) -> list[Premise]:
-        """Return premises that compare a weighted sum with a bound. A condition counts 1 or 0."""
+        """Return premises that compare a weighted sum with a bound."""
+        body, total = self._terms(terms)
+        return [*body, Comparison(weighted_sum(total), relation, canonical_number(bound))]
+
+    def amount(self, amount: Amount) -> tuple[Argument, list[Premise]]:
+        """Return a leaf's number, or else a variable and the premises that set it to its sum."""
+        constant = canonical_number(amount.constant)
+        if not amount.terms:
+            return constant, []
+        (body, total), value = self._terms(amount.terms), self._variable()
+        return value, [*body, Comparison(value, "=", weighted_sum([(1, constant), *total]))]
+
+    def _terms(
+        self, terms: Iterable[tuple[float, str | c.Condition]]
+    ) -> tuple[list[Premise], list[tuple[int | float, Argument]]]:
+        """Return premises that bind a variable for each term, and those with their weights.
+
+        A condition counts 1 or 0.
+        """
         body: list[Premise] = []
-        total = []
+        total: list[tuple[int | float, Argument]] = []
         for weight, source in terms:
             total.append((canonical_number(weight), value := self._variable()))
             if isinstance(source, str):
@@ -175,7 +190,7 @@ class _Writer:
             self.add(Atom(name, (_R, 1)), [holds])
             self.add(Atom(name, (_R, 0)), [_negated(holds)])
             body.append(Atom(name, (_R, value)))
-        return [*body, Comparison(tuple(total), relation, ((1, canonical_number(bound)),))]
+        return body, total
 
     def _cell(self, feature: str, value: Argument) -> Atom:
         """Return the atom that says the row has this value in this column."""

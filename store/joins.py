@@ -1,24 +1,19 @@
 """Finds all ways to satisfy a rule's body, on arrays and a bounded number of rows at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Indices, Mask
 from ..logic.conditions import RELATIONS
-from .clauses import (
-    Argument,
-    Atom,
-    Comparison,
-    Premise,
-    Sum,
-    Variable,
-    bound_variables,
-    is_positive,
-)
+from .aggregates import reduce_groups
+from .arithmetic import compare, evaluate
+from .planning import Planner, Step
+from .premises import Aggregate, Atom, Comparison, Premise
 from .relation import Relation
-from .universe import Column, HerbrandUniverse, Keys, distinct
+from .terms import Argument, Arithmetic, Expression, Variable
+from .universe import NO_CONSTANT, Column, HerbrandUniverse, Keys, distinct
 
 ROWS_AT_A_TIME = 1 << 18
 
@@ -48,28 +43,30 @@ class Joiner:
         check: Callable[[], None],
     ) -> None:
         self.universe, self.relations, self._check = universe, relations, check
-        self.negation_relations = relations  # what negated atoms are looked up in
+        self._planner = Planner(relations)
+        self.complete_relations = relations  # what negation and aggregates look at
+        self.mixed_orders: set[Comparison] = set()  # those that ordered text against a number
 
     def solutions(
         self,
         body: Sequence[Premise],
         wanted: Collection[Variable],
         start: tuple[int, Sequence[Keys]] | None = None,
+        given: Bindings | None = None,
     ) -> Iterator[Bindings]:
         """Yield the values of the `wanted` variables that satisfy the body, perhaps with repeats.
 
-        `start` is the position of an atom and the only facts that it may match.
+        `start` is the position of an atom and the only facts that it may match. Without it, the
+        solutions extend the rows that are `given`.
         """
-        rest, bound = list(body), set[Variable]()
-        begun: Iterable[Bindings] = [Bindings(1, {})]
+        rest, given = list(body), given or Bindings(1, {})
+        begun: Iterable[Bindings] = [given]
+        bound = tuple(given.columns)
         if start is not None:
             first = rest.pop(start[0])
             assert isinstance(first, Atom)
-            begun, bound = self._scan(first, start[1], Bindings(1, {})), set(first.variables)
-        plan = self.plan(rest, bound)
-        needed = [set(wanted)]
-        for premise in reversed(plan):
-            needed.insert(0, needed[0].union(premise.variables))
+            begun, bound = self._scan(first, start[1], given), first.variables
+        plan = self._planner.plan(tuple(rest), bound, frozenset(wanted))
         stack = [iter(begun)]
         while stack:
             self._check()
@@ -78,54 +75,53 @@ class Joiner:
             elif found.rows and (depth := len(stack) - 1) == len(plan):
                 yield found
             elif found.rows:
-                found = self._project(found, needed[depth], plan[depth])
-                stack.append(self._join(plan[depth], found, needed[depth + 1]))
+                step = plan[depth]
+                stack.append(self._join(step, self._project(found, step)))
+
+    def members(
+        self, aggregate: Aggregate, groups: Bindings, wanted: Collection[Variable]
+    ) -> Iterator[Bindings]:
+        """Yield the solutions of an aggregate's body, for these values of its shared variables."""
+        inner = Joiner(self.universe, self.complete_relations, self._check)
+        inner.mixed_orders = self.mixed_orders
+        return inner.solutions(aggregate.body, {*aggregate.shared, *wanted}, given=groups)
 
     def keys_of(self, atom: Atom, found: Bindings) -> Keys:
         """Return the fact that the atom becomes in each row."""
         return self.universe.pack([self._value(a, found) for a in atom.arguments], found.rows)
 
-    def plan(self, body: Sequence[Premise], bound: set[Variable]) -> list[Premise]:
-        """Return the premises in the order to join them, given the variables already `bound`.
-
-        Tests run as early as they can. Of the atoms, the one that multiplies rows least is next.
-        """
-        bindable = bound | bound_variables(body)
-        bound, left, plan = set(bound), list(body), []
-
-        def growth(premise: Premise) -> float:
-            if not is_positive(premise):
-                return -1 if bindable.intersection(premise.variables) <= bound else np.inf
-            free = sum(variable not in bound for variable in premise.variables)
-            size = self.relations[premise.predicate].size
-            return float(size ** (free / len(premise.arguments))) if free and size else 0
-
-        while left:
-            plan.append(left.pop(min(range(len(left)), key=lambda at: growth(left[at]))))
-            bound |= bound_variables(plan[-1:])
-        return plan
-
-    def _project(self, found: Bindings, needed: set[Variable], following: Premise) -> Bindings:
+    def _project(self, found: Bindings, step: Step) -> Bindings:
         """Drop the variables that are no longer needed.
 
-        Rows that become equal are merged if the following premise would multiply them.
+        Rows that become equal are merged if the step would multiply them.
         """
-        kept = {
-            variable: column for variable, column in found.columns.items() if variable in needed
-        }
-        if len(kept) == len(found.columns) or set(following.variables) <= kept.keys():
+        kept = {v: column for v, column in found.columns.items() if v in step.needed_before}
+        if len(kept) == len(found.columns) or not step.may_multiply:
             return Bindings(found.rows, kept)
         keys = distinct(self.universe.pack(list(kept.values()), found.rows))
-        return Bindings(
-            len(keys), dict(zip(kept, self.universe.unpack(keys, len(kept)), strict=True))
-        )
+        return self._unpacked(keys, list(kept))
 
-    def _join(self, premise: Premise, found: Bindings, needed: set[Variable]) -> Iterator[Bindings]:
+    def _unpacked(self, keys: Keys, variables: Sequence[Variable]) -> Bindings:
+        columns = self.universe.unpack(keys, len(variables))
+        return Bindings(len(keys), dict(zip(variables, columns, strict=True)))
+
+    def _join(self, step: Step, found: Bindings) -> Iterator[Bindings]:
         """Yield the rows that satisfy one more premise, extended by the variables it binds."""
-        if isinstance(premise, Comparison):
+        premise = step.premise
+        if isinstance(premise, Atom):
+            yield from self._match(premise, found, step.needed_after)
+        elif isinstance(premise, Aggregate):
+            yield self._set(found, premise.result, self._aggregate(premise, found))
+        elif assignment := premise.assignment(found.columns):
+            variable, value = assignment
+            yield self._set(found, variable, self._computed(value, found, step.creates))
+        else:
             yield found.where(self._compare(premise, found))
-            return
-        relation = (self.negation_relations if premise.negated else self.relations)[
+
+    def _match(
+        self, premise: Atom, found: Bindings, needed: frozenset[Variable]
+    ) -> Iterator[Bindings]:
+        relation = (self.complete_relations if premise.negated else self.relations)[
             premise.predicate
         ]
         arguments = premise.arguments
@@ -189,20 +185,42 @@ class Joiner:
 
     def _compare(self, test: Comparison, found: Bindings) -> Mask:
         """Tell for each row whether the comparison holds."""
-        if test.is_plain:
+        if test.is_plain and test.relation in ("=", "!="):
             holds = RELATIONS[test.relation](*(self._value(a, found) for a in test.arguments))
-        else:
-            left, right = self._total(test.left, found), self._total(test.right, found)
-            holds = RELATIONS[test.relation](left, right) & ~np.isnan(left) & ~np.isnan(right)
-        return np.broadcast_to(holds, found.rows)
+            return np.broadcast_to(holds, found.rows)
+        left, right = (evaluate(e, found.columns, self.universe) for e in (test.left, test.right))
+        is_mixed = (left.is_text != right.is_text) & left.is_defined & right.is_defined
+        if test.relation not in ("=", "!=") and is_mixed.any():
+            self.mixed_orders.add(test)
+        return np.broadcast_to(compare(left, test.relation, right), found.rows)
 
-    def _total(self, terms: Sum, found: Bindings) -> Any:
-        """Return the value of a sum in each row, which is NaN where a term is text."""
-        total: Any = 0.0
-        with np.errstate(over="ignore", invalid="ignore"):
-            for factor, argument in terms:
-                total = total + float(factor) * self.universe.values[self._value(argument, found)]
-        return total
+    def _computed(self, value: Expression, found: Bindings, create: bool) -> Column | int:
+        """Return the constant that an expression has in each row, or NO_CONSTANT."""
+        if not isinstance(value, Arithmetic):
+            return self._value(value, found)
+        numbers = evaluate(value, found.columns, self.universe).numbers
+        return self.universe.column_of_numbers(numbers, create=create)
+
+    def _set(self, found: Bindings, argument: Argument, values: Column | int) -> Bindings:
+        """Give an argument a value in each row, and drop the rows that have none or another."""
+        column = np.broadcast_to(np.asarray(values, np.int32), found.rows)
+        is_defined = column != NO_CONSTANT
+        return self._unify(found.where(is_defined), [argument], [column[is_defined]])
+
+    def _aggregate(self, aggregate: Aggregate, found: Bindings) -> Column:
+        """Return an aggregate's value in each row, which is computed once for each group."""
+        universe, shared = self.universe, aggregate.shared
+        keys = universe.pack([found.columns[variable] for variable in shared], found.rows)
+        groups, member = distinct(keys), Atom("", (*shared, *aggregate.terms))
+        tuples = Relation(universe, len(member.arguments))
+        for some in self.members(aggregate, self._unpacked(groups, shared), member.variables):
+            tuples.add(self.keys_of(member, some))
+        tuples.end_round(0)
+        columns = universe.unpack(tuples.keys(), tuples.arity)
+        starts = np.searchsorted(universe.pack(columns[: len(shared)], tuples.size), groups)
+        edges = np.append(starts, tuples.size)
+        results = reduce_groups(aggregate.function, columns[len(shared)], edges, universe)
+        return results[np.searchsorted(groups, keys)]
 
 
 def _rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:

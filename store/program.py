@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import RulesError
 from ..core.figures import counted
-from .clauses import Atom, Clause, Constant, Origin
+from .clauses import CONTRADICTION, Clause, Origin
+from .premises import Atom, Comparison, makes_numbers
+from .terms import Arithmetic, Constant, Expression
 
 if TYPE_CHECKING:
     import sympy
 
-VERSION = 1
+NEWEST_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Program:
         The rules, and the facts that have a confidence or an origin.
     facts : tuple of Facts
         The plain facts, column by column. `stated` gives them as atoms.
+    outputs : tuple of str
+        The predicates that a Soufflé program marks with `.output`.
+    version : int
+        The oldest version of the format that holds the program.
     arities : dict of str to int
         The number of arguments of each predicate.
     defined : frozenset of str
@@ -61,6 +67,7 @@ class Program:
 
     clauses: tuple[Clause, ...] = ()
     facts: tuple[Facts, ...] = ()
+    outputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.arities  # noqa: B018  (raises if a predicate has two)
@@ -126,6 +133,11 @@ class Program:
         """Return the predicates that rules define."""
         return frozenset(clause.head.predicate for clause in self.clauses if clause.body)
 
+    @cached_property
+    def version(self) -> int:
+        """Return 2 if a rule is a constraint, makes numbers or has more than sums, and else 1."""
+        return 1 if all(map(_fits_version_1, self.clauses)) else 2
+
     def stated(self) -> Iterator[Atom]:
         """Iterate over the plain facts, without deriving any.
 
@@ -188,7 +200,9 @@ class Program:
         return to_sympy(self.clauses, base_cases)
 
     def __add__(self, other: "Program") -> "Program":
-        return Program(self.clauses + other.clauses, self.facts + other.facts)
+        return Program(
+            self.clauses + other.clauses, self.facts + other.facts, self.outputs + other.outputs
+        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Program):
@@ -199,7 +213,7 @@ class Program:
         return hash(self.clauses)
 
     def __str__(self) -> str:
-        lines = [f"% rulescope datalog {VERSION}"]
+        lines = [f"% rulescope datalog {self.version}"]
         for clause in self.clauses:
             if clause.origin != Origin():
                 lines.append(f"%@ {clause.origin}")
@@ -209,3 +223,20 @@ class Program:
     def __repr__(self) -> str:
         facts = counted(sum(map(len, self.facts)), "fact")
         return f"<Program: {counted(len(self.clauses), 'rule')}, {facts}>"
+
+
+def _fits_version_1(clause: Clause) -> bool:
+    tests = (premise for premise in clause.body if isinstance(premise, Comparison))
+    has_only_sums = all(_is_weighted_sum(side) for t in tests for side in (t.left, t.right))
+    return has_only_sums and clause.head != CONTRADICTION and not makes_numbers(clause.body)
+
+
+def _is_weighted_sum(expression: Expression) -> bool:
+    match expression:
+        case Arithmetic(int() | float(), (("*", other),)) | Arithmetic(
+            other, (("*", int() | float()),)
+        ):
+            return _is_weighted_sum(other)
+        case Arithmetic():
+            return expression.is_sum and all(map(_is_weighted_sum, expression.operands))
+    return True

@@ -6,34 +6,48 @@ from typing import Any
 
 import numpy as np
 
-from .clauses import Atom, Clause, Premise, Substitution, bound_variables, is_positive
+from ..core.figures import counted
+from .clauses import Clause
 from .joins import Bindings
+from .premises import Aggregate, Atom, Premise, bound_variables, is_positive, matched_variables
 from .semi_naive import Database
 from .strata import needed_for
+from .terms import Substitution, value_of
 from .unification import unifier
 from .universe import Keys
 
 _DEEPEST_INDENT = 30
+_MOST_MEMBERS = 20  # of an aggregate, that a proof shows
 
 
 @dataclass(frozen=True)
 class Step:
     """Holds how one fact was derived: the rule, and its body with the values put in.
 
-    A stored fact has height 0 and no rule.
+    A stored fact has height 0 and no rule. So has an aggregate, whose premises are those of the
+    first few of its `members`.
     """
 
     height: int
     rule: Clause | None = None
     premises: tuple[Premise, ...] = ()
+    members: int | None = None
+
+    @property
+    def reason(self) -> str:
+        """Say in a few words why the fact or the aggregate holds."""
+        if self.members is None:
+            return f"by {self.rule}" if self.rule else "stored"
+        shown = ", such as" if self.members > _MOST_MEMBERS else ""
+        return f"over {counted(self.members, 'tuple')}{shown}"
 
 
 @dataclass(frozen=True)
 class Proof:
-    """Holds a proof tree. `steps` has an entry for `fact` and each positive premise below it."""
+    """Holds a proof tree. `steps` has `fact`, and each fact and aggregate below it."""
 
     fact: Atom
-    steps: dict[Atom, Step]
+    steps: dict[Premise, Step]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the proof as `--json` prints it."""
@@ -53,16 +67,14 @@ class Proof:
         pending: list[tuple[Premise, int]] = [(self.fact, 0)]
         while pending:
             premise, depth = pending.pop()
-            step = self.steps.get(premise) if isinstance(premise, Atom) else None
+            step = self.steps.get(premise)
             if step is None:
                 note = "holds"
-            elif step.rule is None:
-                note = "stored"
-            elif premise in shown:
+            elif premise in shown and step.premises:
                 note = "as above"
             else:
                 shown.add(premise)
-                note = f"by {step.rule}"
+                note = step.reason
                 pending += [(below, depth + 1) for below in reversed(step.premises)]
             indent = (
                 "  " * depth if depth <= _DEEPEST_INDENT else f"{'  ' * _DEEPEST_INDENT}[{depth}] "
@@ -129,18 +141,40 @@ class _Prover:
         self.fact = fact
         self.clauses = needed_for([fact.predicate], closed.program.clauses)
         self.database = Database(closed.program, closed.universe, closed.effort, closed.max_facts)
-        self.database.joiner.negation_relations = closed.relations
-        self.database.saturate(self.clauses, until=fact)
+        self.database.joiner.complete_relations = closed.relations
+        # The members of an aggregate may have greater heights than the fact.
+        has_aggregates = any(isinstance(p, Aggregate) for c in self.clauses for p in c.body)
+        self.database.saturate(self.clauses, until=None if has_aggregates else fact)
         self._sorted: dict[str, tuple[Keys, Keys]] = {}
 
     def proof(self) -> Proof:
-        steps: dict[Atom, Step] = {}
-        pending = [self.fact]
+        steps: dict[Premise, Step] = {}
+        pending: list[Premise] = [self.fact]
         while pending:
-            if (fact := pending.pop()) not in steps:
-                steps[fact] = step = self._step(fact)
-                pending += filter(is_positive, reversed(step.premises))
+            premise = pending.pop()
+            if premise not in steps and isinstance(premise, Aggregate):
+                steps[premise] = self._members(premise)
+            elif premise not in steps and is_positive(premise):
+                steps[premise] = self._step(premise)
+            else:
+                continue
+            pending += reversed(steps[premise].premises)
         return Proof(self.fact, steps)
+
+    def _members(self, aggregate: Aggregate) -> Step:
+        """Return the premises behind the tuples of an aggregate, or behind its least or greatest."""
+        joiner, member = self.database.joiner, Atom("", aggregate.terms)
+        seen: set[Any] = set()
+        shown: list[Substitution] = []
+        for found in joiner.members(aggregate, Bindings(1, {}), bound_variables(aggregate.body)):
+            for row, key in enumerate(joiner.keys_of(member, found).tolist()):
+                if key not in seen and len(shown) < _MOST_MEMBERS:
+                    values = row_of(self.database, found, row)
+                    decides = value_of(aggregate.terms[0], values) == aggregate.result
+                    shown += [values] if decides or aggregate.function in ("count", "sum") else []
+                seen.add(key)
+        premises = tuple(each.given(values) for values in shown for each in aggregate.body)
+        return Step(0, None, premises, len(seen))
 
     def _step(self, fact: Atom) -> Step:
         """Return a rule that gives the fact from premises of lower height."""
@@ -156,7 +190,7 @@ class _Prover:
                 for atom in instance.positives:
                     is_lower &= self._heights(atom, found) < height
                 if is_lower.any():
-                    chosen = _row(self.database, found, int(is_lower.argmax()))
+                    chosen = row_of(self.database, found, int(is_lower.argmax()))
                     return Step(height, clause, instance.given(chosen).body)
         assert height == 0
         return Step(0)
@@ -185,13 +219,14 @@ def _attempt(closed: Database, clause: Clause, fact: Atom) -> Failure | None:
     chosen: Substitution = {}
     for premise in _connected_order(body):
         bound = bound_variables([*held, premise])
-        if any(v not in bound and not v.is_anonymous for v in premise.variables):
+        lost = matched_variables(body) - matched_variables([*held, premise])
+        if any((v not in bound or v in lost) and not v.is_anonymous for v in premise.variables):
             continue  # a test of what a failed atom would have bound
         if (found := next(closed.joiner.solutions([*held, premise], bound), None)) is None:
             failed.append(premise)
         else:
             held.append(premise)
-            chosen = _row(closed, found, 0)
+            chosen = row_of(closed, found, 0)
     held, failed = ([premise.given(chosen) for premise in some] for some in (held, failed))
     return Failure(fact, clause, tuple(held), tuple(failed))
 
@@ -205,9 +240,14 @@ def _connected_order(body: Sequence[Premise]) -> list[Premise]:
         attached = (a for a in atoms if len(set(a.variables) - known) < max(1, len(a.arguments)))
         ordered.append(atom := next(attached, atoms[0]))
         atoms.remove(atom)
-    return ordered + [premise for premise in body if premise not in ordered]
+    others = [premise for premise in body if premise not in ordered]
+    while others:
+        ready = (p for p in others if bound_variables([*ordered, p]).issuperset(p.variables))
+        ordered.append(premise := next(ready, others[0]))
+        others.remove(premise)
+    return ordered
 
 
-def _row(database: Database, found: Bindings, row: int) -> Substitution:
+def row_of(database: Database, found: Bindings, row: int) -> Substitution:
     """Return one row of the bindings as constants."""
     return {v: database.universe.constants[column[row]] for v, column in found.columns.items()}

@@ -102,11 +102,12 @@ class Relation:
         """
         universe, free = self.universe, self.arity - len(prefix)
         lowest = highest = None
+        constants = len(universe.constants)
         for run in self._index(order).runs:
-            if len(prefix) == 1 and rows > universe.size // 4 and isinstance(prefix[0], np.ndarray):
+            if len(prefix) == 1 and rows > constants // 4 and isinstance(prefix[0], np.ndarray):
                 # With this many rows, it is faster to look up every constant once.
                 firsts = universe.pack(
-                    [np.arange(universe.size, dtype=np.int32), *[0] * free], universe.size
+                    [np.arange(constants, dtype=np.int32), *[0] * free], constants
                 )
                 edges = np.append(np.searchsorted(run, firsts), len(run))
                 yield run, edges[prefix[0]], edges[1:][prefix[0]]

@@ -12,13 +12,23 @@ from ..core.errors import FileError
 from ..core.figures import counted
 from ..core.text import printable
 from ..logic.dates import spell_date
-from .clauses import Clause, Origin, Variable, spell
+from .clauses import Clause, Origin
 from .from_rules import DECLARED_CATEGORY, MAY_BE_MISSING
 from .parser import parse_program
-from .program import Facts, Program
+from .premises import Comparison, Premise
+from .program import NEWEST_VERSION, Facts, Program
+from .strata import strata
+from .terms import (
+    Arithmetic,
+    Expression,
+    Variable,
+    linear_terms,
+    spell,
+    variables_among,
+    weighted_sum,
+)
 
 APPLICATION_ID = 0x52554C45  # "RULE"
-VERSION = 1
 _SCHEMA = (
     """CREATE TABLE rules (
         id INTEGER PRIMARY KEY,
@@ -32,7 +42,7 @@ _SCHEMA = (
         arguments TEXT NOT NULL,  -- a JSON list
         PRIMARY KEY (predicate, arguments)) WITHOUT ROWID""",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {VERSION}",
+    "PRAGMA user_version = 1",
 )
 _ALL_FACTS = "SELECT predicate, arguments FROM facts ORDER BY 1"
 _SOME_FACTS = f"""
@@ -87,7 +97,7 @@ class Listing:
 class SavedStore:
     """Reads and changes a store inside one transaction. `source` names it in messages.
 
-    Building one raises FileError unless the database is a store of this version. With `create`, an
+    Building one raises FileError unless the database is a store that we can read. With `create`, an
     empty database becomes one.
     """
 
@@ -106,7 +116,7 @@ class SavedStore:
                 database.execute(statement)
         elif owner != APPLICATION_ID:
             raise FileError("this is not a rulescope store")
-        elif version != VERSION:
+        elif not 1 <= version <= NEWEST_VERSION:
             raise FileError(f"the store has format version {version}; upgrade rulescope")
 
     def read(self, *, one_fact_each: bool = False) -> Program:
@@ -135,10 +145,16 @@ class SavedStore:
 
         Raises RulesError if a predicate would have two arities or depend on its own negation.
         """
-        from .strata import strata  # loads networkx, which reading a store does without
-
-        strata((self.read(one_fact_each=True) + program).clauses)
-        rules = [(_shape(c), str(c), repr(c.confidence), str(c.origin)) for c in program.clauses]
+        stored = self.read(one_fact_each=True)
+        strata((stored + program).clauses)
+        if program.version > 1:
+            self._database.execute(f"PRAGMA user_version = {program.version}")
+        known = {(_shape(c), c.confidence, c.origin) for c in stored.clauses}
+        rules = [
+            (shape, str(c), repr(c.confidence), str(c.origin))
+            for c in program.clauses
+            if (shape := _shape(c), c.confidence, c.origin) not in known
+        ]
         run = self._database.executemany
         insert = "INSERT OR IGNORE INTO rules (shape, text, confidence, origin) VALUES (?, ?, ?, ?)"
         return Change(
@@ -149,15 +165,20 @@ class SavedStore:
 
     def remove(self, program: Program) -> Change:
         """Remove these rules and facts, whatever confidence and origin they are stored with."""
-        shapes = [_shape(clause) for clause in program.clauses]
-        # A fact with a confidence or an origin is stored as a rule without a body.
-        query = "SELECT shape FROM rules WHERE text NOT LIKE '% :- %'"
-        if bodiless := {shape for (shape,) in self._database.execute(query)}:
-            shapes += bodiless.intersection(f"{atom}." for atom in program.stated())
+        shapes = {_shape(clause) for clause in program.clauses}
+        rules = [
+            (number, parse_program(text, self._source))
+            for number, text in self._database.execute("SELECT id, text FROM rules")
+        ]
+        # A fact with a weight or an origin is stored as a rule without a body.
+        stored = [(n, (*p.clauses, *map(Clause, p.stated()))[0]) for n, p in rules]
+        if any(not clause.body for _, clause in stored):
+            shapes.update(f"{atom}." for atom in program.stated())
+        numbers = [number for number, clause in stored if _shape(clause) in shapes]
         run = self._database.executemany
         return Change(
             "removed",
-            run("DELETE FROM rules WHERE shape = ?", zip(shapes)).rowcount,
+            run("DELETE FROM rules WHERE id = ?", zip(numbers)).rowcount,
             run("DELETE FROM facts WHERE predicate = ? AND arguments = ?", _rows(program)).rowcount,
         )
 
@@ -172,7 +193,23 @@ def _rows(program: Program) -> Iterator[tuple[str, str]]:
 
 
 def _shape(clause: Clause) -> str:
-    """Return a rule's text without its confidence, and with its variables renamed in order."""
-    named = [variable for variable in clause.variables if not variable.is_anonymous]
+    """Return a rule's text without its weight, and with its variables renamed in order.
+
+    Sums are multiplied out, since the rules of version 1 may be stored that way.
+    """
+    everything = variables_among(a for part in (clause.head, *clause.body) for a in part.arguments)
+    named = [variable for variable in everything if not variable.is_anonymous]
     renamed = clause.given({variable: Variable(f"V{at}") for at, variable in enumerate(named)})
-    return str(Clause(renamed.head, renamed.body))
+    body = ", ".join(map(_premise_shape, renamed.body))
+    return f"{renamed.head} :- {body}." if body else f"{renamed.head}."
+
+
+def _premise_shape(premise: Premise) -> str:
+    def multiplied_out(side: Expression) -> Expression:
+        terms = linear_terms(side) if isinstance(side, Arithmetic) else None
+        return weighted_sum(terms) if terms else side
+
+    if not isinstance(premise, Comparison):
+        return str(premise)
+    left, right = multiplied_out(premise.left), multiplied_out(premise.right)
+    return str(Comparison(left, premise.relation, right))

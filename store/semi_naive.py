@@ -11,11 +11,13 @@ from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError
 from ..core.figures import counted
-from .clauses import Atom, Clause, is_positive
+from .clauses import Clause
 from .joins import Joiner
+from .premises import Atom, is_positive, makes_numbers
 from .program import Program
 from .relation import Relation
 from .strata import strata
+from .terms import Constant
 from .universe import HerbrandUniverse, Keys
 
 
@@ -74,7 +76,13 @@ class Database:
             self.relations[name].end_round(0)
         for clause in clauses:
             self._fire(clause)
+        counting = [clause for clause in clauses if makes_numbers(clause.body)]
         for number in count(1):
+            if counting and number > limits.COUNTING_ROUNDS + self.universe.stored_constants:
+                cause = f"{counting[0]} still makes new facts after {number - 1:,} rounds"
+                raise _limit_in(
+                    counting[0], f"{cause}, so it may count without end; give it a bound"
+                )
             delta = {
                 name: keys for name in heads if (keys := self.relations[name].end_round(number))
             }
@@ -124,10 +132,20 @@ class Database:
         relation = self.relations[predicate]
         return self.universe.atoms(predicate, relation.keys(), relation.arity)
 
+    def rows_of(self, predicate: str) -> Iterable[tuple[Constant, ...]]:
+        """Return the arguments of all facts of a predicate, sorted."""
+        relation = self.relations.get(predicate)
+        return self.universe.rows(relation.keys(), relation.arity) if relation else ()
+
     def _fire(self, clause: Clause, start: tuple[int, Sequence[Keys]] | None = None) -> None:
         """Add the consequences of one rule to the open round."""
-        for keys in self.consequences(clause, start):
-            self._add(clause.head.predicate, keys)
+        try:
+            for keys in self.consequences(clause, start):
+                self._add(clause.head.predicate, keys)
+        except LimitError as limit:
+            if self.effort.must_stop() or not makes_numbers(clause.body):
+                raise
+            raise _limit_in(clause, f"{limit.cause}, in the rule {clause}") from None
 
     def _add(self, predicate: str, keys: Keys) -> None:
         self._count(self.relations[predicate].add(keys))
@@ -137,3 +155,7 @@ class Database:
         self.size += new_facts
         if self.size > self.max_facts:
             raise LimitError(f"the closure outgrew --max-facts, which is {self.max_facts:,}")
+
+
+def _limit_in(clause: Clause, cause: str) -> LimitError:
+    return LimitError(cause, source=clause.source, line=clause.line)

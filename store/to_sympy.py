@@ -3,12 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
+from operator import add, mod, mul, sub, truediv
 
 import sympy
 
 from ..core.errors import RulesError
-from .clauses import Argument, Atom, Clause, Comparison, Premise, Sum, Variable
+from .clauses import Clause
+from .premises import Aggregate, Atom, Comparison, Premise, bound_variables
 from .strata import is_recursive
+from .terms import Argument, Arithmetic, Expression, Variable
+
+_OPERATIONS = {"+": add, "-": sub, "*": mul, "over": truediv, "mod": mod}
 
 
 def to_sympy(clauses: Sequence[Clause], facts: Iterable[Atom]) -> dict[sympy.Symbol, sympy.Basic]:
@@ -29,10 +34,11 @@ def to_sympy(clauses: Sequence[Clause], facts: Iterable[Atom]) -> dict[sympy.Sym
                 names[own] = shared
             else:
                 value = names[own] if isinstance(own, Variable) else own
-                equalities.append(Comparison(((1, shared),), "=", ((1, value),)))
+                equalities.append(Comparison(shared, "=", value))
         numbers = count(1)
-        for variable in (v for atom in clause.positives for v in atom.variables):
-            if variable not in names:
+        bound = bound_variables(clause.body)
+        for variable in (v for part in (*clause.positives, *clause.body) for v in part.variables):
+            if variable in bound and variable not in names:
                 names[variable] = Variable(f"Y{next(numbers)}")
         body = [*equalities, *(premise.given(names) for premise in clause.body)]
         bodies[str(Atom(clause.head.predicate, formal))].append(sympy.And(*map(_formula, body)))
@@ -50,14 +56,22 @@ def _formula(premise: Premise) -> sympy.Basic:
     if isinstance(premise, Atom):
         symbol = sympy.Symbol(str(Atom(premise.predicate, premise.arguments)))
         return ~symbol if premise.negated else symbol
+    if isinstance(premise, Aggregate):
+        raise RulesError(f"a formula cannot hold the aggregate {premise}")
     if any(isinstance(argument, str) for argument in premise.arguments):
         return sympy.Symbol(str(premise))
     relation = "==" if premise.relation == "=" else premise.relation
     return sympy.Rel(_total(premise.left), _total(premise.right), relation)
 
 
-def _total(terms: Sum) -> sympy.Basic:
-    values = [
-        (sympy.Symbol(a.name) if isinstance(a, Variable) else sympy.Number(a)) * f for f, a in terms
-    ]
-    return sympy.Add(*values)
+def _total(expression: Expression) -> sympy.Basic:
+    if isinstance(expression, Variable):
+        return sympy.Symbol(expression.name)
+    if not isinstance(expression, Arithmetic):
+        return sympy.Number(expression)
+    total = _total(expression.first)
+    for name, operand in expression.steps:
+        if name not in _OPERATIONS:
+            raise RulesError(f"a formula cannot hold the {name} of whole numbers in {expression}")
+        total = _OPERATIONS[name](total, _total(operand))
+    return total

@@ -11,7 +11,8 @@ import numpy as np
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import RulesError
-from .clauses import Atom, Clause
+from .clauses import Clause
+from .premises import Atom
 from .program import Program
 from .relation import Relation
 from .semi_naive import Database

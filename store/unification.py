@@ -1,6 +1,7 @@
 """Unifies atoms."""
 
-from .clauses import Argument, Atom, Variable
+from .premises import Atom
+from .terms import Argument, Variable
 
 
 def unifier(first: Atom, second: Atom) -> dict[Variable, Argument] | None:

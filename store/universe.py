@@ -1,41 +1,80 @@
 """Numbers the constants of a program, and packs each fact into a single sortable key."""
 
+import math
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from ..core import limits
 from ..core.arrays import Mask
-from .clauses import Atom, Constant, Variable
+from ..core.errors import LimitError
+from .premises import Atom, makes_numbers
 from .program import Program
+from .terms import Constant, Variable, canonical_number, in_order
 
 Column = npt.NDArray[np.int32]
 """One argument of many facts, as the numbers of its constants."""
 Keys = npt.NDArray[Any]
 """Many facts of one predicate, each packed into one value."""
+NO_CONSTANT = -1
 
 
 class HerbrandUniverse:
-    """Holds every constant of some programs and atoms, numbered in the order that `<` uses.
+    """Numbers every constant of some programs and atoms, at first in the order that `<` uses.
 
-    Rules make no new constants, so they are numbered once. `values` gives each constant's numeric
-    value, which is NaN for text.
+    Numbers that rules make come after those, up to `size` constants in all. `values` gives each
+    constant's numeric value, which is NaN for text.
     """
 
     def __init__(self, programs: Iterable[Program], atoms: Iterable[Atom] = ()) -> None:
         found: set[Any] = {argument for atom in atoms for argument in atom.arguments}
+        stored, may_grow = 0, False
         for program in programs:
             for clause in program.clauses:
                 found.update(*(part.arguments for part in (clause.head, *clause.body)))
+                may_grow = may_grow or makes_numbers(clause.body)
             for facts in program.facts:
                 found.update(*facts.columns)
+                stored += len(facts)
         numbers = sorted(value for value in found if not isinstance(value, str | Variable))
         self.constants: list[Constant] = [*numbers, *sorted(v for v in found if isinstance(v, str))]
         self.id_of = {constant: at for at, constant in enumerate(self.constants)}
-        self.size = max(2, len(self.constants))
-        self.values = np.full(self.size, np.nan)
+        self.stored_constants = len(self.constants)
+        room = max(limits.NEW_NUMBERS, 10 * stored) if may_grow else 0
+        self.size = max(2, len(self.constants) + room)
+        self.values = np.empty(self.size)
+        self.values[: len(self.constants)] = np.nan
         self.values[: len(numbers)] = numbers
+
+    @property
+    def is_in_order(self) -> bool:
+        """Tell whether constants still compare as their numbers do."""
+        return len(self.constants) == self.stored_constants
+
+    def column_of_numbers(self, numbers: npt.NDArray[Any], *, create: bool) -> Column:
+        """Return the constant for each number. NaN has none, nor has a new one without `create`."""
+        places: Any = slice(None)
+        if numbers.dtype != object and len(numbers) > 1:
+            numbers, places = np.unique(numbers, return_inverse=True)
+        ids = [self._id_of_number(canonical_number(each), create) for each in numbers.tolist()]
+        return np.array(ids, np.int32)[places]  # type: ignore[no-any-return]
+
+    def _id_of_number(self, number: float, create: bool) -> int:
+        if number != number or not create:
+            return self.id_of.get(number, NO_CONSTANT)
+        if not (-(2**63) <= number < 2**63 if isinstance(number, int) else math.isfinite(number)):
+            shown = f"{Decimal(number):.3e}" if isinstance(number, int) else "a number"
+            raise LimitError(f"overflow: {shown} does not fit in 64 bits")
+        if number not in self.id_of:
+            if (at := len(self.constants)) == self.size:
+                made = at - self.stored_constants
+                raise LimitError(f"the rules made {made:,} new numbers, which is the limit")
+            self.id_of[number], self.values[at] = at, number
+            self.constants.append(number)
+        return self.id_of[number]
 
     def column(self, constants: Sequence[Constant]) -> Column:
         """Return the number of each constant."""
@@ -73,10 +112,14 @@ class HerbrandUniverse:
         return columns[::-1]
 
     def atoms(self, predicate: str, keys: Keys, arity: int) -> list[Atom]:
-        """Return the facts that the keys stand for."""
+        """Return the facts that sorted keys stand for, in the order of their arguments."""
+        return [Atom(predicate, row) for row in self.rows(keys, arity)]
+
+    def rows(self, keys: Keys, arity: int) -> Iterable[tuple[Constant, ...]]:
+        """Return the arguments that sorted keys stand for, in order."""
         columns = [map(self.constants.__getitem__, c.tolist()) for c in self.unpack(keys, arity)]
         rows = zip(*columns, strict=True) if arity else [()] * len(keys)
-        return [Atom(predicate, row) for row in rows]
+        return rows if self.is_in_order else sorted(rows, key=lambda row: list(map(in_order, row)))
 
 
 def distinct(keys: Keys) -> Keys:

@@ -19,10 +19,11 @@ from ...files.tables import FileTable, read_whole
 from ...files.triples import Triple, records, spell_name, triple_columns, without_blanks
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
-from ...store.clauses import Atom, Constant, Variable, canonical_number, name_as_constant
 from ...store.from_rules import NUMBER, ROW, TEXT, text_columns
 from ...store.parser import parse_atom
+from ...store.premises import Atom
 from ...store.program import Facts, Program
+from ...store.terms import Constant, Variable, canonical_number, name_as_constant
 from .triples import read_triple_file
 
 _ATOM_COLUMNS = ("answer", "atom", "fact")

@@ -14,10 +14,13 @@ from ...files.text import read_text
 from ...logic.exports.provenance import Provenance, read_provenance
 from ...logic.parser import parse_rules
 from ...logic.rules import Rules
-from ...store.clauses import Atom, Origin
+from ...store.clauses import Origin
 from ...store.from_rules import from_rules
-from ...store.parser import parse_atom, parse_program
+from ...store.parser import parse_atom, parse_program, parse_query
+from ...store.premises import Atom, Premise, atoms_of
 from ...store.program import Program
+from ...store.souffle import FactFile, is_souffle, parse_souffle
+from .fact_folders import is_fact_source, read_inputs, read_undeclared
 from .stores import read_store
 
 ProgramSource = Any
@@ -37,7 +40,8 @@ def load_program(
     Parameters
     ----------
     *sources : Program, Rules, Extraction, str or path
-        Datalog as text or in a file, a saved store, triples, or a table. Rules, a `.rules` file
+        Datalog as text or in a file, a Soufflé program, a folder of `.facts` files, a saved
+        store, triples, or a table. Rules, a `.rules` file
         and the result of `extract` become rules for `prediction(Row, Class)`. A table gives the
         cells that such rules read, or else a fact for each row, named after its file.
     encoding, decimal : str, optional
@@ -78,9 +82,17 @@ def load_beside(
     Tables are read last, since the rules decide which facts a table gives. `known` is called only
     if there is a table.
     """
+    folders = list(filter(is_fact_source, sources))
+    sources = [source for source in sources if not is_fact_source(source)]
     tables = [source for source in sources if suffix_of(source) in _TABLES]
-    others = [source for source in sources if suffix_of(source) not in _TABLES]
-    program = sum((_load_one(source, reading.encoding) for source in others), Program())
+    program, has_inputs = Program(), False
+    for source in (source for source in sources if suffix_of(source) not in _TABLES):
+        loaded, inputs = _load_one(source, reading.encoding)
+        name = os.fspath(source) if inputs and is_path(source) else None
+        program += loaded + read_inputs(inputs, name, folders, reading.encoding)
+        has_inputs = has_inputs or bool(inputs)
+    for folder in () if has_inputs else folders:
+        program += read_undeclared(folder, reading.encoding)
     for path in tables:
         from .fact_tables import read_facts  # loads pandas
 
@@ -103,13 +115,25 @@ def is_program(source: object) -> bool:
 def as_atom(text: str, program: Program, option: str) -> Atom:
     """Parse the argument of `option`, and raise RulesError unless it fits the program."""
     with errors_in(option):
-        atom = parse_atom(text)
-        if (arity := program.arities.get(atom.predicate)) is None:
-            hint = suggestion(atom.predicate, program.arities)
-            raise RulesError(f"there is no predicate {atom.predicate!r}{hint}")
-        if arity != len(atom.arguments):
-            raise RulesError(f"{atom.predicate!r} has arity {arity}, not {len(atom.arguments)}")
+        _require_fit(atom := parse_atom(text), program)
     return atom
+
+
+def as_query(text: str, program: Program) -> tuple[Premise, ...]:
+    """Parse the argument of `--query`, and raise RulesError unless its atoms fit the program."""
+    with errors_in("--query"):
+        query = parse_query(text)
+        for atom in atoms_of(query):
+            _require_fit(atom, program)
+    return query
+
+
+def _require_fit(atom: Atom, program: Program) -> None:
+    if (arity := program.arities.get(atom.predicate)) is None:
+        hint = suggestion(atom.predicate, program.arities)
+        raise RulesError(f"there is no predicate {atom.predicate!r}{hint}")
+    if arity != len(atom.arguments):
+        raise RulesError(f"{atom.predicate!r} has arity {arity}, not {len(atom.arguments)}")
 
 
 def as_fact(text: str, program: Program) -> Atom:
@@ -120,26 +144,30 @@ def as_fact(text: str, program: Program) -> Atom:
     return fact
 
 
-def _load_one(source: ProgramSource, encoding: str | None) -> Program:
-    """Load any source but a table."""
+def _load_one(source: ProgramSource, encoding: str | None) -> tuple[Program, list[FactFile]]:
+    """Load any source but a table. Return it with the files that it asks for."""
     if isinstance(source, Program):
-        return source
+        return source, []
     if isinstance(source, Rules):
-        return from_rules(source)
+        return from_rules(source), []
     if isinstance(rules := getattr(source, "rules", None), Rules):  # the result of `extract`
-        return from_rules(rules, Origin(**getattr(source, "origin", {})))
+        return from_rules(rules, Origin(**getattr(source, "origin", {}))), []
     if not isinstance(source, str | os.PathLike):
         raise OptionError(f"expected Datalog, rules or a path, found a {type(source).__name__}")
     if not is_path(source):
-        return parse_program(str(source), "the Datalog given as text")
+        return _parse(str(source), "the Datalog given as text")
     if is_sqlite(source):
-        return read_store(source)
+        return read_store(source), []
     text = read_text(source, encoding)
     if suffix_of(source) not in (".rules", ".json"):
-        return parse_program(text, os.fspath(source))
+        return _parse(text, os.fspath(source))
     with errors_in(os.fspath(source)):
         rules = parse_rules(text)
-        return program_of(rules, read_provenance(text, rules))
+        return program_of(rules, read_provenance(text, rules)), []
+
+
+def _parse(text: str, name: str) -> tuple[Program, list[FactFile]]:
+    return parse_souffle(text, name) if is_souffle(text) else (parse_program(text, name), [])
 
 
 def program_of(rules: Rules, provenance: Provenance | None) -> Program:

@@ -9,8 +9,8 @@ from ...files.npz import holds_arrays
 from ...files.paths import FilePath
 from ...files.reading import Reading
 from ...files.text import read_text
-from ...store.clauses import Atom
 from ...store.parser import parse_atom
+from ...store.premises import Atom
 from ...store.program import Program
 from .fact_tables import parse_queries, read_scored_answers
 from .programs import is_program, load_program

@@ -8,12 +8,14 @@ from operator import matmul
 import numpy as np
 
 from ...neural.chains.graph import Body, Graph
-from ...store.clauses import Argument, Atom, Clause, Comparison, Premise, Variable, name_as_constant
+from ...store.clauses import Clause
+from ...store.premises import Atom, Comparison, Premise
 from ...store.program import Program
+from ...store.terms import Argument, Variable, name_as_constant
 from .predictor import Predictor
 
 _X, _Y = Variable("X"), Variable("Y")
-_DIFFER = Comparison(((1, _X),), "!=", ((1, _Y),))
+_DIFFER = Comparison(_X, "!=", _Y)
 
 
 class RuleWriter:

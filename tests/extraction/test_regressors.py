@@ -109,7 +109,7 @@ def test_saved_rules_come_back(tmp_path, suffix):
     assert rs.load_rules(tmp_path / f"saved{suffix}") == rules
 
 
-def test_every_export_gives_the_same_numbers():
+def test_every_export_gives_the_same_numbers(tmp_path):
     rules = rs.parse_rules(SUMS)
     area, age, town = (HOUSES[name] for name in HOUSES)
     wanted = np.select(
@@ -124,6 +124,9 @@ def test_every_export_gives_the_same_numbers():
     HOUSES.to_sql("HOUSES", connection := sqlite3.connect(":memory:"))
     assert [value for (value,) in connection.execute(query)] == wanted
     assert [value for (value,) in duckdb.sql(query).fetchall()] == wanted
+    HOUSES.to_csv(table := tmp_path / "houses.csv", index=False)
+    answers = rs.closure(rs.export(rules, to="datalog"), table, query="prediction(R, P)").answers
+    assert [answer.arguments[1] for answer in answers] == wanted
     assert "99" in rs.export(rules, to="dot")
 
 

@@ -9,12 +9,13 @@ import rulescope as rs
 from rulescope.core.effort import Effort
 from rulescope.logic.features import Category
 from rulescope.store import joins, relation
-from rulescope.store.clauses import Atom, canonical_number
 from rulescope.store.from_rules import from_rules
 from rulescope.store.parser import parse_program
+from rulescope.store.premises import Atom
 from rulescope.store.program import Program
 from rulescope.store.proofs import Proof, explain
 from rulescope.store.semi_naive import Database
+from rulescope.store.terms import canonical_number
 from rulescope.store.unification import unifier
 from rulescope.store.universe import HerbrandUniverse
 
@@ -55,7 +56,7 @@ def plain_heights(program, closed):
     for height in range(1, 99):
         facts = Program.of_facts(heights)
         step = Database(Program(program.clauses) + facts, closed.universe, Effort())
-        step.joiner.negation_relations = closed.relations
+        step.joiner.complete_relations = closed.relations
         given = step.apply_once(program.clauses)
         new = {a for p, r in given.items() for a in closed.universe.atoms(p, r.keys(), r.arity)}
         if not new - heights.keys():
@@ -188,19 +189,22 @@ def test_damaged_text_fares_alike_on_both_paths():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("p(a).\nq(X, Y) :- p(X).", r"line 2: Y in q\(X, Y\) is unsafe"),
-        ("p(a).\nq(X) :- p(X), not r(Y).", "line 2: Y in not r"),
-        ("p(1).\nq(X) :- p(X), Y = X + 1.", "line 2: Y in Y = X"),
-        ("p(X).", "line 1: X in p"),
+        ("p(a).\nq(X, Y) :- p(X).", r"line 2, column 6: Y in q\(X, Y\) is unsafe"),
+        ("p(a).\nq(X) :- p(X), not r(Y).", "line 2, column 21: Y in not r"),
+        ("p(1).\nq(X) :- p(X), Y = Z + 1.", "line 2, column 19: Z in Y = Z"),
+        ("p(X).", "line 1, column 3: X in p"),
         (
             "a :- b.\nb :- c.\n\nc :- not a.",
             "line 4: negation runs in a cycle: c -> not a -> b -> c",
         ),
-        ("q :- p(a).\np(a).\np(a, b).", r"line 3: 'p' has arity 2 here, but 1 in .*f.dl, line 1"),
+        ("q :- p(a).\np(a).\np(a, b).", r"line 1, column 6: 'p' has arity 1 here, but 2 in line 3"),
         ("p(a).\np(b). p(c) p(d).", "line 2, column 12: expected"),
-        ("p(a).\nq(X) :- p(X), X * X > 1.", "line 2.*linear"),
-        ("% rulescope datalog 2\n", "version 2"),
-        ("q :- 1 < " + "(" * 5000 + "1" + ")" * 5000 + ".", "limit"),
+        ("p(1).\np(N) :- N = #count { X : p(X) }.", "line 2: an aggregate runs in a cycle"),
+        ("q(N) :- N = #count { X : p(Y) }.", "line 1, column 22: X in N = #count"),
+        ("q :- 1 = #max { N : N = #min { X : p(X) } }.", "column 25: an aggregate cannot hold"),
+        ("q :- p(1e999).", "line 1, column 8: the number 1e999"),
+        ("% rulescope datalog 3\n", "version 3"),
+        ("q :- 1 < " + "-(" * 5000 + "1" + ")" * 5000 + ".", "limit"),
     ],
     ids=lambda text: text[:20],
 )

@@ -1,0 +1,191 @@
+"""Builds a clause from parse trees. Our own Datalog and Soufflé's share this part."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import cast
+
+import lark
+
+from ..core import limits
+from ..core.errors import RulesError, warn
+from ..logic.conditions import Relation
+from ..logic.scope import require_shallow
+from ..logic.syntax import Syntax, pointing_at
+from .bulk_facts import constant_of
+from .clauses import CONTRADICTION, Clause, unsafe_cause
+from .premises import Aggregate, Atom, Comparison, Function, Premise, unsafe_variable
+from .terms import (
+    Argument,
+    Arithmetic,
+    Expression,
+    Operator,
+    Variable,
+    canonical_number,
+    variables_among,
+)
+
+Tree = lark.Tree[lark.Token]
+_RELATIONS = {"=<": "<=", "≤": "<=", "≥": ">="}
+_RELATIONS |= dict.fromkeys(["==", "=:=", "is"], "=")
+_RELATIONS |= dict.fromkeys(["\\=", "\\==", "=\\=", "<>", "≠"], "!=")
+
+
+class ClauseBuilder:
+    """Builds one clause of the statement `whole` in `text`.
+
+    Arithmetic inside an atom, and an aggregate inside arithmetic, become premises of their own.
+    `arities` has the arity and first line of each predicate so far, and is added to.
+    """
+
+    def __init__(self, whole: Tree, text: str, arities: dict[str, tuple[int, int | None]]) -> None:
+        self.whole, self.text, self._arities = whole, text, arities
+        self._anonymous, self._fresh = count(1), self._fresh_variables()
+        self._places: dict[Variable, Syntax] = {}
+        self._premises: list[Premise] = []
+        self._is_in_aggregate = False
+
+    def clause(self, head: Tree | None, body: Sequence[Tree], source: str | None) -> Clause:
+        """Return the rule with this head and these premises. Without a head it is a constraint."""
+        if len(body) > limits.PREMISES:
+            raise RulesError(f"the rule passes the limit of {limits.PREMISES:,} premises")
+        conclusion = CONTRADICTION if head is None else self.atom(head)
+        of_head, self._premises = self._premises, []
+        self.add_premises(body)
+        premises = self._with_shared_variables(conclusion, [*self._premises, *of_head])
+        if variable := unsafe_variable(conclusion.arguments, premises):
+            with pointing_at(self._places.get(variable, self.whole), self.text):
+                raise RulesError(unsafe_cause(variable, conclusion, premises))
+        return Clause(conclusion, premises, source=source, line=(head or body[0]).meta.line)
+
+    def add_premises(self, body: Iterable[Tree]) -> None:
+        for tree in body:
+            if tree.data == "comparison":
+                self._add_comparison(tree)
+            else:
+                is_negated = tree.data == "negation"
+                atom = self.atom(subtrees(tree)[0] if is_negated else tree)
+                self._premises.append(replace(atom, negated=is_negated))
+
+    def atom(self, tree: Tree) -> Atom:
+        name, *arguments = tree.children
+        predicate = str(constant_of(str(name)))
+        arity, line = self._arities.setdefault(predicate, (len(arguments), tree.meta.line))
+        if arity != len(arguments):
+            place = f" in line {line}" if line else ""
+            cause = f"{predicate!r} has arity {len(arguments)} here, but {arity}{place}"
+            with pointing_at(tree, self.text):
+                raise RulesError(cause)
+        return Atom(predicate, tuple(map(self.argument, arguments)))
+
+    def argument(self, syntax: Syntax) -> Argument:
+        """Return a variable or a constant, or else a new variable that is set to the arithmetic."""
+        value = self.expression(syntax, 0)
+        if not isinstance(value, Arithmetic):
+            return value
+        self._premises.append(Comparison(variable := next(self._fresh), "=", value))
+        return variable
+
+    def expression(self, syntax: Syntax, depth: int) -> Expression:
+        if isinstance(syntax, lark.Token):
+            if syntax.type != "VARIABLE":
+                with pointing_at(syntax, self.text):
+                    return constant_of(str(syntax))
+            self._places.setdefault(variable := self.variable(syntax), syntax)
+            return variable
+        require_shallow(depth)
+        if syntax.data == "aggregate":
+            self._add_aggregate(syntax, variable := next(self._fresh))
+            return variable
+        if syntax.data == "signed":
+            value = self.expression(syntax.children[1], depth + 1)
+            if syntax.children[0] == "+":
+                return value
+            is_number = isinstance(value, int | float)
+            return canonical_number(-cast(float, value)) if is_number else _negative(value)
+        first, *others = (self.expression(each, depth + 1) for each in syntax.children[::2])
+        operators = (self.operator(syntax, at) for at in range(1, len(syntax.children), 2))
+        return Arithmetic(first, tuple(zip(operators, others, strict=True)))
+
+    def variable(self, token: lark.Token) -> Variable:
+        return Variable(f"_#{next(self._anonymous)}" if token == "_" else str(token))
+
+    def operator(self, chain: Tree, at: int) -> Operator:
+        """Return the operator at a position. Beside a number such as 2.0, `/` keeps fractions."""
+        operands = Tree("operands", chain.children[: at + 2 : 2])
+        if chain.children[at] == "/" and any(map(self.is_fractional, tokens_of(operands))):
+            return "over"
+        return cast(Operator, str(chain.children[at]))
+
+    def is_fractional(self, token: lark.Token) -> bool:
+        return token.type == "NUMBER" and "." in token
+
+    def aggregate(self, tree: Tree, result: Argument) -> Aggregate:
+        """Build an aggregate. Its premises are to be collected by `add_premises`."""
+        name, *terms, body = tree.children
+        self.add_premises(subtrees(cast(Tree, body)))
+        function = cast(Function, str(name).removeprefix("#"))
+        return Aggregate(result, function, tuple(map(self.argument, terms)), ())
+
+    def finished(self, aggregate: Aggregate) -> Aggregate:
+        """Return an aggregate whose shared variables are known, and warn of a likely mistake."""
+        counted = {*aggregate.terms, *aggregate.shared}
+        if aggregate.function == "sum" and len(aggregate.terms) == 1:
+            left_out = [v for v in variables_among(aggregate.inner_arguments) if v not in counted]
+            if left_out:
+                warn(
+                    f"line {self.whole.meta.line}: this #sum adds equal values only once; to add "
+                    f"each, list what tells them apart, as in {{ {aggregate.terms[0]}, X : ... }}"
+                )
+        return aggregate
+
+    def fresh_variable(self) -> Variable:
+        return next(self._fresh)
+
+    def _add_comparison(self, tree: Tree) -> None:
+        left, sign, right = tree.children
+        relation = cast(Relation, _RELATIONS.get(str(sign), str(sign)))
+        for one, other in ((left, right), (right, left)):
+            is_aggregate = isinstance(other, lark.Tree) and other.data == "aggregate"
+            if relation == "=" and is_aggregate:
+                return self._add_aggregate(cast(Tree, other), self.argument(one))
+        test = Comparison(self.expression(left, 0), relation, self.expression(right, 0))
+        return self._premises.append(test)
+
+    def _add_aggregate(self, tree: Tree, result: Argument) -> None:
+        if self._is_in_aggregate:
+            with pointing_at(tree, self.text):
+                raise RulesError("an aggregate cannot hold another; give the inner one a rule")
+        outer, self._premises, self._is_in_aggregate = self._premises, [], True
+        aggregate = self.aggregate(tree, result)
+        body = tuple(each for each in self._premises if not isinstance(each, Aggregate))
+        self._premises, self._is_in_aggregate = [*outer, replace(aggregate, body=body)], False
+
+    def _with_shared_variables(self, head: Atom, body: list[Premise]) -> tuple[Premise, ...]:
+        """Tell each aggregate which of its variables also occur outside all aggregates."""
+        outer = {variable for part in (head, *body) for variable in part.variables}
+
+        def shared(aggregate: Aggregate) -> Aggregate:
+            inner = variables_among(aggregate.inner_arguments)
+            return self.finished(replace(aggregate, shared=tuple(v for v in inner if v in outer)))
+
+        return tuple(shared(each) if isinstance(each, Aggregate) else each for each in body)
+
+    def _fresh_variables(self) -> Iterator[Variable]:
+        taken = {token.strip("?_").upper() for token in tokens_of(self.whole)}
+        yield from (Variable(name) for n in count(1) if (name := f"V{n}") not in taken)
+
+
+def _negative(value: Expression) -> Arithmetic:
+    return Arithmetic(-1, (("*", value),))
+
+
+def subtrees(tree: Tree) -> list[Tree]:
+    """Return the children of a parse tree that are not tokens."""
+    return [child for child in tree.children if isinstance(child, lark.Tree)]
+
+
+def tokens_of(tree: Tree) -> Iterator[lark.Token]:
+    """Yield the tokens of a parse tree, however deep it is."""
+    for below in tree.iter_subtrees_topdown():
+        yield from (child for child in below.children if isinstance(child, lark.Token))

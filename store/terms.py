@@ -1,0 +1,156 @@
+"""Defines Datalog's variables, constants and arithmetic, and their spelling."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ..core.text import printable
+from ..logic.spelling import quote
+
+Constant = str | int | float
+"""Text or a number. `ann` and `"ann"` are one constant, and so are 1 and 1.0.
+
+A date is spelled as `spell_date` does, so that the rules match the dates of any table.
+"""
+Operator = Literal["+", "-", "*", "/", "over", "\\", "mod"]
+
+_SYMBOL = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,299}")  # any longer would overflow a float
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """Names a variable. Each `_` is a variable of its own, named `_#1`, `_#2` and so on."""
+
+    name: str
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.name.startswith("_#")
+
+    def __str__(self) -> str:
+        return "_" if self.is_anonymous else self.name
+
+
+Argument = Variable | Constant
+Substitution = Mapping[Variable, Argument]
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    """Holds a sum or a product, whose steps are taken from left to right."""
+
+    first: "Expression"
+    steps: tuple[tuple[Operator, "Expression"], ...]
+
+    @property
+    def is_sum(self) -> bool:
+        return self.steps[0][0] in ("+", "-")
+
+    @property
+    def operands(self) -> tuple["Expression", ...]:
+        return (self.first, *(operand for _, operand in self.steps))
+
+    def __str__(self) -> str:
+        steps = (f"{operator} {self._spell(operand)}" for operator, operand in self.steps)
+        return " ".join([self._spell(self.first), *steps])
+
+    def _spell(self, operand: "Expression") -> str:
+        if isinstance(operand, Arithmetic) and (operand.is_sum or not self.is_sum):
+            return f"({operand})"
+        return spell(operand)
+
+
+Expression = Argument | Arithmetic
+
+
+def chained(first: Expression, steps: Iterable[tuple[Operator, Expression]]) -> Expression:
+    """Return `first` followed by the steps, or alone if there are none."""
+    steps = tuple(steps)
+    return Arithmetic(first, steps) if steps else first
+
+
+def weighted_sum(terms: Iterable[tuple[int | float, Argument]]) -> Expression:
+    """Return the sum of one or more arguments, each times its weight."""
+
+    def times(weight: int | float, argument: Argument) -> Expression:
+        return argument if weight == 1 else Arithmetic(weight, (("*", argument),))
+
+    first, *others = terms
+    return chained(times(*first), (("-" if w < 0 else "+", times(abs(w), a)) for w, a in others))
+
+
+def linear_terms(expression: Expression) -> list[tuple[int | float, Argument]] | None:
+    """Multiply out to weights and arguments, or return None if the expression is not linear.
+
+    A number becomes the weight of the argument 1.
+    """
+    if not isinstance(expression, Arithmetic):
+        return [(expression, 1) if isinstance(expression, int | float) else (1, expression)]
+    terms = linear_terms(expression.first)
+    for operator, operand in expression.steps:
+        other = linear_terms(operand)
+        if terms is None or other is None or operator not in ("+", "-", "*"):
+            return None
+        if operator != "*":
+            terms += [(weight if operator == "+" else -weight, each) for weight, each in other]
+            continue
+        factor, rest = (terms, other) if [each for _, each in terms] == [1] else (other, terms)
+        if [each for _, each in factor] != [1] or max(abs(w) for w, _ in terms + other) > 1e150:
+            return None
+        terms = [(canonical_number(weight * factor[0][0]), each) for weight, each in rest]
+    return terms
+
+
+def arguments_of(expression: Expression) -> Iterator[Argument]:
+    """Yield the variables and constants of an expression, from left to right."""
+    if isinstance(expression, Arithmetic):
+        for operand in expression.operands:
+            yield from arguments_of(operand)
+    else:
+        yield expression
+
+
+def variables_among(arguments: Iterable[Argument]) -> tuple[Variable, ...]:
+    """Return the distinct variables, in order of appearance."""
+    return tuple(dict.fromkeys(each for each in arguments if isinstance(each, Variable)))
+
+
+def value_of(argument: Argument, values: Substitution) -> Argument:
+    """Return a variable's value if it has one, and any other argument as it is."""
+    return values.get(argument, argument) if isinstance(argument, Variable) else argument
+
+
+def substituted(expression: Expression, values: Substitution) -> Expression:
+    """Return an expression with `values` in the place of its variables."""
+    if not isinstance(expression, Arithmetic):
+        return value_of(expression, values)
+    steps = tuple((operator, substituted(each, values)) for operator, each in expression.steps)
+    return Arithmetic(substituted(expression.first, values), steps)
+
+
+def in_order(constant: Constant) -> tuple[bool, Constant]:
+    """Return a key that sorts constants as `<` does, with numbers before all text."""
+    return isinstance(constant, str), constant
+
+
+def canonical_number(value: float) -> int | float:
+    """Return a whole float below 2**53 as an int, so that 1 and 1.0 print and sort alike."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
+
+
+def name_as_constant(name: str) -> Constant:
+    """Return a name from a table or a graph as a constant.
+
+    Only a plain integer becomes a number, so that every name prints as it was written.
+    """
+    return int(name) if _INTEGER.fullmatch(name) else name
+
+
+def spell(expression: Expression) -> str:
+    """Return an expression or a predicate as Datalog. Text is quoted unless it is a symbol."""
+    if isinstance(expression, str):
+        return expression if _SYMBOL.fullmatch(expression) else quote(expression)
+    return printable(str(expression))

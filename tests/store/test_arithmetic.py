@@ -1,0 +1,187 @@
+"""Checks assignment, aggregates, constraints and queries of several premises."""
+
+import random
+import sqlite3
+
+import numpy as np
+import pytest
+from programs import clingo_closure
+
+import rulescope as rs
+from rulescope.core import limits
+from rulescope.store import arithmetic
+from rulescope.store.parser import parse_program
+from rulescope.store.proofs import Proof, explain
+from rulescope.store.semi_naive import Database
+
+BIKE = """
+part(bike, wheel, 2). part(wheel, spoke, 32). part(wheel, rim, 1). price(spoke, 0.5). price(rim, 16).
+needs(A, P, N) :- part(A, P, N).
+needs(A, P, N) :- part(A, B, K), needs(B, P, M), N = K * M.
+cost(A, C) :- part(A, _, _), C = #sum { N * E, P : needs(A, P, N), price(P, E) }.
+"""
+
+
+def values(program, query):
+    return [answer.arguments for answer in rs.closure(program, query=query).answers]
+
+
+def counting_program(seed):
+    rng = random.Random(seed)
+
+    def expression(depth):
+        if not depth or rng.random() < 0.3:
+            return rng.choice(["X", "Y", "X", "Y", "2", "-3", "0"])
+        one, operator, other = expression(depth - 1), rng.choice("+-*/\\"), expression(depth - 1)
+        return rng.choice(["({} {} {})", "{} {} {}", "-({} {} {})"]).format(one, operator, other)
+
+    def relation():
+        return rng.choice(["<", "<=", "=", "!=", ">"])
+
+    constants = [*range(-4, 7), "a"]
+    lines = [f"e({rng.choice(constants)}, {rng.choice(constants)})." for _ in range(25)]
+    function, terms = rng.choice(["count", "sum", "min", "max"]), rng.choice(["Y", "Y, Z", "Z, Y"])
+    # Of no tuples, clingo's least and greatest are infinite, and ours do not exist.
+    guard = ", X != N, N < zzz, N > -99" if function in ("min", "max") else ""
+    inner = rng.choice(["e(X, Y), e(Y, Z)", "e(Y, Z), Z > X", "e(Y, Z), not e(Z, X)", "e(Y, Z)"])
+    lines += [
+        # clingo simplifies `X + 0` to X, even for text, so only numbers go into long expressions.
+        "n(X, Y) :- e(X, Y), X < a, Y < a.",
+        f"v(X, N) :- N = {expression(3)}, n(X, Y).",
+        f"t(X, Y) :- n(X, Y), {expression(2)} {relation()} {expression(2)}.",
+        f"m(X, Y) :- e(X, Y), X * 2 {relation()} Y.",
+        "w(X, Z) :- e(X, Y), e(Y + 1, Z), not e(Z - 1, _).",
+        "d(X, 0) :- e(X, 1). d(Y, N + 1) :- d(X, N), e(X, Y), N < 4.",
+        f"g(X, N) :- e(X, _), N = #{function} {{ {terms} : {inner} }}{guard}.",
+        f"h(X) :- e(X, _), #count {{ Y, N : d(Y, N), e(X, Y) }} {relation()} 3.",
+    ]
+    return "\n".join(lines)
+
+
+@pytest.mark.filterwarnings("ignore:.*adds equal values")
+@pytest.mark.parametrize("exact_below", [2.0**53, 3])
+def test_closures_equal_clingos(exact_below, monkeypatch):
+    monkeypatch.setattr(arithmetic, "EXACT_BELOW", exact_below)
+    for seed in range(60):
+        program = parse_program(text := counting_program(seed))
+        assert parse_program(str(program)) == program
+        closed = Database.closure(program)
+        facts = [fact for name in closed.relations for fact in closed.facts_of(name)]
+        assert set(map(str, facts)) == clingo_closure(text), text
+        for fact in random.Random(seed).sample(facts, 2):
+            assert isinstance(explain(closed, fact), Proof)
+
+
+@pytest.mark.parametrize("name", arithmetic._ON_NUMBERS)
+def test_arrays_of_floats_compute_as_single_numbers_do(name):
+    numbers = [0, 1, -1, 7, -7, 2.5, -0.1, 2**53 - 1, 3 - 2**53, 94906267, 1e-300, np.nan]
+    left, right = np.array([(a, b) for a in numbers for b in numbers]).T
+    for one, other in zip(left.tolist(), right.tolist(), strict=True):
+        (fast,) = arithmetic._apply(name, np.array([one]), np.array([other])).tolist()
+        plain = arithmetic.apply_exactly(name, one, other)
+        assert fast == plain or (fast != fast and plain != plain), (one, other)
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("7 / 2", 3),
+        ("-7 / 2", -3),
+        ("7 / 2.0", 3.5),
+        ("7 over 2", 3.5),
+        ("7.5 / 2", 3.75),
+        ("-7 \\ 2", -1),
+        ("-7 mod 2", 1),
+        ("2 + 3 * 4 - 1", 13),
+        ("1700000000000000100 - 1700000000000000001", 99),
+        ("94906267 * 94906267", 9007199515875289),
+        ("9223372036854775806 + 1", 2**63 - 1),
+    ],
+)
+def test_known_values(expression, value):
+    assert values(f"v(N) :- N is {expression}.", "v(N)") == [(value,)]
+
+
+def test_whole_numbers_compare_and_add_exactly():
+    facts = "e(a, 1700000000000000001). e(b, 1700000000000000100)."
+    assert values(facts, "e(X, S), e(Y, T), T - S > 98, T - S < 100")[0][::2] == ("a", "b")
+    assert values(facts, "N = #sum { T, X : e(X, T) }") == [(3400000000000000101,)]
+
+
+def test_a_bill_of_materials():
+    assert values(BIKE, "cost(A, C)") == [("bike", 64), ("wheel", 32)]
+    lines = [
+        line.partition("%")[0].rstrip()
+        for line in str(rs.closure(BIKE, why="cost(wheel, 32)")).splitlines()
+    ]
+    assert lines[2].startswith("  32 = #sum")
+    assert {"    needs(wheel, spoke, 32)", "      part(wheel, rim, 1)", "    16 = 32 * 0.5"} < set(
+        lines
+    )
+    assert "65 = #sum" in rs.closure(BIKE, why="cost(bike, 65)").to_dict()["proof"]["failed"][0]
+
+
+def test_new_numbers_are_listed_in_order():
+    program = "n(5). n(X - 2) :- n(X), X > 0. m(a). m(X) :- n(X)."
+    assert values(program, "m(X)") == [(-1,), (1,), (3,), (5,), ("a",)]
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ("n(2).\nn(X * X) :- n(X).", "line 2: overflow: 1.845e\\+19 does not fit"),
+        ("n(0.5).\nn(X * X + 1e10) :- n(X).", "line 2: overflow"),
+        ("n(0).\nn(X + 1) :- n(X).", "line 2: .* may count without end"),
+    ],
+)
+def test_overflow_and_endless_counting_are_errors(program, message, monkeypatch):
+    monkeypatch.setattr(limits, "COUNTING_ROUNDS", 100)
+    with pytest.raises(rs.LimitError, match=message):
+        rs.closure(program)
+
+
+def test_ordering_text_against_a_number_warns():
+    assert values("p(1, none).", "p(X, Y), X + 1 != Y") == [(1, "none")]
+    with pytest.warns(rs.RulescopeWarning, match="X \\+ 1 < Y orders text against a number"):
+        assert values("p(1, none).", "p(X, Y), X + 1 < Y") == [(1, "none")]
+
+
+def test_a_sum_that_would_skip_equal_values_warns():
+    with pytest.warns(rs.RulescopeWarning, match="adds equal values only once"):
+        assert values("p(a, 2). p(b, 2).", "N = #sum { V : p(_, V) }") == [(2,)]
+
+
+def test_a_broken_constraint_is_shown_and_exits_with_1(cli):
+    done = cli("closure", BIKE + ":- needs(A, P, N), N > 40. :- needs(A, A, _).")
+    assert done.code == 1
+    assert done.out.splitlines()[-2:] == [
+        "broken: :- needs(A, P, N), N > 40.  % in 1 case",
+        "  needs(bike, spoke, 64), 64 > 40",
+    ]
+
+
+def test_a_query_of_several_premises():
+    result = rs.closure(BIKE, query="needs(bike, P, N), price(P, _), N > 2")
+    assert (str(result), result.to_dict()["bindings"]) == (
+        "P = spoke, N = 64",
+        [{"P": "spoke", "N": 64}],
+    )
+
+
+def test_only_new_constructs_raise_the_version(tmp_path):
+    def version():
+        return sqlite3.connect(store.path).execute("PRAGMA user_version").fetchone()[0]
+
+    store = rs.Store(tmp_path / "s.db")
+    store.add("q(X) :- p(X), 2 * X - 1 > 3.")
+    assert (version(), store.export().splitlines()[0]) == (1, "% rulescope datalog 1")
+    store.add(BIKE)
+    assert (version(), store.export().splitlines()[0]) == (2, "% rulescope datalog 2")
+    assert (store.add(BIKE).rules, store.remove(BIKE.replace("E", "F")).rules) == (0, 3)
+
+
+def test_a_rule_that_version_1_stored_multiplied_out_is_still_found(tmp_path):
+    store = rs.Store(tmp_path / "s.db")
+    store.add("q(X) :- p(X), 2 * X - 2 * 3 > 1.")
+    assert store.add(typed := "q(X) :- p(X), 2 * (X - 3) > 1.").rules == 0
+    assert store.remove(typed).rules == 1

@@ -1,0 +1,121 @@
+"""Runs Soufflé programs and reads their files of facts."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+import rulescope as rs
+
+ROADS = """
+// Distances between towns.
+.type Town <: symbol
+.type Km = number
+.decl road(from: Town, to: Town, km: Km)
+.input road
+.decl route, direct(from: Town, ?to: Town, km: Km) btree
+.decl shortest(to: Town, km: Km)
+.decl stats(town: Town, roads: number, km: number, mean_km: float)
+.decl quiet(town: Town)
+.output shortest, stats(IO=file)
+.output quiet()
+
+route(a, A, d), direct(a, A, d) :- road(a, A, d); road(A, a, d).  /* both ways */
+route(a, c, d + e) :- route(a, b, d), direct(b, c, e), a != c, d + e < 40.
+shortest(?t, min d : route("007", ?t, d)) :- route("007", ?t, _).
+stats(t, n, k % 100, 7.0 / 2) :- road(t, _, _), n = count : { road(t, _, _) }, k = sum d : road(t, _, d).
+quiet(t) :- road(_, t, d), !road(t, _, _), (d / 4 = 2; false).
+"""
+
+
+@pytest.fixture
+def roads(tmp_path):
+    (tmp_path / "facts").mkdir()
+    (tmp_path / "facts" / "road.facts").write_bytes(b"007\tb c\t9\r\n007\td\t9\r\n\r\nd\te\t12")
+    (tmp_path / "roads.dl").write_text(ROADS)
+    return tmp_path / "roads.dl"
+
+
+@pytest.mark.parametrize("given", [[], ["facts"], ["facts/road.facts"]])
+def test_a_program_runs_as_it_is(roads, cli, given):
+    assert cli("closure", roads, *given, "-o", "out").code == 0
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == {
+        "shortest.csv": "b c\t9\nd\t9\ne\t21\n",
+        "stats.csv": "007\t2\t18\t3.5\nd\t1\t12\t3.5\n",
+        "quiet.csv": "b c\n",
+    }
+
+
+def test_it_can_be_written_in_our_own_datalog(roads):
+    program = rs.load_program(roads)
+    assert rs.closure(str(program)).counts == rs.closure(program).counts
+
+
+def test_types_decide_what_division_does():
+    text = ".decl f, g(x: float)\n.decl i, j(x: number)\nf(7). i(7).\n"
+    text += "g(y) :- f(x), y = x / 2. j(y) :- i(x), y = x / 2."
+    assert str(rs.closure(text, query="g(A), j(B)")) == "A = 3.5, B = 3"
+
+
+def test_an_equivalence_relation():
+    assert rs.closure(".decl e(a: number, b: number) eqrel\ne(1, 2). e(3, 2).").counts == {"e": 9}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (".comp Graph { }", "column 1: .* components"),
+        ('#include "other.dl"', "preprocessor"),
+        ("p([1, 2]).", "column 3: .* records"),
+        ('p(strlen("a[")).', "functor: strlen"),
+        ("p(x) :- p(y), x = y ^ 2.", "operator: \\^"),
+        ("p(max(1, 2)).", "functor: max"),
+        ("p(x) <= p(y) :- x < y.", "subsumption"),
+        (".input p(IO=sqlite)", "input with IO=sqlite"),
+        ("p(x) :- q(x).", "column 9: 'q' is not declared"),
+        ("p(x) :- p(x, x).", "column 9: 'p' has arity 2 here, but 1"),
+        ("p(x) :- p(y).", "column 3: X in p"),
+    ],
+)
+def test_what_we_do_not_run_is_named(line, message):
+    with pytest.raises(rs.RulesError, match=f"line 2.*{message}"):
+        rs.closure(f".decl p(x: number)\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    ("facts", "message"),
+    [("a\tb\t1\na\tb\n", "expected 3 values"), ("a\tb\t1\na\tb\tfar\n", "value 3")],
+)
+def test_a_bad_fact_names_its_line(roads, facts, message):
+    (roads.parent / "facts" / "road.facts").write_text(facts)
+    with pytest.raises(rs.DataError, match=f"road.facts, line 2: {message}"):
+        rs.closure(roads)
+
+
+def test_our_own_datalog_reads_a_folder_too(roads):
+    result = rs.closure("far(A) :- road(A, _, K), K > 10.", roads.parent / "facts", query="far(A)")
+    assert str(result) == "far(d)."
+
+
+def public_examples():
+    """Return the programs under SOUFFLE_EXAMPLES, which is `tests/example` of Soufflé's source."""
+    folder = os.environ.get("SOUFFLE_EXAMPLES")
+    return (
+        [p for p in sorted(Path(folder).glob("*/*.dl")) if p.stem == p.parent.name]
+        if folder
+        else []
+    )
+
+
+@pytest.mark.parametrize("program", public_examples(), ids=lambda path: path.stem)
+def test_a_public_example_gives_its_expected_output(program, tmp_path):
+    try:
+        rs.closure(program, output=tmp_path)
+    except rs.RulesError as error:
+        if re.search("does not run", error.cause):
+            pytest.skip(error.cause)
+        raise
+    for expected in program.parent.glob("*.csv"):
+        found = (tmp_path / expected.name).read_text()
+        assert sorted(found.splitlines()) == sorted(expected.read_text().splitlines())
