@@ -16,6 +16,8 @@ from .api.grammars.saved import load_machine as load_machine
 from .api.graphs.learn import GraphTraining as GraphTraining
 from .api.graphs.learn import learn_graph as learn_graph
 from .api.graphs.model import GraphModel as GraphModel
+from .api.graphs.rank import graph_rank as graph_rank
+from .api.graphs.rules import graph_rules as graph_rules
 from .api.inputs.programs import load_program as load_program
 from .api.inputs.rule_files import load_rules as load_rules
 from .api.minimize import Minimization as Minimization

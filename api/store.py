@@ -108,7 +108,7 @@ class Store:
         decimal: DecimalMark | None = None,
         header: bool | None = None,
     ) -> Change:
-        """Remove rules and facts, whatever their confidence, origin and variables' names.
+        """Remove rules and facts, whatever their weight, origin and variables' names.
 
         Parameters
         ----------
@@ -238,7 +238,7 @@ class Store:
         return closure(read_store(self.path), why=fact, **options)
 
     def export(self, output: FilePath | None = None) -> str:
-        """Return the store as Datalog that loads back whole, with confidences and origins.
+        """Return the store as Datalog that loads back whole, with weights and origins.
 
         Parameters
         ----------

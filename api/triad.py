@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core import limits
 from ..core.choices import ANSWER_CUTOFF, DecimalMark
 from ..core.effort import Effort, Progress
+from ..core.errors import OptionError
 from ..files.reading import Reading
 from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
@@ -17,7 +18,7 @@ def triad(
     rules: ProgramSource,
     *,
     facts: ProgramSource | Sequence[ProgramSource],
-    truth: ProgramSource,
+    truth: ProgramSource | None = None,
     model: "AnswerSource | None" = None,
     queries: QuerySource | None = None,
     answer_cutoff: float = ANSWER_CUTOFF,
@@ -30,7 +31,7 @@ def triad(
     decimal: DecimalMark | None = None,
     header: bool | None = None,
 ) -> Triad:
-    """Measure Datalog rules against a model and a true theory, at several confidence cutoffs.
+    """Measure Datalog rules against a model and a true theory, at several weight cutoffs.
 
     Fidelity is the Jaccard index of the rules' answers and the model's. Soundness is the share of
     the rules' answers that are true, and completeness the share of the true answers that they give.
@@ -38,13 +39,14 @@ def triad(
     Parameters
     ----------
     rules : Program, str or path
-        The rules to measure, usually with confidences.
+        The rules to measure, usually with weights.
     facts : Program, str, path or a list of them
         The facts that the rules, the truth and a graph model run on, as `load_program` takes them.
-    truth : Program, str or path
-        The true theory. Only answers of the predicates that it defines count.
+    truth : Program, str or path, optional
+        The true theory, or a complete graph. Only answers of the predicates that a theory defines
+        count. Without it there is only the fidelity.
     model : GraphModel, str, path or mapping, optional
-        A graph model or its file, or scored answers: a table, facts with confidences, or atoms
+        A graph model or its file, or scored answers: a table, facts with weights, or atoms
         mapped to scores. Without it there is no fidelity.
     queries : str, path or list of str, optional
         Count only answers to these. Each line of the file, or item of the list, is an atom, a
@@ -52,7 +54,7 @@ def triad(
     answer_cutoff : float, default 0.1
         The score or probability that an answer of the model must reach.
     cutoffs : sequence of float, optional
-        The confidences to cut the rules at. By default, their own.
+        The weights to cut the rules at. By default, their own.
     fixpoint : bool, default False
         Apply the rules until nothing is new, instead of once.
     max_facts : int, default 100,000,000
@@ -74,7 +76,9 @@ def triad(
     Raises
     ------
     RulesError
-        If the Datalog is malformed, or the truth has no rules.
+        If the Datalog is malformed, or the truth says nothing of what the rules define.
+    OptionError
+        If there is neither a truth nor a model.
     DataError, FileError, ModelError
         If the facts, the queries or the model cannot be read.
     LimitError
@@ -96,8 +100,11 @@ def triad(
     """
     effort = Effort(time_limit=time_limit, progress=progress)
     reading = Reading(encoding, decimal, header)
-    program, theory = (load_beside(Program, [source], reading) for source in (rules, truth))
-    given = load_beside(lambda: program + theory, as_sources(facts), reading)
+    if truth is None and model is None:
+        raise OptionError("give --truth, --model or both, to measure the rules against")
+    program = load_beside(Program, [rules], reading)
+    theory = None if truth is None else load_beside(lambda: program, [truth], reading)
+    given = load_beside(lambda: program + (theory or Program()), as_sources(facts), reading)
     arities = measured_predicates(program, theory)
     return sweep_cutoffs(
         program,

@@ -83,7 +83,7 @@ def rare():
     table = tables.load("adult")
 
     def is_rare(rows):
-        return table.ask(rows, output=1)[:, 1] >= 0.9
+        return np.array([each[">50K"] for each in table.ask(rows, output=1)]) >= 0.9
 
     def loss(found, wanted):
         return -f1_score(wanted, found)

@@ -177,7 +177,9 @@ def triad(
         str, Argument(metavar="RULES", help="The Datalog to judge.", show_default=False)
     ],
     facts: Annotated[list[str], Option(metavar="FILE", help=options.FACTS_HELP)],
-    truth: Annotated[str, Option(metavar="PROGRAM", help="The true theory.")],
+    truth: Annotated[
+        str | None, Option(metavar="PROGRAM", help="The true theory, or a complete graph.")
+    ] = None,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="A graph model, or scored answers.")
     ] = None,

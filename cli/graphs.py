@@ -15,6 +15,12 @@ Model = Annotated[Path, Argument(metavar="MODEL", help="From graph learn.", show
 Relations = Annotated[
     list[str] | None, Option(metavar="R", help="Only this one. May be repeated.  [default: all]")
 ]
+Facts = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="FILE", help="The graph's triples, unless the model holds them. May be repeated."
+    ),
+]
 
 graph = Typer(
     help="Learn chain rules from a knowledge graph.", no_args_is_help=True, rich_markup_mode=None
@@ -72,7 +78,24 @@ def learn(
 
 @graph.command()
 def rules(
-    model: Model,
+    model: Annotated[
+        Path,
+        Argument(
+            metavar="MODEL",
+            help="From graph learn, or embeddings, or scored triples.",
+            show_default=False,
+        ),
+    ],
+    facts: Facts = None,
+    scoring: Annotated[
+        choices.Scoring | None, Option(help="How the embeddings score a triple.")
+    ] = None,
+    score_cutoff: Annotated[
+        float | None, Option(metavar="X", help="Your model's answers reach this score.")
+    ] = None,
+    length: Annotated[
+        int | None, Option(metavar="N", help="Most steps in a rule for your model.  [default: 2]")
+    ] = None,
     faithful: Annotated[
         bool, Option("--faithful", help="Choose the few rules that give the model's answers best.")
     ] = False,
@@ -88,17 +111,28 @@ def rules(
     relation: Relations = None,
     answer_cutoff: options.AnswerCutoff = choices.ANSWER_CUTOFF,
     output: options.Output = None,
+    to: Annotated[choices.RuleFormat, Option(help="The format of that file.")] = "datalog",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     time_limit: options.TimeLimit = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
-    """Read a model's rules as Datalog, and measure their fidelity."""
-    from ..api.graphs.model import GraphModel
+    """Find Datalog rules for a model, and measure their fidelity."""
+    from ..api.graphs.rules import graph_rules
 
     with showing_progress() as progress:
-        result = GraphModel.load(model).rules(
+        result = graph_rules(
+            model,
+            facts=facts,
+            scoring=scoring,
+            score_cutoff=score_cutoff,
+            length=length,
+            to=to,
+            encoding=encoding,
+            header=header,
             relations=relation or (),
             faithful=faithful,
             cutoff=cutoff,
@@ -119,19 +153,36 @@ def rules(
 
 @graph.command()
 def rank(
-    model: Model,
+    model: Annotated[
+        Path,
+        Argument(metavar="MODEL", help="From graph learn, or a file of rules.", show_default=False),
+    ],
     test: Annotated[Path, Argument(metavar="TEST", help="True triples.", show_default=False)],
     known: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Other true triples. May be repeated.")
     ] = None,
+    facts: Facts = None,
+    combine: Annotated[
+        choices.Combine | None, Option(help="How the weights of rules make a score.")
+    ] = None,
+    time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure filtered MRR and hits."""
-    from ..api.graphs.model import GraphModel
+    from ..api.graphs.rank import graph_rank
 
-    ranking = GraphModel.load(model).rank(test, known=known, encoding=encoding, header=header)
+    ranking = graph_rank(
+        model,
+        test,
+        facts=facts,
+        known=known,
+        combine=combine,
+        time_limit=time_limit,
+        encoding=encoding,
+        header=header,
+    )
     show(ranking, as_json=as_json)
 
 

@@ -33,7 +33,7 @@ Inputs = Annotated[
 OutputIndex = Annotated[
     int | None, Option(metavar="K", help="Which output of a PLA, counted from 0.")
 ]
-Cutoff = Annotated[float, Option(metavar="X", help="Leave out rules of a lower confidence.")]
+Cutoff = Annotated[float, Option(metavar="X", help="Leave out rules of a lower weight.")]
 AnswerCutoff = Annotated[float, Option(metavar="X", help="What a model's answer must reach.")]
 FACTS_HELP = "Facts or triples. May be repeated."
 Queries = Annotated[

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import numpy.typing as npt
@@ -32,6 +32,32 @@ def holds_arrays(path: FilePath) -> bool:
         return file.read(40)[30:] == b"header.npy"
 
 
+def holds_foreign_arrays(path: FilePath) -> bool:
+    """Tell whether a file is a whole npz file without our header."""
+    try:
+        with opened(path) as file:
+            return "header.npy" not in zipfile.ZipFile(file).namelist()
+    except _DAMAGE:
+        return False
+
+
+def read_arrays(path: FilePath) -> Arrays:
+    """Return the arrays of any npz file, or raise ModelError."""
+    with opened(path) as file:
+        try:
+            return dict(_loaded(file))
+        except _DAMAGE as error:
+            cause = "this is not an npz file of numbers and text; save names with dtype=str"
+            raise ModelError(cause) from error
+
+
+def _loaded(file: BinaryIO) -> Any:
+    if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > limits.UNPACKED_BYTES:
+        raise ModelError(f"unpacked, it passes the limit of {limits.UNPACKED_BYTES:,} bytes")
+    file.seek(0)
+    return np.load(file, allow_pickle=False)
+
+
 def write_npz(
     path: FilePath, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
 ) -> None:
@@ -46,23 +72,18 @@ def write_npz(
 def reading_npz(
     path: FilePath, kind: str, version: int, *, if_other_kind: str = ""
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """Yield the header and the arrays of a file of this kind and version, or raise ModelError.
+    """Yield the header and arrays of a file of this kind, up to this version.
 
     A lookup or a conversion that fails inside the block is reported as damage to the file.
     `if_other_kind` ends the message about a file of another kind.
     """
     with opened(path) as file:
         try:
-            if sum(e.file_size for e in zipfile.ZipFile(file).infolist()) > limits.UNPACKED_BYTES:
-                raise ModelError(
-                    f"unpacked, it passes the limit of {limits.UNPACKED_BYTES:,} bytes"
-                )
-            file.seek(0)
-            arrays = np.load(file, allow_pickle=False)
+            arrays = _loaded(file)
             header = json.loads(arrays["header"].tobytes())
             if header["format"] != f"rulescope {kind}":
                 raise ModelError(f"this is a {header['format']}, and not a {kind}{if_other_kind}")
-            if header["version"] != version:
+            if header["version"] not in range(1, version + 1):
                 raise ModelError(f"it has format version {header['version']}; upgrade rulescope")
             yield header, arrays
         except _DAMAGE as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from ..core.errors import DataError, listing, warn
+from ..core.garbage import collector_paused
 from ..logic.dates import spell_date
 from ..logic.frames import loose_name
 from .delimited import SEPARATOR_LINE, find_separator
@@ -70,7 +71,50 @@ def records(text: str) -> Iterator[tuple[int, list[str]]]:
 
 def parse_triples(text: str, header: bool | None = None, source: str = "the text") -> list[Triple]:
     """Parse delimited text as `find_triples` reads its lines."""
-    return find_triples(list(records(text)), header, source)
+    with collector_paused():
+        return _plain_triples(text, header) or find_triples(list(records(text)), header, source)
+
+
+def _plain_triples(text: str, header: bool | None) -> list[Triple] | None:
+    """Return the triples of a long text by splitting it, or None unless every line is plain.
+
+    The careful reader must give the same for the first lines, with or without one of a header.
+    """
+    lines = text[: 2 * _HEAD_CHARACTERS].split("\n")[:-1]
+    if len(text) < 2 * _HEAD_CHARACTERS or len(lines) < 2 or header is False or '"' in text:
+        return None
+    separator = "\t" if "\t" in lines[0] else ","
+    if any(line.count(separator) != 2 for line in lines):
+        return None
+    try:
+        first = find_triples(list(records("\n".join(lines) + "\n")), header, "")
+    except DataError:
+        return None
+    names, triples = _PlainNames(), list[Triple]()
+    start = 0 if len(first) == len(lines) else len(lines[0]) + 1
+    while start < len(text):
+        end = text.find("\n", start + _HEAD_CHARACTERS) + 1 or len(text)
+        part = text[start:end].removesuffix("\n")
+        cells = list(
+            map(names.__getitem__, part.replace("\n", f"{separator}\n{separator}").split(separator))
+        )
+        breaks = part.count("\n")
+        if not names.are_plain or len(cells) != 4 * breaks + 3 or cells[3::4] != ["\n"] * breaks:
+            return None
+        triples += zip(cells[::4], cells[1::4], cells[2::4], strict=True)
+        start = end
+    return triples if triples[: len(first)] == first else None
+
+
+class _PlainNames(dict[str, str]):
+    """Spells each distinct name once, and notes whether any needed trimming."""
+
+    are_plain = True
+
+    def __missing__(self, name: str) -> str:
+        self.are_plain &= name == "\n" or (name == name.strip() and bool(name.strip("- \t")))
+        self[name] = spelled = spell_name(name)
+        return spelled
 
 
 def find_triples(

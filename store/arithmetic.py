@@ -48,10 +48,7 @@ def evaluate(
         for name, operand in expression.steps:
             total = _apply(name, total, evaluate(operand, columns, universe).numbers)
         return Values(total)
-    if isinstance(expression, Variable):
-        ids = columns[expression]
-    else:
-        ids = universe.column([expression])
+    ids = columns[expression] if isinstance(expression, Variable) else universe.column([expression])
     numbers = universe.values[ids]
     texts = np.where(np.isnan(numbers), ids, np.int32(_NOT_TEXT))
     if (abs(numbers) >= EXACT_BELOW).any():

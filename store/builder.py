@@ -187,5 +187,5 @@ def subtrees(tree: Tree) -> list[Tree]:
 
 def tokens_of(tree: Tree) -> Iterator[lark.Token]:
     """Yield the tokens of a parse tree, however deep it is."""
-    for below in tree.iter_subtrees_topdown():
+    for below in tree.iter_subtrees():
         yield from (child for child in below.children if isinstance(child, lark.Token))

@@ -1,8 +1,8 @@
 """Proves that one program gives all the answers of another, stratum by stratum.
 
 A stratum's predicates are the least that are closed under its rules. So they are contained in the
-other side's if those are closed under the same rules. That is uniform containment (Sagiv 1988), here
-with what was proved of the lower strata as lemmas. It misses what needs a stronger induction.
+other side's if those are closed under the same rules. That is uniform containment (Sagiv 1988),
+here with what was proved of the lower strata as lemmas. It misses what needs a stronger induction.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -63,7 +63,7 @@ class Containment:
             self._compare(group, firsts)
         for group in firsts:
             self._try_to_contain(group, ["1" + name[1:] for name in group])
-        ways = ["01", "10"] if both_ways else ["01"]
+        ways = [(0, 1), (1, 0)] if both_ways else [(0, 1)]
         return all(self._is_within(f"{a} {p}", f"{b} {p}") for p in outputs for a, b in ways)
 
     def _add_side(self, side: int, clauses: Sequence[Clause]) -> None:

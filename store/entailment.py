@@ -1,9 +1,9 @@
 """Decides with a SAT solver whether the head of a rule follows from its body, given other rules.
 
 The rule's variables become unknown values. The solver guesses which atoms hold of them and how they
-are ordered, with the body true and the head false. Whenever a guess breaks a rule or a law of order,
-that one instance becomes a clause (model-based instantiation, Ge and de Moura 2009). Each clause is
-true of every set of facts, so the head follows if no guess is left.
+are ordered, with the body true and the head false. Whenever a guess breaks a rule or a law of
+order, that one instance becomes a clause (model-based instantiation, Ge and de Moura 2009). Each
+clause is true of every set of facts, so the head follows if no guess is left.
 """
 
 from collections import defaultdict
@@ -69,7 +69,7 @@ class _Search:
         for literal in [*self._body(goal, values), -self._atom(goal.head.given(values))]:
             self.solver.add_clause([literal])
         for rule in self.theory.rules:
-            parts = (rule.head, *rule.atoms, *rule.negated, *rule.tests)
+            parts: list[Atom | Comparison] = [rule.head, *rule.atoms, *rule.negated, *rule.tests]
             self._mention(
                 a for part in parts for a in part.arguments if not isinstance(a, Variable)
             )
@@ -102,7 +102,7 @@ class _Search:
         graph: nx.DiGraph[Argument] = nx.DiGraph()
         graph.add_nodes_from(self.terms)
         constants = sorted((t for t in self.terms if not isinstance(t, Variable)), key=in_order)
-        strict = [(low, high, 0) for low, high in pairwise(constants)]
+        strict: list[tuple[Argument, Argument, int]] = [(*pair, 0) for pair in pairwise(constants)]
         for (low, high), literal in self.at_most.items():
             if literal in self.true:
                 graph.add_edge(low, high, literal=literal)
@@ -271,7 +271,7 @@ class _Search:
 
 
 def _between(low: Constant | None, high: Constant | None) -> Constant:
-    """Return a plain constant between two others. For text it may miss, which a replay will show."""
+    """Return a plain constant between two others. For text it may miss, as a replay shows."""
     if isinstance(low, str):
         return low + "_"
     if high is None or isinstance(high, str):

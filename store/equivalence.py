@@ -141,8 +141,8 @@ class _Comparison:
                 return verdict
         reason = (
             f"no proof was found, and no difference on any set of up to {counted(size, 'fact')} "
-            f"over the values {listing(values)}, or on {counted(len(larger), 'other set')} of up to "
-            f"{counted(max(map(len, larger), default=0), 'fact')}"
+            f"over the values {listing(values)}, or on {counted(len(larger), 'other set')} "
+            f"of up to {counted(max(map(len, larger), default=0), 'fact')}"
         )
         return Verdict(status="unknown", claim=self.claim, reason=reason)
 

@@ -52,7 +52,7 @@ def renamed(clause: Clause, name_of: Callable[[str], str]) -> Clause:
 
 
 def canonical(clause: Clause) -> tuple[Premise, ...]:
-    """Return a value that two rules share only if they differ just in variables' names and order."""
+    """Return a value that two rules share only if they differ just in names and order."""
     body = sorted(
         clause.body, key=lambda premise: [a.predicate for a in atoms_of([premise])] or ["~"]
     )

@@ -69,7 +69,7 @@ class Planner:
     def _growth(
         self, premise: Premise, bound: Collection[Variable], bindable: Collection[Variable]
     ) -> float:
-        """Estimate how much a premise multiplies the rows. Tests come first, as soon as they can."""
+        """Estimate how much a premise multiplies the rows. Tests come as soon as they can."""
         free = [v for v in premise.variables if v not in bound and v in bindable]
         if isinstance(premise, Atom) and not premise.negated:
             size = self._relations[premise.predicate].size

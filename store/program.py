@@ -45,7 +45,7 @@ class Program:
     Attributes
     ----------
     clauses : tuple of Clause
-        The rules, and the facts that have a confidence or an origin.
+        The rules, and the facts that have a weight or an origin.
     facts : tuple of Facts
         The plain facts, column by column. `stated` gives them as atoms.
     outputs : tuple of str
@@ -154,12 +154,12 @@ class Program:
         return (atom for facts in self.facts for atom in facts.atoms())
 
     def at_least(self, cutoff: float) -> "Program":
-        """Return the program without its rules of lower confidence.
+        """Return the program without its rules of lower weight.
 
         Parameters
         ----------
         cutoff : float
-            The least confidence to keep. A rule that has none counts as 1.
+            The least weight to keep. A rule that has none counts as 1.
 
         Returns
         -------

@@ -162,7 +162,7 @@ class _Prover:
         return Proof(self.fact, steps)
 
     def _members(self, aggregate: Aggregate) -> Step:
-        """Return the premises behind the tuples of an aggregate, or behind its least or greatest."""
+        """Return the premises behind the tuples that decide an aggregate."""
         joiner, member = self.database.joiner, Atom("", aggregate.terms)
         seen: set[Any] = set()
         shown: list[Substitution] = []

@@ -70,7 +70,7 @@ class Database:
             for at, premise in enumerate(clause.body):
                 if is_positive(premise) and premise.predicate in heads:
                     readers[premise.predicate].append((clause, at))
-            if not clause.body:  # a fact with a confidence
+            if not clause.body:  # a fact with a weight
                 self._fire(clause)
         for name in heads:
             self.relations[name].end_round(0)
@@ -103,16 +103,27 @@ class Database:
         for found in self.joiner.solutions(clause.body, clause.head.variables, start):
             yield self.joiner.keys_of(clause.head, found)
 
-    def apply_once(self, clauses: Iterable[Clause]) -> dict[str, Relation]:
-        """Return what one application of the rules gives, without adding it to the database."""
+    def apply_once(
+        self, clauses: Iterable[Clause], *, circular: bool = True
+    ) -> dict[str, Relation]:
+        """Return what one application of the rules gives, without adding it to the database.
+
+        Unless `circular`, a fact is never among the premises that give it.
+        """
         derived: dict[str, Relation] = {}
         for clause in clauses:
             head = clause.head
             relation = derived.setdefault(
                 head.predicate, Relation(self.universe, len(head.arguments))
             )
-            for keys in self.consequences(clause):
-                self._count(relation.add(keys))
+            own = [a for a in clause.positives if a.predicate == head.predicate and not circular]
+            wanted = {variable for atom in (head, *own) for variable in atom.variables}
+            for found in self.joiner.solutions(clause.body, wanted):
+                for atom in own:
+                    found = found.where(
+                        self.joiner.keys_of(atom, found) != self.joiner.keys_of(head, found)
+                    )
+                self._count(relation.add(self.joiner.keys_of(head, found)))
             relation.end_round(1)
         return derived
 

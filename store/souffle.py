@@ -136,7 +136,9 @@ class _Reader:
         heads, *condition = subtrees(tree)
         for atom in tree.find_data("atom"):
             self._declared(atom.children[0])
-        bodies = list(islice(_alternatives(*condition), limits.PREMISES + 1)) if condition else [[]]
+        bodies = (
+            list(islice(_alternatives(condition[0]), limits.PREMISES + 1)) if condition else [[]]
+        )
         if len(bodies) > limits.PREMISES:
             raise RulesError(f"the rule passes the limit of {limits.PREMISES:,} alternatives")
         for head, body in product(subtrees(heads), bodies):

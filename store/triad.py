@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core import limits
 from ..core.effort import Effort
-from ..core.errors import RulesError
+from ..core.errors import RulesError, listing
 from .clauses import Clause
 from .premises import Atom
 from .program import Program
@@ -38,7 +38,7 @@ def sweep_cutoffs(
     fixpoint: bool = False,
     max_facts: int = limits.FACTS,
 ) -> Triad:
-    """Measure the rules at each cutoff, by default at their own confidences.
+    """Measure the rules at each cutoff, by default at their own weights.
 
     `model_answers` are those that reached `answer_cutoff`. Without them there is no fidelity, and
     without `truth` there is nothing else.
@@ -50,18 +50,24 @@ def sweep_cutoffs(
         queries=None if queries is None else tuple(map(str, queries)),
         answer_cutoff=None if model_answers is None else answer_cutoff,
         fixpoint=fixpoint,
+        has_truth=truth is not None,
     )
 
 
 def measured_predicates(rules: Program, truth: Program | None) -> dict[str, int]:
     """Return the predicates whose answers count, with their arities: those the truth defines.
 
-    With no truth they are those that the rules define. If some rules have a confidence, the others
-    only define helpers.
+    With no truth they are those that the rules define, and with a truth of only facts those of them
+    that it has facts of. If some rules have a weight, the others only define helpers.
     """
     weighted = {c.head.predicate for c in rules.clauses if c.body and c.confidence is not None}
-    names = truth.defined if truth else weighted or rules.defined
-    return {name: (truth or rules).arities[name] for name in sorted(names)}
+    if truth is not None and truth.defined:
+        return {name: truth.arities[name] for name in sorted(truth.defined)}
+    names = (weighted or rules.defined) & (truth or rules).arities.keys()
+    if truth is not None and not names:
+        defined = listing(sorted(weighted or rules.defined)) or "anything that the rules define"
+        raise RulesError(f"the truth has no rules, and no facts of {defined}")
+    return {name: rules.arities[name] for name in sorted(names)}
 
 
 class _AnswerSets:
@@ -80,8 +86,6 @@ class _AnswerSets:
         effort: Effort,
         max_facts: int,
     ) -> None:
-        if truth is not None and not truth.defined:
-            raise RulesError("the true theory has no rules, so it defines nothing to judge")
         predicted = Program.of_facts(model_answers or (), "the model's answers")
         everything = rules + facts + (truth or Program()) + predicted
         self.rules, self.facts, self.queries = rules, facts, queries
@@ -97,7 +101,7 @@ class _AnswerSets:
             self.predicted = self._answers(self._database(predicted).relations)
 
     def default_cutoffs(self) -> list[float]:
-        """Return the rules' own confidences, thinned out evenly if they are many."""
+        """Return the rules' own weights, thinned out evenly if they are many."""
         levels = sorted({c.weight for c in self.rules.clauses if c.head.predicate in self.arities})
         places = np.linspace(0, len(levels) - 1, min(len(levels), _MOST_CUTOFFS)).round()
         top = levels[-_MOST_CUTOFFS // 2 :]  # where the best cutoff usually lies
@@ -112,7 +116,7 @@ class _AnswerSets:
         helpers = [c for c in kept.clauses if fixpoint or c.head.predicate not in given]
         database.close([*self.facts.clauses, *helpers])
         answering = [c for c in kept.clauses if c.head.predicate in self.arities]
-        derived = self._answers(database.apply_once(answering))
+        derived = self._answers(database.apply_once(answering, circular=False))
         true = self.true or derived
         unsound, missed = _without(derived, true), _without(true, derived)
         right, fidelity = _size(derived) - _size(unsound), None
@@ -124,7 +128,7 @@ class _AnswerSets:
             shares = fidelity, None, None
         return TriadRow(
             cutoff,
-            len(kept.clauses),
+            len(answering),
             _size(derived),
             *shares,
             diagnose(*shares) if self.true else "",

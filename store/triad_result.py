@@ -42,13 +42,16 @@ class Triad:
         `missed` list the first few wrong and missing answers, of `unsound_count` and
         `missed_count`.
     best : TriadRow
-        The row with the fewest unsound and missed answers, and of equals the fewest rules.
+        The row with the fewest unsound and missed answers, or without a truth the highest
+        fidelity, and of equals the fewest rules.
     queries : tuple of str or None
         The queries whose answers were counted, or None if all answers were.
     answer_cutoff : float or None
         The score that a model's answer had to reach, or None if there was no model.
     fixpoint : bool
         Whether the rules ran to their fixpoint, instead of being applied once.
+    has_truth : bool
+        Whether there was a truth. Without one, only the fidelity is measured.
 
     Examples
     --------
@@ -63,10 +66,13 @@ class Triad:
     queries: tuple[str, ...] | None
     answer_cutoff: float | None
     fixpoint: bool
+    has_truth: bool = True
 
     @property
     def best(self) -> TriadRow:
         """Return the row nearest to the truth, and of equals the one with the fewest rules."""
+        if not self.has_truth:
+            return min(self.rows, key=lambda r: (-(r.fidelity or 0), r.rules, -r.cutoff))
         return min(self.rows, key=lambda r: (r.unsound_count + r.missed_count, r.rules, -r.cutoff))
 
     def to_dict(self) -> dict[str, Any]:
@@ -92,7 +98,7 @@ class Triad:
             "The rules run to their fixpoint." if self.fixpoint else "Each rule is applied once."
         ]
         if self.queries is None:
-            lines.append("Queries: all answers of the predicates that the truth defines.")
+            lines.append("Queries: all answers of the predicates that are judged.")
         else:
             shown = ", ".join(self.queries[:_QUERIES_SHOWN])
             if (more := len(self.queries) - _QUERIES_SHOWN) > 0:
@@ -109,6 +115,9 @@ class Triad:
                 f"{cells[0]:>9} {cells[1]:>10} {cells[2]:>13}  {row.diagnosis}"
             )
         best = self.best
+        if not self.has_truth:
+            lines += ["", f"The cutoff {best.cutoff:.4g} comes nearest to the model."]
+            return "\n".join(line.rstrip() for line in lines)
         lines += ["", f"At the cutoff {best.cutoff:.4g}, which comes nearest to the truth:"]
         for kind, total, examples in (
             ("unsound", best.unsound_count, best.unsound),

@@ -209,7 +209,7 @@ def learn_graph(
         relations=len(chosen),
         entities=graph.size,
         facts=len(graph.facts),
-        bodies=sum(learned.rules.body_count for learned in predictor.learned.values()),
+        bodies=sum(map(predictor.body_count, predictor.learned)),
         mrr_by_length=mrr,
         stop_reason=effort.stop_reason,
     )

@@ -10,6 +10,8 @@ from ...core.choices import (
     FAITHFUL_RULES,
     HEAVIEST_RULES,
     TOP_ANSWERS,
+    RuleFormat,
+    require_choice,
     require_range,
 )
 from ...core.effort import Effort, Progress
@@ -18,9 +20,11 @@ from ...core.figures import counted
 from ...extraction.chains.answers import Answers, answer_query, parse_query
 from ...extraction.chains.predictor import Predictor
 from ...extraction.chains.ranking import Ranking, rank_facts
+from ...extraction.chains.rule_files import rule_file
 from ...extraction.chains.rules import GraphRules, read_rules
+from ...files.npz import holds_arrays, holds_foreign_arrays
 from ...files.output import require_writable, write
-from ...files.paths import FilePath
+from ...files.paths import FilePath, is_path
 from ...files.reading import Reading
 from ...neural.chains.graph import Graph
 from ...store.clauses import Origin
@@ -105,6 +109,7 @@ class GraphModel:
         max_rules: int | None = None,
         answer_cutoff: float = ANSWER_CUTOFF,
         output: FilePath | None = None,
+        to: RuleFormat = "datalog",
         seed: int = 0,
         jobs: int | None = None,
         scheduler: str | None = None,
@@ -120,13 +125,15 @@ class GraphModel:
         faithful : bool, default False
             Choose the few rules that give the model's answers best, instead of the heaviest.
         cutoff : float, default 0
-            Leave out the rules of lower confidence.
+            Leave out the rules of lower weight.
         max_rules : int, optional
             The most rules for each relation. By default 1,000, or 20 with `faithful`.
         answer_cutoff : float, default 0.1
             The probability that an answer of the model must reach.
         output : str or path, optional
-            A Datalog file to write the rules to.
+            A file to write the rules to.
+        to : {"datalog", "anyburl", "amie"}
+            The format of that file.
         seed : int, default 0
             One seed gives one result.
         jobs : int, optional
@@ -141,8 +148,8 @@ class GraphModel:
         Returns
         -------
         GraphRules
-            The rules as `program`, with their `fidelity` and their share of the model's confidence
-            as `mass`.
+            The rules as `program`, with their `fidelity`, their share of the model's weight as
+            `mass`, and each one's `support`, `precision` and `pca_confidence` in `qualities`.
 
         Raises
         ------
@@ -167,6 +174,7 @@ class GraphModel:
             require_writable(output, inputs=[self._path])
         if max_rules is None:
             max_rules = FAITHFUL_RULES if faithful else HEAVIEST_RULES
+        require_choice(to, RuleFormat, "a format of rules")
         require_range("--max-rules", max_rules, 1, limits.LISTED_RULES)
         require_range("--answer-cutoff", answer_cutoff, 0, 1)
         model = self._predictor
@@ -183,7 +191,7 @@ class GraphModel:
             answer_cutoff=answer_cutoff,
         )
         if output is not None:
-            write(output, "\n".join([str(result.program), *result.summary(), ""]))
+            write(output, rule_file(result, to))
         return result
 
     def rank(
@@ -228,11 +236,11 @@ class GraphModel:
         >>> model.rank([("c5", "child", "p5")]).mrr
         1.0
         """
-        reading = Reading(encoding, header=header)
+        reading, model = Reading(encoding, header=header), self._predictor
         asked = read_triples(as_triple_sources(test), reading)
         others = read_triples(as_triple_sources(known), reading)
         with errors_in(os.fspath(test) if isinstance(test, str | os.PathLike) else None):
-            return rank_facts(self._predictor, asked, others)
+            return rank_facts(model.graph, model.scores, model.learned, asked, others)
 
     def predict(self, query: str, *, top: int = TOP_ANSWERS, new: bool = False) -> Answers:
         """Return the best answers to a query, with the rules and paths behind them.
@@ -282,6 +290,13 @@ class GraphModel:
     def __repr__(self) -> str:
         relations = counted(len(self._predictor.learned), "relation")
         return f"<GraphModel: {self._predictor.method}, {relations}>"
+
+
+def own_model(source: object) -> GraphModel | None:
+    """Return a model of ours, or the one in a file. Return None for anything else."""
+    if isinstance(source, str | os.PathLike) and is_path(source) and holds_arrays(source):
+        return None if holds_foreign_arrays(source) else GraphModel.load(source)
+    return source if isinstance(source, GraphModel) else None
 
 
 def predictor_of(model: GraphModel) -> Predictor:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core import limits
 from ...extraction.chains.calibration import Calibration
+from ...extraction.chains.constants import NO_CONSTANT_RULES, ConstantRules
 from ...extraction.chains.predictor import Predictor, RelationModel
 from ...extraction.chains.unroll import Unrolled
 from ...extraction.chains.weighted import Weighted
@@ -14,19 +15,26 @@ from ...files.paths import FilePath
 from ...neural.chains.attention import Attention
 from ...neural.chains.graph import Graph
 
-_KIND, _VERSION = "graph model", 1
+_KIND, _VERSION = "graph model", 2
 _NO_STEP = -1
 
 
 def save(model: Predictor, path: FilePath) -> None:
     """Write the model, whole or not at all."""
     arrays: dict[str, Any] = {"facts": model.graph.facts}
+    version = 1
     for relation, learned in model.learned.items():
         if isinstance(rules := learned.rules, Unrolled):
             parts = {"operators": rules.attention.operators, "memory": rules.attention.memory}
         else:
             padded = [body + (_NO_STEP,) * (rules.length - len(body)) for body in rules.listed]
             parts = {"bodies": np.array(padded).reshape(-1, rules.length), "weights": rules.weights}
+        if len(learned.constants.weights):
+            version = 2
+            arrays |= {
+                f"constants_{relation}": learned.constants.table,
+                f"constant_weights_{relation}": learned.constants.weights,
+            }
         arrays |= {f"{name}_{relation}": array for name, array in parts.items()}
     header = {
         "method": model.method,
@@ -37,7 +45,7 @@ def save(model: Predictor, path: FilePath) -> None:
             for r, entry in model.learned.items()
         ],
     }
-    write_npz(path, _KIND, _VERSION, header, arrays)
+    write_npz(path, _KIND, version, header, arrays)
 
 
 def load(path: FilePath) -> Predictor:
@@ -51,6 +59,7 @@ def load(path: FilePath) -> Predictor:
                 _load_rules(arrays, entry["relation"], graph.operator_count),
                 bool(entry["irreflexive"]),
                 Calibration(float(entry["slope"]), float(entry["offset"])),
+                _load_constants(arrays, entry["relation"], graph),
             )
             for entry in header["heads"]
         }
@@ -71,6 +80,18 @@ def _load_rules(arrays: Arrays, relation: int, operators: int) -> Unrolled | Wei
     _require(attention.operators.shape == (length, operators + 1, rank), attention.operators >= 0)
     _require(attention.memory.shape == (length + 1, length + 1, rank), attention.memory >= 0)
     return Unrolled(attention)
+
+
+def _load_constants(arrays: Arrays, relation: int, graph: Graph) -> ConstantRules:
+    if f"constants_{relation}" not in arrays:
+        return NO_CONSTANT_RULES
+    table, weights = (
+        arrays[f"constants_{relation}"].astype(np.int64),
+        arrays[f"constant_weights_{relation}"],
+    )
+    _require(table.shape == (len(weights), 4), weights.ndim == 1, weights >= 0)
+    _require(table >= [0, 0, -1, -1], table < [2, graph.size, graph.operator_count, graph.size])
+    return ConstantRules(table, weights)
 
 
 def _require(*conditions: Any) -> None:

@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +16,7 @@ from ...files.fact_layout import find_fact_layout
 from ...files.layout import Rows, find_header, is_number, usual_width
 from ...files.paths import FilePath
 from ...files.qualifiers import may_qualify
+from ...files.rdf import RDF_SUFFIXES
 from ...files.reading import Reading
 from ...files.sources import open_source
 from ...files.tables import FileTable, read_whole
@@ -40,7 +44,8 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
     named = [p for p in program.arities if loose_name(p) == loose_name(stem)]
     predicate = stem if stem in named or not named else named[0]
     cells = {} if named else _cells_read_by(program)
-    if not named and not cells and Path(path).suffix.lower() not in _TABLE_SUFFIXES:
+    suffix = Path(path).suffix.lower()
+    if suffix in RDF_SUFFIXES or (not named and not cells and suffix not in _TABLE_SUFFIXES):
         return _triple_facts(read_triple_file(path, reading), name)
     source = open_source(path, reading.encoding)
     if _holds_triples(source.first_rows, program, predicate, reading.header, for_rules=bool(cells)):
@@ -153,8 +158,14 @@ def _holds_triples(
 
 
 def _triple_facts(triples: Sequence[Triple], source: str) -> Program:
-    atoms = (Atom(r, (name_as_constant(h), name_as_constant(t))) for h, r, t in triples)
-    return Program.of_facts(atoms, source)
+    constant, by_relation = cache(name_as_constant), defaultdict(list)
+    for triple in triples:
+        by_relation[triple[1]].append(triple)
+    tables = (
+        Facts(relation, [list(map(constant, map(itemgetter(end), some))) for end in (0, 2)], source)
+        for relation, some in by_relation.items()
+    )
+    return Program((), tuple(tables))
 
 
 def _warn_of_unused(table: FileTable, columns: Sequence[str]) -> None:

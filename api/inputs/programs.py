@@ -7,7 +7,8 @@ from typing import Any
 
 from ...core.choices import DecimalMark
 from ...core.errors import OptionError, RulesError, errors_in, suggestion
-from ...files.paths import is_path, suffix_of
+from ...files.paths import is_path, opened, suffix_of
+from ...files.rdf import RDF_SUFFIXES
 from ...files.reading import Reading
 from ...files.sqlite import is_sqlite
 from ...files.text import read_text
@@ -16,6 +17,7 @@ from ...logic.parser import parse_rules
 from ...logic.rules import Rules
 from ...store.clauses import Origin
 from ...store.from_rules import from_rules
+from ...store.mined_rules import is_mined, parse_mined
 from ...store.parser import parse_atom, parse_program, parse_query
 from ...store.premises import Atom, Premise, atoms_of
 from ...store.program import Program
@@ -26,7 +28,8 @@ from .stores import read_store
 ProgramSource = Any
 """A program or its text, rules, or the path of Datalog, rules, a store, triples or a table."""
 
-_TABLES = (".csv", ".tsv", ".txt", ".tab", ".triples", ".xlsx", ".parquet")
+_TABLES = (".csv", ".tsv", ".txt", ".tab", ".triples", ".xlsx", ".parquet", *RDF_SUFFIXES)
+_HEAD_BYTES = 20_000
 
 
 def load_program(
@@ -84,9 +87,9 @@ def load_beside(
     """
     folders = list(filter(is_fact_source, sources))
     sources = [source for source in sources if not is_fact_source(source)]
-    tables = [source for source in sources if suffix_of(source) in _TABLES]
+    tables = [source for source in sources if _is_table(source)]
     program, has_inputs = Program(), False
-    for source in (source for source in sources if suffix_of(source) not in _TABLES):
+    for source in (source for source in sources if not any(source is table for table in tables)):
         loaded, inputs = _load_one(source, reading.encoding)
         name = os.fspath(source) if inputs and is_path(source) else None
         program += loaded + read_inputs(inputs, name, folders, reading.encoding)
@@ -98,6 +101,13 @@ def load_beside(
 
         program += read_facts(path, known() + program, reading)
     return program
+
+
+def _is_table(source: ProgramSource) -> bool:
+    if suffix_of(source) in (".txt", ".tsv") and os.path.isfile(source):
+        with opened(source) as file:
+            return not is_mined(file.read(_HEAD_BYTES).decode(errors="replace"))
+    return suffix_of(source) in _TABLES
 
 
 def as_sources(sources: ProgramSource | Sequence[ProgramSource]) -> list[ProgramSource]:
@@ -167,6 +177,8 @@ def _load_one(source: ProgramSource, encoding: str | None) -> tuple[Program, lis
 
 
 def _parse(text: str, name: str) -> tuple[Program, list[FactFile]]:
+    if is_mined(text[:_HEAD_BYTES]):
+        return parse_mined(text, name), []
     return parse_souffle(text, name) if is_souffle(text) else (parse_program(text, name), [])
 
 

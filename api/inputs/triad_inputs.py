@@ -73,7 +73,7 @@ def load_model_answers(
 def _scored_answers(
     source: FilePath | Mapping[str, float], predicates: Sequence[str], reading: Reading
 ) -> list[tuple[Atom, float]]:
-    """Return each answer with its score. In Datalog, that is a fact's confidence or else 1."""
+    """Return each answer with its score. In Datalog, that is a fact's weight or else 1."""
     if isinstance(source, Mapping):
         return [(parse_atom(text), score) for text, score in source.items()]
     if not is_program(source):

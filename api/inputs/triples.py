@@ -7,7 +7,8 @@ from typing import Any
 from ...core.errors import DataError, errors_in, listing, warn
 from ...files.delimited import Delimited
 from ...files.parquet import Parquet
-from ...files.paths import FilePath
+from ...files.paths import FilePath, suffix_of
+from ...files.rdf import RDF_SUFFIXES, read_rdf
 from ...files.reading import Reading
 from ...files.rows import NumberedRows, as_texts, file_rows, frame_rows
 from ...files.sources import open_source
@@ -45,6 +46,8 @@ def read_triple_file(
     """Return the true triples of a file. `source` is that file, if it is open already."""
     name = os.fspath(path)
     with errors_in(name):
+        if suffix_of(path) in RDF_SUFFIXES:
+            return read_rdf(path)
         # A pipe can be read only once, and is taken to be text.
         if source is None and os.path.isfile(path):
             source = open_source(path, reading.encoding)

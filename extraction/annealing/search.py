@@ -1,7 +1,8 @@
 """Runs many annealing chains in stages, each of which gives fewer chains more rows.
 
 Each chain has its own random stream and a fixed number of steps, so the result does not depend on
-how many run at once. After the first stage, the chains are fitted to their own consensus.
+how many run at once. If they are far from the model after the first stage, they aim at their
+consensus.
 """
 
 from copy import deepcopy
@@ -45,6 +46,7 @@ _REFERENCE_BUDGET = 31  # the budget that the steps of STAGES are meant for
 _SUM_RATES = (0.15, 0.002, 0.15, 0.03)
 _SUM_SLOWDOWN = 2.5  # a step with sums takes about this many times as long
 _STEPS_AT_A_TIME = 250
+_FAR_OFF = 0.06  # nearer to the model, seeds agree anyway, and a consensus hides small gains
 
 
 @dataclass
@@ -110,7 +112,8 @@ def search_list(sample: PackedSample, *, budget: int, effort: Effort) -> Rules:
         return sample.decode(start)
     with effort.interruptible():
         for number, stage in enumerate(STAGES):
-            if number == 1 and not effort.must_stop():
+            is_far_off = min(map(objective, chains)) > _FAR_OFF * sample.rows
+            if number == 1 and is_far_off and not effort.must_stop():
                 lists = [_evaluated(whole, sums, chain.best, 0.0)[1] for chain in chains]
                 sample = sample.with_classes(consensus_classes(whole.classes, lists))
                 whole = sample.problem(0, sample.rows)

@@ -1,6 +1,7 @@
 """Parses a query of `graph predict`, and puts its best answers and their reasons in words."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,10 @@ from ...core.errors import OptionError, suggestion
 from ...core.figures import counted, percent
 from ...logic.spelling import unquote
 from ...neural.chains.graph import Graph
-from .best_links import Link, best_links
+from ...store.clauses import Clause
+from ...store.premises import Atom
+from ...store.unification import unifier
+from .best_links import Link, Support, best_links
 from .datalog import RuleWriter
 from .predictor import Predictor
 
@@ -30,6 +34,11 @@ class Reason:
     score: float
     path_count: int
     paths: tuple[tuple[str, ...], ...]
+
+    @property
+    def weight(self) -> float:
+        """Return the rule's weight, which `confidence` holds too."""
+        return self.confidence
 
 
 @dataclass(frozen=True)
@@ -109,13 +118,12 @@ def _describe(model: Predictor, relation: int, link: Link, writer: RuleWriter) -
     head = model.learned[relation]
     reasons = (
         Reason(
-            str(writer.clause(relation, support.body, head.is_irreflexive)),
-            support.confidence,
+            str(rule := writer.clause(relation, support.pattern, head.is_irreflexive)),
+            support.weight,
             support.score,
             support.path_count,
             tuple(
-                tuple(map(str, map(writer.fact, support.body, pairwise(path))))
-                for path in support.paths
+                tuple(map(str, _facts_of(rule, support, path, writer))) for path in support.paths
             ),
         )
         for support in link.supports
@@ -129,3 +137,13 @@ def _describe(model: Predictor, relation: int, link: Link, writer: RuleWriter) -
         link.is_known,
         tuple(reasons),
     )
+
+
+def _facts_of(
+    rule: Clause, support: Support, path: tuple[int, ...], writer: RuleWriter
+) -> Iterable[Atom]:
+    """Return the facts along a path, or those that meet the condition of a rule with a constant."""
+    if support.pattern.chain is not None:
+        return map(writer.fact, support.pattern.chain, pairwise(path))
+    link = Atom(rule.head.predicate, writer.fact(0, path).arguments)
+    return rule.given(unifier(rule.head, link) or {}).positives

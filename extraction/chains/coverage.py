@@ -1,17 +1,18 @@
-"""Measures how well a set of bodies gives a model's answers, and searches for the best set."""
+"""Measures how well a set of rules gives a model's answers, and searches for the best set."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, vstack
+from scipy.sparse import csc_array, csr_array
 
 from ...core.arrays import Array, Integers
-from ...neural.chains.graph import Body
-from .predictor import Predictor
-from .walks import WALKS_AT_A_TIME, Trie, batches
+from ...neural.chains.graph import entries_at
+from .patterns import Pattern, all_matches
+from .teachers import Teacher
 
 _LEAST_GAIN = 1e-3  # of fidelity, for one more rule to be worth reading
+LEAST_BY_CONDITION, SHARE_BY_CONDITION = 2, 0.005
 _RESAMPLES = 1_000
 
 
@@ -45,48 +46,67 @@ class Overlap(NamedTuple):
 
 
 class Coverage:
-    """Holds which body gives which answer to the queries `relation(source, _)`.
+    """Holds which pattern gives which answer to the queries `relation(source, _)`.
 
-    A choice of bodies is a list of their positions.
+    `gives` has a row for each pair of `queries` and `ends`, and `predicted` a row of the model's
+    answers for each query. A choice of patterns is a list of their positions.
     """
 
     def __init__(
         self,
-        model: Predictor,
+        model: Teacher,
         relation: int,
-        bodies: Sequence[Body],
+        patterns: Sequence[Pattern],
         sources: Integers,
         answer_cutoff: float,
     ) -> None:
-        graph, trie = model.graph, Trie(model.graph, bodies)
-        predicted = model.answers(relation, sources, answer_cutoff)
-        gives, queries, is_predicted = [csr_array((0, len(bodies)))], [sources[:0]], [np.zeros(0)]
-        for rows in batches(model.walk_counts[sources], WALKS_AT_A_TIME):
-            paths = trie.paths(sources[rows])
-            asked = paths.queries + rows.start
-            kept = (paths.ends != sources[asked]) | (not model.learned[relation].is_irreflexive)
-            gives.append(paths.counts[kept].sign())
-            queries.append(asked[kept])
-            keys = asked[kept] * graph.size + paths.ends[kept]
-            is_predicted.append(
-                np.isin(keys, predicted[:, 0] * graph.size + predicted[:, 1]).astype(np.float64)
-            )
-        self._gives = csc_array(vstack(gives))
-        self._queries, self._is_predicted = np.concatenate(queries), np.concatenate(is_predicted)
-        self._predicted_counts = np.bincount(predicted[:, 0], minlength=len(sources))
+        self.graph, self.relation, self.sources = model.graph, relation, sources
+        self._no_loops = model.is_irreflexive(relation)
+        self.predicted = self._as_matrix(*model.answers(relation, sources, answer_cutoff).T)
+        self.queries, self.ends, self.gives = self._matches(patterns)
+        self.is_predicted = self.entries_of(self.predicted)
+        self._predicted_counts = np.diff(self.predicted.indptr)
+        self._costs = np.array([self.cost_of(pattern) for pattern in patterns])
+
+    def cost_of(self, pattern: Pattern) -> float:
+        """Return how many answers a rule must gain to be worth reading."""
+        per_condition = LEAST_BY_CONDITION + SHARE_BY_CONDITION * self.predicted.nnz
+        return float(_LEAST_GAIN * self.predicted.nnz + per_condition * pattern.conditions)
+
+    def counts(self) -> tuple[Array, Array]:
+        """Return for each pattern how many of its answers the model gives, and how many it has."""
+        return self.is_predicted @ self.gives, self.gives.sum(axis=0)
+
+    def entries_of(self, matrix: csr_array) -> Array:
+        """Return a matrix's entry for each row of `gives`."""
+        return entries_at(matrix, self.queries, self.ends)
+
+    def pairs_of(self, pattern: Pattern) -> csr_array:
+        """Return a row for each query, with the answers that any one pattern gives."""
+        return self._as_matrix(*self._matches([pattern])[:2])
+
+    def _matches(self, patterns: Sequence[Pattern]) -> tuple[Integers, Integers, csc_array]:
+        return all_matches(
+            self.graph, self.relation, patterns, self.sources, no_loops=self._no_loops
+        )
+
+    def _as_matrix(self, queries: Integers, ends: Integers) -> csr_array:
+        return csr_array(
+            (np.ones(len(ends)), (queries, ends)), (len(self.sources), self.graph.size)
+        )
 
     def overlap(self, chosen: Sequence[int]) -> Overlap:
         """Compare the answers of the chosen bodies with the model's."""
         given, count = self._times_given(chosen) > 0, len(self._predicted_counts)
-        both = np.bincount(self._queries[given], self._is_predicted[given], count)
-        either = self._predicted_counts + np.bincount(self._queries[given], minlength=count) - both
+        both = np.bincount(self.queries[given], self.is_predicted[given], count)
+        either = self._predicted_counts + np.bincount(self.queries[given], minlength=count) - both
         return Overlap(both.astype(np.float64), either.astype(np.float64))
 
     def prefixes(self) -> Array:
         """Return how many answers both sides give, and either, with the first 0, 1, 2... bodies."""
-        rows, count = self._gives.tocsr(), self._gives.shape[1]
+        rows, count = self.gives.tocsr(), self.gives.shape[1]
         first = rows.indices[rows.indptr[:-1]] + 1  # how many bodies it takes to give each answer
-        hits = np.bincount(first, self._is_predicted, count + 1).cumsum()
+        hits = np.bincount(first, self.is_predicted, count + 1).cumsum()
         extras = np.bincount(first, minlength=count + 1).cumsum() - hits
         return np.stack([hits, self._predicted_counts.sum() + extras])
 
@@ -95,19 +115,21 @@ class Coverage:
         both, either = self.prefixes()[:, : None if most is None else most + 1]
         return list(range(np.argmax(both / np.maximum(1, either))))
 
-    def choose(self, most: int) -> list[int]:
-        """Return up to `most` bodies, by local search from none and from the best cutoff."""
-        found = [self._local_search(start, most) for start in ([], self.best_prefix(most))]
+    def choose(self, most: int, *starts: list[int]) -> list[int]:
+        """Return up to `most` patterns, by local search from several choices."""
+        found = [self._local_search(start, most) for start in ([], self.best_prefix(most), *starts)]
         return sorted(max(found, key=self._objective))
 
     def _objective(self, chosen: list[int]) -> float:
         """Return the fidelity of a choice, less a small cost for each body."""
-        return (self.overlap(chosen).jaccard or 0) - _LEAST_GAIN * len(chosen)
+        return (self.overlap(chosen).jaccard or 0) - float(self._costs[chosen].sum()) / max(
+            1, self.predicted.nnz
+        )
 
     def _local_search(self, chosen: list[int], most: int) -> list[int]:
         """Add, drop or swap one body at a time while the objective rises."""
         value = self._objective(chosen)
-        while self._gives.shape[1]:
+        while self.gives.shape[1]:
             if len(chosen) < most and self._objective(more := self._with_best(chosen)) > value:
                 chosen, value = more, self._objective(more)
                 continue
@@ -121,11 +143,19 @@ class Coverage:
     def _with_best(self, chosen: list[int]) -> list[int]:
         """Return the choice with the one further body that gives the best fidelity."""
         is_new = self._times_given(chosen) == 0
-        new = np.stack([is_new * self._is_predicted, is_new * (1 - self._is_predicted)], axis=1)
-        hits, extras = (self._gives.T @ new).T
+        new = np.stack([is_new * self.is_predicted, is_new * (1 - self.is_predicted)], axis=1)
+        hits, extras = (self.gives.T @ new).T
         both, either = (part.sum() for part in self.overlap(chosen))
-        return [*chosen, int(np.argmax((both + hits) / np.maximum(1, either + extras)))]
+        return [
+            *chosen,
+            int(
+                np.argmax(
+                    (both + hits) / np.maximum(1, either + extras)
+                    - self._costs / max(1, self.predicted.nnz)
+                )
+            ),
+        ]
 
     def _times_given(self, chosen: Sequence[int]) -> Array:
         """Return for each answer how many of the chosen bodies give it."""
-        return np.asarray(self._gives[:, list(chosen)].sum(axis=1))
+        return np.asarray(self.gives[:, list(chosen)].sum(axis=1))

@@ -1,15 +1,18 @@
 """Selects one relation's rules, the heaviest or the most faithful, and measures their fidelity."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.effort import Effort
-from ...neural.chains.graph import Body
 from .coverage import Coverage, Overlap
-from .predictor import Predictor
+from .narrowing import narrowed_patterns
+from .patterns import Pattern
+from .quality import RuleQuality, measure_quality
+from .teachers import ScoringTeacher, Teacher, smoothed_share
+from .walks import draw_sources
 
 _CANDIDATES = 2_000
 _WALKS = 20_000_000  # for all queries of one relation
@@ -19,59 +22,98 @@ _CUTOFFS = np.geomspace(1e-6, 100, 801)
 class Selection(NamedTuple):
     """Holds one relation's rules, measured on queries that played no part in choosing them."""
 
-    rules: list[tuple[float, Body]]
+    rules: list[tuple[float, Pattern]]
+    qualities: list[RuleQuality]
     overlap: Overlap
     own_cutoff: Overlap | None = None  # of the best cutoff for this relation alone
-    sweep: Array | None = None  # axes: half of the queries, both or either, `_CUTOFFS`
+    sweep: Array | None = None  # axes: half of the queries, both or either or size, `_CUTOFFS`
 
 
-def best_cutoff_fidelity(selections: Iterable[Selection]) -> float | None:
+def best_cutoff_fidelity(selections: Sequence[Selection], *, same_size: bool) -> float | None:
     """Return the fidelity of the best single cutoff for all relations, as a baseline.
 
-    It is chosen and measured on the same halves of the queries as the rules.
+    It is chosen and measured on the same halves of the queries as the rules. With `same_size`, its
+    rules have no more steps than those have steps and conditions.
     """
     if not (sweeps := [found.sweep for found in selections if found.sweep is not None]):
         return None
-    seen, unseen = (both / np.maximum(1, either) for both, either in np.sum(sweeps, axis=0))
-    return float(unseen[seen.argmax()])
+    halves = np.sum(sweeps, axis=0)
+    seen, unseen = (both / np.maximum(1, either) for both, either, _ in halves)
+    size = sum(pattern.size for found in selections for _, pattern in found.rules)
+    return float(unseen[np.where(same_size & (halves[0, 2] > size), -1, seen).argmax()])
 
 
 def select_heaviest(
-    model: Predictor, relation: int, most: int, cutoff: float, answer_cutoff: float, effort: Effort
+    model: Teacher, relation: int, most: int, cutoff: float, answer_cutoff: float, effort: Effort
 ) -> Selection:
-    """Select the `most` rules of the highest confidence at or above `cutoff`."""
+    """Select the `most` rules of the highest weight at or above `cutoff`."""
     effort.check()
-    rules = [rule for rule in model.heaviest(relation, most) if rule[0] >= cutoff]
-    _, unseen = _halves(model, relation, answer_cutoff, effort.seed)
-    coverage = Coverage(model, relation, [body for _, body in rules], unseen, answer_cutoff)
-    return Selection(rules, coverage.overlap(range(len(rules))))
+    seen, unseen = _halves(model, relation, answer_cutoff, effort.seed)
+    rules = [r for r in model.candidates(relation, seen, answer_cutoff, most) if r[0] >= cutoff]
+    return _measured(model, relation, rules, unseen, answer_cutoff)
 
 
 def select_faithful(
-    model: Predictor, relation: int, most: int, cutoff: float, answer_cutoff: float, effort: Effort
+    model: Teacher, relation: int, most: int, cutoff: float, answer_cutoff: float, effort: Effort
 ) -> Selection:
-    """Select up to `most` rules at or above `cutoff` that give the model's answers best."""
+    """Select up to `most` rules at or above `cutoff`, perhaps with conditions, that fit best."""
     effort.check()
-    rules = [rule for rule in model.heaviest(relation, _CANDIDATES) if rule[0] >= cutoff]
-    seen, unseen = (
-        Coverage(model, relation, [body for _, body in rules], sources, answer_cutoff)
-        for sources in _halves(model, relation, answer_cutoff, effort.seed)
+    halves = _halves(model, relation, answer_cutoff, effort.seed)
+    rules = model.candidates(relation, halves[0], answer_cutoff, _CANDIDATES)
+    weights = {pattern: weight for weight, pattern in rules if weight >= cutoff}
+    plain, has_no_rules = list(weights), isinstance(model, ScoringTeacher)
+    seen, unseen = (Coverage(model, relation, plain, half, answer_cutoff) for half in halves)
+    narrowed = narrowed_patterns(seen, plain, most, without_chains=has_no_rules)
+    pool = list(dict.fromkeys([*narrowed, *(plain[at] for at in seen.choose(most))]))
+    final = Coverage(model, relation, pool, halves[0], answer_cutoff)
+    shares = smoothed_share(*final.counts()).tolist()
+    chosen = [
+        (
+            shares[at]
+            if has_no_rules
+            else weights.get(pool[at]) or weights[Pattern(pool[at].chain)],
+            pool[at],
+        )
+        for at in final.choose(
+            most, list(range(len(narrowed))), list(range(len(narrowed), len(pool)))[:most]
+        )
+    ]
+    chosen = sorted((rule for rule in chosen if rule[0] >= cutoff), key=lambda rule: -rule[0])
+    kept = np.searchsorted([-weight for weight in weights.values()], -_CUTOFFS, side="right")
+    sizes = np.cumsum([0, *(pattern.size for pattern in plain)])
+    return _measured(model, relation, chosen, halves[1], answer_cutoff)._replace(
+        own_cutoff=unseen.overlap(seen.best_prefix()),
+        sweep=np.stack([np.vstack([half.prefixes(), sizes])[:, kept] for half in (seen, unseen)]),
     )
-    chosen = seen.choose(most)
-    overlaps = unseen.overlap(chosen), unseen.overlap(seen.best_prefix())
-    kept = np.searchsorted([-confidence for confidence, _ in rules], -_CUTOFFS, side="right")
-    sweep = np.stack([half.prefixes()[:, kept] for half in (seen, unseen)])
-    return Selection([rules[at] for at in chosen], *overlaps, sweep)
+
+
+def _measured(
+    model: Teacher,
+    relation: int,
+    rules: list[tuple[float, Pattern]],
+    sources: Integers,
+    answer_cutoff: float,
+) -> Selection:
+    patterns = [pattern for _, pattern in rules]
+    coverage = Coverage(model, relation, patterns, sources, answer_cutoff)
+    fidelities = [
+        hits / size if size else None for hits, size in np.transpose(coverage.counts()).tolist()
+    ]
+    no_loops = model.is_irreflexive(relation)
+    qualities = measure_quality(model.graph, relation, patterns, fidelities, no_loops=no_loops)
+    return Selection(rules, qualities, coverage.overlap(range(len(rules))))
 
 
 def _halves(
-    model: Predictor, relation: int, answer_cutoff: float, seed: int
+    model: Teacher, relation: int, answer_cutoff: float, seed: int
 ) -> tuple[Integers, Integers]:
     """Return the queries to choose on and those to measure on.
 
     Each half gets half of the queries that the model answers.
     """
-    sources = model.draw_sources(np.random.default_rng([seed, relation]), _WALKS)
+    sources = draw_sources(
+        model.graph, model.length, np.random.default_rng([seed, relation]), _WALKS
+    )
     is_answered = np.zeros(len(sources), np.bool_)
     is_answered[model.answers(relation, sources, answer_cutoff)[:, 0]] = True
     ordered = sources[np.argsort(~is_answered, kind="stable")]

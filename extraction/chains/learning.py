@@ -15,6 +15,7 @@ from ...neural.chains.graph import UNKNOWN, Graph, Triple
 from ...neural.chains.neural_lp_drum import Architecture
 from ...neural.chains.training import ROUNDS, Trainer
 from . import weighted
+from .constants import ConstantRules
 from .predictor import Predictor, RelationModel
 from .ranking import filtered_ranks
 from .unroll import Unrolled
@@ -91,6 +92,7 @@ def learn_weighted(
     if not length and len(valid) < _FEWEST_TO_CHOOSE_ON:
         trial, valid = _hold_out_a_tenth(graph, relations, rng)
     mrr: dict[int, float] = {}
+    with_constants = False
     with effort.reserving(_CALIBRATION_SHARE):
         if length or len(valid) < _FEWEST_TO_CHOOSE_ON:
             trial, length = graph, length or USUAL_LENGTH
@@ -99,17 +101,33 @@ def learn_weighted(
             lengths = [n for n in _LENGTHS if n == 1 or weighted.is_affordable(graph, n)]
             tried = _fit_lengths(trial, relations, lengths, effort)
             asked = rng.permutation(valid)[:_MOST_TO_CHOOSE_ON]
-            reciprocal_ranks = {}
-            for n, fits in tried.items():
-                scorer = _uncalibrated(trial, "weighted", fits).scores
-                reciprocal_ranks[n] = 1 / filtered_ranks(trial, scorer, asked, valid)
+            ranked = partial(_reciprocal_ranks, trial, asked, valid)
+            reciprocal_ranks = {n: ranked(fits) for n, fits in tried.items()}
+            longer = _LENGTHS[-1] + 1  # which is dear, and so is tried only after a clear gain
+            has_gained = _shortest_good_length(reciprocal_ranks) == _LENGTHS[-1]
+            if has_gained and weighted.is_affordable(trial, longer):
+                with effort.interruptible():
+                    fits = {**tried[longer - 1], **_fit_length(trial, relations, longer, effort)}
+                    if not effort.must_stop():
+                        tried[longer], reciprocal_ranks[longer] = fits, ranked(fits)
             mrr = {n: float(each.mean()) for n, each in reciprocal_ranks.items()}
             length = _shortest_good_length(reciprocal_ranks)
             fits = tried[length]
+            if not effort.must_stop():
+                effort.report(0, "rules with constants")
+                both = {0: reciprocal_ranks[length], 1: ranked(fits, with_constants=True)}
+                with_constants = bool(_shortest_good_length(both))
             if trial is not graph:
                 with effort.interruptible():
                     fits = {**fits, **_fit_length(graph, relations, length, effort)}
-    return _calibrated(graph, "weighted", fits, effort), mrr
+    return _calibrated(graph, "weighted", fits, effort, with_constants=with_constants), mrr
+
+
+def _reciprocal_ranks(
+    graph: Graph, asked: Integers, valid: Integers, fits: Fits, *, with_constants: bool = False
+) -> Array:
+    scorer = _uncalibrated(graph, "weighted", fits, with_constants=with_constants).scores
+    return 1 / filtered_ranks(graph, scorer, asked, valid)
 
 
 def _shortest_good_length(reciprocal_ranks: Mapping[int, Array]) -> int:
@@ -152,14 +170,22 @@ def _hold_out_a_tenth(
     return replace(graph, facts=np.delete(graph.facts, held_out, axis=0)), graph.facts[held_out]
 
 
-def _uncalibrated(graph: Graph, method: str, fits: Fits) -> Predictor:
+def _uncalibrated(
+    graph: Graph, method: str, fits: Fits, *, with_constants: bool = False
+) -> Predictor:
     learned = {r: RelationModel(rules, graph.is_irreflexive(r)) for r, (rules, _) in fits.items()}
+    if with_constants:
+        learned = {
+            r: replace(m, constants=ConstantRules.mined(graph, r)) for r, m in learned.items()
+        }
     return Predictor(graph, method, learned)
 
 
-def _calibrated(graph: Graph, method: str, fits: Fits, effort: Effort) -> Predictor:
+def _calibrated(
+    graph: Graph, method: str, fits: Fits, effort: Effort, *, with_constants: bool = False
+) -> Predictor:
     """Return the predictor of these fits, with each relation's scores calibrated."""
-    model = _uncalibrated(graph, method, fits)
+    model = _uncalibrated(graph, method, fits, with_constants=with_constants)
     tasks = {r: partial(model.calibrated, r, own, effort.seed) for r, (_, own) in fits.items()}
     return replace(model, learned=_run_each(tasks, effort, "calibrating"))
 

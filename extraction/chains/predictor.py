@@ -1,5 +1,6 @@
 """Defines a link predictor: a graph, and for each relation the chain rules that score its links."""
 
+import heapq
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,13 +10,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ...core.arrays import Array, Integers
-from ...neural.chains.graph import Body, Graph
+from ...neural.chains.graph import Body, Graph, entries_at
 from .calibration import Calibration, calibrate
+from .constants import NO_CONSTANT_RULES, ConstantRules
+from .patterns import Pattern
 from .unroll import Unrolled
-from .walks import WALKS_AT_A_TIME, batches
+from .walks import WALKS_AT_A_TIME, Trie, batches, draw_sources
 from .weighted import Weighted
 
-_MOST_SOURCES, _FEWEST_SOURCES = 4_000, 20
+_BODIES_AROUND_A_FACT = 10_000
+_CALIBRATION_FACTS = 2_000
 _CALIBRATION_WALKS = 2_000_000
 
 
@@ -26,6 +30,7 @@ class RelationModel:
     rules: Unrolled | Weighted
     is_irreflexive: bool
     calibration: Calibration = Calibration()  # noqa: RUF009  (a tuple)
+    constants: ConstantRules = NO_CONSTANT_RULES
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,50 +57,100 @@ class Predictor:
         A relation that was not learned scores 0 everywhere.
         """
         model = self.learned.get(operator // 2)
-        for rows in batches(self.walk_counts[sources], WALKS_AT_A_TIME):
+        has_constants = model is not None and len(model.constants.weights) > 0
+        # A rule with a constant may link that one entity to all others.
+        costs = self.walk_counts[sources] + (self.graph.size / 8 if has_constants else 0)
+        for rows in batches(costs, WALKS_AT_A_TIME):
             own = self.graph.one_hot(sources[rows])
             scores = model.rules.scores(self.graph, operator, sources[rows]) if model else 0 * own
+            if model and has_constants:
+                scores += model.constants.scores(self.graph, operator % 2, sources[rows])
             yield rows, scores - scores.multiply(own) if model and model.is_irreflexive else scores
 
     def answers(self, relation: int, sources: Integers, cutoff: float) -> Integers:
         """Return the answers that have a path and a probability of at least `cutoff`.
 
-        Each is a row of the query's position in `sources` and the tail.
+        Each is a row of the query's position in `sources` and the tail. A stored fact is no
+        evidence for itself.
         """
         found = [np.zeros((0, 2), np.int64)]
         for rows, scores in self.scores(2 * relation, sources):
             entries = scores.tocoo()
+            facts = self.graph.rows_of(relation, sources[rows][entries.row], entries.col)
+            entries.data[facts >= 0] = self.scores_around(relation, facts[facts >= 0])
             is_answer = self.learned[relation].calibration.probabilities(entries.data) >= cutoff
+            is_answer &= entries.data > 0
             found.append(np.stack([entries.row + rows.start, entries.col], axis=1)[is_answer])
         return np.concatenate(found)
+
+    def scores_around(self, relation: int, facts: Integers) -> Array:
+        """Return the scores of stored facts of a relation, each without any path through itself."""
+        model, (heads, _, tails) = self.learned[relation], self.graph.facts[facts].T
+        trie, weights = self._heaviest_trie(relation)
+        paths = trie.paths_around(facts)
+        paths.data = model.rules.evidence(paths.data)
+        scores = paths @ weights
+        if len(model.constants.weights):
+            distinct, places = np.unique(heads, return_inverse=True)
+            scores += entries_at(model.constants.scores(self.graph, 0, distinct), places, tails)
+        return np.asarray(scores * ((heads != tails) | (not model.is_irreflexive)))
+
+    def _heaviest_trie(self, relation: int) -> tuple[Trie, Array]:
+        if relation not in self._tries:
+            rules = self.heaviest(relation, _BODIES_AROUND_A_FACT)
+            trie = Trie(self.graph, [body for _, body in rules])
+            self._tries[relation] = trie, np.array([weight for weight, _ in rules])
+        return self._tries[relation]
+
+    @cached_property
+    def _tries(self) -> dict[int, tuple[Trie, Array]]:
+        return {}
+
+    def is_irreflexive(self, relation: int) -> bool:
+        return self.learned[relation].is_irreflexive
+
+    def candidates(
+        self, relation: int, sources: Integers, cutoff: float, most: int
+    ) -> list[tuple[float, Pattern]]:
+        """Return the model's own `most` heaviest rules, which do not depend on the queries."""
+        chains = [(weight, Pattern(body)) for weight, body in self.heaviest(relation, most)]
+        constants = self.learned[relation].constants.patterns(slice(most))
+        return list(islice(heapq.merge(chains, constants, key=lambda rule: -rule[0]), most))
+
+    def mass(self, relation: int) -> float:
+        """Return the total weight of a relation's rules."""
+        model = self.learned[relation]
+        return model.rules.mass + float(model.constants.weights.sum())
+
+    def body_count(self, relation: int) -> int:
+        model = self.learned[relation]
+        return model.rules.body_count + len(model.constants.weights)
 
     def is_idle(self, relation: int, body: Body) -> bool:
         """Tell whether a body can add no answer: the relation itself, or empty under `X != Y`."""
         return body == (2 * relation,) or (not body and self.learned[relation].is_irreflexive)
 
     def idle_mass(self, relation: int) -> float:
-        """Return the total confidence of the bodies that can add no answer."""
+        """Return the total weight of the bodies that can add no answer."""
         if isinstance(rules := self.learned[relation].rules, Weighted):
             return 0.0
         return sum(rules.confidence(b) for b in ((), (2 * relation,)) if self.is_idle(relation, b))
 
     def heaviest(self, relation: int, most: int) -> list[tuple[float, Body]]:
-        """Return up to `most` confidences and bodies, the highest first, without idle bodies."""
+        """Return up to `most` weights and chains, the heaviest first, without idle bodies."""
         bodies = self.learned[relation].rules.bodies()
         return list(islice((b for b in bodies if not self.is_idle(relation, b[1])), most))
-
-    def draw_sources(self, rng: np.random.Generator, walks: int) -> Integers:
-        """Return entities in a random order, as many as a budget of `walks` allows."""
-        sources = rng.permutation(self.graph.size)[:_MOST_SOURCES]
-        affordable = np.searchsorted(np.cumsum(self.walk_counts[sources]), walks)
-        return sources[: max(_FEWEST_SOURCES, int(affordable))]
 
     def calibrated(self, relation: int, leave_one_out_scores: Array, seed: int) -> RelationModel:
         """Return a relation's model with its calibration fitted.
 
         `leave_one_out_scores` are those of a sample of its facts, each with its own edge hidden.
         """
-        sources = self.draw_sources(np.random.default_rng([seed, relation]), _CALIBRATION_WALKS)
+        rng = np.random.default_rng([seed, relation])
+        sources = draw_sources(self.graph, self.length, rng, _CALIBRATION_WALKS)
+        if len(self.learned[relation].constants.weights):  # which those scores leave out
+            facts = rng.permutation(np.flatnonzero(self.graph.facts[:, 1] == relation))
+            leave_one_out_scores = self.scores_around(relation, facts[:_CALIBRATION_FACTS])
         links = self.graph.links(2 * relation)
         wrong = [
             (scores - scores.multiply(links[sources[rows]])).data

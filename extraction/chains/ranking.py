@@ -1,6 +1,6 @@
 """Ranks true facts among all entities, asked from the head and from the tail."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,7 +11,6 @@ from ...core.arrays import Array, Integers
 from ...core.errors import DataError, listing, warn
 from ...core.figures import counted
 from ...neural.chains.graph import UNKNOWN, Graph, Triple, pairs_of
-from .predictor import Predictor
 
 Scorer = Callable[[int, Integers], Iterable[tuple[slice, csr_array]]]
 """Takes an operator and sources, and gives their scores, none below 0, some rows at a time."""
@@ -49,18 +48,23 @@ class Ranking:
         return "\n".join(lines)
 
 
-def rank_facts(model: Predictor, test: Iterable[Triple], known: Iterable[Triple]) -> Ranking:
-    """Measure MRR and hits on the test facts, leaving out relations that were not learned."""
-    graph = model.graph
+def rank_facts(
+    graph: Graph,
+    scorer: Scorer,
+    relations: Collection[int],
+    test: Iterable[Triple],
+    known: Iterable[Triple],
+) -> Ranking:
+    """Measure MRR and hits on the test facts, leaving out all but these relations."""
     asked = graph.numbered(dict.fromkeys(test))
-    is_skipped = ~np.isin(asked[:, 1], [UNKNOWN, *model.learned])
+    is_skipped = ~np.isin(asked[:, 1], [UNKNOWN, *relations])
     if is_skipped.all():
-        learned = listing(graph.relations[relation] for relation in model.learned)
+        learned = listing(graph.relations[relation] for relation in relations)
         raise DataError(f"no fact is about what the model learned: {learned}")
     if skipped := np.count_nonzero(is_skipped):
         warn(f"left out {counted(int(skipped), 'fact')} of relations that were not learned")
     asked = asked[~is_skipped]
-    ranks = filtered_ranks(graph, model.scores, asked, graph.numbered(known))
+    ranks = filtered_ranks(graph, scorer, asked, graph.numbered(known))
     return Ranking(
         mrr=float(np.mean(1 / ranks)),
         hits1=float(np.mean(ranks <= 1)),

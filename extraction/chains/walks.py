@@ -1,7 +1,7 @@
 """Counts the paths that rule bodies have in a graph, for many bodies and sources at once."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +11,7 @@ from ...neural.chains.graph import Body, Graph, backwards
 
 WALKS_AT_A_TIME = 1_000_000
 _STEPS_AT_A_TIME = 1 << 18
+_MOST_SOURCES, _FEWEST_SOURCES = 4_000, 20
 
 
 class Walks(NamedTuple):
@@ -39,6 +40,7 @@ class Trie:
 
     def __init__(self, graph: Graph, bodies: Sequence[Body]) -> None:
         self.graph, self.size = graph, len(bodies)
+        self.length = max(map(len, bodies), default=0)
         states: dict[Body, int] = {(): 0}
         for body in bodies:
             for length in range(1, len(body) + 1):
@@ -68,9 +70,39 @@ class Trie:
     def paths(self, sources: Integers) -> Paths:
         """Count the paths of each body from each source to each end."""
         walks = Walks(*map(np.concatenate, zip(*self.walks(sources), strict=True)))
-        pairs, rows = _numbered(walks.queries * self.graph.size + walks.ends)
+        pairs, rows = numbered(walks.queries * self.graph.size + walks.ends)
         counts = csr_array((walks.counts, (rows, walks.states)), shape=(len(pairs), self.size))
         return Paths(*np.divmod(pairs, self.graph.size), counts)
+
+    def uses(self, relation: int) -> bool:
+        """Tell whether any body takes a step along a relation, in either direction."""
+        return bool((self._following[:, 2 * relation : 2 * relation + 2] >= 0).any())
+
+    def paths_around(self, facts: Integers) -> csr_array:
+        """Count each body's paths from the head to the tail of each fact, without that fact."""
+        edges, (heads, _, tails) = self.graph.edges, self.graph.facts[facts].T
+
+        def arrivals(walks: Walks, steps_left: int) -> Iterator[Walks]:
+            bodies = self._body_at[walks.states]
+            yield walks._replace(states=bodies).where(
+                (bodies >= 0) & (walks.ends == tails[walks.queries])
+            )
+            walks = walks.where(self._goes_on[walks.states])
+            ranges = edges.starts[walks.ends], edges.starts[walks.ends + 1]
+            if steps_left == 1:
+                ranges = self.graph.edges_between(walks.ends, tails[walks.queries])
+            for rows, taken in spans(*ranges):
+                states: Any = self._following[walks.states[rows], edges.operators[taken]]
+                longer = Walks(
+                    walks.queries[rows], states, edges.targets[taken], walks.counts[rows]
+                )
+                is_allowed = (states >= 0) & (edges.facts[taken] != facts[longer.queries])
+                yield from arrivals(longer.where(is_allowed), steps_left - 1)
+
+        count = len(facts)
+        start = Walks(np.arange(count), np.zeros(count, np.int64), heads, np.ones(count))
+        walks = Walks(*map(np.concatenate, zip(*arrivals(start, self.length), strict=True)))
+        return csr_array((walks.counts, (walks.queries, walks.states)), shape=(count, self.size))
 
     def _extended(self, walks: Walks) -> Iterator[Walks]:
         """Yield the walks that are one step longer and still follow some body."""
@@ -85,7 +117,7 @@ class Trie:
     def _merged(self, walks: Walks) -> Walks:
         """Add up the bundles that have the same query, state and end."""
         shape = int(walks.queries.max(initial=0)) + 1, len(self._following), self.graph.size
-        keys, rows = _numbered(np.ravel_multi_index(walks[:3], shape))
+        keys, rows = numbered(np.ravel_multi_index(walks[:3], shape))
         queries, states, ends = np.unravel_index(keys, shape)
         return Walks(queries, states, ends, np.bincount(rows, walks.counts).astype(np.float64))
 
@@ -103,7 +135,6 @@ def linking_bodies(
     No path of a pair uses that pair's `hidden` fact.
     """
     edges, base = graph.edges, graph.operator_count + 1  # a state is its body in this base
-    edge_keys = edges.sources * graph.size + edges.targets
 
     def stepped(walks: Walks, starts: Integers, stops: Integers) -> Iterator[Walks]:
         for rows, taken in spans(starts, stops):
@@ -113,8 +144,7 @@ def linking_bodies(
             yield after.where(edges.facts[taken] != hidden[before.queries])
 
     def arrivals(walks: Walks, steps: int) -> Iterator[Walks]:
-        keys = pairs[walks.queries, 1] + walks.ends * graph.size
-        yield from stepped(walks, *(np.searchsorted(edge_keys, keys + more) for more in (0, 1)))
+        yield from stepped(walks, *graph.edges_between(walks.ends, pairs[walks.queries, 1]))
         if steps > 1:
             for longer in stepped(walks, edges.starts[walks.ends], edges.starts[walks.ends + 1]):
                 yield from arrivals(longer, steps - 1)
@@ -123,9 +153,16 @@ def linking_bodies(
     start = Walks(np.arange(count), np.zeros(count, np.int64), pairs[:, 0], np.ones(count))
     found = [start.where(pairs[:, 0] == pairs[:, 1]), *arrivals(start, length)]
     walks = Walks(*map(np.concatenate, zip(*found, strict=True)))
-    codes, columns = _numbered(walks.states)
+    codes, columns = numbered(walks.states)
     counts = csr_array((walks.counts, (walks.queries, columns)), shape=(count, len(codes)))
     return [_decode_body(code, base) for code in codes.tolist()], counts
+
+
+def draw_sources(graph: Graph, length: int, rng: np.random.Generator, walks: int) -> Integers:
+    """Return entities in a random order, as many as a budget of `walks` of this length allows."""
+    sources = rng.permutation(graph.size)[:_MOST_SOURCES]
+    affordable = np.searchsorted(np.cumsum(graph.walk_counts(length)[sources]), walks)
+    return sources[: max(_FEWEST_SOURCES, int(affordable))]
 
 
 def spans(starts: Integers, stops: Integers) -> Iterator[tuple[Integers, Integers]]:
@@ -143,7 +180,7 @@ def batches(costs: Array | Integers, budget: float) -> Iterator[slice]:
     return map(slice, cuts, [*cuts[1:], len(costs)])
 
 
-def _numbered(keys: Integers) -> tuple[Integers, Integers]:
+def numbered(keys: Integers) -> tuple[Integers, Integers]:
     """Return the distinct keys, and where each key stands among them."""
     if not len(keys) or keys.max() > 8 * len(keys):
         return np.unique(keys, return_inverse=True)

@@ -69,6 +69,22 @@ class Graph:
             np.tile(np.arange(len(self.facts)), 2)[order],
         )
 
+    def edges_between(self, sources: Integers, targets: Integers) -> tuple[Integers, Integers]:
+        """Return where the edges from each source to its target begin and end."""
+        keys = sources * self.size + targets
+        return np.searchsorted(self._edge_keys, keys), np.searchsorted(self._edge_keys, keys + 1)
+
+    @cached_property
+    def _edge_keys(self) -> Integers:
+        return self.edges.sources * self.size + self.edges.targets
+
+    def rows_of(self, relation: int, heads: Integers, tails: Integers) -> Integers:
+        """Return the row of each triple in `facts`, or UNKNOWN if the graph lacks it."""
+        scales = np.array([len(self.relations) * self.size, self.size, 1])
+        stored, keys = self.facts @ scales, heads * scales[0] + relation * scales[1] + tails
+        rows = np.searchsorted(stored, keys)
+        return np.where(np.append(stored, UNKNOWN)[rows] == keys, rows, UNKNOWN)
+
     def numbered(self, triples: Iterable[Triple]) -> Integers:
         """Return the triples as rows of numbers, with `UNKNOWN` for a name that the graph lacks."""
         entity, relation = (

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from rulescope.extraction.chains import walks, weighted
 from rulescope.extraction.chains.calibration import calibrate
 from rulescope.extraction.chains.coverage import Coverage
+from rulescope.extraction.chains.patterns import Pattern
 from rulescope.extraction.chains.predictor import Predictor, RelationModel
 from rulescope.extraction.chains.ranking import filtered_ranks
 from rulescope.extraction.chains.unroll import Unrolled
@@ -18,6 +19,15 @@ from rulescope.neural.chains.neural_lp_drum import Architecture
 
 def all_bodies(graph, length):
     return [b for n in range(length + 1) for b in product(range(graph.operator_count), repeat=n)]
+
+
+def paths_without_own_fact(graph, relation, body):
+    counts = path_counts(dense_operators(graph), body).copy()
+    for at in np.flatnonzero(graph.facts[:, 1] == relation):
+        others = dense_operators(replace(graph, facts=np.delete(graph.facts, at, axis=0)))
+        head, _, tail = graph.facts[at]
+        counts[head, tail] = path_counts(others, body)[head, tail]
+    return counts
 
 
 def random_rules(graph, length, rank, seed):
@@ -135,9 +145,9 @@ def test_the_faithful_choice_against_brute_force(seed):
     graph = random_graph(seed, entities=15, facts=20)
     model = Predictor(graph, "drum", {0: RelationModel(random_rules(graph, 2, 3, seed), True)})
     bodies, everyone = [body for _, body in model.heaviest(0, 12)], np.arange(graph.size)
-    coverage = Coverage(model, 0, bodies, everyone, 0.03)
+    coverage = Coverage(model, 0, list(map(Pattern, bodies)), everyone, 0.03)
     said = {*map(tuple, model.answers(0, everyone, 0.03))}
-    given = [np.argwhere(path_counts(dense_operators(graph), body)) for body in bodies]
+    given = [np.argwhere(paths_without_own_fact(graph, 0, body)) for body in bodies]
 
     def jaccard(chosen):
         ours = {(h, t) for at in chosen for h, t in given[at] if h != t}

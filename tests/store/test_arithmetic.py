@@ -15,7 +15,8 @@ from rulescope.store.proofs import Proof, explain
 from rulescope.store.semi_naive import Database
 
 BIKE = """
-part(bike, wheel, 2). part(wheel, spoke, 32). part(wheel, rim, 1). price(spoke, 0.5). price(rim, 16).
+part(bike, wheel, 2). part(wheel, spoke, 32). part(wheel, rim, 1).
+price(spoke, 0.5). price(rim, 16).
 needs(A, P, N) :- part(A, P, N).
 needs(A, P, N) :- part(A, B, K), needs(B, P, M), N = K * M.
 cost(A, C) :- part(A, _, _), C = #sum { N * E, P : needs(A, P, N), price(P, E) }.

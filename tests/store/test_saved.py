@@ -76,14 +76,14 @@ def test_a_file_that_is_not_ours_or_is_newer_stays_untouched(store, cli):
     Path("notes.db").write_text("my notes, which are no database at all" * 9)
     for path, change in (
         ("other.db", "CREATE TABLE t (x)"),
-        (store.path, "PRAGMA user_version = 2"),
+        (store.path, "PRAGMA user_version = 3"),
     ):
         with closing(sqlite3.connect(path)) as database:
             database.execute(change)
     for path, message in [
         ("notes.db", "not a rulescope"),
         ("other.db", "not a rulescope"),
-        (store.path, "version 2"),
+        (store.path, "version 3"),
     ]:
         before = Path(path).read_bytes()
         for command in (["add", path, "p(a)."], ["remove", path, "p(a)."], ["list", path]):
