@@ -1,4 +1,7 @@
-"""Times closures as whole processes, beside clingo and DuckDB. All must count the same facts."""
+"""Times closures as whole processes, beside clingo and DuckDB. All must count the same facts.
+
+With `--no-clingo` it leaves out the slowest of the three.
+"""
 
 import json
 import random
@@ -10,7 +13,7 @@ from statistics import geometric_mean
 from common import print_machine, print_table, rulescope, run
 
 PATHS = "out(X,Y) :- e(X,Y).\nout(X,Y) :- out(X,Z), e(Z,Y).\n"
-PATHS_SQL = "SELECT * FROM e UNION SELECT out.a, e.b FROM out JOIN e ON out.b = e.a"
+PATHS_SQL = "FROM e UNION SELECT out.a, e.b FROM out JOIN e ON out.b = e.a"
 COUSINS = "out(X,Y) :- e(P,X), e(P,Y), X != Y.\nout(X,Y) :- e(A,X), out(A,B), e(B,Y).\n"
 COUSINS_SQL = (
     "SELECT x.b, y.b FROM e x JOIN e y ON x.a = y.a AND x.b <> y.b UNION "
@@ -20,6 +23,26 @@ WEDGES = "out(X,Y,Z) :- e(X,Y), e(Y,Z), not e(X,Z).\n"
 WEDGES_SQL = (
     "SELECT DISTINCT x.a, x.b, y.b FROM e x JOIN e y ON x.b = y.a "
     "WHERE NOT EXISTS (SELECT 1 FROM e WHERE e.a = x.a AND e.b = y.b)"
+)
+# Andersen's analysis, in which out(V, O) says that the variable V may point to the object O.
+POINTS_TO = """
+out(Y,X) :- address(Y,X).
+out(Y,X) :- copy(Y,Z), out(Z,X).
+out(Y,W) :- loads(Y,X), out(X,Z), out(Z,W).
+out(Z,W) :- stores(Y,X), out(Y,Z), out(X,W).
+"""
+_JOINS = [
+    "SELECT l.a, q.b FROM loads l JOIN {} p ON p.a = l.b JOIN {} q ON q.a = p.b",
+    "SELECT p.b, q.b FROM stores s JOIN {} p ON p.a = s.a JOIN {} q ON q.a = s.b",
+]
+_NEW_AND_ALL = [("out", "recurring.out"), ("recurring.out", "out")]
+POINTS_TO_SQL = "FROM address UNION ({})".format(
+    " UNION ".join(
+        [
+            'SELECT c.a, out.b FROM "copy" c JOIN out ON out.a = c.b',
+            *(join.format(*sides) for join in _JOINS for sides in _NEW_AND_ALL),
+        ]
+    )
 )
 # Grounding alone evaluates a stratified program, so clingo neither solves nor prints.
 CLINGO = """
@@ -31,9 +54,10 @@ print(len(control.symbolic_atoms), flush=True)
 import os; os._exit(0)
 """
 DUCKDB = """
-import sys, duckdb
+import sys, duckdb, pathlib
 duckdb.execute("SET enable_progress_bar = false")
-duckdb.execute("CREATE TABLE e AS FROM read_csv(?)", [sys.argv[1]])
+for path in pathlib.Path(sys.argv[1]).glob("*.csv"):
+    duckdb.execute(f'''CREATE TABLE "{path.stem}" AS FROM '{path}' ''')
 query = f"WITH RECURSIVE out(a, b) AS ({sys.argv[2]}) SELECT count(*) FROM out"
 print(duckdb.execute(query).fetchall()[0][0])
 """
@@ -44,17 +68,22 @@ def random_graph(nodes, edges):
     return sorted({(rng.randrange(nodes), rng.randrange(nodes)) for _ in range(edges)})
 
 
-def chain(nodes):
-    return [(node, node + 1) for node in range(nodes - 1)]
+def random_statements(variables):
+    """Return the statements of a program whose functions have 400 variables each."""
+    rng, shares = random.Random(0), {"address": 0.3, "copy": 0.9, "loads": 0.07, "stores": 0.07}
+
+    def statement():
+        target = rng.randrange(variables)
+        return target, target // 400 * 400 + rng.randrange(400)
+
+    return {
+        name: sorted({statement() for _ in range(int(share * variables))})
+        for name, share in shares.items()
+    }
 
 
-def ours(folder, rules, edges):
-    """Return the number of facts that `closure` derives, and the fastest of three runs."""
-    (folder / "p.dl").write_text(rules + "".join(f"e({a},{b}).\n" for a, b in edges))
-    done = min(
-        (rulescope("closure", folder / "p.dl", "--json") for _ in range(3)), key=lambda d: d.seconds
-    )
-    return json.loads(done.out)["counts"]["out"], done
+def fastest(command):
+    return min((command() for _ in range(3)), key=lambda done: done.seconds)
 
 
 def cell(done):
@@ -62,52 +91,59 @@ def cell(done):
     return f"{done.seconds:.2f} s, {done.megabytes:.0f} MB"
 
 
+def measure(folder, rules, query, tables):
+    """Return the number of derived facts, and the runs of `closure`, DuckDB and perhaps clingo."""
+    facts = [f"{name}({a},{b}).\n" for name, rows in tables.items() for a, b in rows]
+    (folder / "p.dl").write_text(rules + "".join(facts))
+    for name, rows in tables.items():
+        (folder / f"{name}.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in rows))
+    runs = [
+        fastest(lambda: rulescope("closure", folder / "p.dl", "--json")),
+        fastest(lambda: run(sys.executable, "-c", DUCKDB, folder, query)),
+    ]
+    count = json.loads(runs[0].out)["counts"]["out"]
+    assert count == int(runs[1].out)
+    if "--no-clingo" not in sys.argv:
+        runs.append(run(sys.executable, "-c", CLINGO, folder / "p.dl"))
+        assert count == int(runs[2].out) - len(facts)
+    return count, runs
+
+
+def loading(folder):
+    """Print the time of a closure whose million facts come from a file of triples."""
+    pairs = [(n, n + 1) for n in range(1_125_000) if (n + 1) % 9]
+    (folder / "g.tsv").write_text("".join(f"n{a}\te\tn{b}\n" for a, b in pairs))
+    done = fastest(lambda: rulescope("closure", PATHS, folder / "g.tsv", "--json"))
+    counts = json.loads(done.out)["counts"]
+    print(f"{counts['e']:,} triples from a file, and {counts['out']:,} derived: {cell(done)}")
+
+
 def main():
     print_machine()
+    tree, chain = [((n - 1) // 3, n) for n in range(1, 3280)], [(n, n + 1) for n in range(2999)]
     tasks = {
-        "transitive closure": (PATHS, PATHS_SQL, random_graph(2000, 8000)),
-        "same generation": (COUSINS, COUSINS_SQL, [((n - 1) // 3, n) for n in range(1, 3280)]),
-        "chain of 3,000": (PATHS, PATHS_SQL, chain(3000)),
-        "ternary with negation": (WEDGES, WEDGES_SQL, random_graph(2500, 100_000)),
+        "transitive closure": (PATHS, PATHS_SQL, {"e": random_graph(2000, 8000)}),
+        "same generation": (COUSINS, COUSINS_SQL, {"e": tree}),
+        "points-to analysis": (POINTS_TO, POINTS_TO_SQL, random_statements(16_000)),
+        "chain of 3,000": (PATHS, PATHS_SQL, {"e": chain}),
+        "ternary with negation": (WEDGES, WEDGES_SQL, {"e": random_graph(2500, 100_000)}),
     }
-    rows, speeds = [], []
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for title, (rules, query, edges) in tasks.items():
-            count, done = ours(folder, rules, edges)
-            (folder / "e.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in edges))
-            clingo = run(sys.executable, "-c", CLINGO, folder / "p.dl")
-            duckdb = run(sys.executable, "-c", DUCKDB, folder / "e.csv", query)
-            assert count == int(clingo.out) - len(edges) == int(duckdb.out), title
-            speeds.append(clingo.seconds / done.seconds)
-            rows.append(
-                [title, f"{count:,}", *map(cell, (done, clingo, duckdb)), f"{speeds[-1]:.1f}"]
-            )
-        print_table(
-            ["Program", "Facts", "`closure`", "clingo", "DuckDB", "Times clingo's speed"], rows
-        )
-        print(f"Geometric mean: {geometric_mean(speeds):.1f} times clingo's speed.\n")
-        growing = {
-            "transitive closure": [random_graph(n, 4 * n) for n in (1030, 3260)],
-            "chain": [chain(n) for n in (1415, 4474)],
-            "many short chains": [
-                [(n, n + 1) for n in range(size) if (n + 1) % 100] for size in (20_300, 203_000)
-            ],
-        }
-        rows = []
-        for title, graphs in growing.items():
-            (few, small), (many, large) = (ours(folder, PATHS, edges) for edges in graphs)
-            rows.append(
-                [
-                    title,
-                    f"{few:,}",
-                    cell(small),
-                    f"{many:,}",
-                    cell(large),
-                    f"{large.seconds / small.seconds:.1f}",
-                ]
-            )
-        print_table(["Program", "Facts", "`closure`", "Facts", "`closure`", "Ratio of times"], rows)
+        _, idle = measure(Path(name), PATHS, PATHS_SQL, {"e": [(0, 1)]})
+    rows, speeds = [["start-up alone", "1", *map(cell, idle), *[""] * len(idle)]], []
+    for title, task in tasks.items():
+        with tempfile.TemporaryDirectory() as name:
+            count, runs = measure(Path(name), *task)
+        speeds.append([peer.seconds / runs[0].seconds for peer in runs[1:]])
+        speeds[-1].append((runs[1].seconds - idle[1].seconds) / (runs[0].seconds - idle[0].seconds))
+        rows.append([title, f"{count:,}", *map(cell, runs), *(f"{s:.1f}" for s in speeds[-1])])
+    peers = ["DuckDB", "clingo"][: len(idle) - 1]
+    means = [f"{geometric_mean(each):.1f}" for each in zip(*speeds, strict=True)]
+    rows.append(["geometric mean", "", "", *[""] * len(peers), *means])
+    ratios = [f"Times {peer}'s speed" for peer in peers] + ["Times DuckDB's, after start-up"]
+    print_table(["Program", "Facts", "`closure`", *peers, *ratios], rows)
+    with tempfile.TemporaryDirectory() as name:
+        loading(Path(name))
 
 
 if __name__ == "__main__":

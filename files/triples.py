@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -90,31 +91,23 @@ def _plain_triples(text: str, header: bool | None) -> list[Triple] | None:
         first = find_triples(list(records("\n".join(lines) + "\n")), header, "")
     except DataError:
         return None
-    names, triples = _PlainNames(), list[Triple]()
+    triples: list[Triple] = []
     start = 0 if len(first) == len(lines) else len(lines[0]) + 1
     while start < len(text):
         end = text.find("\n", start + _HEAD_CHARACTERS) + 1 or len(text)
         part = text[start:end].removesuffix("\n")
-        cells = list(
-            map(names.__getitem__, part.replace("\n", f"{separator}\n{separator}").split(separator))
-        )
+        cells = part.replace("\n", f"{separator}\n{separator}").split(separator)
         breaks = part.count("\n")
-        if not names.are_plain or len(cells) != 4 * breaks + 3 or cells[3::4] != ["\n"] * breaks:
+        if len(cells) != 4 * breaks + 3 or cells[3::4] != ["\n"] * breaks:
             return None
-        triples += zip(cells[::4], cells[1::4], cells[2::4], strict=True)
+        del cells[3::4]
+        if "" in cells or list(map(str.strip, cells)) != cells or f"-{separator}-" in part:
+            return None
+        # Interned, a name that recurs takes memory once.
+        names = map(sys.intern, map(spell_name, cells) if "-" in part or "\xa0" in part else cells)
+        triples += zip(names, names, names, strict=True)
         start = end
     return triples if triples[: len(first)] == first else None
-
-
-class _PlainNames(dict[str, str]):
-    """Spells each distinct name once, and notes whether any needed trimming."""
-
-    are_plain = True
-
-    def __missing__(self, name: str) -> str:
-        self.are_plain &= name == "\n" or (name == name.strip() and bool(name.strip("- \t")))
-        self[name] = spelled = spell_name(name)
-        return spelled
 
 
 def find_triples(

@@ -110,12 +110,12 @@ class ClauseBuilder:
     def variable(self, token: lark.Token) -> Variable:
         return Variable(f"_#{next(self._anonymous)}" if token == "_" else str(token))
 
-    def operator(self, chain: Tree, at: int) -> Operator:
+    def operator(self, product: Tree, at: int) -> Operator:
         """Return the operator at a position. Beside a number such as 2.0, `/` keeps fractions."""
-        operands = Tree("operands", chain.children[: at + 2 : 2])
-        if chain.children[at] == "/" and any(map(self.is_fractional, tokens_of(operands))):
+        operands = Tree("operands", product.children[: at + 2 : 2])
+        if product.children[at] == "/" and any(map(self.is_fractional, tokens_of(operands))):
             return "over"
-        return cast(Operator, str(chain.children[at]))
+        return cast(Operator, str(product.children[at]))
 
     def is_fractional(self, token: lark.Token) -> bool:
         return token.type == "NUMBER" and "." in token

@@ -15,7 +15,7 @@ from .relation import Relation
 from .terms import Argument, Arithmetic, Expression, Variable
 from .universe import NO_CONSTANT, Column, HerbrandUniverse, Keys, distinct
 
-ROWS_AT_A_TIME = 1 << 18
+ROWS_AT_A_TIME = 1 << 17
 
 
 class Bindings(NamedTuple):
@@ -26,7 +26,7 @@ class Bindings(NamedTuple):
 
     def where(self, chosen: Mask) -> "Bindings":
         """Return the rows that a mask selects."""
-        columns = {variable: column[chosen] for variable, column in self.columns.items()}
+        columns = {variable: column.compress(chosen) for variable, column in self.columns.items()}
         return Bindings(int(np.count_nonzero(chosen)), columns)
 
 
@@ -150,9 +150,9 @@ class Joiner:
             variable: column for variable, column in found.columns.items() if variable in needed
         }
         for run, starts, ends in matches:
-            for rows, counts, positions in _expansions(starts, ends):
-                columns = {v: column[rows].repeat(counts) for v, column in carried.items()}
-                values = self.universe.unpack(run[positions], len(arguments), len(free))
+            for rows, positions in _expansions(starts, ends):
+                columns = {v: column.take(rows) for v, column in carried.items()}
+                values = self.universe.unpack(run.take(positions), len(arguments), len(free))
                 yield self._unify(Bindings(len(positions), columns), fresh, values)
 
     def _scan(self, atom: Atom, pieces: Iterable[Keys], only_row: Bindings) -> Iterator[Bindings]:
@@ -236,15 +236,22 @@ def _rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
         yield np.concatenate(waiting)
 
 
-def _expansions(starts: Indices, ends: Indices) -> Iterator[tuple[slice, Indices, Indices]]:
-    """Yield every position of every range, in chunks of bounded size.
-
-    A chunk is the slice of ranges that it covers, how many positions each gives, and the positions.
-    """
-    totals = np.cumsum(ends - starts)
+def _expansions(starts: Indices, ends: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Yield every position of every range beside the range's number, in chunks of bounded size."""
+    counts = ends - starts
+    if counts.max() <= 1:
+        filled = counts.nonzero()[0]
+        yield filled, starts.take(filled)
+        return
+    totals = counts.cumsum()
     shifts = ends - totals  # from a place among all results to a position in the run
     for first in range(0, int(totals[-1]), ROWS_AT_A_TIME):
         last = min(first + ROWS_AT_A_TIME, int(totals[-1]))
-        rows = slice(np.searchsorted(totals, first, "right"), np.searchsorted(totals, last) + 1)
-        counts = np.diff(np.minimum(totals[rows], last), prepend=first)
-        yield rows, counts, np.arange(first, last) + shifts[rows].repeat(counts)
+        low, high = totals.searchsorted(first, "right"), totals.searchsorted(last)
+        # Counting the ranges that have ended before each place is faster than `repeat`.
+        ended = np.bincount(totals[low:high] - first, minlength=last - first)
+        ended[0] += low
+        rows = ended.cumsum(out=ended)
+        positions = shifts.take(rows)
+        positions += np.arange(first, last)
+        yield rows, positions

@@ -42,7 +42,7 @@ def parse_program(text: str, source: str | None = None, *, bulk: bool = True) ->
         facts, text = split_off_facts(text, source) if bulk else ([], text)
         require_short(text)
         clauses, arities = [], {each.predicate: (len(each.columns), each.line) for each in facts}
-        for tree in subtrees(parse_tree(_grammar(), text, TERMINALS, "program")):
+        for tree in subtrees(parse_tree(_grammar("program"), text, TERMINALS, "program")):
             parts = {str(part.data): part for part in subtrees(tree)}
             marks = {mark.type: mark for mark in tree.children if isinstance(mark, lark.Token)}
             body = subtrees(parts["body"]) if "body" in parts else []
@@ -76,7 +76,7 @@ def program_from(clauses: Iterable[Clause], facts: Iterable[Facts]) -> Program:
 
 def parse_query(text: str, arities: Mapping[str, int] | None = None) -> tuple[Premise, ...]:
     """Parse the body of a rule, with or without `?-` before it and a full stop after it."""
-    (tree,) = subtrees(parse_tree(_grammar(), text, TERMINALS, "query"))
+    (tree,) = subtrees(parse_tree(_grammar("query"), text, TERMINALS, "query"))
     builder = ClauseBuilder(tree, text, {name: (n, None) for name, n in (arities or {}).items()})
     with pointing_at(tree, text):
         return builder.clause(None, subtrees(tree), None).body
@@ -91,6 +91,6 @@ def parse_atom(text: str) -> Atom:
 
 
 @cache
-def _grammar() -> lark.Lark:
-    options = {"parser": "lalr", "propagate_positions": True, "start": ["program", "query"]}
+def _grammar(start: str) -> lark.Lark:
+    options = {"parser": "lalr", "propagate_positions": True, "start": [start]}
     return lark.Lark.open("datalog.lark", rel_to=__file__, **options)

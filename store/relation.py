@@ -1,5 +1,6 @@
 """Stores the facts of one predicate by the round that found them, with sorted indexes on demand."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,6 +17,8 @@ class Runs:
 
     def __init__(self) -> None:
         self.runs: list[Keys] = []
+        self._starts: dict[int, Indices] = {}
+        self._lookups: Counter[int] = Counter()
 
     def add(self, run: Keys) -> None:
         """Add a sorted run, merging it with the runs that are not much longer."""
@@ -28,7 +31,28 @@ class Runs:
             parts.clear()
             run.sort()
         if size:
+            self._starts.pop(len(self.runs), None)
+            self._lookups.pop(len(self.runs), None)
             self.runs.append(run)
+
+    def starts(
+        self, at: int, lookups: int, universe: HerbrandUniverse, arity: int
+    ) -> Indices | None:
+        """Return where each constant's facts begin in one run, and where the last one's end.
+
+        It returns None until the run has had enough lookups to pay for that table.
+        """
+        constants = len(universe.constants)
+        if len(self._starts.get(at, ())) != constants + 1:
+            self._lookups[at] += lookups
+            if self._lookups[at] <= constants // 8:
+                return None
+            firsts = universe.pack(
+                [np.arange(constants, dtype=np.int32), *[0] * (arity - 1)], constants
+            )
+            self._starts[at] = np.append(self.runs[at].searchsorted(firsts), len(self.runs[at]))
+            self._lookups[at] = 0
+        return self._starts[at]
 
 
 class Relation:
@@ -49,7 +73,7 @@ class Relation:
     def add(self, keys: Keys) -> int:
         """Add facts to the open round, and return how many were new."""
         if self._bitmap is not None:
-            keys = distinct(keys[~self._bitmap[keys]])
+            keys = distinct(keys.compress(~self._bitmap.take(keys)))
             self._bitmap[keys] = True
         else:
             keys = distinct(keys)
@@ -74,7 +98,7 @@ class Relation:
     def contains(self, keys: Keys) -> Mask:
         """Tell for each key whether it is a fact, counting those of the open round."""
         if self._bitmap is not None:
-            return np.asarray(self._bitmap[keys])
+            return np.asarray(self._bitmap.take(keys))
         found = np.zeros(len(keys), np.bool_)
         for run in self._known.runs:
             found |= among(keys, run)
@@ -101,22 +125,17 @@ class Relation:
         Yields each run of the index, with where every row's matches start and end in it.
         """
         universe, free = self.universe, self.arity - len(prefix)
-        lowest = highest = None
-        constants = len(universe.constants)
-        for run in self._index(order).runs:
-            if len(prefix) == 1 and rows > constants // 4 and isinstance(prefix[0], np.ndarray):
-                # With this many rows, it is faster to look up every constant once.
-                firsts = universe.pack(
-                    [np.arange(constants, dtype=np.int32), *[0] * free], constants
-                )
-                edges = np.append(np.searchsorted(run, firsts), len(run))
-                yield run, edges[prefix[0]], edges[1:][prefix[0]]
+        index, lowest, highest = self._index(order), None, None
+        for at, run in enumerate(index.runs):
+            is_simple = len(prefix) == 1 and isinstance(prefix[0], np.ndarray)
+            if is_simple and (starts := index.starts(at, rows, universe, self.arity)) is not None:
+                yield run, starts.take(prefix[0]), starts[1:].take(prefix[0])
                 continue
             if lowest is None or highest is None:
                 lowest, highest = (
                     universe.pack([*prefix, *[end] * free], rows) for end in (0, universe.size - 1)
                 )
-            yield run, np.searchsorted(run, lowest), np.searchsorted(run, highest, "right")
+            yield run, run.searchsorted(lowest), run.searchsorted(highest, "right")
 
     def _index(self, order: tuple[int, ...]) -> Runs:
         """Return the facts sorted with their columns in `order`, adding any new rounds first."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import cast
 
 import lark
@@ -36,9 +36,9 @@ _MISSING = {
     r"\bmean\b": "aggregate",
     r"\^|\b(b(and|or|xor|not|shl|shru?)|l(and|or|xor|not))\b": "operator",
     rf"\b(?=({_FUNCTORS})\s*\()(?P<functor>\w+)|\b(min|max)(?=\s*\([^()]*,)": "functor",
-    r"!\s*\(": "negated brackets",
     r"\b0[xb][0-9a-fA-F]+\b|\b\d+u\b": "form of number",
 }
+_OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _EQUIVALENCE = "{0}(X, X) :- {0}(X, _). {0}(Y, X) :- {0}(X, Y). {0}(X, Z) :- {0}(X, Y), {0}(Y, Z)."
 
 
@@ -172,19 +172,26 @@ def _unquoted(value: str) -> str:
     return unquote(value) if value.startswith('"') else value
 
 
-def _alternatives(tree: Tree, depth: int = 0) -> Iterator[list[Tree]]:
-    """Yield the bodies without `;` of which the condition holds if any does."""
+def _alternatives(tree: Tree, depth: int = 0, *, negated: bool = False) -> Iterator[list[Tree]]:
+    """Yield the bodies without `;`, and with `!` only before atoms, that make up a condition."""
     require_shallow(depth // 2)
-    if tree.data == "disjunction":
-        for body in subtrees(tree):
-            yield from _alternatives(body, depth + 1)
-    elif tree.data == "body":
-        parts = (islice(_alternatives(p, depth + 1), limits.PREMISES + 1) for p in subtrees(tree))
-        yield from ([each for part in chosen for each in part] for chosen in product(*parts))
-    elif tree.data != "truth":
-        yield [tree]
-    elif tree.children[0] == "true":
-        yield []
+    if tree.data == "negation":
+        yield from _alternatives(subtrees(tree)[0], depth + 1, negated=not negated)
+    elif tree.data in ("disjunction", "body"):
+        parts = (_alternatives(part, depth + 1, negated=negated) for part in subtrees(tree))
+        if (tree.data == "disjunction") != negated:
+            yield from chain.from_iterable(parts)
+        else:
+            choices = product(*(islice(part, limits.PREMISES + 1) for part in parts))
+            yield from (list(chain.from_iterable(chosen)) for chosen in choices)
+    elif tree.data == "truth":
+        yield from [[]] if (tree.children[0] == "true") != negated else []
+    elif negated and tree.data == "comparison":
+        left, relation, right = tree.children
+        opposite = lark.Token("RELATION", _OPPOSITES[str(relation)])
+        yield [Tree("comparison", [left, opposite, right], tree.meta)]
+    else:
+        yield [Tree("negation", [tree], tree.meta) if negated else tree]
 
 
 class _SouffleBuilder(ClauseBuilder):
@@ -219,8 +226,8 @@ class _SouffleBuilder(ClauseBuilder):
             self._names[str(token)] = name
         return super().variable(token.update(value=self._names[token]))
 
-    def operator(self, chain: Tree, at: int) -> Operator:
-        return "\\" if chain.children[at] == "%" else super().operator(chain, at)
+    def operator(self, product: Tree, at: int) -> Operator:
+        return "\\" if product.children[at] == "%" else super().operator(product, at)
 
     def is_fractional(self, token: lark.Token) -> bool:
         is_variable = token.type == "NAME" and token != "_"

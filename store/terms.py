@@ -146,7 +146,7 @@ def name_as_constant(name: str) -> Constant:
 
     Only a plain integer becomes a number, so that every name prints as it was written.
     """
-    return int(name) if _INTEGER.fullmatch(name) else name
+    return int(name) if name < ":" and _INTEGER.fullmatch(name) else name
 
 
 def spell(expression: Expression) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -30,18 +31,24 @@ class HerbrandUniverse:
     """
 
     def __init__(self, programs: Iterable[Program], atoms: Iterable[Atom] = ()) -> None:
-        found: set[Any] = {argument for atom in atoms for argument in atom.arguments}
+        columns: list[Iterable[Any]] = [atom.arguments for atom in atoms]
         stored, may_grow = 0, False
         for program in programs:
             for clause in program.clauses:
-                found.update(*(part.arguments for part in (clause.head, *clause.body)))
+                columns += (part.arguments for part in (clause.head, *clause.body))
                 may_grow = may_grow or makes_numbers(clause.body)
             for facts in program.facts:
-                found.update(*facts.columns)
+                columns += facts.columns
                 stored += len(facts)
-        numbers = sorted(value for value in found if not isinstance(value, str | Variable))
-        self.constants: list[Constant] = [*numbers, *sorted(v for v in found if isinstance(v, str))]
-        self.id_of = {constant: at for at, constant in enumerate(self.constants)}
+        # Unlike a set, a dict keeps the order of the file, which is far quicker to sort.
+        self.id_of: dict[Any, int] = dict.fromkeys(chain.from_iterable(columns), NO_CONSTANT)
+        others = [value for value in self.id_of if not isinstance(value, str)]
+        for variable in (value for value in others if isinstance(value, Variable)):
+            del self.id_of[variable]
+        numbers = sorted(value for value in others if not isinstance(value, Variable))
+        texts = sorted([value for value in self.id_of if isinstance(value, str)])
+        self.constants: list[Constant] = [*numbers, *texts]
+        self.id_of.update(zip(self.constants, count()))
         self.stored_constants = len(self.constants)
         room = max(limits.NEW_NUMBERS, 10 * stored) if may_grow else 0
         self.size = max(2, len(self.constants) + room)
@@ -125,11 +132,13 @@ class HerbrandUniverse:
 def distinct(keys: Keys) -> Keys:
     """Return the distinct keys, sorted. `np.unique` hashes first, and is several times slower."""
     keys = np.sort(keys)
-    return np.asarray(keys[np.append(True, keys[1:] != keys[:-1])]) if len(keys) else keys
+    is_first = np.ones(len(keys), np.bool_)
+    is_first[1:] = keys[1:] != keys[:-1]
+    return keys if is_first.all() else keys.compress(is_first)
 
 
 def among(keys: Keys, run: Keys) -> Mask:
     """Tell for each key whether it is in a sorted run."""
     if not len(run):
         return np.zeros(len(keys), np.bool_)
-    return np.asarray(run.take(np.searchsorted(run, keys), mode="clip") == keys)
+    return np.asarray(run.take(run.searchsorted(keys), mode="clip") == keys)

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
 from operator import itemgetter
 from pathlib import Path
 
@@ -158,11 +157,15 @@ def _holds_triples(
 
 
 def _triple_facts(triples: Sequence[Triple], source: str) -> Program:
-    constant, by_relation = cache(name_as_constant), defaultdict(list)
+    by_relation = defaultdict(list)
     for triple in triples:
         by_relation[triple[1]].append(triple)
     tables = (
-        Facts(relation, [list(map(constant, map(itemgetter(end), some))) for end in (0, 2)], source)
+        Facts(
+            relation,
+            [list(map(name_as_constant, map(itemgetter(end), some))) for end in (0, 2)],
+            source,
+        )
         for relation, some in by_relation.items()
     )
     return Program((), tuple(tables))

@@ -12,9 +12,9 @@ from .patterns import ANY, Condition, Conditions, Pattern
 
 _LEAST_SUPPORT = 2
 _UNSEEN_CASES = 5  # added to the cases of each rule, so that a rule of few cases weighs less
-_LEAST_PRECISION = 0.001
+_LEAST_PRECISION = 0.0001
 _MOST_RULES = 100_000  # for each end of a relation
-STRENGTH, POWER = 5.0, 1.0
+_STRENGTH = 3.0  # times the square root of the precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class ConstantRules:
             )
             precisions.append(precision[kept])
         order = np.argsort(
-            -(weights := STRENGTH * np.concatenate(precisions) ** POWER), kind="stable"
+            -(weights := _STRENGTH * np.concatenate(precisions) ** 0.5), kind="stable"
         )
         return cls(np.concatenate(tables)[order], weights[order])
 

@@ -12,7 +12,7 @@ from .patterns import Pattern, all_matches
 from .teachers import Teacher
 
 _LEAST_GAIN = 1e-3  # of fidelity, for one more rule to be worth reading
-LEAST_BY_CONDITION, SHARE_BY_CONDITION = 2, 0.005
+_CONDITION_ANSWERS, _CONDITION_SHARE = 2, 0.005  # what a condition must gain on top of that
 _RESAMPLES = 1_000
 
 
@@ -70,7 +70,7 @@ class Coverage:
 
     def cost_of(self, pattern: Pattern) -> float:
         """Return how many answers a rule must gain to be worth reading."""
-        per_condition = LEAST_BY_CONDITION + SHARE_BY_CONDITION * self.predicted.nnz
+        per_condition = _CONDITION_ANSWERS + _CONDITION_SHARE * self.predicted.nnz
         return float(_LEAST_GAIN * self.predicted.nnz + per_condition * pattern.conditions)
 
     def counts(self) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ from .walks import draw_sources
 
 _CANDIDATES = 2_000
 _WALKS = 20_000_000  # for all queries of one relation
+_LEAST_SHARE = 0.3  # of its answers that a model without rules must give, for a rule to be kept
 _CUTOFFS = np.geomspace(1e-6, 100, 801)
 
 
@@ -78,7 +79,8 @@ def select_faithful(
             most, list(range(len(narrowed))), list(range(len(narrowed), len(pool)))[:most]
         )
     ]
-    chosen = sorted((rule for rule in chosen if rule[0] >= cutoff), key=lambda rule: -rule[0])
+    least = max(cutoff, _LEAST_SHARE) if has_no_rules else cutoff
+    chosen = sorted((rule for rule in chosen if rule[0] >= least), key=lambda rule: -rule[0])
     kept = np.searchsorted([-weight for weight in weights.values()], -_CUTOFFS, side="right")
     sizes = np.cumsum([0, *(pattern.size for pattern in plain)])
     return _measured(model, relation, chosen, halves[1], answer_cutoff)._replace(

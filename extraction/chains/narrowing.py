@@ -16,7 +16,7 @@ from .patterns import ANY, Conditions, Pattern
 _CHAINS = 60
 _MOST_CONDITIONS = 1_000
 _TRIED = 3  # of the best single conditions, which get a second one
-LEAST_CASES = 3  # the entities that a condition on X must hold for
+_LEAST_CASES = 3  # the entities that a condition on X must hold for
 
 
 def narrowed_patterns(
@@ -53,9 +53,9 @@ class _Search:
         on_heads, on_tails = conditions.met[coverage.sources], conditions.met
         general = usable & np.append(conditions.operators != ANY, False)
         self.heads = _commonest(
-            general * (self.predicted.sum(axis=1).clip(max=1) @ on_heads), LEAST_CASES
+            general * (self.predicted.sum(axis=1).clip(max=1) @ on_heads), _LEAST_CASES
         )
-        self.tails = _commonest(usable * (self.predicted.sum(axis=0) @ on_tails), LEAST_CASES)
+        self.tails = _commonest(usable * (self.predicted.sum(axis=0) @ on_tails), _LEAST_CASES)
         self.on_heads, self.on_tails = on_heads[:, self.heads], on_tails[:, self.tails]
 
     def with_chains(self) -> Iterator[tuple[float, Pattern]]:

@@ -87,7 +87,7 @@ class Trie:
             yield walks._replace(states=bodies).where(
                 (bodies >= 0) & (walks.ends == tails[walks.queries])
             )
-            walks = walks.where(self._goes_on[walks.states])
+            walks = walks.where(np.flatnonzero(self._goes_on.take(walks.states)))
             ranges = edges.starts[walks.ends], edges.starts[walks.ends + 1]
             if steps_left == 1:
                 ranges = self.graph.edges_between(walks.ends, tails[walks.queries])

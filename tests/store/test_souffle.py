@@ -26,7 +26,7 @@ route(a, c, d + e) :- route(a, b, d), direct(b, c, e), a != c, d + e < 40.
 shortest(?t, min d : route("007", ?t, d)) :- route("007", ?t, _).
 stats(t, n, k % 100, 7.0 / 2) :- road(t, _, _),
     n = count : { road(t, _, _) }, k = sum d : road(t, _, d).
-quiet(t) :- road(_, t, d), !road(t, _, _), (d / 4 = 2; false).
+quiet(t) :- road(_, t, d), !(road(t, _, _); !!(d / 4 != 2, true); false).
 """
 
 
