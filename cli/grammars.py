@@ -71,7 +71,7 @@ def compare(
     first: Annotated[str, Argument(metavar="A", help=_LANGUAGE, show_default=False)],
     second: Annotated[str, Argument(metavar="B", help=_LANGUAGE, show_default=False)],
     max_length: Annotated[
-        int, Option(metavar="N", help="How far to check, if the languages are not regular.")
+        int, Option(metavar="N", help="How far to check, where no proof is found.")
     ] = choices.COMPARED_LENGTH,
     seed: options.Seed = 0,
     time_limit: options.TimeLimit = None,
@@ -97,7 +97,14 @@ def learn(
             show_default=False,
         ),
     ],
-    method: Annotated[choices.GrammarMethod, Option(help="The learner.")] = "sat",
+    method: Annotated[choices.GrammarMethod, Option(help="The learner.")] = "auto",
+    known: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Labelled strings to start from, beside a teacher."),
+    ] = None,
+    all_positive: Annotated[
+        bool, Option("--all-positive", help="Each line is an accepted string, with no label.")
+    ] = False,
     stack_symbols: Annotated[
         int | None, Option(metavar="K", help="0 gives a finite automaton.  [default: 2, or more]")
     ] = None,
@@ -109,7 +116,7 @@ def learn(
     ] = None,
     max_states: Annotated[
         int | None,
-        Option(metavar="N", help=f"With the final one.  [default: {choices.MOST_STATES}]"),
+        Option(metavar="N", help="With the final one.  [default: by the method]"),
     ] = None,
     max_length: Annotated[
         int | None, Option(metavar="N", help="Learn from a grammar or network only up to here.")
@@ -146,6 +153,8 @@ def learn(
         result = learn_grammar(
             source,
             method=method,
+            known=known,
+            all_positive=all_positive,
             stack_symbols=stack_symbols,
             test_top=test_top,
             max_states=max_states,

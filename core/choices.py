@@ -14,7 +14,7 @@ Scoring = Literal["transe-l1", "transe-l2", "distmult", "complex", "rotate"]
 Combine = Literal["max", "sum"]
 RuleFormat = Literal["datalog", "anyburl", "amie"]
 GraphMethod = Literal["weighted", "neural-lp", "drum"]
-GrammarMethod = Literal["sat", "ga", "paper"]
+GrammarMethod = Literal["auto", "sat", "active", "merge", "ga", "paper"]
 DecimalMark = Literal[".", ","]
 Scores = Literal["probability", "logit", "label", "value"]
 

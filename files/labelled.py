@@ -36,6 +36,7 @@ class Labelled(NamedTuple):
     symbols: Sequence[str]
     label: bool
     line: int | None = None
+    text: str = ""  # as it was written, unless the format itself puts spaces between the symbols
 
 
 def as_label(value: object, line: int | None = None) -> bool:
@@ -85,7 +86,7 @@ def with_symbols(examples: Iterable[tuple[str, object, int | None]]) -> list[Lab
     listed = list(examples)
     has_words = any(len(text.split()) > 1 for text, _, _ in listed)
     return [
-        Labelled(text.split() if has_words else text.strip(), as_label(label, line), line)
+        Labelled(text.split() if has_words else text.strip(), as_label(label, line), line, text)
         for text, label, line in listed
     ]
 

@@ -1,7 +1,7 @@
 """The alphabet of a language, which converts between texts and sequences of symbol numbers."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
@@ -15,60 +15,75 @@ Word = bytes
 
 @dataclass(frozen=True)
 class Alphabet:
-    """Holds the symbols of a language, numbered in order.
-
-    No symbol is a prefix of another, so a text has at most one spelling as a word.
-    """
+    """Holds the symbols of a language, numbered in order, and the `spaces` allowed around them."""
 
     symbols: tuple[str, ...]
+    spaces: str = ""
 
     def __post_init__(self) -> None:
         if len(self.symbols) > limits.SYMBOLS:
             raise DataError(f"{len(self.symbols):,} symbols pass the limit of {limits.SYMBOLS}")
-        if "" in self.symbols or _prefix_pair(self.symbols):
-            raise DataError("the symbols must differ, and none may begin another")
+        if "" in self.symbols or len(set(self.symbols)) < len(self.symbols):
+            raise DataError("the symbols must differ, and none may be empty")
 
     @classmethod
     def of_literals(cls, literals: Iterable[str]) -> "Alphabet":
-        """Return an alphabet that spells a grammar's literals.
+        """Return an alphabet that spells a grammar's literals, and each text in at most one way.
 
-        Each literal becomes a symbol, unless it begins with another one and has to be split there.
+        The literals are kept whole if they do that. Otherwise they are split into `pieces`.
         """
+        symbols = set(literals) - {""}
+        return cls(tuple(sorted(symbols))) if is_code(symbols) else cls.of_pieces(symbols)
+
+    @classmethod
+    def of_pieces(cls, literals: Iterable[str]) -> "Alphabet":
+        """Return an alphabet in which a literal that begins with another one is split there."""
         symbols = set(literals) - {""}
         while pair := _prefix_pair(symbols):
             short, long = pair
             symbols = symbols - {long} | {long.removeprefix(short)}
         return cls(tuple(sorted(symbols)))
 
-    @classmethod
-    def of_tokens(cls, tokens: Iterable[str]) -> "Alphabet":
-        """Return an alphabet with one symbol for each token, in the given order.
-
-        If a token is a prefix of another, such as 1 and 10, every symbol ends in a space.
-        """
-        symbols = tuple(tokens)
-        return cls(tuple(f"{symbol} " for symbol in symbols) if _prefix_pair(symbols) else symbols)
-
     def __len__(self) -> int:
         return len(self.symbols)
 
+    @cached_property
+    def has_space_in_a_symbol(self) -> bool:
+        return any(character.isspace() for symbol in self.symbols for character in symbol)
+
+    @cached_property
+    def separator(self) -> str:
+        """What `text` puts between symbols: a space if they are tokens, and else nothing."""
+        has_tokens = any(len(symbol) > 1 for symbol in self.symbols)
+        if self.spaces or self.has_space_in_a_symbol or not has_tokens:
+            return " " if " " in self.spaces else self.spaces[:1]
+        return " "
+
     def text(self, word: Word) -> str:
         """Return the text that `word` spells."""
-        return "".join(self.symbols[symbol] for symbol in word)
+        return self.separator.join(self.symbols[symbol] for symbol in word)
+
+    def joined(self, word: Word) -> str:
+        """Return the symbols run together, or each with a space after it if one begins another."""
+        return "".join(self.symbols[symbol] + self._ending for symbol in word)
 
     def word(self, text: str) -> Word | None:
-        """Return the word that spells `text`, or None if there is none.
+        """Return the word that spells `text`, or None. Longer symbols are tried first.
 
         Unless whitespace is a symbol, it may stand between the symbols.
         """
-        candidates = [text]
-        if not any(symbol.isspace() for symbol in self.symbols):
-            candidates += ["".join(text.split()), " ".join([*text.split(), ""])]
-        for candidate in candidates:
-            found = self._pattern.findall(candidate)
-            if sum(map(len, found)) == len(candidate):
-                return bytes(map(self._numbers.__getitem__, found))
-        return None
+        if (word := self._spelled(text)) is not None or any(map(str.isspace, self.symbols)):
+            return word
+        if self.has_space_in_a_symbol:  # as in a saved machine whose symbols each end in one
+            return self._spelled(" ".join([*text.split(), ""])) or self._spelled(text.strip())
+        parts = [self._spelled(part) for part in text.split()]
+        return None if None in parts else b"".join(filter(None, parts))
+
+    def symbols_at(self, text: str, at: int) -> Iterator[tuple[int, int]]:
+        """Yield each symbol that stands at a position of a text with its end, the longest first."""
+        for symbol, number in self._by_first.get(text[at], ()):
+            if text.startswith(symbol, at):
+                yield number, at + len(symbol)
 
     def words(self, length: int) -> Iterator[Word]:
         """Yield every word of this length, in lexicographic order."""
@@ -82,13 +97,56 @@ class Alphabet:
             total += len(self) ** (length + 1)
         return length
 
+    def _spelled(self, text: str) -> Word | None:
+        if text in self._numbers:
+            return bytes([self._numbers[text]])
+        if self._are_characters:
+            is_known = self._numbers.keys() >= set(text)
+            return bytes(map(self._numbers.__getitem__, text)) if is_known else None
+        steps: dict[int, tuple[int, int]] = {}  # from where the rest of the text can be spelled
+        for at in reversed(range(len(text))):
+            options = (s for s in self.symbols_at(text, at) if s[1] == len(text) or s[1] in steps)
+            if step := next(options, None):
+                steps[at] = step
+        word, at = bytearray(), 0
+        while at in steps:
+            symbol, at = steps[at]
+            word.append(symbol)
+        return bytes(word) if at == len(text) else None
+
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(re.escape, self.symbols)) or "(?!)")
+    def _are_characters(self) -> bool:
+        return all(len(symbol) == 1 for symbol in self.symbols)
+
+    @cached_property
+    def _ending(self) -> str:
+        return " " if _prefix_pair(self.symbols) else ""
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols)}
+
+    @cached_property
+    def _by_first(self) -> dict[str, list[tuple[str, int]]]:
+        by_first = defaultdict(list)
+        for symbol in sorted(self.symbols, key=len, reverse=True):
+            by_first[symbol[0]].append((symbol, self._numbers[symbol]))
+        return dict(by_first)
+
+
+def is_code(symbols: Collection[str]) -> bool:
+    """Tell whether no text has two spellings in these symbols (Sardinas and Patterson 1953)."""
+    if not _prefix_pair(symbols) or len(symbols) > limits.SYMBOLS:
+        return not _prefix_pair(symbols)
+
+    def leftovers(starts: Collection[str], wholes: Collection[str]) -> set[str]:
+        return {w[len(s) :] for s in starts for w in wholes if w != s and w.startswith(s)}
+
+    new, seen = leftovers(symbols, symbols), set[str]()
+    while new and new.isdisjoint(symbols):
+        seen |= new
+        new = (leftovers(symbols, new) | leftovers(new, symbols)) - seen
+    return not new
 
 
 def _prefix_pair(symbols: Iterable[str]) -> tuple[str, str] | None:

@@ -1,8 +1,8 @@
 """Tests whether two grammars accept the same strings.
 
-The search runs breadth first over pairs of recognizer states, so the first difference that it meets
-is a shortest one. If the pairs run out, the languages are equal. They always do when neither
-grammar is self-embedding.
+Where both are regular, or visibly pushdown for the same brackets, their joint automaton decides it.
+Other grammars may be shown to have the same derivations. Failing that, a search runs breadth first
+over pairs of recognizer states, so the first difference that it meets is a shortest one.
 """
 
 from itertools import islice
@@ -11,10 +11,15 @@ from typing import NamedTuple
 
 from ..core.effort import Effort
 from .alphabet import Word
+from .derivations import have_same_derivations
+from .determinize import determinizers
 from .recognizer import Recognizer
 from .sampling import Sampler, shortest_first
 
-_REGULAR_WORK = 30_000_000
+_QUICK_WORK = 5_000  # in which most differences show
+_FINITE = "the pairs of states that any string leads to are finitely many, and all agree"
+_NESTED = "both nest the same brackets, and their automata agree in every state that they reach"
+_DERIVED = "each derives every rule of the other, once their rules are paired"
 _SAMPLES = 60
 _SAMPLE_LENGTH = 40
 
@@ -23,30 +28,44 @@ class Comparison(NamedTuple):
     """Holds the result of comparing two languages.
 
     They agree on every string up to the length `checked_to`, which is -1 if no length was checked.
-    `difference` is a string that only one accepts, and `is_proved` says that they are equal.
+    `difference` is a string that only one accepts, and `proof` says why they are equal.
     """
 
     checked_to: int
     difference: Word | None = None
-    is_proved: bool = False
+    proof: str = ""
+
+    @property
+    def is_proved(self) -> bool:
+        return bool(self.proof)
 
 
 def compare(
     first: Recognizer, second: Recognizer, effort: Effort, *, longest: int, work: int
 ) -> Comparison:
-    """Compare two languages on every string up to `longest`, and then on longer samples.
+    """Decide whether two languages are equal, or else compare them up to `longest` and on samples.
 
-    `work` bounds the recognizers' steps. If neither grammar is self-embedding, the search goes on
-    under a much larger bound instead of sampling, since it is sure to end.
+    `work` bounds the recognizers' steps where the question is not decided.
     """
+    grammars, checked_to = (first.grammar, second.grammar), max(_SAMPLE_LENGTH, longest)
+    comparison = _search_pairs(first, second, effort, longest, min(work, _QUICK_WORK))
+    if comparison.difference is not None or comparison.is_proved:
+        return comparison
+    for determinizer in determinizers(grammars):
+        for word, (one, other) in determinizer.explore(effort):
+            if one != other:
+                return Comparison(len(word) - 1, word)
+        if determinizer.is_complete:
+            is_regular = not any(grammar.is_self_embedding for grammar in grammars)
+            return Comparison(checked_to, proof=_FINITE if is_regular else _NESTED)
+    if have_same_derivations(*grammars, effort):
+        return Comparison(checked_to, proof=_DERIVED)
     comparison = _search_pairs(first, second, effort, longest, work)
-    if comparison.difference is None and not comparison.is_proved:
-        if not (first.grammar.is_self_embedding or second.grammar.is_self_embedding):
-            return _search_pairs(first, second, effort, _REGULAR_WORK, _REGULAR_WORK)
-        return comparison._replace(
-            difference=_sampled_difference(first, second, effort, comparison.checked_to)
-        )
-    return comparison
+    if comparison.difference is not None or comparison.is_proved:
+        return comparison
+    return comparison._replace(
+        difference=_sampled_difference(first, second, effort, comparison.checked_to)
+    )
 
 
 def _search_pairs(
@@ -76,7 +95,7 @@ def _search_pairs(
                     reached_by[after] = pair, symbol
                     following.append(after)
         layer, length = following, length + 1
-    return Comparison(max(length, min(longest, _SAMPLE_LENGTH)), is_proved=True)
+    return Comparison(max(length, min(longest, _SAMPLE_LENGTH)), proof=_FINITE)
 
 
 def _sampled_difference(

@@ -2,10 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.resources import files
-from itertools import count
+from itertools import count, islice
 from re import _parser as regex_parser  # private, but Lark relies on it too
 from typing import Any, NamedTuple
 
@@ -14,11 +15,10 @@ import lark
 from ..core import limits
 from ..core.errors import GrammarError, suggestion
 from ..logic.syntax import Syntax, parse_tree, pointing_at
-from .alphabet import Alphabet
 from .grammar import Grammar
+from .terminals import Body, Draft, grammar_from
 
 Tree = lark.Tree[lark.Token]
-Body = list[Hashable]  # text is a literal, and a tuple a name
 
 _TERMINALS = {
     "NUMBER": "a number",
@@ -31,7 +31,7 @@ _TERMINALS = {
     "_VBAR": "'|'",
 }
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[nftr\"\\])")
-_IGNORED_SPACES = re.compile(r'%ignore\s+(WS|WS_INLINE|" "|/(\\s|\[( |\\[a-z])+\]| )\+?/)')
+_SPACES = " \t\n\r\f\v"
 _REPEATS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
 
@@ -48,19 +48,8 @@ def parse_grammar(text: str) -> Grammar:
         raise GrammarError(
             f"the grammar passes the limit of {limits.GRAMMAR_CHARACTERS:,} characters"
         )
-    draft = _Reader(text).draft
-    literals = {
-        i for bodies in draft.values() for body in bodies for i in body if isinstance(i, str)
-    }
-    alphabet = Alphabet.of_literals(literals)
-    words = {literal: alphabet.word(literal) or b"" for literal in literals}
-    spelled = {
-        name: [
-            [p for i in body for p in (words[i] if isinstance(i, str) else [i])] for body in bodies
-        ]
-        for name, bodies in draft.items()
-    }
-    return Grammar.of(alphabet, spelled, ("", "start"))
+    reader = _Reader(text)
+    return grammar_from(Draft(reader.draft, reader.in_terminals, reader.ignored))
 
 
 @cache
@@ -77,6 +66,8 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self.draft: dict[Hashable, list[Body]] = {}
+        self.in_terminals: set[Hashable] = set()
+        self._ignores: list[Syntax] = []
         self._text, self._size, self._helpers = text, 0, count()
         self._definitions: dict[tuple[str, str], _Definition] = {}
         self._imported: dict[str, tuple[str, str]] = {}
@@ -86,12 +77,24 @@ class _Reader:
         if ("", "start") not in self._definitions:
             raise GrammarError("a grammar begins at a rule named start, and this one has none")
         self._wanted = [name for name in self._definitions if not name[0]]
+        self._is_ignoring = True
+        with self._in_terminal():
+            self.ignored = [self._body(tree, "", 0) for tree in self._ignores]
+        self._is_ignoring = False
         for name in self._wanted:
             if name not in self.draft:
-                self.draft[name] = [self._body(*self._definitions[name], depth=0)]
+                with self._in_terminal() if name[1].isupper() else nullcontext():
+                    self.draft[name] = [self._body(*self._definitions[name], depth=0)]
+
+    @contextmanager
+    def _in_terminal(self) -> Iterator[None]:
+        """Note that the rules which the block adds lie within a terminal."""
+        before = len(self.draft)
+        yield
+        self.in_terminals.update(islice(reversed(self.draft), len(self.draft) - before))
 
     def _declare(self, tree: Any, scope: str) -> None:
-        """Record a top-level statement: a definition, an %import, or an %ignore of spaces."""
+        """Record a top-level statement: a definition, an %import, or an %ignore."""
         if tree.data in ("rule", "token"):
             name, parameters, *_, body = tree.children
             if parameters.children:
@@ -101,8 +104,10 @@ class _Reader:
             self._definitions[scope, name.lstrip("!?")] = _Definition(body, scope)
         elif tree.data in ("import", "multi_import"):
             self._import(tree)
-        elif not _IGNORED_SPACES.match(self._text, tree.meta.start_pos):
-            raise GrammarError("only %import from common and %ignore of spaces are supported")
+        elif tree.data == "ignore":
+            self._ignores.append(tree.children[0])
+        else:
+            raise GrammarError("only %import from common and %ignore are supported")
 
     def _import(self, tree: Any) -> None:
         """Make terminals of Lark's `common` module visible under their names or aliases."""
@@ -169,7 +174,11 @@ class _Reader:
         pattern = content if token[0] == "/" else re.escape(_unquoted(token[:-1]))
         try:
             parsed = regex_parser.parse(pattern, re.VERBOSE if "x" in flags else 0)
-            return self._regex(parsed, token, "i" in flags)
+            with self._in_terminal():
+                self.draft[name := ("helper", next(self._helpers))] = [
+                    self._regex(parsed, token, "i" in flags)
+                ]
+            return [name]
         except (re.error, OverflowError, RecursionError) as error:
             raise GrammarError(f"the regular expression cannot be read: {error}") from None
 
@@ -183,6 +192,8 @@ class _Reader:
                 body += self._regex(value[3], token, ignore_case)
             elif kind is regex_parser.MAX_REPEAT and value[1] is not regex_parser.MAXREPEAT:
                 body += self._repeated(self._regex(value[2], token, ignore_case), *value[:2])
+            elif kind is regex_parser.MAX_REPEAT and self._is_ignoring:
+                body += self._repeated(self._regex(value[2], token, ignore_case), value[0], None)
             elif kind in (regex_parser.MAX_REPEAT, regex_parser.MIN_REPEAT):
                 raise GrammarError(f"{token[:40]} is unbounded; repeat outside it, as in /[a-c]/+")
             else:
@@ -231,7 +242,7 @@ class _Reader:
             )
 
 
-def _code_points(kind: Any, value: Any, token: str) -> range:
+def _code_points(kind: Any, value: Any, token: str) -> Iterable[int]:
     """Return the code points that one member of a character class matches."""
     if kind is regex_parser.LITERAL:
         return range(value, value + 1)
@@ -239,6 +250,8 @@ def _code_points(kind: Any, value: Any, token: str) -> range:
         return range(value[0], value[1] + 1)
     if kind is regex_parser.CATEGORY and value is regex_parser.CATEGORY_DIGIT:
         return range(ord("0"), ord("9") + 1)
+    if kind is regex_parser.CATEGORY and value is regex_parser.CATEGORY_SPACE:
+        return map(ord, _SPACES)
     raise GrammarError(
         f"{token[:40]} is unbounded or too clever; list its characters, as in /[a-c]/"
     )

@@ -11,6 +11,7 @@ from ..logic.spelling import quote
 from .grammar import Grammar
 
 _LINE_WIDTH = 92
+_MOST_WORK = 100_000  # rules times items; a larger grammar is written as it is
 _DEEPEST, _LONGEST = 2, 18  # nesting and size of a rule after inlining
 
 
@@ -31,11 +32,14 @@ def to_ebnf(grammar: Grammar) -> str:
     if grammar.is_empty:
         return "start: start\n"
     rules = _merged({~rule: bodies for rule, bodies in enumerate(grammar.rules)})
-    while simpler := _inline_one(rules, may_nest=False) or _loop_one(rules) or _inline_one(rules):
+    while len(rules) * sum(map(_size, rules.values())) <= _MOST_WORK and (
+        simpler := _inline_one(rules, may_nest=False) or _loop_one(rules) or _inline_one(rules)
+    ):
         rules = _merged(simpler)
-    order = [~0]
+    order, seen = [~0], {~0}
     for rule in order:
-        order += [called for called in dict.fromkeys(_calls(rules[rule])) if called not in order]
+        order += (new := [c for c in dict.fromkeys(_calls(rules[rule])) if c not in seen])
+        seen.update(new)
     names = {rule: f"part{at}" if at else "start" for at, rule in enumerate(order)}
     words = {**names, **dict(enumerate(map(quote, grammar.alphabet.symbols)))}
     lines = []
@@ -46,6 +50,7 @@ def to_ebnf(grammar: Grammar) -> str:
         texts = [_text(row, words) for row in sorted(options, key=lambda row: _size((row,)))]
         between = " | " if len(" | ".join(texts)) < _LINE_WIDTH else f"\n{' ' * len(name)}| "
         lines.append(f"{name}: {between.join(texts)}".rstrip())
+    lines += (f"%ignore {quote(s)}" for s in grammar.alphabet.spaces or grammar.alphabet.separator)
     return "\n".join(lines) + "\n"
 
 

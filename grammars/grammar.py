@@ -100,6 +100,19 @@ class Grammar:
                 return True
         return False
 
+    def by_characters(self, alphabet: Alphabet) -> "Grammar":
+        """Return a grammar of the same texts over single characters, with the spaces written in."""
+        spaces, whole, skipped = self.alphabet.spaces, ("whole",), ("skipped",)
+        number = {character: at for at, character in enumerate(alphabet.symbols)}
+        spelled = [[skipped, *map(number.__getitem__, s)] for s in self.alphabet.symbols]
+        draft: dict[Hashable, list[list[Hashable]]] = {
+            (rule,): [[p for i in b for p in (spelled[i] if i >= 0 else [(~i,)])] for b in bodies]
+            for rule, bodies in enumerate(self.rules)
+        }
+        draft[skipped] = [[], *([number[space], skipped] for space in spaces)]
+        draft[whole] = [[(0,), skipped]]
+        return Grammar.of(alphabet, draft, whole)
+
     def over(self, alphabet: Alphabet) -> "Grammar":
         """Return a grammar of the same texts in `alphabet`, which must spell every symbol."""
         words = [alphabet.word(symbol) or b"" for symbol in self.alphabet.symbols]

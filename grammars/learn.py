@@ -1,49 +1,34 @@
-"""One run of grammar learning: takes the examples, searches for a machine, and checks it."""
+"""One run of grammar learning: takes the examples, finds a machine, and checks it."""
 
 from collections.abc import Iterator
-from random import Random
-from typing import NamedTuple
+from itertools import takewhile
 
+from ..core import choices
 from ..core.choices import GrammarMethod
 from ..core.effort import Effort
-from ..core.errors import DataError
+from ..core.errors import DataError, OptionError, warn
 from ..core.figures import counted
-from .alphabet import Alphabet, Word
+from .agreement import Agreement, measure_agreement
+from .alphabet import is_code
 from .compare import Comparison
-from .learners import paper_ga
-from .learners.search import allowed_errors, search
-from .learners.search_space import SearchSpace, Solution
+from .learners.choosing import Found, Learners
+from .learners.search import allowed_errors
+from .learners.search_space import SearchSpace
 from .learners.task import LearningTask
 from .learning import GrammarLearning
 from .machine import Machine
-from .teachers import Teacher
+from .source import Source
 from .verdict import LanguageVerdict, verdict_of
-
-
-class Source(NamedTuple):
-    """Holds what a language is learned from. `name` is how the verdict refers to it."""
-
-    name: str
-    alphabet: Alphabet
-    examples: list[tuple[Word, bool]]
-    teacher: Teacher | None = None
-
-    @classmethod
-    def of_teacher(cls, name: str, teacher: Teacher, method: GrammarMethod, seed: int) -> "Source":
-        """Return a source that starts with the sample that `method` takes from a teacher."""
-        if method == "paper":
-            examples = paper_ga.published_sample(teacher, Random(seed))
-        else:
-            examples = teacher.first_examples()
-        return cls(name, teacher.alphabet, list(examples.items()), teacher)
 
 
 def learn_machine(
     source: Source,
-    space: SearchSpace,
     effort: Effort,
     *,
     method: GrammarMethod,
+    stack_symbols: int | None,
+    test_top: bool | None,
+    max_states: int | None,
     noise: float,
     desired: tuple[int, int],
 ) -> GrammarLearning:
@@ -51,22 +36,35 @@ def learn_machine(
 
     `desired` holds the numbers of states and of links that the method "paper" aims for.
     """
+    if method in ("active", "merge") and (stack_symbols or test_top is not None):
+        raise OptionError(
+            f"--method {method} finds its own stack, and takes only --stack-symbols 0"
+        )
+    if method == "active" and (source.teacher is None or noise):
+        raise OptionError("--method active needs a teacher that is never wrong; try --method merge")
     task = _task(source, method, noise, effort)
-    solution = search(task, space, method, desired)
-    stop_reason, notes = effort.stop_reason, tuple(_notes(solution, space, method, effort))
+    space = SearchSpace(
+        len(source.alphabet), stack_symbols, test_top, max_states or choices.MOST_STATES
+    )
+    found = Learners(source, task, space, max_states, noise, desired).run(method)
+    stop_reason, notes = effort.stop_reason, tuple(_notes(found, space, effort))
     effort.resume()
-    machine = Machine(source.alphabet, solution.network if solution else task.best)
+    machine = Machine(source.alphabet, found.network)
+    if not is_code(source.alphabet.symbols):
+        warn("some tokens can be read as several, so the grammar may accept more than the machine")
     wrong: list[int] = task.misclassified(machine.network).tolist()
     # A machine that passed is wrong only on labels that it may overrule as noise.
-    overruled, refuting = (wrong, []) if solution else ([], wrong)
+    overruled, refuting = (wrong, []) if found.fits and noise else ([], wrong)
+    verdict, agreement = _checked(machine, source, task, refuting)
     return GrammarLearning(
         machine=machine,
-        method=method,
-        fits=solution is not None,
-        minimal=solution is not None and solution.is_minimal,
-        widened=solution is not None and solution.kind in space.wider,
-        verdict=_verdict(machine, source, task, refuting),
-        examples=len(task.used),
+        method=found.method,
+        fits=found.fits,
+        minimal=found.is_minimal,
+        widened=found.solution is not None and found.solution.kind in space.wider,
+        verdict=verdict,
+        agreement=agreement,
+        examples=found.examples,
         overruled=tuple(source.alphabet.text(task.words[at]) for at in overruled),
         history=tuple(task.history),
         stop_reason=stop_reason,
@@ -78,22 +76,30 @@ def _task(source: Source, method: GrammarMethod, noise: float, effort: Effort) -
     """Return the learner's task. It has no teacher under noise, or for the method "paper"."""
     teacher = None if method == "paper" or noise else source.teacher
     labels = [label for _, label in source.examples]
-    if not any(labels) or (all(labels) and teacher is None):
+    if not any(labels) or (all(labels) and teacher is None and method not in ("auto", "merge")):
         only = "positive" if any(labels) else "negative"
         subject = "the only string has" if len(labels) == 1 else f"all {len(labels):,} strings have"
-        raise DataError(f"{subject} one label, {only}; learning needs both")
+        advice = "; give some that it accepts as --known" if teacher else ""
+        raise DataError(f"{subject} one label, {only}; learning needs both{advice}")
     with effort.off_the_clock():  # building the task compiles a kernel
         return LearningTask(
             source.alphabet, source.examples, effort, teacher, allowed_errors(labels, noise)
         )
 
 
-def _verdict(
+def _checked(
     machine: Machine, source: Source, task: LearningTask, refuting: list[int]
-) -> LanguageVerdict:
+) -> tuple[LanguageVerdict, Agreement | None]:
     """Check the machine against its source. `refuting` lists examples known to refute it."""
-    teacher = source.teacher
-    comparison = teacher.final_check(machine) if teacher else Comparison(-1)
+    teacher, agreement, comparison = source.teacher, None, Comparison(-1)
+    if teacher and source.is_network:
+        agreement, departures = measure_agreement(machine, teacher, task.effort)
+        lengths = takewhile(
+            lambda row: row.is_complete and row.agreeing == row.strings, agreement.by_length
+        )
+        comparison = Comparison(len(list(lengths)), next(iter(departures), None))
+    elif teacher:
+        comparison = teacher.final_check(machine)
     word, label = comparison.difference, False
     if teacher and word is not None:
         (label,) = teacher.label([word])
@@ -103,23 +109,23 @@ def _verdict(
     obstacle = (
         None if teacher else "it was held against a fixed sample, which other languages fit too"
     )
-    return verdict_of(comparison._replace(difference=word), machine.alphabet, replay, obstacle)
+    comparison = comparison._replace(difference=word)
+    return verdict_of(comparison, machine.alphabet.text(word or b""), replay, obstacle), agreement
 
 
-def _notes(
-    solution: Solution | None, space: SearchSpace, method: GrammarMethod, effort: Effort
-) -> Iterator[str]:
+def _notes(found: Found, space: SearchSpace, effort: Effort) -> Iterator[str]:
     """Yield sentences on how the search ended, and on what it proved."""
-    if solution is None:
+    yield from found.notes
+    if not found.fits and not found.notes:
         if effort.stop_reason != "finished":
             cause = effort.why_stopped
-        elif method == "sat":
+        elif found.method == "sat":
             cause = f"none has {counted(space.most_states, 'state')} or fewer"
         else:
-            cause = "none evolved"
+            cause = "none evolved" if found.method in ("ga", "paper") else "it would be too large"
         yield f"No machine that fits was found: {cause}. This one came nearest."
-        return
-    if solution.kind in space.wider:
+    if found.solution and found.solution.kind in space.wider:
         yield f"The search was widened, since it found no small machine with {space.first}."
-    if solution.is_minimal:
-        yield f"It is proved that no machine with {solution.kind} fits in fewer states."
+    if found.is_minimal:
+        kind = found.solution.kind if found.solution else "no stack"
+        yield f"It is proved that no machine with {kind} fits in fewer states."

@@ -4,10 +4,10 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.choices import GrammarMethod
 from ..core.effort import StopReason
 from ..core.figures import counted
 from ..logic.spelling import quote
+from .agreement import Agreement
 from .learners.task import Step
 from .machine import Machine
 from .verdict import LanguageVerdict
@@ -29,8 +29,8 @@ class GrammarLearning:
         The machine's language in Lark's EBNF.
     states : int
         The machine's number of states, with the final one.
-    method : {"sat", "ga", "paper"}
-        The learner.
+    method : {"sat", "convert", "active", "merge", "ga", "paper"}
+        The learner that found the machine.
     fits : bool
         Whether the machine passed every check during learning, within the noise allowed.
     minimal : bool
@@ -39,6 +39,9 @@ class GrammarLearning:
         Whether the search went on to more stack symbols, or to a test of the stack's top.
     verdict : Verdict
         Whether the machine and its source accept the same strings.
+    agreement : optional
+        For a recurrent network, its agreement with the machine `by_length`, and the shortest
+        `departures` from it.
     checked_to_length : int or None
         The length up to which they agree on every string.
     examples : int
@@ -61,7 +64,7 @@ class GrammarLearning:
     """
 
     machine: Machine
-    method: GrammarMethod
+    method: str
     fits: bool
     minimal: bool
     widened: bool
@@ -71,6 +74,7 @@ class GrammarLearning:
     history: tuple[Step, ...]
     stop_reason: StopReason
     notes: tuple[str, ...]
+    agreement: Agreement | None = None
 
     @property
     def states(self) -> int:
@@ -103,7 +107,7 @@ class GrammarLearning:
         """
         from ..core.charts import Chart, to_svg
 
-        title = "proposal" if self.method == "sat" else "generation"
+        title = "generation" if self.method in ("ga", "paper") else "proposal"
         fitness, states = zip(*(self.history or [Step(0.5, self.states)]), strict=True)
         lines = {"fitness": fitness, "states": states}
         return str(to_svg(*(Chart(title, {n: list(enumerate(v, 1))}) for n, v in lines.items())))
@@ -126,6 +130,7 @@ class GrammarLearning:
         return {
             **self.verdict.to_dict(),
             **{k: v for k, v in vars(self).items() if k not in ("machine", "verdict", "history")},
+            "agreement": self.agreement and self.agreement.to_dict(),
             "states": self.states,
             "stack_symbols": self.machine.network.shape.stack_symbols,
             "tests_top": self.machine.network.shape.tests_top,
@@ -136,11 +141,9 @@ class GrammarLearning:
 
     def __str__(self) -> str:
         """Return a grammar that Lark loads, with the rest as comments."""
-        paragraphs = [
-            f"{counted(self.states, 'state')} with the final one, learned by {self.method} "
-            f"from {counted(self.examples, 'example')}.",
-            *self.notes,
-        ]
+        how = f"learned by {self.method} from {counted(self.examples, 'example')}"
+        how = "converted from the grammar" if self.method == "convert" else how
+        paragraphs = [f"{counted(self.states, 'state')} with the final one, {how}.", *self.notes]
         if self.overruled:
             shown = ", ".join(map(quote, self.overruled[:_OVERRULED_SHOWN]))
             rest = ", ..." if len(self.overruled) > _OVERRULED_SHOWN else ""
@@ -149,6 +152,7 @@ class GrammarLearning:
             )
         lines = [*str(self.machine).splitlines(), ""]
         lines += [line for text in paragraphs for line in textwrap.wrap(text, 90)]
+        lines += str(self.agreement or "").splitlines()
         lines += str(self.verdict).splitlines()
         return "\n".join([self.grammar, *(f"// {line}".rstrip() for line in lines)])
 

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from ..core import limits
 from ..core.errors import ModelError
+from ..core.figures import counted
 from ..logic.spelling import quote
 from ..neural.btrnn import BTRNN, Link
 from .alphabet import Alphabet
 
-_STACK_NAMES = "xyzuvwpq"
+_STACK_NAMES = [*"xyzuvwpq", *(f"x{n}" for n in range(9, limits.HELD_STACK_SYMBOLS + 1))]
+_FEW_LINKS, _MOST_LINES = 24, 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,5 +150,18 @@ class NamedNetwork:
 
     def __str__(self) -> str:
         rows = self.table()
+        if len(rows) > _FEW_LINKS:
+            for column in [name for name in ("reads", "top") if name in rows[0]]:
+                rows = _grouped(rows, rows[0].index(column))
+        if len(rows) > _MOST_LINES:
+            return f"The machine has {counted(len(self.network.links), 'link')}, too many to show."
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _grouped(table: list[list[str]], column: int) -> list[list[str]]:
+    """Join the rows that differ only in one column, so that symbols which act alike share a row."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for row in table:
+        groups.setdefault((*row[:column], *row[column + 1 :]), []).append(row[column])
+    return [[*rest[:column], " ".join(cells), *rest[column:]] for rest, cells in groups.items()]

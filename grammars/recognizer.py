@@ -6,10 +6,10 @@ prefixes with the same continuations mostly share a state, and a grammar that is
 has only finitely many states.
 """
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from .alphabet import Word
 from .grammar import Grammar
 
 Item = tuple[int, int]
@@ -17,6 +17,7 @@ Item = tuple[int, int]
 Calls = dict[int, set[Item]]
 """For each rule that a column predicts, the items that continue when it is complete."""
 
+_END_MARK = sys.maxsize
 DEAD = 0
 """The state after a prefix that no string of the language has."""
 
@@ -29,8 +30,7 @@ class Recognizer:
 
     def __init__(self, grammar: Grammar) -> None:
         self.grammar, self.work = grammar, 0
-        self._end_mark = len(grammar.alphabet)
-        self._after: list[int | None] = [~0, self._end_mark, None]  # the item at each position
+        self._after: list[int | None] = [~0, _END_MARK, None]  # the item at each position
         self._predictions: dict[int, list[Item]] = defaultdict(list)
         for rule, bodies in enumerate(grammar.rules):
             for body in bodies:
@@ -38,6 +38,7 @@ class Recognizer:
                 self._after += [*body, None]
         self._contexts: dict[object, int] = {None: 0}
         self._returns: dict[int, frozenset[Item]] = {}
+        self._by_kernel: dict[frozenset[Item], int] = {}
         self._states: dict[frozenset[Item], int] = {frozenset(): DEAD}
         # By state and symbol: the next state, or the items to build it from.
         self._moves: list[dict[int, list[Item] | int]] = [{}]
@@ -47,18 +48,41 @@ class Recognizer:
         """Return the state that follows `state` on `symbol`."""
         move = self._moves[state].get(symbol, DEAD)
         if not isinstance(move, int):
-            move = self._moves[state][symbol] = self._state(move)
+            if (kernel := frozenset(map(self._as_call, move))) not in self._by_kernel:
+                self._by_kernel[kernel] = self._state(move)
+            move = self._moves[state][symbol] = self._by_kernel[kernel]
         return move
 
     def is_final(self, state: int) -> bool:
         """Return whether the prefixes that lead to `state` are in the language."""
-        return self._end_mark in self._moves[state]
+        return _END_MARK in self._moves[state]
 
-    def accepts(self, word: Word) -> bool:
+    def symbols_after(self, state: int) -> Collection[int]:
+        """Return the symbols with which the prefixes that lead to `state` can go on."""
+        return self._moves[state].keys()
+
+    def accepts_text(self, text: str, spaces: str) -> bool:
+        """Tell whether any reading of a text as symbols, with `spaces` between, is accepted."""
+        states: dict[int, set[int]] = defaultdict(set, {0: {self.start}})
+        for at, character in enumerate(text):
+            live = states.pop(at, set()) - {DEAD}
+            if character in spaces:
+                states[at + 1] |= live
+            for symbol, end in self.grammar.alphabet.symbols_at(text, at) if live else ():
+                states[end].update(self.step(state, symbol) for state in live)
+        return any(map(self.is_final, states[len(text)]))
+
+    def accepts(self, word: Iterable[int]) -> bool:
         state = self.start
         for symbol in word:
             state = self.step(state, symbol)
         return self.is_final(state)
+
+    def _as_call(self, item: Item) -> Item:
+        """Return one item for all that only call the same rule at their end."""
+        position, context = item
+        rule = self._after[position]
+        return (rule, context) if rule and rule < 0 and self._after[position + 1] is None else item
 
     def _state(self, kernel: list[Item]) -> int:
         """Return the number of the state whose column grows from these items."""

@@ -1,6 +1,7 @@
 """Draws seeded strings: those of a grammar, evenly by length, and near misses of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, islice
 from random import Random
 
@@ -48,7 +49,7 @@ class Sampler:
     @property
     def lengths(self) -> list[int]:
         """The lengths that the language's strings have."""
-        return _members(self._lengths[~0])
+        return list(_members(self._lengths[~0]))
 
     def positives(self) -> Iterator[Word]:
         """Yield distinct strings, one of each length in turn, until no length gives another."""
@@ -57,14 +58,14 @@ class Sampler:
         while lengths:
             self._rng.shuffle(lengths)
             for length in list(lengths):
-                tries = (self._derive(length) for _ in range(_TRIES))
+                tries = (self.derive(length) for _ in range(_TRIES))
                 if (word := next((w for w in tries if w not in seen), None)) is None:
                     lengths.remove(length)
                 else:
                     seen.add(word)
                     yield word
 
-    def _derive(self, length: int) -> Word:
+    def derive(self, length: int) -> Word:
         """Return a random string of exactly this length."""
         word, todo = bytearray(), [(~0, length)]
         while todo:
@@ -86,6 +87,7 @@ class Sampler:
     def _pairwise_sums(self, first: int, second: int) -> int:
         """Return the lengths of all concatenations, given those of the two parts."""
         sums = 0
+        first, second = sorted((first, second), key=int.bit_count, reverse=True)
         for length in _members(second):
             sums |= first << length
         return sums & self._mask
@@ -156,6 +158,10 @@ def labelled_sample(
     for label, wanted, kind in ((True, positives, "positive"), (False, negatives, "negative")):
         if (found := list(drawn.values()).count(label)) < wanted:
             warn(f"found only {counted(found, kind + ' string')} up to length {longest}")
+    if grammar.alphabet.has_space_in_a_symbol:
+        warn(
+            "a symbol holds a space, so to learn from these strings give the symbols as --alphabet"
+        )
     return {grammar.alphabet.text(word): label for word, label in drawn.items()}
 
 
@@ -176,6 +182,7 @@ def shortest_first(word: Word) -> tuple[int, Word]:
     return len(word), word
 
 
+@lru_cache(4_096)
 def _members(bits: int) -> list[int]:
     """Return the positions of the bits that are set."""
     return [at for at, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]

@@ -12,6 +12,7 @@ from .alphabet import Alphabet
 from .grammar import Grammar
 
 Triple = tuple[int, int, int]
+_LEAST_CLASS = 3  # symbols that act alike in a state, from which on they get a rule of their own
 
 
 def grammar_of(network: BTRNN, alphabet: Alphabet) -> Grammar:
@@ -34,8 +35,15 @@ def grammar_of(network: BTRNN, alphabet: Alphabet) -> Grammar:
         if triple in draft:
             continue
         bodies: list[list[Hashable]] = [[]] if state == goal else []
+        alike = defaultdict(list)  # by the next state, the symbols that leave the stack alone
         for link in leaving[state, top]:
-            if link.op == NOTHING:
+            if link.op == NOTHING and link.symbol != network.end_mark:
+                alike[link.next].append(link.symbol)
+        for link in leaving[state, top]:
+            if link.symbol in (symbols := alike[link.next]) and len(symbols) >= _LEAST_CLASS:
+                draft[name := frozenset(symbols)] = [[symbol] for symbol in symbols]
+                bodies.append([name, (link.next, goal, top)])
+            elif link.op == NOTHING:
                 bodies.append([*reads(link), (link.next, goal, top)])
             for closing in popping[link.pushed]:
                 inside = link.next, closing.state, closing.top

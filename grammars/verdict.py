@@ -1,7 +1,7 @@
 """The verdict on whether two languages are equal."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.effort import Effort
@@ -33,27 +33,55 @@ def check_equivalence(
     grammars: tuple[Grammar, Grammar], names: tuple[str, str], longest: int, effort: Effort
 ) -> LanguageVerdict:
     """Return whether two grammars, whose alphabets may differ, accept the same texts."""
-    alphabet = Alphabet.of_literals(s for grammar in grammars for s in grammar.alphabet.symbols)
-    first, second = (grammar.over(alphabet) for grammar in grammars)
-    comparison = compare(
-        Recognizer(first), Recognizer(second), effort, longest=longest, work=_COMPARING_WORK
+    recognizers = dict(zip(names, map(Recognizer, grammars), strict=True))
+    for alphabet, sides in _common_forms(grammars):
+        first, second = map(Recognizer, sides)
+        comparison = compare(first, second, effort, longest=longest, work=_COMPARING_WORK)
+        word = comparison.difference or b""
+        # Tokens may run together in a text, so a difference between them need not be one of texts.
+        for text in (alphabet.text(word), "".join(alphabet.symbols[symbol] for symbol in word)):
+            replay = {
+                n: r.accepts_text(text, r.grammar.alphabet.spaces) for n, r in recognizers.items()
+            }
+            if len(set(replay.values())) == 2:
+                break
+        if comparison.difference is None or len(set(replay.values())) == 2:
+            break
+    verdict = verdict_of(
+        comparison, text, replay, effort.why_stopped if effort.must_stop() else None
     )
-    word = comparison.difference or b""
-    replay = {
-        name: Recognizer(grammar).accepts(word)
-        for name, grammar in zip(names, (first, second), strict=True)
-    }
-    obstacle = effort.why_stopped if effort.must_stop() else None
-    return verdict_of(comparison, alphabet, replay, obstacle)
+    if alphabet.spaces and verdict.counterexample is not None:
+        return replace(verdict, notes=())  # it has the fewest tokens, but perhaps not characters
+    if alphabet.spaces and grammars[0].alphabet.spaces != grammars[1].alphabet.spaces:
+        claim = f"{' and '.join(names)} accept the same sequences of tokens"
+        return replace(verdict, claim=claim, notes=("They differ in the spaces that they ignore.",))
+    return verdict
+
+
+def _common_forms(grammars: Sequence[Grammar]) -> Iterator[tuple[Alphabet, list[Grammar]]]:
+    """Yield the grammars over one alphabet: of tokens if both have those, and of characters."""
+    symbols = sorted({symbol for grammar in grammars for symbol in grammar.alphabet.symbols})
+    spaces = "".join(sorted({space for grammar in grammars for space in grammar.alphabet.spaces}))
+    if not spaces:
+        alphabet = Alphabet.of_literals(symbols)
+        yield alphabet, [grammar.over(alphabet) for grammar in grammars]
+        return
+    has_words = any(len(symbol) > 1 for symbol in symbols)
+    if all(g.alphabet.separator if has_words else g.alphabet.spaces == spaces for g in grammars):
+        alphabet = Alphabet(tuple(symbols), spaces)
+        yield alphabet, [grammar.over(alphabet) for grammar in grammars]
+    alphabet = Alphabet(tuple(sorted({*"".join(symbols), *spaces})))
+    yield alphabet, [grammar.by_characters(alphabet) for grammar in grammars]
 
 
 def verdict_of(
-    comparison: Comparison, alphabet: Alphabet, replay: Mapping[str, bool], obstacle: str | None
+    comparison: Comparison, text: str, replay: Mapping[str, bool], obstacle: str | None
 ) -> LanguageVerdict:
     """Return the verdict that a comparison supports.
 
-    `replay` maps each side's name to whether it accepts the difference when run afresh. The claim
-    is refuted only if those two answers differ. `obstacle` says why the check was incomplete.
+    `replay` maps each side's name to whether it accepts the difference, as `text`, when run afresh.
+    The claim is refuted only if those two answers differ. `obstacle` says why the check was
+    incomplete.
     """
     checked_to = comparison.checked_to
     shared: dict[str, Any] = {
@@ -61,7 +89,6 @@ def verdict_of(
         "checked_to_length": checked_to if checked_to >= 0 else None,
     }
     if comparison.difference is not None and len(set(replay.values())) == 2:
-        text = alphabet.text(comparison.difference)
         answers = {name: "accepts" if accepts else "rejects" for name, accepts in replay.items()}
         lines = [f"{printable(name)} {answer} it" for name, answer in answers.items()]
         is_shortest = len(comparison.difference) == checked_to + 1
@@ -75,8 +102,7 @@ def verdict_of(
             **shared,
         )
     if comparison.is_proved:
-        reason = "the pairs of states that any string leads to are finitely many, and all agree"
-        return LanguageVerdict(status="proved", reason=reason, **shared)
+        return LanguageVerdict(status="proved", reason=comparison.proof, **shared)
     reason = obstacle or "longer ones were only sampled"
     if checked_to >= 0:
         reason = f"they agree on every string up to length {checked_to}; {reason}"

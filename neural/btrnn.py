@@ -5,6 +5,7 @@ next state and a stack operation. State 0 is the start, and the last state is th
 no link leaves. Stack symbols count from 1, and a top of 0 is the empty stack.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,14 +17,14 @@ import numpy.typing as npt
 from ..core.arrays import Mask
 from ..core.errors import ModelError
 
-Genes = npt.NDArray[np.int16]
+Genes = npt.NDArray[np.int32]
 """A network's links, indexed by symbol, state and top of the stack.
 
 A gene is `NO_LINK`, or `next_state << OP_BITS | operation`.
 """
 
 NO_LINK = -1
-OP_BITS = 5
+OP_BITS = 8
 OP_MASK = (1 << OP_BITS) - 1
 NOTHING = 0  # the operation that leaves the stack as it is
 
@@ -78,30 +79,37 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BTRNN:
-    """Holds a deterministic network as `weights[symbol, state, top, next, op]`.
+    """Holds a deterministic network by its `links`, which are its weights of 1.
 
-    If the axis of tops has length 1, links do not test the stack.
+    `end_mark` is the symbol that follows every string, and equals the size of the alphabet.
     """
 
-    weights: Mask
+    end_mark: int
+    shape: Shape
+    links: list[Link]
 
     def __post_init__(self) -> None:
-        _, states, tops, following, ops = self.weights.shape
-        if states < 2 or states != following or ops % 2 == 0 or tops not in (1, 1 + ops // 2):
-            raise ModelError(f"no BTRNN has weights of the shape {self.weights.shape}")
-        if self.weights[:, -1].any():
-            raise ModelError("a link leaves the final state")
-        for symbol, state, _ in np.argwhere(self.weights.sum(axis=(3, 4)) > 1):
-            raise ModelError(f"state {state} has two links for symbol {symbol}")
+        working, tops = self.shape.working, self.shape.tops
+        sizes = self.end_mark + 1, working, tops, working + 1, self.shape.ops
+        table = np.array(self.links, np.int64).reshape(-1, len(sizes))
+        if working < 1 or (table < 0).any() or (table >= sizes).any():
+            raise ModelError("a link leaves the final state, or lies outside the network")
+        if len({link[:3] for link in self.links}) < len(self.links):
+            raise ModelError("a state has two links for one symbol")
 
     @classmethod
     def of_links(cls, symbols: int, shape: Shape, links: Iterable[Link]) -> "BTRNN":
         """Return the network with these links. `symbols` does not count the end mark."""
-        states = shape.working + 1
-        weights = np.zeros((symbols + 1, states, shape.tops, states, shape.ops), np.bool_)
-        for link in links:
-            weights[link] = True
-        return cls(weights)
+        return cls(symbols, shape, sorted(set(links)))
+
+    @classmethod
+    def of_weights(cls, weights: Mask) -> "BTRNN":
+        """Return the network with these `weights`."""
+        symbols, states, tops, following, ops = weights.shape
+        if states != following or ops % 2 == 0 or tops not in (1, 1 + ops // 2):
+            raise ModelError(f"no BTRNN has weights of the shape {weights.shape}")
+        links = list(map(Link._make, np.argwhere(weights).tolist()))
+        return cls(symbols - 1, Shape(states - 1, ops // 2, tops > 1), links)
 
     @classmethod
     def of_chromosome(cls, genes: Genes, shape: Shape) -> "BTRNN":
@@ -110,68 +118,64 @@ class BTRNN:
         rows = np.column_stack([places, present >> OP_BITS, present & OP_MASK])
         return cls.of_links(len(genes) - 1, shape, map(Link._make, rows.tolist()))
 
-    @property
-    def end_mark(self) -> int:
-        """The symbol that follows every string. It equals the size of the alphabet."""
-        return len(self.weights) - 1
-
-    @property
-    def shape(self) -> Shape:
-        _, states, tops, _, ops = self.weights.shape
-        return Shape(states - 1, ops // 2, tops > 1)
-
     @cached_property
-    def links(self) -> list[Link]:
-        return list(map(Link._make, np.argwhere(self.weights).tolist()))
+    def weights(self) -> Mask:
+        """The weights, indexed by symbol, state, top of the stack, next state and operation.
+
+        If the axis of tops has length 1, links do not test the stack.
+        """
+        states, shape = self.shape.working + 1, self.shape
+        weights = np.zeros((self.end_mark + 1, states, shape.tops, states, shape.ops), np.bool_)
+        for link in self.links:
+            weights[link] = True
+        return weights
 
     @cached_property
     def chromosome(self) -> Genes:
         """The links as genes, the form that the compiled kernels run."""
-        genes = np.full(self.weights[:, :-1].shape[:3], NO_LINK, np.int16)
+        genes = np.full((self.end_mark + 1, self.shape.working, self.shape.tops), NO_LINK, np.int32)
         for link in self.links:
             genes[link[:3]] = link.next << OP_BITS | link.op
         return genes
 
     def forward(self, word: Iterable[int]) -> bool:
-        """Return whether `word` is accepted, by the paper's forward pass.
+        """Return whether `word` is accepted. This is the plain version of `populations.accepted`.
 
-        Every neuron is an OR of ANDs. This is the plain version of `populations.accepted`.
+        In the paper's forward pass every neuron is an OR of ANDs, of which here at most one is on.
         """
-        symbols, states, tops, _, _ = map(np.arange, self.weights.shape)
-        active, stack = states == 0, [0]
+        links, state, stack = {link[:3]: link for link in self.links}, 0, [0]
         for symbol in (*word, self.end_mark):
-            top = tops == (stack[-1] if self.shape.tests_top else 0)
-            enabled = (symbols == symbol)[:, None, None] & active[:, None] & top
-            fired = (self.weights & enabled[..., None, None]).any(axis=(0, 1, 2))
-            active = fired.any(axis=1)
-            for op in np.flatnonzero(fired.any(axis=0)).tolist():
-                if op % 2:
-                    stack.append((op + 1) // 2)
-                elif op and stack.pop() != op // 2:
-                    return False
-        return bool(active[-1]) and stack == [0]
+            link = links.get((symbol, state, stack[-1] if self.shape.tests_top else 0))
+            if link is None or (link.popped and stack.pop() != link.popped):
+                return False
+            state = link.next
+            stack += [link.pushed] if link.pushed else []
+        return state == self.shape.working and stack == [0]
 
     def trimmed(self) -> "BTRNN":
         """Return the reachable part, with states and stack symbols numbered in order of use."""
-        final, order, kept = self.shape.working, [0], []
+        final, leaving = self.shape.working, defaultdict(list)
+        for link in self.links:
+            if (link.next == final) == (link.symbol == self.end_mark):
+                leaving[link.state].append(link)
+        order, states, kept = [0], {0: 0}, []
         for state in order:
-            for link in self.links:
-                if link.state == state and (link.next == final) == (link.symbol == self.end_mark):
-                    kept.append(link)
-                    if link.next not in (*order, final):
-                        order.append(link.next)
-        stack = list(dict.fromkeys([0, *(link.pushed for link in kept)]))
-        order.append(final)
+            kept += leaving[state]
+            for link in leaving[state]:
+                if link.next != final and states.setdefault(link.next, len(order)) == len(order):
+                    order.append(link.next)
+        states[final] = len(order)
+        stack = {old: new for new, old in enumerate(dict.fromkeys([0, *(k.pushed for k in kept)]))}
         links = (
             Link(
                 link.symbol,
-                order.index(link.state),
-                stack.index(link.top),
-                order.index(link.next),
-                (push if link.pushed else pop)(stack.index(link.pushed or link.popped)),
+                states[link.state],
+                stack[link.top],
+                states[link.next],
+                (push if link.pushed else pop)(stack[link.pushed or link.popped]),
             )
             for link in kept
             if link.top in stack and link.popped in stack
         )
-        shape = Shape(len(order) - 1, len(stack) - 1, self.shape.tests_top)
+        shape = Shape(len(order), len(stack) - 1, self.shape.tests_top and len(stack) > 1)
         return BTRNN.of_links(self.end_mark, shape, links)

@@ -145,8 +145,10 @@ def accepts(source: GrammarSource, *strings: str, encoding: str | None = None) -
     language = as_language(source, encoding)
     if isinstance(language, Machine):
         return list(map(language.accepts, strings))
-    recognizer, words = Recognizer(language), map(language.alphabet.word, strings)
-    return [word is not None and recognizer.accepts(word) for word in words]
+    recognizer, alphabet = Recognizer(language), language.alphabet
+    return [
+        recognizer.accepts_text(text, alphabet.spaces or alphabet.separator) for text in strings
+    ]
 
 
 def compare_grammars(
@@ -160,9 +162,9 @@ def compare_grammars(
 ) -> LanguageVerdict:
     """Prove that two languages are equal, or find a string on which they differ.
 
-    The question is decided if neither grammar has a rule that derives itself with symbols on both
-    sides, since both languages are then regular. Otherwise strings are checked shortest first, and
-    longer ones are sampled, so the verdict may be unknown.
+    The question is decided if both are regular, or nest the same brackets. Grammars that differ
+    only in names and inlining are proved equal too. Otherwise strings are checked shortest first,
+    and longer ones are sampled, so the verdict may be unknown.
 
     Parameters
     ----------

@@ -10,11 +10,11 @@ from ...core.effort import Effort, Progress
 from ...core.errors import OptionError, errors_in
 from ...files.output import require_writable, write
 from ...files.paths import FilePath, is_path
-from ...grammars.learn import Source, learn_machine
-from ...grammars.learners import paper_ga
-from ...grammars.learners.search_space import SearchSpace
+from ...grammars.grammar import Grammar
+from ...grammars.learn import learn_machine
 from ...grammars.learning import GrammarLearning
 from ...grammars.sampling import require_strings
+from ...grammars.source import Source
 from ...grammars.teachers import GrammarTeacher, Teacher
 from ...models.options import ModelOptions
 from ..inputs import grammars as sources
@@ -24,7 +24,9 @@ from .saved import save_machine
 def learn_grammar(
     source: Any,
     *,
-    method: GrammarMethod = "sat",
+    method: GrammarMethod = "auto",
+    known: Any = None,
+    all_positive: bool = False,
     stack_symbols: int | None = None,
     test_top: bool | None = None,
     max_states: int | None = None,
@@ -53,22 +55,31 @@ def learn_grammar(
     ----------
     source : str, path-like, Machine, DataFrame, mapping, iterable, ModelProto or callable
         A grammar or a machine; labelled strings, as a file, a frame, a mapping or pairs; or a
-        black box, which is a recurrent network in ONNX or a function from a string to a bool.
-    method : {"sat", "ga", "paper"}, default "sat"
-        "sat" proves its machine minimal, "ga" is a genetic algorithm, and "paper" is that of
+        black box, which is a recurrent network in ONNX or PyTorch, or a function from a string to
+        a bool. A list of plain strings holds accepted ones.
+    method : {"auto", "sat", "active", "merge", "ga", "paper"}, default "auto"
+        "sat" proves its machine minimal, "active" asks a teacher, and "merge" merges the states of
+        a sample. "auto" picks among these. "ga" is a genetic algorithm, and "paper" is that of
         Jung (2012) as published.
+    known : optional
+        Labelled strings to start from beside a teacher, in any form that `source` takes. They help
+        where accepted strings are too rare to find by asking.
+    all_positive : bool
+        Whether the files hold one accepted string on each line, and no labels.
     stack_symbols : int, optional
         The number of stack symbols; 0 gives a finite automaton. By default 2, and more if needed.
     test_top : bool, optional
         Whether links may test the top of the stack. By default they do only if needed.
     max_states : int, optional
-        The most states, with the final one. By default 32, or 16 for "paper".
+        The most states, with the final one. By default 32 for "sat" and "ga", 16 for "paper", 64
+        for a recurrent network, and else 2,000.
     max_length : int, optional
         The longest strings of a grammar or a black box to learn from. The final check goes beyond.
     noise : float, default 0
         The share of labels that may be wrong, at most 0.4.
     alphabet : str or sequence of str, optional
-        The symbols, as "ab", "a,b" or a list, in a network's own order. A function needs it.
+        The symbols, as "ab", "a,b" or a list, in a network's own order, or mapped to its numbers
+        for them. A function needs it.
     scores, threshold, positive : optional
         How a network's output is read, as in `extract`. Class 1 accepts a string.
     desired_states, desired_links : int, default 3 and 6
@@ -122,47 +133,61 @@ def learn_grammar(
     require_range("--max-length", max_length, 1, limits.EXAMPLE_LENGTH)
     require_range("--noise", noise, 0, 0.4)
     for path in filter(None, (output, machine, plot)):
-        require_writable(path, inputs=[source])
+        require_writable(path, inputs=[source, known])
     with errors_in(str(source) if is_path(source) else None):
         name = sources.name_of(source, "the source")
         options = ModelOptions(scores=scores, threshold=threshold, positive=positive)
         network = sources.recurrent_network(source, options)
-        if teacher := _teacher(
-            network or source, alphabet, max_length, encoding, effort, is_network=bool(network)
-        ):
-            loaded = Source.of_teacher(name, teacher, method, seed)
+        grammar = _grammar(network or source, alphabet, max_length, encoding)
+        if grammar or network or callable(source):
+            teacher: Teacher = (
+                GrammarTeacher(grammar, max_length, effort)
+                if grammar
+                else sources.black_box(network or source, alphabet, max_length, effort)
+            )
+            given = sources.known_strings(
+                known, teacher.alphabet, encoding, all_positive=all_positive
+            )
+            given = {word: label for word, label in given.items() if word or not network}
+            loaded = Source.of_teacher(name, teacher, given, method, seed)
+            loaded = loaded._replace(grammar=grammar, is_network=bool(network), longest=max_length)
+        elif known is not None:
+            raise OptionError("--known goes with a grammar, a network or a function")
         else:
-            symbols, examples = sources.examples_in(source, alphabet, encoding, is_noisy=noise > 0)
-            loaded = Source(name, symbols, examples)
-        most = max_states or (paper_ga.STATES if method == "paper" else choices.MOST_STATES)
-        space = SearchSpace(len(loaded.alphabet), stack_symbols, test_top, most)
-        desired = desired_states, desired_links
-        result = learn_machine(loaded, space, effort, method=method, noise=noise, desired=desired)
+            symbols = None if alphabet is None else sources.as_alphabet(alphabet)
+            loaded = Source(
+                name,
+                *sources.examples_in(
+                    source, symbols, encoding, is_noisy=noise > 0, all_positive=all_positive
+                ),
+            )
+        result = learn_machine(
+            loaded,
+            effort,
+            method=method,
+            stack_symbols=stack_symbols,
+            test_top=test_top,
+            max_states=max_states,
+            noise=noise,
+            desired=(desired_states, desired_links),
+        )
     if network is not None:
         result = replace(result, notes=(*result.notes, network.how_read))
     _save(result, output, machine, plot)
     return result
 
 
-def _teacher(
-    source: Any,
-    symbols: sources.Symbols,
-    longest: int | None,
-    encoding: str | None,
-    effort: Effort,
-    *,
-    is_network: bool,
-) -> Teacher | None:
-    """Return a teacher for a grammar or a black box, or None if `source` is labelled strings."""
-    if is_network or callable(source):
-        return sources.black_box(source, symbols, longest, effort)
+def _grammar(
+    source: Any, symbols: sources.Symbols, longest: int | None, encoding: str | None
+) -> Grammar | None:
+    """Return the grammar that `source` is, or None if it is something else."""
     if not sources.is_language(source, encoding):
         return None
     if symbols is not None:
         raise OptionError("a grammar has its own symbols, and takes no --alphabet")
     grammar = sources.as_grammar(source, encoding)
     require_strings(grammar, longest or limits.EXAMPLE_LENGTH // 2)
-    return GrammarTeacher(grammar, longest, effort)
+    return grammar
 
 
 def _save(

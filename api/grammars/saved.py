@@ -1,18 +1,30 @@
 """Saves and loads a machine as one npz file. `docs/grammars.md` describes the format."""
 
+import numpy as np
+
 from ...core import limits
 from ...files.npz import reading_npz, write_npz
 from ...files.paths import FilePath
 from ...grammars.alphabet import Alphabet
 from ...grammars.machine import Machine
-from ...neural.btrnn import BTRNN
+from ...neural.btrnn import BTRNN, Link, Shape
 
-_KIND, _VERSION = "machine", 1
+_KIND, _VERSION = "machine", 2
+_DENSE_STATES, _DENSE_STACK_SYMBOLS = 128, 8  # the most that version 1 holds
 
 
 def save_machine(machine: Machine, path: FilePath) -> None:
-    header = {"symbols": machine.alphabet.symbols}
-    write_npz(path, _KIND, _VERSION, header, {"weights": machine.network.weights})
+    """Write a machine by its weights as version 1, or by its links if that cannot hold it."""
+    alphabet, network = machine.alphabet, machine.network
+    header = {"symbols": alphabet.symbols, "spaces": alphabet.spaces}
+    is_small = (
+        machine.states <= _DENSE_STATES and network.shape.stack_symbols <= _DENSE_STACK_SYMBOLS
+    )
+    if is_small and Alphabet.of_pieces(alphabet.symbols).symbols == tuple(sorted(alphabet.symbols)):
+        write_npz(path, _KIND, 1, header, {"weights": network.weights})
+    else:
+        links = np.array(network.links, np.int32).reshape(-1, len(Link._fields))
+        write_npz(path, _KIND, 2, header | network.shape._asdict(), {"links": links})
 
 
 def load_machine(path: FilePath) -> Machine:
@@ -44,10 +56,18 @@ def load_machine(path: FilePath) -> Machine:
     """
     advice = "; take its rules first, with graph rules -o RULES.dl"
     with reading_npz(path, _KIND, _VERSION, if_other_kind=advice) as (header, arrays):
-        network = BTRNN(arrays["weights"].astype(bool))
+        alphabet = Alphabet(tuple(map(str, header["symbols"])), str(header.get("spaces", "")))
+        if header["version"] == 1:
+            network = BTRNN.of_weights(arrays["weights"].astype(bool))
+        else:
+            shape = Shape(
+                int(header["working"]), int(header["stack_symbols"]), bool(header["tests_top"])
+            )
+            links = map(Link._make, arrays["links"].astype(int).tolist())
+            network = BTRNN.of_links(len(alphabet), shape, links)
         if (
             network.shape.working >= limits.STATES
-            or network.shape.stack_symbols > limits.STACK_SYMBOLS
+            or network.shape.stack_symbols > limits.HELD_STACK_SYMBOLS
         ):
             raise ValueError("larger than any that is saved")
-        return Machine(Alphabet(tuple(map(str, header["symbols"]))), network)
+        return Machine(alphabet, network)

@@ -1,6 +1,7 @@
 """Opens grammars, machines, labelled strings and black boxes, given as files, text or objects."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,11 +26,12 @@ from ..grammars.saved import load_machine
 
 if TYPE_CHECKING:
     from ...models.onnx.recurrent import Recurrent
+    from ...models.torch.recurrent import RecurrentModule
 
 GrammarSource = Machine | str | os.PathLike[str]
 """A machine, the text of a grammar, or the path of either."""
-Symbols = str | Sequence[str] | None
-"""An alphabet as the user gives it: "ab", "a,b" or a list of symbols."""
+Symbols = str | Sequence[str] | Mapping[str, int] | None
+"""An alphabet as the user gives it: "ab", "a,b", a list, or each symbol with a network's number."""
 
 _TABLES = (".xlsx", ".parquet")
 
@@ -69,11 +71,15 @@ def is_language(source: Any, encoding: str | None) -> bool:
     return any(line.startswith("start:") for line in lines)
 
 
-def recurrent_network(source: Any, options: ModelOptions) -> "Recurrent | None":
-    """Open `source` if it is a network in ONNX. The options are refused for anything else."""
+def recurrent_network(source: Any, options: ModelOptions) -> "Recurrent | RecurrentModule | None":
+    """Open `source` if it is a network in ONNX or PyTorch. The options are for nothing else."""
+    if (torch := sys.modules.get("torch")) and isinstance(source, torch.nn.Module):
+        from ...models.torch.recurrent import RecurrentModule
+
+        return RecurrentModule(source, options)
     if suffix_of(source) != ".onnx" and type(source).__name__ != "ModelProto":
         if options != ModelOptions():
-            raise OptionError("--scores and --threshold are for a recurrent network in ONNX")
+            raise OptionError("--scores and --threshold are for a recurrent network")
         return None
     from ...models.onnx.recurrent import Recurrent
 
@@ -84,11 +90,11 @@ def black_box(
     source: Any, symbols: Symbols, longest: int | None, effort: Effort
 ) -> BlackBoxTeacher:
     """Return a teacher that asks a function of a string, or an opened recurrent network."""
-    alphabet = None if symbols is None else _alphabet(symbols)
+    alphabet = None if symbols is None else as_alphabet(symbols)
     if callable(source):
         if alphabet is None:
             raise OptionError("a function needs an alphabet: the symbols to ask it about")
-        spell = alphabet.text
+        spell = alphabet.joined
         return BlackBoxTeacher(
             lambda words: [_answer(source, spell(word)) for word in words],
             alphabet,
@@ -99,30 +105,55 @@ def black_box(
     if alphabet is None:
         if network.symbols is None:
             raise OptionError("the model does not say how many symbols it has; give --alphabet")
-        alphabet = Alphabet.of_tokens(map(str, range(network.symbols)))
-    if len(alphabet) > (network.symbols or len(alphabet)):
+        alphabet = Alphabet(tuple(map(str, range(network.symbols))))
+    numbers = list(symbols.values() if isinstance(symbols, Mapping) else range(len(alphabet)))
+    if not set(numbers) <= set(range(min(network.symbols or 256, 256))):
         raise ModelError(
-            f"the model has {counted(network.symbols, 'symbol')}, and --alphabet {len(alphabet)}"
+            f"the model has {counted(network.symbols, 'symbol')}, and --alphabet {max(numbers) + 1}"
         )
-    return BlackBoxTeacher(network.accepts, alphabet, longest, effort, shortest=1)
+    table = bytes(numbers).ljust(256)
+
+    def ask(words: Sequence[Word]) -> Iterable[bool]:
+        return network.accepts([word.translate(table) for word in words])  # type: ignore[no-any-return]
+
+    return BlackBoxTeacher(ask, alphabet, longest, effort, shortest=1)
+
+
+def known_strings(
+    source: Any, alphabet: Alphabet, encoding: str | None, *, all_positive: bool
+) -> dict[Word, bool]:
+    """Read the strings that are given beside a teacher, if there are any."""
+    if source is None:
+        return {}
+    with errors_in(os.fspath(source) if is_path(source) else "--known"):
+        return dict(
+            examples_in(source, alphabet, encoding, is_noisy=False, all_positive=all_positive)[1]
+        )
 
 
 def examples_in(
-    source: Any, symbols: Symbols, encoding: str | None, *, is_noisy: bool
+    source: Any,
+    alphabet: Alphabet | None,
+    encoding: str | None,
+    *,
+    is_noisy: bool,
+    all_positive: bool,
 ) -> tuple[Alphabet, list[tuple[Word, bool]]]:
     """Read labelled strings, and return their alphabet and each as a word with its label.
 
     Repeated strings count once and must agree in their label, unless `is_noisy`.
     """
-    rows = _labelled(source, encoding)
+    rows = _labelled(source, encoding, all_positive)
     if len(rows) > limits.EXAMPLES:
         raise DataError(f"{len(rows):,} strings pass the limit of {limits.EXAMPLES:,}")
-    seen = sorted({symbol for row in rows for symbol in row.symbols})
-    alphabet = Alphabet.of_tokens(seen) if symbols is None else _alphabet(symbols)
+    has_spaces = any(len(row.text.split()) > 1 for row in rows)
+    if alphabet is None:
+        seen = sorted({symbol for row in rows for symbol in row.symbols})
+        alphabet = Alphabet(tuple(seen), " " if has_spaces else "")
     first: dict[Word, labelled.Labelled] = {}
     examples = []
     for row in rows:
-        text = row.symbols if isinstance(row.symbols, str) else " ".join(row.symbols)
+        text = row.text or " ".join(row.symbols)
         if (word := alphabet.word(text)) is None:
             raise DataError(f"the alphabet cannot spell {quote(text[:60])}", line=row.line)
         if len(word) > limits.EXAMPLE_LENGTH:
@@ -137,8 +168,11 @@ def examples_in(
     return alphabet, examples
 
 
-def _labelled(source: Any, encoding: str | None) -> list[labelled.Labelled]:
+def _labelled(source: Any, encoding: str | None, all_positive: bool) -> list[labelled.Labelled]:
     """Return the rows of a file, a frame, a mapping or an iterable of pairs."""
+    if is_path(source) and all_positive:
+        lines = enumerate(read_text(source, encoding).split("\n"), 1)
+        return labelled.with_symbols((text, True, line) for line, text in lines if text.strip())
     if is_path(source) and Path(source).suffix.lower() not in _TABLES:
         return labelled.parse_labelled(read_text(source, encoding))
     if is_path(source) or hasattr(source, "columns"):
@@ -150,17 +184,20 @@ def _labelled(source: Any, encoding: str | None) -> list[labelled.Labelled]:
         return labelled.from_rows(list(enumerate([table.columns, *cells.to_numpy().tolist()], 1)))
     pairs: Iterable[Any] = source.items() if isinstance(source, Mapping) else source
     try:
+        pairs = list(pairs)
+        if all(isinstance(each, str) for each in pairs):
+            pairs = [(text, True) for text in pairs]
         return labelled.with_symbols((text, label, None) for text, label in pairs)
     except (AttributeError, TypeError, ValueError):
         raise OptionError("expected a grammar, a black box, or pairs of string and label") from None
 
 
-def _alphabet(symbols: str | Sequence[str]) -> Alphabet:
+def as_alphabet(symbols: str | Sequence[str] | Mapping[str, int]) -> Alphabet:
     if isinstance(symbols, str) and "," in symbols.strip(","):
         symbols = [symbol.strip() for symbol in symbols.split(",")]
     if not symbols or "" in list(symbols):
         raise OptionError(f"an alphabet is given as ab or as a,b and not as {symbols!r}")
-    return Alphabet.of_tokens(symbols)
+    return Alphabet(tuple(symbols))
 
 
 def _answer(function: Any, text: str) -> bool:

@@ -12,7 +12,7 @@ It differs from the published one, in `paper_ga`, in six ways:
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -96,10 +96,10 @@ class _Evolution:
         self._fitness_of_rejecting_all = -gains[~labels].sum()
 
 
-def learn(task: LearningTask, space: SearchSpace) -> Solution | None:
+def learn(task: LearningTask, space: SearchSpace, restarts: int | None) -> Solution | None:
     """Restart evolution until a machine passes. Raise LimitError if time runs out first."""
     evolution = _Evolution(task)
-    for kind, shape in _starts(space):
+    for kind, shape in islice(_starts(space), restarts):
         if network := evolution.run(shape):
             return Solution(_improved(evolution, network), kind)
     return None

@@ -16,7 +16,7 @@ def random_genes(
 ) -> Genes:
     """Return random links to the first `targets` states, each absent with the chance `missing`."""
     genes = rng.integers(targets, size=size) << OP_BITS | rng.integers(shape.ops, size=size)
-    return np.where(rng.random(size) < missing, NO_LINK, genes).astype(np.int16)
+    return np.where(rng.random(size) < missing, NO_LINK, genes).astype(np.int32)
 
 
 def tournament_winners(fitness: Array, rng: np.random.Generator) -> Indices:

@@ -5,6 +5,7 @@ machine, and adds a state whenever the formula is unsatisfiable. Examples only e
 so the first machine that passes has the fewest states of its kind.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -93,8 +94,8 @@ class _Search:
         return formula
 
 
-def learn(task: LearningTask, space: SearchSpace) -> Solution | None:
-    """Return a machine that is minimal for its kind, or None if none in `space` fits.
+def learn(task: LearningTask, space: SearchSpace, most_work: float = math.inf) -> Solution | None:
+    """Return a machine that is minimal for its kind, or None if none is found within the bounds.
 
     The first kind has a head start. After it, the search that has done the least work goes next.
     """
@@ -108,7 +109,8 @@ def learn(task: LearningTask, space: SearchSpace) -> Solution | None:
             stackless = [MachineKind(0, False)] if space.first.stack_symbols else []
             searches += [_Search(task, kind) for kind in stackless + space.wider]
             head_start, uncounted_work = False, first.work
-        if not (active := [search for search in searches if search.working < space.most_states]):
+        active = [search for search in searches if search.working < space.most_states]
+        if not active or sum(search.work for search in searches) > most_work:
             return None
         search = min(active, key=lambda s: s.work - uncounted_work if s is first else s.work)
         if network := search.advance():

@@ -13,6 +13,7 @@ from .task import LearningTask
 
 _SHARE_FOR_CHECK = 0.1  # of the time, kept for checking the result
 _DEVIATIONS = 2.5
+_BRIEF_PROPAGATIONS, _BRIEF_RESTARTS = 40_000_000, 40
 
 
 def allowed_errors(labels: list[bool], rate: float) -> int:
@@ -26,9 +27,17 @@ def allowed_errors(labels: list[bool], rate: float) -> int:
 
 
 def search(
-    task: LearningTask, space: SearchSpace, method: GrammarMethod, desired: tuple[int, int]
+    task: LearningTask,
+    space: SearchSpace,
+    method: GrammarMethod,
+    desired: tuple[int, int],
+    *,
+    briefly: bool = False,
 ) -> Solution | None:
-    """Return the learner's solution, or None if no machine passed. `task.best` is then nearest."""
+    """Return the learner's solution, or None if no machine passed. `task.best` is then nearest.
+
+    With `briefly`, it gives up after a fixed amount of work.
+    """
     with (
         task.effort.interruptible(),
         task.effort.reserving(_SHARE_FOR_CHECK),
@@ -37,8 +46,8 @@ def search(
         if method == "paper":
             return paper_ga.learn(task, space, desired)
         if method == "sat" and not task.allowed_errors:
-            return sat.learn(task, space)
-        solution = ga.learn(task, space)
+            return sat.learn(task, space, _BRIEF_PROPAGATIONS if briefly else math.inf)
+        solution = ga.learn(task, space, _BRIEF_RESTARTS if briefly else None)
         return _minimised(solution, task, space) if solution and method == "sat" else solution
     return None
 

@@ -75,7 +75,7 @@ class TorchRunner(Runner):
             input_tensor(builder, argument.columns, numpy_type(tensor.dtype), self._code)
             for argument, tensor in zip(self._arguments, tensors, strict=True)
         ]
-        with _in_eval_mode(self._module):
+        with in_eval_mode(self._module):
             scores = read_module(self._module, tensors, inputs)
 
         def witness(frame: pd.DataFrame) -> list[Witnessed]:
@@ -121,12 +121,12 @@ class TorchRunner(Runner):
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
-        with _in_eval_mode(self._module), running_users_code(), torch.no_grad():
+        with in_eval_mode(self._module), running_users_code(), torch.no_grad():
             yield
 
 
 @contextmanager
-def _in_eval_mode(module: Any) -> Iterator[None]:
+def in_eval_mode(module: Any) -> Iterator[None]:
     """Put the module in evaluation mode inside the block. A frozen or exported one has no modes."""
     modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
     try:

@@ -22,7 +22,7 @@ def test_the_commands_from_a_grammar_to_its_pictures(cli):
     assert by_lark(Path("back.lark").read_text(), TEXTS) == by_lark(L2, TEXTS)
     said = cli("grammar", "accepts", "m.npz", "0011", "001", "", "2").out.split()[::2]
     assert said == ["accepted", "rejected", "rejected", "rejected"]
-    assert cli("grammar", "compare", "m.npz", "l2.lark").code == 3
+    assert cli("grammar", "compare", "m.npz", "l2.lark").code == 0
     parted = cli("grammar", "compare", "m.npz", 'start: "0"+ "1"+', "--json")
     assert (parted.code, json.loads(parted.out)["counterexample"]) == (1, "001")
     assert "fitness" in "".join(ElementTree.parse("p.svg").getroot().itertext())
@@ -93,7 +93,7 @@ def test_a_recurrent_network_from_pytorch(batch_first, tmp_path):
     ("content", "message"),
     [
         ("01,1\n0,0\n01,0\n", 'line 3: "01" is labelled both ways, here and on line 1'),
-        ("01,1\n0011,1\n", "one label, positive"),
+        ("01,0\n0011,0\n", "one label, negative"),
         ("string,label\n01,1\n0,maybe\n", "line 3: 'maybe' is not a label"),
         ("2 2\n1 2 0 1\n0 3 1\n", "line 3: expected a label, a length"),
         ("", "no row holds a string"),

@@ -1,10 +1,19 @@
 import re
 from collections import Counter
+from itertools import islice
+from random import Random
 
 import pytest
 from machines import by_lark, random_grammar, random_machine, strings
 
 import rulescope as rs
+from rulescope.core.effort import Effort
+from rulescope.grammars import compare
+from rulescope.grammars.derivations import have_same_derivations
+from rulescope.grammars.determinize import automaton_of, determinizers
+from rulescope.grammars.dsl import parse_grammar
+from rulescope.grammars.machine import Machine
+from rulescope.grammars.recognizer import Recognizer
 
 SHORT = strings("ab", 6)
 BRACKETS = 'start: ("0" start "1")*'
@@ -30,12 +39,123 @@ def test_the_recognizer_and_the_comparison_agree_with_lark(seed):
         assert rs.compare_grammars(*grammars).counterexample == differing[0]
 
 
-def test_regular_languages_are_decided_and_others_are_not():
+def test_regular_languages_are_decided():
     assert rs.compare_grammars('start: ("a" "b")* "a"', 'start: "a" | start "ba"')
     far = rs.compare_grammars('start: "a"*', 'start: "a"~0..90 | "a"~92 "a"*')
     assert (far.status, far.counterexample) == ("refuted", "a" * 91)
-    same = rs.compare_grammars(BRACKETS, 'start: "0" start "1" start |', max_length=12)
-    assert (same.status, same.checked_to_length) == ("unknown", 12)
+
+
+PALINDROMES = 'start: "a" start "a" | "b" start "b" | "c"+'
+SUMS = 'start: term | start "+" term\nterm: factor | term "*" factor\nfactor: "x" | "(" start ")"'
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        (BRACKETS, 'start: "0" start "1" start |', "proved"),
+        (BRACKETS, 'start: start start | "0" start "1" |', "proved"),
+        (BRACKETS, 'start: ("0" rest)*\nrest: "1" | "0" rest rest', "proved"),
+        (SUMS, 'start: start ("+" | "*") start | "x" | "(" start ")"', "proved"),
+        (SUMS, SUMS + ' | "(" ")"', "refuted"),
+        ('start: ("(" | "[") start ")" |', 'start: ["(" start ")" | "[" start ")"]', "proved"),
+        (BRACKETS, BRACKETS + ' | "0"~60 "2" "1"~60', "refuted"),
+        (PALINDROMES, PALINDROMES, "proved"),
+        (PALINDROMES, 'start: p\np: m | "b" p "b" | "a" q\nq: p "a"\nm: "c"+', "proved"),
+        (PALINDROMES, PALINDROMES + ' | "a"~90 "c"~2..3 "b"~90', "unknown"),
+    ],
+)
+def test_context_free_languages(first, second, status):
+    assert rs.compare_grammars(first, second, max_length=8).status == status
+    assert rs.compare_grammars(second, first, max_length=8).status == status
+
+
+def nested_grammar(rng):
+    def body(depth):
+        items = [
+            rng.choice(['"a"', '"a"?', "start", "p"])
+            if rng.random() < 0.5 or not depth
+            else rng.choice(['"(" {} ")"', '"[" {} "]"', '"(" {} "]"']).format(body(depth - 1))
+            for _ in range(rng.randrange(3))
+        ]
+        return " ".join(items)
+
+    return [body(2) for _ in range(5)]
+
+
+@pytest.mark.filterwarnings("ignore:found only")
+def test_proofs_about_nested_words_agree_with_the_plain_search():
+    seen = Counter()
+    for seed in range(120):
+        rng = Random(seed)
+        bodies = nested_grammar(rng)
+        texts = [
+            'start: {} | {} | "(" "a" ")" | "[" "]"\np: {} | {}\n'.format(*each)
+            for each in (bodies, [*bodies[:3], f"{bodies[3]} | {bodies[4]}"])
+        ]
+        grammars = list(map(parse_grammar, texts))
+        plain = compare._search_pairs(*map(Recognizer, grammars), Effort(), 9, 20_000)
+        if have_same_derivations(*grammars, Effort()):
+            assert plain.difference is None
+        for determinizer in islice(determinizers(grammars), 1):
+            word = next((w for w, (a, b) in determinizer.explore(Effort()) if a != b), None)
+            seen[word is None] += 1
+            assert word == plain.difference or (
+                plain.difference is None and len(word) > plain.checked_to
+            )
+            machine = Machine(
+                grammars[0].alphabet, automaton_of(grammars[0], Effort()).to_network()
+            )
+            sample = rs.sample_grammar(texts[0], positives=2, negatives=30, max_length=9).labels
+            assert rs.accepts(machine, *sample) == list(sample.values())
+    assert min(seen[True], seen[False]) > 15
+
+
+@pytest.mark.parametrize(
+    ("grammar", "characters"),
+    [
+        ('start: "a" "b"', "ab "),
+        ('start: "a" "b"\n%ignore " "', "ab \t"),
+        ('start: "a" "b"\n%import common.WS\n%ignore WS | "#"', "ab#\t"),
+        ('start: "a" "b"\nWS: "-"\n%ignore WS', "ab- "),
+        ('start: "a b" "a"\n%ignore " "', "ab "),
+        ('start: PAIR "b"\nPAIR: "a" ("a" | "b")\n%ignore " "', "ab "),
+        ('start: /a[ab]/ "b"\n%ignore /\\s+/', "ab \n"),
+        ('start: ("a" | "ab" | "b" "b") "b"\n%ignore " "', "ab "),
+        ('start: "a"+\n%ignore "  "', "a "),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:some tokens")
+def test_ignored_text_is_treated_as_lark_does(grammar, characters):
+    texts = strings(characters, 8 - len(characters))
+    assert rs.accepts(grammar, *texts) == by_lark(grammar, texts)
+    learned = rs.learn_grammar(grammar, stack_symbols=0, method="active")
+    assert (
+        rs.accepts(learned.grammar, *texts)
+        == by_lark(learned.grammar, texts)
+        == by_lark(grammar, texts)
+    )
+
+
+def test_spaces_count_in_a_comparison():
+    plain, spaced = 'start: "a" "b"', 'start: "a" "b"\n%ignore " "'
+    assert rs.compare_grammars(plain, spaced).counterexample == " ab"
+    assert rs.compare_grammars(spaced, 'start: "ab"\n%ignore " "').counterexample == "a b"
+    either = 'start: "a" "b" | "ab"\n%ignore " "'
+    assert rs.compare_grammars(spaced, either).claim.endswith("the same strings")
+    assert rs.compare_grammars(spaced, either)
+
+
+def test_tokens_survive_the_round_trip(tmp_path):
+    grammar, path = 'start: "num" (("<" | "<=") "num")*', tmp_path / "s.csv"
+    sample = rs.sample_grammar(grammar, output=path).labels
+    assert "num <= num" in sample
+    assert rs.accepts(grammar, *sample) == list(sample.values())
+    learned = rs.learn_grammar(path, machine=tmp_path / "m.npz").grammar
+    assert (
+        by_lark(learned, sample) == rs.accepts(tmp_path / "m.npz", *sample) == list(sample.values())
+    )
+    verdict = rs.compare_grammars(learned, grammar)
+    assert (verdict.status, verdict.claim.endswith("sequences of tokens")) == ("proved", True)
 
 
 def test_classes_ranges_and_terminals_expand():

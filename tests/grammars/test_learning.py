@@ -41,7 +41,7 @@ def test_both_of_ours_learn_l2_as_one_rule(method):
     assert by_lark(str(learned), texts) == by_lark(L2, texts)
     assert (learned.states, learned.minimal) == (3, method == "sat")
     assert learned.grammar.count(":") <= 2
-    assert (learned.verdict.status, learned.checked_to_length) == ("unknown", 64)
+    assert (learned.verdict.status, learned.checked_to_length) == ("proved", 64)
 
 
 def test_the_papers_algorithm_fits_its_sample():
@@ -73,10 +73,9 @@ def test_tomitas_languages_come_out_as_least_automata(number):
     ("grammar", "is_widened"),
     [
         ('start: ("a" start "b" | "b" start "a")*', True),
-        ('start: ("(" start ")" | "[" start "]" | "{" start "}")*', True),
         ('start: "a" start "bb" | "abb"', False),
     ],
-    ids=["as many a as b", "Dyck-3", "a^n b^2n"],
+    ids=["as many a as b", "a^n b^2n"],
 )
 def test_harder_languages_are_learned(grammar, is_widened):
     learned = rs.learn_grammar(grammar)

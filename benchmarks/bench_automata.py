@@ -1,0 +1,145 @@
+"""Learns large automata, languages of tokens and recurrent networks, beside AALpy where it can.
+
+The parts are `teacher`, `traces`, `tokens`, `networks` and `ga`. Name some as arguments to run only
+those.
+"""
+
+import random
+import sys
+import warnings
+from itertools import product
+
+import aalpy
+from common import print_machine, print_table, timed
+from languages import NETWORK_LANGUAGES, TOKEN_GRAMMARS, Automaton, trained_network
+from sklearn.metrics import balanced_accuracy_score
+
+import rulescope as rs
+
+SMALL_GRAMMARS = [
+    'start: "a" ("," "a")*',
+    'start: "[" (start ("," start)*)? "]"',
+    'start: "x" | "(" start ("," start)* ")"',
+    'start: "x" | "(" start "+" start ")"',
+    'start: ("a" ";")* "b"?',
+    'start: "a"+ ("." "a"+)?',
+    'start: "a" start "b" | "c"',
+    'start: ("ab" | "ba")* "a"',
+    'start: "-"? "d"+ ("," "-"? "d"+)*',
+    'start: ("k" "=" "v" ("&" "k" "=" "v")*)?',
+]
+GA_SEEDS = range(5)
+
+
+class Counted(aalpy.SUL):
+    """Runs an automaton step by step for AALpy, which so learns the answer to every prefix too."""
+
+    def __init__(self, automaton):
+        super().__init__()
+        self.automaton, self.strings, self.state = automaton, 0, 0
+
+    def pre(self):
+        self.strings, self.state = self.strings + 1, 0
+
+    def post(self):
+        pass
+
+    def step(self, letter):
+        if letter is not None:
+            self.state = self.automaton.moves[self.state][letter]
+        return self.state in self.automaton.accepting
+
+
+def by_aalpy(automaton):
+    """Return the states of AALpy's result, and how many strings it ran, tests included."""
+    random.seed(0)
+    system, symbols = Counted(automaton), list(automaton.symbols)
+    oracle = aalpy.RandomWMethodEqOracle(symbols, system)
+    return aalpy.run_KV(symbols, system, oracle, "dfa", print_level=0).size, system.strings
+
+
+def teacher():
+    rows = []
+    for states in (50, 500):
+        automaton, asked = Automaton.complete(states, 30, seed=states), []
+
+        def ask(text, automaton=automaton, asked=asked):
+            asked.append(None)
+            return automaton(text)
+
+        ours, seconds = timed(rs.learn_grammar, ask, alphabet=automaton.symbols)
+        verdict = rs.compare_grammars(ours.machine, automaton.as_grammar()).status
+        rows.append([states, "ours", verdict, f"{len(asked):,}", f"{seconds:.1f} s"])
+        (size, strings), seconds = timed(by_aalpy, automaton)
+        rows.append([states, "AALpy", f"{size} states", f"{strings:,}", f"{seconds:.1f} s"])
+    print_table(["States", "Learner", "Against the automaton", "Strings asked", "Time"], rows)
+
+
+def traces():
+    rows = []
+    for symbols, noise in [*product((2, 5, 10, 20, 50), [0]), (10, 0.05), (10, None)]:
+        automaton, rng = Automaton.sparse(50, symbols, seed=100 + symbols), random.Random(0)
+        sample = [
+            (s, label != (rng.random() < (noise or 0))) for s, label in automaton.traces(10_000, 0)
+        ]
+        known = {text for text, _ in sample}
+        fresh = {text: label for text, label in automaton.traces(6_000, 1) if text not in known}
+        source = [text for text, label in sample if label] if noise is None else sample
+        found, seconds = timed(rs.learn_grammar, source, noise=noise or 0)
+        accuracy = balanced_accuracy_score(list(fresh.values()), rs.accepts(found.machine, *fresh))
+        labels = "only accepted strings" if noise is None else f"{noise:.0%} wrong"
+        rows.append([symbols, labels, found.states, f"{accuracy:.3f}", f"{seconds:.1f} s"])
+    print_table(["Symbols", "Labels", "States", "Balanced accuracy", "Time"], rows)
+
+
+def tokens():
+    rows = []
+    for name, grammar in TOKEN_GRAMMARS.items():
+        sample = rs.sample_grammar(grammar, positives=2_000, negatives=2_000, max_length=30).labels
+        runs = [
+            timed(rs.learn_grammar, grammar),
+            timed(rs.learn_grammar, grammar, method="active"),
+            timed(rs.learn_grammar, sample, method="merge"),
+        ]
+        cells = [
+            f"{rs.compare_grammars(found.grammar, grammar).status}, {seconds:.1f} s"
+            for found, seconds in runs
+        ]
+        rows.append([name, runs[0][0].states, *cells])
+    print_table(["Language", "States", "Default", "`active`", "`merge` on 4,000 strings"], rows)
+
+
+def networks():
+    rows = []
+    for name, (symbols, accepts, _) in NETWORK_LANGUAGES.items():
+        texts = [
+            "".join(w) for n in range(1, 26 // len(symbols) + 2) for w in product(symbols, repeat=n)
+        ]
+        rows.append([name])
+        for cell in ("GRU", "LSTM"):
+            found, seconds = timed(
+                rs.learn_grammar, trained_network(name, cell), alphabet=list(symbols)
+            )
+            is_right = rs.accepts(found.machine, *texts) == list(map(accepts, texts))
+            first = next((departure.length for departure in found.agreement.departures), "none")
+            outcome = f"{'right' if is_right else 'wrong'}, {found.states} states, {seconds:.1f} s"
+            rows[-1] += [outcome, first]
+    print_table(["Language", "GRU", "Departs at", "LSTM", "Departs at"], rows)
+
+
+def ga():
+    runs = [
+        timed(rs.learn_grammar, grammar, method="ga", seed=seed)
+        for grammar, seed in product(SMALL_GRAMMARS, GA_SEEDS)
+    ]
+    exact, slowest = sum(bool(found.verdict) for found, _ in runs), max(s for _, s in runs)
+    print(f"`ga` is proved exact in {exact} of {len(runs)} runs, the slowest in {slowest:.1f} s.\n")
+
+
+if __name__ == "__main__":
+    print_machine()
+    warnings.simplefilter("ignore", rs.RulescopeWarning)
+    rs.learn_grammar(Automaton.sparse(3, 7, 0).traces(50, 0))  # compile before timing
+    parts = {part.__name__: part for part in (teacher, traces, tokens, networks, ga)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
