@@ -132,8 +132,17 @@ def ga():
         timed(rs.learn_grammar, grammar, method="ga", seed=seed)
         for grammar, seed in product(SMALL_GRAMMARS, GA_SEEDS)
     ]
-    exact, slowest = sum(bool(found.verdict) for found, _ in runs), max(s for _, s in runs)
-    print(f"`ga` is proved exact in {exact} of {len(runs)} runs, the slowest in {slowest:.1f} s.\n")
+    exams = [
+        rs.sample_grammar(grammar, positives=500, negatives=2_000, max_length=120, seed=99).labels
+        for grammar in SMALL_GRAMMARS
+    ]
+    right = sum(
+        rs.accepts(found.machine, *exam) == list(exam.values())
+        for (found, _), (exam, _) in zip(runs, product(exams, GA_SEEDS), strict=True)
+    )
+    proved, slowest = sum(bool(found.verdict) for found, _ in runs), max(s for _, s in runs)
+    print(f"Of {len(runs)} runs of `ga`, {right} are right on all test strings, {proved} proved.")
+    print(f"The slowest took {slowest:.1f} s.\n")
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import modelled_tables as tables
 import numpy as np
 import surrogates
-import tables
-from common import data_folder, print_machine, print_table, rulescope
+from common import data_folder, print_machine, print_table, rulescope, timed
 from sklearn.datasets import load_iris
 from sklearn.metrics import f1_score
 from surrogates import BUDGET, tuned
@@ -115,11 +115,17 @@ def speed():
         load_iris(as_frame=True).frame.to_csv(iris, index=False)
         rs.train(iris, target="target", output=model)
         given = [(model, "--data", iris), (adult / "model.onnx", "--data", adult / "train.csv")]
-        for flags in ([], ["--linear"], ["--method", "trepan"]):
+        for flags, options in [
+            ([], {}),
+            (["--linear"], {"linear": True}),
+            (["--method", "trepan"], {"method": "trepan"}),
+        ]:
             rulescope("extract", *given[0], *flags)
             seconds = [rulescope("extract", *each, *flags).seconds for each in given]
+            rs.extract(model, iris, **options)
+            seconds.append(timed(rs.extract, model, iris, **options)[1])
             rows.append([" ".join(["extract", *flags]), *(f"{each:.1f} s" for each in seconds)])
-    print_table(["Command", "iris", "adult"], rows)
+    print_table(["Command", "iris", "adult", "iris, after start-up"], rows)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from common import data_folder, print_machine, print_table, rulescope, timed
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 import rulescope as rs
 from rulescope.api.inputs.boxes import Ranges, boxed_model
@@ -158,7 +159,7 @@ def promoters():
         cv=4,
     )
     inputs, cells = pd.get_dummies(table).to_numpy(float), table.to_numpy(str)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         plain = cross_val_predict(network, inputs, labels, cv=LeaveOneOut())
     id3 = [
         id3_prediction(cells[kept], labels[kept], cells[left][0])

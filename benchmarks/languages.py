@@ -134,7 +134,7 @@ class Automaton:
         return text
 
 
-def trained_network(name, cell, steps=900, length=14, seed=0):
+def trained_network(name, cell, steps=1_500, length=14, seed=0):
     """Return a GRU or an LSTM that has learned to label each prefix of strings up to `length`."""
     import torch
 

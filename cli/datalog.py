@@ -1,7 +1,7 @@
 """Defines the Datalog commands: closure, store and triad."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
@@ -9,9 +9,6 @@ from ..core import limits
 from ..core.choices import ANSWER_CUTOFF
 from . import options
 from .console import REFUTED, show, show_json, show_text, showing_progress
-
-if TYPE_CHECKING:
-    from ..store.closure import Closure
 
 Sources = Annotated[
     list[str],
@@ -67,7 +64,7 @@ def closure(
     _show_closure(result, as_json=as_json)
 
 
-def _show_closure(result: "Closure", *, as_json: bool) -> None:
+def _show_closure(result: Any, *, as_json: bool) -> None:
     show(result, as_json=as_json)
     if result.violations:
         raise Exit(REFUTED)

@@ -63,7 +63,7 @@ def to_onnx(weights):
 start = np.random.default_rng(0).normal(0, 0.3, (UNITS + 3) * UNITS)
 network = to_onnx(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 400}).x)
 
-learned = rs.learn_grammar(network, alphabet="()", max_length=LENGTH)
+learned = rs.learn_grammar(network, alphabet="()")
 print(learned, end="\n\n")
 
 if (string := learned.verdict.counterexample) is not None:

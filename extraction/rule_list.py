@@ -30,7 +30,7 @@ class ListFitter:
         self, model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
     ) -> None:
         self._default, self._style, self._effort = default_rule(model, real), style, effort
-        self._packed = None
+        self._packed, self._real_rows = None, len(real)
         atoms, rng = (
             Atoms.of(real.rows, model.features, concepts),
             Stream.LIST_QUERIES.rng(effort.seed),
@@ -49,7 +49,9 @@ class ListFitter:
         """Return a list of at most `budget` conditions that agrees best with the model."""
         if self._packed is None:
             return self._default
-        found = search_list(self._packed, budget=budget, effort=self._effort)
+        found = search_list(
+            self._packed, budget=budget, real_rows=self._real_rows, effort=self._effort
+        )
         return tidy(found, self._sample, self._is_real, self._style)
 
 

@@ -18,6 +18,7 @@ _SHORT_STRINGS = 130
 _FIRST_EXAMPLES, _FIRST_LENGTH = (100, 300), 20  # positive and negative
 _CHECKED_LENGTH, _CHECK_WORK = 64, 150_000
 _ASKED_STRINGS = 20_000
+_PLENTY, _FEW_SYMBOLS = 100, 6
 _PROBED_LENGTH, _PROBES = 32, (200, 1_000)  # strings that the machine accepts, and near misses
 
 
@@ -97,6 +98,8 @@ class BlackBoxTeacher:
     def first_examples(self) -> Examples:
         short = _labelled(self, _all_words(self.alphabet, self._complete_to, self._shortest))
         positives = [word for word, label in short.items() if label]
+        if _PLENTY <= len(positives) <= len(short) - _PLENTY and len(self.alphabet) > _FEW_SYMBOLS:
+            return short  # which has enough of each label to start from
         return short | _labelled(
             self, self._likely_negatives(positives, self._longest or _PROBED_LENGTH)
         )

@@ -1,18 +1,25 @@
 
 // Runs a machine on the string in its field, as Alphabet.word and BTRNN.forward do.
 
-function wordOf(symbols, text) {
-  const tokens = text.split(/\s+/).filter(Boolean);
-  const spacesCount = symbols.some((symbol) => !symbol.trim());
-  const spellings = [tokens.join(""), tokens.map((token) => `${token} `).join("")];
-  for (let rest of spacesCount ? [text] : [text, ...spellings]) {
-    const word = [];
-    for (let at; (at = symbols.findIndex((symbol) => rest.startsWith(symbol))) >= 0; word.push(at)) {
-      rest = rest.slice(symbols[at].length);
-    }
-    if (!rest) return word;
+function spelled(symbols, text) {
+  const longestFirst = [...symbols.keys()].sort((a, b) => symbols[b].length - symbols[a].length);
+  const rests = new Map([[text.length, []]]); // from where the rest of the text can be spelled
+  for (let at = text.length - 1; at >= 0; at--) {
+    const fits = (n) => text.startsWith(symbols[n], at) && rests.has(at + symbols[n].length);
+    const symbol = longestFirst.find(fits);
+    if (symbol !== undefined) rests.set(at, [symbol, ...rests.get(at + symbols[symbol].length)]);
   }
-  return null;
+  return rests.get(0) ?? null;
+}
+
+function wordOf(symbols, text) {
+  const [word, tokens] = [spelled(symbols, text), text.split(/\s+/).filter(Boolean)];
+  if (word || symbols.some((symbol) => !symbol.trim())) return word;
+  if (symbols.some((symbol) => /\s/.test(symbol))) {
+    return spelled(symbols, [...tokens, ""].join(" ")) ?? spelled(symbols, text.trim());
+  }
+  const parts = tokens.map((token) => spelled(symbols, token));
+  return parts.includes(null) ? null : parts.flat();
 }
 
 function run({ symbols, links, testsTop, final }, text) {

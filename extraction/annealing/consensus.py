@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..bitsets import WORD, Bits, pack, unpack
+from ..bitsets import WORD, Bits, pack, sizes, unpack
 from .state import RuleList
 
 _CLEAR_MAJORITY = 0.7
@@ -24,7 +24,10 @@ def consensus_classes(classes: Bits, lists: Sequence[RuleList]) -> Bits:
     for rules in lists:
         votes += unpack(_rows_by_class(rules, len(classes)), rows)
     majorities = pack(votes >= _CLEAR_MAJORITY * len(lists))
-    return np.asarray(majorities | classes & ~np.bitwise_or.reduce(majorities))
+    overruled = classes & ~majorities & np.bitwise_or.reduce(majorities)
+    # The rows of a class that the lists mostly miss stay as they are, or it would be lost for good.
+    changed = np.bitwise_or.reduce(overruled[2 * sizes(overruled) < sizes(classes)], initial=0)
+    return np.asarray(majorities & changed | classes & ~changed)
 
 
 def _rows_by_class(rules: RuleList, classes: int) -> Bits:

@@ -13,7 +13,6 @@ from .size import FORBIDDEN, measure_list
 from .state import Controls, Problem, RuleList, SumSettings, copy_list
 
 BUDGET_SLACK = 4  # how far a list may pass the budget on its way to a better one within it
-_PENALTY_STEP = 1.003
 
 
 @kernel
@@ -27,17 +26,18 @@ def anneal(
     budget: int,
     penalty: float,
     least_penalty: float,
+    penalty_step: float,
     surcharge: float,
     rng: np.random.Generator,
     scratch: Bits,
 ) -> tuple[float, float]:
     """Take one step at each temperature. Return the cost of `best`, and the last penalty.
 
-    The penalty for a condition rises while the list is over budget, and falls while it is not. So
-    dropping the weakest condition costs about nothing, and a better one can take its place. `best`
-    never passes the budget. Each item that makes an m-of-n test long costs `surcharge` more.
-    Temperatures are shares of the current errors. The lists need room for `fires`, which is
-    computed here.
+    The penalty for a condition rises by the factor `penalty_step` while the list is over budget,
+    and falls while it is not. So dropping the weakest condition costs about nothing, and a better
+    one can take its place. `best` never passes the budget. Each item that makes an m-of-n test long
+    costs `surcharge` more. Temperatures are shares of the current errors. The lists need room for
+    `fires`, which is computed here.
     """
     atoms, classes = problem.atoms, problem.classes
     update_fires(atoms, sums, current, 0, scratch)
@@ -69,7 +69,7 @@ def anneal(
                 copy_list(best, current)
                 best_cost = cost
         if conditions > budget:
-            penalty *= _PENALTY_STEP
+            penalty *= penalty_step
         else:
-            penalty = max(least_penalty, penalty / _PENALTY_STEP)
+            penalty = max(least_penalty, penalty / penalty_step)
     return best_cost, penalty

@@ -40,12 +40,16 @@ STAGES = (
     Stage(chains=2, rows=65_536, steps=2_500, hottest=0.0006, coldest=0.0001),
 )
 LEAST_PENALTY = 0.0003  # the share of all rows that a condition must make correct
+_LEAST_REAL_GAIN = 0.25  # the same in real rows, since a small table cannot show a smaller gain
 SURCHARGE = 0.5  # in conditions, for each item that makes an m-of-n test hard to read
 _REFERENCE_BUDGET = 31  # the budget that the steps of STAGES are meant for
 # Sums help some models and only distract on others, so chains try them at different rates.
 _SUM_RATES = (0.15, 0.002, 0.15, 0.03)
 _SUM_SLOWDOWN = 2.5  # a step with sums takes about this many times as long
 _STEPS_AT_A_TIME = 250
+# In a short run the penalty must move faster, or the list would never come back within its budget.
+_PENALTY_STEP, _PENALTY_REACH = 1.003, 1_500.0
+_LEAST_SHARE_OF_STEPS = 0.25  # for a small table, which has fewer lists to choose from
 _FAR_OFF = 0.06  # nearer to the model, seeds agree anyway, and a consensus hides small gains
 
 
@@ -81,6 +85,7 @@ class _Chain:
                 budget,
                 self.penalty * rows,
                 self.least_penalty * rows,
+                max(_PENALTY_STEP, _PENALTY_REACH ** (1 / len(temperatures))),
                 SURCHARGE * self.least_penalty * rows,
                 self.rng,
                 scratch,
@@ -89,22 +94,24 @@ class _Chain:
         return self
 
 
-def search_list(sample: PackedSample, *, budget: int, effort: Effort) -> Rules:
+def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Effort) -> Rules:
     """Return the best list found with at most `budget` conditions.
 
-    A time limit or Ctrl-C gives the best list so far.
+    The sample grew from `real_rows`. A time limit or Ctrl-C gives the best list so far.
     """
     rates = _SUM_RATES if sample.style.linear else (None,)
     whole, sums = sample.problem(0, sample.rows), sample.sum_settings(0, sample.rows, rates[0])
     start = default_only(whole, budget)
+    penalty = max(LEAST_PENALTY, _LEAST_REAL_GAIN / real_rows)
     streams = Stream.ANNEALING.rng(effort.seed).spawn(STAGES[0].chains)
     chains = [
-        _Chain(rng, rate, start, LEAST_PENALTY, LEAST_PENALTY)
-        for rng, rate in zip(streams, cycle(rates))
+        _Chain(rng, rate, start, penalty, penalty) for rng, rate in zip(streams, cycle(rates))
     ]
 
+    share_of_steps = np.clip(sample.rows / STAGES[1].rows, _LEAST_SHARE_OF_STEPS, 1)
+
     def objective(chain: _Chain) -> float:
-        return cost_of(whole, sums, chain.best, LEAST_PENALTY * sample.rows)
+        return cost_of(whole, sums, chain.best, penalty * sample.rows)
 
     with effort.interruptible(), compiling("the search", effort):
         cost_of(whole, sums, start, 0.0)
@@ -118,6 +125,7 @@ def search_list(sample: PackedSample, *, budget: int, effort: Effort) -> Rules:
                 sample = sample.with_classes(consensus_classes(whole.classes, lists))
                 whole = sample.problem(0, sample.rows)
             chains = sorted(chains, key=objective)[: stage.chains]
+            stage = stage._replace(steps=int(stage.steps * share_of_steps))
             chains = _run_stage(chains, number, stage, sample, budget, effort)
     return sample.decode(min(chains, key=objective).best)
 
@@ -166,7 +174,7 @@ def _evaluated(
     A run of no steps gives both, and saves compiling a second function that Python can call.
     """
     copy, no_steps, unused = working_copy(problem, rules), np.empty(0), np.random.default_rng(0)
-    penalties, scratch = (0.0, penalty, SURCHARGE * penalty), new_scratch(problem)
+    penalties, scratch = (0.0, penalty, 1.0, SURCHARGE * penalty), new_scratch(problem)
     cost, _ = anneal(problem, sums, copy, copy, copy, no_steps, 0, *penalties, unused, scratch)
     return cost, copy
 

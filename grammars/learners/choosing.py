@@ -19,7 +19,7 @@ from .search_space import SearchSpace, Solution
 from .simplest import USUAL_LENGTH, USUAL_STATES, NetworkStudy
 from .task import LearningTask
 
-_FEW_SYMBOLS, _FEW_STATES, _VERY_FEW_STATES = 6, 8, 4  # within which SAT is worth a brief try
+_FEW_SYMBOLS, _FEW_STATES, _VERY_FEW_STATES = 6, 6, 4  # within which SAT is worth a brief try
 _TRUSTED_ACCURACY = 0.95
 _SHARE_FOR_CHECK = 0.15  # of the time
 
@@ -174,10 +174,9 @@ class Learners:
         )
         most = self._most_states or USUAL_STATES
         networks = study.hypotheses(most, with_stack=self._with_stack)
-        options = [("active", network) for network in networks if network.shape.working < most]
-        method, network = min(options, key=lambda each: study.bits(each[1]), default=("", None))
-        if network is None:
+        if not (networks := [network for network in networks if network.shape.working < most]):
             return None
+        method, network = "active", study.simplest(networks)
         if (
             network.shape.working > _VERY_FEW_STATES
             and len(source.alphabet) <= _FEW_SYMBOLS
@@ -191,7 +190,7 @@ class Learners:
                 self._desired,
                 briefly=True,
             )
-            if solution and study.bits(solution.network) < study.bits(network):
+            if solution and study.simplest([network, solution.network]) is not network:
                 method, network = "sat", solution.network
         labels = Machine(source.alphabet, network).labels(list(study.answers)).tolist()
         note = (
@@ -217,5 +216,5 @@ class Learners:
             notes.append(
                 "No string is labelled as rejected, so nothing checks what else it accepts."
             )
-        is_trusted = fits and (accuracy or 0) >= _TRUSTED_ACCURACY - 2 * self._noise
+        is_trusted = (accuracy or 0) >= _TRUSTED_ACCURACY - self._noise
         return Found(network, "merge", fits, len(examples), is_trusted, notes=tuple(notes))

@@ -15,7 +15,7 @@ from ..sampling import Examples, shortest_first
 from ..teachers import Teacher
 from .active import ActiveLearner
 
-_TESTS, _TESTS_FOR_A_STATE = 500, 10  # that a hypothesis must pass before the teacher's own check
+_TESTS, _TESTS_FOR_A_STATE = 200, 4  # that a hypothesis must pass before the teacher's own check
 _LARGEST_BATCH = 256
 _FIRST_REVIEW = 8  # states, at which and at each doubling the brackets are sought again
 _MOST_RESTARTS = 8

@@ -8,7 +8,7 @@ describes the answers in the fewest bits: its links, and then its errors.
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from random import Random
 
 import numpy as np
@@ -26,9 +26,10 @@ from .active import ActiveLearner
 USUAL_LENGTH = 12
 USUAL_STATES = 64
 _TESTS = 1_000  # for each hypothesis that fits all strings so far
-_WORDS_FOR_BRACKETS = 60  # the shortest that are accepted
+_WORDS_FOR_BRACKETS = (10, 25, 60)  # the shortest that are accepted
 _WORDS_OF_A_KIND = 64  # how many the strings of one length and label count for at most
 _BITS_OF_AN_ERROR = 8
+_TRUSTED_SHARE = 2 / 3  # of the longest length; with each symbol more, an error counts half as much
 _BITS_OF_A_KNOWN_ERROR = 1_000
 
 
@@ -49,28 +50,43 @@ class NetworkStudy:
         }
 
     def hypotheses(self, most_states: int, *, with_stack: bool) -> list[BTRNN]:
-        """Return each hypothesis of the active learner, for either label of the empty string."""
+        """Return each hypothesis of the active learner, with each label of the empty string."""
         positives = sorted(filter(self.answers.get, self.answers), key=shortest_first)
         symbols, found = len(self.teacher.alphabet), list[BTRNN]()
-        words = [*positives[:_WORDS_FOR_BRACKETS], *filter(self.answers.get, self._known)]
-        brackets = find_brackets(words, symbols) if with_stack else Brackets()
+        known = list(filter(self.answers.get, self._known))
+        # One wrongly accepted string can hide the brackets, so they are also sought in fewer.
+        samples = ([*positives[:count], *known] for count in _WORDS_FOR_BRACKETS if with_stack)
+        guesses = dict.fromkeys(find_brackets(words, symbols) for words in samples)
+        empties = [self.answers[b""]] if b"" in self.answers else [False, True]
         with self._effort.interruptible(), suppress(LimitError):
-            for empty in [self.answers[b""]] if b"" in self.answers else [False, True]:
+            for brackets, empty in product(guesses or [Brackets()], empties):
                 for network in self._refinements(brackets, most_states, empty=empty):
                     found.append(network)
         return found
 
-    def bits(self, network: BTRNN) -> float:
+    def simplest(self, networks: Sequence[BTRNN]) -> BTRNN:
+        """Return the machine with the fewest bits, of those that no smaller one outlasts."""
+        best, longest_right = [], -1.0
+        for network in sorted(networks, key=_bits_of_links):
+            first_error = min(map(len, self._errors(network)), default=math.inf)
+            if first_error > longest_right:
+                best.append(network)
+                longest_right = first_error
+        return min(best, key=self._bits)
+
+    def _bits(self, network: BTRNN) -> float:
         """Return the length of a description of the answers, by this machine and its errors."""
         words, labels = list(self.answers), np.array(list(self.answers.values()))
         _, kinds, sizes = np.unique(
             [2 * len(word) for word in words] + labels, return_inverse=True, return_counts=True
         )
         costs = _BITS_OF_AN_ERROR * np.minimum(1, _WORDS_OF_A_KIND / sizes)[kinds]
+        costs /= 2.0 ** np.maximum(
+            0, np.array(list(map(len, words))) - _TRUSTED_SHARE * self.longest
+        )
         costs[[word in self._known for word in words]] = _BITS_OF_A_KNOWN_ERROR
         is_wrong = Machine(self.teacher.alphabet, network).labels(words) != labels
-        of_a_link = math.log2(2 * network.shape.working * network.shape.ops)
-        return float(costs[is_wrong].sum()) + of_a_link * len(network.links)
+        return float(costs[is_wrong].sum()) + _bits_of_links(network)
 
     def _refinements(self, brackets: Brackets, most_states: int, *, empty: bool) -> Iterator[BTRNN]:
         def label(words: Sequence[Word]) -> list[bool]:
@@ -95,9 +111,15 @@ class NetworkStudy:
 
     def _shortest_error(self, network: BTRNN, brackets: Brackets) -> Word | None:
         """Return the shortest string with matched brackets that the machine gets wrong."""
-        words = list(self.answers)
-        is_wrong = Machine(self.teacher.alphabet, network).labels(words) != list(
-            self.answers.values()
+        return next(
+            filter(brackets.is_matched, sorted(self._errors(network), key=shortest_first)), None
         )
-        wrong = sorted((words[at] for at in np.flatnonzero(is_wrong)), key=shortest_first)
-        return next(filter(brackets.is_matched, wrong), None)
+
+    def _errors(self, network: BTRNN) -> list[Word]:
+        words, labels = list(self.answers), list(self.answers.values())
+        is_wrong = Machine(self.teacher.alphabet, network).labels(words) != labels
+        return [words[at] for at in np.flatnonzero(is_wrong)]
+
+
+def _bits_of_links(network: BTRNN) -> float:
+    return len(network.links) * math.log2(2 * network.shape.working * network.shape.ops)

@@ -140,7 +140,7 @@ def test_trepan_asks_under_each_path_and_grows_best_first(monkeypatch):
     assert max(len(node.path) for node, _ in expanded) >= 2
     waiting = [expanded[0][0]]
     for node, children in expanded:
-        assert node.errors == max(leaf.errors for leaf in waiting if not leaf.is_pure)
+        assert node.errors == max(leaf.errors for leaf in waiting if leaf.split)
         waiting = [leaf for leaf in waiting + children if leaf is not node]
     assert result.to_dict()["nodes"] == 2 * result.rules.leaves - 1
 

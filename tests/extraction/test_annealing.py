@@ -55,7 +55,19 @@ def test_every_list_that_the_search_visits_means_what_it_prints(world, sum_rate)
     measure_list, seen = njit(size.measure_list), set()
     for _ in range(150):
         best_cost, _ = anneal(
-            problem, sums, current, trial, best, temperatures, 15, 2.0, 0.5, 0.25, rng, scratch
+            problem,
+            sums,
+            current,
+            trial,
+            best,
+            temperatures,
+            15,
+            2.0,
+            0.5,
+            1.003,
+            0.25,
+            rng,
+            scratch,
         )
         for found in (current, trial):
             rules = packed.decode(found)
@@ -129,13 +141,28 @@ def test_only_a_clear_majority_of_lists_overrules_the_model(world):
         current, trial, best = (working_copy(problem, default_only(problem, 4)) for _ in range(3))
         steps, rng = np.full(60, 0.02), np.random.default_rng(seed)
         anneal(
-            problem, None, current, trial, best, steps, 4, 2.0, 0.5, 0.0, rng, new_scratch(problem)
+            problem,
+            None,
+            current,
+            trial,
+            best,
+            steps,
+            4,
+            2.0,
+            0.5,
+            1.1,
+            0.0,
+            rng,
+            new_scratch(problem),
         )
         lists.append(best)
     votes = np.array([classify(packed.decode(each), frame) for each in lists])
     expected = sample.answers.copy()
     for label in range(3):
         expected[(votes == label).sum(axis=0) >= 5] = label
+    for label in range(3):
+        if (expected[sample.answers == label] != label).mean() >= 0.5:
+            expected[sample.answers == label] = label
     found = unpack(consensus_classes(problem.classes, lists), ROWS)
     assert (found == (expected == np.arange(3)[:, None])).all()
     assert (expected != sample.answers).any()

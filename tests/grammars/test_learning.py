@@ -5,9 +5,12 @@ from random import Random
 import pytest
 from baselines.drnn import DRNN
 from baselines.productions import Productions
+from languages import TOKEN_GRAMMARS, Automaton
 from machines import by_lark, random_machine, strings
 
 import rulescope as rs
+from rulescope.grammars.dsl import parse_grammar
+from rulescope.grammars.recognizer import Recognizer
 
 L1 = 'start: ("0" start "1")*'
 L2 = 'start: "0" start "1" | "0" "1"'
@@ -118,3 +121,105 @@ def test_each_baseline_fits_a_sample_of_l2(baseline):
     sample = rs.sample_grammar(L2, positives=5, negatives=30, max_length=10).labels
     examples = {tuple(map(int, text)): label for text, label in sample.items()}
     assert list(map(baseline(examples, 2, seed=0).accepts, examples)) == list(sample.values())
+
+
+@pytest.mark.parametrize("name", TOKEN_GRAMMARS)
+@pytest.mark.parametrize("method", ["auto", "active"])
+def test_languages_of_tokens_are_learned_and_proved(name, method, tmp_path):
+    grammar, path = TOKEN_GRAMMARS[name], tmp_path / "machine.npz"
+    learned = rs.learn_grammar(grammar, method=method, machine=path)
+    exam = rs.sample_grammar(grammar, positives=15, negatives=25, max_length=14).labels
+    assert by_lark(learned.grammar, exam) == rs.accepts(path, *exam) == by_lark(grammar, exam)
+    assert learned.verdict
+    assert rs.compare_grammars(learned.grammar, grammar)
+
+
+def test_a_large_automaton_is_learned_from_a_function(tmp_path):
+    planted = Automaton.complete(150, 8, seed=1)
+    learned = rs.learn_grammar(planted, alphabet=planted.symbols, machine=tmp_path / "m.npz")
+    assert (learned.method, learned.states, learned.verdict.status) == ("active", 151, "unknown")
+    assert rs.compare_grammars(tmp_path / "m.npz", planted.as_grammar())
+
+
+def test_a_keyword_needs_a_known_string():
+    def accepts(text):
+        return bool(re.fullmatch("0x[0-9a-f]+|continue", text))
+
+    symbols = sorted(set("0123456789abcdefxcontinue"))
+    learned = rs.learn_grammar(accepts, alphabet=symbols, known=["continue", "0x1f"])
+    assert rs.compare_grammars(
+        learned.machine, 'start: "0x" /[0-9a-f]/+ | "c" "o" "n" "t" "i" "n" "u" "e"'
+    )
+    assert learned.grammar.count('"7"') == 1
+    with pytest.raises(rs.DataError, match='rejects "cone", and --known says otherwise'):
+        rs.learn_grammar(accepts, alphabet=symbols, known=["cone"])
+
+
+def test_brackets_are_found_from_a_function():
+    grammar = parse_grammar(TOKEN_GRAMMARS["JSON"])
+    recognizer = Recognizer(grammar)
+    learned = rs.learn_grammar(
+        lambda text: recognizer.accepts_text(text, ""),
+        alphabet=grammar.alphabet.symbols,
+        known=["{ STRING : [ { STRING : null , STRING : { } } , true ] }"],
+    )
+    assert rs.compare_grammars(learned.machine, TOKEN_GRAMMARS["JSON"])
+
+
+@pytest.mark.parametrize(("noise", "labels"), [(0, (0, 1)), (0.03, (0, 1)), (0, (1,))])
+def test_states_are_merged_to_the_planted_automaton(noise, labels):
+    planted, rng = Automaton.sparse(12, 8, seed=3), Random(0)
+    traces = [(text, label != (rng.random() < noise)) for text, label in planted.traces(2_500, 0)]
+    learned = rs.learn_grammar([each for each in traces if each[1] in labels], noise=noise)
+    texts, expected = zip(*planted.traces(1_000, 1), strict=True)
+    right = sum(a == b for a, b in zip(rs.accepts(learned.machine, *texts), expected, strict=True))
+    assert (learned.method, learned.states <= 14, right >= 990) == ("merge", True, True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_merged_machine_fits_any_sample(seed):
+    rng = Random(seed)
+    sample = {text: rng.random() < 0.4 for text in rng.sample(strings("abc", 6), 150)}
+    assert rs.accepts(rs.learn_grammar(sample, method="merge").machine, *sample) == [
+        *sample.values()
+    ]
+
+
+@pytest.mark.parametrize("layout", ["batch first", "time first", "each step", "tuple", "lengths"])
+def test_a_module_gives_its_language_and_its_first_bug(layout):
+    torch = pytest.importorskip("torch")
+
+    class Counter(torch.nn.Module):
+        """Tests for balanced brackets, but cannot count past a depth of 7."""
+
+        def __init__(self):
+            super().__init__()
+            self.steps = torch.nn.Embedding.from_pretrained(torch.tensor([[0.0], [1], [-1]]))
+
+        def forward(self, tokens):
+            depth, lowest, logits = 0, torch.zeros(1), []
+            for step in self.steps(tokens)[..., 0].unbind(0 if layout == "time first" else 1):
+                depth = (depth + step).clamp(max=7)
+                lowest = torch.minimum(lowest, depth)
+                logits.append(0.5 - depth.abs() + lowest)
+            result = torch.stack(logits, 1) if layout == "each step" else logits[-1]
+            return (result, depth) if layout == "tuple" else result
+
+    class WithLengths(Counter):
+        def forward(self, tokens, lengths):
+            return super().forward(tokens[:, : lengths.max()])
+
+    module = WithLengths() if layout == "lengths" else Counter()
+    learned = rs.learn_grammar(module, alphabet={"(": 1, ")": 2}, scores="logit")
+    assert learned.grammar == 'start: ("(" start ")")*\n'
+    assert learned.agreement.departures[0] == ("(" * 8 + ")" * 7, 15, True)
+    assert [row.agreeing for row in learned.agreement.by_length[:14]] == [
+        2**n for n in range(1, 15)
+    ]
+    assert (learned.verdict.status, learned.checked_to_length) == ("refuted", 14)
+
+
+def test_a_module_without_a_last_layer_is_refused():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(rs.ModelError, match="give it a last layer"):
+        rs.learn_grammar(torch.nn.GRU(2, 8), alphabet="ab")

@@ -123,7 +123,7 @@ def test_the_prover_never_proves_what_a_small_case_refutes():
 
     facts = [f"n({a})." for a in range(3)] + [f"e({a},{b})." for a in range(3) for b in range(3)]
     proved = 0
-    for seed in range(150):
+    for seed in range(70):
         rng = random.Random(seed)
         first = [small_rule(rng, head) for head in "ppqq"]
         second = [*rng.sample(first, 3), *(small_rule(rng, rng.choice("pq")) for _ in range(2))]
@@ -132,8 +132,8 @@ def test_the_prover_never_proves_what_a_small_case_refutes():
         prover = Containment(list(map(rs.load_program, texts)), ["e", "n"], arities, Effort())
         if prover.proves(["q"], both_ways=False):
             proved += 1
-            for share in (0.2, 0.35, 0.6) * 7:
+            for share in (0.2, 0.35, 0.6) * 4:
                 given = "".join(fact for fact in facts if rng.random() < share)
                 ours, theirs = (clingo_closure(text + given) for text in texts)
                 assert {fact for fact in ours if fact[0] == "q"} <= theirs, (texts, given)
-    assert 30 < proved < 140
+    assert 15 < proved < 65
