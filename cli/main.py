@@ -1,7 +1,9 @@
 """The `rulescope` command. Each subcommand imports its work only when it runs."""
 
+import gc
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,14 +12,7 @@ from ..core.errors import LimitError, RulescopeError
 from . import datalog, grammars, graphs, proofs, report, review, tabular, weights
 from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, show_message, show_text, showing_warnings
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # rich alone would take most of the time that --help has
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     tabular.train,
     tabular.extract,
     tabular.predict,
@@ -34,11 +29,9 @@ for command in (
     weights.refine,
     datalog.closure,
     datalog.triad,
-):
-    app.command()(command)
-app.add_typer(datalog.store, name="store")
-app.add_typer(graphs.graph, name="graph")
-app.add_typer(grammars.grammar, name="grammar")
+)
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 has it search every import for cycles
+_GROUPS = {"store": datalog.store, "graph": graphs.graph, "grammar": grammars.grammar}
 
 
 def _show_version(wanted: bool) -> None:
@@ -49,7 +42,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -59,10 +51,34 @@ def _root(
     solver can check."""
 
 
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """Return the app with only the `wanted` command, which starts sooner, or else with them all."""
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # rich alone would take most of the time that --help has
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    names = [*(command.__name__ for command in _COMMANDS), *_GROUPS]
+    chosen = [wanted] if wanted in names else names
+    for command in _COMMANDS:
+        if command.__name__ in chosen:
+            app.command()(command)
+    for name, group in _GROUPS.items():
+        if name in chosen:
+            app.add_typer(group, name=name)
+    return app
+
+
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command that the arguments name, and exit with its code."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with showing_warnings():
-            app(arguments, prog_name="rulescope")
+            build_app(next(iter(arguments), None))(arguments, prog_name="rulescope")
     except RulescopeError as error:
         show_message(f"error: {error}")
         sys.exit(UNKNOWN if isinstance(error, LimitError) else BAD_INPUT)

@@ -157,7 +157,7 @@ class Joiner:
 
     def _scan(self, atom: Atom, pieces: Iterable[Keys], only_row: Bindings) -> Iterator[Bindings]:
         """Yield a single row extended by each of these facts that fits the atom."""
-        for keys in _rechunked(pieces):
+        for keys in rechunked(pieces):
             columns = {v: column.repeat(len(keys)) for v, column in only_row.columns.items()}
             values = self.universe.unpack(keys, len(atom.arguments))
             yield self._unify(Bindings(len(keys), columns), atom.arguments, values)
@@ -223,17 +223,21 @@ class Joiner:
         return results[np.searchsorted(groups, keys)]
 
 
-def _rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
+def rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
     """Yield the keys in chunks of a useful size: small pieces joined, and large ones cut."""
     waiting, size = [], 0
     for piece in pieces:
         for start in range(0, len(piece), ROWS_AT_A_TIME):
             waiting.append(piece[start : start + ROWS_AT_A_TIME])
             if (size := size + len(waiting[-1])) >= ROWS_AT_A_TIME // 2:
-                yield np.concatenate(waiting)
+                yield _joined(waiting)
                 waiting, size = [], 0
     if waiting:
-        yield np.concatenate(waiting)
+        yield _joined(waiting)
+
+
+def _joined(pieces: list[Keys]) -> Keys:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def _expansions(starts: Indices, ends: Indices) -> Iterator[tuple[Indices, Indices]]:

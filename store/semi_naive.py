@@ -12,11 +12,12 @@ from ..core.effort import Effort
 from ..core.errors import LimitError
 from ..core.figures import counted
 from .clauses import Clause
-from .joins import Joiner
+from .joins import Joiner, rechunked
 from .premises import Atom, is_positive, makes_numbers
 from .program import Program
 from .relation import Relation
 from .strata import strata
+from .supplementary import with_supplementary_rules
 from .terms import Constant
 from .universe import HerbrandUniverse, Keys
 
@@ -42,6 +43,7 @@ class Database:
         }
         self.joiner = Joiner(universe, self.relations, effort.check)
         self.size = 0
+        self._supplementary: set[str] = set()
         for facts in program.facts:
             columns = list(map(universe.column, facts.columns))
             self._add(facts.predicate, universe.pack(columns, len(facts)))
@@ -56,7 +58,13 @@ class Database:
     def close(self, clauses: Iterable[Clause]) -> "Database":
         """Derive all that follows by these rules, stratum by stratum, and return the database."""
         for stratum in strata(clauses):
-            self.saturate(stratum)
+            rules = with_supplementary_rules(stratum)
+            self._supplementary = {r.head.predicate for r in rules} - self.relations.keys()
+            for head in (rule.head for rule in rules if rule.head.predicate in self._supplementary):
+                self.relations[head.predicate] = Relation(self.universe, len(head.arguments))
+            self.saturate(rules)
+            while self._supplementary:
+                del self.relations[self._supplementary.pop()]
         return self
 
     def saturate(self, clauses: Sequence[Clause], until: Atom | None = None) -> None:
@@ -151,7 +159,7 @@ class Database:
     def _fire(self, clause: Clause, start: tuple[int, Sequence[Keys]] | None = None) -> None:
         """Add the consequences of one rule to the open round."""
         try:
-            for keys in self.consequences(clause, start):
+            for keys in rechunked(self.consequences(clause, start)):
                 self._add(clause.head.predicate, keys)
         except LimitError as limit:
             if self.effort.must_stop() or not makes_numbers(clause.body):
@@ -159,7 +167,11 @@ class Database:
             raise _limit_in(clause, f"{limit.cause}, in the rule {clause}") from None
 
     def _add(self, predicate: str, keys: Keys) -> None:
-        self._count(self.relations[predicate].add(keys))
+        new_facts = self.relations[predicate].add(keys)
+        if predicate not in self._supplementary:
+            self._count(new_facts)
+        elif self.relations[predicate].size > (most := max(self.max_facts, limits.FACTS)):
+            raise LimitError(f"a part of a rule's body has over {most:,} solutions")
 
     def _count(self, new_facts: int) -> None:
         """Count new facts, and raise LimitError once there are too many."""

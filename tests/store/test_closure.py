@@ -91,6 +91,22 @@ def test_every_proof_replays_and_has_the_least_height(seed):
             assert unifier(general, special) is not None
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_rules_with_two_recursive_premises_equal_clingos(seed):
+    rng = random.Random(seed)
+    text = """
+        p(Y, X) :- address(Y, X).
+        p(Y, W) :- load(Y, X), p(X, Z), p(Z, W), not store(Y, Z).
+        p(Z, W) :- store(Y, X), p(Y, Z), p(X, W), X < W.
+        p(X, X) :- load(X, 3), p(X, _), p(_, X).
+    """
+    for name in rng.choices(["address", "load", "store"], k=50):
+        text += f"{name}({rng.randrange(20)}, {rng.randrange(20)}).\n"
+    expected = clingo_closure(text)
+    assert set(map(str, all_facts(Database.closure(parse_program(text))))) == expected
+    assert sum(rs.closure(text, max_facts=len(expected)).counts.values()) == len(expected)
+
+
 def test_a_proof_is_exact_text():
     assert str(rs.closure(FAMILY, why="heir(ann, cy)")).splitlines() == [
         "heir(ann, cy)  % by heir(X, Y) :- ancestor(X, Y), not banned(Y).",

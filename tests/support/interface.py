@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, get_args, get_origin, get_type_hints
 import typer.main
 
 import rulescope as rs
-from rulescope.cli.main import app
+from rulescope.cli.main import build_app
 
 REQUIRED, OPTIONAL = "required", "optional"
 _POSITIONAL_KINDS = {"positional_only", "positional_or_keyword", "argument", "repeated argument"}
@@ -35,7 +35,7 @@ def describe():
     described = {}
     for name in rs.__all__:
         described |= _describe_value(name, getattr(rs, name))
-    return described | _describe_command("rulescope", typer.main.get_command(app))
+    return described | _describe_command("rulescope", typer.main.get_command(build_app()))
 
 
 def breaking_changes(before, after):
