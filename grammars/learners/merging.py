@@ -25,6 +25,7 @@ from .task import balanced_weights
 Example = tuple[Word, bool]
 _ROOT = 1  # node 0 stands for no child
 _CONCENTRATIONS = (0.0, 1.0, 4.0)
+_POSITIVES_CONCENTRATION = 1.0  # without rejected strings, nothing can choose among several
 _LEAST_EVIDENCE = -4.0  # about what a new state costs to describe
 _STEPS_AT_A_TIME = 50
 _ONE_IN, _FEWEST_TO_HOLD_OUT = 5, 200
@@ -82,7 +83,7 @@ def _best(
     found: list[BTRNN] = []
     has_negatives = len(positives) < len(examples)
     for nesting in dict.fromkeys([brackets, Brackets()] if has_negatives else [brackets]):
-        for concentration in _CONCENTRATIONS[not has_negatives :]:
+        for concentration in _CONCENTRATIONS if has_negatives else [_POSITIVES_CONCENTRATION]:
             least = _LEAST_EVIDENCE if concentration or noise else -1e9
             if not effort.must_stop():
                 found.append(
@@ -98,7 +99,7 @@ def _best(
     if not found:
         raise LimitError(effort.why_stopped)
     if not has_negatives:
-        return found[-1]
+        return found[0]
     error_bits = math.log2((1 - noise) / noise) if noise else 1e6
     return min(
         found, key=lambda network: _bits(network) + error_bits * _errors(network, examples).sum()

@@ -5,7 +5,6 @@ from sklearn.metrics import precision_score, recall_score
 
 import rulescope as rs
 
-pytestmark = pytest.mark.usefixtures("short_search")
 TABLE, TEST = (
     pd.DataFrame(np.random.default_rng(seed).random((3_000, 3)), columns=["debt", "b", "c"])
     for seed in (0, 1)
@@ -17,6 +16,7 @@ def corner(rows):
     return np.where(rows["debt"] + rows["b"] > 1.72, "bad", "good")
 
 
+@pytest.mark.usefixtures("short_search")
 def test_precision_and_recall_are_those_of_scikit_learn():
     result = rs.extract(corner, TABLE, test=TEST, max_conditions=2)
     said, ruled = corner(TEST), result.rules.predict(TEST)
@@ -29,6 +29,7 @@ def test_precision_and_recall_are_those_of_scikit_learn():
     assert f"against {result.constant_fidelity:.1%} for one class always" in str(result)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_lost_class_is_a_warning_and_a_note():
     with pytest.warns(rs.RulescopeWarning, match="miss most rows .* 'bad'; try --balanced"):
         result = rs.extract(corner, TABLE, max_conditions=1)
@@ -45,6 +46,7 @@ def test_balancing_finds_more_of_a_rare_class():
     assert balanced.precision["bad"] > 0.6
 
 
+@pytest.mark.usefixtures("short_search")
 def test_min_fidelity_keeps_a_class_that_it_could_do_without():
     result = rs.extract(corner, TABLE, test=TEST, min_fidelity=0.9)
     assert result.constant_fidelity > 0.95

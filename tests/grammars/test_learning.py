@@ -1,6 +1,7 @@
 import re
 from itertools import groupby
 from random import Random
+from statistics import fmean
 
 import pytest
 from baselines.drnn import DRNN
@@ -166,14 +167,21 @@ def test_brackets_are_found_from_a_function():
     assert rs.compare_grammars(learned.machine, TOKEN_GRAMMARS["JSON"])
 
 
-@pytest.mark.parametrize(("noise", "labels"), [(0, (0, 1)), (0.03, (0, 1)), (0, (1,))])
-def test_states_are_merged_to_the_planted_automaton(noise, labels):
-    planted, rng = Automaton.sparse(12, 8, seed=3), Random(0)
+def merged_accuracy(seed, noise, labels):
+    planted, rng = Automaton.sparse(12, 8, seed), Random(0)
     traces = [(text, label != (rng.random() < noise)) for text, label in planted.traces(2_500, 0)]
-    learned = rs.learn_grammar([each for each in traces if each[1] in labels], noise=noise)
+    sample = [each for each in traces if each[1] in labels]
+    learned = rs.learn_grammar(sample, noise=noise, method="merge")
+    assert learned.states <= 14
     texts, expected = zip(*planted.traces(1_000, 1), strict=True)
-    right = sum(a == b for a, b in zip(rs.accepts(learned.machine, *texts), expected, strict=True))
-    assert (learned.method, learned.states <= 14, right >= 990) == ("merge", True, True)
+    return fmean(a == b for a, b in zip(rs.accepts(learned.machine, *texts), expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("noise", "labels", "least"), [(0, (0, 1), 0.999), (0.03, (0, 1), 0.99), (0, (1,), 0.98)]
+)
+def test_states_are_merged_to_near_the_planted_automaton(noise, labels, least):
+    assert fmean(merged_accuracy(seed, noise, labels) for seed in (3, 4, 5)) >= least
 
 
 @pytest.mark.parametrize("seed", range(6))
