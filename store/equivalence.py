@@ -20,10 +20,11 @@ from ..core.errors import LimitError, RulesError, listing
 from ..core.figures import counted
 from ..logic.verdict import Verdict
 from .clauses import Clause
+from .interface import compared_predicates, given_predicates, read_by_others, without_input_files
 from .premises import Atom, is_positive, makes_numbers
 from .program import Program
 from .semi_naive import Database
-from .strata import is_recursive, needed_for, strata
+from .strata import is_recursive, needed_for
 from .terms import Argument, Constant, Variable, canonical_number
 from .unification import unifier
 from .universe import HerbrandUniverse
@@ -62,21 +63,13 @@ class _Comparison:
     """Holds two programs, with the predicates that are compared and those that are given."""
 
     def __init__(self, sides: dict[str, Program], effort: Effort, implies: bool) -> None:
-        self.names, self.programs = list(sides), list(sides.values())
+        self.names, self.programs = list(sides), list(map(without_input_files, sides.values()))
         self.effort, self.implies = effort, implies
         first, second = self.programs
         self.both = first + second
-        for program in self.programs:
-            strata(program.clauses)
-        read = {
-            a.predicate
-            for c in self.both.clauses
-            for a in c.atoms
-            if a.predicate != c.head.predicate
-        }
-        # A predicate that only one side defines, and reads itself, is that side's helper.
-        shared = first.defined & second.defined
-        self.outputs = sorted(shared | (self.both.defined - read) or self.both.arities)
+        self.outputs = compared_predicates(first, second)
+        self.inputs = given_predicates(first, second)
+        read = read_by_others(self.both.clauses)
         for name, program, other in zip(
             self.names, self.programs, self.programs[::-1], strict=True
         ):
@@ -84,8 +77,6 @@ class _Comparison:
                 raise RulesError(
                     f"{name} takes {listing(clash)} as facts, but the other side defines it"
                 )
-        grounded = {c.head.predicate for c in self.both.clauses if c.body and not _reads_itself(c)}
-        self.inputs = sorted(self.both.arities.keys() - grounded)
         verb = "gives all answers of" if implies else "gives the same answers as"
         self.claim = (
             f"{self.names[1]} {verb} {self.names[0]} for {listing(self.outputs)} on any facts"
@@ -98,6 +89,8 @@ class _Comparison:
         if all(map(self._is_conjunctive, self.programs)):
             with suppress(_TooManyUnfoldings):
                 return self._by_unfolding()
+        if _spell_a_number_differently(self.programs):
+            return self._by_search([])
         from .containment import Containment  # loads networkx and the SAT solver
 
         needed = [
@@ -122,6 +115,10 @@ class _Comparison:
 
     def _proved(self, reason: str) -> Verdict:
         notes = ["Weights play no part."] if any(c.confidence for c in self.both.clauses) else []
+        first, second = self.programs
+        read = {atom.predicate for clause in self.both.clauses for atom in clause.atoms}
+        if derived := sorted((first.defined & second.defined & read).difference(self.inputs)):
+            notes.append(f"This assumes that no further facts are stored for {listing(derived)}.")
         if self._may_count:
             notes.append("Facts on which a side overflows or counts without end are left out.")
         return Verdict(status="proved", claim=self.claim, reason=reason, notes=tuple(notes))
@@ -270,5 +267,9 @@ class _Comparison:
         )
 
 
-def _reads_itself(clause: Clause) -> bool:
-    return any(atom.predicate == clause.head.predicate for atom in clause.atoms)
+def _spell_a_number_differently(programs: Sequence[Program]) -> bool:
+    """Tell whether a large number is whole on one side and a float, which rounds, on the other."""
+    first, second = (
+        {c: type(c) for c in HerbrandUniverse([program]).constants} for program in programs
+    )
+    return any(second.get(constant, kind) is not kind for constant, kind in first.items())

@@ -48,8 +48,8 @@ class Program:
         The rules, and the facts that have a weight or an origin.
     facts : tuple of Facts
         The plain facts, column by column. `stated` gives them as atoms.
-    outputs : tuple of str
-        The predicates that a Soufflé program marks with `.output`.
+    outputs, inputs : tuple of str
+        The predicates that a Soufflé program marks with `.output` and with `.input`.
     version : int
         The oldest version of the format that holds the program.
     arities : dict of str to int
@@ -68,6 +68,7 @@ class Program:
     clauses: tuple[Clause, ...] = ()
     facts: tuple[Facts, ...] = ()
     outputs: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.arities  # noqa: B018  (raises if a predicate has two)
@@ -201,7 +202,10 @@ class Program:
 
     def __add__(self, other: "Program") -> "Program":
         return Program(
-            self.clauses + other.clauses, self.facts + other.facts, self.outputs + other.outputs
+            self.clauses + other.clauses,
+            self.facts + other.facts,
+            self.outputs + other.outputs,
+            self.inputs + other.inputs,
         )
 
     def __eq__(self, other: object) -> bool:

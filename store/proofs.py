@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.errors import LimitError
 from ..core.figures import counted
 from .clauses import Clause
 from .joins import Bindings
@@ -222,13 +223,22 @@ def _attempt(closed: Database, clause: Clause, fact: Atom) -> Failure | None:
         lost = matched_variables(body) - matched_variables([*held, premise])
         if any((v not in bound or v in lost) and not v.is_anonymous for v in premise.variables):
             continue  # a test of what a failed atom would have bound
-        if (found := next(closed.joiner.solutions([*held, premise], bound), None)) is None:
+        if (found := _first_solution(closed, [*held, premise])) is None:
             failed.append(premise)
         else:
             held.append(premise)
             chosen = row_of(closed, found, 0)
     held, failed = ([premise.given(chosen) for premise in some] for some in (held, failed))
     return Failure(fact, clause, tuple(held), tuple(failed))
+
+
+def _first_solution(closed: Database, body: Sequence[Premise]) -> Bindings | None:
+    """Return some solutions of a body, or None if it has none or its arithmetic overflows."""
+    try:
+        return next(closed.joiner.solutions(body, bound_variables(body)), None)
+    except LimitError:
+        closed.effort.check()
+        return None
 
 
 def _connected_order(body: Sequence[Premise]) -> list[Premise]:

@@ -15,7 +15,7 @@ from ..logic.dates import spell_date
 from .clauses import Clause, Origin
 from .from_rules import DECLARED_CATEGORY, MAY_BE_MISSING
 from .parser import parse_program
-from .premises import Comparison, Premise
+from .premises import Comparison, Premise, makes_numbers
 from .program import NEWEST_VERSION, Facts, Program
 from .strata import strata
 from .terms import (
@@ -195,12 +195,13 @@ def _rows(program: Program) -> Iterator[tuple[str, str]]:
 def _shape(clause: Clause) -> str:
     """Return a rule's text without its weight, and with its variables renamed in order.
 
-    Sums are multiplied out, since the rules of version 1 may be stored that way.
+    Sums are multiplied out, since the rules of version 1 may be stored that way. Those make no
+    numbers, so `Y = X * 1`, which fails on text, stays apart from `Y = X`.
     """
     everything = variables_among(a for part in (clause.head, *clause.body) for a in part.arguments)
     named = [variable for variable in everything if not variable.is_anonymous]
     renamed = clause.given({variable: Variable(f"V{at}") for at, variable in enumerate(named)})
-    body = ", ".join(map(_premise_shape, renamed.body))
+    body = ", ".join(map(str if makes_numbers(clause.body) else _premise_shape, renamed.body))
     return f"{renamed.head} :- {body}." if body else f"{renamed.head}."
 
 

@@ -73,7 +73,8 @@ def parse_souffle(text: str, source: str | None) -> tuple[Program, list[FactFile
         # A relation that has no rules and no facts is still there to be counted and written.
         empty = [Facts(name, [()] * len(kinds)) for name, kinds in reader.kinds.items() if kinds]
         program = program_from(reader.clauses, empty)
-        return replace(program, outputs=tuple(reader.outputs)), reader.inputs
+        inputs = tuple(file.predicate for file in reader.inputs)
+        return replace(program, outputs=tuple(reader.outputs), inputs=inputs), reader.inputs
 
 
 @cache
@@ -115,6 +116,8 @@ class _Reader:
         names, *attributes = subtrees(tree)
         kinds = tuple(self._kind_of(attribute.children[1]) for attribute in attributes)
         for name in map(str, names.children):
+            if name in self.kinds:
+                raise RulesError(f"{name!r} is declared twice")
             self.kinds[name] = kinds
             if "input" in tree.children:
                 self.inputs.append(FactFile(name, kinds, f"{name}.facts"))
@@ -201,16 +204,17 @@ class _SouffleBuilder(ClauseBuilder):
         super().__init__(whole, text, {name: (len(each), None) for name, each in kinds.items()})
         self._names: dict[str, str] = {"_": "_"}
         self._floats = {
-            token
+            _identity(token)
             for atom in whole.find_data("atom")
             for kind, argument in zip(kinds[str(atom.children[0])], atom.children[1:], strict=False)
             for token in _operands(argument)
             if kind == "float"
         }
         # Soufflé converts no types, so all that is compared with a float is one.
-        tests = [set(_operands(test)) for test in whole.find_data("comparison")]
+        tests = [list(_operands(test)) for test in whole.find_data("comparison")]
         for test in tests * len(tests):
-            self._floats |= test if any(map(self.is_fractional, test)) else set()
+            if any(map(self.is_fractional, test)):
+                self._floats.update(map(_identity, test))
 
     def expression(self, syntax: Syntax, depth: int) -> Expression:
         if isinstance(syntax, lark.Token) and syntax.type == "NAME":
@@ -227,20 +231,38 @@ class _SouffleBuilder(ClauseBuilder):
         return super().variable(token.update(value=self._names[token]))
 
     def operator(self, product: Tree, at: int) -> Operator:
-        return "\\" if product.children[at] == "%" else super().operator(product, at)
+        sign = str(product.children[at])
+        if sign == "/" and any(map(self.is_fractional, _operands(product))):
+            return "over"
+        return "\\" if sign == "%" else cast(Operator, sign)
 
     def is_fractional(self, token: lark.Token) -> bool:
-        is_variable = token.type == "NAME" and token != "_"
-        return token in self._floats if is_variable else super().is_fractional(token)
+        return _identity(token) in self._floats or super().is_fractional(token)
 
     def aggregate(self, tree: Tree, result: Argument) -> Aggregate:
         name, *value, body = tree.children
         first, *others = list(islice(_alternatives(cast(Tree, body)), 2)) or [[]]
         if others or not first:
             raise RulesError("rulescope does not run Soufflé's aggregates over ; or true")
+        shadowed = {name: self._names.get(name) for name in self._shadowing(tree)}
+        self._names |= {name: self.fresh_variable().name for name in shadowed}
         self.add_premises(first)
         terms = tuple(map(self.argument, value)) or (1,)
+        self._names = {name: ours for name, ours in (self._names | shadowed).items() if ours}
         return Aggregate(result, cast(Function, str(name)), terms, ())
+
+    def _shadowing(self, aggregate: Tree) -> list[str]:
+        """Return the variables of an aggregate's value that hide one of the same name outside.
+
+        In `a(x), n = sum x : b(x)`, Soufflé adds up all of b.
+        """
+        _, *value, body = aggregate.children
+        inside = {
+            t.start_pos for tree in self.whole.find_data("aggregate") for t in tokens_of(tree)
+        }
+        outside = {token for token in tokens_of(self.whole) if token.start_pos not in inside}
+        names = outside.intersection(tokens_of(cast(Tree, body)), tokens_of(Tree("value", value)))
+        return sorted(str(name) for name in names if name.type == "NAME" and name != "_")
 
     def finished(self, aggregate: Aggregate) -> Aggregate:
         """List the aggregate's own variables as terms, since Soufflé takes every way to match.
@@ -260,6 +282,11 @@ class _SouffleBuilder(ClauseBuilder):
         own = [v for v in inner if not v.is_anonymous and v not in aggregate.shared]
         value = aggregate.terms if aggregate.function == "sum" or not own else ()
         return replace(aggregate, terms=tuple(dict.fromkeys([*value, *own])))
+
+
+def _identity(token: lark.Token) -> str | int | None:
+    """Return a variable's name, which has one type in a clause, or any other token's place."""
+    return str(token) if token.type == "NAME" and token != "_" else token.start_pos
 
 
 def _operands(syntax: Syntax) -> Iterator[lark.Token]:

@@ -1,6 +1,7 @@
 """Loads Soufflé programs with their input files, and folders of `.facts` files."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from ...files.paths import FilePath
 from ...files.text import read_text
 from ...store.program import Facts, Program
 from ...store.souffle import FactFile
-from ...store.terms import name_as_constant
+from ...store.terms import Constant, canonical_number, name_as_constant
+
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,299})(\.[0-9]+)?(e-[0-9]+)?")
 
 
 def is_fact_source(source: object) -> bool:
@@ -47,13 +50,21 @@ def read_inputs(
 
 
 def read_undeclared(source: FilePath, encoding: str | None) -> Program:
-    """Read a `.facts` file, or all in a folder. Only a plain integer becomes a number."""
+    """Read a `.facts` file, or all in a folder, without a program that gives their types."""
     paths = sorted(Path(source).glob("*.facts")) if os.path.isdir(source) else [Path(source)]
     if not paths:
         raise FileError("this folder has no .facts files", source=os.fspath(source))
     tables = []
     for path in paths:
         if columns := read_fact_file(path, None, encoding):
-            constants = [[name_as_constant(str(cell)) for cell in column] for column in columns]
+            constants = [_constants([str(cell).strip() for cell in column]) for column in columns]
             tables.append(Facts(path.stem, constants, str(path)))
     return Program((), tuple(tables))
+
+
+def _constants(cells: list[str]) -> list[Constant]:
+    """Read plain integers as numbers, and decimals too if the column has nothing else."""
+    values = {cell: name_as_constant(cell) for cell in set(cells)}
+    if all(map(_DECIMAL.fullmatch, values)):
+        values |= {c: canonical_number(float(c)) for c, v in values.items() if isinstance(v, str)}
+    return [values[cell] for cell in cells]

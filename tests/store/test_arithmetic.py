@@ -186,3 +186,17 @@ def test_a_rule_that_version_1_stored_multiplied_out_is_still_found(tmp_path):
     store.add("q(X) :- p(X), 2 * X - 2 * 3 > 1.")
     assert store.add(typed := "q(X) :- p(X), 2 * (X - 3) > 1.").rules == 0
     assert store.remove(typed).rules == 1
+
+
+def test_why_not_survives_an_overflow_that_the_rule_guards_against():
+    text = f"p({2**63 - 1}). q(1) :- p(X), X < 5, Y = X + 1, Y > 7."
+    assert str(rs.closure(text, why="q(1)").proof.failed[0]) == f"{2**63 - 1} < 5"
+
+
+def test_show_hides_nothing_that_follows_it():
+    assert rs.closure("p(1). #show p/1. q(2).").counts == {"p": 1, "q": 1}
+
+
+def test_a_store_tells_a_product_from_a_copy(tmp_path):
+    store = rs.Store(tmp_path / "rules.db")
+    assert store.add("q(Y) :- p(X), Y = X * 1. q(Y) :- p(X), Y = X.").rules == 2

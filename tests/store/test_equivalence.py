@@ -11,6 +11,7 @@ PATH = "p(X, Y) :- e(X, Y). p(X, Y) :- e(X, Z), p(Z, Y)."
 
 SISTER = "s(X, Y) :- d(X, Z), m(Z, Y), X != Y."
 FAR = "far(X, Y) :- n(X), n(Y), not p(X, Y)."
+REACH = "r(a). r(Y) :- r(X), e(X, Y). q(X) :- r(X), n(X)."
 DEGREE = "d(X, N) :- n(X), N = #count { Y : e(X, Y) }."
 
 
@@ -54,11 +55,22 @@ DEGREE = "d(X, N) :- n(X), N = #count { Y : e(X, Y) }."
         ("q(X) :- n(X).", "q(X) :- n(X), X + 0 = X + 0.", "refuted"),
         (DEGREE, "d(A, M) :- M = #count { B : e(A, B) }, n(A).", "proved"),
         (DEGREE, "d(A, M) :- M = #count { B : e(B, A) }, n(A).", "refuted"),
+        ("w(X) :- h(X). h(X) :- w(X).", "w(X) :- h(X), n(X). h(X) :- w(X).", "refuted"),
+        ("w(X) :- h(X). h(X) :- w(X).", "h(A) :- w(A). w(A) :- h(A).", "proved"),
+        (GRAND, GRAND + "u(X) :- n(X). u(X) :- v(X). v(X) :- u(X).", "refuted"),
+        (GRAND + "k(1).", GRAND + "k(2).", "refuted"),
+        (REACH, REACH.replace("r(", "seen("), "proved"),
+        ("q(X + 1e18) :- n(X).", "q(X + 1000000000000000000) :- n(X).", "refuted"),
         (":- e(X, X).", ":- e(X, Y), X = Y.", "proved"),
     ],
 )
 def test_known_verdicts(first, second, status):
     assert rs.verify(first, second).status == rs.verify(second, first).status == status
+
+
+def test_a_proof_names_the_predicates_that_may_have_no_stored_facts():
+    verdict = rs.verify("p(X) :- e(X). q(X) :- p(X).", "p(X) :- e(X). q(X) :- e(X).")
+    assert verdict.notes == ("This assumes that no further facts are stored for 'p'.",)
 
 
 def test_the_counterexample_is_small():

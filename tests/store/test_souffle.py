@@ -59,6 +59,40 @@ def test_types_decide_what_division_does():
     assert str(rs.closure(text, query="g(A), j(B)")) == "A = 3.5, B = 3"
 
 
+@pytest.mark.parametrize(
+    ("rules", "answers"),
+    [
+        ("b(x) :- a(x), x = max x : a(x).", [5]),
+        ("b(x) :- x = min x : a(x).", [2]),
+        ("b(n + x) :- a(x), n = sum x * 2 : a(x).", [16, 19]),
+        ("b(n) :- a(x), n = sum y : { a(y), y <= x }.", [2, 7]),
+        ("f(7 / 2). b(7 / 2) :- f(y), y = 7 / 2, y > 3.25.", [3]),
+        ("f(1.5). f(2.5). b(7 / count : f(x)).", [3]),
+        ("b(x) :- a(x), a(x). .plan 0:(2,1),\n 1:(1,2) b(9).", [2, 5, 9]),
+    ],
+)
+def test_scopes_types_and_hints_are_read_as_souffle_does(rules, answers):
+    text = f".decl a, b(x: number)\n.decl f(x: float)\na(2). a(5).\n{rules}"
+    assert [answer.arguments[0] for answer in rs.closure(text, query="b(X)").answers] == answers
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        ("q(x) :- a(x), b(1).", "q(x) :- a(x).", "refuted"),
+        ("b(x) :- a(x). q(x) :- b(x).", "b(x) :- a(x). q(x) :- a(x).", "refuted"),
+        ("b(1). q(x) :- a(x), b(1).", "b(1). q(x) :- a(x).", "proved"),
+        (".decl h(x: number) output\nh(x) :- a(x). q(x) :- h(x).", "q(x) :- a(x).", "refuted"),
+    ],
+)
+def test_a_proof_covers_any_input_and_every_output(tmp_path, first, second, status):
+    for name in "ab":
+        (tmp_path / f"{name}.facts").write_text("1\n")
+    for name, rules in (("first.dl", first), ("second.dl", second)):
+        (tmp_path / name).write_text(f".decl a, b, q(x: number)\n.input a, b\n{rules}")
+    assert rs.verify(tmp_path / "first.dl", tmp_path / "second.dl").status == status
+
+
 def test_an_equivalence_relation():
     assert rs.closure(".decl e(a: number, b: number) eqrel\ne(1, 2). e(3, 2).").counts == {"e": 9}
 
@@ -76,6 +110,7 @@ def test_an_equivalence_relation():
         (".input p(IO=sqlite)", "input with IO=sqlite"),
         ("p(x) :- q(x).", "column 9: 'q' is not declared"),
         ("p(x) :- p(x, x).", "column 9: 'p' has arity 2 here, but 1"),
+        (".decl p(x: symbol)", "'p' is declared twice"),
         ("p(x) :- p(y).", "column 3: X in p"),
     ],
 )
@@ -97,6 +132,12 @@ def test_a_bad_fact_names_its_line(roads, facts, message):
 def test_our_own_datalog_reads_a_folder_too(roads):
     result = rs.closure("far(A) :- road(A, _, K), K > 10.", roads.parent / "facts", query="far(A)")
     assert str(result) == "far(d)."
+
+
+def test_a_column_of_decimals_needs_no_declaration(tmp_path):
+    (tmp_path / "price.facts").write_text("1.10\t2 \n007\t0.50\n")
+    result = rs.closure(tmp_path / "price.facts", query="price(Part, Price)")
+    assert [answer.arguments for answer in result.answers] == [("007", 0.5), ("1.10", 2)]
 
 
 def public_examples():
