@@ -22,7 +22,7 @@ from ..logic.sat.compare import compare_rules, refute_exceptions
 from ..logic.verdict import Verdict
 from ..models.options import ModelOptions
 from ..proofs.sides import Subject, as_boolean, claim_between, within
-from .inputs.programs import is_program, load_program
+from .inputs.programs import is_program, load_without_inputs
 from .inputs.rule_files import (
     RulesSource,
     as_partial_rules,
@@ -364,7 +364,7 @@ def _between_programs(
     names = [name_of(source, "") for source in sources]
     if not all(names) or names[0] == names[1]:
         names = ["the first side", "the second side"]
-    programs = {n: load_program(s, encoding=encoding) for n, s in zip(names, sources, strict=True)}
+    programs = {n: load_without_inputs(s, encoding) for n, s in zip(names, sources, strict=True)}
     return compare_programs(programs, effort, implies=implies)
 
 

@@ -28,10 +28,11 @@ def read_fact_file(
     """
     with errors_in(os.fspath(path)):
         lines = read_text(path, encoding).split("\n")
+        blanks = "\r" if kinds and [*kinds] == ["symbol"] else " \r"  # a symbol may be a space
         rows = [
             (number, line.removesuffix("\r").split(delimiter))
             for number, line in enumerate(lines, 1)
-            if line.strip("\r") and not (has_header and number == 1)
+            if line.strip(blanks) and not (has_header and number == 1)
         ]
         if kinds is None:
             kinds = ["symbol"] * (len(rows[0][1]) if rows else 0)

@@ -113,7 +113,7 @@ class ClauseBuilder:
     def operator(self, product: Tree, at: int) -> Operator:
         """Return the operator at a position. Beside a number such as 2.0, `/` keeps fractions."""
         operands = Tree("operands", product.children[: at + 2 : 2])
-        if product.children[at] == "/" and any(map(self.is_fractional, tokens_of(operands))):
+        if product.children[at] == "/" and any(map(self.is_fractional, operands_of(operands))):
             return "over"
         return cast(Operator, str(product.children[at]))
 
@@ -135,7 +135,7 @@ class ClauseBuilder:
             if left_out:
                 warn(
                     f"line {self.whole.meta.line}: this #sum adds equal values only once; to add "
-                    f"each, list what tells them apart, as in {{ {aggregate.terms[0]}, X : ... }}"
+                    "each, list what tells them apart, as in { Price, Item : price(Item, Price) }"
                 )
         return aggregate
 
@@ -189,3 +189,14 @@ def tokens_of(tree: Tree) -> Iterator[lark.Token]:
     """Yield the tokens of a parse tree, however deep it is."""
     for below in tree.iter_subtrees():
         yield from (child for child in below.children if isinstance(child, lark.Token))
+
+
+def operands_of(syntax: Syntax) -> Iterator[lark.Token]:
+    """Yield the tokens of an expression. Of an aggregate, only those of its value count."""
+    if isinstance(syntax, lark.Token):
+        yield syntax
+    elif next(syntax.find_data("aggregate"), None) is None:
+        yield from tokens_of(syntax)
+    else:
+        for child in syntax.children[:-1] if syntax.data == "aggregate" else syntax.children:
+            yield from operands_of(child)

@@ -19,7 +19,7 @@ _NUMBER = r"-?[0-9]{1,18}(?:\.[0-9]{1,30})?"
 _SYMBOL = r"(?!not\b)[a-z]\w*+"
 _VALUE = rf'(?:{_SYMBOL}|{_NUMBER}|"[^"\\\n]*+")'
 _VALUES = re.compile(_VALUE)
-_GAP = re.compile(r"(?:\s+|%(?!@)[^\n]*|#show\b[^\n]*)*+")
+_GAP = re.compile(r"(?:\s+|%(?!@)[^\n]*|#show\b(?:[^.\n]|\.(?=\d))*+\.?)*+")
 _FACT = re.compile(rf'({_SYMBOL}|"[^"\\\n]*+")\( *({_VALUE}(?: *, *{_VALUE})*+) *\)\.')
 _STATEMENT = re.compile(
     r"""(?:[^."'%]+|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|%[^\n]*|(?<=[0-9])\.(?=[0-9]))*+\.?"""

@@ -10,7 +10,7 @@ import lark
 from ..core import limits
 from ..core.errors import RulesError, errors_in
 from ..logic.syntax import parse_tree, pointing_at
-from .builder import ClauseBuilder, subtrees
+from .builder import ClauseBuilder, subtrees, tokens_of
 from .bulk_facts import split_off_facts
 from .clauses import Clause, Origin
 from .premises import Atom, Premise, is_positive
@@ -79,7 +79,12 @@ def parse_query(text: str, arities: Mapping[str, int] | None = None) -> tuple[Pr
     (tree,) = subtrees(parse_tree(_grammar("query"), text, TERMINALS, "query"))
     builder = ClauseBuilder(tree, text, {name: (n, None) for name, n in (arities or {}).items()})
     with pointing_at(tree, text):
-        return builder.clause(None, subtrees(tree), None).body
+        rule = builder.clause(None, subtrees(tree), None)
+    # The variables that the builder made up for arithmetic are no part of an answer.
+    written = set(map(str, tokens_of(tree)))
+    made_up = (v for v in rule.variables if not v.is_anonymous and v.name not in written)
+    hidden = {variable: Variable(f"_#{variable.name}") for variable in made_up}
+    return tuple(premise.given(hidden) for premise in rule.body)
 
 
 def parse_atom(text: str) -> Atom:

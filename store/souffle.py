@@ -14,7 +14,7 @@ from ..core.errors import RulesError, errors_in, suggestion
 from ..logic.scope import require_shallow
 from ..logic.spelling import unquote
 from ..logic.syntax import Syntax, parse_tree, pointing_at
-from .builder import ClauseBuilder, Tree, subtrees, tokens_of
+from .builder import ClauseBuilder, Tree, operands_of, subtrees, tokens_of
 from .clauses import Clause
 from .parser import TERMINALS, parse_program, program_from, require_short
 from .premises import Aggregate, Atom, Function, is_positive
@@ -207,11 +207,11 @@ class _SouffleBuilder(ClauseBuilder):
             _identity(token)
             for atom in whole.find_data("atom")
             for kind, argument in zip(kinds[str(atom.children[0])], atom.children[1:], strict=False)
-            for token in _operands(argument)
+            for token in operands_of(argument)
             if kind == "float"
         }
         # Soufflé converts no types, so all that is compared with a float is one.
-        tests = [list(_operands(test)) for test in whole.find_data("comparison")]
+        tests = [list(operands_of(test)) for test in whole.find_data("comparison")]
         for test in tests * len(tests):
             if any(map(self.is_fractional, test)):
                 self._floats.update(map(_identity, test))
@@ -232,7 +232,7 @@ class _SouffleBuilder(ClauseBuilder):
 
     def operator(self, product: Tree, at: int) -> Operator:
         sign = str(product.children[at])
-        if sign == "/" and any(map(self.is_fractional, _operands(product))):
+        if sign == "/" and any(map(self.is_fractional, operands_of(product))):
             return "over"
         return "\\" if sign == "%" else cast(Operator, sign)
 
@@ -287,14 +287,3 @@ class _SouffleBuilder(ClauseBuilder):
 def _identity(token: lark.Token) -> str | int | None:
     """Return a variable's name, which has one type in a clause, or any other token's place."""
     return str(token) if token.type == "NAME" and token != "_" else token.start_pos
-
-
-def _operands(syntax: Syntax) -> Iterator[lark.Token]:
-    """Yield the tokens of an expression. Of an aggregate, only those of its value count."""
-    if isinstance(syntax, lark.Token):
-        yield syntax
-    elif next(syntax.find_data("aggregate"), None) is None:
-        yield from tokens_of(syntax)
-    else:
-        for child in syntax.children[:-1] if syntax.data == "aggregate" else syntax.children:
-            yield from _operands(child)

@@ -103,6 +103,13 @@ def load_beside(
     return program
 
 
+def load_without_inputs(source: ProgramSource, encoding: str | None) -> Program:
+    """Load one source, but not the files that a Soufflé program names as its inputs."""
+    if is_fact_source(source) or _is_table(source):
+        return load_program(source, encoding=encoding)
+    return _load_one(source, encoding)[0]
+
+
 def _is_table(source: ProgramSource) -> bool:
     if suffix_of(source) in (".txt", ".tsv") and os.path.isfile(source):
         with opened(source) as file:

@@ -200,3 +200,23 @@ def test_show_hides_nothing_that_follows_it():
 def test_a_store_tells_a_product_from_a_copy(tmp_path):
     store = rs.Store(tmp_path / "rules.db")
     assert store.add("q(Y) :- p(X), Y = X * 1. q(Y) :- p(X), Y = X.").rules == 2
+
+
+def test_a_fraction_inside_an_aggregate_does_not_change_a_division():
+    assert values("p(1). p(2). p(3).", "N = 10 / #count { X : p(X), X > 0.5 }") == [(3,)]
+
+
+@pytest.mark.parametrize(
+    ("query", "answers"),
+    [
+        ("p(X + 1), p(X)", [(1,)]),
+        ("not p(X + 1), p(X)", [(2,), (5,)]),
+        ("p(X), X > 1 + #count { Y : p(Y + 1), p(Y) }", [(5,)]),
+    ],
+)
+def test_an_answer_has_only_the_variables_of_the_query(query, answers):
+    assert values("p(1). p(2). p(5).", query) == answers
+
+
+def test_a_rule_may_begin_on_the_line_of_a_show():
+    assert values("q(1). #show p/1. p(X) :- q(X),\n q(1).", "p(X)") == [(1,)]

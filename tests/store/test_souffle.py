@@ -161,3 +161,13 @@ def test_a_public_example_gives_its_expected_output(program, tmp_path):
     for expected in program.parent.glob("*.csv"):
         found = (tmp_path / expected.name).read_text()
         assert sorted(found.splitlines()) == sorted(expected.read_text().splitlines())
+
+
+def test_programs_are_compared_without_their_input_files():
+    declared = ".decl a, q(x: number)\n.input a\n.output q\n"
+    assert rs.verify(declared + "q(x) :- a(x), a(_).", declared + "q(y) :- a(y).")
+
+
+def test_a_line_of_spaces_is_no_fact(tmp_path):
+    (tmp_path / "e.facts").write_text("1\t2\n  \n2\t3\n")
+    assert rs.closure(tmp_path).counts == {"e": 2}
