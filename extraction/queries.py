@@ -16,7 +16,7 @@ from ..logic.features import Feature, Number
 from ..models.model import Model
 from .sample import Matrix, Sample, query_model
 
-NEIGHBOURS = 25
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 25  # in a small table, the 25th lies too far away
 _MOST_REDRAWS, _BATCHES = 8, 16
 _MOST_DISTANCE_TERMS = 4_000_000_000
 _FAR = 1e6  # stands for a missing value: far from all others, and equal to itself
@@ -36,7 +36,8 @@ class Mixer:
             for position in np.flatnonzero(self._is_number)
         }
         pool = min(len(rows), max(256, _MOST_DISTANCE_TERMS // rows.size))
-        self._neighbours = nearest_neighbours(self._points(), pool, min(NEIGHBOURS, pool - 1) or 1)
+        count = int(np.clip(len(rows) ** 0.5, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
+        self._neighbours = nearest_neighbours(self._points(), pool, min(count, pool - 1) or 1)
 
     def draw(self, anchors: Indices, rng: np.random.Generator) -> Matrix:
         """Draw one query near each of the rows at `anchors`.
