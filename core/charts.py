@@ -17,7 +17,7 @@ _TICKS, _DIGIT_WIDTH = 5, 8
 class Chart(NamedTuple):
     """Holds the points of each named line. `is_logarithmic` applies to the x axis.
 
-    `dots` are named points that are not joined.
+    `dots` are named points that are not joined. Beside them, lines are guides and have no marks.
     """
 
     x_title: str
@@ -41,17 +41,27 @@ class _Axis:
     ) -> None:
         self._scaled = math.log10 if logarithmic else float
         low, high = min(map(self._scaled, values)), max(map(self._scaled, values))
-        rough = (high - low) / _TICKS or 0.01
+        rough = (high - low) / _TICKS if high - low > 1e-14 * abs(high) else abs(high) / 100 or 0.1
         if logarithmic or all(isinstance(value, int) for value in values):
             rough = max(1, rough)
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        marks = [step * n for n in range(min(first, last - 1), last + 1)]
+        if first >= last:
+            first, last = (last - 1, last) if last else (0, 1)
+        marks = [step * n for n in range(first, last + 1)]
         self._low, self._start = marks[0], start
         self._pixels = (end - start) / (marks[-1] - marks[0])
-        shown = [10**mark if logarithmic else round(mark, 12) for mark in marks]
+        shown = [10**mark if logarithmic else float(f"{mark:.15g}") for mark in marks]
+        if len({format(value, form) for value in shown}) < len(shown):
+            form = ".2%" if form.endswith("%") else ",.15g"
         self.ticks = [(self.place(v), format(v, form).replace(".0%", "%")) for v in shown]
+        self.label_width = _DIGIT_WIDTH * (1 + max(len(text) for _, text in self.ticks))
+
+    def spaced_ticks(self) -> list[tuple[float, str]]:
+        """Return the ticks, without the labels that would run into others side by side."""
+        every = math.ceil(self.label_width / (self.ticks[1][0] - self.ticks[0][0]))
+        return [(x, "" if at % every else text) for at, (x, text) in enumerate(self.ticks)]
 
     def place(self, value: float) -> float:
         """Return the pixel coordinate of a value."""
@@ -65,15 +75,16 @@ def to_svg(*charts: Chart) -> Markup:
         series = {**chart.lines, **chart.dots}
         xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
         y = _Axis(ys, _HEIGHT - _BOTTOM, _TOP, chart.y_format)
-        left = max(_LEFT, _DIGIT_WIDTH * (1 + max(len(text) for _, text in y.ticks)))
-        x = _Axis(xs, left, _WIDTH - _RIGHT, chart.x_format, chart.is_logarithmic)
+        overhang = _Axis(xs, 0, 1, chart.x_format, chart.is_logarithmic).label_width / 2
+        left, right = max(_LEFT, y.label_width + 4, overhang), max(_RIGHT, overhang)
+        x = _Axis(xs, left, _WIDTH - right, chart.x_format, chart.is_logarithmic)
         lines = {
             name: list(dict.fromkeys((x.place(a), y.place(b)) for a, b in points))
             for name, points in series.items()
         }
         panels.append(
             {
-                "x": x.ticks,
+                "x": x.spaced_ticks(),
                 "y": y.ticks,
                 "x_title": chart.x_title,
                 "lines": lines,

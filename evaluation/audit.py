@@ -14,7 +14,7 @@ from ..logic.printer import RulePrinter
 from ..logic.rules import Rules
 from ..models.model import Model
 from .audit_report import Audit, Decay, Example, RuleFault, Suspect, TableFidelity
-from .comparison import Comparison, against_truth
+from .comparison import Comparison, against_truth, gaps_in
 from .diagnosis import decays
 from .measure import RuleFigures
 from .rows import AnsweredRows, notes_on
@@ -40,6 +40,7 @@ def audit_rules(
         fidelity=fidelities[0].fidelity,
         fidelity_interval=fidelities[0].fidelity_interval,
         fidelity_on=fidelities[0].fidelity_on,
+        **({} if first.is_policy else first.by_class()),
         **against_truth(first, truth, model),
         worst_rules=_worst_rules(first),
         tables=tuple(fidelities),
@@ -81,7 +82,7 @@ def with_other_values(column: "pd.Series[Any]", seed: int) -> "pd.Series[Any]":
 
 def _fidelity(comparison: Comparison, first: Comparison) -> TableFidelity:
     """Measure one table, and find the rules that agree less on it than on the first."""
-    rows, printer = comparison.rows, RulePrinter(comparison.rules)
+    rows, printer = comparison.rows, RulePrinter(comparison.rules, gaps_in(comparison.frame))
     agreeing = int(comparison.agrees.sum())
     decayed = tuple(
         Decay(at, printer.rule(new.node), old.agreement or 0, new.agreement or 0)
@@ -93,7 +94,7 @@ def _fidelity(comparison: Comparison, first: Comparison) -> TableFidelity:
 
 def _worst_rules(comparison: Comparison) -> tuple[RuleFault, ...]:
     ranked = sorted(enumerate(comparison.per_rule, 1), key=lambda entry: -entry[1].disagreements)
-    printer = RulePrinter(comparison.rules)
+    printer = RulePrinter(comparison.rules, gaps_in(comparison.frame))
     return tuple(
         RuleFault(
             at, printer.rule(rule.node), rule.rows, rule.disagreements, _examples(comparison, rule)

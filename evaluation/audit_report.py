@@ -12,6 +12,7 @@ from ..core.text import printable
 from ..logic.features import Label
 from ..logic.spelling import spell_label
 from ..logic.verdict import Value, input_lines
+from .measure import lines_by_class
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ class Audit:
         The share of rows on which rules and model agree, its 95% interval, and which rows.
     diagnosis : str
         A sentence on whether the rules, the model, both or neither are at fault.
+    precision, recall : dict
+        For each class, the rows to which both sides give it, as a share of those to which the rules
+        do, and of those to which the model does. A policy has neither.
+    constant_fidelity : float or None
+        The fidelity of the rule that always gives the commonest class.
     truth_agreement, truth_agreement_interval, model_truth_agreement
         How often the rules, and the model, give the true class. None without a truth.
     extra_features, missed_features : tuple of str
@@ -93,6 +99,9 @@ class Audit:
     fidelity_interval: tuple[float, float]
     fidelity_on: str
     diagnosis: str
+    precision: dict[Label, float | None] = field(default_factory=dict)
+    recall: dict[Label, float | None] = field(default_factory=dict)
+    constant_fidelity: float | None = None
     truth_agreement: float | None = None
     truth_agreement_interval: tuple[float, float] | None = None
     model_truth_agreement: float | None = None
@@ -118,6 +127,8 @@ class Audit:
         1.0
         """
         content = asdict(self)
+        for name in ("precision", "recall"):
+            content[name] = {str(label): share for label, share in content[name].items()}
         if self.suspect:
             del content["suspect"]["rows"]
         return content
@@ -127,6 +138,10 @@ class Audit:
         lines.append(
             f"  rules against model  {with_interval(self.fidelity, self.fidelity_interval)}"
         )
+        if self.constant_fidelity is not None:
+            lines += lines_by_class("  precision", self.precision, 21)
+            lines += lines_by_class("  recall", self.recall, 21)
+            lines.append(f"    one class always   {percent(self.constant_fidelity)}")
         if self.truth_agreement is not None and self.truth_agreement_interval:
             agreement = with_interval(self.truth_agreement, self.truth_agreement_interval)
             lines.append(f"  rules against truth  {agreement}")

@@ -28,7 +28,7 @@ from .diagnosis import (
     kappa,
 )
 from .labels import NO_LABEL, label_positions
-from .measure import rule_figures
+from .measure import recall_by_class, rule_figures
 from .rows import AnsweredRows
 
 _NO_SUCH_CLASS = -4
@@ -73,6 +73,16 @@ class Comparison:
         """Return the number, counted from 1, that one of `rows` has in its table."""
         return int(self.rows.frame.index[row]) + 1
 
+    def by_class(self) -> dict[str, Any]:
+        """Return each class's precision and recall, and the fidelity of one class always."""
+        names, answers = tuple(self.class_names), self.rows.answers
+        return {
+            "precision": recall_by_class(names, answers, self.predicted),
+            "recall": recall_by_class(names, self.predicted, answers),
+            "constant_fidelity": int(np.unique(answers, return_counts=True)[1].max())
+            / len(answers),
+        }
+
     def diagnosis(self, *, model_is_right: bool | None) -> str:
         if self.is_policy:
             return diagnose_policy(int((~self.agrees).sum()))
@@ -97,6 +107,11 @@ def frame_for(rules: Rules, frame: pd.DataFrame, name: str) -> pd.DataFrame:
     if used.isdisjoint(frame.columns) and used <= set(names := default_names(frame.shape[1])):
         frame = frame.set_axis(list(names), axis=1)
     return typed_frame(frame, rules.used_features, needed_by=name)
+
+
+def gaps_in(frame: pd.DataFrame) -> list[str]:
+    """Return the names of the columns that lack a value in some row."""
+    return [str(name) for name, column in frame.items() if column.isna().any()]
 
 
 def values_of(frame: pd.DataFrame, row: int, features: Sequence[Feature]) -> dict[str, Value]:

@@ -1,5 +1,7 @@
 """Measures of agreement between two lists of classes, overall and for each rule."""
 
+import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +13,7 @@ from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.outcomes import Outcome
 from ..logic.rules import Rules
+from ..logic.spelling import spell_label
 
 _FEWEST_ROWS, _LEAST_RECALL = 5, 1 / 3
 
@@ -67,6 +70,13 @@ def recall_by_class(
         label: _ratio((found[wanted == at] == at).sum(), (wanted == at).sum())
         for at, label in enumerate(classes)
     }
+
+
+def lines_by_class(name: str, shares: Mapping[Label, float | None], width: int = 10) -> list[str]:
+    """Return the lines of a figure that has a share for each class. Its name is `width` wide."""
+    known = ", ".join(f"{spell_label(c)} {percent(s)}" for c, s in shares.items() if s is not None)
+    opening = f"  {name:<{width}}"
+    return textwrap.wrap(known, 90, initial_indent=opening, subsequent_indent=" " * len(opening))
 
 
 def lost_classes(predicted: Indices, answers: Indices) -> list[int]:

@@ -17,7 +17,7 @@ from ..logic.rules import Rules
 from ..logic.verdict import Value, input_lines
 from ..models.model import Model
 from .audit import with_changed_column
-from .comparison import frame_for, values_of
+from .comparison import frame_for, gaps_in, values_of
 from .diagnosis import (
     RIGHT_R2_BY_LABELS,
     RIGHT_R2_BY_RULES,
@@ -26,7 +26,7 @@ from .diagnosis import (
     is_right,
 )
 from .fidelity import errors_against_truth
-from .residuals import Residuals, RuleResiduals, answered_rows, residuals_by_rule
+from .residuals import Residuals, RuleResiduals, answered_rows, residuals_by_rule, told_apart
 from .rows import AnsweredRows, notes_on
 
 _WORST_RULES = 3
@@ -139,9 +139,10 @@ class NumberAudit:
             )
             error = f"an RMSE of {amount(fault.rmse)} on {counted(fault.rows, 'row')}"
             yield f"    has {percent(fault.error_share)} of it, with {error}"
-            values = f"{fault.estimate:.6g} and the model {fault.model:.6g}"
-            yield f"    it gives {values} for row {fault.row}:"
-            yield from input_lines(fault.values, " " * 6)
+            ours, theirs = told_apart(fault.estimate, fault.model)
+            example = f"    it gives {ours} and the model {theirs} for row {fault.row}"
+            yield f"{example}:" if fault.values else example
+            yield from input_lines(fault.values, " " * 6) if fault.values else []
         if len(self.tables) > 1:
             yield from ["", "RMSE on each table:"]
             for table in self.tables:
@@ -160,7 +161,10 @@ def require_same_kind(rules: Rules, model: Model) -> None:
             "--scores value takes its value, or its probability of --positive"
         )
     if model.target.is_number and not rules.target.is_number:
-        model.require_classes()
+        raise ModelError(
+            "the rules give classes, and the model is a regressor; if they give numbers, begin "
+            "them with the line `target NAME: number`, or else add --scores value --threshold X"
+        )
 
 
 def audit_numbers(
@@ -177,8 +181,9 @@ def audit_numbers(
     if truth is not None:
         rows = replace(rows, labels=_true_values(truth, rows))
     errors, judgement = errors_against_truth(first.estimates, rows), None
-    if errors and rows.labels is not None:
-        r2 = Residuals(errors["model_rmse"], (0, 0), float(rows.labels.std(ddof=0))).r2
+    if errors and rows.labels is not None and rows.labels.nunique() > 1:
+        true = rows.labels.to_numpy(np.float64)
+        r2 = Residuals.of(rows.answers[np.isfinite(true)], true[np.isfinite(true)]).r2
         wrong, right = (
             (RIGHT_R2_BY_RULES,) * 2 if truth else (WRONG_R2_BY_LABELS, RIGHT_R2_BY_LABELS)
         )
@@ -224,7 +229,8 @@ def _decays(old: RuleResiduals, new: RuleResiduals) -> bool:
 
 def _worst_rules(comparison: NumberComparison) -> Iterator[RuleError]:
     ranked = sorted(enumerate(comparison.per_rule, 1), key=lambda entry: -entry[1].squared_error)
-    total, printer = sum(rule.squared_error for _, rule in ranked), RulePrinter(comparison.rules)
+    total = sum(rule.squared_error for _, rule in ranked)
+    printer = RulePrinter(comparison.rules, gaps_in(comparison.frame))
     answers, estimates = comparison.rows.answers, comparison.estimates
     for number, rule in ranked[:_WORST_RULES]:
         if rule.residuals and rule.squared_error:

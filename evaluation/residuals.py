@@ -1,5 +1,6 @@
 """Measures how far the numbers that rules give lie from a model's."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from ..core.errors import DataError
 from ..core.figures import Z_95, amount, counted, percent
 from ..logic.nodes import leaves_of
 from ..logic.rules import Rules
+
+_LARGEST = 1e150  # whose square is still a float
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,12 @@ class Residuals:
     @classmethod
     def of(cls, estimates: Array, wanted: Array, *, is_everything: bool = False) -> Self:
         """Measure the estimates. The interval takes the mean of their squared errors as normal."""
-        squares = (estimates - wanted) ** 2
+        unit = unit_of(errors := estimates - wanted)
+        squares = (errors / unit) ** 2
         mean, error = squares.mean(), squares.std() / np.sqrt(max(len(squares) - 1, 1))
         radius = 0 if is_everything else Z_95 * error
-        interval = float(np.sqrt(max(mean - radius, 0))), float(np.sqrt(mean + radius))
-        return cls(float(np.sqrt(mean)), interval, float(wanted.std()))
+        low, rmse, high = (unit * math.sqrt(max(mean + step, 0)) for step in (-radius, 0, radius))
+        return cls(rmse, (low, high), spread_of(wanted))
 
     @property
     def r2(self) -> float:
@@ -50,7 +54,9 @@ class Residuals:
         return amount(self.rmse) + (f" (95% interval {low} to {high})" if low != high else "")
 
     def _explained(self, rmse: float) -> float:
-        return 1 - (rmse / self.constant_rmse) ** 2 if self.constant_rmse else float(rmse == 0)
+        if not self.constant_rmse:
+            return float(rmse == 0)
+        return 1 - min(rmse / self.constant_rmse, _LARGEST) ** 2
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,26 @@ class RuleResiduals:
         return f"{percent(self.share):>5} of rows, RMSE {amount(self.residuals.rmse)}"
 
 
+def unit_of(values: Array) -> float:
+    """Return a power of two near the largest value, to keep squares in a float's range."""
+    return math.ldexp(0.5, math.frexp(float(abs(values).max()))[1])
+
+
+def spread_of(values: Array) -> float:
+    """Return the standard deviation, which is exactly 0 for equal values of any size."""
+    unit = unit_of(offsets := values - values[0])
+    return unit * float((offsets / unit).std())
+
+
+def told_apart(one: float, other: float) -> tuple[str, str]:
+    """Format two numbers with at least three digits, and enough to show two of their difference."""
+    size = max(abs(one), abs(other))
+    shared = math.floor(math.log10(size) - math.log10(abs(one - other))) if one != other else 0
+    whole = len(f"{size:.0f}") if size < 1e15 else 0
+    digits = min(max(3 + shared, whole, 3), 17)
+    return f"{one:,.{digits}g}", f"{other:,.{digits}g}"
+
+
 def residuals_by_rule(
     rules: Rules, leaves: Indices, estimates: Array, wanted: Array
 ) -> tuple[RuleResiduals, ...]:
@@ -97,6 +123,9 @@ def answered_rows(estimates: Array, description: str) -> tuple[Indices, str]:
     rows = np.flatnonzero(np.isfinite(estimates))
     if not len(rows):
         raise DataError(f"the rules give no number on {description}, so nothing can be measured")
+    if (largest := abs(estimates[rows]).max()) > _LARGEST:
+        limit = f"beyond the limit of {_LARGEST:g}"
+        raise DataError(f"the rules give as much as {largest:g} on {description}, {limit}")
     if lacking := len(estimates) - len(rows):
         description += f", without {counted(lacking, 'row')} that the rules give no number"
     return rows, description

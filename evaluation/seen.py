@@ -41,6 +41,8 @@ class SeenRows:
         if not met or not rows.description.endswith(UNSEEN):
             return rows
         words = f"that were set aside (the search met {met:,} of them)"
+        if len(rows) == 1:
+            words = "that was set aside (the search met it)"
         return replace(rows, description=rows.description.removesuffix(UNSEEN) + words)
 
 

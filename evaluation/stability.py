@@ -13,6 +13,7 @@ from ..logic.conditions import TRUE
 from ..logic.evaluate import Evaluator, classify, estimate, leaves_reached
 from ..logic.nodes import leaves_of
 from ..logic.rules import Rules
+from .residuals import Residuals
 
 _LEAST_OVERLAP = 0.75  # the Jaccard index of two rules' rows from which they count as the same
 
@@ -97,5 +98,5 @@ def _overlaps(one: Mask, other: Mask) -> bool:
 
 def _difference(one: Rules, other: Rules, frame: pd.DataFrame) -> float:
     if one.target.is_number:
-        return float(np.sqrt(((estimate(one, frame) - estimate(other, frame)) ** 2).mean()))
+        return Residuals.of(estimate(one, frame), estimate(other, frame)).rmse
     return float((classify(one, frame) != classify(other, frame)).mean())

@@ -45,7 +45,8 @@ def smaller_budgets(size: int) -> list[int]:
 
 def curve_lines(points: Sequence[CurvePoint]) -> list[str]:
     """Return the curve as a table."""
-    measure = "fidelity" if points[0].rmse is None else "RMSE and R²"
+    width = max(len("RMSE"), *(len(amount(point.rmse or 0)) for point in points))
+    measure = "fidelity" if points[0].rmse is None else f"{'RMSE':>{width}}  {'R²':>6}"
     lines = [
         "The same search at each size, on the same rows:",
         f"  --max-conditions  conditions  rules  {measure}",
@@ -53,18 +54,20 @@ def curve_lines(points: Sequence[CurvePoint]) -> list[str]:
     for point in points:
         figure = with_interval(point.fidelity, point.fidelity_interval)
         if point.rmse is not None:
-            figure = f"{amount(point.rmse)}, {explained(point.fidelity)}"
+            figure = f"{amount(point.rmse):>{width}}  {explained(point.fidelity):>6}"
         lines.append(
             f"  {point.budget:>16}  {point.rules.conditions:>10}  {point.rules.leaves:>5}  {figure}"
         )
-    return [*lines, "If you pick a size by these figures, its own figure is a little too good."]
+    if len(points) > 1:
+        lines.append("If you pick a size by these figures, its own figure is a little too good.")
+    return lines
 
 
 def curve_picture(points: Sequence[CurvePoint]) -> Markup:
     """Return the curve as SVG."""
     if points[0].rmse is not None:
         errors = [(point.rules.conditions, point.rmse or 0.0) for point in points]
-        return to_svg(Chart("conditions", {"RMSE against the model": sorted(errors)}))
+        return to_svg(Chart("conditions", {"RMSE against the model": sorted(errors)}, ",.10g"))
     lines = {
         "fidelity": sorted((point.rules.conditions, point.fidelity) for point in points),
         "low end of its 95% interval": sorted(

@@ -9,13 +9,12 @@ from ..core.choices import Method
 from ..core.effort import StopReason
 from ..core.figures import amount, counted, explained, percent, with_interval
 from ..core.text import printable
-from ..evaluation.measure import RuleFigures
+from ..evaluation.measure import RuleFigures, lines_by_class
 from ..evaluation.residuals import Residuals, RuleResiduals
 from ..evaluation.stability import Stability
 from ..logic.features import Label
 from ..logic.printer import print_body, print_rules
 from ..logic.rules import Rules
-from ..logic.spelling import spell_label
 from ..logic.verdict import Verdict
 from .curve import CurvePoint, curve_lines
 
@@ -195,9 +194,9 @@ class MeasuredRules:
         fidelity = with_interval(self.fidelity, self.fidelity_interval)
         constant = percent(self.constant_fidelity)
         yield f"  fidelity  {fidelity}, against {constant} for one class always"
-        yield from _by_class("precision", self.precision)
-        yield from _by_class("recall", self.recall)
-        yield from _by_class("Jaccard", self.jaccard)
+        yield from lines_by_class("precision", self.precision)
+        yield from lines_by_class("recall", self.recall)
+        yield from lines_by_class("Jaccard", self.jaccard)
         if self.model_accuracy is not None and self.rules_accuracy is not None:
             model, rules = percent(self.model_accuracy), percent(self.rules_accuracy)
             yield f"  accuracy  model {model}, rules {rules}"
@@ -209,9 +208,3 @@ class MeasuredRules:
         if self.model_rmse is not None and self.rules_rmse is not None:
             errors = f"model {amount(self.model_rmse)}, rules {amount(self.rules_rmse)}"
             yield f"  RMSE against the true values: {errors}"
-
-
-def _by_class(name: str, shares: Mapping[Label, float | None]) -> list[str]:
-    """Return the lines of a figure that has a share for each class."""
-    known = ", ".join(f"{spell_label(c)} {percent(s)}" for c, s in shares.items() if s is not None)
-    return textwrap.wrap(known, 90, initial_indent=f"  {name:<10}", subsequent_indent=" " * 12)

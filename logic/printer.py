@@ -1,6 +1,6 @@
 """Writes rules in the `.rules` language."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..core.text import printable
 from .conditions import (
@@ -24,6 +24,7 @@ from .features import Boolean, Category, Feature, Label, Number
 from .format_version import version_for
 from .nodes import Leaf, Split, nesting, splits_of
 from .outcomes import ANY, Amount, Outcome, Range
+from .paths import plain_path
 from .ruleset import RuleSet
 from .spelling import spell_label, spell_name, spell_number
 
@@ -103,10 +104,11 @@ def print_formula(term: Condition) -> str:
 
 
 class RulePrinter:
-    """Prints single rules, each on one line."""
+    """Prints single rules, each on one line. `gaps` are the features that some given row lacks."""
 
-    def __init__(self, rules: RuleSet) -> None:
+    def __init__(self, rules: RuleSet, gaps: Iterable[str] = ()) -> None:
         self._rules, self._is_tree = rules, nesting(rules.nodes) > 1
+        self._gaps = {*gaps, *(feature.name for feature in rules.features if feature.or_missing)}
         self._parents = {
             child: (index, split, passed)
             for index, split in splits_of(rules.nodes)
@@ -127,7 +129,8 @@ class RulePrinter:
                 tests.append(split.test if passed else negation(split.test))
             if not self._is_tree:
                 break
-        opening = f"if {print_condition(all_of(tests[::-1]))}" if tests else "else"
+        path = plain_path(tests[::-1], self._gaps) if self._is_tree else all_of(tests)
+        opening = f"if {print_condition(path)}" if tests else "else"
         return opening if part is None else f"in {spell_name(part)}, {opening}"
 
     def rule(self, leaf: int) -> str:

@@ -1,5 +1,6 @@
 """The claim that a regressor's value stays in the ranges that rules give, or near their numbers."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -66,6 +67,8 @@ class WithinRanges(Query):
                 if has_amounts
                 else "--tolerance is for rules that give numbers, and these give only ranges"
             )
+        if tolerance is not None and not math.isfinite(tolerance):
+            raise OptionError(f"--tolerance takes a finite number, not {tolerance}")
         text = f"the value of {names[1]} lies in the range given by {names[0]}"
         if tolerance is not None:
             text = f"the value of {names[1]} lies within {tolerance:g} of that given by {names[0]}"
@@ -93,7 +96,7 @@ class WithinRanges(Query):
         allowed = print_outcome(leaf.label).removeprefix("in ")
         if isinstance(leaf.label, Amount):
             alone = replace(self._rules, nodes=(leaf,))
-            allowed = f"{amounts_at(alone, copies[0], np.zeros(1, np.intp))[0]:.9g}"
+            allowed = f"{amounts_at(alone, copies[0], np.zeros(1, np.intp))[0]:.15g}"
         value = spell_number(float(self._model.answers(copies[0])[0]))
         return dict(zip(self._names, (allowed, value), strict=True))
 

@@ -43,7 +43,7 @@ function added(total, terms, values) {
 function outcomeOf(leaf, values) {
   if ("class" in leaf) return leaf.class;
   const total = added(leaf.value, leaf.plus, values);
-  return Number.isNaN(total) ? "no number, as a value is missing" : Number(total.toPrecision(12));
+  return Number.isNaN(total) ? "no number, as a value is missing" : Number(total.toPrecision(15));
 }
 
 function leafOf(rules, values) {

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..core.charts import Chart, to_svg
 from ..core.figures import amount, explained
-from ..evaluation.comparison import values_of
+from ..evaluation.comparison import gaps_in, values_of
 from ..evaluation.number_audit import NumberAudit, NumberComparison
+from ..evaluation.residuals import told_apart
 from ..logic.exports.html import concept_lines, tree_picture
 from ..logic.nodes import Leaf
+from ..logic.outcomes import Amount
 from ..logic.printer import RulePrinter, print_outcome
 from ..logic.rules import Rules
 from .form import cell, form_for
@@ -34,7 +36,8 @@ class NumberFindings:
 
 def numbers_page(rules: Rules, found: NumberFindings, review: Review, files: list[str]) -> str:
     """Return the HTML page about the rules. `files` are the names shown under its title."""
-    comparison, printer = found.comparison, RulePrinter(rules)
+    comparison = found.comparison
+    printer = RulePrinter(rules, gaps_in(comparison.frame) if comparison else ())
     figures = {each.node: each for each in comparison.per_rule} if comparison else {}
     leaves = [(at, node) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
     numbers = {at: number for number, (at, _) in enumerate(leaves, 1)}
@@ -52,11 +55,17 @@ def numbers_page(rules: Rules, found: NumberFindings, review: Review, files: lis
             (numbers[at], at, printer.condition(at), print_outcome(leaf.label), figures.get(at))
             for at, leaf in leaves[:MOST_RULES]
         ],
+        has_sums=any(isinstance(leaf.label, Amount) and leaf.label.terms for _, leaf in leaves),
         concepts=concept_lines(rules),
         picture=tree_picture(rules),
         form=form_for(rules, comparison.frame if comparison else None),
         **(_errors(comparison, numbers, found.against) if comparison and found.against else {}),
     )
+
+
+def _cells(ours: float, theirs: float) -> list[tuple[float, str]]:
+    """Return each of two numbers with its text."""
+    return list(zip((ours, theirs), told_apart(ours, theirs), strict=True))
 
 
 def _errors(comparison: NumberComparison, numbers: dict[int, int], against: str) -> dict[str, Any]:
@@ -70,8 +79,7 @@ def _errors(comparison: NumberComparison, numbers: dict[int, int], against: str)
         (
             comparison.row_number(row),
             numbers[comparison.leaves[row]],
-            estimates[row],
-            answers[row],
+            _cells(estimates[row], answers[row]),
             [cell(value) for value in values_of(comparison.frame, row, features).values()],
         )
         for row in np.argsort(-abs(estimates - answers), kind="stable")[:_MOST_ROWS].tolist()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..core.arrays import Indices
 from ..core.charts import Chart, to_svg
-from ..evaluation.comparison import Comparison
+from ..evaluation.comparison import Comparison, gaps_in
 from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
 from ..extraction.changes.result import summary_of
@@ -83,7 +83,8 @@ def _lines(rules: Rules, numbers: dict[int, int], comparison: Comparison | None)
     """Yield a line for each rule or, if not all fit, for those that hold the most rows."""
     figures = {each.node: each for each in comparison.per_rule} if comparison else {}
     leaves = sorted(numbers, key=lambda leaf: -figures[leaf].rows if comparison else 0)
-    printer, room = RulePrinter(rules), _TABLE_CHARACTERS
+    printer = RulePrinter(rules, gaps_in(comparison.frame) if comparison else ())
+    room = _TABLE_CHARACTERS
     for at in leaves[:MOST_RULES]:
         leaf, text = rules.nodes[at], printer.condition(at)
         assert isinstance(leaf, Leaf)
@@ -123,6 +124,7 @@ def _agreement(comparison: Comparison, numbers: dict[int, int], measure: str) ->
         "interval": comparison.rows.interval(len(predicted) - len(wrong)),
         "chart": to_svg(Chart("conditions", {measure: growth}, ".1%", is_wide)),
         "matrix": _confusion(comparison),
+        "by_class": None if comparison.is_policy else comparison.by_class(),
         "columns": features,
         "rows": rows,
         "rows_shown": Counter(rule for _, rule, *_ in rows),

@@ -6,6 +6,7 @@ from ...core.arrays import Array, Indices
 from ...core.compiled import compiling
 from ...core.effort import Effort
 from ...core.streams import Stream
+from ...evaluation.residuals import spread_of, unit_of
 from ...logic.conditions import Concepts, Condition, Term
 from ...logic.decimals import shortest_between
 from ...logic.features import Category
@@ -47,16 +48,17 @@ class RegressionFitter:
                 mixer, anchors = Mixer(real.rows, model.features), np.arange(size - len(real))
                 sample += answered_queries(model, mixer, anchors % len(real), rng, effort)
         self._sample = sample
+        self._scaled = sample.answers / unit_of(sample.answers)  # so that squares stay in range
         self._fewest_rows = (
             min(_REAL_ROWS_IN_A_LEAF * len(sample) // len(real), len(sample) // 16) or 1
         )
 
     def within(self, budget: int) -> Rules:
         """Return the tree of at most `budget` conditions that is nearest to the model."""
-        model, (rows, values) = self._model, (self._sample.rows, self._sample.answers)
+        model, rows, values = self._model, self._sample.rows, self._scaled
         if not self._atoms.tests:
             return Rules.from_list(
-                model.features, model.target, [], _amount(values, rows[:, :0], [])
+                model.features, model.target, [], _amount(self._sample.answers, rows[:, :0], [])
             )
         cutter = Cutter(self._atoms, rows, self._fewest_rows)
         with compiling("the search", self._effort):
@@ -84,7 +86,7 @@ class RegressionFitter:
 
         A column with gaps is left out, since a gap would leave its row without a prediction.
         """
-        rows, values = self._sample.rows, self._sample.answers
+        rows, values = self._sample.rows, self._scaled
         everything = np.arange(len(rows))
         numbers: list[Source] = [
             at
@@ -123,7 +125,8 @@ def _amount(values: Array, design: Array, sources: list[str | Condition]) -> Amo
         return np.asarray(np.linalg.lstsq(scaled, wanted - wanted.mean())[0] / spreads[columns])
 
     fitted = weights_of(np.arange(len(sources)), values)
-    slack = _ROUNDING * (values - centred @ fitted).std() + 1e-9 * abs(values).max() + 1e-300
+    noise = 1e-9 * spread_of(values) + 1e-14 * abs(values).max() + 1e-300
+    slack = _ROUNDING * spread_of(values - centred @ fitted) + noise
     order, terms = np.argsort(-abs(fitted) * spreads, kind="stable"), []
     for done, at in enumerate(order):
         weight = _rounded(weights_of(order[done:], values)[0], slack / spreads[at])

@@ -185,3 +185,43 @@ def test_numbers_are_proved_within_a_tolerance():
 def test_the_estimator_is_for_classes():
     with pytest.raises(rs.OptionError, match="is a classifier"):
         rs.RuleExtractor(LinearRegression()).fit(NUMBERS, NUMBERS["age"])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e90, 0), (1, 1.7e12)])
+def test_the_unit_and_the_origin_of_the_value_do_not_matter(scale, offset):
+    def extracted(scale, offset):
+        return rs.extract(
+            lambda rows: offset + scale * slopes(rows), HOUSES, scores="value", max_conditions=2
+        )
+
+    plain, moved = extracted(1, 0), extracted(scale, offset)
+    assert moved.r2 == pytest.approx(plain.r2, abs=0.01)
+    interval = np.array(moved.residuals.rmse_interval) / scale
+    assert interval == pytest.approx(plain.residuals.rmse_interval, rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:the model gives")
+def test_equal_values_have_no_spread_and_give_no_judgement_of_the_model():
+    def model(rows):
+        return np.full(len(rows), 0.1)
+
+    result = rs.extract(model, HOUSES, scores="value")
+    assert result.residuals.constant_rmse == 0
+    given = {"model": model, "data": HOUSES.assign(y=0.3), "target": "y", "scores": "value"}
+    assert rs.audit(result, **given).diagnosis == "faithful: the rules capture the model"
+    assert "agreeing with it shows nothing" in rs.report(result, **given)
+
+
+def test_close_numbers_are_told_apart():
+    given = {"model": lambda rows: 1 + 1e-9 * steps(rows), "data": HOUSES, "scores": "value"}
+    assert "gives 1.0000001 and the model 1.0000003 " in str(rs.audit("else 1.0000001", **given))
+    page = rs.report("else 1.0000001", **given)
+    assert ">1.0000003</td>" in page
+    assert ">1.00000015</text>" in page
+
+
+def test_the_audit_says_what_is_wrong_with_the_rules():
+    with pytest.raises(rs.ModelError, match="target NAME: number"):
+        rs.audit("if area > 99 then 200 else 120", steps, HOUSES, scores="value")
+    with pytest.raises(rs.DataError, match="beyond the limit"):
+        rs.audit("else 1e300 * area", steps, HOUSES, scores="value")

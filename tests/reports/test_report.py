@@ -232,3 +232,12 @@ def test_values_draw_themselves_in_a_notebook(visit):
         page = visit(value._repr_html_())
         assert text in page.text_content(selector)
         assert page.locator("i").count() == 0
+
+
+def test_a_missed_rare_class_shows_in_the_audit_and_the_page():
+    rules, rows = 'if x >= 99 then "bad" else "good"', pd.DataFrame({"x": range(100)})
+    given = {"model": lambda rows: rows["x"] >= 96, "data": rows, "classes": ["good", "bad"]}
+    audit = rs.audit(rules, **given)
+    assert (audit.precision["bad"], audit.recall["bad"], audit.constant_fidelity) == (1, 0.25, 0.96)
+    assert '"good" 100%, "bad" 25.0%' in str(audit)
+    assert "25.0%" in rs.report(rules, **given).partition('id="classes"')[2]
