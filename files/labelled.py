@@ -65,6 +65,11 @@ def from_rows(rows: Rows) -> list[Labelled]:
     start = next((at for at, (_, row) in enumerate(rows) if _has_label(row)), None)
     if start is None:
         raise DataError("no row holds a string and a label such as 1 or 0")
+    width = len(rows[start][1])
+    headers = (
+        at for at, (_, row) in enumerate(rows[:start]) if len(row) == width and _is_header(row)
+    )
+    start = next(headers, start - 1) + 1  # a row below the header is data, even with a bad label
     above, rows = rows[:start], rows[start:]
     header = above[-1][1] if above else []
     string, label = _find_columns([loose_name(name) for name in header], [row for _, row in rows])
@@ -105,7 +110,8 @@ def _has_label(row: list[str]) -> bool:
 
 
 def _is_header(row: list[str]) -> bool:
-    return any(loose_name(cell) in (*_LABEL_NAMES, *_STRING_NAMES) for cell in row)
+    has_name = any(loose_name(cell) in (*_LABEL_NAMES, *_STRING_NAMES) for cell in row)
+    return has_name and not any(cell.strip() in ("0", "1") for cell in row)
 
 
 def _lacks_label(row: list[str], width: int, string: int, label: int) -> bool:

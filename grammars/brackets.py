@@ -38,7 +38,8 @@ def find_brackets(words: Iterable[Word], symbols: int, *, least_depth: int = 2) 
         return Brackets()
     counts = np.unique([np.bincount(word, minlength=symbols) for word in distinct], axis=0)
     is_free, steps = np.asarray(counts.any(axis=0)), np.zeros(symbols, np.int64)
-    if np.linalg.matrix_rank(counts) == is_free.sum():  # no counts ever cancel out
+    is_free &= _may_cancel(counts)
+    if not is_free.any():
         return Brackets()
     text = np.concatenate(distinct)  # each word ends at depth 0, so they can be read as one
     for with_pairs_only in (True, False):
@@ -54,6 +55,13 @@ def find_brackets(words: Iterable[Word], symbols: int, *, least_depth: int = 2) 
                     steps += max(fitting, key=lambda each: each[0])[1]
                     is_free &= steps == 0
     return Brackets(*(frozenset(np.flatnonzero(steps == s).tolist()) for s in (1, -1)))
+
+
+def _may_cancel(counts: Integers) -> np.ndarray:
+    """Return whether each symbol's counts are a weighted sum of those of the others."""
+    _, _, directions = np.linalg.svd(counts, full_matrices=False)
+    spanned = directions[: np.linalg.matrix_rank(counts)]
+    return np.asarray((spanned**2).sum(axis=0) < 1 - 1e-9)
 
 
 def _pairs(call: int, counts: Integers, is_free: np.ndarray, _: np.ndarray) -> Sequence[Integers]:

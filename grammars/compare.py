@@ -51,6 +51,8 @@ def compare(
     comparison = _search_pairs(first, second, effort, longest, min(work, _QUICK_WORK))
     if comparison.difference is not None or comparison.is_proved:
         return comparison
+    if grammars[0].rules == grammars[1].rules and grammars[0].is_self_embedding:
+        return Comparison(checked_to, proof=_DERIVED)
     for determinizer in determinizers(grammars):
         for word, (one, other) in determinizer.explore(effort):
             if one != other:

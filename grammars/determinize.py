@@ -18,6 +18,7 @@ from .flattening import Flattening, NotNested
 from .grammar import Draft, Grammar
 from .nested import Move, NestedAutomaton
 from .recognizer import DEAD, Recognizer
+from .rule_brackets import brackets_of_rules
 from .sampling import Sampler
 
 Subset = frozenset[int]
@@ -116,19 +117,28 @@ class Determinizer:
 
 def determinizers(grammars: Sequence[Grammar]) -> Iterator[Determinizer]:
     """Yield a determinizer for each guess at brackets that the grammars can be written with."""
-    guesses = [Brackets()]
-    if any(grammar.is_self_embedding for grammar in grammars):
-        samplers = (
-            Sampler(g, int(min(g.shortest_length, 100)) + _SAMPLE_LENGTH, Random(0))
-            for g in grammars
-        )
-        words = [word for sampler in samplers for word in islice(sampler.positives(), _SAMPLES)]
-        guesses = [find_brackets(words, len(grammars[0].alphabet), least_depth=d) for d in (2, 1)]
-    for brackets in dict.fromkeys(guesses):
-        with suppress(NotNested):
-            found = Determinizer(grammars, brackets)
-            if found.is_sure_to_end:
-                yield found
+    tried = set()
+    for brackets in _guesses(grammars):
+        if brackets not in tried:
+            tried.add(brackets)
+            with suppress(NotNested):
+                found = Determinizer(grammars, brackets)
+                if found.is_sure_to_end:
+                    yield found
+
+
+def _guesses(grammars: Sequence[Grammar]) -> Iterator[Brackets]:
+    """Yield the brackets that samples suggest, and then those that the rules do."""
+    if not any(grammar.is_self_embedding for grammar in grammars):
+        yield Brackets()
+        return
+    samplers = (
+        Sampler(g, int(min(g.shortest_length, 100)) + _SAMPLE_LENGTH, Random(0)) for g in grammars
+    )
+    words = [word for sampler in samplers for word in islice(sampler.positives(), _SAMPLES)]
+    for depth in (2, 1):
+        yield find_brackets(words, len(grammars[0].alphabet), least_depth=depth)
+    yield brackets_of_rules(grammars)
 
 
 def automaton_of(grammar: Grammar, effort: Effort) -> NestedAutomaton | None:

@@ -1,9 +1,9 @@
 """Parses Lark's EBNF into plain productions, using the grammar of EBNF that Lark ships."""
 
-import codecs
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import count, islice
@@ -11,12 +11,14 @@ from re import _parser as regex_parser  # private, but Lark relies on it too
 from typing import Any, NamedTuple
 
 import lark
+from lark.load_grammar import eval_escaping, load_grammar
 
 from ..core import limits
 from ..core.errors import GrammarError, suggestion
 from ..logic.syntax import Syntax, parse_tree, pointing_at
 from .grammar import Grammar
-from .terminals import Body, Draft, grammar_from
+from .matching import Body
+from .terminals import Draft, grammar_from, is_one_literal, literals_of
 
 Tree = lark.Tree[lark.Token]
 
@@ -30,7 +32,6 @@ _TERMINALS = {
     "_NL": "a new line",
     "_VBAR": "'|'",
 }
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[nftr\"\\])")
 _SPACES = " \t\n\r\f\v"
 _REPEATS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
@@ -49,7 +50,8 @@ def parse_grammar(text: str) -> Grammar:
             f"the grammar passes the limit of {limits.GRAMMAR_CHARACTERS:,} characters"
         )
     reader = _Reader(text)
-    return grammar_from(Draft(reader.draft, reader.in_terminals, reader.ignored))
+    grammar = grammar_from(Draft(reader.draft, reader.in_terminals, reader.ignored))
+    return replace(grammar, is_narrowed=reader.is_narrowed)
 
 
 @cache
@@ -67,24 +69,62 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.draft: dict[Hashable, list[Body]] = {}
         self.in_terminals: set[Hashable] = set()
+        self.is_narrowed = False
+        self._places: dict[str, Syntax] = {}  # the user's statement that imports each common name
         self._ignores: list[Syntax] = []
         self._text, self._size, self._helpers = text, 0, count()
         self._definitions: dict[tuple[str, str], _Definition] = {}
         self._imported: dict[str, tuple[str, str]] = {}
-        for statement in parse_tree(_ebnf_parser(), text, _TERMINALS, kind=GrammarError).children:
+        statements = parse_tree(_ebnf_parser(), text, _TERMINALS, kind=GrammarError).children
+        for statement in statements:
             with pointing_at(statement, text):
                 self._declare(statement, "")
         if ("", "start") not in self._definitions:
             raise GrammarError("a grammar begins at a rule named start, and this one has none")
         self._wanted = [name for name in self._definitions if not name[0]]
-        self._is_ignoring = True
+        self._may_repeat = True
         with self._in_terminal():
             self.ignored = [self._body(tree, "", 0) for tree in self._ignores]
-        self._is_ignoring = False
+        self._may_repeat = False
         for name in self._wanted:
             if name not in self.draft:
-                with self._in_terminal() if name[1].isupper() else nullcontext():
-                    self.draft[name] = [self._body(*self._definitions[name], depth=0)]
+                self._define(name)
+        self._follow_patterns(statements)
+
+    def _define(self, name: tuple[str, str]) -> None:
+        """Expand a definition. An error in an imported one points at the import."""
+        place, known = self._places.get(name[1]) if name[0] else None, len(self._wanted)
+        with (
+            pointing_at(place, self._text) if place else nullcontext(),
+            self._in_terminal() if name[1].isupper() else nullcontext(),
+        ):
+            self.draft[name] = [self._body(*self._definitions[name], depth=0)]
+        if place:
+            self._places |= {used: place for _, used in self._wanted[known:]}
+
+    def _follow_patterns(self, statements: Sequence[Any]) -> None:
+        """Rewrite named and ignored terminals by the regular expressions that Lark makes of them.
+
+        Those say which alternative is tried first.
+        """
+        names = {name: self._resolved("", name) for name in self._imported}
+        names |= {n: (s, n) for s, n in self._definitions if not s and n.isupper()}
+        names = {name: key for name, key in names.items() if key in self.draft}
+        for at, body in enumerate(self.ignored):
+            self.draft["ignore", at], self.ignored[at] = [body], [("ignore", at)]
+            self.in_terminals.add(("ignore", at))
+        if not names and not self.ignored:
+            return
+        patterns, ignored = _lark_patterns(self._text, statements, list(names))
+        wanted: dict[Hashable, str] = {key: patterns[name] for name, key in names.items()}
+        wanted |= {("ignore", at): patterns[name] for at, name in enumerate(ignored)}
+        self._may_repeat, written = True, Draft(dict(self.draft), set(), [])
+        for key, pattern in wanted.items():
+            if is_one_literal(written.rules, [key]):
+                texts = sorted(set(literals_of(written, [[key]])), key=lambda t: (-len(t), t))
+                self.draft[key] = [[text] for text in texts]
+            else:
+                self.draft[key] = [self._pattern(pattern, f"/{pattern}/", 0)]
 
     @contextmanager
     def _in_terminal(self) -> Iterator[None]:
@@ -121,6 +161,7 @@ class _Reader:
         pairs = [(names[0], names[-1])] if tree.data == "import" else [(n, n) for n in names]
         for name, alias in pairs:
             self._imported[alias] = self._resolved(module, name)
+            self._places[name] = tree
 
     def _resolved(self, scope: str, name: str) -> tuple[str, str]:
         """Return the scope and name of the definition that `name` refers to."""
@@ -154,6 +195,8 @@ class _Reader:
                 first, last = map(_unquoted, tokens)
                 if len(first) != 1 or len(last) != 1 or first > last:
                     raise GrammarError("a range goes from one character up to another")
+                if first == "^" or last == "]":
+                    raise GrammarError("Lark misreads this range; escape it in a /[class]/")
                 return self._one_of(range(ord(first), ord(last) + 1))
             case "expansions":
                 return self._choice(parts)
@@ -171,33 +214,38 @@ class _Reader:
         content, _, flags = token[1:].rpartition(token[0])
         if token[0] == '"' and not flags:
             return [_unquoted(token)]
-        pattern = content if token[0] == "/" else re.escape(_unquoted(token[:-1]))
+        pattern = _unescaped(content) if token[0] == "/" else re.escape(_unquoted(token[:-1]))
+        return self._pattern(pattern, token, re.X * ("x" in flags) | re.I * ("i" in flags))
+
+    def _pattern(self, pattern: str, token: str, flags: int) -> Body:
+        """Expand a regular expression into a terminal. `token` names it in messages."""
         try:
-            parsed = regex_parser.parse(pattern, re.VERBOSE if "x" in flags else 0)
+            parsed = regex_parser.parse(pattern, flags)
             with self._in_terminal():
                 self.draft[name := ("helper", next(self._helpers))] = [
-                    self._regex(parsed, token, "i" in flags)
+                    self._regex(parsed, token, bool(parsed.state.flags & re.IGNORECASE))
                 ]
             return [name]
         except (re.error, OverflowError, RecursionError) as error:
             raise GrammarError(f"the regular expression cannot be read: {error}") from None
 
     def _regex(self, parsed: Iterable[Any], token: str, ignore_case: bool) -> Body:
-        """Expand a parsed regular expression, which must match only finitely many strings."""
+        """Expand a parsed regular expression, with its preferred alternatives first."""
         body: Body = []
         for kind, value in parsed:
             if kind is regex_parser.BRANCH:
                 body += self._choice([self._regex(each, token, ignore_case) for each in value[1]])
-            elif kind is regex_parser.SUBPATTERN and not any(value[1:3]):
-                body += self._regex(value[3], token, ignore_case)
+            elif kind is regex_parser.SUBPATTERN and not (value[1] & re.ASCII or value[2]):
+                body += self._regex(value[3], token, ignore_case or bool(value[1] & re.IGNORECASE))
             elif kind is regex_parser.MAX_REPEAT and value[1] is not regex_parser.MAXREPEAT:
                 body += self._repeated(self._regex(value[2], token, ignore_case), *value[:2])
-            elif kind is regex_parser.MAX_REPEAT and self._is_ignoring:
+            elif kind is regex_parser.MAX_REPEAT and self._may_repeat:
                 body += self._repeated(self._regex(value[2], token, ignore_case), value[0], None)
             elif kind in (regex_parser.MAX_REPEAT, regex_parser.MIN_REPEAT):
                 raise GrammarError(f"{token[:40]} is unbounded; repeat outside it, as in /[a-c]/+")
             else:
                 members = value if kind is regex_parser.IN else [(kind, value)]
+                self.is_narrowed |= any(k is regex_parser.CATEGORY for k, _ in members)
                 body += self._one_of(
                     (p for k, v in members for p in _code_points(k, v, token)), ignore_case
                 )
@@ -207,7 +255,9 @@ class _Reader:
         """Return a choice among the characters with these code points."""
         characters: set[str] = set()
         for character in map(chr, points):
-            characters |= {character, character.swapcase()} if ignore_case else {character}
+            self.is_narrowed |= ignore_case and (character in "IKSiks" or not character.isascii())
+            cases = {character.lower(), character.upper()} if ignore_case else set()
+            characters |= {character, *(case for case in cases if len(case) == 1)}
             if len(characters) > limits.SYMBOLS:
                 raise GrammarError(f"this class passes the limit of {limits.SYMBOLS} symbols")
         return self._choice([[character] for character in sorted(characters)])
@@ -259,4 +309,29 @@ def _code_points(kind: Any, value: Any, token: str) -> Iterable[int]:
 
 def _unquoted(token: str) -> str:
     """Return the text of a quoted string. As in Lark, an unknown escape keeps its backslash."""
-    return _ESCAPE.sub(lambda escape: codecs.decode(escape[0], "unicode_escape"), token[1:-1])
+    return _unescaped(token[1:-1]).replace("\\\\", "\\")
+
+
+def _unescaped(text: str) -> str:
+    """Replace the escapes that Lark replaces in a string, or before it reads a pattern."""
+    try:
+        return str(eval_escaping(text))  # type: ignore[no-untyped-call]
+    except (lark.GrammarError, ValueError):
+        raise GrammarError("an escape is incomplete; write a backslash as \\\\") from None
+
+
+def _lark_patterns(
+    text: str, statements: Sequence[Any], names: Sequence[str]
+) -> tuple[dict[str, str], list[str]]:
+    """Return Lark's regular expression for each terminal, and the names of the ignored ones."""
+    kept = [statement for statement in statements if statement.data != "rule"]
+    lines = [*(text[s.meta.start_pos : s.meta.end_pos] for s in kept), f"start: {' '.join(names)}"]
+    try:
+        grammar, _ = load_grammar("\n".join(lines), "<terminals>", [], False)  # type: ignore[no-untyped-call]
+        terminals, _, ignored = grammar.compile(["start"], set())
+    except (lark.LarkError, re.error, AssertionError, RecursionError) as error:
+        cause = str(error).split("\n")[0]
+        named = (s for s in kept if s.data == "token" and re.search(rf"\b{s.children[0]}\b", cause))
+        with pointing_at(next(named, kept[0]), text):
+            raise GrammarError(f"Lark refuses a terminal: {cause}") from None
+    return {terminal.name: terminal.pattern.to_regexp() for terminal in terminals}, ignored

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..logic.spelling import quote
-from .grammar import Grammar
+from .grammar import Draft, Grammar
 
 _LINE_WIDTH = 92
 _MOST_WORK = 100_000  # rules times items; a larger grammar is written as it is
@@ -52,6 +52,17 @@ def to_ebnf(grammar: Grammar) -> str:
         lines.append(f"{name}: {between.join(texts)}".rstrip())
     lines += (f"%ignore {quote(s)}" for s in grammar.alphabet.spaces or grammar.alphabet.separator)
     return "\n".join(lines) + "\n"
+
+
+def without_repeats(grammar: Grammar) -> Grammar:
+    """Return the grammar with one rule for all that read the same."""
+    rules = _merged({~rule: bodies for rule, bodies in enumerate(grammar.rules)})
+    names = {rule: (rule,) for rule in rules}
+    draft: Draft = {
+        names[rule]: [[names.get(i, i) for i in _leaves((row,))] for row in options]
+        for rule, options in rules.items()
+    }
+    return Grammar.of(grammar.alphabet, draft, names[~0])
 
 
 def _merged(rules: Rules) -> Rules:

@@ -19,10 +19,12 @@ class Grammar:
     """Holds the productions of each rule of a reduced context-free grammar.
 
     Rule 0 is the start. Every other rule is reachable, and derives a string that is not empty.
+    `is_narrowed` says whether a class or a case in its text also matches rarer characters in Lark.
     """
 
     alphabet: Alphabet
     rules: tuple[tuple[Production, ...], ...]
+    is_narrowed: bool = False
 
     @classmethod
     def of(cls, alphabet: Alphabet, draft: Draft, start: Hashable) -> "Grammar":
@@ -78,17 +80,22 @@ class Grammar:
         return lengths[0]
 
     @cached_property
-    def is_self_embedding(self) -> bool:
-        """Whether a rule derives itself with symbols on both sides.
-
-        If none does, the language is regular (Chomsky 1959).
-        """
+    def call_groups(self) -> list[set[int]]:
+        """The largest sets of rules in which each leads to every other."""
         import networkx
 
         calls = networkx.DiGraph(
             (n, ~i) for n, r in enumerate(self.rules) for b in r for i in b if i < 0
         )
-        for group in networkx.strongly_connected_components(calls):
+        return list(networkx.strongly_connected_components(calls))
+
+    @cached_property
+    def is_self_embedding(self) -> bool:
+        """Whether a rule derives itself with symbols on both sides.
+
+        If none does, the language is regular (Chomsky 1959).
+        """
+        for group in self.call_groups:
             places = [
                 (at, len(body) - 1 - at)
                 for rule in group

@@ -18,7 +18,9 @@ from .learners.task import LearningTask
 from .learning import GrammarLearning
 from .machine import Machine
 from .source import Source
-from .verdict import LanguageVerdict, verdict_of
+from .verdict import LanguageVerdict, about_tokens, narrowed, verdict_of
+
+_LONGEST_TOKENS = "Where tokens run together, the machine reads only the longest ones."
 
 
 def learn_machine(
@@ -110,7 +112,10 @@ def _checked(
         None if teacher else "it was held against a fixed sample, which other languages fit too"
     )
     comparison = comparison._replace(difference=word)
-    return verdict_of(comparison, machine.alphabet.text(word or b""), replay, obstacle), agreement
+    verdict = verdict_of(comparison, machine.alphabet.text(word or b""), replay, obstacle)
+    if verdict.status == "proved" and not is_code(machine.alphabet.symbols):
+        verdict = about_tokens(verdict, _LONGEST_TOKENS)
+    return narrowed(verdict, [source.grammar] if source.grammar else []), agreement
 
 
 def _notes(found: Found, space: SearchSpace, effort: Effort) -> Iterator[str]:

@@ -18,6 +18,7 @@ Calls = dict[int, set[Item]]
 """For each rule that a column predicts, the items that continue when it is complete."""
 
 _END_MARK = sys.maxsize
+_COMPLETE = 2  # a position at the end of a production
 DEAD = 0
 """The state after a prefix that no string of the language has."""
 
@@ -79,9 +80,10 @@ class Recognizer:
         return self.is_final(state)
 
     def _as_call(self, item: Item) -> Item:
-        """Return one item for all that only call the same rule at their end."""
+        """Return one item for all that are complete, or only call the same rule at their end."""
         position, context = item
-        rule = self._after[position]
+        if (rule := self._after[position]) is None:
+            return _COMPLETE, context
         return (rule, context) if rule and rule < 0 and self._after[position + 1] is None else item
 
     def _state(self, kernel: list[Item]) -> int:

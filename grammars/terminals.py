@@ -9,10 +9,11 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .alphabet import Alphabet
+from .ebnf import without_repeats
 from .grammar import Grammar
+from .matching import Body, with_first_matches
 from .recognizer import Recognizer
 
-Body = list[Hashable]  # text is a literal, and a tuple a name
 START = ("", "start")
 _SKIPPED, _WHOLE = ("ignored", 0), ("ignored", 1)
 
@@ -27,28 +28,36 @@ class Draft(NamedTuple):
 
 def grammar_from(draft: Draft) -> Grammar:
     """Return the grammar that accepts the same texts as Lark does with these rules."""
-    literals = set(_literals(draft, [[START]]))
-    if not draft.ignored:
-        return _spelled(draft.rules, START, Alphabet.of_literals(literals))
-    spaces = "".join(sorted(set(_literals(draft, draft.ignored))))
-    are_tokens = all(_is_one_literal(draft, [name]) for name in _terminals_of_rules(draft))
-    if are_tokens and _is_any_run_of(spaces, draft) and set(spaces).isdisjoint("".join(literals)):
+    literals = set(literals_of(draft, [[START]]))
+    spaces = "".join(sorted(set(literals_of(draft, draft.ignored))))
+    are_plain = _is_any_run_of(spaces, draft) and set(spaces).isdisjoint("".join(literals))
+    if are_plain:
+        draft = draft._replace(ignored=[[space] for space in spaces])
+    rules, start = (_with_skips(draft), _WHOLE) if draft.ignored else (draft.rules, START)
+    if matched := with_first_matches(rules, start, draft.in_terminals):
+        used = literals_of(draft._replace(rules=matched), [[start]])
+        return without_repeats(_spelled(matched, start, Alphabet.of_literals(used)))
+    if are_plain and all(is_one_literal(draft.rules, [n]) for n in _terminals_of_rules(draft)):
         return _spelled(draft.rules, START, Alphabet(tuple(sorted(literals - {""})), spaces))
+    used = literals_of(draft._replace(rules=rules), [[start]])
+    return _spelled(rules, start, Alphabet.of_literals(used))
 
-    def with_skips(body: Body) -> Iterator[Hashable]:
+
+def _with_skips(draft: Draft) -> dict[Hashable, list[Body]]:
+    """Return the rules with the ignored text before each terminal, and at the end."""
+
+    def skipping(body: Body) -> Iterator[Hashable]:
         for item in body:
             is_terminal = isinstance(item, str) or item in draft.in_terminals
             yield from (_SKIPPED, item) if is_terminal else (item,)
 
     rules: dict[Hashable, list[Body]] = {
-        name: bodies if name in draft.in_terminals else [list(with_skips(b)) for b in bodies]
+        name: bodies if name in draft.in_terminals else [list(skipping(b)) for b in bodies]
         for name, bodies in draft.rules.items()
     }
     rules[_SKIPPED] = [[], *([*body, _SKIPPED] for body in draft.ignored)]
     rules[_WHOLE] = [[START, _SKIPPED]]
-    return _spelled(
-        rules, _WHOLE, Alphabet.of_literals([*literals, *_literals(draft, draft.ignored)])
-    )
+    return rules
 
 
 def _spelled(rules: Mapping[Hashable, list[Body]], start: Hashable, alphabet: Alphabet) -> Grammar:
@@ -60,7 +69,7 @@ def _spelled(rules: Mapping[Hashable, list[Body]], start: Hashable, alphabet: Al
     )
 
 
-def _literals(draft: Draft, bodies: Sequence[Body]) -> Iterator[str]:
+def literals_of(draft: Draft, bodies: Sequence[Body]) -> Iterator[str]:
     """Yield the literals that these bodies lead to."""
     pending, seen = [item for body in bodies for item in body], set()
     while pending:
@@ -76,7 +85,7 @@ def _terminals_of_rules(draft: Draft) -> set[Hashable]:
     return {item for bodies in outside for body in bodies for item in body} & draft.in_terminals
 
 
-def _is_one_literal(draft: Draft, body: Body) -> bool:
+def is_one_literal(rules: Mapping[Hashable, list[Body]], body: Body) -> bool:
     """Tell whether a body always derives a single literal."""
     pending, seen = [body], set()
     while pending:
@@ -84,7 +93,7 @@ def _is_one_literal(draft: Draft, body: Body) -> bool:
             return False
         if not isinstance(body[0], str) and body[0] not in seen:
             seen.add(body[0])
-            pending += draft.rules[body[0]]
+            pending += rules[body[0]]
     return True
 
 

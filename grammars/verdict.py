@@ -53,9 +53,22 @@ def check_equivalence(
     if alphabet.spaces and verdict.counterexample is not None:
         return replace(verdict, notes=())  # it has the fewest tokens, but perhaps not characters
     if alphabet.spaces and grammars[0].alphabet.spaces != grammars[1].alphabet.spaces:
-        claim = f"{' and '.join(names)} accept the same sequences of tokens"
-        return replace(verdict, claim=claim, notes=("They differ in the spaces that they ignore.",))
-    return verdict
+        verdict = about_tokens(verdict, "They differ in the spaces that they ignore.")
+    return narrowed(verdict, grammars)
+
+
+def about_tokens(verdict: LanguageVerdict, why: str) -> LanguageVerdict:
+    """Return the verdict with a claim about sequences of tokens in the place of strings."""
+    claim = verdict.claim.removesuffix("strings") + "sequences of tokens"
+    return replace(verdict, claim=claim, notes=(*verdict.notes, why))
+
+
+def narrowed(verdict: LanguageVerdict, grammars: Sequence[Grammar]) -> LanguageVerdict:
+    """Return the verdict with a claim that says which characters a proof leaves out."""
+    if verdict.status != "proved" or not any(grammar.is_narrowed for grammar in grammars):
+        return verdict
+    claim = f"{verdict.claim}, apart from rare digits, spaces and letter cases of Unicode"
+    return replace(verdict, claim=claim)
 
 
 def _common_forms(grammars: Sequence[Grammar]) -> Iterator[tuple[Alphabet, list[Grammar]]]:

@@ -50,3 +50,10 @@ if (stringField) {
     document.getElementById("answer").replaceChildren(element("b", verdict), element("code", detail));
   });
 }
+
+document.getElementById("full-size")?.addEventListener("change", ({ target }) => {
+  const figure = target.closest("section").querySelector(".diagram");
+  figure.style.maxHeight = target.checked ? "80vh" : "";
+  figure.querySelector("svg").style.maxWidth = target.checked ? "none" : "";
+  figure.querySelector(".node").scrollIntoView({ block: "center", inline: "start" });
+});

@@ -12,6 +12,8 @@ from ..grammars.machine import Machine
 from ..logic.verdict import Verdict
 from .page import embedded, page
 
+_FEW_STATES = 12  # whose diagrams can be read at the width of the page
+
 
 def machine_page(
     machine: Machine,
@@ -30,6 +32,7 @@ def machine_page(
         program=embedded(_program(machine)),
         verdict=verdict,
         automaton=automaton.picture(),
+        is_large=machine.states > _FEW_STATES,
         obstacle=automaton.obstacle(),
         subnets=diagrams.subnets(machine).picture(),
         search=Markup(learning.plot()) if learning else None,

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from ...core import limits
 from ...core.effort import Effort
-from ...core.errors import DataError, ModelError, OptionError, errors_in
+from ...core.errors import DataError, ModelError, OptionError, errors_in, warn
 from ...core.figures import counted
 from ...files import labelled
 from ...files.model_files import read_onnx
 from ...files.npz import holds_arrays
 from ...files.paths import is_path, suffix_of
 from ...files.text import read_text
-from ...grammars.alphabet import Alphabet, Word
+from ...grammars.alphabet import Alphabet, Word, is_code
 from ...grammars.dsl import parse_grammar
 from ...grammars.grammar import Grammar
 from ...grammars.machine import Machine
@@ -56,7 +56,11 @@ def as_language(source: GrammarSource, encoding: str | None) -> Grammar | Machin
 def as_grammar(source: GrammarSource, encoding: str | None) -> Grammar:
     """Return the grammar of `source`, converting a machine to its productions."""
     language = as_language(source, encoding)
-    return language.productions if isinstance(language, Machine) else language
+    if not isinstance(language, Machine):
+        return language
+    if not is_code(language.alphabet.symbols):
+        warn("some tokens can be read as several; the machine's grammar, used here, allows both")
+    return language.productions
 
 
 def is_language(source: Any, encoding: str | None) -> bool:

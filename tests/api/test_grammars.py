@@ -108,3 +108,10 @@ def test_bad_input_is_named(content, message, cli):
     assert (done.code, done.out, Path("out.lark").exists()) == (2, "", False)
     assert "in.txt" in done.err
     assert message in done.err
+
+
+@pytest.mark.parametrize("row", ["a,", "a,NaN", "text,?"])
+def test_a_bad_label_in_the_first_row_is_named(cli, row):
+    Path("s.csv").write_text(f"string,label\n{row}\nb,1\nbb,0\n")
+    result = cli("grammar", "learn", "s.csv")
+    assert (result.code, "s.csv, line 2" in result.err) == (2, True)

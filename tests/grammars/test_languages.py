@@ -46,6 +46,10 @@ def test_regular_languages_are_decided():
 
 
 PALINDROMES = 'start: "a" start "a" | "b" start "b" | "c"+'
+SHARED = """start: "(" p ")" start | "(" q "]" q | "a"
+p: "b" start | "(" p ")" p
+q: "[" p ")" q |
+"""
 SUMS = 'start: term | start "+" term\nterm: factor | term "*" factor\nfactor: "x" | "(" start ")"'
 
 
@@ -59,6 +63,7 @@ SUMS = 'start: term | start "+" term\nterm: factor | term "*" factor\nfactor: "x
         (SUMS, SUMS + ' | "(" ")"', "refuted"),
         ('start: ("(" | "[") start ")" |', 'start: ["(" start ")" | "[" start ")"]', "proved"),
         (BRACKETS, BRACKETS + ' | "0"~60 "2" "1"~60', "refuted"),
+        (SHARED, SHARED.replace('"[" p ")" q |', '"[" p ")" ("[" p ")" q)? |'), "proved"),
         (PALINDROMES, PALINDROMES, "proved"),
         (PALINDROMES, 'start: p\np: m | "b" p "b" | "a" q\nq: p "a"\nm: "c"+', "proved"),
         (PALINDROMES, PALINDROMES + ' | "a"~90 "c"~2..3 "b"~90', "unknown"),
@@ -136,6 +141,38 @@ def test_ignored_text_is_treated_as_lark_does(grammar, characters):
     )
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "difference"),
+    [
+        ('start: N N\nN: "1"+', 'start: "1" "1"+', "11"),
+        ('start: N N\nN: "1"+\n%ignore " "', 'start: "1" "1"+\n%ignore " "', "11"),
+        ('start: N N\nN: "1"+', "start: start", None),
+        ('start: N+\nN: "1"+', 'start: "1"+', None),
+        ('start: O "="\nO: "<" | "<="', 'start: ("<" | "<=") "="', "<="),
+        ('start: "a" "-"\n%ignore /[- ]+/', 'start: "a" "-"\n%ignore /[- ]/', "a -"),
+        ("start: /a|ab/", "start: /ab|a/", "ab"),
+        ('start: A\nA: "a" | "ab"', "start: /ab|a/", None),
+        ('start: A\nA: "a" /b|c/', "start: /a[bc]/", "c"),
+        ("start: /(?i)a/", 'start: "a"', "A"),
+        ('start: "ß"i', 'start: "ß" | "SS"', "SS"),
+        (r"start: /ab\x3f/", r"start: /ab\?/", "a"),
+    ],
+)
+def test_terminals_match_as_in_lark(first, second, difference):
+    verdict = rs.compare_grammars(first, second)
+    assert (verdict.status == "proved", verdict.counterexample) == (not difference, difference)
+    texts = [difference] if difference else strings("1ab", 2)
+    assert (by_lark(first, texts) != by_lark(second, texts)) == bool(difference)
+
+
+def test_a_proof_says_what_it_leaves_out():
+    assert "apart from rare digits" in rs.compare_grammars(r"start: /\d/", "start: /[0-9]/").claim
+    with pytest.warns(match="some tokens"):
+        learned = rs.learn_grammar('start: "a" "b" "a" | "ab"\n%ignore " "')
+    assert not learned.machine.accepts("aba")
+    assert learned.verdict.claim.endswith("sequences of tokens")
+
+
 def test_spaces_count_in_a_comparison():
     plain, spaced = 'start: "a" "b"', 'start: "a" "b"\n%ignore " "'
     assert rs.compare_grammars(plain, spaced).counterexample == " ab"
@@ -181,6 +218,8 @@ def test_samples_are_seeded_even_by_length_and_rightly_labelled():
         ('start: "a"\n  | ("b"', "line 2"),
         ('start: "a"\nrest: strat', "line 2, column 7: strat is not defined; did you mean 'start'"),
         ("start: x\nx: /a+/", "line 2, column 4: /a+/ is unbounded"),
+        ('start: A\nA: "a" A | "b"', "line 2, column 1: Lark refuses a terminal: Recursion"),
+        ("start: S\n%import common.ESCAPED_STRING -> S", "line 2, column 1: "),
         ('top: "a"', "rule named start"),
         ('start: "a" start', "the language is empty"),
         ('start: "a"~999999', "passes the limit"),
