@@ -194,3 +194,27 @@ def test_an_earlier_graph_model(method):
 def test_an_earlier_machine():
     machine = rs.load_machine(SAVED / "machine-1.npz")
     assert (machine.states, machine.grammar.strip()) == (3, 'start: "0" "1" | "0" start "1"')
+
+
+def test_rules_that_give_numbers():
+    rules = rs.load_rules(SAVED / "rules-2-numbers.rules")
+    assert rules == rs.load_rules(SAVED / "rules-2-numbers.json")
+    rows = pd.DataFrame({"area": [100, 100], "garden": [True, False]})
+    assert rules.predict(rows).tolist() == [300, 120]
+
+
+def test_datalog_and_a_store_with_aggregates(tmp_path):
+    store = copy_of(SAVED / "store-2.db", tmp_path)
+    assert rs.load_program(store) == rs.load_program(SAVED / "datalog-2.dl")
+    assert rs.closure(store, query="total(bike, T)").answers[0].arguments == ("bike", 2 + 64 + 2)
+
+
+def test_a_graph_model_with_constants():
+    model = rs.GraphModel.load(SAVED / "graph-2-weighted.npz")
+    (best,) = model.predict("born(p1, X)", top=1).answers
+    assert best.reasons[0].rule == "born(X, town1) :- speaks(X, tongue1)."
+
+
+def test_a_machine_that_is_saved_by_its_links():
+    answers = rs.accepts(SAVED / "machine-2.npz", "a" * 129, "a" * 130, "a" * 131)
+    assert answers == [False, True, False]
