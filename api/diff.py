@@ -109,7 +109,7 @@ def diff(
         [old, new], options, reading, data=data, target=target, boolean=False, box=None, like=None
     )
     for model in opened.models:
-        model.require_classes()
+        model.require_classes("a diff")
     table = opened.table(domain := Domain(opened.features))
     assert table is not None
     differ = Differ(opened.models[0], opened.models[1], domain, table, effort)

@@ -98,7 +98,7 @@ def explain(
             argmin=argmin,
         )
         binding = Binding(model, data, options, reading, target=target)
-        binding.model.require_classes()
+        binding.model.require_classes("explain")
         features = narrowed(binding.model.features, None if box is None else Ranges(box, reading))
         if not 1 <= row <= (rows := len(binding.rows.frame)):
             raise OptionError(f"--row counts from 1 to {rows:,}, so there is no row {row}")

@@ -79,7 +79,7 @@ class ModelClaims:
             ]
             return self._within_ranges(like, (names[0], names[1]), opened, tolerance)
         for model in opened.models:
-            model.require_classes()
+            model.require_classes("this claim")
         if tolerance is not None:
             raise OptionError(
                 "--tolerance goes with rules that give numbers, and these sides give classes"
@@ -94,8 +94,11 @@ class ModelClaims:
             claim, subjects[0].value, subjects[1].value, in_one_case=self.recorder is not None
         )
         verdict = self._answer(query, opened)
-        if verdict and implies and query.is_empty(self.effort):
-            note = f"No input meets the condition of {claim.first.name}, so the claim says nothing."
+        return self._noting_if_empty(verdict, query, claim.first.name) if implies else verdict
+
+    def _noting_if_empty(self, verdict: ModelVerdict, query: Query, name: str) -> ModelVerdict:
+        if verdict and query.is_empty(self.effort):
+            note = f"No input meets the condition of {name}, so the claim says nothing."
             return replace(verdict, notes=(note, *verdict.notes))
         return verdict
 
@@ -121,7 +124,7 @@ class ModelClaims:
             )
         query.text += opened.where + self._assumed
         query.notes += (how_read(names[1], model),)
-        return self._answer(query, opened)
+        return self._noting_if_empty(self._answer(query, opened), query, names[0])
 
     def two_copies(
         self, source: Any, kind: Kind, columns: Sequence[str], tolerance: float | None
@@ -150,7 +153,7 @@ class ModelClaims:
         """Check that a model keeps its answer around each row."""
         opened, name = self._open([source], None), name_of(source, "the model")
         domain, (model,) = Domain(opened.features), opened.models
-        model.require_classes()
+        model.require_classes("this claim")
         if (table := opened.table(domain)) is None or self.near is None:
             raise OptionError("--near proves a claim around each row of --data, so give both")
         queries = robustness_queries(model, name, domain, table, self._assumptions(domain))

@@ -141,7 +141,7 @@ def why(
     )
     with errors_in(name_of_model(model), ModelError):
         binding = Binding(model, data, options, Reading(encoding, decimal), target=target)
-        binding.model.require_classes()
+        binding.model.require_classes("the reason for a row")
         table = binding.rows if rows is None else binding.read(rows)
         numbers = _row_numbers(row, table)
         asked = table.frame.iloc[[number - 1 for number in numbers]]

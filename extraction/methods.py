@@ -63,8 +63,10 @@ class Extractor:
     def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         """Extract rules from the rows `whole`, or from Boolean inputs if there are none."""
         if self.model.target.is_number:
-            if self.method != "list" or self.style.balanced:
-                self.model.require_classes()
+            if self.method != "list":
+                self.model.require_classes(f"--method {self.method}")
+            if self.style.balanced:
+                self.model.require_classes("--balanced")
             found = self._extract(whole, test)
             answers = (whole or AnsweredRows.of_boolean_inputs(self.model, self.effort)).answers
             notes = (*found.notes, *notes_on(self.model, answers))

@@ -121,10 +121,10 @@ class Value:
     def symbol(self, reading: Reading) -> Lookup:
         raise self.refusal()
 
-    def refusal(self) -> ModelError:
+    def refusal(self, needed_by: str = "this") -> ModelError:
         """Return the error for work that needs classes."""
         return ModelError(
-            f"the model is a regressor ({self.evidence}), and this needs classes; "
+            f"the model is a regressor ({self.evidence}), and {needed_by} needs classes; "
             "--scores value --threshold X asks where its value is at least X"
         )
 

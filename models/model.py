@@ -86,10 +86,10 @@ class Model:
         else:
             self.target = Target(name or "class", classes)
 
-    def require_classes(self) -> None:
-        """Raise ModelError if the model gives numbers."""
+    def require_classes(self, needed_by: str) -> None:
+        """Raise ModelError if the model gives numbers. `needed_by` names the work."""
         if isinstance(self.decision, Value):
-            raise self.decision.refusal()
+            raise self.decision.refusal(needed_by)
 
     @property
     def value_column(self) -> int:

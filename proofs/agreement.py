@@ -20,7 +20,6 @@ from .domain import Domain
 from .formula import Formula, Literal
 from .joining import Joined
 from .query import Query, label_at, predictions
-from .search.rounds import Replay, Root, search
 
 _LARGE_TREE = 300  # nodes, beyond which a formula for all of it would slow every step down
 _MOST_PATHS, _PATHS_OF_A_CASE = 1_000_000, 32
@@ -103,13 +102,8 @@ class Agreement(Query):
         formula = Formula(self.joined())
         translator = self.translator(formula, 0)
         claims = compress(translator.classes(rules), map(np.any, self._forbidden))
-        problem = self.problem(
-            formula, formula.all_of(formula.any_of(*claims), translator.definitions())
-        )
-        root = Root.of(problem, *self.searched.box())
-        any_input = Replay(lambda units: np.ones(len(units), np.bool_), self.searched.is_point)
-        search(problem, [root], any_input, effort, most_branches=_LARGE_TREE, report=lambda: None)
-        return root.is_proved
+        claimed = formula.all_of(formula.any_of(*claims), translator.definitions())
+        return self.never_holds(formula, claimed, effort)
 
     @property
     def _forbidden_by_rules(self) -> Mask:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, Indices, Mask
+from ..core.effort import Effort
 from ..logic.conditions import Condition
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, Feature, Label
@@ -20,6 +21,9 @@ from .domain import Domain
 from .formula import Formula, Literal, Score
 from .joining import Joined, Part
 from .search.arrays import Problem
+from .search.rounds import Replay, Root, search
+
+_FEW_BRANCHES = 300
 
 
 class Query(ABC):
@@ -115,6 +119,18 @@ class Query(ABC):
                 translator.definitions(),
             ]
         return formula.problem(formula.all_of(literal, *given))
+
+    def is_empty(self, effort: Effort) -> bool:
+        """Tell whether it is proved that the claim's own condition is met by no input."""
+        return False
+
+    def never_holds(self, formula: Formula, literal: Literal, effort: Effort) -> bool:
+        """Tell whether a brief search proves that no input makes a literal true."""
+        problem = self.problem(formula, literal)
+        root = Root.of(problem, *self.searched.box())
+        any_input = Replay(lambda units: np.ones(len(units), np.bool_), self.searched.is_point)
+        search(problem, [root], any_input, effort, most_branches=_FEW_BRANCHES, report=lambda: None)
+        return root.is_proved
 
     def translator(
         self, formula: Formula, at: int, outputs: Mapping[str, Score] | None = None

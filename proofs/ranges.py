@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Mask
+from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..logic.conditions import (
     FALSE,
@@ -105,6 +106,13 @@ class WithinRanges(Query):
         outputs = {self._output: Score(0, self._model.value_column)}
         translator = self.translator(formula, 0, outputs)
         yield formula, formula.all_of(translator.literal(self._violation), translator.definitions())
+
+    def is_empty(self, effort: Effort) -> bool:
+        claimed = any_of([path for path, outcome in self._rules.paths() if outcome != Range()])
+        formula = Formula(self.joined())
+        translator = self.translator(formula, 0)
+        literal = translator.literal(_written_out(claimed, self._rules.used_concepts))
+        return self.never_holds(formula, formula.all_of(literal, translator.definitions()), effort)
 
     def claim_entry(self) -> Entry:
         outputs = {self._output: self._model.value_column}

@@ -13,7 +13,7 @@ from .terms import Argument, Variable, name_as_constant
 
 ENTITY = "entity"
 _ANYBURL = re.compile(
-    r"^\d+\t\d+\t(?P<weight>[\d.,Ee-]+)\t(?P<head>[^\t\n]+\)) <=(?P<body>.*)", re.M
+    r"^\d+\t\d+\t(?P<weight>[\d.,Ee-]+)\t *(?P<head>[^\t\n]+\)) <=(?P<body>.*)", re.M
 )
 _ANYBURL_ATOM = re.compile(r"([^(]+)\((.+)\)")
 _AMIE = re.compile(

@@ -116,13 +116,15 @@ def _of_table(table: Any, graph: Graph, reading: Reading) -> tuple[Scores, list[
             raise DataError("scored triples need the columns head, relation, tail and score")
         rows = [(atom.arguments[0], atom.predicate, atom.arguments[1]) for atom, _ in scored]
         values = [value for _, value in scored]
-    triples = graph.numbered(
-        (spell_name(str(h)), spell_name(r), spell_name(str(t))) for h, r, t in rows
-    )
+    named = [(spell_name(str(h)), spell_name(r), spell_name(str(t))) for h, r, t in rows]
+    triples = graph.numbered(named)
     is_known = (triples != UNKNOWN).all(axis=1)
     if not is_known.all():
         left_out = counted(int((~is_known).sum()), "scored triple")
-        warn(f"left out {left_out} with a name that the graph lacks")
+        row, column = np.argwhere(triples == UNKNOWN)[0]
+        warn(
+            f"left out {left_out} with a name that the graph lacks, such as {named[row][column]!r}"
+        )
     listed = np.unique(
         np.column_stack([triples, _checked(np.array(values, float))])[is_known], axis=0
     )

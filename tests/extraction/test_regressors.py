@@ -225,3 +225,13 @@ def test_the_audit_says_what_is_wrong_with_the_rules():
         rs.audit("if area > 99 then 200 else 120", steps, HOUSES, scores="value")
     with pytest.raises(rs.DataError, match="beyond the limit"):
         rs.audit("else 1e300 * area", steps, HOUSES, scores="value")
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_empty"), [("a > 11", True), ("a + b > 22", True), ("a + b > 21", False)]
+)
+def test_a_range_that_no_input_meets_is_said_to_say_nothing(condition, is_empty):
+    grid = pd.DataFrame([(a, b) for a in range(12) for b in range(12)], columns=["a", "b"])
+    model = regressor("scikit-learn").fit(grid, grid["a"] - grid["b"])
+    verdict = rs.verify(f'if {condition} then at most 3 else "any"', model, data=grid)
+    assert (verdict.status, "says nothing" in verdict.notes[0]) == ("proved", is_empty)
