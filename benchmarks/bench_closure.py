@@ -83,7 +83,7 @@ def random_statements(variables):
 
 
 def fastest(command):
-    return min((command() for _ in range(3)), key=lambda done: done.seconds)
+    return min((command() for _ in range(5)), key=lambda done: done.seconds)
 
 
 def cell(done):

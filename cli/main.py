@@ -1,5 +1,6 @@
 """The `rulescope` command. Each subcommand imports its work only when it runs."""
 
+import atexit
 import gc
 import sys
 import traceback
@@ -75,6 +76,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run the command that the arguments name, and exit with its code."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python would search all modules for cycles as it ends
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with showing_warnings():

@@ -29,7 +29,7 @@ class Runs:
         if len(parts) > 1:
             run = np.concatenate(parts)
             parts.clear()
-            run.sort()
+            run.sort(kind="stable")  # which merges sorted parts in one pass
         if size:
             self._starts.pop(len(self.runs), None)
             self._lookups.pop(len(self.runs), None)
