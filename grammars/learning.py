@@ -145,8 +145,9 @@ class GrammarLearning:
         how = "converted from the grammar" if self.method == "convert" else how
         paragraphs = [f"{counted(self.states, 'state')} with the final one, {how}.", *self.notes]
         if self.overruled:
-            shown = ", ".join(map(quote, self.overruled[:_OVERRULED_SHOWN]))
-            rest = ", ..." if len(self.overruled) > _OVERRULED_SHOWN else ""
+            strings = list(dict.fromkeys(self.overruled))
+            shown = ", ".join(map(quote, strings[:_OVERRULED_SHOWN]))
+            rest = ", ..." if len(strings) > _OVERRULED_SHOWN else ""
             paragraphs.append(
                 f"It overrules {counted(len(self.overruled), 'label')}: {shown}{rest}"
             )

@@ -89,6 +89,7 @@ class BlackBoxTeacher:
             longest or _ASKED_STRINGS, alphabet.enumerable_length(_ASKED_STRINGS)
         )
         self._answers: Examples = {}
+        self._passed: tuple[object, ...] = ()  # the last probe that found no difference
 
     def label(self, words: Sequence[Word]) -> list[bool]:
         if new := [word for word in dict.fromkeys(words) if word not in self._answers]:
@@ -112,6 +113,8 @@ class BlackBoxTeacher:
 
     def _probe(self, machine: Machine, longest: int) -> Comparison:
         """Compare on all short strings, and on sampled ones of at most `longest` symbols."""
+        if (probe := (machine.network.shape, machine.network.links, longest)) == self._passed:
+            return Comparison(self._complete_to)
         sampler = Sampler(machine.productions, longest, Random(self._effort.seed))
         own = list(islice(sampler.positives(), _PROBES[0]))
         words = _all_words(self.alphabet, self._complete_to, self._shortest)
@@ -121,6 +124,7 @@ class BlackBoxTeacher:
         answers = zip(words, machine.labels(words).tolist(), self.label(words), strict=True)
         wrong = [word for word, ours, theirs in answers if ours != theirs]
         if not wrong:
+            self._passed = probe
             return Comparison(self._complete_to)
         shortest = min(wrong, key=shortest_first)
         return Comparison(min(self._complete_to, len(shortest) - 1), shortest)

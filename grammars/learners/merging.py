@@ -57,7 +57,9 @@ def learn(
     distinct = sorted({word for word, _ in examples})
     order = np.random.default_rng(effort.seed).permutation(len(distinct))
     aside = {distinct[at] for at in order[::_ONE_IN]}
-    unseen, seen = ([e for e in examples if (e[0] in aside) == side] for side in (True, False))
+    seen, votes = [each for each in examples if each[0] not in aside], Counter(examples)
+    # Each string counts once, or a few short ones that are often repeated would decide the figure.
+    unseen = [(word, votes[word, True] > votes[word, False]) for word in sorted(aside)]
     labels = np.array([label for _, label in unseen])
     try:
         trial = _best(seen, symbols, noise, most_states, effort, with_stack)

@@ -231,3 +231,9 @@ def test_a_module_without_a_last_layer_is_refused():
     torch = pytest.importorskip("torch")
     with pytest.raises(rs.ModelError, match="give it a last layer"):
         rs.learn_grammar(torch.nn.GRU(2, 8), alphabet="ab")
+
+
+def test_a_repeated_string_is_set_aside_once():
+    traces = Automaton.sparse(12, 8, seed=3).traces(2_500, 0)
+    (note,) = rs.learn_grammar(traces * 2, method="merge").notes
+    assert note.startswith(f"With {-(-len(set(traces)) // 5):,} strings set aside")
