@@ -8,6 +8,7 @@ import random
 import sys
 import warnings
 from itertools import product
+from statistics import fmean
 
 import aalpy
 from common import print_machine, print_table, timed
@@ -75,21 +76,27 @@ def teacher():
     print_table(["States", "Learner", "Against the automaton", "Strings asked", "Time"], rows)
 
 
+def from_traces(symbols, noise, seed):
+    """Return the balanced accuracy on new strings, and the time. None is for accepted strings."""
+    automaton, rng = Automaton.sparse(50, symbols, seed), random.Random(0)
+    sample = [
+        (s, label != (rng.random() < (noise or 0))) for s, label in automaton.traces(10_000, 0)
+    ]
+    known = {text for text, _ in sample}
+    fresh = {text: label for text, label in automaton.traces(6_000, 1) if text not in known}
+    source = [text for text, label in sample if label] if noise is None else sample
+    found, seconds = timed(rs.learn_grammar, source, noise=noise or 0)
+    return balanced_accuracy_score([*fresh.values()], rs.accepts(found.machine, *fresh)), seconds
+
+
 def traces():
     rows = []
-    for symbols, noise in [*product((2, 5, 10, 20, 50), [0]), (10, 0.05), (10, None)]:
-        automaton, rng = Automaton.sparse(50, symbols, seed=100 + symbols), random.Random(0)
-        sample = [
-            (s, label != (rng.random() < (noise or 0))) for s, label in automaton.traces(10_000, 0)
-        ]
-        known = {text for text, _ in sample}
-        fresh = {text: label for text, label in automaton.traces(6_000, 1) if text not in known}
-        source = [text for text, label in sample if label] if noise is None else sample
-        found, seconds = timed(rs.learn_grammar, source, noise=noise or 0)
-        accuracy = balanced_accuracy_score(list(fresh.values()), rs.accepts(found.machine, *fresh))
+    for symbols, noise in [*product((2, 5, 10, 20, 50), [0]), *product((2, 10), (0.05, None))]:
+        scores, times = zip(*(from_traces(symbols, noise, s) for s in range(200, 205)), strict=True)
         labels = "only accepted strings" if noise is None else f"{noise:.0%} wrong"
-        rows.append([symbols, labels, found.states, f"{accuracy:.3f}", f"{seconds:.1f} s"])
-    print_table(["Symbols", "Labels", "States", "Balanced accuracy", "Time"], rows)
+        figures = f"{fmean(scores):.3f}", f"{min(scores):.3f}", f"{max(times):.1f} s"
+        rows.append([symbols, labels, *figures])
+    print_table(["Symbols", "Labels", "Mean accuracy", "Worst", "Slowest"], rows)
 
 
 def tokens():

@@ -24,9 +24,8 @@ from .task import balanced_weights
 
 Example = tuple[Word, bool]
 _ROOT = 1  # node 0 stands for no child
-_CONCENTRATIONS = (0.0, 1.0, 4.0)
-_POSITIVES_CONCENTRATION = 1.0  # without rejected strings, nothing can choose among several
 _LEAST_EVIDENCE = -4.0  # about what a new state costs to describe
+_CAUTIOUS_EVIDENCE = 30.0  # which avoids an early wrong merge, where the sample is large enough
 _STEPS_AT_A_TIME = 50
 _ONE_IN, _FEWEST_TO_HOLD_OUT = 5, 200
 
@@ -82,30 +81,31 @@ def _best(
 ) -> BTRNN:
     positives = [word for word, label in examples if label]
     brackets = find_brackets(positives, symbols) if with_stack else Brackets()
-    found: list[BTRNN] = []
     has_negatives = len(positives) < len(examples)
+    found: list[BTRNN] = []
     for nesting in dict.fromkeys([brackets, Brackets()] if has_negatives else [brackets]):
-        for concentration in _CONCENTRATIONS if has_negatives else [_POSITIVES_CONCENTRATION]:
-            least = _LEAST_EVIDENCE if concentration or noise else -1e9
+        for evidence in _kinds_of_evidence(float(noise), has_negatives=has_negatives):
+            most = most_states
+            if evidence.least == _CAUTIOUS_EVIDENCE and found:  # which may add states without end
+                most = min(most, 2 + 2 * min(network.shape.working for network in found))
             if not effort.must_stop():
-                found.append(
-                    _merged(
-                        examples,
-                        symbols,
-                        nesting,
-                        Evidence(float(noise), concentration, least),
-                        most_states,
-                        effort,
-                    )
-                )
+                found.append(_merged(examples, symbols, nesting, evidence, most, effort))
     if not found:
         raise LimitError(effort.why_stopped)
-    if not has_negatives:
-        return found[0]
     error_bits = math.log2((1 - noise) / noise) if noise else 1e6
     return min(
         found, key=lambda network: _bits(network) + error_bits * _errors(network, examples).sum()
     )
+
+
+def _kinds_of_evidence(noise: float, *, has_negatives: bool) -> list[Evidence]:
+    """Return the ways to weigh a merge. Only rejected strings can choose among several."""
+    usual = Evidence(noise, 1.0, _LEAST_EVIDENCE)
+    if not has_negatives:
+        return [usual]
+    labels_alone = Evidence(noise, 0.0, _LEAST_EVIDENCE if noise else -1e9)
+    cautious = usual._replace(least=_CAUTIOUS_EVIDENCE)
+    return [labels_alone, usual, usual._replace(concentration=4.0), cautious]
 
 
 def _bits(network: BTRNN) -> float:
