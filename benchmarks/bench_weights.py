@@ -25,6 +25,7 @@ from rulescope.core.effort import Effort
 from rulescope.extraction.entropy import entropy
 from rulescope.files.tables import Reading
 from rulescope.logic.box import Box
+from rulescope.models.network import with_score_per_class
 from rulescope.models.options import ModelOptions
 from rulescope.models.weights import relu_network
 from rulescope.proofs.regions.problem import Problem
@@ -56,7 +57,7 @@ def silenced():
 def affinitree_tree(network, box):
     size = len(box.low)
     layers = affinitree.Architecture(size)
-    for layer in network.layers:
+    for layer in with_score_per_class(network).layers:
         layers.linear(affinitree.AffFunc.from_mats(layer.weights.T.copy(), layer.bias))
         layers.relu() if layer.activation == "relu" else layers.argmax()
     cube = affinitree.Polytope.hyperrectangle(size, list(zip(*box, strict=True)))

@@ -12,10 +12,16 @@ from ..logic.exports.provenance import Provenance
 from .rows import AnsweredRows
 
 UNSEEN = "that the search did not see"
+_ROWS_AT_A_TIME = 50_000  # since hashing copies them twice
 
 
 def row_keys(frame: pd.DataFrame) -> npt.NDArray[np.uint64]:
     """Return a hash of each row of a typed frame, by which to find equal rows."""
+    starts = range(0, max(len(frame), 1), _ROWS_AT_A_TIME)
+    return np.concatenate([_keys(frame.iloc[start : start + _ROWS_AT_A_TIME]) for start in starts])
+
+
+def _keys(frame: pd.DataFrame) -> npt.NDArray[np.uint64]:
     numbers = {name: column + 0.0 for name, column in frame.items() if column.dtype.kind == "f"}
     columns = pd.DataFrame(dict(frame.items()) | numbers)  # adding 0 turns -0.0 into 0.0
     return np.asarray(pd.util.hash_pandas_object(columns, index=False))
