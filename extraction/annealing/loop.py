@@ -59,7 +59,8 @@ def anneal(
         trial_errors = count_errors(classes, trial, scratch)
         trial_conditions, trial_hard_items = measure_list(problem, trial)
         worsening = trial_errors - errors + penalty * (trial_conditions - conditions)
-        worsening += surcharge * (trial_hard_items - hard_items)
+        if errors:  # an exact list can only get shorter, and the way there merges its tests
+            worsening += surcharge * (trial_hard_items - hard_items)
         is_allowed = trial_conditions <= budget + BUDGET_SLACK and trial_hard_items != FORBIDDEN
         if is_allowed and metropolis_accepts(worsening, temperature, rng):
             copy_list(current, trial)

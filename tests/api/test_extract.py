@@ -212,3 +212,10 @@ def test_monk2_is_matched_on_every_test_row(shared):
     folder = shared / "tabular" / "monk2"
     result = rs.extract(folder / "model.onnx", folder / "train.csv", test=folder / "test.csv")
     assert (result.fidelity, result.conditions) == (1, 12)
+
+
+@pytest.mark.parametrize("seed", [3, 9])
+def test_an_exact_list_shrinks_to_its_m_of_n_tests(seed):
+    table = pd.DataFrame(np.random.default_rng(0).random((600, 10)) < 0.5, columns=[*"abcdefghij"])
+    result = rs.extract(lambda rows: rows[[*"abcde"]].sum(axis=1) == 3, table, seed=seed)
+    assert (result.fidelity, result.conditions) == (1, 10)
