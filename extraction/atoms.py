@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from ..core.arrays import Indices, Integers, Mask
 from ..logic.conditions import (
+    RELATIONS,
+    Compare,
     Concept,
     Concepts,
     Condition,
@@ -65,14 +68,15 @@ class Atoms:
     def bits(self, rows: Matrix) -> Bits:
         """Return, for each test, the set of rows that pass it."""
         evaluator = Evaluator(to_frame(rows, self.features), dict(self.concepts))
-        return np.array([pack(evaluator.holds(test)) for test in self.tests])
+        groups = (self.tests[start:end] for start, end in pairwise(self.group_starts))
+        return np.vstack([pack(_passing(group, evaluator)) for group in groups])
 
     def literal(self, atom: int, *, negated: bool) -> Condition:
         """Return the test at index `atom`, or its opposite."""
         test = self.tests[atom]
         return opposite_or_missing(test, {f.name: f for f in self.features}) if negated else test
 
-    @property
+    @cached_property
     def has_gaps(self) -> Mask:
         """For each test, whether its opposite must also say "or is missing"."""
         names = {feature.name for feature in self.features if feature.or_missing}
@@ -86,6 +90,17 @@ class Atoms:
             return test
         may_be_missing = any(f.name == test.feature and f.or_missing for f in self.features)
         return threshold(test.feature, "=", 1) if may_be_missing else test.feature
+
+
+def _passing(group: Sequence[Condition], evaluator: Evaluator) -> Mask:
+    """Return which rows pass each test of a group. Thresholds are all compared in one step."""
+    thresholds = [test for test in group if isinstance(test, Compare)]
+    if len(thresholds) < len(group):
+        return np.array([evaluator.holds(test) for test in group])
+    bounds = np.array([[test.bound] for test in thresholds], float)
+    return np.asarray(
+        RELATIONS[thresholds[0].relation](evaluator.total(thresholds[0].terms), bounds)
+    )
 
 
 def _groups(

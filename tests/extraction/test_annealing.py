@@ -23,7 +23,7 @@ from rulescope.extraction.queries import Mixer, nearest_neighbours
 from rulescope.extraction.sample import Sample
 from rulescope.extraction.style import Style
 from rulescope.files.tables import Reading
-from rulescope.logic.evaluate import classify
+from rulescope.logic.evaluate import Evaluator, classify
 from rulescope.logic.features import Category
 from rulescope.models.options import ModelOptions
 from rulescope.models.points import to_matrix
@@ -44,6 +44,15 @@ def world():
     sample = Sample(to_matrix(frame, model.features), model.predict(frame))
     atoms = Atoms.of(sample.rows, model.features)
     return PackedSample(sample, atoms, model.target, Style(linear=True)), frame, sample
+
+
+def test_atoms_tested_a_group_at_a_time_hold_where_each_does_alone(world):
+    _, frame, sample = world
+    features = Binding(wavy, frame, ModelOptions(), Reading()).model.features
+    atoms, evaluator = Atoms.of(sample.rows, features), Evaluator(frame)
+    assert atoms.has_gaps.any()
+    alone = [evaluator.holds(test) for test in atoms.tests]
+    assert np.array_equal(unpack(atoms.bits(sample.rows), ROWS), alone)
 
 
 @pytest.mark.parametrize("sum_rate", [None, 0.3])
