@@ -77,7 +77,7 @@ def sha256_of(path: FilePath) -> str | None:
     if not Path(path).is_file():
         return None
     with opened(path) as file:
-        return hashlib.sha256(file.read()).hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _library_of(path: FilePath) -> str | None:
