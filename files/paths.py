@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from ..core.errors import FileError, errors_in
 
@@ -43,7 +43,7 @@ def suffix_of(source: object) -> str:
 
 
 @contextmanager
-def opened(path: FilePath) -> Iterator[BinaryIO]:
+def opened(path: FilePath) -> Iterator[BufferedReader]:
     """Yield a file for reading bytes. Our errors from inside the block get its name."""
     with errors_in(os.fspath(path)):
         try:
