@@ -1,6 +1,6 @@
 """Measures how much of some rules comes back when the search is run with other seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Mask
 from ..core.figures import amount, counted, percent
-from ..logic.conditions import TRUE
+from ..logic.conditions import TRUE, Or
 from ..logic.evaluate import Evaluator, classify, estimate, leaves_reached
 from ..logic.nodes import leaves_of
 from ..logic.rules import Rules
@@ -37,12 +37,13 @@ class Stability:
 
         Two rules are alike if they give the same class and share most rows: those that they decide,
         or those that pass their conditions. Rules that give numbers need only share the rows.
+        A rule with `or` is also alike to one rule for each of its alternatives.
         """
         own, recurrences = _footprints(rules, frame), dict.fromkeys(leaves_of(rules.nodes), 0)
         for other in others:
             theirs = _footprints(other, frame).values()
             for leaf, footprint in own.items():
-                recurrences[leaf] += any(footprint.is_like(each) for each in theirs)
+                recurrences[leaf] += footprint.is_among(theirs)
         difference = np.mean([_difference(rules, other, frame) for other in others])
         return cls(len(others), float(difference), recurrences, rules.target.is_number)
 
@@ -69,15 +70,27 @@ class Stability:
 
 @dataclass(frozen=True)
 class _Footprint:
-    """Holds a rule's class, the rows that it decides, and those that pass its condition."""
+    """Holds a rule's class, the rows that it decides, and those that pass its condition.
+
+    `alternatives` has the rows that pass each item of an `or`, and otherwise just `passing`.
+    """
 
     label: object
     decided: Mask
     passing: Mask
+    alternatives: tuple[Mask, ...]
 
-    def is_like(self, other: "_Footprint") -> bool:
-        return self.label == other.label and (
-            _overlaps(self.decided, other.decided) or _overlaps(self.passing, other.passing)
+    def is_among(self, others: Iterable["_Footprint"]) -> bool:
+        same_class = [other for other in others if other.label == self.label]
+        theirs = [rows for other in same_class for rows in (other.passing, *other.alternatives)]
+
+        def recurs(rows: Mask) -> bool:
+            return any(_overlaps(rows, each) for each in theirs)
+
+        return (
+            any(_overlaps(self.decided, other.decided) for other in same_class)
+            or recurs(self.passing)
+            or all(map(recurs, self.alternatives))
         )
 
 
@@ -88,7 +101,10 @@ def _footprints(rules: Rules, frame: pd.DataFrame) -> dict[int, _Footprint]:
         decided = reached == leaf
         # Every row passes an `else`, which says nothing about it.
         passing = decided if condition == TRUE else evaluator.holds(condition)
-        footprints[leaf] = _Footprint(None if rules.target.is_number else label, decided, passing)
+        items = map(evaluator.holds, condition.items) if isinstance(condition, Or) else [passing]
+        footprints[leaf] = _Footprint(
+            None if rules.target.is_number else label, decided, passing, tuple(items)
+        )
     return footprints
 
 

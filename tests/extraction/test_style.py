@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
+from rulescope.evaluation.stability import Stability
+from rulescope.logic.parser import parse_rules
 from rulescope.logic.size import condition_count
 
 RNG = np.random.default_rng(0)
@@ -77,3 +79,22 @@ def test_a_plain_rule_comes_back_with_every_seed(short_search):
         "difference": 0,
         "recurrences": [2, 2],
     }
+
+
+def test_a_rule_comes_back_as_an_alternative_of_an_or():
+    joined = parse_rules('if a > 80 or b > 80 then "x" else "y"')
+    apart = parse_rules('if a > 80 then "x" if b > 80 then "x" else "y"')
+    other = parse_rules('if a > 80 then "x" if c > 80 then "x" else "y"')
+    assert Stability.of(apart, [joined], VOTES).to_dict()["recurrences"] == [1, 1, 1]
+    assert Stability.of(joined, [apart], VOTES).to_dict()["recurrences"] == [1, 1]
+    assert Stability.of(joined, [other], VOTES).to_dict()["recurrences"][0] == 0
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_a_concept_that_leaves_no_room_for_the_rules_is_not_used(short_search, balanced):
+    def model(rows):
+        return (rows["a"] > 30) & (rows["b"] > 30) & (rows["c"] > 30)
+
+    options = {"concepts": "let both = a > 30 and b > 30", "balanced": balanced}
+    assert rs.extract(model, VOTES, max_conditions=3, **options).fidelity == 1
+    assert "both" in rs.extract(model, VOTES, max_conditions=4, **options).rules.used_concepts
