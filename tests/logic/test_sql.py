@@ -38,6 +38,24 @@ def test_generated_rules_give_the_same_answers(engine):
         assert answers == [plain_predict(rules, row) for row in rows], seed
 
 
+def test_rules_that_give_numbers_give_the_same_floats(engine):
+    rules = rs.parse_rules(
+        """
+        target price: number
+        if town = "Bath" then 12.5 + 0.3 * area - 0.1 * age
+        if age > 40 then -3 + 0.7 * area + 2 * (town = "York")
+        else 0.1
+        """
+    )
+    rows = [
+        {"town": town, "area": area, "age": age}
+        for town in ("Bath", "York", "Ely")
+        for area, age in ((101, 7), (33, 41))
+    ]
+    wanted = rules.predict(frame_of(rows)).tolist()
+    assert engine.run(rules, rows, {"area": "INTEGER", "age": "float32"}) == wanted
+
+
 def test_sums_are_float64_added_left_to_right(engine):
     for kind, one in (("number", 1.0), ("bool", True)):
         head = "".join(f"feature {name}: {kind}\n" for name in "abc")
