@@ -17,6 +17,7 @@ from rulescope.grammars.recognizer import Recognizer
 
 SHORT = strings("ab", 6)
 BRACKETS = 'start: ("0" start "1")*'
+RENAMED = 'start: pair*\npair: "0" start "1"'
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -230,3 +231,13 @@ def test_samples_are_seeded_even_by_length_and_rightly_labelled():
 def test_a_bad_grammar_is_named(grammar, message):
     with pytest.raises(rs.GrammarError, match=re.escape(message)):
         rs.sample_grammar(grammar)
+
+
+def test_a_proof_that_runs_out_of_time_is_no_proof():
+    grammars = [parse_grammar(BRACKETS), parse_grammar('start: "0" start "1" start |')]
+    assert have_same_derivations(grammars[0], renamed := parse_grammar(RENAMED), Effort())
+    assert not have_same_derivations(grammars[0], renamed, Effort(time_limit=1e-9))
+    for effort, is_complete in ((Effort(), True), (Effort(time_limit=1e-9), False)):
+        determinizer = next(determinizers(grammars))
+        list(determinizer.explore(effort))
+        assert determinizer.is_complete == is_complete

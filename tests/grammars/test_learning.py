@@ -237,3 +237,10 @@ def test_a_repeated_string_is_set_aside_once():
     traces = Automaton.sparse(12, 8, seed=3).traces(2_500, 0)
     (note,) = rs.learn_grammar(traces * 2, method="merge").notes
     assert note.startswith(f"With {-(-len(set(traces)) // 5):,} strings set aside")
+
+
+def test_a_converted_grammar_is_called_minimal_only_without_a_stack():
+    word = " ".join(f'"{letter}"' for letter in "keyword")
+    flat, nested = map(rs.learn_grammar, [f"start: {word}", f'start: "(" start ")" | {word}'])
+    assert (flat.method, flat.minimal) == ("convert", True)
+    assert (nested.method, nested.minimal) == ("convert", False)

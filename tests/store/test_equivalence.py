@@ -149,3 +149,15 @@ def test_the_prover_never_proves_what_a_small_case_refutes():
                 ours, theirs = (clingo_closure(text + given) for text in texts)
                 assert {fact for fact in ours if fact[0] == "q"} <= theirs, (texts, given)
     assert 15 < proved < 65
+
+
+@pytest.mark.parametrize(
+    ("limit", "first", "second"),
+    [
+        ("CONTAINMENT_ROUNDS", SISTER, SISTER.replace("!=", "<")),
+        ("UNFOLDINGS", GRAND, "g(X, Y) :- a(X, Z), a(Y, Z)."),
+    ],
+)
+def test_a_proof_that_meets_its_limit_is_no_proof(monkeypatch, limit, first, second):
+    monkeypatch.setattr(f"rulescope.core.limits.{limit}", 1)
+    assert rs.verify(first, second).status == "refuted"
