@@ -293,10 +293,11 @@ class GraphModel:
 
 
 def own_model(source: object) -> GraphModel | None:
-    """Return a model of ours, or the one in a file. Return None for anything else."""
+    """Return a model of ours, or the one in a file or a result. Return None for anything else."""
     if isinstance(source, str | os.PathLike) and is_path(source) and holds_arrays(source):
         return None if holds_foreign_arrays(source) else GraphModel.load(source)
-    return source if isinstance(source, GraphModel) else None
+    held = getattr(source, "model", source)
+    return held if isinstance(held, GraphModel) else None
 
 
 def predictor_of(model: GraphModel) -> Predictor:

@@ -47,10 +47,11 @@ def best_cutoff_fidelity(selections: Sequence[Selection], *, same_size: bool) ->
 def select_heaviest(
     model: Teacher, relation: int, most: int, cutoff: float, answer_cutoff: float, effort: Effort
 ) -> Selection:
-    """Select the `most` rules of the highest weight at or above `cutoff`."""
+    """Select the `most` rules of the highest weight at or above `cutoff`, with the chains first."""
     effort.check()
     seen, unseen = _halves(model, relation, answer_cutoff, effort.seed)
     rules = [r for r in model.candidates(relation, seen, answer_cutoff, most) if r[0] >= cutoff]
+    rules.sort(key=lambda rule: rule[1].chain is None)
     return _measured(model, relation, rules, unseen, answer_cutoff)
 
 

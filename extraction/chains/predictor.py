@@ -112,10 +112,16 @@ class Predictor:
     def candidates(
         self, relation: int, sources: Integers, cutoff: float, most: int
     ) -> list[tuple[float, Pattern]]:
-        """Return the model's own `most` heaviest rules, which do not depend on the queries."""
+        """Return up to `most` of the model's own rules, the heaviest first, whatever the queries.
+
+        Chains and rules with constants may each claim half of the places. Thousands of the latter,
+        with a few answers each, can outweigh a chain that gives all of those answers.
+        """
         chains = [(weight, Pattern(body)) for weight, body in self.heaviest(relation, most)]
-        constants = self.learned[relation].constants.patterns(slice(most))
-        return list(islice(heapq.merge(chains, constants, key=lambda rule: -rule[0]), most))
+        room = max(most // 2, most - len(chains))
+        constants = list(self.learned[relation].constants.patterns(slice(room)))
+        chains = chains[: most - len(constants)]
+        return list(heapq.merge(chains, constants, key=lambda rule: -rule[0]))
 
     def mass(self, relation: int) -> float:
         """Return the total weight of a relation's rules."""

@@ -10,6 +10,8 @@ import pytest
 from graphs import as_facts, random_triples
 
 import rulescope as rs
+from rulescope.api.graphs.model import predictor_of
+from rulescope.extraction.chains import learning
 from rulescope.extraction.chains.embeddings import score_tails
 from rulescope.files import triples as triple_files
 
@@ -143,21 +145,22 @@ def test_a_stored_fact_is_not_its_own_evidence(method):
     assert model.predict("lives(p0, X)").answers[0].tail == "lives0"
 
 
+def with_constants(model):
+    plain = predictor_of(model)
+    fits = {relation: (own.rules, np.ones(1)) for relation, own in plain.learned.items()}
+    return rs.GraphModel(
+        learning._calibrated(plain.graph, "weighted", fits, learning.Effort(), with_constants=True)
+    )
+
+
 def test_rules_with_constants_are_learned_where_they_help(tmp_path):
     facts = [(f"p{n}", "speaks", f"tongue{n % 3}") for n in range(300)]
     born = [(f"p{n}", "born", f"town{n % 3 if n % 10 else 3 + n}") for n in range(300)]
     learned = rs.learn_graph(
         facts, born[60:], valid=born[:30], relations="born", output=tmp_path / "m"
     )
-    from rulescope.api.graphs.model import predictor_of
-    from rulescope.extraction.chains import learning
-
-    plain = predictor_of(learned.model)
-    fits = {relation: (own.rules, np.ones(1)) for relation, own in plain.learned.items()}
-    effort = learning.Effort()
-    rs.GraphModel(
-        learning._calibrated(plain.graph, "weighted", fits, effort, with_constants=True)
-    ).save(tmp_path / "m")
+    assert rs.graph_rules(learned).program == learned.model.rules().program
+    with_constants(learned.model).save(tmp_path / "m")
     model = rs.GraphModel.load(tmp_path / "m")
     (best,) = model.predict("born(p31, X)", top=1).answers
     reasons = {reason.rule: reason.paths for reason in best.reasons}
@@ -273,3 +276,16 @@ def test_the_triad_without_a_truth_and_with_a_graph_as_truth():
         1,
         0.5,
     )
+
+
+def test_rules_with_constants_do_not_crowd_out_a_chain(monkeypatch):
+    monkeypatch.setattr("rulescope.extraction.chains.faithful._CANDIDATES", 20)
+    first, second = np.random.default_rng(0).integers(600, size=(2, 600))
+    relations = {"p": first, "q": second, "r": second[first]}
+    facts = [
+        (f"e{x}", name, f"e{y}") for name, ends in relations.items() for x, y in enumerate(ends)
+    ]
+    model = with_constants(rs.learn_graph(facts, length=4).model)
+    heaviest = rs.graph_rules(model, relations="r", max_rules=6).program.clauses
+    assert [str(rule.head) == "r(X, Y)" for rule in heaviest] == [True] * 3 + [False] * 3
+    assert rs.graph_rules(model, relations="r", faithful=True).fidelity > 0.9
