@@ -44,6 +44,7 @@ class Binding:
         frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame() if is_file else None
         runner = open_runner(model, frame, options)
         table = open_table(data, reading, runner.signature.names or ())
+        self.columns = tuple(table.columns)
         with errors_in(table.name):
             self._target = _target_column(table, target, runner.signature)
             columns = _input_columns(table, self._target, runner.signature)
