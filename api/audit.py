@@ -15,8 +15,8 @@ from ..evaluation.number_audit import (
     require_same_kind,
 )
 from ..evaluation.seen import flagged_if_searched
-from ..files.csv_output import write_csv
-from ..files.output import replacing, require_writable
+from ..files.csv_output import write_csv, writes
+from ..files.output import replacing
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
 from ..logic.features import Label
@@ -26,6 +26,7 @@ from .inputs.rule_files import RulesSource, as_rules, as_rules_with_provenance
 from .inputs.subject import model_with_rows
 
 
+@writes("output")
 def audit(
     rules: RulesSource,
     model: ModelSource,
@@ -108,10 +109,8 @@ def audit(
     )
     if not tables and (not boolean or target):
         raise OptionError("give --data, or --boolean if every input is 0 or 1")
-    if output is not None:
-        if suspect is None:
-            raise OptionError("--output takes the rows that --suspect finds, so give that too")
-        require_writable(output, inputs=[rules, model, truth, *tables])
+    if output is not None and suspect is None:
+        raise OptionError("--output takes the rows that --suspect finds, so give that too")
     audited, origin = as_rules_with_provenance(rules, encoding, None)
     with errors_in(name_of_model(model), ModelError):
         opened, rows = model_with_rows(

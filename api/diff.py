@@ -7,7 +7,7 @@ from ..core.choices import DIFF_BUDGET, DecimalMark, Scores, require_range
 from ..core.effort import Effort, Progress
 from ..extraction.changes.diffing import Differ
 from ..extraction.changes.result import Diff
-from ..files.output import require_writable
+from ..files.output import writes
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
 from ..logic.features import Label
@@ -18,6 +18,7 @@ from .inputs.domains import open_on_domain
 from .inputs.models import ModelSource
 
 
+@writes("output")
 def diff(
     old: ModelSource,
     new: ModelSource,
@@ -94,8 +95,6 @@ def diff(
     """
     effort = Effort(seed=seed, jobs=jobs, time_limit=time_limit, progress=progress)
     require_range("--max-conditions", max_conditions, 1, limits.CONDITION_BUDGET)
-    if output is not None:
-        require_writable(output, inputs=[old, new, data])
     options = ModelOptions(
         classes=classes,
         argmin=argmin,

@@ -12,7 +12,7 @@ from ..evaluation.comparison import Comparison, against_truth
 from ..evaluation.number_audit import NumberComparison, audit_numbers, require_same_kind
 from ..evaluation.rows import notes_on
 from ..evaluation.seen import flagged_if_searched
-from ..files.output import require_writable, write
+from ..files.output import write, writes
 from ..files.paths import FilePath
 from ..files.tables import Reading
 from ..logic.exports.provenance import Provenance
@@ -34,6 +34,7 @@ from .report_review import Reviewer
 from .verify import verify
 
 
+@writes("output")
 def report(
     rules: Any,
     model: Any = None,
@@ -143,10 +144,6 @@ def report(
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     reading, facts = Reading(encoding, decimal, header), as_sources(facts)
-    if output is not None:
-        require_writable(
-            output, inputs=[rules, model, data, truth, box, queries, claims, old, *facts]
-        )
     of_rules: dict[str, Any] = {"target": target, "boolean": boolean, "inputs": inputs, "box": box}
     of_rules |= {"classes": classes, "argmin": argmin, "scores": scores, "threshold": threshold}
     of_rules |= {"positive": positive, "categorical": categorical}

@@ -1,12 +1,13 @@
 """Prints results to standard output, and progress, warnings and errors to standard error."""
 
 import json
+import os
 import sys
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from typer import Exit
 
@@ -18,7 +19,9 @@ from ..logic.verdict import Verdict
 REFUTED, BAD_INPUT, UNKNOWN, OUR_FAULT = 1, 2, 3, 70
 
 _SECONDS_BETWEEN_LINES = 5
+_STDOUT, _STDERR = 1, 2
 _warnings: list[str] = []
+_reserved: list[BinaryIO] = []  # the real standard output, while --json keeps it from others
 
 
 class Result(Protocol):
@@ -44,8 +47,29 @@ def show_json(content: dict[str, Any]) -> None:
 
 def show_text(text: str) -> None:
     """Write text to standard output, always as UTF-8 since it may be saved and read as rules."""
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
+    output = _reserved[-1] if _reserved else sys.stdout.buffer
+    output.write(text.encode(errors="backslashreplace"))
+    output.flush()
+
+
+def reserve_output(as_json: bool) -> bool:
+    """With --json, keep standard output for `show_text`, and send all else to standard error.
+
+    The descriptor itself is moved, so this holds for compiled libraries and child processes too.
+    """
+    if as_json and not _reserved:
+        sys.stdout.flush()
+        _reserved.append(os.fdopen(os.dup(_STDOUT), "wb"))
+        os.dup2(_STDERR, _STDOUT)
+    return as_json
+
+
+def release_output() -> None:
+    """Undo `reserve_output`, for a caller whose process goes on."""
+    if _reserved:
+        sys.stdout.flush()
+        with _reserved.pop() as output:
+            os.dup2(output.fileno(), _STDOUT)
 
 
 def show_message(message: str) -> None:

@@ -10,8 +10,17 @@ from typing import Annotated
 import typer
 
 from ..core.errors import LimitError, RulescopeError
+from ..core.guard import guarded_run
 from . import datalog, grammars, graphs, proofs, report, review, tabular, weights
-from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, show_message, show_text, showing_warnings
+from .console import (
+    BAD_INPUT,
+    OUR_FAULT,
+    UNKNOWN,
+    release_output,
+    show_message,
+    show_text,
+    showing_warnings,
+)
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     tabular.train,
@@ -77,10 +86,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command that the arguments name, and exit with its code."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # or Python would search all modules for cycles as it ends
-    arguments = sys.argv[1:] if arguments is None else arguments
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        with showing_warnings():
-            build_app(next(iter(arguments), None))(arguments, prog_name="rulescope")
+        with showing_warnings(), guarded_run():
+            build_app(next(iter(words), None))(words, prog_name="rulescope")
     except RulescopeError as error:
         show_message(f"error: {error}")
         sys.exit(UNKNOWN if isinstance(error, LimitError) else BAD_INPUT)
@@ -88,3 +97,6 @@ def main(arguments: list[str] | None = None) -> None:
         # Python's own exit code for this is 1, which a script would read as "refuted".
         show_message(f"{traceback.format_exc()}error: this is a fault in rulescope")
         sys.exit(OUR_FAULT)
+    finally:
+        if arguments is not None:  # our own process keeps it, as libraries also print at exit
+            release_output()

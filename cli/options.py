@@ -8,6 +8,7 @@ from typer import Argument, Option
 from ..core.choices import DecimalMark
 from ..core.choices import Scores as ScoreKind
 from ..core.errors import OptionError
+from .console import reserve_output
 
 Rules = Annotated[
     str, Argument(metavar="RULES", help="A file of rules, or a formula.", show_default=False)
@@ -40,7 +41,9 @@ Queries = Annotated[
     Path | None, Option(metavar="FILE", help="Count only answers to these, one to a line.")
 ]
 Fixpoint = Annotated[bool, Option("--fixpoint", help="Apply the rules until nothing is new.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Json = Annotated[
+    bool, Option("--json", callback=reserve_output, help="Print one JSON object and nothing else.")
+]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one result.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")]
 Scheduler = Annotated[

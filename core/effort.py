@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from .cluster import Cluster
 from .errors import LimitError, OptionError
+from .guard import current_run
 
 Result = TypeVar("Result")
 StopReason = Literal["finished", "time limit", "interrupted"]
@@ -152,7 +153,7 @@ class Effort:
                     results.append(result)
                     done(len(results))
             except KeyboardInterrupt:
-                self.stop_reason = "interrupted"
+                self._note_interrupt()
                 results.extend(running)
                 raise
         if self._cluster:
@@ -175,4 +176,8 @@ class Effort:
         try:
             yield
         except KeyboardInterrupt:
-            self.stop_reason = "interrupted"
+            self._note_interrupt()
+
+    def _note_interrupt(self) -> None:
+        self.stop_reason = "interrupted"
+        current_run().was_interrupted = True

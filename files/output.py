@@ -1,41 +1,77 @@
-"""Writes a file whole or not at all."""
+"""Writes a file whole or not at all, and never over an input."""
 
+import functools
+import inspect
+import itertools
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, ParamSpec, TypeVar
 
-from ..core.errors import FileError
+from ..core.errors import FileError, warn
+from ..core.guard import current_run, guarded_run, require_distinct
 from .paths import FilePath, reason
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def writes(*outputs: str) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Mark a command that writes files. `outputs` are the parameters that name one file each.
+
+    The command then replaces no file that it reads, and after Ctrl-C no file at all. It fails
+    before any long work if one of the `outputs` cannot be written.
+    """
+
+    def decorate(command: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @functools.wraps(command)
+        def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            given = inspect.signature(command).bind(*arguments, **keywords).arguments
+            paths = [given.get(name) for name in outputs]
+            with guarded_run():
+                plan_outputs([path for path in paths if isinstance(path, str | os.PathLike)])
+                return command(*arguments, **keywords)
+
+        return guarded
+
+    return decorate
+
+
+def plan_outputs(paths: Iterable[FilePath]) -> None:
+    """Declare files to write. Raise FileError if one cannot be written, or two are the same."""
+    planned: set[str] = set()
+    for path in paths:
+        require_writable(path)
+        if (real := os.path.realpath(path)) in planned and not _is_stream(path):
+            raise FileError("two outputs have this name", source=os.fspath(path))
+        planned.add(real)
+    current_run().planned |= planned
 
 
 def require_writable(path: FilePath, *, inputs: Iterable[object] = ()) -> None:
-    """Raise FileError if `path` cannot be written, or is one of the `inputs`.
-
-    Commands call this first, so that they fail before long work.
-    """
-    destination, source = Path(path), os.fspath(path)
-    if destination.is_dir():
+    """Raise FileError if `path` cannot be written, has been read, or is one of the `inputs`."""
+    destination, source = Path(os.path.realpath(path)), os.fspath(path)
+    if os.path.isdir(destination):
         raise FileError("cannot write it: it is a folder", source=source)
-    if not destination.resolve().parent.is_dir():
+    if not os.path.isdir(destination.parent):
         raise FileError("cannot write it: its folder does not exist", source=source)
-    for other in inputs:
-        is_file = isinstance(other, str | os.PathLike) and os.path.exists(other)
-        if is_file and destination.exists() and destination.samefile(other):  # type: ignore[arg-type]
-            raise FileError("the output would replace an input", source=source)
+    _require_no_input(path, inputs)
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` if the block raises nothing."""
-    destination = Path(path).resolve()
-    draft = destination.with_name(f".rulescope-{secrets.token_hex(6)}.part")
+    """Yield a file that takes the place of `path` if the block raises nothing.
+
+    After Ctrl-C an earlier file stays, and the new one gets a name beside it.
+    """
+    destination, run = Path(os.path.realpath(path)), current_run()
+    draft = destination.parent / f".rulescope-{secrets.token_hex(6)}.part"
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as stream:  # a device or a pipe must not be replaced
+        if _is_stream(path):
+            with open(path, "wb") as stream:
                 yield stream
             return
         try:
@@ -43,13 +79,35 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            _require_no_input(path)  # only now, since the block may read as it writes
             if destination.exists():
                 shutil.copymode(destination, draft)
-            draft.replace(destination)
+            actual = destination_of(path)
+            draft.replace(real := os.path.realpath(actual))
+            run.written.add(real)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"cannot write it: {reason(error)}", source=os.fspath(path)) from error
+    if actual != os.fspath(path):
+        warn(f"Ctrl-C cut the work short, so {path} stays as it was; this result is in {actual}")
+
+
+def destination_of(path: FilePath) -> str:
+    """Return the file that writing to `path` fills: after Ctrl-C a new one, if `path` is taken."""
+    run = current_run()
+    if not run.was_interrupted or not os.path.isfile(path):
+        return os.fspath(path)
+    given = Path(path)
+    marks = itertools.chain([""], itertools.count(2))
+    others = (given.with_name(f"{given.stem}.partial{mark}{given.suffix}") for mark in marks)
+    return os.fspath(
+        next(
+            each
+            for each in itertools.chain([path], others)
+            if not os.path.lexists(each) or os.path.realpath(each) in run.written
+        )
+    )
 
 
 def write(path: FilePath, content: str | bytes) -> None:
@@ -64,3 +122,14 @@ def make_folder(path: FilePath) -> None:
         Path(path).mkdir(exist_ok=True)
     except OSError as error:
         raise FileError(f"cannot create it: {reason(error)}", source=os.fspath(path)) from error
+
+
+def _require_no_input(path: FilePath, others: Iterable[object] = ()) -> None:
+    for source in (*others, *current_run().read):
+        if isinstance(source, str | os.PathLike):
+            require_distinct(path, source)
+
+
+def _is_stream(path: FilePath) -> bool:
+    """Tell whether a path is a device or a pipe, which must be written to and not replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)

@@ -8,6 +8,7 @@ from io import BufferedReader
 from pathlib import Path
 
 from ..core.errors import FileError, errors_in
+from ..core.guard import note_input
 
 FilePath = str | os.PathLike[str]
 
@@ -45,6 +46,7 @@ def suffix_of(source: object) -> str:
 @contextmanager
 def opened(path: FilePath) -> Iterator[BufferedReader]:
     """Yield a file for reading bytes. Our errors from inside the block get its name."""
+    note_input(path)
     with errors_in(os.fspath(path)):
         try:
             with open(path, "rb") as file:

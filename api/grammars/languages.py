@@ -9,7 +9,7 @@ from ...core import limits
 from ...core.choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
 from ...core.effort import Effort
 from ...core.errors import errors_in
-from ...files.output import require_writable, write
+from ...files.output import write, writes
 from ...files.paths import FilePath, is_path
 from ...grammars.machine import Machine
 from ...grammars.recognizer import Recognizer
@@ -47,6 +47,7 @@ class LabelledStrings:
         return file.getvalue().decode().removesuffix("\n")
 
 
+@writes("output")
 def sample_grammar(
     grammar: GrammarSource,
     *,
@@ -101,8 +102,6 @@ def sample_grammar(
     require_range("--positives", positives, 0, limits.EXAMPLES // 2)
     require_range("--negatives", negatives, 0, limits.EXAMPLES // 2)
     require_range("--max-length", max_length, 0, limits.EXAMPLE_LENGTH)
-    if output is not None:
-        require_writable(output, inputs=[grammar])
     loaded, effort = as_grammar(grammar, encoding), Effort(seed=seed)
     with errors_in(str(grammar) if is_path(grammar) else None):
         require_strings(loaded, max_length)

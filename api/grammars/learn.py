@@ -8,7 +8,7 @@ from ...core import choices, limits
 from ...core.choices import GrammarMethod, require_choice, require_range
 from ...core.effort import Effort, Progress
 from ...core.errors import OptionError, errors_in
-from ...files.output import require_writable, write
+from ...files.output import write, writes
 from ...files.paths import FilePath, is_path
 from ...grammars.grammar import Grammar
 from ...grammars.learn import learn_machine
@@ -21,6 +21,7 @@ from ..inputs import grammars as sources
 from .saved import save_machine
 
 
+@writes("output", "machine", "plot")
 def learn_grammar(
     source: Any,
     *,
@@ -132,8 +133,6 @@ def learn_grammar(
     require_range("--max-states", max_states, 2, limits.STATES)
     require_range("--max-length", max_length, 1, limits.EXAMPLE_LENGTH)
     require_range("--noise", noise, 0, 0.4)
-    for path in filter(None, (output, machine, plot)):
-        require_writable(path, inputs=[source, known])
     with errors_in(str(source) if is_path(source) else None):
         name = sources.name_of(source, "the source")
         options = ModelOptions(scores=scores, threshold=threshold, positive=positive)

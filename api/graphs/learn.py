@@ -15,7 +15,7 @@ from ...extraction.chains.learning import (
     learn_weighted,
     validation_facts,
 )
-from ...files.output import require_writable
+from ...files.output import destination_of, writes
 from ...files.paths import FilePath
 from ...files.reading import Reading
 from ...neural.chains.graph import Graph
@@ -100,6 +100,7 @@ class GraphTraining:
         return "\n".join(lines)
 
 
+@writes("output")
 def learn_graph(
     *triples: Triples,
     method: GraphMethod = "weighted",
@@ -181,8 +182,6 @@ def learn_graph(
     if rank is not None and method != "drum":
         raise OptionError("--rank is an option of --method drum")
     sources = [source for given in triples for source in as_triple_sources(given)]
-    if output is not None:
-        require_writable(output, inputs=[*sources, *as_triple_sources(valid)])
     reading = Reading(encoding, header=header)
     if not (facts := read_triples(sources, reading)):
         raise DataError("there are no triples to learn from")
@@ -199,7 +198,7 @@ def learn_graph(
         else:
             architecture = Architecture.drum(*shape, rank or DEFAULT_RANK)
         predictor, mrr = learn_attention(graph, chosen, held_out, architecture, effort), {}
-    model = GraphModel(predictor, output)
+    model = GraphModel(predictor, output and destination_of(output))
     if output is not None:
         model.save(output)
     return GraphTraining(

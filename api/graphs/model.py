@@ -17,13 +17,14 @@ from ...core.choices import (
 from ...core.effort import Effort, Progress
 from ...core.errors import OptionError, errors_in, suggestion
 from ...core.figures import counted
+from ...core.guard import note_input
 from ...extraction.chains.answers import Answers, answer_query, parse_query
 from ...extraction.chains.predictor import Predictor
 from ...extraction.chains.ranking import Ranking, rank_facts
 from ...extraction.chains.rule_files import rule_file
 from ...extraction.chains.rules import GraphRules, read_rules
 from ...files.npz import holds_arrays, holds_foreign_arrays
-from ...files.output import require_writable, write
+from ...files.output import write, writes
 from ...files.paths import FilePath, is_path
 from ...files.reading import Reading
 from ...neural.chains.graph import Graph
@@ -100,6 +101,7 @@ class GraphModel:
         """
         saved.save(self._predictor, path)
 
+    @writes("output")
     def rules(
         self,
         *,
@@ -170,14 +172,12 @@ class GraphModel:
         >>> print(rule.head, ":-", *rule.body)
         child(X, Y) :- parent(Y, X)
         """
-        if output is not None:
-            require_writable(output, inputs=[self._path])
         if max_rules is None:
             max_rules = FAITHFUL_RULES if faithful else HEAVIEST_RULES
         require_choice(to, RuleFormat, "a format of rules")
         require_range("--max-rules", max_rules, 1, limits.LISTED_RULES)
         require_range("--answer-cutoff", answer_cutoff, 0, 1)
-        model = self._predictor
+        model = predictor_of(self)
         result = read_rules(
             model,
             sorted({*map(self._learned_relation, as_names(relations))} or model.learned),
@@ -302,6 +302,8 @@ def own_model(source: object) -> GraphModel | None:
 
 def predictor_of(model: GraphModel) -> Predictor:
     """Return the predictor inside a model, which is no part of the public API."""
+    if model._path is not None:
+        note_input(model._path)
     return model._predictor
 
 

@@ -22,7 +22,7 @@ from ...extraction.chains.rule_files import rule_file
 from ...extraction.chains.rules import GraphRules, read_rules
 from ...extraction.chains.teachers import ScoringTeacher
 from ...extraction.chains.weighted import is_affordable
-from ...files.output import require_writable, write
+from ...files.output import write, writes
 from ...files.paths import FilePath
 from ...files.reading import Reading
 from ...neural.chains.graph import Graph
@@ -31,6 +31,7 @@ from ..inputs.triples import Triples, as_triple_sources, read_triples
 from .model import as_names, own_model, relation_number
 
 
+@writes("output")
 def graph_rules(
     model: Any,
     *,
@@ -138,8 +139,6 @@ def graph_rules(
     require_range("--length", length, 1, limits.RULE_LENGTH)
     require_range("--max-rules", max_rules, 1, limits.LISTED_RULES)
     require_range("--answer-cutoff", answer_cutoff, 0, 1)
-    if output is not None:
-        require_writable(output, inputs=[model, *sources])
     if not (triples := read_triples(sources, Reading(encoding, header=header))):
         raise DataError("--facts holds no triples")
     graph, length = Graph.of(triples), length or USUAL_LENGTH
