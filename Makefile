@@ -40,7 +40,7 @@ bench: .venv/.bench .venv/.test
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
 
 clean:
-	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .numba_cache .ruff_cache
+	rm -rf .venv build dist *.egg-info .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -r {} +
 
 $(BIN)/python:

@@ -16,6 +16,7 @@ from numba.extending import register_jitable
 from .effort import Effort
 from .figures import counted
 from .garbage import collector_paused
+from .kernel_cache import cache_for
 from .linking import INNER_PIPELINE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,7 +26,9 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call from Python, and cache the machine code on disk."""
-    return cast(Function, njit(**_OPTIONS, cache=True, nogil=True)(function))
+    compiled = njit(**_OPTIONS, nogil=True)(function)
+    compiled._cache = cache_for(function)
+    return cast(Function, compiled)
 
 
 def inner_kernel(function: Function) -> Function:

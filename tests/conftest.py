@@ -1,19 +1,11 @@
 """Sets up the test processes, and holds the fixtures that several folders use."""
 
 import gc
-import hashlib
 import os
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-
-ROOT = Path(__file__).parent.parent
-
-# numba does not notice when a kernel in another file changes, so each state gets its own cache.
-_sources = [path.read_bytes() for path in sorted(ROOT.glob("[!.]*/**/*.py"))]
-_state = hashlib.sha256(b"".join(source for source in _sources if b"kernel" in source))
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _state.hexdigest()[:12])
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores already
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
