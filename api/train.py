@@ -17,7 +17,7 @@ from ..core.errors import DataError, OptionError, errors_in, warn
 from ..core.figures import counted, wilson_interval, with_interval
 from ..evaluation.holdout import hold_out
 from ..evaluation.labels import label_positions
-from ..files.output import require_writable, write
+from ..files.output import write, writes
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading, open_table, read_whole
 from ..logic.features import Category, Label, Target
@@ -71,6 +71,7 @@ class Training:
         return f"Accuracy {accuracy} on {self.accuracy_on}.{early}"
 
 
+@writes("output")
 def train(
     data: Data,
     *,
@@ -128,8 +129,6 @@ def train(
 
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     require_layer_sizes(hidden)
-    if output is not None:
-        require_writable(output, inputs=[data])
     table = open_table(data, Reading(encoding, decimal))
     with errors_in(table.name):
         (column,) = match_columns([target], table.columns, needed_by="the target")

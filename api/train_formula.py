@@ -13,7 +13,7 @@ from ..core.errors import DataError, OptionError
 from ..core.figures import counted
 from ..core.streams import Stream
 from ..evaluation.rows import AnsweredRows
-from ..files.output import require_writable, write
+from ..files.output import write, writes
 from ..files.paths import FilePath
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, default_names
@@ -29,6 +29,7 @@ Activation = Literal["sigmoid", "relu", "tanh"]
 _MOST_ROWS = 4_096
 
 
+@writes("output")
 def train_formula(
     formula: RulesSource,
     *,
@@ -86,8 +87,6 @@ def train_formula(
     require_layer_sizes(hidden)
     if not (epochs >= 0 and rate > 0 and l1 >= 0):
         raise OptionError("the rate must be above 0, and the epochs and l1 at least 0")
-    if output is not None:
-        require_writable(output)
     names = default_names(inputs) if isinstance(inputs, int) else inputs or [*truth.feature_by_name]
     features, true = [Boolean(name) for name in names], truth.true_class("a formula")
 

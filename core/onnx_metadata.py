@@ -1,9 +1,10 @@
-"""Writes and reads what our training records in an ONNX model beside its graph."""
+"""Writes and reads what an ONNX model records beside its graph."""
 
 import json
 from typing import Any
 
 import onnx
+from google.protobuf.message import Message
 
 from .errors import ModelError
 
@@ -27,3 +28,15 @@ def stored_metadata(model: onnx.ModelProto) -> dict[str, Any]:
                 raise ModelError("the model was trained by a newer rulescope; upgrade rulescope")
             return metadata
     return {}
+
+
+def external_locations(part: Message) -> set[str]:
+    """Return the names of the files that hold weights of a model, or of any part of one."""
+    if isinstance(part, onnx.TensorProto):
+        entries = part.external_data if part.data_location == part.EXTERNAL else ()
+        return {str(entry.value) for entry in entries if entry.key == "location"}
+    names = set[str]()
+    for field, value in part.ListFields():
+        if field.message_type is not None:
+            names.update(*map(external_locations, [value] if isinstance(value, Message) else value))
+    return names

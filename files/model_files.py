@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import ModelError
+from ..core.guard import note_input
 from .paths import FilePath, opened
 
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pt2", ".pth", ".ckpt")
@@ -14,7 +15,8 @@ _OPENINGS = {
     "xgboost": re.compile(rb'\s*\{(\s*"|L\0{7}\x07)learner'),  # as JSON, or as binary JSON
     "lightgbm": re.compile(rb"(tree|gbdt)\r?\nversion="),
 }
-_OPENING_BYTES = 256
+_OPENING_BYTES, _BLOCK_BYTES = 256, 1 << 20
+_ONNX_OPENING = b"\x08"  # the tag of its first field, the version of the format
 
 
 def is_model_file(path: FilePath) -> bool:
@@ -65,6 +67,8 @@ def read_onnx(path: FilePath) -> Any:
             raise ModelError("this is not an ONNX model, or it is damaged") from None
         if not model.graph.node:
             raise ModelError("this is not an ONNX model, or it is empty")
+        for weights in _weight_files(model, path):
+            note_input(weights)
         try:
             onnx.load_external_data_for_model(model, str(Path(path).parent))
         except (OSError, ValueError, onnx.checker.ValidationError) as error:
@@ -73,11 +77,45 @@ def read_onnx(path: FilePath) -> Any:
 
 
 def sha256_of(path: FilePath) -> str | None:
-    """Return a file's SHA-256 as `sha256sum` prints it, or None for a pipe."""
+    """Return a file's SHA-256 as `sha256sum` prints it, or None for a pipe.
+
+    For an ONNX model with weights in other files, the hash runs on over those files' bytes, in the
+    order of their names.
+    """
     if not Path(path).is_file():
         return None
+    digest = hashlib.sha256()
+    for part in (path, *weight_files(path)):
+        with opened(part) as file:
+            while block := file.read(_BLOCK_BYTES):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def weight_files(path: FilePath) -> list[Path]:
+    """Return the files in which an ONNX model keeps weights. Any other file has none."""
     with opened(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        if file.read(1) != _ONNX_OPENING and Path(path).suffix.lower() != ".onnx":
+            return []
+        file.seek(0)
+        content = file.read()
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        return _weight_files(onnx.load_model_from_string(content), path)
+    except DecodeError:
+        return []
+
+
+def _weight_files(model: Any, path: FilePath) -> list[Path]:
+    from ..core.onnx_metadata import external_locations
+
+    names = external_locations(model)
+    # ONNX loads nothing from outside the model's folder.
+    folder = Path(path).parent.resolve()
+    files = (folder / name for name in sorted(names) if "\0" not in name)
+    return [each for each in files if each.resolve().is_relative_to(folder) and each.is_file()]
 
 
 def _library_of(path: FilePath) -> str | None:
