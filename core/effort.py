@@ -16,6 +16,12 @@ Progress = Callable[[float, str], None]
 """A callback that takes the share of the work that is done and a few words on its state."""
 
 
+class _TimeLeft(float):
+    """The seconds that remain of a limit. Messages name the `whole` limit, which the user set."""
+
+    whole: float
+
+
 class Effort:
     """Holds the seed, the workers and the deadline of one run, and records why it stopped.
 
@@ -42,6 +48,7 @@ class Effort:
         self.jobs = jobs or -1
         self.stop_reason: StopReason = "finished"
         self._time_limit = time_limit or math.inf
+        self._stated_limit = getattr(time_limit, "whole", self._time_limit)
         self._deadline = time.monotonic() + self._time_limit
         self._progress = progress
         self._cluster = None if scheduler is None else Cluster(scheduler)
@@ -61,7 +68,11 @@ class Effort:
     @property
     def limit_left(self) -> float | None:
         """The time left as the `time_limit` of a nested command, or None if there is no limit."""
-        return max(self.seconds_left, 1e-3) if math.isfinite(self._deadline) else None
+        if not math.isfinite(self._deadline):
+            return None
+        left = _TimeLeft(max(self.seconds_left, 1e-3))
+        left.whole = self._stated_limit
+        return left
 
     @property
     def share_used(self) -> float:
@@ -88,7 +99,7 @@ class Effort:
         """The cause of an early stop, worded for a message."""
         if self.stop_reason == "interrupted":
             return "Ctrl-C ended the search"
-        return f"the time limit of {self._time_limit:g} s was reached"
+        return f"the time limit of {self._stated_limit:g} s was reached"
 
     @contextmanager
     def reserving(self, share: float) -> Iterator[None]:

@@ -17,6 +17,11 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
+def exact(value: float) -> str:
+    """Format a cutoff or a weight with all its digits, so that typing it gives the same number."""
+    return repr(float(value)).removesuffix(".0")
+
+
 def explained(r2: float) -> str:
     """Format an R², and never round it up to 1."""
     return ">0.999" if 0.999 < r2 < 1 else f"{r2:.3f}"
