@@ -12,6 +12,7 @@ from .delimited import HEAD_BYTES, Delimited
 from .layout import Layout, Rows
 from .parquet import Parquet
 from .paths import FilePath, opened
+from .reading import Reading
 from .workbook import Workbook
 
 
@@ -36,7 +37,7 @@ class Source(Protocol):
         """Return the line or row of the file for the row that `batches` gave at this position."""
 
 
-def open_source(path: FilePath, encoding: str | None) -> Delimited | Workbook | Parquet:
+def open_source(path: FilePath, reading: Reading) -> Delimited | Workbook | Parquet:
     """Open a table in the format that its first bytes show."""
     with opened(path) as file:
         # A pipe can be read only once, so its content is kept.
@@ -45,7 +46,7 @@ def open_source(path: FilePath, encoding: str | None) -> Delimited | Workbook | 
         if head.startswith(b"PAR1"):
             return Parquet(path, content)
         if head.startswith(b"PK\x03\x04"):
-            return Workbook(path, io.BytesIO(content or head + file.read()))
+            return Workbook(path, io.BytesIO(content or head + file.read()), reading.sheet)
         if head.startswith(b"\xd0\xcf\x11\xe0"):
             raise FileError("this is an old .xls workbook; save it as .xlsx or CSV")
-        return Delimited(path, content, head, encoding)
+        return Delimited(path, content, head, reading.encoding)

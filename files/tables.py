@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import numpy.typing as npt
@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.arrays import Indices
-from ..core.choices import DecimalMark
-from ..core.errors import DataError, errors_in, listing, warn
+from ..core.errors import DataError, errors_in, listing
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.frames import as_frame, kind_of, spell_value, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
@@ -22,6 +21,7 @@ from .layout import HEAD_ROWS, Layout, find_layout
 from .paths import FilePath
 from .reading import Reading as Reading
 from .sources import Source, open_source
+from .totals import TOTALS_OPTIONS, total_rows
 
 Data = FilePath | pd.DataFrame | npt.NDArray[Any]
 Kinds = Mapping[str, type[Feature]]
@@ -31,7 +31,7 @@ _CODE = re.compile(r"0\d+|\d{17,}")  # 007, or more digits than a float keeps
 _PADDED_CODE = re.compile(r"0\d+")
 _SPREADSHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!)")
 _AMOUNT = re.compile(r"\([\d.,]+\)|[\d.,]+-|-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥%]")
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_FRAME_ROWS_TO_ADD = 20_000
 
 
 class Table(Protocol):
@@ -40,31 +40,38 @@ class Table(Protocol):
     name: str
     columns: list[str]
 
-    def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
+    def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:
         """Return the kind that a column's first rows suggest.
 
         Unless the caller `takes_text`, yes and no are Booleans and all else is a number.
+        With `ask`, a file's column that only a few cells keep from being numbers is a DataError.
         """
 
-    def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
-        """Yield these columns as typed frames. Empty rows are left out, unless `keep_empty`."""
+    def chunks(
+        self, kinds: Kinds, *, keep_empty: bool = False, untrimmed: Collection[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """Yield these columns as typed frames.
+
+        Empty rows are left out, unless `keep_empty`. A file's text loses the spaces around it,
+        except in the `untrimmed` columns.
+        """
 
 
 def open_table(data: Data, reading: Reading, names: Sequence[str] = ()) -> Table:
     """Open a file, a frame or an array. `names` are for the columns of an array."""
     if isinstance(data, str | os.PathLike):
-        return FileTable(open_source(data, reading.encoding), reading.decimal)
-    return MemoryTable(as_frame(data, names), reading.decimal)
+        return FileTable(open_source(data, reading), reading)
+    return MemoryTable(as_frame(data, names), reading)
 
 
-def read_whole(table: Table, kinds: Kinds) -> pd.DataFrame:
+def read_whole(table: Table, kinds: Kinds, *, untrimmed: Collection[str] = ()) -> pd.DataFrame:
     """Return these columns as one typed frame, or raise DataError if there are no rows.
 
     Columns are joined one by one, so that the table is never held twice.
     """
     pieces: dict[str, list[Any]] = {name: [] for name in kinds}
     rows = 0
-    for chunk in table.chunks(kinds):
+    for chunk in table.chunks(kinds, untrimmed=untrimmed):
         rows += len(chunk)
         for name, column in chunk.items():
             pieces[str(name)].append(
@@ -87,19 +94,22 @@ def _join_categories(pieces: list[Any]) -> Any:
 class MemoryTable:
     """Implements `Table` for a frame. Columns keep their types, but decimal text is a number."""
 
-    def __init__(self, frame: pd.DataFrame, decimal: DecimalMark | None = None) -> None:
+    def __init__(self, frame: pd.DataFrame, reading: Reading) -> None:
         self.name = "the data"
-        self.frame = frame
+        with errors_in(self.name):
+            self.frame = _without_totals(frame, reading.totals)
         self.columns = list(self.frame.columns)
-        self._decimal = decimal
+        self._decimal = reading.decimal
 
-    def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
+    def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:
         kind = kind_of(self.frame[column])
         if kind is Category and (not takes_text or _holds_decimals(self.frame[column])):
             return Number
         return kind
 
-    def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
+    def chunks(
+        self, kinds: Kinds, *, keep_empty: bool = False, untrimmed: Collection[str] = ()
+    ) -> Iterator[pd.DataFrame]:
         with errors_in(self.name):
             columns = {name: self._typed(self.frame[name], kind) for name, kind in kinds.items()}
         yield pd.DataFrame(columns, pd.RangeIndex(len(self.frame)), copy=False)
@@ -119,6 +129,14 @@ class MemoryTable:
             raise DataError(f"{place}, {error.cause}") from None
 
 
+class _Part(NamedTuple):
+    """Holds a batch, the position of its first row in the table, and which rows count."""
+
+    batch: pa.RecordBatch
+    start: int
+    rows: Indices
+
+
 class FileTable:
     """Implements `Table` for delimited text, a workbook or Parquet, read a batch at a time.
 
@@ -129,7 +147,7 @@ class FileTable:
     def __init__(
         self,
         source: Source,
-        decimal: DecimalMark | None,
+        reading: Reading,
         layout: Layout | None = None,
         *,
         exact: bool = False,
@@ -137,14 +155,16 @@ class FileTable:
         self.name, self._source, self._exact = source.name, source, exact
         with errors_in(self.name):
             self._layout = layout or source.own_layout or find_layout(source.first_rows)
-            self._numbers = NumberReader(decimal, source.text_cells(self._layout), source.separator)
+            self._numbers = NumberReader(
+                reading.decimal, source.text_cells(self._layout), source.separator
+            )
         self.columns = list(self._layout.columns)
-        self._first: pa.RecordBatch | None = None
-        self._warnings: set[str] = set()
+        self._first: _Part | None = None
+        self._totals = reading.totals
 
-    def kind_of(self, column: str, *, takes_text: bool = True) -> type[Feature]:
+    def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:
         with errors_in(self.name):
-            self._first = self._first or next(self._source.batches(self._layout), None)
+            self._first = self._first or next(self._parts(keep_empty=True), None)
             if self._first is None:
                 return Number
             cells = self._cells(self._first, column).values
@@ -162,50 +182,67 @@ class FileTable:
         strays = {w for w in words if not looks_numeric(w) and not _SPREADSHEET_ERROR.fullmatch(w)}
         if len(strays) * _NUMBERS_PER_STRAY <= len(words):
             return Number
-        if _is_meant_as_numbers(words, strays):
+        # Among facts such text stays, and a rule that takes it for a number is refused.
+        if ask and not self._exact and _is_meant_as_numbers(words, strays):
             examples = listing(sorted(value for value in values if as_word(value) in strays), 3)
-            self._warn_once(f"{column!r} is read as text, since it holds {examples}")
+            raise DataError(
+                f"{column!r} looks like numbers, but holds {examples}; write them as plain numbers "
+                "or leave them empty, or give --categorical if the column is text",
+                source=self.name,
+            )
         return Category
 
-    def chunks(self, kinds: Kinds, *, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
-        start, total = 0, None
-        skips_empty_rows = not keep_empty and self._source.own_layout is None
+    def chunks(
+        self, kinds: Kinds, *, keep_empty: bool = False, untrimmed: Collection[str] = ()
+    ) -> Iterator[pd.DataFrame]:
         with errors_in(self.name):
-            for batch in self._source.batches(self._layout):
-                kept = _with_content(batch) if skips_empty_rows else None
+            for part in self._parts(keep_empty=keep_empty):
                 columns = {}
                 for name, kind in kinds.items():
                     try:
-                        column = self._typed(self._cells(batch, name), kind)
+                        cells = self._cells(part, name)
+                        columns[name] = self._typed(cells, kind, trim=name not in untrimmed)
                     except UnreadableCell as error:
                         cause = f"{name!r} holds {error.value[:60]!r}, {error.cause}"
-                        line = self._source.line_of(self._layout, start + error.row)
-                        raise DataError(cause, line=line) from None
-                    columns[name] = column if kept is None else column[kept]
-                size = len(batch) if kept is None else len(kept)
-                if size and self._source.own_layout is None:
-                    total = _total_label(batch, size - 1 if kept is None else int(kept[-1]))
-                yield pd.DataFrame(columns, pd.RangeIndex(size), copy=False)
-                start += len(batch)
-        if total:
-            self._warn_once(f"the last row begins with {total!r}, and is read like any other row")
+                        raise DataError(cause, line=self._line_of(part, error.row)) from None
+                yield pd.DataFrame(columns, pd.RangeIndex(len(part.rows)), copy=False)
 
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warnings:
-            self._warnings.add(message)
-            warn(f"{self.name}: {message}")
+    def _parts(self, *, keep_empty: bool) -> Iterator[_Part]:
+        """Yield each batch with its rows of data. Raise DataError at what may be totals."""
+        start, batches = 0, self._source.batches(self._layout)
+        batch = next(batches, None)
+        while batch is not None:
+            following, everything = next(batches, None), np.arange(len(batch))
+            filled = everything if self._source.own_layout else _with_content(batch)
+            part = _Part(batch, start, everything if keep_empty else filled)
+            if self._totals is not False:
+                rows = batch if len(filled) == len(batch) else batch.take(filled)
+                found = filled[total_rows(list(map(_plain, rows.columns)), is_last=not following)]
+                if len(found) and not self._totals:
+                    line = self._source.line_of(self._layout, start + int(found[0]))
+                    raise DataError(f"this row looks like totals; {TOTALS_OPTIONS}", line=line)
+                part = part._replace(rows=np.setdiff1d(part.rows, found)) if len(found) else part
+            yield part
+            start, batch = start + len(batch), following
 
-    def _cells(self, batch: pa.RecordBatch, column: str) -> Cells:
-        return self._source.column(self._layout, batch, self._layout.columns[column])
+    def _line_of(self, part: _Part, row: int) -> int:
+        return self._source.line_of(self._layout, part.start + int(part.rows[row]))
 
-    def _typed(self, cells: Cells, kind: type[Feature]) -> Any:
+    def _cells(self, part: _Part, column: str) -> Cells:
+        cells = self._source.column(self._layout, part.batch, self._layout.columns[column])
+        if len(part.rows) == len(part.batch):
+            return cells
+        is_number = None if cells.is_number is None else cells.is_number[part.rows]
+        return Cells(cells.values.take(part.rows), is_number)
+
+    def _typed(self, cells: Cells, kind: type[Feature], *, trim: bool) -> Any:
         """Return a column as categories or numbers, or raise UnreadableCell."""
         values = cells.values
         if kind is Category:
             if pa.types.is_integer(values.type):  # beside a gap, pandas would make them floats
                 values = values.cast(pa.string())
             if is_text(values):
-                values = pc.utf8_trim_whitespace(values).dictionary_encode()
+                values = (pc.utf8_trim_whitespace(values) if trim else values).dictionary_encode()
             return typed_column(values.to_pandas(), Category)
         if kind is Number and self._exact:
             return self._numbers.exact(cells)
@@ -238,20 +275,44 @@ def _is_meant_as_numbers(words: set[str], strays: set[str]) -> bool:
     return all(map(_AMOUNT.fullmatch, strays)) or (has_fraction and 2 * len(strays) < len(words))
 
 
-def _total_label(batch: pa.RecordBatch, row: int) -> str | None:
-    """Return the first cell of a row if it is a word such as Total that no other row has."""
-    for cells in batch.columns:
-        if text := str(cells[row].as_py()).strip():
-            is_total = _TOTAL.fullmatch(text) and pc.sum(pc.equal(cells, cells[row])).as_py() == 1
-            return text if is_total else None
-    return None
+def _without_totals(frame: pd.DataFrame, totals: bool | None) -> pd.DataFrame:
+    """Return a frame's rows of data, or raise DataError at a row that may be totals."""
+    if totals is False:
+        return frame
+    end = frame.iloc[-_FRAME_ROWS_TO_ADD:]
+    labels = [] if pd.api.types.is_numeric_dtype(end.index) else [end.index.get_level_values(0)]
+    columns = [_as_array(column) for column in (*labels, *(column for _, column in end.items()))]
+    found = [len(frame) - len(end) + at for at in total_rows(columns, is_last=True)]
+    if found and not totals:
+        raise DataError(f"row {found[0] + 1} looks like totals; {TOTALS_OPTIONS}")
+    return frame.iloc[np.setdiff1d(np.arange(len(frame)), found)] if found else frame
 
 
-def _with_content(batch: pa.RecordBatch) -> Indices | None:
-    """Return the rows that hold more than blanks and dashes, or None if all do."""
+def _as_array(column: Any) -> pa.Array:
+    """Return a frame's column as numbers or text, or as gaps if it is neither."""
+    try:
+        if column.dtype == object:
+            column = column.astype("string")
+        return _plain(pa.array(column, from_pandas=True))
+    except (pa.ArrowException, TypeError, ValueError):
+        return pa.nulls(len(column))
+
+
+def _plain(cells: Any) -> pa.Array:
+    """Return a column with any kind of text as plain text."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    is_other_text = pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type)
+    return cells.cast(pa.string()) if is_other_text else cells
+
+
+def _with_content(batch: pa.RecordBatch) -> Indices:
+    """Return the rows that hold more than blanks and dashes."""
     empty = np.ones(len(batch), np.bool_)
     for cells in batch.columns:
         empty &= pc.equal(pc.utf8_trim(cells, " \t\xa0-"), "").to_numpy(zero_copy_only=False)
         if not empty.any():
-            return None
+            break
     return np.flatnonzero(~empty)

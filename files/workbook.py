@@ -1,4 +1,4 @@
-"""Reads the first visible sheet of an xlsx workbook that holds anything."""
+"""Reads one sheet of an xlsx workbook."""
 
 import datetime
 import io
@@ -15,7 +15,7 @@ from xml.etree.ElementTree import iterparse
 import numpy as np
 import pyarrow as pa
 
-from ..core.errors import DataError, FileError, warn
+from ..core.errors import DataError, FileError, listing, suggestion, warn
 from ..core.figures import counted
 from ..logic.frames import EXACT_BELOW, spell_value
 from .cells import Cells
@@ -24,6 +24,7 @@ from .paths import FilePath
 
 _FORMULA_TAG = re.compile(rb"<(\w+:)?f[\s>/]")
 _ASKS_FOR_CALCULATION = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
+_TITLE_ROWS = 20
 
 
 class _Content(Enum):
@@ -49,18 +50,18 @@ class Workbook:
     A formula without a result, or an error such as #DIV/0!, is refused if its column is read.
     """
 
-    def __init__(self, path: FilePath, file: io.BytesIO) -> None:
+    def __init__(self, path: FilePath, file: io.BytesIO, sheet: str | None) -> None:
         try:
             with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter
-                rows, larger = _first_filled_sheet(file)
+                rows = _rows_of_table(file, sheet)
+        except DataError:
+            raise
         except Exception as error:  # openpyxl passes on whatever its parts raise
             raise FileError(f"this is not an .xlsx workbook, or it is damaged: {error}") from None
         width = max(map(len, rows), default=0)
         self._rows = [row + [_BLANK] * (width - len(row)) for row in rows]
         self._warned_columns: set[int] = set()
         self.name = os.fspath(path)
-        if larger:
-            warn(f"{self.name}: only the first sheet is read, although {larger!r} holds more")
         self.first_rows: Rows = [[cell.text for cell in row] for row in self._rows[:HEAD_ROWS]]
         self.separator: str | None = None
         self.own_layout: Layout | None = None
@@ -110,19 +111,28 @@ class Workbook:
         return texts
 
 
-def _first_filled_sheet(file: io.BytesIO) -> tuple[list[list[_Cell]], str | None]:
-    """Return the rows of the first sheet that holds anything, and the name of a larger one."""
+def _rows_of_table(file: io.BytesIO, name: str | None) -> list[list[_Cell]]:
+    """Return the rows of the sheet with this name, or else of the first visible one with any.
+
+    Raises DataError if a later sheet may as well be the table, or a part of it.
+    """
     import openpyxl
 
     book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    for sheet in sheets:
+    for sheet in book.worksheets:
         sheet.reset_dimensions()  # the size that a sheet states may be stale
+    if name is not None and len(book.worksheets) > 1:
+        if name not in (titles := [sheet.title for sheet in book.worksheets]):
+            raise DataError(f"there is no sheet {name!r}{suggestion(name, titles)}")
+        return _read_sheet(book[name], file)
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for at, sheet in enumerate(sheets):
         if any(rows := _read_sheet(sheet, file)):
-            size = sum(map(len, rows))
-            return rows, next((s.title for s in sheets[at + 1 :] if _holds_more(s, size)), None)
-    return [], None
+            if rivals := [other.title for other in sheets[at + 1 :] if _rivals(other, rows)]:
+                names = listing([sheet.title, *rivals])
+                raise DataError(f"the table may be in any of the sheets {names}; give --sheet NAME")
+            return rows
+    return []
 
 
 def _read_sheet(sheet: Any, file: io.BytesIO) -> list[list[_Cell]]:
@@ -136,10 +146,16 @@ def _read_sheet(sheet: Any, file: io.BytesIO) -> list[list[_Cell]]:
     return rows
 
 
-def _holds_more(sheet: Any, size: int) -> bool:
-    """Tell whether a sheet has more than `size` values, without reading further than that."""
+def _rivals(sheet: Any, rows: list[list[_Cell]]) -> bool:
+    """Tell whether a sheet has more values than these rows, or has their header too."""
+    size = sum(map(len, rows))
     values = (value for row in sheet.values for value in row if value is not None)
-    return next(islice(values, size, None), None) is not None
+    if next(islice(values, size, None), None) is not None:
+        return True
+    header = {cell.text for cell in max(rows[:_TITLE_ROWS], key=len)} - {""}
+    return bool(header) and any(
+        header <= set(map(str, row)) for row in islice(sheet.values, _TITLE_ROWS)
+    )
 
 
 def _read_cell(cell: Any) -> _Cell:

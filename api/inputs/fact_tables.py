@@ -46,15 +46,15 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
     suffix = Path(path).suffix.lower()
     if suffix in RDF_SUFFIXES or (not named and not cells and suffix not in _TABLE_SUFFIXES):
         return _triple_facts(read_triple_file(path, reading), name)
-    source = open_source(path, reading.encoding)
+    source = open_source(path, reading)
     if _holds_triples(source.first_rows, program, predicate, reading.header, for_rules=bool(cells)):
         return _triple_facts(read_triple_file(path, reading, source), name)
     with errors_in(name):
         if cells or (ROW in program.arities and not named):
-            return _cell_facts(FileTable(source, reading.decimal), cells, program)
+            return _cell_facts(FileTable(source, reading), cells, program)
         rows = source.first_rows
         layout = source.own_layout or find_fact_layout(rows, reading.header, predicate, name)
-        table = FileTable(source, reading.decimal, layout, exact=True)
+        table = FileTable(source, reading, layout, exact=True)
         return Program((), (Facts(predicate, _constant_columns(table, table.columns), name),))
 
 
@@ -66,7 +66,7 @@ def read_scored_answers(
     The table has a `score` column, and either an `answer` column of atoms or a column for each
     argument. It needs a `relation` column unless there is only one predicate.
     """
-    table = FileTable(open_source(path, reading.encoding), reading.decimal, exact=True)
+    table = FileTable(open_source(path, reading), reading, exact=True)
     with errors_in(table.name):
         (score,) = match_columns(["score"], table.columns, needed_by="the model's answers")
         others = [column for column in table.columns if column != score]

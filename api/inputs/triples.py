@@ -50,7 +50,7 @@ def read_triple_file(
             return read_rdf(path)
         # A pipe can be read only once, and is taken to be text.
         if source is None and os.path.isfile(path):
-            source = open_source(path, reading.encoding)
+            source = open_source(path, reading)
         if source is None or isinstance(source, Delimited):
             return parse_triples(read_text(path, reading.encoding), reading.header, name)
         if isinstance(source, Workbook):

@@ -8,6 +8,7 @@ import pytest
 import rulescope as rs
 from rulescope.files.tables import Reading, open_table, read_whole
 from rulescope.files.text import read_text
+from rulescope.logic.features import Category
 
 CLEAN = "size,city,owner\n1.5,Zürich,true\n,NA,false\n1200.25,007,true\n"
 EXPECTED = {
@@ -109,15 +110,11 @@ def test_a_gap_in_the_first_row_of_data_stays_a_gap(saved):
 
 
 @pytest.mark.parametrize("cell", ["(3)", "3-", "$3", "3 %", "about 3"])
-def test_numbers_that_one_cell_turns_into_text_get_a_warning(saved, cell):
-    with pytest.warns(rs.RulescopeWarning, match="'a' is read as text, since it holds"):
-        assert read(saved(f"a,b\n1.5,x\n{cell},y\n2,z\n"))["a"] == ["1.5", cell, "2"]
-
-
-def test_a_row_of_totals_gets_a_warning(saved):
-    with pytest.warns(rs.RulescopeWarning, match="the last row begins with 'Total'"):
-        read(saved("a,b\nx,1\ny,2\nTotal,3\n,\n"))
-    assert read(saved("a,b\ntotal,1\ntotal,2\n"))["b"] == [1, 2]
+def test_numbers_that_one_cell_turns_into_text_are_asked_about(saved, cell):
+    path = saved(f"a,b\n1.5,x\n{cell},y\n2,z\n")
+    with pytest.raises(rs.DataError, match=r"'a' looks like numbers, but holds.*--categorical"):
+        read(path)
+    assert open_table(path, Reading()).kind_of("a", ask=False) is Category
 
 
 def test_another_encoding_is_named(saved):

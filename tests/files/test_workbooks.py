@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import openpyxl
 import pytest
 from workbooks import save_workbook
@@ -97,7 +99,7 @@ def test_not_available_is_missing_with_a_warning(book):
         assert predictions('kind != "b"', path) == [1, 0]
 
 
-def test_a_hidden_sheet_is_passed_over_and_a_larger_one_is_named(tmp_path):
+def test_a_hidden_sheet_is_passed_over_and_a_larger_one_is_asked_about(tmp_path):
     book = openpyxl.Workbook()
     for title, values in {"old": [0], "cover": [5], "data": [1, 2, 3]}.items():
         sheet = book.create_sheet(title)
@@ -105,5 +107,19 @@ def test_a_hidden_sheet_is_passed_over_and_a_larger_one_is_named(tmp_path):
             sheet.append([value])
     book["old"].sheet_state = "hidden"
     book.save(tmp_path / "t.xlsx")
-    with pytest.warns(rs.RulescopeWarning, match="although 'data' holds more"):
-        assert predictions("x > 4", tmp_path / "t.xlsx") == [1]
+    with pytest.raises(rs.DataError, match="sheets 'cover', 'data'; give --sheet"):
+        predictions("x > 4", tmp_path / "t.xlsx")
+    assert rs.closure(tmp_path / "t.xlsx", sheet="data").counts == {"t": 3}
+    with pytest.raises(rs.DataError, match="did you mean 'data'"):
+        rs.closure(tmp_path / "t.xlsx", sheet="date")
+
+
+@pytest.mark.parametrize(("first", "is_asked"), [("x", True), ("notes", False)])
+def test_a_smaller_sheet_is_asked_about_if_it_continues_the_table(tmp_path, first, is_asked):
+    book = openpyxl.Workbook()
+    for sheet, values in ((book.active, ["x", 5, 1]), (book.create_sheet("more"), [first, 7])):
+        for value in values:
+            sheet.append([value])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(rs.DataError, match="--sheet") if is_asked else nullcontext():
+        assert predictions("x > 4", tmp_path / "t.xlsx") == [1, 0]
