@@ -92,6 +92,18 @@ Header = Annotated[
         show_default=False,
     ),
 ]
+Totals = Annotated[
+    bool | None,
+    Option(
+        "--totals/--no-totals",
+        help="Leave out rows that look like totals, or take them as data.",
+        show_default=False,
+    ),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read in a workbook.")]
+MinConfidence = Annotated[
+    float | None, Option(metavar="X", help="Keep the triples whose confidence reaches this.")
+]
 Decimal = Annotated[
     DecimalMark | None, Option(metavar="MARK", help="The table's decimal mark: . or ,")
 ]
