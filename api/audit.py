@@ -15,8 +15,8 @@ from ..evaluation.number_audit import (
     require_same_kind,
 )
 from ..evaluation.seen import flagged_if_searched
-from ..files.csv_output import write_csv, writes
-from ..files.output import replacing
+from ..files.csv_output import write_csv
+from ..files.output import replacing, writes
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
 from ..logic.features import Label
@@ -47,6 +47,8 @@ def audit(
     seed: int = 0,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Audit | NumberAudit:
     """Measure rules against a model, and both against the truth, to tell which is at fault.
 
@@ -84,6 +86,10 @@ def audit(
         One seed gives one result.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -129,7 +135,7 @@ def audit(
             boolean=boolean,
             box=None,
             like=audited,
-            reading=Reading(encoding, decimal),
+            reading=Reading(encoding, decimal, totals=totals, sheet=sheet),
             effort=Effort(seed=seed),
         )
         rows = [flagged_if_searched(each, origin) for each in rows]
