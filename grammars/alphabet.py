@@ -1,5 +1,6 @@
 """The alphabet of a language, which converts between texts and sequences of symbol numbers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -36,6 +37,13 @@ class Alphabet:
         return cls(tuple(sorted(symbols))) if is_code(symbols) else cls.of_pieces(symbols)
 
     @classmethod
+    def of_tokens(cls, symbols: Iterable[str]) -> "Alphabet":
+        """Return an alphabet of these symbols, with a space between them if some are words."""
+        plain = cls(tuple(symbols))
+        are_words = any(len(symbol) > 1 for symbol in plain.symbols)
+        return cls(plain.symbols, " ") if are_words and not plain.has_space_in_a_symbol else plain
+
+    @classmethod
     def of_pieces(cls, literals: Iterable[str]) -> "Alphabet":
         """Return an alphabet in which a literal that begins with another one is split there."""
         symbols = set(literals) - {""}
@@ -53,11 +61,8 @@ class Alphabet:
 
     @cached_property
     def separator(self) -> str:
-        """What `text` puts between symbols: a space if they are tokens, and else nothing."""
-        has_tokens = any(len(symbol) > 1 for symbol in self.symbols)
-        if self.spaces or self.has_space_in_a_symbol or not has_tokens:
-            return " " if " " in self.spaces else self.spaces[:1]
-        return " "
+        """What `text` puts between symbols: one of the `spaces`, if there are any."""
+        return " " if " " in self.spaces else self.spaces[:1]
 
     def text(self, word: Word) -> str:
         """Return the text that `word` spells."""
@@ -68,15 +73,10 @@ class Alphabet:
         return "".join(self.symbols[symbol] + self._ending for symbol in word)
 
     def word(self, text: str) -> Word | None:
-        """Return the word that spells `text`, or None. Longer symbols are tried first.
-
-        Unless whitespace is a symbol, it may stand between the symbols.
-        """
-        if (word := self._spelled(text)) is not None or any(map(str.isspace, self.symbols)):
-            return word
-        if self.has_space_in_a_symbol:  # as in a saved machine whose symbols each end in one
-            return self._spelled(" ".join([*text.split(), ""])) or self._spelled(text.strip())
-        parts = [self._spelled(part) for part in text.split()]
+        """Return the word that spells `text`, or None. Longer symbols are tried first."""
+        if not self.spaces:
+            return self._spelled(text)
+        parts = [self._spelled(part) for part in re.split(f"[{re.escape(self.spaces)}]", text)]
         return None if None in parts else b"".join(filter(None, parts))
 
     def symbols_at(self, text: str, at: int) -> Iterator[tuple[int, int]]:

@@ -50,7 +50,7 @@ def to_ebnf(grammar: Grammar) -> str:
         texts = [_text(row, words) for row in sorted(options, key=lambda row: _size((row,)))]
         between = " | " if len(" | ".join(texts)) < _LINE_WIDTH else f"\n{' ' * len(name)}| "
         lines.append(f"{name}: {between.join(texts)}".rstrip())
-    lines += (f"%ignore {quote(s)}" for s in grammar.alphabet.spaces or grammar.alphabet.separator)
+    lines += (f"%ignore {quote(s)}" for s in grammar.alphabet.spaces)
     return "\n".join(lines) + "\n"
 
 

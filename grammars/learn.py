@@ -20,8 +20,6 @@ from .machine import Machine
 from .source import Source
 from .verdict import LanguageVerdict, about_tokens, narrowed, verdict_of
 
-_LONGEST_TOKENS = "Where tokens run together, the machine reads only the longest ones."
-
 
 def learn_machine(
     source: Source,
@@ -113,8 +111,8 @@ def _checked(
     )
     comparison = comparison._replace(difference=word)
     verdict = verdict_of(comparison, machine.alphabet.text(word or b""), replay, obstacle)
-    if verdict.status == "proved" and not is_code(machine.alphabet.symbols):
-        verdict = about_tokens(verdict, _LONGEST_TOKENS)
+    if not is_code(machine.alphabet.symbols):
+        verdict = about_tokens(verdict)
     return narrowed(verdict, [source.grammar] if source.grammar else []), agreement
 
 

@@ -74,7 +74,7 @@ class Machine(NamedNetwork):
         Parameters
         ----------
         text : str
-            The string. Unless whitespace is a symbol, it may stand between the symbols.
+            The string. Only `alphabet.spaces` may stand around the symbols.
 
         Returns
         -------

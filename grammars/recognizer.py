@@ -62,12 +62,12 @@ class Recognizer:
         """Return the symbols with which the prefixes that lead to `state` can go on."""
         return self._moves[state].keys()
 
-    def accepts_text(self, text: str, spaces: str) -> bool:
-        """Tell whether any reading of a text as symbols, with `spaces` between, is accepted."""
+    def accepts_text(self, text: str) -> bool:
+        """Tell whether any reading of a text as symbols and ignored spaces is accepted."""
         states: dict[int, set[int]] = defaultdict(set, {0: {self.start}})
         for at, character in enumerate(text):
             live = states.pop(at, set()) - {DEAD}
-            if character in spaces:
+            if character in self.grammar.alphabet.spaces:
                 states[at + 1] |= live
             for symbol, end in self.grammar.alphabet.symbols_at(text, at) if live else ():
                 states[end].update(self.step(state, symbol) for state in live)

@@ -7,7 +7,7 @@ from random import Random
 
 from ..core.errors import GrammarError, OptionError, warn
 from ..core.figures import counted
-from .alphabet import Word
+from .alphabet import Word, is_code
 from .grammar import Grammar, Production
 from .recognizer import Recognizer
 
@@ -154,7 +154,12 @@ def labelled_sample(
 ) -> dict[str, bool]:
     """Return texts with their labels, and warn if there are fewer of a label than asked for."""
     counts = positives, negatives
-    drawn = draw_examples(grammar, Recognizer(grammar).accepts, counts, longest, Random(seed))
+    recognizer, alphabet = Recognizer(grammar), grammar.alphabet
+    drawn = draw_examples(grammar, recognizer.accepts, counts, longest, Random(seed))
+    if not is_code(alphabet.symbols):  # the text of a rejected word may have another reading
+        drawn = {
+            w: x for w, x in drawn.items() if x or not recognizer.accepts_text(alphabet.text(w))
+        }
     for label, wanted, kind in ((True, positives, "positive"), (False, negatives, "negative")):
         if (found := list(drawn.values()).count(label)) < wanted:
             warn(f"found only {counted(found, kind + ' string')} up to length {longest}")

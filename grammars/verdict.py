@@ -8,11 +8,12 @@ from ..core.effort import Effort
 from ..core.text import printable
 from ..logic.spelling import quote
 from ..logic.verdict import Verdict
-from .alphabet import Alphabet
+from .alphabet import Alphabet, is_code
 from .compare import Comparison, compare
 from .grammar import Grammar
 from .recognizer import Recognizer
 
+LONGEST_TOKENS = "Where tokens run together, the machine reads only the longest ones."
 _COMPARING_WORK = 3_000_000
 
 
@@ -30,37 +31,51 @@ class LanguageVerdict(Verdict):
 
 
 def check_equivalence(
-    grammars: tuple[Grammar, Grammar], names: tuple[str, str], longest: int, effort: Effort
+    grammars: tuple[Grammar, Grammar],
+    names: tuple[str, str],
+    are_machines: Sequence[bool],
+    longest: int,
+    effort: Effort,
 ) -> LanguageVerdict:
-    """Return whether two grammars, whose alphabets may differ, accept the same texts."""
-    recognizers = dict(zip(names, map(Recognizer, grammars), strict=True))
+    """Return whether two grammars, whose alphabets may differ, accept the same texts.
+
+    `are_machines` says which of them stand for a machine. Where tokens overlap, that accepts fewer
+    texts than its grammar, so the verdict then speaks of tokens or of the grammar.
+    """
+    recognizers = list(map(Recognizer, grammars))
     for alphabet, sides in _common_forms(grammars):
         first, second = map(Recognizer, sides)
         comparison = compare(first, second, effort, longest=longest, work=_COMPARING_WORK)
         word = comparison.difference or b""
         # Tokens may run together in a text, so a difference between them need not be one of texts.
         for text in (alphabet.text(word), "".join(alphabet.symbols[symbol] for symbol in word)):
-            replay = {
-                n: r.accepts_text(text, r.grammar.alphabet.spaces) for n, r in recognizers.items()
-            }
-            if len(set(replay.values())) == 2:
+            if len(set(answers := [each.accepts_text(text) for each in recognizers])) == 2:
                 break
-        if comparison.difference is None or len(set(replay.values())) == 2:
+        if comparison.difference is None or len(set(answers)) == 2:
             break
+    overlap = [
+        is_machine and not is_code(grammar.alphabet.symbols)
+        for grammar, is_machine in zip(grammars, are_machines, strict=True)
+    ]
+    is_of_tokens = any(overlap) and bool(alphabet.spaces) and comparison.difference is None
+    replay = {
+        f"the grammar of {name}" if overlaps and not is_of_tokens else name: answer
+        for name, overlaps, answer in zip(names, overlap, answers, strict=True)
+    }
     verdict = verdict_of(
         comparison, text, replay, effort.why_stopped if effort.must_stop() else None
     )
-    if alphabet.spaces and verdict.counterexample is not None:
-        return replace(verdict, notes=())  # it has the fewest tokens, but perhaps not characters
-    if alphabet.spaces and grammars[0].alphabet.spaces != grammars[1].alphabet.spaces:
-        verdict = about_tokens(verdict, "They differ in the spaces that they ignore.")
+    if is_of_tokens:
+        verdict = about_tokens(verdict)
+    elif any(overlap):
+        verdict = replace(verdict, notes=(*verdict.notes, LONGEST_TOKENS))
     return narrowed(verdict, grammars)
 
 
-def about_tokens(verdict: LanguageVerdict, why: str) -> LanguageVerdict:
-    """Return the verdict with a claim about sequences of tokens in the place of strings."""
+def about_tokens(verdict: LanguageVerdict) -> LanguageVerdict:
+    """Return the verdict on a machine whose tokens overlap, which is not one about strings."""
     claim = verdict.claim.removesuffix("strings") + "sequences of tokens"
-    return replace(verdict, claim=claim, notes=(*verdict.notes, why))
+    return replace(verdict, claim=claim, notes=(*verdict.notes, LONGEST_TOKENS))
 
 
 def narrowed(verdict: LanguageVerdict, grammars: Sequence[Grammar]) -> LanguageVerdict:
@@ -72,15 +87,14 @@ def narrowed(verdict: LanguageVerdict, grammars: Sequence[Grammar]) -> LanguageV
 
 
 def _common_forms(grammars: Sequence[Grammar]) -> Iterator[tuple[Alphabet, list[Grammar]]]:
-    """Yield the grammars over one alphabet: of tokens if both have those, and of characters."""
+    """Yield the grammars over one alphabet: of tokens if they ignore alike, and of characters."""
     symbols = sorted({symbol for grammar in grammars for symbol in grammar.alphabet.symbols})
     spaces = "".join(sorted({space for grammar in grammars for space in grammar.alphabet.spaces}))
     if not spaces:
         alphabet = Alphabet.of_literals(symbols)
         yield alphabet, [grammar.over(alphabet) for grammar in grammars]
         return
-    has_words = any(len(symbol) > 1 for symbol in symbols)
-    if all(g.alphabet.separator if has_words else g.alphabet.spaces == spaces for g in grammars):
+    if all(set(grammar.alphabet.spaces) == set(spaces) for grammar in grammars):
         alphabet = Alphabet(tuple(symbols), spaces)
         yield alphabet, [grammar.over(alphabet) for grammar in grammars]
     alphabet = Alphabet(tuple(sorted({*"".join(symbols), *spaces})))
@@ -104,7 +118,7 @@ def verdict_of(
     if comparison.difference is not None and len(set(replay.values())) == 2:
         answers = {name: "accepts" if accepts else "rejects" for name, accepts in replay.items()}
         lines = [f"{printable(name)} {answer} it" for name, answer in answers.items()]
-        is_shortest = len(comparison.difference) == checked_to + 1
+        is_shortest = len(text) == checked_to + 1  # which counts symbols, not characters
         return LanguageVerdict(
             status="refuted",
             reason="the string was replayed on both sides",

@@ -12,18 +12,14 @@ function spelled(symbols, text) {
   return rests.get(0) ?? null;
 }
 
-function wordOf(symbols, text) {
-  const [word, tokens] = [spelled(symbols, text), text.split(/\s+/).filter(Boolean)];
-  if (word || symbols.some((symbol) => !symbol.trim())) return word;
-  if (symbols.some((symbol) => /\s/.test(symbol))) {
-    return spelled(symbols, [...tokens, ""].join(" ")) ?? spelled(symbols, text.trim());
-  }
-  const parts = tokens.map((token) => spelled(symbols, token));
+function wordOf(symbols, spaces, text) {
+  const pieces = [...spaces].reduce((found, space) => found.flatMap((p) => p.split(space)), [text]);
+  const parts = pieces.map((piece) => spelled(symbols, piece));
   return parts.includes(null) ? null : parts.flat();
 }
 
-function run({ symbols, links, testsTop, final }, text) {
-  const word = wordOf(symbols, text);
+function run({ symbols, spaces, links, testsTop, final }, text) {
+  const word = wordOf(symbols, spaces, text);
   if (!word) return ["Rejected", `It cannot be spelled with ${symbols.map((s) => `"${s}"`).join(", ")}.`];
   const [states, stack] = [[0], []];
   const path = () => states.map((state) => (state === final ? "final" : `s${state}`)).join(" → ");

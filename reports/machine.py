@@ -7,8 +7,10 @@ from markupsafe import Markup
 
 from ..core.figures import counted
 from ..grammars import diagrams
+from ..grammars.alphabet import is_code
 from ..grammars.learning import GrammarLearning
 from ..grammars.machine import Machine
+from ..grammars.verdict import LONGEST_TOKENS
 from ..logic.verdict import Verdict
 from .page import embedded, page
 
@@ -31,6 +33,7 @@ def machine_page(
         machine=machine,
         program=embedded(_program(machine)),
         verdict=verdict,
+        caveat=None if is_code(machine.alphabet.symbols) else LONGEST_TOKENS,
         automaton=automaton.picture(),
         is_large=machine.states > _FEW_STATES,
         obstacle=automaton.obstacle(),
@@ -46,4 +49,9 @@ def _program(machine: Machine) -> dict[str, Any]:
         for link in machine.network.links
     ]
     shape = {"testsTop": machine.network.shape.tests_top, "final": machine.states - 1}
-    return {"symbols": machine.alphabet.symbols, "links": links, **shape}
+    return {
+        "symbols": machine.alphabet.symbols,
+        "spaces": machine.alphabet.spaces,
+        "links": links,
+        **shape,
+    }

@@ -40,7 +40,7 @@ class LabelledStrings:
         from ...files.csv_output import write_csv
 
         columns = {
-            "string": pd.Categorical([*self.labels]),
+            "string": [*self.labels],
             "label": [*map(int, self.labels.values())],
         }
         write_csv([pd.DataFrame(columns)], file := io.BytesIO())
@@ -144,10 +144,7 @@ def accepts(source: GrammarSource, *strings: str, encoding: str | None = None) -
     language = as_language(source, encoding)
     if isinstance(language, Machine):
         return list(map(language.accepts, strings))
-    recognizer, alphabet = Recognizer(language), language.alphabet
-    return [
-        recognizer.accepts_text(text, alphabet.spaces or alphabet.separator) for text in strings
-    ]
+    return list(map(Recognizer(language).accepts_text, strings))
 
 
 def compare_grammars(
@@ -202,8 +199,10 @@ def compare_grammars(
     """
     effort = Effort(seed=seed, time_limit=time_limit)
     require_range("--max-length", max_length, 0, limits.EXAMPLE_LENGTH)
-    grammars = as_grammar(first, encoding), as_grammar(second, encoding)
+    sides = as_language(first, encoding), as_language(second, encoding)
     names = name_of(first, "the first side"), name_of(second, "the second side")
     if names[0] == names[1]:
         names = "the first side", "the second side"
-    return check_equivalence(grammars, names, max_length, effort)
+    grammars = as_grammar(sides[0], encoding), as_grammar(sides[1], encoding)
+    are_machines = [isinstance(side, Machine) for side in sides]
+    return check_equivalence(grammars, names, are_machines, max_length, effort)

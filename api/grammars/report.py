@@ -22,6 +22,8 @@ def machine_report(source: Any, truth: Any, effort: Effort, encoding: str | None
         )
     verdict = learning.verdict if learning else None
     if truth is not None:
-        verdict = compare_grammars(source, truth, time_limit=effort.limit_left, encoding=encoding)
+        verdict = compare_grammars(
+            source, truth, seed=effort.seed, time_limit=effort.limit_left, encoding=encoding
+        )
     files = [name for each in (source, truth) if (name := name_of(each, ""))]
     return machine_page(machine, verdict=verdict, learning=learning, files=files)

@@ -9,7 +9,7 @@ from ...grammars.alphabet import Alphabet
 from ...grammars.machine import Machine
 from ...neural.btrnn import BTRNN, Link, Shape
 
-_KIND, _VERSION = "machine", 2
+_KIND, _VERSION = "machine", 3
 _DENSE_STATES, _DENSE_STACK_SYMBOLS = 128, 8  # the most that version 1 holds
 
 
@@ -20,11 +20,14 @@ def save_machine(machine: Machine, path: FilePath) -> None:
     is_small = (
         machine.states <= _DENSE_STATES and network.shape.stack_symbols <= _DENSE_STACK_SYMBOLS
     )
-    if is_small and Alphabet.of_pieces(alphabet.symbols).symbols == tuple(sorted(alphabet.symbols)):
+    are_pieces = Alphabet.of_pieces(alphabet.symbols).symbols == tuple(sorted(alphabet.symbols))
+    needs_3 = _before_version_3(alphabet) != alphabet
+    if is_small and are_pieces and not needs_3:
         write_npz(path, _KIND, 1, header, {"weights": network.weights})
     else:
         links = np.array(network.links, np.int32).reshape(-1, len(Link._fields))
-        write_npz(path, _KIND, 2, header | network.shape._asdict(), {"links": links})
+        header |= network.shape._asdict()
+        write_npz(path, _KIND, 3 if needs_3 else 2, header, {"links": links})
 
 
 def load_machine(path: FilePath) -> Machine:
@@ -57,6 +60,8 @@ def load_machine(path: FilePath) -> Machine:
     advice = "; take its rules first, with graph rules -o RULES.dl"
     with reading_npz(path, _KIND, _VERSION, if_other_kind=advice) as (header, arrays):
         alphabet = Alphabet(tuple(map(str, header["symbols"])), str(header.get("spaces", "")))
+        if header["version"] < 3:
+            alphabet = _before_version_3(alphabet)
         if header["version"] == 1:
             network = BTRNN.of_weights(arrays["weights"].astype(bool))
         else:
@@ -71,3 +76,8 @@ def load_machine(path: FilePath) -> Machine:
         ):
             raise ValueError("larger than any that is saved")
         return Machine(alphabet, network)
+
+
+def _before_version_3(alphabet: Alphabet) -> Alphabet:
+    """Return what an alphabet means in an older file, where tokens always allow a space."""
+    return alphabet if alphabet.spaces else Alphabet.of_tokens(alphabet.symbols)

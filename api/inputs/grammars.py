@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from ...core import limits
 from ...core.effort import Effort
-from ...core.errors import DataError, ModelError, OptionError, errors_in, warn
+from ...core.errors import DataError, ModelError, OptionError, errors_in
 from ...core.figures import counted
 from ...files import labelled
 from ...files.model_files import read_onnx
 from ...files.npz import holds_arrays
 from ...files.paths import is_path, suffix_of
 from ...files.text import read_text
-from ...grammars.alphabet import Alphabet, Word, is_code
+from ...grammars.alphabet import Alphabet, Word
 from ...grammars.dsl import parse_grammar
 from ...grammars.grammar import Grammar
 from ...grammars.machine import Machine
@@ -53,14 +53,10 @@ def as_language(source: GrammarSource, encoding: str | None) -> Grammar | Machin
         return parse_grammar(read_text(source, encoding) if is_path(source) else str(source))
 
 
-def as_grammar(source: GrammarSource, encoding: str | None) -> Grammar:
+def as_grammar(source: GrammarSource | Grammar, encoding: str | None) -> Grammar:
     """Return the grammar of `source`, converting a machine to its productions."""
-    language = as_language(source, encoding)
-    if not isinstance(language, Machine):
-        return language
-    if not is_code(language.alphabet.symbols):
-        warn("some tokens can be read as several; the machine's grammar, used here, allows both")
-    return language.productions
+    language = source if isinstance(source, Grammar) else as_language(source, encoding)
+    return language.productions if isinstance(language, Machine) else language
 
 
 def is_language(source: Any, encoding: str | None) -> bool:
@@ -109,7 +105,7 @@ def black_box(
     if alphabet is None:
         if network.symbols is None:
             raise OptionError("the model does not say how many symbols it has; give --alphabet")
-        alphabet = Alphabet(tuple(map(str, range(network.symbols))))
+        alphabet = Alphabet.of_tokens(map(str, range(network.symbols)))
     numbers = list(symbols.values() if isinstance(symbols, Mapping) else range(len(alphabet)))
     if not set(numbers) <= set(range(min(network.symbols or 256, 256))):
         raise ModelError(
@@ -130,9 +126,10 @@ def known_strings(
     if source is None:
         return {}
     with errors_in(os.fspath(source) if is_path(source) else "--known"):
-        return dict(
-            examples_in(source, alphabet, encoding, is_noisy=False, all_positive=all_positive)[1]
+        _, examples = examples_in(
+            source, alphabet, encoding, is_noisy=False, all_positive=all_positive, is_settled=True
         )
+    return dict(examples)
 
 
 def examples_in(
@@ -142,23 +139,28 @@ def examples_in(
     *,
     is_noisy: bool,
     all_positive: bool,
+    is_settled: bool = False,
 ) -> tuple[Alphabet, list[tuple[Word, bool]]]:
     """Read labelled strings, and return their alphabet and each as a word with its label.
 
-    Repeated strings count once and must agree in their label, unless `is_noisy`.
+    Repeated strings count once and must agree in their label, unless `is_noisy`. Spaces in the
+    strings may stand between the symbols, unless the alphabet `is_settled` by a teacher.
     """
     rows = _labelled(source, encoding, all_positive)
     if len(rows) > limits.EXAMPLES:
         raise DataError(f"{len(rows):,} strings pass the limit of {limits.EXAMPLES:,}")
-    has_spaces = any(len(row.text.split()) > 1 for row in rows)
     if alphabet is None:
-        seen = sorted({symbol for row in rows for symbol in row.symbols})
-        alphabet = Alphabet(tuple(seen), " " if has_spaces else "")
+        alphabet = Alphabet.of_tokens(sorted({symbol for row in rows for symbol in row.symbols}))
+    has_spaces = any(len(row.text.split()) > 1 for row in rows)
+    if has_spaces and not (is_settled or alphabet.spaces or alphabet.has_space_in_a_symbol):
+        alphabet = Alphabet(alphabet.symbols, " ")
     first: dict[Word, labelled.Labelled] = {}
     examples = []
     for row in rows:
-        text = row.text or " ".join(row.symbols)
-        if (word := alphabet.word(text)) is None:
+        text = row.text or alphabet.separator.join(row.symbols)
+        if (word := alphabet.word(text)) is None:  # a cell may be padded, or use tabs
+            word = alphabet.word((alphabet.separator or " ").join(text.split()))
+        if word is None:
             raise DataError(f"the alphabet cannot spell {quote(text[:60])}", line=row.line)
         if len(word) > limits.EXAMPLE_LENGTH:
             cause = f"the string passes the limit of {limits.EXAMPLE_LENGTH:,} symbols"
@@ -183,7 +185,7 @@ def _labelled(source: Any, encoding: str | None, all_positive: bool) -> list[lab
         from ...files.tables import Reading, open_table, read_whole
         from ...logic.features import Category
 
-        table = open_table(source, Reading(encoding))
+        table = open_table(source, Reading(encoding, totals=False))
         cells = read_whole(table, dict.fromkeys(table.columns, Category)).astype(object).fillna("")
         return labelled.from_rows(list(enumerate([table.columns, *cells.to_numpy().tolist()], 1)))
     pairs: Iterable[Any] = source.items() if isinstance(source, Mapping) else source
@@ -201,7 +203,7 @@ def as_alphabet(symbols: str | Sequence[str] | Mapping[str, int]) -> Alphabet:
         symbols = [symbol.strip() for symbol in symbols.split(",")]
     if not symbols or "" in list(symbols):
         raise OptionError(f"an alphabet is given as ab or as a,b and not as {symbols!r}")
-    return Alphabet(tuple(symbols))
+    return Alphabet.of_tokens(symbols)
 
 
 def _answer(function: Any, text: str) -> bool:

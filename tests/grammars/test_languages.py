@@ -184,7 +184,7 @@ def test_spaces_count_in_a_comparison():
 
 
 def test_tokens_survive_the_round_trip(tmp_path):
-    grammar, path = 'start: "num" (("<" | "<=") "num")*', tmp_path / "s.csv"
+    grammar, path = 'start: "num" (("<" | "<=") "num")*\n%ignore " "', tmp_path / "s.csv"
     sample = rs.sample_grammar(grammar, output=path).labels
     assert "num <= num" in sample
     assert rs.accepts(grammar, *sample) == list(sample.values())
@@ -193,7 +193,7 @@ def test_tokens_survive_the_round_trip(tmp_path):
         by_lark(learned, sample) == rs.accepts(tmp_path / "m.npz", *sample) == list(sample.values())
     )
     verdict = rs.compare_grammars(learned, grammar)
-    assert (verdict.status, verdict.claim.endswith("sequences of tokens")) == ("proved", True)
+    assert (verdict.status, verdict.claim.endswith("the same strings")) == ("proved", True)
 
 
 def test_classes_ranges_and_terminals_expand():

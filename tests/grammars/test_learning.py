@@ -160,7 +160,7 @@ def test_brackets_are_found_from_a_function():
     grammar = parse_grammar(TOKEN_GRAMMARS["JSON"])
     recognizer = Recognizer(grammar)
     learned = rs.learn_grammar(
-        lambda text: recognizer.accepts_text(text, ""),
+        lambda text: recognizer.accepts_text(text),
         alphabet=grammar.alphabet.symbols,
         known=["{ STRING : [ { STRING : null , STRING : { } } , true ] }"],
     )
