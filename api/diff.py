@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core import limits
 from ..core.choices import DIFF_BUDGET, DecimalMark, Scores, require_range
 from ..core.effort import Effort, Progress
+from ..core.errors import LimitError
 from ..extraction.changes.diffing import Differ
 from ..extraction.changes.result import Diff
 from ..files.output import writes
@@ -39,6 +40,8 @@ def diff(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Diff:
     """Find how often a new model answers otherwise than an old one, and short rules for where.
 
@@ -74,6 +77,10 @@ def diff(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -84,6 +91,8 @@ def diff(
     ------
     RulescopeError
         If a model or the table cannot be read, or the classes of the two do not fit.
+    LimitError
+        If there is an `output`, and the time was up before any rule was found.
 
     Examples
     --------
@@ -103,7 +112,7 @@ def diff(
         positive=positive,
         categorical=categorical,
     )
-    reading = Reading(encoding, decimal)
+    reading = Reading(encoding, decimal, totals=totals, sheet=sheet)
     opened = open_on_domain(
         [old, new], options, reading, data=data, target=target, boolean=False, box=None, like=None
     )
@@ -113,6 +122,8 @@ def diff(
     assert table is not None
     differ = Differ(opened.models[0], opened.models[1], domain, table, effort)
     result = differ.diff(max_conditions, opened.labels)
+    if output is not None and not result.has_rules:
+        raise LimitError(f"{result.cut_short} before any rule was found, so nothing is written")
     if output is not None:
         export(result.rules, output=output)
     return result

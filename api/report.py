@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..core.choices import ANSWER_CUTOFF, DecimalMark, Scores
 from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.comparison import Comparison, against_truth
+from ..evaluation.labels import NO_LABEL
 from ..evaluation.number_audit import NumberComparison, audit_numbers, require_same_kind
 from ..evaluation.rows import notes_on
 from ..evaluation.seen import flagged_if_searched
@@ -61,13 +64,17 @@ def report(
     answer_cutoff: float = ANSWER_CUTOFF,
     fixpoint: bool = False,
     why: str | Sequence[str] = (),
+    with_rows: bool = False,
     output: FilePath | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
     header: bool | None = None,
+    min_confidence: float | None = None,
 ) -> str:
     """Write one HTML page, which needs no server or network, on rules and how far they hold.
 
@@ -110,6 +117,8 @@ def report(
         For Datalog, as in `triad`.
     why : str or sequence of str
         For Datalog, the facts whose proofs to show.
+    with_rows : bool
+        Whether to put values of the data's rows on the page. Otherwise it has their numbers.
     output : path, optional
         The file to write.
     seed : int
@@ -120,8 +129,14 @@ def report(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
     header : bool, optional
         Whether tables of facts or triples have a header. By default their content decides.
+    min_confidence : float, optional
+        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
     Returns
     -------
@@ -143,12 +158,14 @@ def report(
     True
     """
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
-    reading, facts = Reading(encoding, decimal, header), as_sources(facts)
+    reading = Reading(encoding, decimal, header, totals, sheet, min_confidence)
+    facts = as_sources(facts)
     of_rules: dict[str, Any] = {"target": target, "boolean": boolean, "inputs": inputs, "box": box}
     of_rules |= {"classes": classes, "argmin": argmin, "scores": scores, "threshold": threshold}
     of_rules |= {"positive": positive, "categorical": categorical}
     of_rules |= {"claims": claims, "row": row, "fixed": fixed, "near": near, "old": old}
     of_datalog = {"facts": facts, "queries": queries, "fixpoint": fixpoint, "why": why}
+    of_datalog["min-confidence"] = min_confidence
     of_datalog["header" if header else "no-header"] = header is not None
     rules = getattr(rules, "program", rules)
     if is_machine(getattr(rules, "machine", rules)) or _is_grammar(rules):
@@ -165,6 +182,7 @@ def report(
             answer_cutoff=answer_cutoff,
             fixpoint=fixpoint,
             why=[why] if isinstance(why, str) else why,
+            with_rows=with_rows,
             effort=effort,
             reading=reading,
         )
@@ -177,17 +195,18 @@ def report(
             held if is_plain_result else rules, encoding, None
         )
         effort.report(0, "measuring the rules")
+        is_for_claims = claims is not None and threshold is None and scores != "value"
         options = ModelOptions(
             scores=scores,
             threshold=threshold,
-            positive=positive,
+            positive=None if is_for_claims else positive,
             categorical=categorical,
             classes=classes,
             argmin=argmin,
             inputs=inputs,
         )
         shared: dict[str, Any] = vars(options) | {"target": target, "seed": seed}
-        shared |= {"encoding": encoding, "decimal": decimal}
+        shared |= {"encoding": encoding, "decimal": decimal, "totals": totals, "sheet": sheet}
         reviewer = Reviewer(
             rules=rules,
             model=model,
@@ -196,17 +215,21 @@ def report(
             domain={"boolean": boolean, "inputs": shared.pop("inputs"), "box": box},
             shared=shared,
             claims=claims,
+            positive=positive,
             row=row,
             fixed=fixed,
             near=near,
             old=old,
             output=output,
+            with_rows=with_rows,
+            time_limit=time_limit,
             effort=effort,
         )
         found = _findings(
             loaded, origin, model, data, target, truth, boolean, box, options, reading, effort
         )
-        review = reviewer.review(found.reading, found.fingerprint)
+        frame = found.comparison.all_rows.frame if found.comparison else None
+        review = reviewer.review(found.reading, found.fingerprint, frame)
         if isinstance(found, NumberFindings):
             html = numbers_page(loaded, found, review, files)
         else:
@@ -243,6 +266,8 @@ def _findings(
             return NumberFindings(
                 NumberComparison(rules, rows), "the true values" if target else None
             )
+        if target is None:  # no row then has a class, least of all "any"
+            rows = replace(rows, answers=np.full(len(rows), NO_LABEL))
         return Findings(
             Comparison(rules, "the rules", rules, rows), "the labels" if target else None
         )
@@ -281,11 +306,12 @@ def _findings(
             time_limit=effort.limit_left,
             encoding=reading.encoding,
             decimal=reading.decimal,
+            totals=reading.totals,
+            sheet=reading.sheet,
         )
     how_read, *warnings = notes_on(opened, rows.answers)
-    return Findings(
-        comparison, "the model", audit, verdict, (*comparison.notes, *warnings), how_read, digest
-    )
+    notes = (*comparison.weak_class(), *comparison.notes, *warnings)
+    return Findings(comparison, "the model", audit, verdict, notes, how_read, digest)
 
 
 def _is_grammar(source: object) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..extraction.chains.datalog import graph_facts
-from ..files.paths import is_path
+from ..files.paths import is_path, suffix_of
 from ..files.reading import Reading
 from ..reports.program import program_page
 from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
 from .graphs.model import GraphModel, predictor_of
+from .inputs.iris import with_iris_of
 from .inputs.programs import ProgramSource, as_fact, load_beside, load_program
 from .inputs.rule_files import name_of
 from .inputs.triad_inputs import (
@@ -20,6 +21,8 @@ from .inputs.triad_inputs import (
     load_queries,
     open_graph_model,
 )
+
+_TABLES_OF_ROWS = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def report_program(
@@ -32,6 +35,7 @@ def report_program(
     answer_cutoff: float,
     fixpoint: bool,
     why: Sequence[str],
+    with_rows: bool,
     effort: Effort,
     reading: Reading,
 ) -> str:
@@ -43,9 +47,9 @@ def report_program(
     model = None if model is None else open_graph_model(model)
     if isinstance(model, GraphModel) and not facts:
         given = graph_facts(predictor_of(model).graph)
-    triad = None
+    rules, triad = with_iris_of(rules, given), None
     if theory is not None or model is not None:
-        if not (given.facts or rules.facts):
+        if not (given.facts or rules.facts) and all(c.body for c in (rules + given).clauses):
             raise OptionError("give --facts, on which the rules are judged")
         arities = measured_predicates(rules, theory)
         triad = sweep_cutoffs(
@@ -59,4 +63,7 @@ def report_program(
             fixpoint=fixpoint,
         )
     asked = [as_fact(text, rules + given) for text in why]
-    return program_page(rules, given, theory, triad, why=asked, files=files, effort=effort)
+    shows_facts = with_rows or not any(suffix_of(each) in _TABLES_OF_ROWS for each in facts)
+    return program_page(
+        rules, given, theory, triad, why=asked, shows_facts=shows_facts, files=files, effort=effort
+    )

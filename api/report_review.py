@@ -1,18 +1,22 @@
 """The parts of `report` that run other commands on the model: claims, reasons and a diff."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.effort import Effort
-from ..core.errors import OptionError
+from ..core.errors import LimitError, OptionError
+from ..core.guard import current_run
 from ..files.claim_files import read_claims
 from ..files.model_files import sha256_of
 from ..files.paths import FilePath, is_path
+from ..logic.features import Label
+from ..reports.privacy import identifiers_in
 from ..reports.review import Review, Source, command_line
 from .diff import diff
 from .verify import verify
@@ -33,11 +37,14 @@ class Reviewer:
     domain: dict[str, Any]  # --boolean, --inputs and --box
     shared: dict[str, Any]
     claims: FilePath | None
+    positive: Label | None  # which claims take even without a threshold
     row: int | Sequence[int]
     fixed: str | Sequence[str]
     near: float | None
     old: Any
     output: FilePath | None
+    with_rows: bool
+    time_limit: float | None
     effort: Effort
 
     def __post_init__(self) -> None:
@@ -50,32 +57,42 @@ class Reviewer:
         if len(self._rows) > _MOST_REASONS:
             raise OptionError(f"a report has a limit of {_MOST_REASONS} reasons; why takes more")
 
-    def review(self, reading: str | None, fingerprint: str | None) -> Review:
-        """Run what was asked for. `reading` says how the model was read."""
-        model, found, commands = self.model, dict[str, Any](), dict[str, str]()
-        on_rows, of_reasons = (
-            {"data": self.data, **self.shared},
-            {"row": self._rows, "fixed": self.fixed, "near": self.near},
-        )
+    def review(
+        self, reading: str | None, fingerprint: str | None, frame: pd.DataFrame | None
+    ) -> Review:
+        """Run what was asked for. `reading` says how the model was read; `frame` has its rows."""
+        model, commands = self.model, dict[str, str]()
+        found: dict[str, Any] = {"skipped": {}}
+        on_rows = {"data": self.data, **self.shared, "time_limit": self.time_limit}
+        of_claims = on_rows | self.domain | {"positive": self.positive}
+        of_reasons = {"row": self._rows, "fixed": self.fixed, "near": self.near}
         own = {"model": model, "truth": self.truth, "claims": self.claims, "old": self.old}
-        everything = (
-            own | on_rows | self.domain | of_reasons | {"output": self.output or "report.html"}
+        of_page = {"with_rows": self.with_rows, "output": self.output or "report.html"}
+        commands["This page"] = command_line(
+            "report", [self.rules], own | of_claims | of_reasons | of_page
         )
-        commands["This page"] = command_line("report", [self.rules], everything)
         if self.claims:
-            options = on_rows | self.domain
-            found["claims"] = verify_claims(verify, model, self.claims, None, options | self._time)
+            found["claims"] = verify_claims(
+                self._timed(verify), model, self.claims, None, of_claims
+            )
             for claim in read_claims(self.claims, self.shared["encoding"]):
                 title = f"The claim {claim.name!r}"
                 commands[title] = command_line(
-                    "verify", claim.sides(model), options_of(claim, options)
+                    "verify", claim.sides(model), options_of(claim, of_claims)
                 )
-        if self._rows:
-            found["reasons"] = why(model, **on_rows, **of_reasons, **self._time)  # type: ignore[arg-type]
-            commands["The reasons"] = command_line("why", [model], on_rows | of_reasons)
-        if self.old is not None:
-            found["diff"] = diff(self.old, model, **on_rows, **self._time)
-            commands["The changes"] = command_line("diff", [self.old, model], on_rows)
+        sections = [
+            ("reasons", "The reasons", why, [model], on_rows | of_reasons, bool(self._rows)),
+            ("diff", "The changes", diff, [self.old, model], on_rows, self.old is not None),
+        ]
+        for key, title, command, models, options, _ in (each for each in sections if each[-1]):
+            commands[title] = command_line(command.__name__, models, options)
+            try:
+                if current_run().was_interrupted:
+                    raise LimitError("Ctrl-C ended the work")
+                self.effort.check()
+                found[key] = self._timed(command)(*models, **options)
+            except LimitError as error:
+                found["skipped"][title] = error.cause
         inputs = {"rules": self.rules, "data": self.data, "box": self.domain["box"]} | own
         given = {role: each for role, each in inputs.items() if each is not None}
         is_typed = all(isinstance(each, str | os.PathLike) for each in given.values())
@@ -84,16 +101,29 @@ class Reviewer:
             for role, each in given.items()
         ]
         return Review(
-            reading=reading, **found, sources=sources, commands=commands if is_typed else {}
+            reading=reading,
+            **found,
+            sources=sources,
+            commands=commands if is_typed else {},
+            has_time_limit=self.time_limit is not None,
+            with_rows=self.with_rows,
+            identifiers=frozenset() if self.with_rows or frame is None else identifiers_in(frame),
         )
 
     @property
     def _rows(self) -> list[int]:
         return list(np.ravel(self.row).tolist())
 
-    @property
-    def _time(self) -> dict[str, Any]:
-        return {"time_limit": self.effort.limit_left, "progress": self.effort.report}
+    def _timed(self, command: Callable[..., Any]) -> Callable[..., Any]:
+        """Return the command with the time that the page has left when it is called."""
+
+        def run(*arguments: Any, **options: Any) -> Any:
+            if self.time_limit is not None:
+                limits = options["time_limit"], self.effort.limit_left
+                options["time_limit"] = min(filter(None, limits))
+            return command(*arguments, **options | {"progress": self.effort.report})
+
+        return run
 
 
 def _source(role: str, given: Any, fingerprint: str | None) -> Source:

@@ -51,6 +51,8 @@ def learn(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Learn a link predictor, and save it with its graph."""
@@ -72,6 +74,8 @@ def learn(
             progress=progress,
             encoding=encoding,
             header=header,
+            min_confidence=min_confidence,
+            sheet=sheet,
         )
     show(result, as_json=as_json)
 
@@ -118,6 +122,8 @@ def rules(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Find Datalog rules for a model, and measure their fidelity."""
@@ -133,6 +139,8 @@ def rules(
             to=to,
             encoding=encoding,
             header=header,
+            min_confidence=min_confidence,
+            sheet=sheet,
             relations=relation or (),
             faithful=faithful,
             cutoff=cutoff,
@@ -168,6 +176,8 @@ def rank(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure filtered MRR and hits."""
@@ -182,6 +192,8 @@ def rank(
         time_limit=time_limit,
         encoding=encoding,
         header=header,
+        min_confidence=min_confidence,
+        sheet=sheet,
     )
     show(ranking, as_json=as_json)
 

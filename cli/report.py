@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.choices import ANSWER_CUTOFF
+from ..core.guard import current_run
 from . import options
 from .console import show_json, showing_progress
 
@@ -54,11 +55,17 @@ def report(
     why: Annotated[
         list[str] | None, Option(metavar="ATOM", help="Show this fact's proof. May be repeated.")
     ] = None,
+    with_rows: Annotated[
+        bool, Option("--with-rows", help="Put values of the data's rows on the page.")
+    ] = False,
     seed: options.Seed = 0,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Write one HTML page that shows rules and how far they hold."""
@@ -91,13 +98,20 @@ def report(
             answer_cutoff=answer_cutoff,
             fixpoint=fixpoint,
             why=why or (),
+            with_rows=with_rows,
             output=output,
             seed=seed,
             time_limit=time_limit,
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
             header=header,
+            min_confidence=min_confidence,
         )
     if as_json:
-        show_json({"output": str(output)})
+        run = current_run()  # after Ctrl-C the page may have got another name
+        show_json(
+            {"output": min(run.written) if run.was_interrupted and run.written else str(output)}
+        )

@@ -43,6 +43,8 @@ def why(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Say why a model gives a row its answer, and what would change it."""
@@ -73,6 +75,8 @@ def why(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     if output is None or as_json:
         show(result, as_json=as_json)
@@ -101,6 +105,8 @@ def diff(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Show where a new model answers otherwise than an old one."""
@@ -127,5 +133,7 @@ def diff(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     show(result, as_json=as_json)

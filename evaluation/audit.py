@@ -40,6 +40,8 @@ def audit_rules(
         fidelity=fidelities[0].fidelity,
         fidelity_interval=fidelities[0].fidelity_interval,
         fidelity_on=fidelities[0].fidelity_on,
+        rows_in_scope=len(first.rows),
+        coverage=first.coverage,
         **({} if first.is_policy else first.by_class()),
         **against_truth(first, truth, model),
         worst_rules=_worst_rules(first),
@@ -49,6 +51,7 @@ def audit_rules(
         else _flips(model, tables[0], first.class_names, suspect, seed),
         notes=(
             *filter(None, [first.rows.caveat]),
+            *first.weak_class(),
             *first.notes,
             *notes_on(model, tables[0].answers),
         ),

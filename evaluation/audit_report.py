@@ -76,6 +76,8 @@ class Audit:
         The share of rows on which rules and model agree, its 95% interval, and which rows.
     diagnosis : str
         A sentence on whether the rules, the model, both or neither are at fault.
+    rows_in_scope, coverage
+        How many rows the rules speak of, and their share of all. Only a policy leaves some out.
     precision, recall : dict
         For each class, the rows to which both sides give it, as a share of those to which the rules
         do, and of those to which the model does. A policy has neither.
@@ -99,6 +101,8 @@ class Audit:
     fidelity_interval: tuple[float, float]
     fidelity_on: str
     diagnosis: str
+    rows_in_scope: int
+    coverage: float
     precision: dict[Label, float | None] = field(default_factory=dict)
     recall: dict[Label, float | None] = field(default_factory=dict)
     constant_fidelity: float | None = None
@@ -138,6 +142,8 @@ class Audit:
         lines.append(
             f"  rules against model  {with_interval(self.fidelity, self.fidelity_interval)}"
         )
+        if self.coverage < 1:
+            lines.append(f"    coverage           {percent(self.coverage)} of all rows")
         if self.constant_fidelity is not None:
             lines += lines_by_class("  precision", self.precision, 21)
             lines += lines_by_class("  recall", self.recall, 21)

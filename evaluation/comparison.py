@@ -9,13 +9,14 @@ import pandas as pd
 
 from ..core.arrays import Indices
 from ..core.errors import DataError, listing
-from ..core.figures import wilson_interval
+from ..core.figures import counted, percent, wilson_interval
 from ..logic.claims import Side, match_classes
 from ..logic.evaluate import classes_at, leaves_reached
 from ..logic.features import Boolean, Category, Feature, default_names
 from ..logic.frames import typed_frame
 from ..logic.outcomes import ANY
 from ..logic.rules import Rules
+from ..logic.spelling import spell_label
 from ..logic.verdict import Value
 from ..models.model import Model
 from .diagnosis import (
@@ -26,6 +27,7 @@ from .diagnosis import (
     diagnose_policy,
     is_right,
     kappa,
+    weakest_class,
 )
 from .labels import NO_LABEL, label_positions
 from .measure import recall_by_class, rule_figures
@@ -39,12 +41,18 @@ class Comparison:
 
     `predicted` holds the rules' class for each row, as a position among the model's classes.
     `name` is what messages call the rules. Rules that end in `else "any"` are a *policy*, which
-    claims nothing there. Then `rows` keeps only those that it speaks of.
+    claims nothing there. Then `rows` keeps only those that it speaks of, which are at the positions
+    `in_scope` of `all_rows`, and a rule's share is still that of all rows.
     """
 
     def __init__(self, rules: Rules, name: str, model: Model | Rules, rows: AnsweredRows) -> None:
         self.rules, self.rows, theirs = rules, rows, model.target.classes
-        self.is_policy = rules.default == ANY and ANY not in theirs and len(rules.nodes) > 1
+        self.all_rows, self.in_scope = rows, np.arange(len(rows))
+        # Against labels the rules stand in for the model, so only the rows can show a class "any".
+        given = (
+            [theirs[at] for at in np.unique(rows.answers) if at >= 0] if model is rules else theirs
+        )
+        self.is_policy = rules.default == ANY and ANY not in given and len(rules.nodes) > 1
         claimed = [c for c in rules.target.classes if not (self.is_policy and c == ANY)]
         side = Side.of_model("the model", model.features, model.target)
         matching, self.notes = match_classes(Side.of(name, rules), side, claimed)
@@ -55,7 +63,7 @@ class Comparison:
         # A model's unnamed classes go by the names that the rules have for them.
         own = {other: label for label, other in matching.items()} if side.unnamed_classes else {}
         self.class_names = [own.get(label, label) for label in theirs]
-        self.frame = frame_for(rules, rows.frame, name)
+        self.frame = self.all_frame = frame_for(rules, rows.frame, name)
         self.leaves = leaves_reached(rules, self.frame)
         if self.is_policy:
             self._keep(
@@ -63,7 +71,15 @@ class Comparison:
             )
         self.predicted = np.array([*positions, _NO_SUCH_CLASS])[classes_at(rules, self.leaves)]
         self.agrees = self.predicted == self.rows.answers
-        self.per_rule = rule_figures(rules, self.leaves, self.agrees)
+        self.per_rule = tuple(
+            replace(each, share=each.rows / len(rows))
+            for each in rule_figures(rules, self.leaves, self.agrees)
+        )
+
+    @property
+    def coverage(self) -> float:
+        """The share of all rows that the rules speak of."""
+        return len(self.in_scope) / len(self.all_rows)
 
     def values(self, row: int, features: Sequence[Feature]) -> dict[str, Value]:
         """Return one row's value of each of these features."""
@@ -88,8 +104,18 @@ class Comparison:
             return diagnose_policy(int((~self.agrees).sum()))
         return diagnose(self.predicted, self.rows.answers, model_is_right=model_is_right)
 
+    def weak_class(self) -> list[str]:
+        """Return a sentence on the class that the rules capture worst, if they capture it badly."""
+        if self.is_policy or (weak := weakest_class(self.predicted, self.rows.answers)) is None:
+            return []
+        name, share = spell_label(self.class_names[weak.position]), percent(weak.share)
+        rows = counted(weak.rows, "row")
+        if weak.is_missed:
+            return [f"The rules find only {share} of the {rows} to which the model gives {name}."]
+        return [f"The model agrees on only {share} of the {rows} to which the rules give {name}."]
+
     def _keep(self, kept: Indices) -> None:
-        rows = self.rows
+        rows, self.in_scope = self.rows, kept
         if not len(kept):
             raise DataError(
                 f'the rules give "{ANY}" on {rows.description}, so nothing can be measured'
@@ -123,7 +149,8 @@ def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model
     """Return an audit's diagnosis, with its figures against the true rules or else the labels."""
     rows, predicted, found = comparison.rows, comparison.predicted, {}
     if true_rules is not None:
-        truth = Comparison(true_rules, "the truth", model, rows).predicted
+        told, truth = Comparison(true_rules, "the truth", model, rows), np.full(len(rows), NO_LABEL)
+        truth[told.in_scope] = told.predicted
         wrong_below = right_from = RIGHT_BY_RULES
         ours, theirs = ([f.name for f in r.used_features] for r in (comparison.rules, true_rules))
         found["extra_features"] = tuple(name for name in ours if name not in theirs)

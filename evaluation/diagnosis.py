@@ -1,5 +1,7 @@
 """Decides whether rules are faithful and a model is right, from their answers to the same rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..core.arrays import Indices
@@ -8,6 +10,7 @@ from .measure import RuleFigures
 
 # Cohen's kappa, since plain agreement flatters when one class is common.
 FAITHFUL = 0.75
+FAITHFUL_IN_A_CLASS = 0.8  # the least precision and recall, which kappa averages away
 RIGHT_BY_RULES = 0.95
 RIGHT_BY_LABELS = 0.6
 # Labels are noisy, and a sound census model reaches only 0.56. So between this and RIGHT_BY_LABELS
@@ -38,9 +41,31 @@ def kappa(first: Indices, second: Indices) -> float:
     return 1.0 if observed == 1 else float((observed - chance) / (1 - chance))
 
 
+class WeakClass(NamedTuple):
+    """Holds a class's recall if it `is_missed`, or else its precision, and that share's rows."""
+
+    share: float
+    rows: int
+    is_missed: bool
+    position: int
+
+
+def weakest_class(rules: Indices, model: Indices) -> WeakClass | None:
+    """Return the lowest precision or recall of any class, if it is too low to be faithful."""
+    agrees = rules == model
+    shares = (
+        WeakClass(float(agrees[side == at].mean()), int((side == at).sum()), side is model, at)
+        for side in (model, rules)
+        for at in np.unique(side[side >= 0]).tolist()
+    )
+    weakest = min(shares, key=lambda each: each.share, default=None)
+    return weakest if weakest and weakest.share < FAITHFUL_IN_A_CLASS else None
+
+
 def diagnose(rules: Indices, model: Indices, *, model_is_right: bool | None) -> str:
     """Return the sentence that says whether the rules, the model, both or neither are at fault."""
-    return _DIAGNOSES[kappa(rules, model) >= FAITHFUL, model_is_right]
+    is_faithful = kappa(rules, model) >= FAITHFUL and weakest_class(rules, model) is None
+    return _DIAGNOSES[is_faithful, model_is_right]
 
 
 def diagnose_numbers(r2: float, *, model_is_right: bool | None) -> str:

@@ -45,12 +45,16 @@ class NumberComparison:
             rules,
             rows if len(kept) == len(rows) else rows.part(kept, description),
         )
+        self.all_rows, self.all_frame = rows, frame
         self.frame, self.leaves, self.estimates = frame.iloc[kept], leaves[kept], estimates[kept]
         answers = self.rows.answers
         self.residuals = Residuals.of(
             self.estimates, answers, is_everything=self.rows.is_everything
         )
-        self.per_rule = residuals_by_rule(rules, self.leaves, self.estimates, answers)
+        self.per_rule = tuple(
+            replace(each, share=each.rows / len(rows))  # of all rows, answered or not
+            for each in residuals_by_rule(rules, self.leaves, self.estimates, answers)
+        )
 
     def row_number(self, row: int) -> int:
         """Return the number, counted from 1, that one of `rows` has in its table."""

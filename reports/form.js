@@ -56,24 +56,8 @@ function leafOf(rules, values) {
   return at;
 }
 
-// Equates the same texts as Python's casefold, which keeps the dotless i apart from I.
-function folded(text) {
-  return text.trim().replace(/[^ı]/gu, (char) => char.toLowerCase().toUpperCase().toLowerCase());
-}
-
-// Mirrors Categories.read. A feature has its declared `values`, or else those that are `tested`.
-function categoryOf({ values, tested }, text) {
-  const names = values ?? tested;
-  if (names.includes(text)) return text;
-  if (!text.trim()) return names.some((name) => !name.trim()) ? text : null;
-  const key = folded(text);
-  let matches = names.filter((name) => folded(name) === key);
-  if (matches.length > 1 || !values) matches = matches.filter((name) => name.trim() === text.trim());
-  return matches.length === 1 ? matches[0] : text;
-}
-
-function valueOf(feature, { value, dataset }) {
-  if (dataset.kind === "Category") return value === "" ? null : categoryOf(feature, value);
+function valueOf({ value, dataset }) {
+  if (dataset.kind === "Category") return value === "" ? null : value;
   if (!value.trim()) return null;
   if (dataset.kind === "Boolean") return Number(value === "true");
   return NUMBER.test(value) && Number.isFinite(Number(value)) ? Number(value) : NaN;
@@ -88,8 +72,8 @@ function remarkOn({ values, or_missing, range, seen }, value) {
   }
   if (typeof value === "string") return values?.includes(value) === false ? "No known category." : "";
   const [low, high] = seen?.range ?? range ?? [value, value];
-  const whose = seen?.range ? "The data runs" : "The rules' range runs";
-  return value < low || value > high ? `${whose} only from ${low} to ${high}.` : "";
+  if (value >= low && value <= high) return "";
+  return `${seen?.range ? "The data lies" : "The rules' range lies"} between ${low} and ${high}.`;
 }
 
 function isOutside({ range, or_missing }, value) {
@@ -121,7 +105,7 @@ function show({ leaf, text }, doubted) {
 function update(rules, fields) {
   const [values, doubted] = [new Map(), []];
   for (const [at, feature] of rules.features.entries()) {
-    const value = valueOf(feature, fields[at]);
+    const value = valueOf(fields[at]);
     const remark = remarkOn(feature, value);
     values.set(feature.name, value);
     fields[at].setAttribute("aria-invalid", Number.isNaN(value));

@@ -18,9 +18,11 @@ from ..logic.printer import RulePrinter, print_outcome
 from ..logic.rules import Rules
 from .form import cell, form_for
 from .page import MOST_RULES, page
+from .privacy import roughly
 from .review import Review
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_DOTS = 50, 25, 600
+_GRID_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -58,28 +60,44 @@ def numbers_page(rules: Rules, found: NumberFindings, review: Review, files: lis
         has_sums=any(isinstance(leaf.label, Amount) and leaf.label.terms for _, leaf in leaves),
         concepts=concept_lines(rules),
         picture=tree_picture(rules),
-        form=form_for(rules, comparison.frame if comparison else None),
-        **(_errors(comparison, numbers, found.against) if comparison and found.against else {}),
+        form=form_for(rules, comparison.all_frame if comparison else None),
+        **(
+            _errors(comparison, numbers, found.against, review)
+            if comparison and found.against
+            else {}
+        ),
     )
 
 
-def _cells(ours: float, theirs: float) -> list[tuple[float, str]]:
-    """Return each of two numbers with its text."""
-    return list(zip((ours, theirs), told_apart(ours, theirs), strict=True))
+def _cells(ours: float, theirs: float, review: Review) -> list[tuple[float, str]]:
+    """Return each of two numbers with its text or, without rows, roughly their difference."""
+    if review.with_rows:
+        return list(zip((ours, theirs), told_apart(ours, theirs), strict=True))
+    return [(error := roughly(ours - theirs), f"{error:+,.12g}")]
 
 
-def _errors(comparison: NumberComparison, numbers: dict[int, int], against: str) -> dict[str, Any]:
+def _on_a_grid(dots: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Move the dots to a coarse grid, so that no row's value can be read from the picture."""
+    step = roughly(float(np.ptp(dots)) / _GRID_LINES) or 1.0
+    return [(x, y) for x, y in (np.round(np.array(dots) / step) * step).tolist()]
+
+
+def _errors(
+    comparison: NumberComparison, numbers: dict[int, int], against: str, review: Review
+) -> dict[str, Any]:
     """Return the template's values for the scatter plot and for the rows that are most off."""
     answers, estimates = comparison.rows.answers, comparison.estimates
-    features = comparison.rules.used_features[:_MOST_COLUMNS]
+    features = comparison.rules.used_features[:_MOST_COLUMNS] if review.with_rows else ()
     drawn = np.random.default_rng(0).permutation(len(answers))[:_MOST_DOTS]
     dots = list(zip(answers[drawn].tolist(), estimates[drawn].tolist(), strict=True))
+    if not review.with_rows:
+        dots = _on_a_grid(dots)
     diagonal = [(end, end) for end in (min(dots)[0], max(dots)[0])]
     rows = [
         (
             comparison.row_number(row),
             numbers[comparison.leaves[row]],
-            _cells(estimates[row], answers[row]),
+            _cells(float(estimates[row]), float(answers[row]), review),
             [cell(value) for value in values_of(comparison.frame, row, features).values()],
         )
         for row in np.argsort(-abs(estimates - answers), kind="stable")[:_MOST_ROWS].tolist()

@@ -1,16 +1,22 @@
 """Writes the page about Datalog: the triad sweep, the rules, and some proofs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from markupsafe import Markup
 
+from ..core import limits
 from ..core.charts import Chart, to_svg
 from ..core.effort import Effort
+from ..core.figures import exact
+from ..store.clauses import CONTRADICTION
+from ..store.closure import compute_closure
+from ..store.constraints import Violation
 from ..store.example_proofs import example_proofs
 from ..store.premises import Atom
 from ..store.program import Program
 from ..store.triad import measured_predicates
-from ..store.triad_result import Triad, TriadRow
+from ..store.triad_result import Triad
 from .page import MOST_RULES, page
 
 
@@ -21,15 +27,21 @@ def program_page(
     triad: Triad | None,
     *,
     why: Sequence[Atom],
+    shows_facts: bool,
     files: Sequence[str],
     effort: Effort,
 ) -> str:
-    """Return the page as HTML. It proves the facts in `why`, and names `files` as its sources."""
+    """Return the page as HTML. It proves the facts in `why`, and names `files` as its sources.
+
+    Unless it `shows_facts`, it only counts the other facts, and gives no examples of them.
+    """
     whole = rules + facts
-    best = _best_row(triad, has_truth=truth is not None) if triad else None
+    best = triad.best if triad else None
     predicates = measured_predicates(rules, truth)
-    is_cut = best is not None and any(clause.weight < best.cutoff for clause in rules.clauses)
+    is_cut = best is not None and any(clause.weight < best.cutoff for clause in whole.clauses)
+    broken = _broken_constraints(whole, effort)
     proofs = example_proofs(whole, why, None if why else best, predicates, effort)
+    proofs = proofs if why or shows_facts else []
     at_cutoff = example_proofs(whole, why, best, predicates, effort) if why and is_cut else proofs
     most_confident = sorted(enumerate(rules.clauses, 1), key=lambda entry: -entry[1].weight)
     return page(
@@ -37,7 +49,13 @@ def program_page(
         "Datalog rules",
         files=files,
         program=rules,
-        facts=sum(map(len, whole.facts)),
+        facts=sum(map(len, whole.facts)) + sum(not clause.body for clause in whole.clauses),
+        rule_count=sum(bool(c.body) and c.head != CONTRADICTION for c in rules.clauses),
+        lightest=min((clause.weight for clause in whole.clauses), default=1),
+        broken=broken,
+        shows_facts=shows_facts,
+        constraint=CONTRADICTION,
+        exact=exact,
         clauses=sorted(most_confident[:MOST_RULES]),
         triad=triad,
         best=best,
@@ -50,11 +68,12 @@ def program_page(
     )
 
 
-def _best_row(triad: Triad, *, has_truth: bool) -> TriadRow:
-    """Return the row nearest to the truth or, without one, nearest to the model."""
-    if has_truth:
-        return triad.best
-    return max(triad.rows, key=lambda row: (row.fidelity or 0, row.cutoff))
+def _broken_constraints(whole: Program, effort: Effort) -> Sequence[Violation]:
+    """Return the constraints that `closure` finds broken."""
+    if all(clause.head != CONTRADICTION for clause in whole.clauses):
+        return ()
+    options: dict[str, Any] = {"query": None, "why": None, "cutoff": 0, "max_facts": limits.FACTS}
+    return compute_closure(whole, effort, **options)[0].violations
 
 
 def _chart(triad: Triad) -> Markup | None:

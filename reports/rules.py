@@ -18,7 +18,7 @@ from ..extraction.changes.result import summary_of
 from ..logic.exports.html import class_fills, concept_lines, tree_picture
 from ..logic.features import Feature, Label, Number
 from ..logic.nodes import Leaf, leaves_of, nesting
-from ..logic.outcomes import Outcome
+from ..logic.outcomes import ANY, Outcome
 from ..logic.printer import RulePrinter, print_condition
 from ..logic.rules import Rules
 from ..logic.verdict import Verdict
@@ -71,11 +71,14 @@ def rules_page(rules: Rules, found: Findings, review: Review, files: list[str]) 
         print_condition=print_condition,
         is_tree=nesting(rules.nodes) > 1,
         lines=sorted(_lines(rules, numbers, comparison)),
+        nothing=ANY if comparison and comparison.is_policy else None,
         concepts=concept_lines(rules),
         fills=class_fills(rules),
         picture=tree_picture(rules),
-        form=form_for(rules, comparison.frame if comparison else None),
-        **(_agreement(comparison, numbers, measure) if comparison and found.against else {}),
+        form=form_for(rules, comparison.all_frame if comparison else None),
+        **(
+            _agreement(comparison, numbers, measure, review) if comparison and found.against else {}
+        ),
     )
 
 
@@ -83,7 +86,7 @@ def _lines(rules: Rules, numbers: dict[int, int], comparison: Comparison | None)
     """Yield a line for each rule or, if not all fit, for those that hold the most rows."""
     figures = {each.node: each for each in comparison.per_rule} if comparison else {}
     leaves = sorted(numbers, key=lambda leaf: -figures[leaf].rows if comparison else 0)
-    printer = RulePrinter(rules, gaps_in(comparison.frame) if comparison else ())
+    printer = RulePrinter(rules, gaps_in(comparison.all_frame) if comparison else ())
     room = _TABLE_CHARACTERS
     for at in leaves[:MOST_RULES]:
         leaf, text = rules.nodes[at], printer.condition(at)
@@ -93,13 +96,13 @@ def _lines(rules: Rules, numbers: dict[int, int], comparison: Comparison | None)
             return
 
 
-def _agreement(comparison: Comparison, numbers: dict[int, int], measure: str) -> dict[str, Any]:
+def _agreement(
+    comparison: Comparison, numbers: dict[int, int], measure: str, review: Review
+) -> dict[str, Any]:
     """Return the template's values for the chart, the confusion matrix and the rows that differ."""
     predicted, answers = comparison.predicted, comparison.rows.answers
-    wrong, features = (
-        np.flatnonzero(predicted != answers),
-        comparison.rules.used_features[:_MOST_COLUMNS],
-    )
+    wrong = np.flatnonzero(predicted != answers)
+    features = comparison.rules.used_features[:_MOST_COLUMNS] if review.with_rows else ()
     growth = fidelity_by_size(comparison.rules, comparison.frame, predicted, answers)
     is_wide = comparison.rules.conditions > 50 * len(growth)
     growth = [point for point in growth if point[0] or not is_wide]

@@ -116,6 +116,8 @@ def learn_graph(
     progress: Progress | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    min_confidence: float | None = None,
+    sheet: str | None = None,
 ) -> GraphTraining:
     """Learn to predict the links of a knowledge graph from chains of its relations.
 
@@ -149,6 +151,10 @@ def learn_graph(
         The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     header : bool, optional
         Whether the files have a header. By default it is known by its names.
+    min_confidence : float, optional
+        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -182,7 +188,7 @@ def learn_graph(
     if rank is not None and method != "drum":
         raise OptionError("--rank is an option of --method drum")
     sources = [source for given in triples for source in as_triple_sources(given)]
-    reading = Reading(encoding, header=header)
+    reading = Reading(encoding, header=header, min_confidence=min_confidence, sheet=sheet)
     if not (facts := read_triples(sources, reading)):
         raise DataError("there are no triples to learn from")
     graph = Graph.of(facts)

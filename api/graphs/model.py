@@ -201,6 +201,8 @@ class GraphModel:
         known: Triples | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        min_confidence: float | None = None,
+        sheet: str | None = None,
     ) -> Ranking:
         """Rank the head and the tail of each test fact among all entities.
 
@@ -216,6 +218,10 @@ class GraphModel:
             The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         header : bool, optional
             Whether the files have a header. By default it is known by its names.
+        min_confidence : float, optional
+            Keep the triples whose confidence reaches this. With 0, further columns are passed over.
+        sheet : str, optional
+            The sheet to read, in a workbook that has several.
 
         Returns
         -------
@@ -236,7 +242,8 @@ class GraphModel:
         >>> model.rank([("c5", "child", "p5")]).mrr
         1.0
         """
-        reading, model = Reading(encoding, header=header), self._predictor
+        reading = Reading(encoding, header=header, min_confidence=min_confidence, sheet=sheet)
+        model = self._predictor
         asked = read_triples(as_triple_sources(test), reading)
         others = read_triples(as_triple_sources(known), reading)
         with errors_in(os.fspath(test) if isinstance(test, str | os.PathLike) else None):

@@ -26,6 +26,8 @@ def graph_rank(
     time_limit: float | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    min_confidence: float | None = None,
+    sheet: str | None = None,
 ) -> Ranking:
     """Rank the head and the tail of each test fact among all entities, by a model or by rules.
 
@@ -47,6 +49,10 @@ def graph_rank(
         The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     header : bool, optional
         Whether the files of triples have a header. By default it is known by its names.
+    min_confidence : float, optional
+        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -72,8 +78,16 @@ def graph_rank(
     if (own := own_model(model)) is not None:
         if facts is not None or combine is not None:
             raise OptionError("--facts and --combine are for a file of rules")
-        return own.rank(test, known=known, encoding=encoding, header=header)
-    effort, reading = Effort(time_limit=time_limit), Reading(encoding, header=header)
+        return own.rank(
+            test,
+            known=known,
+            encoding=encoding,
+            header=header,
+            min_confidence=min_confidence,
+            sheet=sheet,
+        )
+    effort = Effort(time_limit=time_limit)
+    reading = Reading(encoding, header=header, min_confidence=min_confidence, sheet=sheet)
     program = load_program(model, encoding=encoding)
     triples, asked, others = (
         read_triples(as_triple_sources(s), reading) for s in (facts, test, known)

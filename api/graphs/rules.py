@@ -53,6 +53,8 @@ def graph_rules(
     progress: Progress | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    min_confidence: float | None = None,
+    sheet: str | None = None,
 ) -> GraphRules:
     """Find Datalog rules that give the answers of any model of a knowledge graph.
 
@@ -80,6 +82,10 @@ def graph_rules(
         The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     header : bool, optional
         Whether the files of `facts` have a header. By default it is known by its names.
+    min_confidence : float, optional
+        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -139,7 +145,8 @@ def graph_rules(
     require_range("--length", length, 1, limits.RULE_LENGTH)
     require_range("--max-rules", max_rules, 1, limits.LISTED_RULES)
     require_range("--answer-cutoff", answer_cutoff, 0, 1)
-    if not (triples := read_triples(sources, Reading(encoding, header=header))):
+    reading = Reading(encoding, header=header, min_confidence=min_confidence, sheet=sheet)
+    if not (triples := read_triples(sources, reading)):
         raise DataError("--facts holds no triples")
     graph, length = Graph.of(triples), length or USUAL_LENGTH
     if length > 1 and not is_affordable(graph, length):
@@ -147,7 +154,7 @@ def graph_rules(
             f"this graph has too many paths of length {length} to count; try a lower --length"
         )
     with errors_in(name):
-        scores, known = open_teacher(model, graph, scoring, Reading(encoding))
+        scores, known = open_teacher(model, graph, scoring, Reading(encoding, sheet=sheet))
         chosen = sorted({relation_number(each, graph) for each in as_names(relations)}) or known
         if not chosen or not set(known) >= set(chosen):
             raise ModelError("it does not know the relations that are asked about")

@@ -50,7 +50,7 @@ def select_heaviest(
     """Select the `most` rules of the highest weight at or above `cutoff`, with the chains first."""
     effort.check()
     seen, unseen = _halves(model, relation, answer_cutoff, effort.seed)
-    rules = [r for r in model.candidates(relation, seen, answer_cutoff, most) if r[0] >= cutoff]
+    rules = _at_least(cutoff, model.candidates(relation, seen, answer_cutoff, most))
     rules.sort(key=lambda rule: rule[1].chain is None)
     return _measured(model, relation, rules, unseen, answer_cutoff)
 
@@ -62,7 +62,7 @@ def select_faithful(
     effort.check()
     halves = _halves(model, relation, answer_cutoff, effort.seed)
     rules = model.candidates(relation, halves[0], answer_cutoff, _CANDIDATES)
-    weights = {pattern: weight for weight, pattern in rules if weight >= cutoff}
+    weights = {pattern: weight for weight, pattern in _at_least(cutoff, rules)}
     plain, has_no_rules = list(weights), isinstance(model, ScoringTeacher)
     seen, unseen = (Coverage(model, relation, plain, half, answer_cutoff) for half in halves)
     narrowed = narrowed_patterns(seen, plain, most, without_chains=has_no_rules)
@@ -81,13 +81,23 @@ def select_faithful(
         )
     ]
     least = max(cutoff, _LEAST_SHARE) if has_no_rules else cutoff
-    chosen = sorted((rule for rule in chosen if rule[0] >= least), key=lambda rule: -rule[0])
+    chosen = sorted(_at_least(least, chosen), key=lambda rule: -rule[0])
     kept = np.searchsorted([-weight for weight in weights.values()], -_CUTOFFS, side="right")
     sizes = np.cumsum([0, *(pattern.size for pattern in plain)])
     return _measured(model, relation, chosen, halves[1], answer_cutoff)._replace(
         own_cutoff=unseen.overlap(seen.best_prefix()),
         sweep=np.stack([np.vstack([half.prefixes(), sizes])[:, kept] for half in (seen, unseen)]),
     )
+
+
+def as_written(weight: float) -> float:
+    """Return a weight with the six digits that a file of rules holds."""
+    return float(f"{weight:.6g}")
+
+
+def _at_least(cutoff: float, rules: Sequence[tuple[float, Pattern]]) -> list[tuple[float, Pattern]]:
+    """Keep the rules that this cutoff keeps of a written file, so a printed weight is a cutoff."""
+    return [rule for rule in rules if as_written(rule[0]) >= cutoff]
 
 
 def _measured(

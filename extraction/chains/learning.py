@@ -120,6 +120,8 @@ def learn_weighted(
             if trial is not graph:
                 with effort.interruptible():
                     fits = {**fits, **_fit_length(graph, relations, length, effort)}
+    if effort.stop_reason != "finished":
+        mrr = {}  # some relations kept shorter rules, so no figure is that of its length
     return _calibrated(graph, "weighted", fits, effort, with_constants=with_constants), mrr
 
 

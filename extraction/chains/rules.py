@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ...core.effort import Effort
-from ...core.figures import counted, percent, with_interval
+from ...core.figures import counted, exact, percent, with_interval
 from ...store.clauses import Clause, Origin
 from ...store.program import Program
 from .coverage import Overlap
 from .datalog import RuleWriter
-from .faithful import Selection, best_cutoff_fidelity, select_faithful, select_heaviest
+from .faithful import Selection, as_written, best_cutoff_fidelity, select_faithful, select_heaviest
 from .predictor import Predictor
 from .quality import RuleQuality
 from .teachers import Teacher
@@ -88,8 +88,10 @@ class GraphRules:
                 f"with {percent(self.mass)} of its weight, which stands before each.",
                 f"{percent(self.mass_left_out)} is left out{idle}.",
             ]
-        level = f"probability of at least {self.answer_cutoff:g}"
-        level = level if self.score_cutoff is None else f"score of at least {self.score_cutoff:g}"
+        level = f"probability of at least {exact(self.answer_cutoff)}"
+        level = (
+            level if self.score_cutoff is None else f"score of at least {exact(self.score_cutoff)}"
+        )
         lines.append(f"The model's answers are those with a {level}.")
         lines.append(f"Each rule applied once, measured on {self.fidelity_on}:")
         if self.fidelity is None or self.fidelity_interval is None:
@@ -134,7 +136,7 @@ def read_rules(
         for (weight, pattern), quality in zip(found.rules, found.qualities, strict=True):
             clause = writer.clause(relation, pattern, model.is_irreflexive(relation))
             own = replace(origin, fidelity=quality.fidelity)
-            clauses.append(replace(clause, confidence=float(f"{weight:.6g}"), origin=own))
+            clauses.append(replace(clause, confidence=as_written(weight), origin=own))
     needs_entities = any(a.predicate == writer.entity for clause in clauses for a in clause.atoms)
     overlap = Overlap.pooled(found.overlap for found in selections)
     baselines = [found.own_cutoff for found in selections if found.own_cutoff]

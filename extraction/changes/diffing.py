@@ -19,8 +19,9 @@ from ...evaluation.seen import row_keys
 from ...logic.claims import Claim, Side, match_classes
 from ...logic.conditions import Condition, all_of, negation
 from ...logic.evaluate import classes_at, leaves_reached
-from ...logic.features import Label, Target
+from ...logic.features import Category, Feature, Label, Target
 from ...logic.nodes import leaves_of
+from ...logic.privacy import may_be_names, without_identifiers
 from ...logic.rules import Rules
 from ...logic.simplify import merge_categories
 from ...models.model import Model
@@ -77,6 +78,9 @@ class Differ:
         truth, (searched, held) = self._names[transitions], hold_out(len(points), effort.seed)
         with effort.reserving(_TIME_FOR_PROOFS):
             rules = self._learn(points[searched], truth[searched], points[held], budget)
+            cut_short = effort.why_stopped if effort.must_stop() else None
+        cut_short = cut_short if (truth[searched] != SAME).any() else None
+        has_rules = not cut_short or rules.leaves > 1
         leaves = leaves_reached(rules, to_frame(points, self._domain.features))
         predicted = np.array(rules.target.classes, object)[classes_at(rules, leaves)]
         is_changed, is_named = truth != SAME, predicted != SAME
@@ -86,8 +90,9 @@ class Differ:
             ("precision", is_named[held].sum()),
             ("recall", is_changed[held].sum()),
         ):
-            figures[name] = hits / int(count) if count else None
-            figures[f"{name}_interval"] = wilson_interval(hits, int(count)) if count else None
+            is_known = has_rules and count
+            figures[name] = hits / int(count) if is_known else None
+            figures[f"{name}_interval"] = wilson_interval(hits, int(count)) if is_known else None
         per_rule = [
             ChangeRule(int(at.sum()), int((truth == str(rule.label))[at].sum()), verdict)
             for rule, leaf, verdict in zip(
@@ -96,7 +101,7 @@ class Differ:
             for at in [leaves == leaf]
         ]
         return Diff(
-            rules=rules,
+            rules=without_identifiers(rules, len(points)),
             per_rule=tuple(per_rule),
             rows=len(points),
             source=self._table.name,
@@ -105,6 +110,7 @@ class Differ:
             },
             measured_on=f"{counted(len(held), 'row')} that the search did not see",
             changed_unseen=int(is_changed[held].sum()),
+            cut_short=cut_short,
             **figures,
             **self._accuracies(transitions, is_changed, labels),
             notes=(
@@ -126,7 +132,8 @@ class Differ:
         features, most = self._domain.features, min(_MOST_ROWS, _MOST_CELLS // real.shape[1])
         real, truth = real[: 2 * most], truth[: 2 * most]
         cases: list[tuple[Condition, Label]] = []
-        if (truth != SAME).any():
+        if (truth != SAME).any() and not self._effort.must_stop():
+            is_name = [_names_rows(f, values) for f, values in zip(features, real.T, strict=True)]
             self._effort.report(0, "asking the models")
             rng = Stream.DIFF_QUERIES.rng(self._effort.seed)
             queries = Mixer(real, features).draw(np.arange(most) % len(real), rng)
@@ -140,7 +147,7 @@ class Differ:
                 np.append(truth, self._names[self._transitions(queries)]),
             )
             self._effort.report(0.2, "looking for rules")
-            columns = list(map(Column, features, real.T))
+            columns = [Column(f, real[:, at]) for at, f in enumerate(features) if not is_name[at]]
             coverer = Coverer(
                 columns, weights * (truth != SAME), weights * (truth == SAME), self._effort
             )
@@ -204,6 +211,12 @@ class Differ:
             ):
                 found[key] = float((given == truth)[rows].mean()) if rows.any() else None
         return found
+
+
+def _names_rows(feature: Feature, values: Array) -> bool:
+    """Tell whether a column is text that nearly every row has its own value of."""
+    count, rows = len(np.unique(values)), len(values)
+    return isinstance(feature, Category) and 2 * count > rows and may_be_names(count, rows)
 
 
 def _labelled(

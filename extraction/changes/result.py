@@ -54,6 +54,9 @@ class Diff:
         The rows that these two are measured on.
     changed_unseen : int
         How many of those changed.
+    cut_short : str or None
+        Why the search for rules ended early, if it did. If it had found none by then,
+        `has_rules` is false, and there is neither precision nor recall.
     old_accuracy, new_accuracy, old_accuracy_changed, new_accuracy_changed : float or None
         Each model's accuracy on all rows and on the changed ones, if the data has labels.
     notes : tuple of str
@@ -71,6 +74,7 @@ class Diff:
     recall_interval: tuple[float, float] | None
     measured_on: str
     changed_unseen: int
+    cut_short: str | None = None
     old_accuracy: float | None = None
     new_accuracy: float | None = None
     old_accuracy_changed: float | None = None
@@ -86,6 +90,11 @@ class Diff:
     def conditions(self) -> int:
         """The size of the rules."""
         return self.rules.conditions
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether the search had the time to give a result."""
+        return not self.cut_short or self.rules.leaves > 1
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the object that `--json` prints.
@@ -117,7 +126,8 @@ class Diff:
             for leaf, rule in zip(leaves_of(self.rules.nodes), self.per_rule, strict=True)
         }
         lines = [line for text in summary_of(self) for line in textwrap.wrap(printable(text), 90)]
-        return "\n".join([print_body(self.rules, notes), *(f"# {line}" for line in lines)])
+        body = [print_body(self.rules, notes)] if self.has_rules else []
+        return "\n".join([*body, *(f"# {line}" for line in lines)])
 
 
 def summary_of(diff: Diff) -> list[str]:
@@ -126,6 +136,9 @@ def summary_of(diff: Diff) -> list[str]:
     table = f"{counted(diff.rows, 'row')} of {diff.source}"
     lines = [f"The answer changed on {percent(diff.changed)} of the {table}"]
     lines[0] += f": {pairs}." if pairs else "."
+    if diff.cut_short:
+        outcome = "so better rules may exist" if diff.has_rules else "so there are no rules"
+        lines.append(f"The search for where it changed ended early, {outcome}: {diff.cut_short}.")
     shares = [
         f"{name} is {with_interval(share, interval)}"
         for name, share, interval in (

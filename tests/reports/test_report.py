@@ -96,7 +96,7 @@ def test_the_form_equals_predict_on_generated_rules(visit):
                 assert text == f"Rule {number} fires: {label}", seed
 
 
-def test_the_form_matches_categories_in_any_case_unless_they_differ_only_in_it(visit):
+def test_the_form_matches_a_category_by_its_exact_text(visit):
     rules, rows, expected = rules_for_spellings()
     shown = visit(rs.report(rules)).evaluate(TYPE_ROWS, [[row["c"]] for row in rows])
     assert [text.partition(" fires: ")[2] for text in shown] == expected

@@ -70,7 +70,7 @@ def test_the_form_says_what_it_cannot_read_and_what_is_unusual(visit):
         age.fill(typed)
         assert page.inner_text("#answer b") == "No answer: age is not a number."
         assert page.inner_text("#note-0").startswith("Not a number")
-    for typed, note in (("999", "only from 20 to 61"), ("", "which no row is"), (" 4.5e1 ", "")):
+    for typed, note in (("999", "between 20 and 61"), ("", "which no row is"), (" 4.5e1 ", "")):
         age.fill(typed)
         assert note in page.inner_text("#note-0")
         assert ("See the note at age" in page.inner_text("#answer")) == bool(note)
@@ -124,7 +124,7 @@ def test_a_machine_runs_in_the_page_as_it_does_in_python(visit, name):
 
 def test_print_has_every_row_whole_with_headers_on_each_page(visit):
     rules, model, table = banded(12, 1_500)
-    page = visit(rs.report(rules, model, table.round(6)))
+    page = visit(rs.report(rules, model, table.round(6), with_rows=True))
     rows = column(page, "rows", 5)
     page.fill("[data-table=rows]", "nothing matches this")
     pages = [each.extract_text() for each in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages]
