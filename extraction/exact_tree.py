@@ -19,9 +19,8 @@ from ..logic.ruleset import Rule
 from ..logic.verdict import Verdict
 from ..models.model import Model
 from ..models.weights import relu_network
-from ..proofs.regions.problem import Problem
-from ..proofs.regions.simplex import THINNEST
-from ..proofs.regions.tree import grow
+from ..proofs.regions.problem import TOUCHING, Problem
+from ..proofs.regions.tree import Tree, grow
 from . import cnet
 from .local_rules import busiest_leaves
 from .result import MeasuredRules
@@ -59,24 +58,34 @@ def extract_exact(
             {"rows": rows, "class": rule.label, "if": print_condition(rule.condition)}
             for rows, rule in busiest
         ]
-    verdict = Verdict(
-        status="proved",
-        claim="the tree and the network give the same class in all of the box",
-        reason="every region was visited",
-        notes=(
-            "This is about the real-valued function of the weights, so float32 may differ on a "
-            f"boundary. Slivers thinner than {THINNEST:g} of the box join a neighbour.",
-        ),
-    )
+    measured = measure_rules(rules, inputs, inputs, inputs)
     return MeasuredRules(
         rules=rules,
         method="exact",
-        **measure_rules(rules, inputs, inputs, inputs),
+        **measured,
         stop_reason="finished",
-        verdict=verdict,
+        verdict=_verdict(tree, round(len(inputs) * (1 - measured["fidelity"])), len(inputs)),
         details=details,
         notes=tuple(notes),
         excerpt=tuple(excerpt),
+    )
+
+
+def _verdict(tree: Tree, differing: int, rows: int) -> Verdict:
+    """Return the verdict on a whole tree, given on how many rows the model itself differs."""
+    claim = "the tree and the network give the same class in all of the box"
+    if differing:
+        reason = (
+            f"every region was visited, but as they run they differ on {differing:,} of "
+            f"{counted(rows, 'row')}, where rounding decides"
+        )
+        return Verdict(status="unknown", claim=claim, reason=reason)
+    claim += ", in real arithmetic"
+    notes = ["As they run, float32 or float64 rounding may part them on a boundary."]
+    if tree.is_tolerant:
+        notes.append(f"Planes that meet within {TOUCHING:g} of the box's width count as touching.")
+    return Verdict(
+        status="proved", claim=claim, reason="every region was visited", notes=tuple(notes)
     )
 
 

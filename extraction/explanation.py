@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import DataError, listing, warn
+from ..core.errors import DataError, LimitError, listing
 from ..core.figures import counted
 from ..core.text import printable
 from ..evaluation.rows import Rows
@@ -39,7 +39,7 @@ class Explanation:
     values : dict
         The row's own values.
     rows_covered, rows : int
-        How many of the data's rows lie in the region, and how many there are.
+        How many of the data's rows lie in the region and get `label`, and how many there are.
     notes : tuple of str
         How the model was read.
     """
@@ -104,7 +104,10 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
     planes, is_above, outcome = region_around(network, point)
     position = network.classes[outcome]
     if model.predict(frame.iloc[[row - 1]])[0] != position:
-        warn(f"row {row} is so near a boundary that the model's own rounding gives another class")
+        raise LimitError(
+            f"row {row} is so near a boundary that the model's rounding decides its class, "
+            "so no rule from the weights explains it"
+        )
     names, label = list(frame.columns), model.target.classes[position]
     ranges = map(Number, names, zip(bounds.low.tolist(), bounds.high.tolist(), strict=True))
     other = "unexplained_" if label == "unexplained" else "unexplained"
@@ -114,7 +117,11 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
     )
     listed = Rules.from_list(ranges, Target(model.target.name, (label, other)), [rule], other)
     rules = replace(listed, only_within_ranges=True)
-    covered = int((classify(rules, frame) == 0).sum())
+    inside = frame[classify(rules, frame) == 0]
+    covered = int((model.predict(inside) == position).sum()) if len(inside) else 0
+    notes = [model.how_read()]
+    if others := len(inside) - covered:
+        notes.insert(0, f"The model's rounding gives another class to {others:,} more that pass.")
     return Explanation(
         rules=rules,
         row=row,
@@ -122,5 +129,5 @@ def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int)
         values=dict(zip(names, point.tolist(), strict=True)),
         rows_covered=covered,
         rows=len(frame),
-        notes=(model.how_read(),),
+        notes=tuple(notes),
     )

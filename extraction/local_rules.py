@@ -16,7 +16,7 @@ from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from ..logic.ruleset import Rule
 from ..models.network import Network, with_score_per_class
-from ..proofs.regions.highs import facets
+from ..proofs.regions.facets import facets
 
 _SHARE_KEPT = 0.98
 
@@ -44,9 +44,7 @@ def as_condition(planes: Array, is_above: Mask, box: Box, names: list[str]) -> C
 
     A test is redundant if the box and the other tests imply it.
     """
-    inner = box.to_unit_planes(planes)
-    varying = np.flatnonzero(inner[:, :-1].any(axis=1))
-    kept = varying[facets(inner[varying] * np.where(is_above[varying], 1, -1)[:, None])]
+    kept = facets(planes * np.where(is_above, 1, -1)[:, None], is_above, box)
     return all_of(
         test if above else Compare(test.terms, OPPOSITE[test.relation], test.bound)
         for test, above in zip(as_tests(planes[kept], names), is_above[kept], strict=True)

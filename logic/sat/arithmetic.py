@@ -79,6 +79,11 @@ def solve(
         delta /= 4
 
 
+def is_feasible(constraints: Iterable[Constraint], check: Callable[[], None]) -> bool:
+    """Return whether `solve` would find a point."""
+    return _Tableau(list(constraints)).find_conflict(check) is None
+
+
 class _Tableau:
     """Holds a row for each basic variable, which gives it as a sum of the non-basic ones.
 

@@ -13,11 +13,12 @@ import numpy as np
 from ...core.arrays import Array, Integers
 from ...core.compiled import allocating_inner_kernel, inner_kernel, kernel, reordering_inner_kernel
 from .problem import CUT_OFF, CUT_ON, NOISE, OFF, ON, Problem, Signs
-from .simplex import NO, THINNEST, UNDECIDED, YES, highest, rises
+from .simplex import THINNEST, UNDECIDED, YES, highest, rises
 
 SPLIT = -1  # the label of a node that is not a leaf
 ROOT = -1  # the slot of the first node
-_UNKNOWN_SIGN = -1  # in place of a sign
+_CROSSING, _TOO_CLOSE = -1, -2  # in place of a sign
+_MOST_ERROR = 1e-6  # of a plane, as a share of its weights
 _LEVELS = 64
 _TABLE_CELLS = 20_000_000
 
@@ -25,13 +26,13 @@ _TABLE_CELLS = 20_000_000
 class Branch(NamedTuple):
     """Holds a subtree that is still to be grown: its slot, and the signs that lead to it.
 
-    The children of node n have the slots 2n, above its plane, and 2n + 1. `needs_highs` says that
-    our simplex could not decide the next step.
+    The children of node n have the slots 2n, above its plane, and 2n + 1. `is_close` says that
+    floats could not decide the next step.
     """
 
     slot: int
     signs: Signs
-    needs_highs: bool = False
+    is_close: bool = False
 
 
 class Part(NamedTuple):
@@ -43,7 +44,7 @@ class Part(NamedTuple):
 
     slots: Integers
     labels: Integers  # a class, or SPLIT
-    planes: Array
+    planes: Array  # over the free features, in their own units
     regions: int
     branches: list[Branch]
 
@@ -55,23 +56,25 @@ class _Stack(NamedTuple):
     tight: Integers
     bounds: Array  # low and high, around the region
     waiting: Integers  # node, position, choice, number of planes
+    cuts: Array  # the plane of that node, in the unit cube
 
 
 def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
-    """Return up to `most_nodes` of the subtree at `signs`, or none if the cuts leave nothing."""
+    """Return up to `most_nodes` of the subtree at `signs`."""
     size, positions = problem.first.shape[1] - 1, problem.starts[-2] + problem.most_choices
-    room = 2 * size + len(problem.cuts) + positions + 2
+    room = 2 * size + positions + 2
     depth = int(np.clip(_TABLE_CELLS // ((size + 1) * room), 2, _LEVELS))
     stack = _Stack(
         np.empty((depth, size + 1, room)),
         np.empty((depth, size), np.int64),
         np.empty((depth, 2, size)),
         np.empty((depth, 4), np.int64),
+        np.empty((depth, size + 1)),
     )
     path = np.zeros(positions, np.int8)
     path[: len(signs)] = signs
     nodes, planes = np.empty((most_nodes, 2), np.int64), np.zeros((most_nodes, size + 1))
-    count, regions, level, slot, position, needs_highs = _walk(
+    count, regions, level, slot, position, is_close = _walk(
         problem, stack, path, len(signs), nodes, planes
     )
     branches = [
@@ -79,7 +82,7 @@ def walk(problem: Problem, signs: Signs, most_nodes: int) -> Part:
         for node, at, _, _ in stack.waiting[: max(level, 0)].tolist()
     ]
     if level >= 0:
-        branches.append(Branch(slot, path[:position], needs_highs))
+        branches.append(Branch(slot, path[:position], is_close))
     slots, labels = nodes[:count].T.copy()
     return Part(slots, labels, planes[:count].copy(), regions, branches)
 
@@ -95,19 +98,13 @@ def _walk(
     """
     size, hidden, pivots = problem.first.shape[1] - 1, problem.starts[-2], problem.most_pivots
     forms, sizes = np.empty((problem.starts[-1], size + 1)), np.empty(problem.starts[-1])
-    planes = _start(stack)
+    origins, planes = np.empty(problem.starts[-1]), _start(stack)
     used, count, regions, level, slot, position = 2 * size, 0, 0, 0, ROOT, 0
     choice, layer = 0 if len(problem.choices) else ~0, 0
     table, tight, bounds = stack.tables[0], stack.tight[0], stack.bounds[0]
-    for cut in problem.cuts:
-        _copy(cut, 1.0, planes[used])
-        answer = rises(table, tight, planes, used, pivots)
-        if answer != YES:
-            return 0, 0, -1 if answer == NO else 0, slot, given, True
-        used += 1
     while True:
         if layer < len(problem.starts) - 1 and position == problem.starts[layer]:
-            _fill_layer(problem, layer, signs, forms, sizes)
+            _fill_layer(problem, layer, signs, forms, sizes, origins)
             layer += 1
         if position >= given and (count == len(nodes) or level + 1 == len(stack.tables)):
             return count, regions, level, slot, position, False
@@ -123,22 +120,28 @@ def _walk(
             slot = 2 * node + 1
             sign = CUT_OFF
             layer = np.searchsorted(problem.starts, position, "right")
-            _copy(found[node], 1.0, planes[used])
+            _copy(stack.cuts[level], 1.0, planes[used])
         else:
             one, other = position, -1
             if position >= hidden:
                 one = hidden + problem.choices[choice, 0]
                 other = hidden + problem.choices[choice, 1]
-            sign = _sign_by_bounds(forms, sizes, one, other, bounds, planes, used)
+            error = _write_plane(forms, sizes, one, other, planes[used])
+            ceiling = problem.ceiling - (error if problem.ceiling < 0 else 0.0)
             if position < given:
                 sign = signs[position]
-            elif sign == _UNKNOWN_SIGN:
-                sign = _sign_by_simplex(table, tight, planes, used, pivots)
-                if sign == _UNKNOWN_SIGN:
-                    return count, regions, level, slot, position, True
+            elif error >= 1:
+                sign = _sign_of_constant(planes[used, size], problem.ceiling)
+            else:
+                sign = _sign_by_bounds(planes[used], bounds, ceiling)
+            if sign == _CROSSING:
+                sign = _sign_by_simplex(table, tight, planes, used, pivots, ceiling)
+            if sign == _TOO_CLOSE or (sign >= CUT_OFF and error > _MOST_ERROR):
+                return count, regions, level, slot, max(position, given), True
             if sign == CUT_ON and position >= given:
                 nodes[count, 0], nodes[count, 1] = slot, SPLIT
-                _copy(planes[used], 1.0, found[count])
+                _write_unscaled(problem, forms, origins, one, other, found[count])
+                _copy(planes[used], 1.0, stack.cuts[level])
                 _push(stack, level, count, position, choice, used)
                 slot, count, level = 2 * count, count + 1, level + 1
                 table = stack.tables[level]
@@ -150,7 +153,7 @@ def _walk(
         position += 1
         if sign >= CUT_OFF:
             _copy(planes[used], 1.0 if sign == CUT_ON else -1.0, planes[used])
-            if rises(table, tight, planes, used, pivots) != YES:
+            if rises(table, tight, planes, used, pivots, 0.0) != YES:
                 return count, regions, level, slot, max(position, given), True
             used += 1
         # Tightening the box costs two linear programs a feature, and saves one for most units left.
@@ -174,53 +177,83 @@ def _start(stack: _Stack) -> Array:
 
 
 @reordering_inner_kernel
-def _fill_layer(problem: Problem, layer: int, signs: Signs, forms: Array, sizes: Array) -> None:
-    """Write each unit of `layer` as a plane into `forms`, and its terms' magnitude into `sizes`."""
+def _fill_layer(
+    problem: Problem, layer: int, signs: Signs, forms: Array, sizes: Array, origins: Array
+) -> None:
+    """Write each unit of `layer` as a plane into `forms`, and its terms' magnitude into `sizes`.
+
+    `origins` get its constant in the features' own units, which a wide box would round away.
+    """
     start, end, width = problem.starts[layer], problem.starts[layer + 1], forms.shape[1]
     before = problem.starts[max(0, layer - 1)]
     for unit in range(start, end):
         for axis in range(width):
             forms[unit, axis] = 0 if layer else problem.first[unit, axis]
         forms[unit, -1] += problem.bias[unit] if layer else 0.0  # `first` includes its bias
-        sizes[unit] = abs(forms[unit, -1])
+        origins[unit] = problem.bias[unit] if layer else problem.origins[unit]
+        sizes[unit] = max(abs(forms[unit, -1]), abs(origins[unit]))
     for source in range(before, start):
         if signs[source] & ON:
-            magnitude = 0.0
+            magnitude = abs(origins[source])
             for axis in range(width):
                 magnitude += abs(forms[source, axis])
             for unit in range(start, end):
                 weight = problem.weights[unit, source - before]
                 sizes[unit] += abs(weight) * magnitude
+                origins[unit] += weight * origins[source]
                 for axis in range(width):
                     forms[unit, axis] += weight * forms[source, axis]
 
 
 @inner_kernel
-def _sign_by_bounds(
-    forms: Array, sizes: Array, one: int, other: int, bounds: Array, planes: Array, used: int
-) -> int:
-    """Write the scaled plane of unit `one` less unit `other`, and return its sign on `bounds`.
+def _write_plane(forms: Array, sizes: Array, one: int, other: int, plane: Array) -> float:
+    """Write the scaled plane of unit `one` less unit `other`, and return its possible error.
 
-    A negative `other` means none. The result is _UNKNOWN_SIGN if the plane crosses that box.
+    A negative `other` means none. If the weights are mere rounding error, the result is 1 and the
+    plane is scaled so that this error is 1.
     """
-    size, norm = bounds.shape[1], 0.0
+    size, norm = len(plane) - 1, 0.0
     noise = NOISE * (sizes[one] + (sizes[other] if other >= 0 else 0))
-    least = most = planes[used, size] = forms[one, size] - (forms[other, size] if other >= 0 else 0)
-    for axis in range(size):
-        weight = planes[used, axis] = forms[one, axis] - (forms[other, axis] if other >= 0 else 0)
-        norm += abs(weight)
-        least += min(weight * bounds[0, axis], weight * bounds[1, axis])
-        most += max(weight * bounds[0, axis], weight * bounds[1, axis])
-    if norm <= noise:
-        return ON if planes[used, size] > noise else OFF
     for axis in range(size + 1):
-        planes[used, axis] *= 1 / norm
-    return OFF if most <= 0 else ON if least >= 0 else _UNKNOWN_SIGN
+        plane[axis] = forms[one, axis] - (forms[other, axis] if other >= 0 else 0)
+        norm += abs(plane[axis]) if axis < size else 0.0
+    if norm == noise == 0:  # it is exactly 0 everywhere, and so not above 0
+        plane[size] = -np.inf
+        return 1.0
+    _copy(plane, 1 / max(norm, noise), plane)
+    return float(noise / max(norm, noise))
+
+
+@inner_kernel
+def _write_unscaled(
+    problem: Problem, forms: Array, origins: Array, one: int, other: int, plane: Array
+) -> None:
+    """Write the plane of unit `one` less unit `other` in the features' own units."""
+    for axis in range(len(plane) - 1):
+        weight = forms[one, axis] - (forms[other, axis] if other >= 0 else 0)
+        plane[axis] = weight / problem.widths[axis]
+    plane[-1] = origins[one] - (origins[other] if other >= 0 else 0)
+
+
+@inner_kernel
+def _sign_of_constant(value: float, ceiling: float) -> int:
+    """Return the sign of a plane whose slope and whose error are each at most 1."""
+    return ON if value > 2 else OFF if value < -2 or ceiling > 0 else _TOO_CLOSE
+
+
+@inner_kernel
+def _sign_by_bounds(plane: Array, bounds: Array, ceiling: float) -> int:
+    """Return the sign of a plane on the box `bounds`, or _CROSSING if that does not show it."""
+    least = most = plane[-1]
+    for axis in range(bounds.shape[1]):
+        least += min(plane[axis] * bounds[0, axis], plane[axis] * bounds[1, axis])
+        most += max(plane[axis] * bounds[0, axis], plane[axis] * bounds[1, axis])
+    return OFF if most <= ceiling else ON if -least <= ceiling else _CROSSING
 
 
 @inner_kernel
 def _sign_by_simplex(
-    table: Array, tight: Integers, planes: Array, used: int, most_pivots: int
+    table: Array, tight: Integers, planes: Array, used: int, most_pivots: int, ceiling: float
 ) -> int:
     """Return the sign of plane `used` in the region, leaving the plane as it was.
 
@@ -233,10 +266,10 @@ def _sign_by_simplex(
     is_upward = value <= THINNEST
     for _ in range(2):
         _copy(plane, 1.0 if is_upward else -1.0, plane)
-        answer = rises(table, tight, planes, used, most_pivots)
+        answer = rises(table, tight, planes, used, most_pivots, ceiling)
         _copy(plane, 1.0 if is_upward else -1.0, plane)
         if answer != YES:
-            return _UNKNOWN_SIGN if answer == UNDECIDED else OFF if is_upward else ON
+            return _TOO_CLOSE if answer == UNDECIDED else OFF if is_upward else ON
         is_upward = not is_upward
     return CUT_ON
 

@@ -13,6 +13,7 @@ import numpy.typing as npt
 from ...core.arrays import Array, Integers
 from ...logic.box import Box
 from ...models.network import Layer, Network, with_score_per_class
+from .simplex import THINNEST
 
 Signs = npt.NDArray[np.int8]
 
@@ -21,6 +22,9 @@ OFF, ON, CUT_OFF, CUT_ON = 0, 1, 2, 3
 region and the walk took that side (CUT_OFF, CUT_ON). `sign & ON` gives the side."""
 NOISE = 1e-13
 """A weight below this share of the numbers that it was summed from counts as rounding error."""
+TOUCHING = 1e-12
+"""The share of the box that rounding may put between planes that meet."""
+_TOUCHING_IN_UNITS, _WIDEST_TOLERANT = 1e-7, 1e7
 
 
 class Problem(NamedTuple):
@@ -36,8 +40,13 @@ class Problem(NamedTuple):
     starts: Integers  # where each layer begins, and the last one's end
     choices: Integers
     most_choices: int  # on one path
-    cuts: Array  # planes that must be at least 0, which narrow the box
-    most_pivots: int  # of one simplex run, after which HiGHS takes over
+    most_pivots: int  # of one simplex run, after which exact arithmetic takes over
+    ceiling: float  # a plane that stays under this is not above 0
+    unscaled: Array  # the first layer's planes over the features themselves
+    origins: Array  # their values where the free features are 0
+    low: Array
+    high: Array
+    widths: Array  # of the free features
 
     @classmethod
     def of(cls, network: Network, box: Box, choices: Integers, most_choices: int) -> "Problem":
@@ -47,9 +56,24 @@ class Problem(NamedTuple):
         weights = np.zeros((starts[-1], max(len(layer.bias) for layer in layers)))
         for layer, start in zip(layers[1:], starts[1:], strict=False):
             weights[start : start + len(layer.bias), : len(layer.weights)] = layer.weights.T
-        first = box.to_unit_planes(np.column_stack([layers[0].weights.T, layers[0].bias]))
-        bias, pivots = np.concatenate([layer.bias for layer in layers]), 100 + 20 * first.shape[1]
-        return cls(first, weights, bias, starts, choices, most_choices, first[:0], pivots)
+        unscaled = np.ascontiguousarray(
+            np.column_stack([layers[0].weights.T, layers[0].bias]), float
+        )
+        return cls(
+            first=box.to_unit_planes(unscaled),
+            weights=weights,
+            bias=np.concatenate([layer.bias for layer in layers]),
+            starts=starts,
+            choices=choices,
+            most_choices=most_choices,
+            most_pivots=120 + 20 * int(box.free.sum()),
+            ceiling=-THINNEST,
+            unscaled=unscaled,
+            origins=unscaled @ np.append(np.where(box.free, 0, box.low), 1),
+            low=box.low,
+            high=box.high,
+            widths=(box.high - box.low)[box.free],
+        )
 
     @classmethod
     def of_classes(cls, network: Network, box: Box) -> "Problem":
@@ -71,11 +95,12 @@ class Problem(NamedTuple):
         )
         return cls.of(Network((*hidden, no_outputs)), box, np.zeros((0, 4), np.int64), 0)
 
-    def within(self, cuts: Array) -> "Problem":
-        """Return the problem restricted to where no cut is below 0."""
-        return self._replace(cuts=scaled(cuts))
+    def tolerant(self) -> "Problem":
+        """Return the problem in which a plane that crosses a region by TOUCHING only touches it.
 
-
-def scaled(planes: Array) -> Array:
-    """Return the planes scaled so that the absolute values of each one's weights sum to 1."""
-    return np.asarray(planes / np.abs(planes[..., :-1]).sum(axis=-1, keepdims=True))
+        In a box so wide that this could hide a row, the problem stays as it is.
+        """
+        widest = self.widths.max(initial=1.0)
+        if widest > _WIDEST_TOLERANT:
+            return self
+        return self._replace(ceiling=min(TOUCHING, _TOUCHING_IN_UNITS / widest))

@@ -13,15 +13,17 @@ from ...core.arrays import Array, Integers
 from ...core.compiled import inner_kernel, reordering_inner_kernel
 
 THINNEST = 1e-9
-"""How far a plane must rise above 0 to count, once its weights' absolute values sum to 1."""
+"""How far from 0 a plane must be for floats to decide, once its weights' sizes sum to 1."""
 NO, YES, UNDECIDED = 0, 1, 2
 _LEAST_PIVOT = 1e-11
 _SLACK = 1e-11
 
 
 @inner_kernel
-def rises(table: Array, tight: Integers, planes: Array, asked: int, most_pivots: int) -> int:
-    """Return YES, NO or UNDECIDED on whether plane `asked` exceeds THINNEST in the polytope.
+def rises(
+    table: Array, tight: Integers, planes: Array, asked: int, most_pivots: int, ceiling: float
+) -> int:
+    """Return YES if plane `asked` exceeds THINNEST in the polytope, or NO if it is under `ceiling`.
 
     After YES the table is at a vertex where it does, so the plane can be kept as a cut.
     """
@@ -29,7 +31,7 @@ def rises(table: Array, tight: Integers, planes: Array, asked: int, most_pivots:
     _maximise(table, tight, planes, asked, THINNEST, most_pivots)
     if table[size, asked] > THINNEST:
         return YES if _is_witness(table[size, :size], planes, asked) else UNDECIDED
-    return NO if _dual_bound(table, tight, planes, asked) <= THINNEST else UNDECIDED
+    return NO if _dual_bound(table, tight, planes, asked) <= ceiling else UNDECIDED
 
 
 @inner_kernel

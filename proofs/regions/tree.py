@@ -1,5 +1,6 @@
 """Builds the whole decision tree of a `Problem`, growing its subtrees in parallel."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -15,12 +16,15 @@ from ...logic.features import Number, Target
 from ...logic.nodes import Leaf, Node, Split
 from ...logic.rules import Rules
 from .ec_dt import ROOT, SPLIT, Branch, Part, walk
+from .exact import step
 from .problem import Problem
 
 OPEN = -1  # in place of a node that has not been grown yet
 _NODES_A_TASK, _TASKS_A_ROUND = 8_192, 32
 _FIRST_CELLS, _CELLS_A_TASK = 32_768, 2_000_000  # plane weights; the first task runs alone
 _COVERAGE_POINTS = 20_000
+# Without biases all planes meet in one point, and nearly every step is a close call.
+_MOST_CLOSE_CALLS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +33,9 @@ class Tree:
 
     slots: Integers
     labels: Integers
-    planes: Array  # in the unit cube
+    planes: Array  # over all features, with a largest weight of 1 or -1
     regions: int
+    is_tolerant: bool  # whether planes that nearly touch were taken to touch
 
     @cached_property
     def children(self) -> Integers:
@@ -45,7 +50,7 @@ class Tree:
         return self.planes.view(f"V{self.planes.itemsize * self.planes.shape[1]}").ravel()
 
     def leaves_at(self, points: Array) -> Integers:
-        """Return the leaf that each point of the unit cube reaches, or OPEN."""
+        """Return the leaf that each point reaches, or OPEN."""
         at = np.full(len(points), 0 if len(self.slots) else OPEN)
         active = np.flatnonzero(at != OPEN)
         while len(active := active[self.labels[at[active]] == SPLIT]):
@@ -54,14 +59,6 @@ class Tree:
             at[active] = self.children[at[active], is_below.astype(int)]
             active = active[at[active] != OPEN]
         return at
-
-    def cuts_to(self, node: int) -> Array:
-        """Return the planes on the path to `node`, signed so that each is at least 0 there."""
-        cuts = []
-        while (slot := self.slots[node]) != ROOT:
-            node = slot // 2
-            cuts.append(-self.planes[node] if slot % 2 else self.planes[node])
-        return np.array(cuts[::-1]).reshape(len(cuts), self.planes.shape[1])
 
     def merged(self) -> tuple[Integers, Integers]:
         """Merge equal subtrees, and drop each test whose two sides are equal.
@@ -91,7 +88,7 @@ class Tree:
         labels = self.labels[kept]
         splits = kept[labels == SPLIT]
         _, first, which = np.unique(self._keys[splits], return_index=True, return_inverse=True)
-        distinct = as_tests(box.from_unit_planes(self.planes[splits[first]]), names)
+        distinct = as_tests(self.planes[splits[first]], names)
         tests = map(distinct.__getitem__, which.tolist())
         nodes: list[Node] = [
             Split(next(tests), then, otherwise) if label == SPLIT else Leaf(target.classes[label])
@@ -109,7 +106,7 @@ class Growth:
         self._most_regions = most_regions
         self.open = [Branch(ROOT, np.zeros(0, np.int8))]
         self._parts: list[Part] = []
-        self._nodes = 0
+        self._nodes = self._close_calls = 0
 
     def advance(self) -> None:
         """Grow a batch of the open branches, each by a bounded number of nodes."""
@@ -118,7 +115,10 @@ class Growth:
         most = min(_NODES_A_TASK, 1 + cells // self.problem.first.shape[1])
         # Near the limit the steps shrink, so that it is passed by little.
         most = min(most, 4 + 2 * (self._most_regions - self.regions) // len(taken))
-        tasks = [partial(_grow_branch, self.problem, branch, most) for branch in taken]
+        if self._close_calls > _MOST_CLOSE_CALLS:
+            self.problem = self.problem.tolerant()
+        self._close_calls += sum(branch.is_close for branch in taken)
+        tasks = [partial(_grow_branch, self.problem, b, most, self.effort) for b in taken]
         parts = [tasks[0]()] if len(tasks) == 1 else self.effort.run_parallel(tasks, lambda _: None)
         for branch, part in zip(taken, parts, strict=True):
             slots = np.where(part.slots == ROOT, branch.slot, part.slots + 2 * self._nodes)
@@ -136,7 +136,11 @@ class Growth:
         empty = np.zeros(0, np.int64), np.zeros(0, np.int64), self.problem.first[:0]
         columns = zip(empty, *(part[:3] for part in self._parts), strict=True)
         slots, labels, planes = map(np.concatenate, columns)
-        return Tree(slots, labels, planes, self.regions)
+        largest = np.abs(planes[:, :-1]).max(axis=1, keepdims=True, initial=0)
+        whole = np.zeros((len(planes), len(self.problem.low) + 1))
+        whole[:, np.append(self.problem.high > self.problem.low, True)] = planes
+        whole /= np.where(largest, largest, 1)
+        return Tree(slots, labels, whole + 0.0, self.regions, self.problem.ceiling > 0)
 
 
 def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
@@ -144,7 +148,7 @@ def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
     with effort.off_the_clock():
         walk(problem, np.zeros(0, np.int8), 0)
     growth = Growth(problem, effort, most_regions)
-    with effort.interruptible():
+    with effort.interruptible(), suppress(LimitError):  # which is raised below, with the coverage
         while growth.open and growth.regions <= most_regions and not effort.must_stop():
             growth.advance()
             effort.report(
@@ -152,7 +156,7 @@ def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
             )
     if not growth.open and growth.regions <= most_regions:
         return growth.tree()
-    points = np.random.default_rng(0).random((_COVERAGE_POINTS, problem.first.shape[1] - 1))
+    points = Box(problem.low, problem.high).sample(_COVERAGE_POINTS, np.random.default_rng(0))
     share = np.mean(growth.tree().leaves_at(points) != OPEN)
     cause = f"the network has more than --max-regions {most_regions:,} in this box"
     raise LimitError(
@@ -162,10 +166,8 @@ def grow(problem: Problem, most_regions: int, effort: Effort) -> Tree:
     )
 
 
-def _grow_branch(problem: Problem, branch: Branch, most_nodes: int) -> Part:
-    """Grow a branch by the compiled walk, or by one step of HiGHS if the simplex failed on it."""
-    if not branch.needs_highs:
-        return walk(problem, branch.signs, most_nodes)
-    from .highs import step
-
-    return step(problem, branch.signs)
+def _grow_branch(problem: Problem, branch: Branch, most_nodes: int, effort: Effort) -> Part:
+    """Grow a branch by the compiled walk, or by one exact step if floats cannot decide it."""
+    if branch.is_close:
+        return step(problem, branch.signs, effort.check)
+    return walk(problem, branch.signs, most_nodes)

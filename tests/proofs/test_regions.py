@@ -9,14 +9,15 @@ from scipy.optimize import linprog
 from rulescope.core.effort import Effort
 from rulescope.extraction import cnet
 from rulescope.extraction.c45 import Fork, grow_pruned
-from rulescope.extraction.local_rules import region_around
+from rulescope.extraction.local_rules import as_condition, region_around
 from rulescope.logic.box import Box
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Number, Target, default_names
 from rulescope.logic.nodes import splits_of
+from rulescope.logic.printer import print_condition
 from rulescope.models.network import Layer, Network
-from rulescope.proofs.regions import highs, tree
-from rulescope.proofs.regions.ec_dt import SPLIT
+from rulescope.proofs.regions import tree
+from rulescope.proofs.regions.ec_dt import ROOT, SPLIT
 from rulescope.proofs.regions.problem import Problem
 from rulescope.proofs.regions.tree import grow
 
@@ -38,6 +39,21 @@ def case(seed, activation="relu", sizes=None):
 
 def classes_by(rules, points):
     return classify(rules, pd.DataFrame(points, columns=list(rules.feature_by_name)))
+
+
+def centre_of(leaf, grown, box):
+    """Return the centre and the radius of the largest ball in a leaf, within the unit cube."""
+    size, cuts = box.free.sum(), []
+    while (slot := grown.slots[leaf]) != ROOT:
+        leaf = slot // 2
+        cuts.append(box.to_unit_planes(grown.planes[[leaf]] * (-1 if slot % 2 else 1)))
+    faces = np.block([[np.eye(size), np.zeros((size, 1))], [-np.eye(size), np.ones((size, 1))]])
+    planes = np.vstack([*cuts, faces])
+    planes /= np.linalg.norm(planes[:, :-1], axis=1, keepdims=True)
+    found = linprog([*[0] * size, -1], np.c_[-planes[:, :-1], np.ones(len(planes))], planes[:, -1])
+    return box.low + np.eye(len(box.low))[:, box.free] @ found.x[:-1] * (
+        box.high - box.low
+    ), -found.fun
 
 
 def plain_count(hidden, box):
@@ -72,12 +88,13 @@ def test_the_tree_equals_the_network_at_samples_and_in_every_leaf(seed):
     target = Target("class", tuple(range(network.scores(box.low[None]).shape[1])))
     rules = grown.as_rules(box, list(default_names(len(box.low))), target)
     leaves = np.flatnonzero(grown.labels != SPLIT)
-    centres, radii = zip(*(highs.centre(grown.cuts_to(leaf)) for leaf in leaves), strict=True)
-    assert min(radii) > 0
-    points = np.vstack([list(map(box.from_unit_point, centres)), box.sample(3000, rng)])
+    centres, radii = zip(*(centre_of(leaf, grown, box) for leaf in leaves), strict=True)
+    assert min(radii) > -1e-9
+    points = np.vstack([centres, box.sample(3000, rng)])
     expected = network.scores(points).argmax(axis=1)
-    assert (grown.labels[leaves] == expected[: len(leaves)]).all()
-    assert (classes_by(rules, points) == expected).all()
+    is_roomy = np.array(radii) > 1e-9  # in the others, outputs tie but for rounding
+    assert (grown.labels[leaves] == expected[: len(leaves)])[is_roomy].all()
+    assert (classes_by(rules, points) == expected)[np.append(is_roomy, [True] * 3000)].all()
     splits = [(n.test, n.then, n.otherwise) for _, n in splits_of(rules.nodes)]
     assert len(set(splits)) == len(splits)
     assert all(rules.nodes[then] != rules.nodes[otherwise] for _, then, otherwise in splits)
@@ -92,16 +109,61 @@ def test_region_counts_equal_a_plain_enumeration(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_an_undecided_program_goes_to_highs(seed, monkeypatch):
+def test_an_undecided_program_is_solved_exactly(seed, monkeypatch):
     network, box, _ = case(seed)
-    problem, steps, step = Problem.of_classes(network, box), [], highs.step
-    monkeypatch.setattr(highs, "step", lambda *given: steps.append(1) or step(*given))
+    problem, steps, step = Problem.of_classes(network, box), [], tree.step
+    monkeypatch.setattr(tree, "step", lambda *given: steps.append(1) or step(*given))
     sure = grow(problem, MANY, Effort())
-    assert not steps
-    by_highs = grow(problem._replace(most_pivots=0), MANY, Effort())
-    assert steps
-    assert by_highs.regions == sure.regions
-    assert sorted(by_highs.labels) == sorted(sure.labels)
+    few = len(steps)
+    exact = grow(problem._replace(most_pivots=0), MANY, Effort())
+    assert len(steps) > 2 * few
+    assert exact.regions == sure.regions
+    assert sorted(exact.labels) == sorted(sure.labels)
+
+
+def tree_classes(network, box, points):
+    grown = grow(Problem.of_classes(network, box), MANY, Effort())
+    rules = grown.as_rules(box, list(default_names(len(box.low))), Target("class", (0, 1)))
+    return classes_by(rules, points)
+
+
+@pytest.mark.parametrize("ends", [(-3, 1e10), (-1e13, 1e13), (-1e18, 3), (-1e25, 1e30)], ids=str)
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_huge_box_loses_nothing_near_the_origin(ends, seed):
+    rng = np.random.default_rng(seed)
+    shapes = [(2, 3, "relu"), (3, 2, "relu"), (2, 2, "none")]
+    *hidden, last = [Layer(rng.normal(size=(a, b)), rng.normal(size=b), f) for a, b, f in shapes]
+    points = rng.uniform(-3, 3, (2000, 2))
+    balance = Network((*hidden, last)).scores(points).mean(axis=0)
+    network = Network((*hidden, Layer(last.weights, last.bias - balance, "none")))
+    expected = network.scores(points).argmax(axis=1)
+    assert 0 < expected.mean() < 1
+    assert (
+        tree_classes(network, Box(*np.array([ends, ends], float).T.copy()), points) == expected
+    ).all()
+
+
+@pytest.mark.parametrize("high", [10, 1e11, 1e20])
+def test_a_narrow_band_is_a_region_and_bounds_the_rule_beside_it(high):
+    hidden = Layer(np.ones((1, 2)), np.array([-1.0, -4.0]), "relu")
+    network = Network((hidden, Layer(np.array([[0, 1.0], [0, -1]]), np.array([2, 0.0]), "none")))
+    box = Box(np.zeros(1), np.array([high], float))
+    assert grow(Problem.of_regions((hidden,), box), MANY, Effort()).regions == 3
+    planes, is_above, _ = region_around(network, np.array([3.5]))
+    assert print_condition(as_condition(planes, is_above, box, ["x"])) == "x <= 4 and x > 3"
+
+
+def test_a_tie_on_the_edge_of_the_box_keeps_its_class():
+    network = Network((Layer(np.array([[0, 1.0]]), np.zeros(2), "none"),))
+    points = np.array([[0], [1e-30], [1]])
+    assert tree_classes(network, Box(np.zeros(1), np.ones(1)), points).tolist() == [0, 1, 1]
+
+
+def test_planes_that_all_meet_in_one_point_are_not_all_decided_exactly(monkeypatch):
+    monkeypatch.setattr(tree, "_MOST_CLOSE_CALLS", 10)
+    hidden = Layer(np.random.default_rng(0).normal(size=(2, 20)), np.zeros(20), "relu")
+    grown = grow(Problem.of_regions((hidden,), Box(-np.ones(2), np.ones(2))), MANY, Effort())
+    assert (grown.regions, grown.is_tolerant) == (40, True)
 
 
 def test_any_number_of_cores_grows_the_same_tree(monkeypatch):
