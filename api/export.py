@@ -5,7 +5,7 @@ from pathlib import Path
 from ..core import limits
 from ..core.choices import Form, SqlDialect, require_choice
 from ..core.errors import OptionError, warn
-from ..files.output import require_writable, write
+from ..files.output import write, writes
 from ..files.paths import FilePath, suffix_of
 from ..logic.exports.comments import with_comment, with_line_comment
 from ..logic.exports.diagram import to_diagram
@@ -33,6 +33,7 @@ _FORM_BY_SUFFIX: dict[str, Form] = {
 }
 
 
+@writes("output")
 def export(
     rules: RulesSource,
     to: Form | None = None,
@@ -58,9 +59,7 @@ def export(
         "svg". The default is the form that the suffix of `output` names, or else "text".
     dialect : str, optional
         The engine that SQL is written for: "sqlite", "duckdb", "postgresql", "mysql", "bigquery" or
-        "sqlserver". That SQL takes NaN and blank text as missing, and compares categories alike
-        under any collation. The default is plainer SQL for SQLite and DuckDB, where only NULL is
-        missing.
+        "sqlserver". The default is longer SQL that is right on both SQLite and DuckDB.
     output : str or path-like, optional
         A file to write the export to.
     output_index : int, optional
@@ -89,14 +88,13 @@ def export(
     --------
     >>> import rulescope as rs
     >>> rules = 'if age < 21 then "deny" else "grant"'
-    >>> print(rs.export(rules, "sql"), end="")  # doctest: +ELLIPSIS
+    >>> print(rs.export(rules, "sql", dialect="duckdb"), end="")  # doctest: +ELLIPSIS
     /* Exported by rulescope ... */
     CASE
-      WHEN "age" < 21 THEN 'deny'
+      ...
+      WHEN NULLIF(TRY_CAST("age" AS DOUBLE), 'NaN') < 21 THEN 'deny'
       ELSE 'grant'
     END
-    >>> rs.export(rules, "sql", dialect="sqlserver").splitlines()[2]
-    "  WHEN CAST([age] AS FLOAT) < 21 THEN N'deny'"
     """
     form = to or ("sql" if dialect and output is None else form_of(output))
     require_choice(form, Form, "a form to export to")
@@ -104,8 +102,6 @@ def export(
         require_choice(dialect, SqlDialect, "a dialect of SQL")
         if form != "sql":
             raise OptionError(f"--dialect is for --to sql, and this export is {form}")
-    if output is not None:
-        require_writable(output, inputs=[] if form in ("text", "json") else [rules])
     if is_machine(rules):
         text = saved = _from_machine(rules, form, subnets)
     elif subnets:
@@ -149,8 +145,8 @@ def _from_rules(
     comment = describe_export(provenance)
     match form:
         case "json":
-            origin = {"origin": provenance.to_dict()} if provenance else {}
-            return to_json(rules, comment=" ".join(comment), **origin)
+            origin = provenance.to_dict() if provenance else None
+            return to_json(rules, comment=" ".join(comment), origin=origin)
         case "text":
             text = f"{rules}{origin_line(provenance, rules)}" if provenance else str(rules)
         case "datalog":

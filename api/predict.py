@@ -13,10 +13,10 @@ from ..core.errors import DataError, OptionError, errors_in, warn
 from ..core.figures import counted
 from ..files.categories import CategoryCheck
 from ..files.csv_output import write_csv
-from ..files.output import replacing, require_writable
+from ..files.output import replacing, writes
 from ..files.paths import FilePath
 from ..files.tables import Data, FileTable, Reading, open_table
-from ..logic.categories import categories_of
+from ..logic.categories import categories_of, reads_gap_words
 from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
 from ..logic.features import Category
 from ..logic.frames import match_columns
@@ -33,12 +33,13 @@ def predict(
     show_rule: bool = False,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Run rules on a table, and return a prediction for each row.
 
-    Text that equals just one declared category but for letter case or outer spaces is that
-    category, and a float32 counts with its exact value, as in the Python and SQL exports. Warnings
-    name the text that was read in another case, and count unknown categories.
+    A category is its exact text and a float32 its exact value, as in `verify` and in the exports.
+    A warning counts the categories that the rules do not know.
 
     Parameters
     ----------
@@ -53,6 +54,10 @@ def predict(
         Add the column `rule`, with the number of the rule that decided, counted from 1.
     encoding, decimal : str, optional
         The file's encoding and decimal mark, where they cannot be recognised.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -81,7 +86,13 @@ def predict(
     0  Ann       deny     1
     1   Bo      grant     2
     """
-    chunks = _predictions(as_rules(rules), data, keep, show_rule, Reading(encoding, decimal))
+    chunks = _predictions(
+        as_rules(rules),
+        data,
+        keep,
+        show_rule,
+        Reading(encoding, decimal, totals=totals, sheet=sheet),
+    )
     result = pd.concat(chunks, ignore_index=True)
     result = result.astype(dict.fromkeys(result.columns.drop("rule", errors="ignore"), object))
     return result.infer_objects().set_axis(
@@ -89,6 +100,7 @@ def predict(
     )
 
 
+@writes("output")
 def write_predictions(
     rules: RulesSource,
     data: Data,
@@ -98,11 +110,18 @@ def write_predictions(
     show_rule: bool = False,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> None:
     """Write `predict`'s result as CSV, a chunk at a time, and only if every row can be read."""
-    chunks = _predictions(as_rules(rules), data, keep, show_rule, Reading(encoding, decimal))
+    chunks = _predictions(
+        as_rules(rules),
+        data,
+        keep,
+        show_rule,
+        Reading(encoding, decimal, totals=totals, sheet=sheet),
+    )
     if isinstance(output, str) or hasattr(output, "__fspath__"):
-        require_writable(output, inputs=[rules, data])
         with replacing(output) as file:
             write_csv(chunks, file)
         return
@@ -131,7 +150,7 @@ def _predictions(
     categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
     rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
     rows = outside = gaps = 0
-    for chunk in table.chunks(kinds, keep_empty=keep_empty):
+    for chunk in table.chunks(kinds, keep_empty=keep_empty, untrimmed=columns):
         leaves = leaves_reached(rules, frame := as_inputs(chunk, rules, categories))
         result = next(extras) if extras else pd.DataFrame()
         if rules.target.is_number:
@@ -161,6 +180,6 @@ def as_inputs(columns: pd.DataFrame, rules: Rules, check: CategoryCheck) -> pd.D
     """Return a column for each feature in use, under its name and with its categories read."""
     frame = columns.set_axis([feature.name for feature in rules.used_features], axis=1)
     for name, categories in categories_of(rules).items():
-        or_missing = rules.feature_by_name[name].or_missing
+        or_missing = reads_gap_words(rules, name)
         frame[name] = check.check_for_rules(frame[name], categories, may_be_missing=or_missing)
     return frame

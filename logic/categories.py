@@ -1,7 +1,6 @@
-"""Decides which category a user's text stands for, whatever its letter case and outer spaces.
+"""The categories that rules name, and the words that a file may have in their place.
 
-This is part of reading a row, and comes before any rule is tested. Searches, proofs and fidelities
-compare categories exactly, so that rules and a model always meet the same values.
+A category is its exact text, for rules as for a model: letter case and spaces count everywhere.
 """
 
 from collections import defaultdict
@@ -11,44 +10,44 @@ from .conditions import Member
 from .dates import spell_date
 from .features import Category
 from .ruleset import RuleSet
+from .words import MISSING_WORDS
+
+BOOLEAN_SPELLINGS = {
+    "False": ("False", "false", "FALSE", "0"),
+    "True": ("True", "true", "TRUE", "1"),
+}
+"""The categories of a one-hot encoded Boolean, and what files and databases write for them."""
 
 
-# The Python export carries a copy of this class, so it may use only Python's built-ins.
 class Categories:
-    """Holds the categories of one feature, and finds the one that a text stands for.
-
-    Outer spaces do not count, nor does letter case if the categories are declared. Either does
-    count among categories that differ in nothing else.
-    """
+    """Holds the categories of one feature: all of them if `declared`, or else the tested ones."""
 
     def __init__(self, names: Iterable[str], *, declared: bool = True) -> None:
         self.names = dict.fromkeys(names)
         self.declared = declared
-        self.has_blank = any(name.isspace() for name in self.names)
-        self._by_folded: dict[str, list[str]] = {}
-        for name in self.names:
-            self._by_folded.setdefault(name.strip().casefold(), []).append(name)
 
-    def read(self, text: str | None) -> str | None:
-        """Return the category that the text stands for, None if it is blank, or else the text."""
-        if text is None or text in self.names:
+    @property
+    def are_booleans(self) -> bool:
+        """Whether these are the categories of a Boolean column that a model one-hot encodes."""
+        return self.declared and self.names.keys() == BOOLEAN_SPELLINGS.keys()
+
+    def in_file(self, text: str, *, may_be_missing: bool) -> str | None:
+        """Return the value that a file's cell holds, or None for a gap.
+
+        A file has no types, so it writes a gap or a Boolean as a word. A word that is one of the
+        categories stays text.
+        """
+        if text in self.names:
             return text
-        if text.isspace():
-            return text if self.has_blank else None
-        matches = self.in_any_case(text)
-        if not matches:
-            return text
-        if len(matches) > 1 or not self.declared:
-            matches = self.in_same_case(text)
-        return matches[0] if len(matches) == 1 else text
+        for name in self.names if self.are_booleans else ():
+            if text in BOOLEAN_SPELLINGS[name]:
+                return name
+        return None if may_be_missing and text.strip().casefold() in MISSING_WORDS else text
 
-    def in_any_case(self, text: str) -> list[str]:
-        """Return the categories that equal the text but for outer spaces and letter case."""
-        return self._by_folded.get(text.strip().casefold(), [])
 
-    def in_same_case(self, text: str) -> list[str]:
-        """Return the categories that equal the text but for outer spaces."""
-        return [name for name in self.in_any_case(text) if name.strip() == text.strip()]
+def reads_gap_words(rules: RuleSet, name: str) -> bool:
+    """Return whether the rules declare that a feature may be missing, so that `NA` is a gap."""
+    return rules.declares_features and rules.feature_by_name[name].or_missing
 
 
 def categories_of(rules: RuleSet) -> dict[str, Categories]:

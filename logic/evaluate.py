@@ -9,7 +9,6 @@ import numpy.typing as npt
 import pandas as pd
 
 from ..core.arrays import Array, Indices, Mask
-from .categories import categories_of
 from .conditions import (
     QUANTIFIERS,
     RELATIONS,
@@ -28,7 +27,7 @@ from .conditions import (
 )
 from .dates import spell_date
 from .features import Label
-from .frames import as_frame, recoded, typed_frame
+from .frames import as_frame, typed_frame
 from .nodes import Leaf
 from .outcomes import Amount, Outcome
 from .ruleset import RuleSet, require_amounts
@@ -164,13 +163,9 @@ def classify_one(rules: RuleSet, values: Mapping[str, object]) -> int:
 
 
 def predict(rules: RuleSet, rows: "pd.DataFrame | npt.ArrayLike") -> npt.NDArray[Any]:
-    """Return the class or number of each of a user's rows, with text read as categories."""
+    """Return the class or number of each of a user's rows."""
     frame = as_frame(rows, [feature.name for feature in rules.features])
     frame = typed_frame(frame, rules.used_features, needed_by="the rules")
-    for name, categories in categories_of(rules).items():
-        values = frame[name].cat.categories.tolist()
-        if (readings := list(map(categories.read, values))) != values:
-            frame[name] = recoded(frame[name], readings)
     return (
         estimate(rules, frame)
         if rules.target.is_number

@@ -202,8 +202,7 @@ class Rules(RuleSet):
     def predict(self, rows: "pd.DataFrame | npt.ArrayLike") -> "npt.NDArray[Any]":
         """Return the class of each row, or its number.
 
-        Text that equals just one declared category but for letter case or outer spaces is that
-        category.
+        A category is its exact text, so letter case and spaces count.
 
         Parameters
         ----------

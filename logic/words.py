@@ -3,6 +3,3 @@
 TRUE_WORDS = ("true", "yes", "t", "y", "on")
 FALSE_WORDS = ("false", "no", "f", "n", "off")
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", "--", ".")
-
-BOOLEAN_CATEGORIES = ("False", "True")
-"""The categories of a model that one-hot encodes a Boolean column."""

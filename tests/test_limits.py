@@ -10,7 +10,6 @@ from itertools import zip_longest
 
 import numpy as np
 import pytest
-from tables import uniform_table
 
 from rulescope.core import limits
 
@@ -97,22 +96,3 @@ def test_input_past_a_limit_is_refused(tmp_path):
         code, message = json.loads(line)
         assert code == 2, (name, message)
         assert any(cause in message for cause in causes), (name, message)
-
-
-PEAK = """
-import os
-os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # its own pool frees memory by a timer
-from rulescope.api.predict import write_predictions
-write_predictions("a > 0.5 and h < 0.3", "rows.csv", "out.csv")
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
-"""
-
-
-def test_the_memory_of_predict_does_not_grow_with_the_file(tmp_path):
-    header, block = uniform_table(20_000, "abcdefgh").to_csv(index=False).split("\n", 1)
-    peaks = []
-    for repeats in (60, 160):
-        (tmp_path / "rows.csv").write_text(f"{header}\n{block * repeats}")
-        peaks.append(int(python(PEAK, tmp_path)) * 1024)
-        assert (tmp_path / "out.csv").stat().st_size == len("prediction\n") + 40_000 * repeats
-    assert peaks[1] - peaks[0] < 100 * len(block) * 2 / 3

@@ -1,5 +1,6 @@
 """Writes and reads rules as JSON. Nodes stay a flat list, so that large trees load quickly."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -24,6 +25,7 @@ from ..format_version import require_known_version, version_for
 from ..nodes import Leaf, Node, Split
 from ..outcomes import Amount, Outcome, Range
 from ..rules import Rules
+from ..ruleset import RuleSet
 from ..scope import require_shallow
 
 FORMAT = "rulescope rules"
@@ -32,21 +34,46 @@ _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 @collector_paused()
-def to_json(rules: Rules, **annotations: object) -> str:
+def to_json(
+    rules: RuleSet, *, comment: str | None = None, origin: dict[str, Any] | None = None
+) -> str:
     """Return the rules as JSON, with one line for each feature and node so that diffs read well.
 
-    `annotations` become further keys after the version, which `from_json` ignores.
+    `from_json` ignores `comment` and `origin`. The origin gets a hash that reveals later edits.
     """
-    document = {
+    body = _body(rules)
+    head = {
         "format": FORMAT,
         "version": version_for(rules.features, rules.target),
-        **annotations,
-        "features": [_encode_feature(feature) for feature in rules.features],
-        "target": _encode_target(rules.target),
-        "only_within_ranges": rules.only_within_ranges,
-        "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
-        "nodes": [_encode_node(node) for node in rules.nodes],
+        **({"comment": comment} if comment else {}),
+        **({"origin": {**origin, "rules_hash": short_hash(body)}} if origin else {}),
     }
+    return f"{{\n{_laid_out(head)},\n{body}\n}}\n"
+
+
+@collector_paused()
+def json_hash(rules: RuleSet) -> str:
+    """Return the hash that `to_json` gives these rules."""
+    return short_hash(_body(rules))
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _body(rules: RuleSet) -> str:
+    return _laid_out(
+        {
+            "features": [_encode_feature(feature) for feature in rules.features],
+            "target": _encode_target(rules.target),
+            "only_within_ranges": rules.only_within_ranges,
+            "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
+            "nodes": [_encode_node(node) for node in rules.nodes],
+        }
+    )
+
+
+def _laid_out(members: dict[str, Any]) -> str:
     dumps = json.JSONEncoder(ensure_ascii=False).encode
 
     def layout(value: object) -> str:
@@ -54,7 +81,7 @@ def to_json(rules: Rules, **annotations: object) -> str:
             return "[\n" + ",\n".join(f"    {dumps(item)}" for item in value) + "\n  ]"
         return dumps(value)
 
-    return "{\n" + ",\n".join(f'  "{key}": {layout(v)}' for key, v in document.items()) + "\n}\n"
+    return ",\n".join(f'  "{key}": {layout(value)}' for key, value in members.items())
 
 
 @collector_paused()

@@ -1,6 +1,5 @@
 """Records where extracted rules came from, in a saved file and in the comment on an export."""
 
-import hashlib
 import json
 import math
 import re
@@ -12,6 +11,7 @@ from typing import Any, Self
 from ...core.errors import RulesError
 from ..printer import print_rules
 from ..ruleset import RuleSet
+from .json import json_hash, short_hash
 
 _ORIGIN_LINE = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
 _MEASURED_LINE = re.compile(r"^# Measured on (.*):\s*$", re.MULTILINE)
@@ -77,17 +77,18 @@ def origin_line(provenance: Provenance, rules: RuleSet) -> str:
 
 def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
     """Return the record in the text that `rules` were parsed from, or None if it has none."""
-    if text.lstrip().startswith("{"):
-        record = json.loads(text).get("origin") if '"origin"' in text else None
-        return None if record is None else Provenance.from_dict(record)
-    if not (line := _ORIGIN_LINE.search(text)):
-        return None
+    is_json = text.lstrip().startswith("{")
     try:
-        record = json.loads(line[1])
+        if is_json:
+            record = json.loads(text).get("origin") if '"origin"' in text else None
+        else:
+            record = json.loads(line[1]) if (line := _ORIGIN_LINE.search(text)) else None
     except (RecursionError, ValueError):
         raise _damaged() from None
+    if record is None:
+        return None
     found = Provenance.from_dict(record)
-    if "rules_hash" in record and record["rules_hash"] != _hash(rules):
+    if "rules_hash" in record and record["rules_hash"] != (json_hash if is_json else _hash)(rules):
         unmeasured = dict.fromkeys(
             ["fidelity", "fidelity_interval", "fidelity_on", "fidelity_rows", "rmse"]
         )
@@ -137,7 +138,7 @@ def _share(value: float) -> str:
 
 
 def _hash(rules: RuleSet) -> str:
-    return hashlib.sha256(print_rules(rules).encode(errors="replace")).hexdigest()[:16]
+    return short_hash(print_rules(rules))
 
 
 def _damaged() -> RulesError:

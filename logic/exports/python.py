@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterator
 
 from .. import dates
-from ..categories import Categories, categories_of
 from ..conditions import (
     QUANTIFIERS,
     TRUE,
@@ -22,7 +21,7 @@ from ..conditions import (
     Relation,
     Term,
 )
-from ..features import Feature
+from ..features import Category, Feature
 from ..nodes import Leaf, Split, splits_of
 from ..outcomes import Amount, Outcome
 from ..ruleset import RuleSet, require_amounts
@@ -34,9 +33,6 @@ _MOST_INDENTS = 40
 _INDENT = "    "
 _HEAD = '''"""Rules exported by rulescope. predict(row) takes a dict from column name to value."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Integral, Real
 from types import SimpleNamespace
@@ -99,7 +95,6 @@ class _Writer:
         self.rules = rules
         self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
         self.functions = [index for index, split in splits_of(rules.nodes) if split.name]
-        self.categories = categories_of(rules)
         self.date_features = {
             test.feature
             for test in rules.parts_in_use
@@ -124,22 +119,15 @@ class _Writer:
         if self.date_features:
             _, _, source = inspect.getsource(dates).split('"""', 2)  # without its docstring
             module += _DATE_READER + source
-        if self.categories:
-            module += f"\n\n{inspect.getsource(Categories)}\n\n_CATEGORIES = {{\n"
-            for name, known in self.categories.items():
-                arguments = f"{list(known.names)!r}, declared={known.declared}"
-                module += f"{_INDENT}{name!r}: Categories({arguments}),\n"
-            module += "}\n"
         return module
 
     def _value(self, feature: Feature) -> str:
         """Return the expression that reads a feature from the row."""
         name = feature.name
         cell = f"row.get({name!r})" if feature.or_missing else f"row[{name!r}]"
-        if name not in self.categories:
+        if not isinstance(feature, Category):
             return f"_number({cell})"
-        reader = "_date" if name in self.date_features else "_text"
-        return f"_CATEGORIES[{name!r}].read({reader}({cell}))"
+        return f"_date({cell})" if name in self.date_features else f"_text({cell})"
 
     def _block(self, index: int, depth: int, *, opens_function: bool) -> Iterator[str]:
         """Yield the lines of the block at node `index`, indented `depth` times."""

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 
 from ...core.effort import Effort
-from ...core.errors import LimitError, RulesError, listing
-from ..claims import Claim, with_features
+from ...core.errors import LimitError, listing
+from ..claims import Claim, covers_no_input, with_features
 from ..features import Category, Number, is_whole
 from ..rules import Rules
-from ..verdict import Value, Verdict
+from ..verdict import Value, Verdict, input_lines
+from .beyond import notes_on_files, widened
 from .cnf import Refutation, refute
 from .encoder import RuleEncoder
 from .inputs import inputs_where
@@ -22,28 +24,36 @@ def compare_rules(
 ) -> Verdict:
     """Return the verdict on a claim, which is unknown if time runs out or Ctrl-C is pressed.
 
-    Unless `may_be_vacuous`, raise RulesError if the claim's assumptions never hold.
+    Unless `may_be_vacuous`, raise RulesError if the claim speaks of no input.
     """
+    on_files = tuple(notes_on_files(first, second))
     first, second = with_features(first, claim.features), with_features(second, claim.features)
     try:
         with effort.interruptible():
             if not may_be_vacuous:
-                require_possible(claim, effort)
-            return _decide(claim, first, second, effort)
+                _require_an_input(claim, first, effort)
+            if not (verdict := _decide(claim, first, second, effort)):
+                return verdict
+            beyond = _beyond_declarations(claim, first, second, effort)
+            return replace(verdict, notes=(*verdict.notes, *beyond, *on_files))
     except LimitError as limit:
         return claim.verdict("unknown", limit.cause)
     return claim.verdict("unknown", effort.why_stopped)
 
 
-def require_possible(claim: Claim, effort: Effort) -> None:
-    """Raise RulesError if no input meets the claim's assumptions.
-
-    Any claim about no inputs at all is true, so a proof would only hide a mistake.
-    """
+def _require_an_input(claim: Claim, first: Rules, effort: Effort) -> None:
+    """Raise RulesError if the claim speaks of no input."""
+    if not claim.assumptions and not claim.unclaimed:
+        return
     encoder = RuleEncoder(claim.features, effort)
     assumed = [encoder.holds(assumption) for assumption in claim.assumptions]
-    if assumed and next(inputs_where(encoder, assumed), None) is None:
-        raise RulesError("no input is left to compare on: what is assumed never holds")
+    classes = encoder.classes(first)
+    claimed = encoder.circuit.any_of([classes[at] for at in claim.claimed])
+    if next(inputs_where(encoder, [*assumed, claimed]), None) is None:
+        is_assumed = next(inputs_where(encoder, assumed), None) is None
+        sets = claim.assumptions if is_assumed else (first, *claim.assumptions)
+        used = dict.fromkeys(feature for rules in sets for feature in rules.used_features)
+        raise covers_no_input(claim.text, list(used), is_assumed=is_assumed)
 
 
 def refute_exceptions(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Refutation:
@@ -83,6 +93,34 @@ def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdic
     return claim.verdict(
         "proved", "a SAT solver ruled out every exception", *_caveats(claim, first, second)
     )
+
+
+def _beyond_declarations(claim: Claim, first: Rules, second: Rules, effort: Effort) -> list[str]:
+    """Return a note with undeclared text or a gap on which a proved claim fails, if there is any.
+
+    Numbers in sums are left as they are, since that search can take far longer than the proof.
+    """
+    used = {f.name for rules in (first, second) for f in rules.used_features}
+    numbers_too = not (first.has_sums or second.has_sums)
+    features = [
+        widened(f, numbers_too=numbers_too) if f.name in used else f for f in claim.features
+    ]
+    unasked = [f.name for f in features if isinstance(f, Number) and not f.or_missing]
+    unasked = [name for name in unasked if name in used]
+    no_gaps = [f"No value is missing in {listing(unasked)}."] if unasked else []
+    if tuple(features) == claim.features:
+        return no_gaps
+    assumptions = tuple(with_features(each, features) for each in claim.assumptions)
+    first, second = with_features(first, features), with_features(second, features)
+    wider = replace(claim, features=tuple(features), assumptions=assumptions)
+    try:
+        found = _decide(wider, first, second, effort)
+    except LimitError:
+        return ["No value is missing, unless its feature is declared so."]
+    if not isinstance(found.counterexample, Mapping):
+        return no_gaps
+    values = {name: value for name, value in found.counterexample.items() if name in used}
+    return [f"It fails on an input that is not declared: {' '.join(input_lines(values, ''))}."]
 
 
 def _replay(rules: Rules, values: Mapping[str, Value]) -> int:

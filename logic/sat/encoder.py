@@ -27,6 +27,7 @@ from ..conditions import (
     Relation,
     features_read,
 )
+from ..dates import spell_date
 from ..features import Boolean, Category, Feature, Number, is_whole
 from ..nodes import Leaf, Split
 from ..ruleset import RuleSet
@@ -150,8 +151,8 @@ class RuleEncoder:
         """Return the variable that says a feature has this value, and so none of its others."""
         feature, variables, circuit = self.features[name], self.categories[name], self.circuit
         assert isinstance(feature, Category)
-        if value not in variables:
-            for new in feature.values or [value]:
+        if (value := spell_date(value)) not in variables:
+            for new in dict.fromkeys(map(spell_date, feature.values or [value])):
                 variables[new] = variable = circuit.variable()
                 circuit.clauses.append([-variable, -self._taken[name]])
                 self._taken[name] = circuit.any_of([self._taken[name], variable])

@@ -5,6 +5,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import rulescope as rs
+from rulescope.api import predict as predicting
+from rulescope.files.tables import FileTable
 
 RULES = """
 feature `Loan size`: number
@@ -30,46 +32,39 @@ def messages(caught):
     return [str(warning.message) for warning in caught]
 
 
-def test_a_files_spellings_are_mended_and_unknown_categories_counted(tmp_path):
-    (path := tmp_path / "t.csv").write_text("CITY,loan_size\nna,1\nnull,1\nOslo,1\nOslo,99\n")
+def test_a_files_words_for_gaps_are_read_and_unknown_categories_counted(tmp_path):
+    (path := tmp_path / "t.csv").write_text("CITY,loan_size\nNA,1\nnull,1\nParis ,1\nOslo,99\n")
     with pytest.warns(rs.RulescopeWarning) as caught:
         predictions = rs.predict(RULES, path)["prediction"].tolist()
     assert predictions == ["north", "nowhere", "other", "big"]
-    assert messages(caught) == [
-        "in 'city', read 'na' as the category in another case",
-        "in 'city', 2 rows have a category unknown to the rules: 'Oslo'",
-    ]
+    (message,) = messages(caught)
+    assert message.startswith("in 'city', 2 rows have a category unknown to the rules")
+    assert message.endswith("'Paris ' is not 'Paris'")
 
 
-def test_a_frames_letter_case_is_mended_with_the_same_warning_and_the_frame_is_kept():
-    table = pd.DataFrame({"city": pd.Categorical(["na", "NA "]), "Loan size": [1, 1]})
-    with pytest.warns(rs.RulescopeWarning) as caught:
-        assert rs.predict(RULES, table)["prediction"].tolist() == ["north", "north"]
-    assert messages(caught) == ["in 'city', read 'na' as the category in another case"]
-    assert rs.parse_rules(RULES).predict(table).tolist() == ["north", "north"]
-    assert table["city"].tolist() == ["na", "NA "]
+def test_only_a_declared_gap_may_be_a_word(tmp_path):
+    (path := tmp_path / "t.csv").write_text("c,id\nNone,1\n")
+    heads = ("feature c: text or missing", "feature c: text", "")
+    body = 'c is missing or c = "x"'
+    assert [rs.predict(f"{h}  {body}", path)["prediction"][0] for h in heads] == [1, 0, 0]
 
 
-def test_a_value_that_fits_two_categories_gets_a_message(tmp_path):
-    (path := tmp_path / "t.csv").write_text("c,id\nRED,1\nRed,2\n")
-    with pytest.warns(rs.RulescopeWarning, match="'RED' could be any of 'Red', 'red'"):
-        predictions = rs.predict('feature c: {"Red", "red"}\nc = "Red"', path)["prediction"]
-    assert predictions.tolist() == [0, 1]
+def test_text_that_resembles_a_tested_category_gets_a_warning():
+    with pytest.warns(rs.RulescopeWarning, match="1 row has .* 'RED' is not 'red'"):
+        predictions = rs.predict('c = "red"', pd.DataFrame({"c": ["RED", "red", "blue"]}))
+    assert predictions["prediction"].tolist() == [0, 1, 0]
 
 
-def test_a_model_gets_a_file_mended_and_a_frame_as_it_is(tmp_path):
-    """Either way, the rules are measured on the values that the model got."""
-    clean = pd.DataFrame({"c": ["red", "blue"] * 10})
+@pytest.mark.filterwarnings("ignore::rulescope.RulescopeWarning")
+def test_rules_and_model_meet_the_same_text_in_a_file_and_in_a_frame(tmp_path):
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeClassifier())
     model.fit(pd.DataFrame({"c": ["red", "blue", "green"]}), [1, 0, 0])
-    rules = 'feature c: {"red", "blue"}\nc = "red"'
-    typed = pd.concat([clean, pd.DataFrame({"c": ["RED"] * 5})], ignore_index=True)
+    typed = pd.DataFrame({"c": ["red", "blue", "RED", " red"] * 5})
     typed.to_csv(tmp_path / "t.csv", index=False)
-    with pytest.warns(rs.RulescopeWarning, match="read 'RED' as the category in another case"):
-        assert rs.audit(rules, model, tmp_path / "t.csv").fidelity == 1
-    assert model.predict(typed)[-1] == 0
-    with pytest.warns(rs.RulescopeWarning, match="in a frame, 'RED' is not 'red'"):
-        assert rs.audit(rules, model, typed).fidelity == 1
+    rules = 'feature c: {"red", "blue"}\nc = "red"'
+    for data in (typed, tmp_path / "t.csv"):
+        assert rs.audit(rules, model, data).fidelity == 1
+        assert rs.predict(rules, data)["prediction"].tolist() == model.predict(typed).tolist()
 
 
 def test_a_spreadsheets_booleans_are_the_categories_of_a_boolean_column(tmp_path):
@@ -100,8 +95,19 @@ def test_columns_that_could_be_confused_are_named():
         rs.predict("age > 1", pd.DataFrame({"Age": [1], "AGE": [2]}))
 
 
-def test_accents_and_spaces_match_however_they_are_stored(tmp_path):
-    (path := tmp_path / "t.csv").write_text("c\nSa\u0303o\u00a0Paulo\n", encoding="utf-8")
-    rules = 'feature c: {"S\u00e3o Paulo", "Rio"}\nc = "S\u00e3o Paulo"'
-    with pytest.warns(rs.RulescopeWarning, match="looks the same"):
-        assert rs.predict(rules, path)["prediction"].tolist() == [1]
+def test_a_long_file_is_read_and_written_one_chunk_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("rulescope.files.delimited._BLOCK_BYTES", 1 << 10)
+    (table := tmp_path / "t.csv").write_text("a,b\n" + "0.25,1\n0.75,1\n" * 5_000)
+    events, read, write = [], FileTable.chunks, predicting.write_csv
+
+    def noted(event, chunks):
+        for chunk in chunks:
+            events.append((event, len(chunk)))
+            yield chunk
+
+    monkeypatch.setattr(FileTable, "chunks", lambda *a, **k: noted("read", read(*a, **k)))
+    monkeypatch.setattr(predicting, "write_csv", lambda c, file: write(noted("write", c), file))
+    predicting.write_predictions("a > 0.5", table, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "prediction\n" + "0\n1\n" * 5_000
+    assert max(rows for _, rows in events) < 2_000
+    assert [event for event, _ in events] == ["read", "write"] * (len(events) // 2)

@@ -90,7 +90,7 @@ def test_files_frames_python_and_datalog_agree_on_awkward_rows(seed, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::rulescope.RulescopeWarning")
-def test_categories_match_in_any_case_unless_they_differ_only_in_it(tmp_path):
+def test_a_category_is_its_exact_text_in_every_kind_of_table(tmp_path):
     rules, rows, expected = rules_for_spellings()
     frame = frame_of(rows).assign(x=range(len(rows)))
     frame.to_csv(tmp_path / "rows.csv", index=False)
@@ -99,15 +99,6 @@ def test_categories_match_in_any_case_unless_they_differ_only_in_it(tmp_path):
         assert rs.predict(rules, data)["prediction"].tolist() == expected
     assert rules.predict(frame).tolist() == run_python(rules, rows) == expected
     assert run_datalog(rules, tmp_path / "rows.csv", len(rows)) == expected
-
-
-def test_rules_that_declare_no_categories_mind_case_but_not_outer_spaces(tmp_path):
-    rules = rs.parse_rules('if c = "a" then 1 if c = " b" then 2 if c is missing then 3 else 0')
-    rows, expected = [{"c": text} for text in ("a\t", "A", "b", " b", " ")], [1, 0, 2, 2, 3]
-    frame_of(rows).to_parquet(tmp_path / "rows.parquet")
-    for data in (frame_of(rows), tmp_path / "rows.parquet"):
-        assert rs.predict(rules, data)["prediction"].tolist() == expected
-    assert rules.predict(frame_of(rows)).tolist() == run_python(rules, rows) == expected
 
 
 @pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]", object])
@@ -173,7 +164,7 @@ def test_a_deep_tree_runs_everywhere(form):
     opening = "".join(f"if x > {k} then " for k in range(depth))
     rules = rs.parse_rules(opening + "-1" + "".join(f" else {k}" for k in reversed(range(depth))))
     assert RUNNERS[form](rules, [{"x": 120.5}, {"x": 1e9}]) == [121, -1]
-    assert rs.export(rules, "sql").count("CASE") == 1
+    assert rs.export(rules, "sql", dialect="duckdb").count("\n  WHEN ") == depth + 1
 
 
 @pytest.mark.parametrize("form", ["python", "duckdb", "json"])
@@ -197,11 +188,10 @@ def test_sql_is_exact_text():
         """feature `a "b"`: number  feature c: {"It's", "Öl"}
         if `a "b"` > 0.1 and c != "It's" then "x" if c = "Öl" then "y" else "x" """
     )
-    assert rs.export(rules, "sql").splitlines()[1:] == [
-        "CASE",
-        '  WHEN "a ""b""" > 0.1e0',
-        """   AND LOWER(TRIM(CAST("c" AS TEXT))) <> 'it''s' THEN 'x'""",
-        """  WHEN LOWER(TRIM(CAST("c" AS TEXT))) IN ('öl', 'Öl') THEN 'y'""",
+    assert rs.export(rules, dialect="duckdb").splitlines()[-5:] == [
+        """  WHEN NULLIF(TRY_CAST("a ""b""\" AS DOUBLE), 'NaN') > 0.1e0""",
+        """   AND CAST("c" AS TEXT) COLLATE "binary" NOT IN ('It''s', '') THEN 'x'""",
+        """  WHEN CAST("c" AS TEXT) COLLATE "binary" = 'Öl' THEN 'y'""",
         "  ELSE 'x'",
         "END",
     ]

@@ -124,6 +124,17 @@ def test_edited_rules_lose_their_fidelity(extraction, tmp_path):
     assert rs.load_program(path).clauses[0].origin.fidelity is None
 
 
+def test_edited_json_loses_its_fidelity_and_reformatted_json_keeps_it(extraction, tmp_path):
+    extraction.save(path := tmp_path / "x.json")
+    saved = path.read_text()
+    path.write_text(json.dumps(json.loads(saved), indent=8, sort_keys=True))
+    assert FIDELITY in rs.export(path, "sql")
+    path.write_text(saved.replace('{"and": ', '{"or": '))
+    for form in FORMS:
+        text = rs.export(path, form)
+        assert ("edited" in text, "0.953" in text) == (True, False), form
+
+
 def test_the_origin_line_of_the_first_release_is_read():
     line = '# origin: {"model": "m.onnx", "method": "list", "fidelity": 0.9}\n'
     text = f"a & b\n# Measured on 200 rows of t.csv:\n#   fidelity  90.0%\n{line}"

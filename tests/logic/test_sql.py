@@ -1,7 +1,6 @@
 """The SQL export in every dialect. `make test-databases` adds the engines that need a server."""
 
 import random
-import sqlite3
 
 import pytest
 from engines import ENGINES
@@ -9,10 +8,11 @@ from generated import awkward_rules_and_rows, frame_of, plain_predict
 from spellings import rules_for_spellings
 
 import rulescope as rs
+from rulescope.logic.features import Category
 from rulescope.logic.spelling import quote
+from rulescope.logic.words import MISSING_WORDS
 
 REAL = [name for name in ENGINES if "translated" not in name]
-NAMED = [name for name in REAL if "plain" not in name]
 TEXTS = [
     "it's", "'; DROP TABLE exported; --", "\\", "\\'", "a\\\nb", "\nGO\n", '"', "`", "]", "[a]",
     "*/", "/*", "%s", "%", "_", "?", ":name", "$1", "$$", "\x1a", "a|", "Ünï", "北京", "😀",
@@ -106,59 +106,60 @@ def test_a_users_names_stay_names(engine):
     assert engine.run(rs.parse_rules(f"{cases} else -1"), rows) == list(range(len(names)))
 
 
-def test_case_and_accents_count_where_no_categories_are_declared(engine):
-    rules = rs.parse_rules('if c = "rose" then 1 if c not in {"x", "Rose"} then 2 else 0')
-    rows = [{"c": text} for text in ("rose", "Rose", "ROSE", "rosé", " rose ", "X")]
-    assert engine.run(rules, rows) == [1, 0, 2, 2, 1, 2]
-
-
 @pytest.mark.parametrize("relation", ["=", "!="])
-def test_declared_categories_match_in_any_case_unless_they_differ_only_in_it(engine, relation):
+def test_a_category_is_its_exact_text(engine, relation):
     rules, rows, expected = rules_for_spellings(relation)
     assert engine.run(rules, rows) == expected
 
 
-def test_outer_spaces_count_between_categories_that_differ_in_nothing_else(engine):
-    rules = rs.parse_rules('feature c: {"a", "a "}\nif c = "a" then 1 if c != "a " then 0 else 2')
-    rows = [{"c": text} for text in ("a", "a ", " a", "A")]
-    assert engine.run(rules, rows) == rules.predict(frame_of(rows)).tolist() == [1, 2, 0, 0]
+def test_only_empty_text_is_a_missing_category(engine):
+    body = 'if c != "a" then 1 if c is missing then 2 else 0'
+    rows = [{"c": text} for text in ("", None, " ", "a")]
+    for head in ("text", '{"a", "b"}', '{"a", " "}'):
+        rules = rs.parse_rules(f"feature c: {head} or missing\n{body}")
+        assert engine.run(rules, rows) == rules.predict(frame_of(rows)).tolist() == [2, 2, 1, 0]
+
+
+@only_on([name for name in ENGINES if "sqlserver" not in name])  # which, unlike DuckDB, has no NaN
+def test_numbers_and_their_gaps_may_be_stored_as_text(engine):
+    rules = rs.parse_rules("if x > 35000 then 1 if x is missing then 2 if 2 * x < 1 then 3 else 0")
+    cells = ["9000", "100000", "1e5", " 40000 ", "-3", ".25", "35000.0", None, "NaN", " "]
+    rows = [{"x": cell} for cell in (*cells, *MISSING_WORDS, *map(str.upper, MISSING_WORDS))]
+    assert engine.run(rules, rows, {"x": Category}) == rules.predict(frame_of(rows)).tolist()
+
+
+def test_booleans_and_their_gaps_may_be_stored_as_text(engine):
+    body = "if b is missing then 2 if b and 2 * b > 1 then 1 if 2 * b < 1 then 0 else 3"
+    rules = rs.parse_rules(f"feature b: bool or missing\n{body}")
+    rows = [{"b": cell} for cell in ("true", "FALSE", "Yes", "n", "1", "0.0", "", "NA", None)]
+    assert engine.run(rules, rows, {"b": Category}) == [1, 0, 1, 0, 1, 0, 2, 2, 2]
+    assert engine.run(rules, [{"b": "maybe"}, {"b": "2"}], {"b": Category}) == [None, None]
+
+
+@pytest.mark.parametrize("cell", ["abc", "1,000", "12 kg", "$5", "high"])
+def test_text_that_is_no_number_gets_no_class(engine, cell):
+    try:
+        outcome = engine.run(rs.parse_rules("x < 500"), [{"x": cell}], {"x": Category})
+    except Exception as error:  # each driver has its own
+        outcome = str(error)
+    assert outcome == [None] or cell in outcome
 
 
 @only_on(REAL)
-def test_a_category_in_any_alphabet_matches_in_either_case(engine):
-    """The expression is no deeper for many letters than for one."""
-    for first, last in ("àö", "ĺň", "αω", "аџ", "աֆ", "ạỹ", "ａｚ"):
-        word = "".join(map(chr, range(ord(first), ord(last) + 1))).lower()
-        rules = rs.parse_rules(f'feature c: {{"{word}"}}\nc = "{word}"')
-        rows = [{"c": text} for text in (word, word.upper(), word.title(), word[1:])]
-        assert engine.run(rules, rows) == [1, 1, 1, 0], word
+@pytest.mark.parametrize("name", ["x", "a b", "2020", "年齢"])
+@pytest.mark.parametrize("test", ["{} > 1", "{}", '{} != "a"', "{} is missing"])
+def test_an_absent_column_is_an_error_that_names_it(engine, name, test):
+    sql = engine.sql(rs.parse_rules(test.format(f"`{name}`")))
+    with pytest.raises(Exception, match=f"(?i)column.*{name}"):
+        engine.connection.cursor().execute(f"SELECT {sql} FROM (SELECT 1 AS other) AS t")
 
 
-@only_on([name for name in ENGINES if "plain" not in name])
-def test_blank_text_is_missing_unless_it_is_a_category(engine):
-    body = 'if c != "a" then 1 if c is missing then 2 else 0'
-    rows = [{"c": text} for text in ("", None, " ", "a")]
-    for head, blank in (("text", 2), ('{"a", "b"}', 2), ('{"a", " "}', 1)):
-        rules = rs.parse_rules(f"feature c: {head} or missing\n{body}")
-        assert engine.run(rules, rows) == rules.predict(frame_of(rows)).tolist() == [2, 2, blank, 0]
+def test_a_category_may_be_the_name_of_its_column(engine):
+    rows = [{"owner": "owner"}, {"owner": "renter"}]
+    assert engine.run(rs.parse_rules('owner = "owner"'), rows) == [1, 0]
 
 
-@only_on(["plain on duckdb"])
-@pytest.mark.parametrize(
-    ("kind", "category", "cells"),
-    [
-        ("DOUBLE", "2", [2, 3]),
-        ("BOOLEAN", "yes", [True, False]),
-        ("TIMESTAMP", "2024-01-05", ["2024-01-05", "2024-01-06"]),
-        ("ENUM('Red', 'b')", "red", ["Red", "b"]),
-    ],
-)
-def test_plain_sql_takes_categories_from_columns_of_other_types(engine, kind, category, cells):
-    rules = rs.parse_rules(f'feature c: {{"{category}"}}\nc = "{category}"')
-    assert engine.run(rules, [{"c": cell} for cell in cells], {"c": kind}) == [1, 0]
-
-
-@only_on([name for name in NAMED if "mysql" not in name])  # MySQL stores no NaN
+@only_on([name for name in REAL if "mysql" not in name])  # MySQL stores no NaN
 def test_nan_is_missing(engine):
     rules = rs.parse_rules(
         "if x > 1 or x != 2 or x + y > 0 or x + y != 0 then 1 if x is missing then 2 else 0"
@@ -168,8 +169,8 @@ def test_nan_is_missing(engine):
     assert engine.run(rs.parse_rules("x - y > 0 or x - y != 0"), opposed) == [0]
 
 
-@only_on(NAMED)
-@pytest.mark.parametrize("kind", ["INTEGER", "float32"])
+@only_on(REAL)
+@pytest.mark.parametrize("kind", ["INTEGER", "float32", "DECIMAL(10, 2)"])
 def test_categories_may_be_stored_as_numbers(engine, kind):
     rules = rs.parse_rules(
         "feature doors: {2, 4, 20} or missing\n"
@@ -179,25 +180,17 @@ def test_categories_may_be_stored_as_numbers(engine, kind):
     assert engine.run(rules, rows, {"doors": kind}) == [1, 2, 3, 0]
 
 
-@only_on(NAMED)
+@only_on(REAL)
 def test_categories_may_be_stored_as_booleans(engine):
     rules = rs.parse_rules('feature owner: {"False", "True"}\nowner = "True"')
     assert engine.run(rules, [{"owner": True}, {"owner": False}], {"owner": "BOOLEAN"}) == [1, 0]
 
 
-@only_on(NAMED)
+@only_on(REAL)
 @pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP"])
 def test_categories_may_be_stored_as_dates(engine, kind):
     rows = [{"day": "2024-01-05 00:00:00"}, {"day": "2024-01-06 00:00:00"}]
     assert engine.run(rs.parse_rules('day = "2024-01-05"'), rows, {"day": kind}) == [1, 0]
-
-
-@only_on(["sqlite"])
-def test_sqlite_reads_a_table_imported_as_text_and_misses_no_absent_column(engine):
-    rules = rs.parse_rules("if x > 9 then 1 if x is missing then 2 else 0")
-    assert engine.run(rules, [{"x": "10"}, {"x": ""}, {"x": "8"}], {"x": "TEXT"}) == [1, 2, 0]
-    with pytest.raises(sqlite3.OperationalError, match="no such column"):
-        engine.connection.execute(f"SELECT {engine.sql(rules)}")
 
 
 EXAMPLE = """
@@ -205,6 +198,11 @@ if `a]b` != 0.1 and not c = "it's\\nx" then "x"
 if `a]b` is missing or true then "y"
 else "x"
 """
+BIGQUERY_NUMBER = "IF(IS_NAN(SAFE_CAST(`a]b` AS FLOAT64)), NULL, SAFE_CAST(`a]b` AS FLOAT64))"
+SQLSERVER_NUMBER = (
+    "IIF(CAST([a]]b] AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2 = N'', NULL, "
+    "TRY_CAST([a]]b] AS FLOAT))"
+)
 
 
 @pytest.mark.parametrize(
@@ -213,32 +211,31 @@ else "x"
         (
             "bigquery",
             [
-                "WHEN ABS(CAST(`a]b` AS FLOAT64) - (0.1e0)) > 0",
-                "AND NOT COALESCE(TRIM(COLLATE(CAST(`c` AS STRING), '')) = 'it\\'s\\nx', FALSE)"
-                " THEN 'x'",
-                "WHEN (COALESCE(IS_NAN(CAST(`a]b` AS FLOAT64)), TRUE) OR TRUE) THEN 'y'",
+                f"WHEN ABS({BIGQUERY_NUMBER} - (0.1e0)) > 0",
+                "AND NOT COALESCE(COLLATE(CAST(`c` AS STRING), '') = 'it\\'s\\nx', FALSE) THEN 'x'",
+                f"WHEN ({BIGQUERY_NUMBER} IS NULL OR TRUE) THEN 'y'",
             ],
         ),
         (
             "sqlserver",
             [
-                "WHEN CAST([a]]b] AS FLOAT) <> 0.1e0",
-                "AND IIF(TRIM(CAST([c] AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2) + N'|'"
+                f"WHEN {SQLSERVER_NUMBER} <> 0.1e0",
+                "AND IIF(CAST([c] AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2 + N'|'"
                 " = N'it''s' + NCHAR(10) + N'x|', 1, 0) = 0 THEN N'x'",
-                "WHEN (CAST([a]]b] AS FLOAT) IS NULL OR 1 = 1) THEN N'y'",
+                f"WHEN ({SQLSERVER_NUMBER} IS NULL OR 1 = 1) THEN N'y'",
             ],
         ),
     ],
 )
 def test_the_text_for_engines_that_are_not_at_hand(dialect, tests):
     lines = rs.export(EXAMPLE, dialect=dialect).splitlines()
-    assert [line.strip() for line in lines[2:-2]] == tests
+    assert [line.strip() for line in lines[-5:-2]] == tests
 
 
 def test_what_an_engine_cannot_run_is_refused():
-    assert rs.export("not " * 9 + "a", dialect="sqlserver").count("IIF") == 9
-    with pytest.raises(rs.RulesError, match=r"SQL Server .* 9 deep"):
-        rs.export("not " * 10 + "a", dialect="sqlserver")
+    assert rs.export("not " * 8 + "a", dialect="sqlserver").count("IIF") == 8
+    with pytest.raises(rs.RulesError, match=r"SQL Server .* 8 deep"):
+        rs.export("not " * 9 + "a", dialect="sqlserver")
     for dialect in (None, "sqlite", "duckdb", "mysql", "bigquery", "sqlserver"):
         with pytest.raises(rs.RulesError, match="apart"):
             rs.export("Age > 1 and age > 2", "sql", dialect=dialect)

@@ -86,7 +86,8 @@ def test_real_sums_are_never_proved_against_a_sampled_difference(seed):
     first, second = (
         rs.Rules.from_formula(generator.features, generator.condition(2)) for _ in "ab"
     )
-    verdict = rs.verify(first, second, implies=True)
+    is_empty = rs.verify(first, "false")  # and so no claim
+    verdict = is_empty or rs.verify(first, second, implies=True)
     if verdict.status == "refuted":
         assert [plain_predict(r, verdict.counterexample) for r in (first, second)] == [1, 0]
         return

@@ -1,4 +1,4 @@
-"""Runs the SQL export on each engine. Text columns ignore letter case wherever a dialect is named.
+"""Runs the SQL export on each engine. Text columns have a collation that ignores letter case.
 
 PostgreSQL and MySQL need a server, whose URL stands in RULESCOPE_POSTGRESQL or RULESCOPE_MYSQL.
 For BigQuery and SQL Server, sqlglot parses the SQL and DuckDB runs its translation.
@@ -119,8 +119,10 @@ def mysql(sql_mode=None):
 
 
 ENGINES = {
-    "plain on sqlite": lambda: Engine(None, sqlite3.connect(":memory:"), text="TEXT"),
-    "plain on duckdb": lambda: Engine(None, duckdb.connect(), text="TEXT"),
+    "plain on sqlite": lambda: Engine(
+        None, sqlite3.connect(":memory:"), text="TEXT COLLATE NOCASE"
+    ),
+    "plain on duckdb": lambda: Engine(None, duckdb.connect(), text="TEXT COLLATE NOCASE"),
     "sqlite": lambda: Engine("sqlite", sqlite3.connect(":memory:"), text="TEXT COLLATE NOCASE"),
     "duckdb": lambda: Engine("duckdb", duckdb.connect(), text="TEXT COLLATE NOCASE"),
     "postgresql": postgresql,

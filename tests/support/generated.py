@@ -177,22 +177,8 @@ def holds(condition, row, concepts):
     return RELATIONS[condition.relation](total, condition.bound)
 
 
-def plain_category(feature, text):
-    """Return the only category that matches, by the strictest comparison that gives just one."""
-    if not feature.values:
-        return text.strip()
-    for form in (str, str.strip, lambda value: value.strip().casefold()):
-        matches = [value for value in feature.values if form(value) == form(text)]
-        if len(matches) == 1:
-            return matches[0]
-    return text
-
-
 def plain_predict(rules, row):
-    row = {
-        name: plain_category(rules.feature_by_name[name], cell) if isinstance(cell, str) else cell
-        for name, cell in row.items()
-    }
+    row = {name: None if cell == "" else cell for name, cell in row.items()}
     for feature in rules.features if rules.only_within_ranges else ():
         bounds, value = getattr(feature, "range", None), row[feature.name]
         if bounds and value is not None and not bounds[0] <= value <= bounds[1]:
