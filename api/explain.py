@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..core.choices import DecimalMark, Scores
 from ..core.errors import ModelError, OptionError, errors_in
 from ..extraction.explanation import Explanation, explain_row
-from ..files.output import require_writable
+from ..files.output import writes
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading
 from ..logic.features import Label
@@ -16,6 +16,7 @@ from .inputs.boxes import BoxSource, Ranges, narrowed
 from .inputs.models import ModelSource, name_of_model
 
 
+@writes("output")
 def explain(
     model: ModelSource,
     data: Data,
@@ -32,6 +33,8 @@ def explain(
     output: FilePath | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Explanation:
     """Give the region around one row in which a ReLU network is linear and keeps its class.
 
@@ -62,6 +65,10 @@ def explain(
         A file for the rule. Its suffix picks the format.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -74,6 +81,8 @@ def explain(
         If the model is not a ReLU network of numbers.
     DataError, OptionError
         If the row does not exist, has a gap or lies outside the box.
+    LimitError
+        If the row is so near a boundary that the model's rounding decides its class.
 
     Examples
     --------
@@ -85,9 +94,7 @@ def explain(
     >>> result.label, result.rows_covered
     (1, 1)
     """
-    if output is not None:
-        require_writable(output, inputs=[model, data, box])
-    reading = Reading(encoding, decimal)
+    reading = Reading(encoding, decimal, totals=totals, sheet=sheet)
     with errors_in(name_of_model(model), ModelError):
         options = ModelOptions(
             scores=scores,

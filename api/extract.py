@@ -7,7 +7,7 @@ from pathlib import Path
 from ..core import limits
 from ..core.choices import DecimalMark, Method, Scores, require_choice, require_range
 from ..core.effort import Effort, Progress
-from ..core.errors import ModelError, OptionError, errors_in, listing, warn
+from ..core.errors import ModelError, OptionError, errors_in, warn
 from ..core.figures import counted
 from ..evaluation.rows import AnsweredRows
 from ..evaluation.seen import UNSEEN, table_hash
@@ -15,7 +15,7 @@ from ..extraction.curve import curve_picture
 from ..extraction.methods import Extractor
 from ..extraction.style import Style
 from ..files.model_files import sha256_of
-from ..files.output import require_writable, write
+from ..files.output import write, writes
 from ..files.paths import FilePath, is_path, suffix_of
 from ..files.tables import Data, Reading
 from ..files.text import read_text
@@ -31,6 +31,7 @@ from .inputs.boxes import BoxSource, Ranges, boxed_model, narrowed
 from .inputs.models import ModelSource, name_of_model
 
 
+@writes("output", "chart")
 def extract(
     model: ModelSource,
     data: Data | None = None,
@@ -66,6 +67,8 @@ def extract(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Extraction:
     """Find short rules that agree with a model, and measure how well they do.
 
@@ -135,6 +138,10 @@ def extract(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -148,7 +155,7 @@ def extract(
     ModelError, DataError, FileError
         If the model or a table cannot be read, or they do not fit each other.
     LimitError
-        If an exact method meets a limit of time or size before it has any rules.
+        If a limit of time or size, or Ctrl-C, ends the search before it has any rules.
 
     Examples
     --------
@@ -191,11 +198,13 @@ def extract(
         raise OptionError("give --data: the rules are fitted to rows like those that it holds")
     if boolean and box is not None:
         raise OptionError("give --boolean or --box, not both")
-    for path, other in ((output, chart), (chart, output)):
-        if path is not None:
-            require_writable(path, inputs=[model, data, test, box, concepts, other])
     effort.report(0, "reading")
-    reading, whole, unseen, binding = Reading(encoding, decimal), None, None, None
+    reading, whole, unseen, binding = (
+        Reading(encoding, decimal, totals=totals, sheet=sheet),
+        None,
+        None,
+        None,
+    )
     options = ModelOptions(
         scores=scores,
         threshold=threshold,
@@ -252,10 +261,6 @@ def extract(
     is_fitted = binding is not None and method in ("list", "trepan", "cnet")
     rows_hash = table_hash(binding.rows.frame) if binding and is_fitted else None
     result = Extraction(**vars(found), model_name=name, model_hash=digest, data_hash=rows_hash)
-    if binding is not None and binding.by_position:
-        names = listing((feature.name for feature in opened.features), 3)
-        note = f"The model's inputs have no names, so it takes the columns in file order: {names}."
-        result = replace(result, notes=(*result.notes, note))
     if output is not None:
         result.save(output)
     if chart is not None:

@@ -6,11 +6,12 @@ from typing import Any
 from ..core.effort import Effort
 from ..core.errors import errors_in
 from ..core.figures import counted
-from ..files.output import require_writable
+from ..files.output import plan_outputs, writes
 from ..files.paths import FilePath
 from ..files.proof_files import refutation_paths, write_refutation
 from ..logic.claims import Side, claim_about
 from ..logic.covers.minimize import equivalence, minimize_rules
+from ..logic.features import Boolean
 from ..logic.pla import require_pla_form
 from ..logic.printer import print_body
 from ..logic.rules import Rules
@@ -73,10 +74,20 @@ class Minimization:
 
     def __str__(self) -> str:
         size = f"{counted(self.terms, 'term')}, {counted(self.literals, 'literal')}"
-        least = "No DNF has fewer terms" if self.optimal else f"Fewer may do: {self.limit}"
-        return f"{print_body(self.rules)}\n# {size}, proved equal to the input. {least}."
+        least = self._what_is_least() if self.optimal else f"Fewer may do: {self.limit}"
+        # `not x > 3` may have become `x <= 3`, which differs on a gap.
+        is_complete = all(f.or_missing or isinstance(f, Boolean) for f in self.rules.features)
+        gaps = "" if is_complete else "\n# No value is missing, unless its feature is declared so."
+        return f"{print_body(self.rules)}\n# {size}, proved equal to the input. {least}.{gaps}"
+
+    def _what_is_least(self) -> str:
+        """Return no more than was proved. New tests, or the order of classes, may save terms."""
+        are_flags = all(feature == Boolean(feature.name) for feature in self.rules.features)
+        subject = "DNF" if len(self.rules.target.classes) <= 2 else "DNF of any one class"
+        return f"No {subject}{'' if are_flags else ' over the same tests'} has fewer terms"
 
 
+@writes()
 def minimize(
     source: RulesSource,
     *,
@@ -134,10 +145,8 @@ def minimize(
     # 2 terms, 2 literals, proved equal to the input. No DNF has fewer terms.
     """
     effort = Effort(time_limit=time_limit)
-    if output is not None:
-        require_writable(output)
-    for path in () if certificate is None else refutation_paths(certificate):
-        require_writable(path, inputs=[source, dont_care, output])
+    proofs = () if certificate is None else refutation_paths(certificate)
+    plan_outputs([path for path in (output, *proofs) if path is not None])
     loaded = as_partial_rules(source, encoding, output_index=output_index)
     rules, care = loaded.rules, [loaded.care] if loaded.care else []
     rules.require_classes("minimize")

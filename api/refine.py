@@ -12,17 +12,18 @@ from ..core.figures import counted
 from ..extraction.theories.circuit import units_of
 from ..extraction.theories.cross_validation import RefinementTask, cross_validate
 from ..extraction.theories.refinement import Refinement
-from ..files.output import require_writable
+from ..files.output import writes
 from ..files.paths import FilePath, is_path
-from ..files.tables import Data, Reading, open_table, read_whole
+from ..files.tables import Data, FileTable, Reading, open_table, read_whole
 from ..files.text import read_text
 from ..logic.features import Category, Feature, Target
-from ..logic.frames import describe, loose_name, match_columns
+from ..logic.frames import describe, loose_name, match_columns, recoded
 from ..logic.theory import Theory, parse_theory
 from ..logic.words import TRUE_WORDS
 from .export import export
 
 
+@writes("output")
 def refine(
     theory: FilePath,
     data: Data,
@@ -38,6 +39,8 @@ def refine(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Refinement:
     """Correct a theory with data: train a network that starts as it, and read back m-of-n rules.
 
@@ -71,6 +74,10 @@ def refine(
         Called with the share of the work that is done and a few words on it.
     encoding, decimal : str, optional
         The files' encoding and the table's decimal mark, if they are not to be detected.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -101,12 +108,12 @@ def refine(
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
     )
-    if output is not None:
-        require_writable(output, inputs=[theory, data])
     is_text = not is_path(theory)
     with errors_in("the theory given as text" if is_text else os.fspath(theory), RulesError):
         parsed = parse_theory(str(theory) if is_text else read_text(theory, encoding))
-        features, frame, labels = _read_table(parsed, data, target, Reading(encoding, decimal))
+        features, frame, labels = _read_table(
+            parsed, data, target, Reading(encoding, decimal, totals=totals, sheet=sheet)
+        )
         units = units_of(parsed.clauses(features), list(frame.columns))
     classes = Target(str(labels.name), _classes(labels, positive, parsed.conclusion))
     if not 2 <= folds <= len(frame):
@@ -130,7 +137,11 @@ def _read_table(
         columns = [column for column in table.columns if column != label]
         demanded = theory.kinds(columns)
         kinds = {column: demanded.get(column) or table.kind_of(column) for column in columns}
-        frame = read_whole(table, {**kinds, label: Category})
+        frame = read_whole(table, {**kinds, label: Category}, untrimmed=columns)
+        for name in frame.select_dtypes("category") if isinstance(table, FileTable) else ():
+            cells = frame[name].cat.categories
+            if all(cell != cell.strip() for cell in cells):  # the spaces are the file's layout
+                frame[name] = recoded(frame[name], [cell.strip() or None for cell in cells])
         if unlabelled := int(frame[label].isna().sum()):
             warn(f"left out {counted(unlabelled, 'row')} without a label")
         frame = frame[frame[label].notna()].reset_index(drop=True)

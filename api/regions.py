@@ -29,6 +29,8 @@ def count_regions(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> int:
     """Count the parts of a box on which a ReLU network is linear.
 
@@ -52,6 +54,10 @@ def count_regions(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -77,7 +83,7 @@ def count_regions(
     with errors_in(name_of_model(model), ModelError):
         boxed = boxed_model(
             model,
-            Ranges(box, Reading(encoding, decimal)),
+            Ranges(box, Reading(encoding, decimal, totals=totals, sheet=sheet)),
             ModelOptions(scores=scores, threshold=threshold, positive=positive),
             only_weights=True,
         )

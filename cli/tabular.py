@@ -22,10 +22,13 @@ def train(
     hidden: Annotated[str, Option(metavar="SIZES", help="Units in each hidden layer.")] = ",".join(
         map(str, DEFAULT_HIDDEN)
     ),
+    categorical: options.Categorical = None,
     seed: options.Seed = 0,
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Fit a network to a table, and save it as ONNX."""
@@ -37,11 +40,14 @@ def train(
             target=target,
             output=output,
             hidden=options.integers(hidden, "--hidden"),
+            categorical=categorical or (),
             seed=seed,
             time_limit=time_limit,
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     show(result, as_json=as_json)
 
@@ -101,6 +107,8 @@ def extract(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Turn a model into short rules, and measure them."""
@@ -142,6 +150,8 @@ def extract(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     show(result, as_json=as_json)
 
@@ -156,6 +166,8 @@ def predict(
     output: options.Output = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Run rules on a table, and print a prediction for each row as CSV."""
@@ -164,8 +176,13 @@ def predict(
     if as_json and output:
         raise OptionError("predict writes CSV to a file; give --json or --output, not both")
     settings: dict[str, Any] = {
-        "keep": keep or (), "show_rule": show_rule, "encoding": encoding, "decimal": decimal,
-    }  # fmt: skip
+        "keep": keep or (),
+        "show_rule": show_rule,
+        "encoding": encoding,
+        "decimal": decimal,
+        "totals": totals,
+        "sheet": sheet,
+    }
     if as_json:
         frame = predict(rules, data, **settings).astype(object)
         show_json(
@@ -180,7 +197,7 @@ def export(
     to: Annotated[Form | None, Option(help="The form.  [default: by the output's suffix]")] = None,
     dialect: Annotated[
         SqlDialect | None,
-        Option(help="The engine to write SQL for.  [default: plain SQL for SQLite and DuckDB]"),
+        Option(help="The engine to write SQL for.  [default: SQLite and DuckDB]"),
     ] = None,
     output: options.Output = None,
     output_index: options.OutputIndex = None,

@@ -25,6 +25,8 @@ def explain(
     output: options.Output = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Give a ReLU network's exact rule around one row."""
@@ -46,6 +48,8 @@ def explain(
         output=output,
         encoding=encoding,
         decimal=decimal,
+        totals=totals,
+        sheet=sheet,
     )
     show(result, as_json=as_json)
 
@@ -62,6 +66,8 @@ def regions(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Count the linear regions of a ReLU network in a box."""
@@ -81,6 +87,8 @@ def regions(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     if as_json:
         show_json({"regions": count})
@@ -109,6 +117,8 @@ def refine(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Correct a theory from data, by training a network on it (KBANN)."""
@@ -129,5 +139,7 @@ def refine(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     show(result, as_json=as_json)

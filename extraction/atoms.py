@@ -23,6 +23,7 @@ from ..logic.conditions import (
 from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
+from ..logic.privacy import may_be_names
 from ..logic.simplify import opposite_or_missing
 from ..models.points import to_frame
 from .bitsets import Bits, pack
@@ -121,6 +122,8 @@ def _groups(
         yield [Flag(name), *([threshold(name, "=", 0)] if has_gaps else [])]
     elif isinstance(feature, Category):
         assert feature.values
+        if may_be_names(len(values), len(column)):  # a test of one row's own value would name it
+            values, counts = values[counts > 1], counts[counts > 1]
         commonest = np.sort(values[np.argsort(-counts, kind="stable")[:most_categories]])
         yield [Member(name, (feature.values[int(code)],)) for code in commonest]
     else:

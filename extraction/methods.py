@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.choices import DEFAULT_BUDGET, Method
 from ..core.effort import Effort
-from ..core.errors import DataError, listing, warn
+from ..core.errors import DataError, LimitError, listing, warn
 from ..core.figures import counted, explained, percent
 from ..core.streams import Stream
 from ..evaluation.fidelity import measure_rules
@@ -20,6 +20,7 @@ from ..logic.box import Box
 from ..logic.conditions import Concepts
 from ..logic.evaluate import classify
 from ..logic.features import Feature, Number
+from ..logic.privacy import without_identifiers
 from ..logic.rules import Rules
 from ..models.model import Model
 from ..models.points import random_points, to_frame, to_matrix
@@ -62,6 +63,14 @@ class Extractor:
 
     def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         """Extract rules from the rows `whole`, or from Boolean inputs if there are none."""
+        found = self._with_notes(whole, test)
+        if whole is None or not self.has_table:
+            return found
+        curve = [replace(p, rules=without_identifiers(p.rules, len(whole))) for p in found.curve]
+        rules = without_identifiers(found.rules, len(whole))
+        return replace(found, rules=rules, curve=tuple(curve))
+
+    def _with_notes(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
         if self.model.target.is_number:
             if self.method != "list":
                 self.model.require_classes(f"--method {self.method}")
@@ -107,6 +116,8 @@ class Extractor:
         with self.effort.reserving(_TIME_FOR_THE_PROOF if is_provable else 0):
             by_budget, notes = watched._search(searched, whole)
             rules = by_budget[max(by_budget)]
+            if (whole.answers != whole.answers[0]).any():
+                self._require_searched(rules)
             stability = self._stability(rules, table, test, whole)
         if unseen is not whole and (described := seen.described(unseen)) is not unseen:
             unseen, notes = described, (*notes, *self._on_every_input(rules))
@@ -120,6 +131,11 @@ class Extractor:
             verdict=attempt_proof(rules, self.model, self.effort) if is_provable else None,
             notes=notes,
         )
+
+    def _require_searched(self, rules: Rules) -> None:
+        """Raise LimitError if the search was stopped at its start, whose figures say nothing."""
+        if not rules.conditions and self.max_conditions != 0 and self.effort.must_stop():
+            raise LimitError(f"{self.effort.why_stopped} before any rule was found")
 
     def _stability(
         self,
@@ -228,6 +244,13 @@ class Extractor:
         is_number = self.model.target.is_number
         figure = f"an R² of {explained(found.fidelity)}" if is_number else percent(found.fidelity)
         figure += f" on {counted(found.rows, 'row')} set aside to choose on"
+        self._require_searched(found.rules)
+        if self.effort.must_stop():
+            outcome = "reach" if found.reaches(fidelity) else "fall short of"
+            return (
+                found.rules,
+                f"Not every size was tried. These {outcome} --min-fidelity: {figure}.",
+            )
         if found.reaches(fidelity):
             return (
                 found.rules,

@@ -112,5 +112,6 @@ def _least_note(minimum: Minimum, verdict: Verdict) -> list[str]:
     if not verdict:
         return []
     if minimum.limit is None:
-        return ["No DNF of the model has fewer terms."]
+        subject = "the model" if len(minimum.rules.target.classes) <= 2 else "any one class"
+        return [f"No DNF of {subject} has fewer terms."]
     return [f"A DNF with fewer terms may exist: {minimum.limit}."]

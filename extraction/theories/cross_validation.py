@@ -13,6 +13,7 @@ from ...core.figures import wilson_interval
 from ...core.streams import Stream
 from ...logic.evaluate import classify
 from ...logic.features import Feature, Target
+from ...logic.privacy import without_identifiers
 from ...logic.rules import Rules
 from .changes import change_of
 from .circuit import Unit, as_rules
@@ -57,7 +58,7 @@ def cross_validate(task: RefinementTask, folds: int, effort: Effort) -> Refineme
     agreeing = int((by_network == by_rules).sum())
     theory = as_rules(units, [unit.condition for unit in units], features, target)
     return Refinement(
-        rules=whole.rules,
+        rules=without_identifiers(whole.rules, len(frame)),
         changes=tuple(change_of(unit, whole.rules) for unit in units),
         rows=len(frame),
         folds=folds,

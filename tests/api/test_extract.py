@@ -174,6 +174,26 @@ def test_the_time_limit_keeps_the_best_rules_so_far(options, monkeypatch):
     assert result.conditions > 0
 
 
+@pytest.mark.parametrize("options", [*METHODS, {"min_fidelity": 0.9}, {"scores": "value"}], ids=str)
+def test_a_search_that_had_no_time_gives_no_figure_and_no_file(options, tmp_path):
+    model = (lambda rows: 10 * rows["a"]) if "scores" in options else ring
+    with pytest.raises(rs.LimitError, match=r"time limit .* before any rule"):
+        rs.extract(model, TABLE, time_limit=1e-9, output=tmp_path / "r.rules", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_leaves_an_earlier_result_as_it_was(tmp_path):
+    def interrupt(done, state):
+        if done > 0.2:
+            raise KeyboardInterrupt
+
+    (path := tmp_path / "r.rules").write_text("earlier")
+    with pytest.warns(rs.RulescopeWarning, match="stays as it was"):
+        found = rs.extract(ring, TABLE, method="trepan", progress=interrupt, output=path)
+    assert path.read_text() == "earlier"
+    assert rs.load_rules(tmp_path / "r.partial.rules") == found.rules
+
+
 @every_method
 @pytest.mark.usefixtures("short_search")
 def test_a_model_of_one_class_gets_one_default_rule(options):

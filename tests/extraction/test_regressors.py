@@ -1,6 +1,7 @@
 """Follows rules that give numbers from their extraction to exports, audits, pages and proofs."""
 
 import sqlite3
+from contextlib import nullcontext
 
 import duckdb
 import numpy as np
@@ -215,7 +216,7 @@ def test_equal_values_have_no_spread_and_give_no_judgement_of_the_model():
 def test_close_numbers_are_told_apart():
     given = {"model": lambda rows: 1 + 1e-9 * steps(rows), "data": HOUSES, "scores": "value"}
     assert "gives 1.0000001 and the model 1.0000003 " in str(rs.audit("else 1.0000001", **given))
-    page = rs.report("else 1.0000001", **given)
+    page = rs.report("else 1.0000001", **given, with_rows=True)
     assert ">1.0000003</td>" in page
     assert ">1.00000015</text>" in page
 
@@ -230,8 +231,8 @@ def test_the_audit_says_what_is_wrong_with_the_rules():
 @pytest.mark.parametrize(
     ("condition", "is_empty"), [("a > 11", True), ("a + b > 22", True), ("a + b > 21", False)]
 )
-def test_a_range_that_no_input_meets_is_said_to_say_nothing(condition, is_empty):
+def test_a_range_that_no_input_meets_is_an_error(condition, is_empty):
     grid = pd.DataFrame([(a, b) for a in range(12) for b in range(12)], columns=["a", "b"])
     model = regressor("scikit-learn").fit(grid, grid["a"] - grid["b"])
-    verdict = rs.verify(f'if {condition} then at most 3 else "any"', model, data=grid)
-    assert (verdict.status, "says nothing" in verdict.notes[0]) == ("proved", is_empty)
+    with pytest.raises(rs.RulesError, match="no input is covered") if is_empty else nullcontext():
+        assert rs.verify(f'if {condition} then at most 3 else "any"', model, data=grid)

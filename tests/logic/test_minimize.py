@@ -188,3 +188,19 @@ def test_public_minima(shared):
         result = rs.minimize(shared / "pla" / name, output_index=output)
         assert (result.terms, result.optimal) == (least, True), name
     assert rs.minimize(shared / "pla" / "o64.pla").terms == 65
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ('c = "a" | c = "b"', "No DNF over the same tests has"),  # c in {"a", "b"} is one term
+        ("if a then 1 if b | c then 2 else 0", "No DNF of any one class has"),
+    ],
+)
+def test_least_is_said_only_of_what_was_searched(source, claim):
+    assert claim in str(rs.minimize(source))
+
+
+def test_no_time_gives_no_size():
+    with pytest.raises(rs.LimitError, match="time limit"):
+        rs.minimize("a & b | a & ~b | c", time_limit=1e-9)
