@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.choices import DecimalMark
-from ..files.output import require_writable, write
+from ..files.output import require_writable, write, writes
 from ..files.paths import FilePath
 from ..files.reading import Reading
 from ..store.clauses import Origin
@@ -54,7 +54,10 @@ class Store:
         fidelity: float | None = None,
         encoding: str | None = None,
         decimal: DecimalMark | None = None,
+        totals: bool | None = None,
+        sheet: str | None = None,
         header: bool | None = None,
+        min_confidence: float | None = None,
     ) -> Change:
         """Add the rules and facts that are not there yet, creating the store if need be.
 
@@ -68,8 +71,14 @@ class Store:
             The rules' fidelity to that model, from 0 to 1.
         encoding, decimal : str, optional
             The files' encoding and decimal mark, where they cannot be recognised.
+        totals : bool, optional
+            Whether rows that look like totals are left out. By default such a row is an error.
+        sheet : str, optional
+            The sheet to read, in a workbook that has several.
         header : bool, optional
             Whether tables of facts or triples have a header. By default their content decides.
+        min_confidence : float, optional
+            Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
         Returns
         -------
@@ -95,7 +104,9 @@ class Store:
         """
         require_writable(self.path)
         given: dict[str, Any] = Origin(model, method, fidelity).checked().known()
-        program = self._load(sources, Reading(encoding, decimal, header))
+        program = self._load(
+            sources, Reading(encoding, decimal, header, totals, sheet, min_confidence)
+        )
         clauses = tuple(replace(c, origin=replace(c.origin, **given)) for c in program.clauses)
         strata(clauses)  # refuses bad rules before a file is created for them
         with open_store(self.path, "create") as store:
@@ -106,7 +117,10 @@ class Store:
         *sources: ProgramSource,
         encoding: str | None = None,
         decimal: DecimalMark | None = None,
+        totals: bool | None = None,
+        sheet: str | None = None,
         header: bool | None = None,
+        min_confidence: float | None = None,
     ) -> Change:
         """Remove rules and facts, whatever their weight, origin and variables' names.
 
@@ -116,8 +130,14 @@ class Store:
             Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
         encoding, decimal : str, optional
             The files' encoding and decimal mark, where they cannot be recognised.
+        totals : bool, optional
+            Whether rows that look like totals are left out. By default such a row is an error.
+        sheet : str, optional
+            The sheet to read, in a workbook that has several.
         header : bool, optional
             Whether tables of facts or triples have a header. By default their content decides.
+        min_confidence : float, optional
+            Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
         Returns
         -------
@@ -139,7 +159,9 @@ class Store:
         >>> print(store.remove("q(A) :- p(A)."))
         removed 1 rule and 0 facts
         """
-        program = self._load(sources, Reading(encoding, decimal, header))
+        program = self._load(
+            sources, Reading(encoding, decimal, header, totals, sheet, min_confidence)
+        )
         with open_store(self.path, "write") as store:
             return store.remove(program)
 
@@ -237,6 +259,7 @@ class Store:
         """
         return closure(read_store(self.path), why=fact, **options)
 
+    @writes("output")
     def export(self, output: FilePath | None = None) -> str:
         """Return the store as Datalog that loads back whole, with weights and origins.
 
@@ -264,8 +287,6 @@ class Store:
         0.9 :: q(X) :- p(X).
         p(1).
         """
-        if output is not None:
-            require_writable(output, inputs=[self.path])
         text = str(read_store(self.path))
         if output is not None:
             write(output, text)

@@ -10,6 +10,7 @@ from ..files.reading import Reading
 from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
 from ..store.triad_result import Triad
+from .inputs.iris import with_iris_of
 from .inputs.programs import ProgramSource, as_sources, load_beside
 from .inputs.triad_inputs import AnswerSource, QuerySource, load_model_answers, load_queries
 
@@ -29,7 +30,10 @@ def triad(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
     header: bool | None = None,
+    min_confidence: float | None = None,
 ) -> Triad:
     """Measure Datalog rules against a model and a true theory, at several weight cutoffs.
 
@@ -65,8 +69,14 @@ def triad(
         Called with the share of the work that is done and a few words on its state.
     encoding, decimal : str, optional
         The files' encoding and decimal mark, where they cannot be recognised.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
     header : bool, optional
         Whether tables of facts or triples have a header. By default their content decides.
+    min_confidence : float, optional
+        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
     Returns
     -------
@@ -99,12 +109,13 @@ def triad(
     0.9 1.0 1.0 1.0
     """
     effort = Effort(time_limit=time_limit, progress=progress)
-    reading = Reading(encoding, decimal, header)
+    reading = Reading(encoding, decimal, header, totals, sheet, min_confidence)
     if truth is None and model is None:
         raise OptionError("give --truth, --model or both, to measure the rules against")
     program = load_beside(Program, [rules], reading)
     theory = None if truth is None else load_beside(lambda: program, [truth], reading)
     given = load_beside(lambda: program + (theory or Program()), as_sources(facts), reading)
+    program = with_iris_of(program, given)
     arities = measured_predicates(program, theory)
     return sweep_cutoffs(
         program,

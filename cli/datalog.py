@@ -41,7 +41,10 @@ def closure(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Work out all that follows from rules and facts."""
@@ -59,7 +62,10 @@ def closure(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
             header=header,
+            min_confidence=min_confidence,
         )
     _show_closure(result, as_json=as_json)
 
@@ -81,7 +87,10 @@ def add(
     fidelity: Annotated[float | None, Option(metavar="X", help="Their fidelity to it.")] = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Add rules and facts, creating the store if need be."""
@@ -94,7 +103,10 @@ def add(
         fidelity=fidelity,
         encoding=encoding,
         decimal=decimal,
+        totals=totals,
+        sheet=sheet,
         header=header,
+        min_confidence=min_confidence,
     )
     show(change, as_json=as_json)
 
@@ -105,13 +117,24 @@ def remove(
     sources: Sources,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Remove rules and facts, given as files or as text."""
     from ..api.store import Store
 
-    change = Store(database).remove(*sources, encoding=encoding, decimal=decimal, header=header)
+    change = Store(database).remove(
+        *sources,
+        encoding=encoding,
+        decimal=decimal,
+        totals=totals,
+        sheet=sheet,
+        header=header,
+        min_confidence=min_confidence,
+    )
     show(change, as_json=as_json)
 
 
@@ -190,7 +213,10 @@ def triad(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     header: options.Header = None,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure Datalog rules against a model and a true theory."""
@@ -211,6 +237,9 @@ def triad(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
             header=header,
+            min_confidence=min_confidence,
         )
     show(result, as_json=as_json)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..core.errors import DataError, listing, warn
+from ..core.errors import DataError, listing
 from ..logic.frames import loose_name
 from .layout import (
     Layout,
@@ -27,18 +27,17 @@ _SUFFIX_OF_A_NAME = re.compile(r"[_ ](id|name)$|(?<=[a-z])(Id|ID|Name)$")
 _DIGITS = re.compile(r"\d+")
 
 
-def find_fact_layout(rows: Rows, header: bool | None, predicate: str, source: str) -> Layout:
+def find_fact_layout(rows: Rows, header: bool | None, predicate: str) -> Layout:
     """Return the layout of a table of facts, given its first rows.
 
-    Unless `header` says which, the rows decide. Where they leave some doubt there is a warning,
-    and where they point both ways a DataError.
+    Unless `header` says which, the rows decide. Where they leave doubt there is a DataError.
     """
     if header is None:
-        header = _has_header(rows, predicate, source)
+        header = _has_header(rows, predicate)
     return find_layout(rows, trust_header=True) if header else layout_without_header(rows)
 
 
-def _has_header(rows: Rows, predicate: str, source: str) -> bool:
+def _has_header(rows: Rows, predicate: str) -> bool:
     at = find_header(rows)
     first = [cell.strip() for cell in rows[at]]
     below = [row for row in rows[at + 1 :] if [cell.strip() for cell in row] != first]
@@ -51,22 +50,12 @@ def _has_header(rows: Rows, predicate: str, source: str) -> bool:
         or all(_is_usual_name(cell, predicate) for cell, _ in columns)
         or all(_differs_in_case(cell, column) for cell, column in columns)
     )
-    shown = listing([cell for cell, _ in columns], 4)
     if like_names and not any(like_data):
         return True
-    if any(like_data) and not like_names:
-        if not all(like_data):
-            warn(f"{source}: read the row {shown} as a fact; {_OPTIONS}")
+    if all(like_data) and not like_names:
         return False
-    # Taken for a title or a header, a fact with a gap would go unnoticed.
-    may_have_gap = any(len(row) == len(first) and filled(row) for row in rows[:at]) or any(
-        not cell and not all(map(str.isdigit, column_of(below, place)))
-        for place, cell in enumerate(first)
-    )
-    if like_names or may_have_gap or not any(values):
-        raise DataError(f"cannot tell what the row {shown} is; {_OPTIONS}", line=at + 1)
-    warn(f"{source}: read the row {shown} as a header; {_OPTIONS}")
-    return True
+    shown = listing([cell for cell, _ in columns], 4)
+    raise DataError(f"cannot tell what the row {shown} is; {_OPTIONS}", line=at + 1)
 
 
 def _lacks_index_name(first: Sequence[str], below: Rows) -> bool:
@@ -75,9 +64,14 @@ def _lacks_index_name(first: Sequence[str], below: Rows) -> bool:
 
 
 def _has_same_form(cell: str, column: Sequence[str]) -> bool:
-    """Tell whether a cell differs from another only in its digits, as numbers, dates and ids do."""
+    """Tell whether a cell differs from another only in its digits, as numbers, dates and ids do.
+
+    A letter above single letters has their form too.
+    """
     if is_number(cell):
         return any(map(is_number, column))
+    if len(cell) == 1:
+        return bool(column) and all(len(other) == 1 and other.isalpha() for other in column)
     form = _DIGITS.sub("0", cell)
     return any(_DIGITS.sub("0", other) == form for other in column)
 

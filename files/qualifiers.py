@@ -1,6 +1,6 @@
 """Checks the further columns of a table of triples, which may mark rows false or score them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from ..core.errors import DataError, listing, warn
@@ -9,6 +9,7 @@ from ..logic.frames import loose_name
 from .cells import as_word
 from .labelled import LABELS
 from .layout import is_gap, is_number
+from .reading import Reading
 from .rows import NumberedRows
 
 # For each name of a column, the label with which it marks a row as true.
@@ -19,17 +20,24 @@ _MARKS = {
 }
 _ROW_NAMES = ("id", "index", "row", "unnamed:0")
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
+_ORIGINS = ("source", "url", "reference", "provenance")
+_SCORES = ("confidence", "conf", "score", "probability", "prob", "p", "weight", "certainty")
 
 
 def true_rows(
-    rows: NumberedRows, names: Sequence[str], used: Collection[int], source: str, unit: str
+    rows: NumberedRows,
+    names: Sequence[str],
+    used: Collection[int],
+    reading: Reading,
+    source: str,
+    unit: str,
 ) -> NumberedRows:
-    """Return the rows that no column marks as false, and warn about those that one does.
+    """Return the rows that no column marks as false, and whose confidence is enough.
 
-    `used` are the positions of head, relation and tail. Any further column that could qualify a
-    triple, such as a score, is named in a warning. Raises DataError for a gap among the marks.
+    `used` are the positions of head, relation and tail. Raises DataError for a gap among the marks,
+    and for any other column that could qualify a triple unless the user has said what counts.
     """
-    unused = []
+    doubtful = {}
     for position, name in enumerate(names):
         if position in used:
             continue
@@ -39,7 +47,7 @@ def true_rows(
         mark = _MARKS.get(loose_name(name))
         if mark is None or None in present or not present:
             if may_qualify(name, cells, is_first=position == 0):
-                unused.append(name or f"column {position + 1}")
+                doubtful[position] = name or f"column {position + 1}"
             continue
         if None in labels:
             number = rows[labels.index(None)][0]
@@ -47,9 +55,39 @@ def true_rows(
         rows = [row for row, label in zip(rows, labels, strict=True) if label == mark]
         if false := len(labels) - len(rows):
             warn(f"{source}: left out {counted(false, 'triple')} that {name!r} marks as false")
-    if unused:
-        warn(f"{source}: every triple is read as true, whatever {listing(unused)} may say of it")
-    return rows
+    return _confident_rows(rows, doubtful, reading, unit) if doubtful else rows
+
+
+def _confident_rows(
+    rows: NumberedRows, columns: Mapping[int, str], reading: Reading, unit: str
+) -> NumberedRows:
+    """Return the rows whose confidence, in one of these columns, reaches the least that counts."""
+    least = reading.min_confidence
+    scores = [at for at, name in columns.items() if loose_name(name) in _SCORES]
+    cells = [row[scores[0]] if scores[0] < len(row) else "" for _, row in rows] if scores else []
+    if least is None and not (len(columns) == len(scores) == 1 and {*cells} <= {"1", "1.0"}):
+        raise DataError(
+            f"{listing(columns.values())} may say how true each triple is; give --min-confidence X "
+            "to keep those whose confidence reaches X, or --min-confidence 0 to keep all"
+        )
+    if least is None or (least == 0 and (len(scores) != 1 or not _has_negative(cells))):
+        return rows
+    if len(scores) != 1:
+        cause = f"cannot tell which of {listing(columns.values())} --min-confidence is about"
+        raise DataError(f"{cause}; name just one column 'confidence'")
+    kept = []
+    for (number, row), cell in zip(rows, cells, strict=True):
+        if not is_number(cell):
+            raise DataError(f"{columns[scores[0]]!r} in {unit} {number} is {cell!r}, not a number")
+        if float(cell.replace(",", ".")) >= least:
+            kept.append((number, row))
+    if not kept:
+        raise DataError(f"no triple has a confidence of {least} or more")
+    return kept
+
+
+def _has_negative(cells: Iterable[str]) -> bool:
+    return any(is_number(cell) and cell[0] == "-" for cell in cells)
 
 
 def may_qualify(name: str, cells: Iterable[str], *, is_first: bool = False) -> bool:
@@ -60,7 +98,7 @@ def may_qualify(name: str, cells: Iterable[str], *, is_first: bool = False) -> b
     present = [cell for cell in cells if cell]
     if loose_name(name) in _ROW_NAMES or (is_first and not name):
         return len(set(present)) < len(present) and not name
-    if loose_name(name) in _REMARKS and present:
+    if loose_name(name) in (*_REMARKS, *_ORIGINS) and present:
         return all(is_number(cell) or _as_label(cell) is not None for cell in present)
     return bool(present)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -12,6 +13,7 @@ from ..logic.dates import spell_date
 from ..logic.frames import loose_name
 from .delimited import SEPARATOR_LINE, find_separator
 from .qualifiers import true_rows
+from .reading import Reading
 from .rows import NumberedRows
 
 Triple = tuple[str, str, str]
@@ -25,6 +27,7 @@ _HEADINGS = (
 )
 _ROWS_ABOVE_HEADER = 20
 _HEAD_CHARACTERS = 100_000
+_NOTHING_SAID = Reading()
 
 
 def triple_columns(names: Sequence[str]) -> list[int] | None:
@@ -70,10 +73,14 @@ def records(text: str) -> Iterator[tuple[int, list[str]]]:
         raise DataError(f"the line cannot be read: {error}", line=reader.line_num) from None
 
 
-def parse_triples(text: str, header: bool | None = None, source: str = "the text") -> list[Triple]:
+def parse_triples(
+    text: str, reading: Reading = _NOTHING_SAID, source: str = "the text"
+) -> list[Triple]:
     """Parse delimited text as `find_triples` reads its lines."""
     with collector_paused():
-        return _plain_triples(text, header) or find_triples(list(records(text)), header, source)
+        return _plain_triples(text, reading.header) or find_triples(
+            list(records(text)), reading, source
+        )
 
 
 def _plain_triples(text: str, header: bool | None) -> list[Triple] | None:
@@ -88,7 +95,7 @@ def _plain_triples(text: str, header: bool | None) -> list[Triple] | None:
     if any(line.count(separator) != 2 for line in lines):
         return None
     try:
-        first = find_triples(list(records("\n".join(lines) + "\n")), header, "")
+        first = find_triples(list(records("\n".join(lines) + "\n")), Reading(header=header), "")
     except DataError:
         return None
     triples: list[Triple] = []
@@ -111,19 +118,23 @@ def _plain_triples(text: str, header: bool | None) -> list[Triple] | None:
 
 
 def find_triples(
-    rows: NumberedRows, header: bool | None, source: str, unit: Unit = "line"
+    rows: NumberedRows, reading: Reading, source: str, unit: Unit = "line"
 ) -> list[Triple]:
     """Return the true triples in some rows, or raise DataError. `source` names them in warnings.
 
-    Unless `header` says whether there is one, a header is known by its names. It may have a title
+    Unless `reading` says whether there is one, a header is known by its names. It may have a title
     above it, and name other columns too, which `true_rows` deals with.
     """
-    rows = without_blanks(rows)
+    rows, header = without_blanks(rows), reading.header
     at = None if header is False else _find_header(rows, is_certain=bool(header))
     if at is None:
         names, order = [""] * 3, [0, 1, 2]
         if header is False and rows and _looks_like_header(rows[0][1]):
             warn(f"{source}: read {listing(rows[0][1])} as a triple, as --no-header says")
+        if header is None and _stands_apart(rows):
+            options = "give --no-header if it is a triple, or --header if it names the columns"
+            cause = f"cannot tell what the {unit} {listing(rows[0][1])} is; {options}"
+            raise _error(cause, rows[0][0], unit)
     else:
         (number, names), rows = rows[at], rows[at + 1 :]
         order = _order_of(names, number, unit)
@@ -136,7 +147,7 @@ def find_triples(
                 f"a triple has three fields, and this {unit} has {found}{hint}", number, unit
             )
     if len(names) > 3:
-        rows = true_rows(rows, names, order, source, unit)
+        rows = true_rows(rows, names, order, reading, source, unit)
     if not rows and unit == "line":
         raise DataError("the file holds no triples")
     head, relation, tail = order
@@ -154,6 +165,16 @@ def _find_headings(names: Sequence[str]) -> dict[int, int]:
 
 def _looks_like_header(cells: Sequence[str]) -> bool:
     return len(_find_headings([cell for cell in cells if is_triple_heading(cell)])) > 1
+
+
+def _stands_apart(rows: NumberedRows) -> bool:
+    """Tell whether the first row shares no name with the others, whose relations all recur."""
+    if len(rows) < 3 or len(rows[0][1]) != 3:
+        return False
+    names = set(rows[0][1])
+    if not all(names.isdisjoint(cells) for _, cells in rows[1:]):
+        return False
+    return min(Counter(tuple(cells[1:2]) for _, cells in rows[1:]).values()) > 1
 
 
 def _find_header(rows: NumberedRows, *, is_certain: bool) -> int | None:

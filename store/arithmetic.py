@@ -88,6 +88,12 @@ def apply_exactly(name: Operator, left: float, right: float) -> float:
         raise LimitError(f"overflow: a result of {name} is too large for a number") from None
 
 
+def _ratio(left: float, right: float) -> float:
+    """Divide, and give a whole number of any size exactly."""
+    is_whole = isinstance(left, int) and isinstance(right, int) and left % right == 0
+    return left // right if is_whole else left / right
+
+
 def _quotient(left: float, right: float) -> float:
     """Divide, and drop the fraction if both numbers are whole."""
     if isinstance(left, int) and isinstance(right, int):
@@ -109,9 +115,13 @@ _ON_NUMBERS: dict[Operator, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": _quotient,
-    "over": operator.truediv,
+    "/": _ratio,
+    "div": _quotient,
     "\\": _remainder,
     "mod": operator.mod,
 }
-_ON_FLOATS: dict[Operator, Any] = _ON_NUMBERS | {"/": _float_quotient, "\\": np.fmod}
+_ON_FLOATS: dict[Operator, Any] = _ON_NUMBERS | {
+    "/": np.divide,
+    "div": _float_quotient,
+    "\\": np.fmod,
+}

@@ -8,16 +8,18 @@ from typing import cast
 import lark
 
 from ..core import limits
-from ..core.errors import RulesError, warn
+from ..core.errors import RulesError
 from ..logic.conditions import Relation
 from ..logic.scope import require_shallow
 from ..logic.syntax import Syntax, pointing_at
 from .bulk_facts import constant_of
 from .clauses import CONTRADICTION, Clause, unsafe_cause
-from .premises import Aggregate, Atom, Comparison, Function, Premise, unsafe_variable
+from .premises import Aggregate, Atom, Comparison, Function, Premise, is_positive, unsafe_variable
+from .program import NEWEST_VERSION
 from .terms import (
     Argument,
     Arithmetic,
+    Constant,
     Expression,
     Operator,
     Variable,
@@ -35,10 +37,18 @@ class ClauseBuilder:
     """Builds one clause of the statement `whole` in `text`.
 
     Arithmetic inside an atom, and an aggregate inside arithmetic, become premises of their own.
-    `arities` has the arity and first line of each predicate so far, and is added to.
+    `arities` has the arity and first line of each predicate so far, and is added to. `version` is
+    that of the text's format.
     """
 
-    def __init__(self, whole: Tree, text: str, arities: dict[str, tuple[int, int | None]]) -> None:
+    def __init__(
+        self,
+        whole: Tree,
+        text: str,
+        arities: dict[str, tuple[int, int | None]],
+        version: int = NEWEST_VERSION,
+    ) -> None:
+        self._version = version
         self.whole, self.text, self._arities = whole, text, arities
         self._anonymous, self._fresh = count(1), self._fresh_variables()
         self._places: dict[Variable, Syntax] = {}
@@ -90,7 +100,7 @@ class ClauseBuilder:
         if isinstance(syntax, lark.Token):
             if syntax.type != "VARIABLE":
                 with pointing_at(syntax, self.text):
-                    return constant_of(str(syntax))
+                    return self.constant(syntax)
             self._places.setdefault(variable := self.variable(syntax), syntax)
             return variable
         require_shallow(depth)
@@ -107,18 +117,22 @@ class ClauseBuilder:
         operators = (self.operator(syntax, at) for at in range(1, len(syntax.children), 2))
         return Arithmetic(first, tuple(zip(operators, others, strict=True)))
 
+    def constant(self, token: lark.Token) -> Constant:
+        return constant_of(str(token))
+
     def variable(self, token: lark.Token) -> Variable:
         return Variable(f"_#{next(self._anonymous)}" if token == "_" else str(token))
 
     def operator(self, product: Tree, at: int) -> Operator:
-        """Return the operator at a position. Beside a number such as 2.0, `/` keeps fractions."""
-        operands = Tree("operands", product.children[: at + 2 : 2])
-        if product.children[at] == "/" and any(map(self.is_fractional, operands_of(operands))):
-            return "over"
-        return cast(Operator, str(product.children[at]))
+        """Return the operator at a position.
 
-    def is_fractional(self, token: lark.Token) -> bool:
-        return token.type == "NUMBER" and "." in token
+        Before version 3, `/` was `div` unless it stood beside a number such as 2.0.
+        """
+        sign = str(product.children[at])
+        if sign == "/" and self._version < 3:
+            operands = operands_of(Tree("operands", product.children[: at + 2 : 2]))
+            return "/" if any(t.type == "NUMBER" and "." in t for t in operands) else "div"
+        return cast(Operator, "/" if sign == "over" else sign)
 
     def aggregate(self, tree: Tree, result: Argument) -> Aggregate:
         """Build an aggregate. Its premises are to be collected by `add_premises`."""
@@ -128,16 +142,26 @@ class ClauseBuilder:
         return Aggregate(result, function, tuple(map(self.argument, terms)), ())
 
     def finished(self, aggregate: Aggregate) -> Aggregate:
-        """Return an aggregate whose shared variables are known, and warn of a likely mistake."""
+        """Return an aggregate whose shared variables are known.
+
+        A sum that may merge equal values must say so by naming the value twice, from version 3 on.
+        """
         counted = {*aggregate.terms, *aggregate.shared}
-        if aggregate.function == "sum" and len(aggregate.terms) == 1:
-            left_out = [v for v in variables_among(aggregate.inner_arguments) if v not in counted]
-            if left_out:
-                warn(
-                    f"line {self.whole.meta.line}: this #sum adds equal values only once; to add "
-                    "each, list what tells them apart, as in { Price, Item : price(Item, Price) }"
-                )
-        return aggregate
+        if aggregate.function != "sum" or len(aggregate.terms) > 1:
+            return aggregate
+        atoms = filter(is_positive, aggregate.body)
+        if all(variable in counted for atom in atoms for variable in atom.variables):
+            return aggregate
+        if self._version < 3:
+            return replace(aggregate, terms=aggregate.terms * 2)
+        raise RulesError(
+            "this #sum would add equal values only once; to add each, list what tells them apart, "
+            "as in { Price, Item : price(Item, Price) }, or else write { Price, Price : ... }"
+        )
+
+    def is_bare_aggregate(self, syntax: Syntax) -> bool:
+        """Tell whether an expression is an aggregate whose value is used as it is."""
+        return isinstance(syntax, lark.Tree) and syntax.data == "aggregate"
 
     def fresh_variable(self) -> Variable:
         return next(self._fresh)
@@ -146,8 +170,7 @@ class ClauseBuilder:
         left, sign, right = tree.children
         relation = cast(Relation, _RELATIONS.get(str(sign), str(sign)))
         for one, other in ((left, right), (right, left)):
-            is_aggregate = isinstance(other, lark.Tree) and other.data == "aggregate"
-            if relation == "=" and is_aggregate:
+            if relation == "=" and self.is_bare_aggregate(other):
                 return self._add_aggregate(cast(Tree, other), self.argument(one))
         test = Comparison(self.expression(left, 0), relation, self.expression(right, 0))
         return self._premises.append(test)

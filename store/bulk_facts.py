@@ -30,6 +30,8 @@ def constant_of(token: str) -> Constant:
     """Return the constant that a symbol, a quoted string or a number in Datalog text denotes."""
     if token[0] in "\"'":
         return spell_date(unquote(token))
+    if token.startswith('r"'):
+        return unquote(token[1:])
     if token[0] not in "+-0123456789":
         return token
     if len(token) < 400 and token.lstrip("+-").isdigit() and math.isfinite(float(token)):

@@ -1,5 +1,6 @@
 """Defines Datalog rules as values. `str` gives text that parses back to the same value."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -101,6 +102,14 @@ class Clause:
         head = "" if self.head == CONTRADICTION and self.body else str(self.head)
         body = f" :- {', '.join(map(str, self.body))}" if self.body else ""
         return f"{confidence}{(head + body).lstrip()}."
+
+
+def hash_comment(clauses: Sequence[Clause]) -> list[str]:
+    """Return the line that ties the rules' fidelity to their text, or none if they have none."""
+    if all(clause.origin.fidelity is None for clause in clauses):
+        return []
+    text = "\n".join(sorted(map(str, clauses)))
+    return [f"% rules_hash {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"]
 
 
 def unsafe_cause(variable: Variable, head: Atom, body: Sequence[Premise]) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.effort import Effort
-from ..core.errors import warn
 from .clauses import CONTRADICTION, Clause
 from .constraints import Violation, violations
+from .misused_text import require_numbers
 from .premises import Atom, Premise, is_positive
 from .program import Program
 from .proofs import Failure, Proof, explain
@@ -120,8 +120,7 @@ def compute_closure(
         (found,) = database.apply_once(asked).values()
         answers = tuple(universe.atoms("answer", found.keys(), found.arity))
         variables = tuple(map(str, asked[0].head.arguments))
-    for test in sorted(map(str, database.joiner.mixed_orders)):
-        warn(f"{test} orders text against a number, and numbers come before all text")
+    require_numbers(database, [*kept.clauses, *asked])
     names = sorted(program.arities.keys() - {CONTRADICTION.predicate})
     closure = Closure(
         counts={name: database.relations[name].size for name in names},

@@ -187,6 +187,27 @@ class Containment:
         return Theory([*rules, *COMMUTATIVITY], definitions, frozenset(self.recursive))
 
 
+def lacks_answers(
+    program: Program,
+    outputs: Collection[str],
+    inputs: Collection[str],
+    arities: Mapping[str, int],
+    effort: Effort,
+) -> tuple[bool, list[list[Atom]]]:
+    """Try to prove that a program gives no answer. Also return facts on which it may give one.
+
+    Only what is empty lies within predicates that may hold anything.
+    """
+    rules = tuple(needed_for(outputs, program.clauses))
+    anything = {f"#any {name}": arities[name] for name in outputs}
+    copies = tuple(_inclusion(f"#any {name}", name, arities[name]) for name in outputs)
+    sides = [Program(rules, program.facts), Program(copies)]
+    prover = Containment(sides, [*inputs, *anything], {**arities, **anything}, effort)
+    is_empty = set(outputs).isdisjoint(inputs) and prover.proves(outputs, both_ways=False)
+    misses = [[a for a in facts if a.predicate in arities] for facts in prover.near_misses]
+    return is_empty, misses
+
+
 def _inclusion(smaller: str, larger: str, arity: int) -> Clause:
     arguments = tuple(Variable(f"V{at}") for at in range(arity))
     return Clause(Atom(larger, arguments), (Atom(smaller, arguments),))

@@ -12,7 +12,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations, count, islice, product
+from itertools import chain, combinations, count, islice, product
 
 from ..core import limits
 from ..core.effort import Effort
@@ -20,6 +20,7 @@ from ..core.errors import LimitError, RulesError, listing
 from ..core.figures import counted
 from ..logic.verdict import Verdict
 from .clauses import Clause
+from .declarations import of_declared_kinds
 from .interface import compared_predicates, given_predicates, read_by_others, without_input_files
 from .premises import Atom, is_positive, makes_numbers
 from .program import Program
@@ -108,13 +109,19 @@ class _Comparison:
         for program in self.programs[:1] if self.implies else self.programs:
             for query in self._unfolded_queries(program, limits.UNFOLDINGS):
                 rules += 1
-                if (verdict := self._refutation(self._frozen(query))) is not None:
-                    return verdict
+                if self._difference(facts := self._frozen(query)) is not None:
+                    verdict = self._refutation(facts)  # None if no facts of the declared types do
+                    return self._by_search([]) if verdict is None else verdict
         subject = "the one unfolded rule" if rules == 1 else f"each of the {rules:,} unfolded rules"
         return self._proved(f"{subject} is contained in the other side")
 
     def _proved(self, reason: str) -> Verdict:
         notes = ["Weights play no part."] if any(c.confidence for c in self.both.clauses) else []
+        if self.implies and not self._first_side_answers():
+            reason = f"no facts were found on which {self.names[0]} gives an answer"
+            return Verdict(
+                status="unknown", claim=self.claim, reason=f"it may cover no input: {reason}"
+            )
         first, second = self.programs
         read = {atom.predicate for clause in self.both.clauses for atom in clause.atoms}
         if derived := sorted((first.defined & second.defined & read).difference(self.inputs)):
@@ -123,13 +130,64 @@ class _Comparison:
             notes.append("Facts on which a side overflows or counts without end are left out.")
         return Verdict(status="proved", claim=self.claim, reason=reason, notes=tuple(notes))
 
+    def _first_side_answers(self) -> bool:
+        """Tell whether facts are found on which the first side gives an answer.
+
+        Raises RulesError if it is proved to give none, since the claim then covers no input.
+        """
+        first = self.programs[0]
+        queries = self._shortest_queries(first)
+        if any(self._answers(first, self._typed(self._frozen(query))) for query in queries[:3]):
+            return True
+        from .containment import lacks_answers
+
+        is_empty, near_misses = lacks_answers(
+            first, self.outputs, self.inputs, self.both.arities, self.effort
+        )
+        if is_empty:
+            raise RulesError(
+                f"the claim covers no input: {self.names[0]} gives no answer "
+                f"for {listing(self.outputs)} on any facts"
+            )
+        drawn = islice(self._random_facts(queries), _SEARCH_TRIALS)
+        tried = chain(near_misses, self._crowds(queries), drawn)
+        return any(self._answers(first, self._typed(facts)) for facts in tried)
+
+    def _crowds(self, queries: Sequence[Clause]) -> Iterator[list[Atom]]:
+        """Yield ever more facts, on numbers that arithmetic on the programs' own may lead to."""
+        rng = random.Random(self.effort.seed)
+        own = [1, *sorted(c for c in self.constants if not isinstance(c, str) and abs(c) < 1e9)]
+        made = [
+            n for a, b in product(own[:8], repeat=2) for n in (a + b, a - b, a * b, a / (b or 1))
+        ]
+        for size in (1, 2, 4, 8, 16, 32, 64, 128) * 5 if self.inputs else ():
+            pool = [
+                canonical_number(n + step) for n in [*made, *range(size)] for step in (-1, 0, 1)
+            ]
+            facts: list[Atom] = []
+            for query in rng.choices(queries, k=size) if queries else ():
+                facts += query.given({v: rng.choice(pool) for v in query.variables}).positives
+            shared = rng.choice([1, *(a for fact in facts[:1] for a in fact.arguments)])
+            for name in rng.choices(self.inputs, k=size):
+                row = (
+                    rng.choice([shared, rng.choice(pool)]) for _ in range(self.both.arities[name])
+                )
+                facts.append(Atom(name, tuple(row)))
+            yield facts
+
+    def _shortest_queries(self, program: Program) -> list[Clause]:
+        queries = []
+        with suppress(_TooManyUnfoldings):
+            unfolded = self._unfolded_queries(program, 10 * _SEARCH_QUERIES)
+            for query in islice(unfolded, _SEARCH_QUERIES):
+                queries.append(query)
+        return queries
+
+    def _typed(self, facts: list[Atom]) -> list[Atom]:
+        return of_declared_kinds(facts, dict(self.both.kinds), self.constants)
+
     def _by_search(self, near_misses: list[list[Atom]]) -> Verdict:
-        queries: list[Clause] = []
-        for program in self.programs:
-            with suppress(_TooManyUnfoldings):
-                unfolded = self._unfolded_queries(program, 10 * _SEARCH_QUERIES)
-                for query in islice(unfolded, _SEARCH_QUERIES):
-                    queries.append(query)
+        queries = [query for each in self.programs for query in self._shortest_queries(each)]
         values, size, small = self._every_small_set()
         drawn = islice(self._random_facts(queries), _SEARCH_TRIALS)
         larger = [*map(self._frozen, queries), *near_misses, *drawn]
@@ -228,17 +286,15 @@ class _Comparison:
                 facts.append(Atom(name, tuple(rng.choices(values, k=self.both.arities[name]))))
             yield facts
 
+    def _answers(self, program: Program, facts: Sequence[Atom]) -> set[Atom]:
+        whole = program + Program.of_facts(facts)
+        most = _MOST_COMPUTED + sum(map(len, whole.facts)) if self._may_count else limits.FACTS
+        closed = Database(whole, HerbrandUniverse([whole]), self.effort, most).close(whole.clauses)
+        return {a for p in self.outputs if p in closed.relations for a in closed.facts_of(p)}
+
     def _difference(self, facts: Sequence[Atom]) -> tuple[Atom, int] | None:
         """Return an answer that only one side gives on these facts, and that side, or None."""
-        answers = []
-        for program in self.programs:
-            whole = program + Program.of_facts(facts)
-            most = _MOST_COMPUTED + sum(map(len, whole.facts)) if self._may_count else limits.FACTS
-            closed = Database(whole, HerbrandUniverse([whole]), self.effort, most)
-            closed.close(whole.clauses)
-            answers.append(
-                {a for p in self.outputs if p in closed.relations for a in closed.facts_of(p)}
-            )
+        answers = [self._answers(program, facts) for program in self.programs]
         for side in range(1 if self.implies else 2):
             if only := answers[side] - answers[1 - side]:
                 return min(only, key=str), side
@@ -246,6 +302,7 @@ class _Comparison:
 
     def _refutation(self, facts: list[Atom]) -> Verdict | None:
         """Return a verdict with a minimal subset of the facts, or None if the sides agree."""
+        facts = self._typed(facts)
         if (difference := self._difference(facts)) is None:
             return None
         facts = list(dict.fromkeys(facts))

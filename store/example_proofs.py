@@ -6,6 +6,7 @@ from itertools import islice
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import LimitError
+from .misused_text import require_numbers
 from .parser import parse_atom
 from .premises import Atom
 from .program import Program
@@ -38,6 +39,7 @@ def example_proofs(
         closed = Database(program, HerbrandUniverse([whole], facts), effort, most).close(
             program.clauses
         )
+        require_numbers(closed, program.clauses)
         return [explain(closed, fact) for fact in facts or _new_facts(closed, predicates)]
     except LimitError:
         if asked:

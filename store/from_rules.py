@@ -15,7 +15,7 @@ from itertools import count
 from typing import NamedTuple
 
 from ..logic import conditions as c
-from ..logic.categories import Categories, categories_of
+from ..logic.categories import Categories, categories_of, reads_gap_words
 from ..logic.dates import spell_date
 from ..logic.features import Category
 from ..logic.nodes import Leaf, splits_of
@@ -91,8 +91,8 @@ def _declarations(rules: Rules, tag: str) -> Iterator[Atom]:
     for name, categories in categories_of(rules).items():
         if categories.declared:
             yield from (Atom(DECLARED_CATEGORY, (tag, name, value)) for value in categories.names)
-            if rules.feature_by_name[name].or_missing:
-                yield Atom(MAY_BE_MISSING, (tag, name))
+        if reads_gap_words(rules, name):
+            yield Atom(MAY_BE_MISSING, (tag, name))
 
 
 class _Writer:

@@ -12,12 +12,13 @@ from ..core.errors import RulesError, errors_in
 from ..logic.syntax import parse_tree, pointing_at
 from .builder import ClauseBuilder, subtrees, tokens_of
 from .bulk_facts import split_off_facts
-from .clauses import Clause, Origin
+from .clauses import Clause, Origin, hash_comment
 from .premises import Atom, Premise, is_positive
 from .program import NEWEST_VERSION, Facts, Program
 from .terms import Variable
 
 _HEADER = re.compile(r"\s*% rulescope datalog (\d{1,9})\b")
+_HASH = re.compile(r"^% rules_hash \w+", re.MULTILINE)
 TERMINALS = {
     "FUNCTION": "an aggregate",
     "NUMBER": "a number",
@@ -31,14 +32,17 @@ TERMINALS = {
 }
 
 
-def parse_program(text: str, source: str | None = None, *, bulk: bool = True) -> Program:
-    """Parse a program. `source` names it in messages.
+def parse_program(
+    text: str, source: str | None = None, *, bulk: bool = True, version: int = NEWEST_VERSION
+) -> Program:
+    """Parse a program. `source` names it in messages. `version` holds unless a header gives one.
 
     Without `bulk`, plain facts go through the grammar too, which gives the same program slowly.
     """
     with errors_in(source):
-        if (header := _HEADER.match(text)) and not 1 <= int(header[1]) <= NEWEST_VERSION:
-            raise RulesError(f"this Datalog has format version {header[1]}; upgrade rulescope")
+        version = int(header[1]) if (header := _HEADER.match(text)) else version
+        if not 1 <= version <= NEWEST_VERSION:
+            raise RulesError(f"this Datalog has format version {version}; upgrade rulescope")
         facts, text = split_off_facts(text, source) if bulk else ([], text)
         require_short(text)
         clauses, arities = [], {each.predicate: (len(each.columns), each.line) for each in facts}
@@ -47,13 +51,19 @@ def parse_program(text: str, source: str | None = None, *, bulk: bool = True) ->
             marks = {mark.type: mark for mark in tree.children if isinstance(mark, lark.Token)}
             body = subtrees(parts["body"]) if "body" in parts else []
             with pointing_at(tree, text):
-                clause = ClauseBuilder(tree, text, arities).clause(parts.get("atom"), body, source)
+                builder = ClauseBuilder(tree, text, arities, version)
+                clause = builder.clause(parts.get("atom"), body, source)
                 if "NUMBER" in marks:
                     clause = replace(clause, confidence=float(marks["NUMBER"]))
                 if "ORIGIN" in marks:
                     clause = replace(clause, origin=Origin.from_json(marks["ORIGIN"][2:]))
             clauses.append(clause)
-        return program_from(clauses, facts)
+        program = program_from(clauses, facts)
+    if (stated := _HASH.findall(text)) and stated != hash_comment(program.clauses):
+        # The rules were edited, so the fidelity was measured on others.
+        unmeasured = (replace(c, origin=replace(c.origin, fidelity=None)) for c in clauses)
+        return program_from(unmeasured, facts)
+    return program
 
 
 def require_short(text: str) -> None:

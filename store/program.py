@@ -3,18 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import RulesError
 from ..core.figures import counted
-from .clauses import CONTRADICTION, Clause, Origin
-from .premises import Atom, Comparison, makes_numbers
-from .terms import Arithmetic, Constant, Expression
+from .clauses import CONTRADICTION, Clause, Origin, hash_comment
+from .declarations import FactFile
+from .premises import Aggregate, Atom, Comparison, Premise, makes_numbers
+from .terms import Arithmetic, Constant, Expression, is_verbatim
 
 if TYPE_CHECKING:
     import sympy
 
-NEWEST_VERSION = 2
+NEWEST_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,12 @@ class Program:
         The plain facts, column by column. `stated` gives them as atoms.
     outputs, inputs : tuple of str
         The predicates that a Soufflé program marks with `.output` and with `.input`.
+    output_files : tuple of FactFile
+        Where and how a Soufflé program writes its outputs.
+    kinds : tuple
+        Each predicate that a Soufflé program declares, with the primitive type of each argument.
+    verbatim_texts : frozenset of str
+        The constants that are dates in another spelling than the usual one.
     version : int
         The oldest version of the format that holds the program.
     arities : dict of str to int
@@ -69,6 +77,8 @@ class Program:
     facts: tuple[Facts, ...] = ()
     outputs: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
+    output_files: tuple[FactFile, ...] = ()
+    kinds: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     def __post_init__(self) -> None:
         self.arities  # noqa: B018  (raises if a predicate has two)
@@ -135,8 +145,21 @@ class Program:
         return frozenset(clause.head.predicate for clause in self.clauses if clause.body)
 
     @cached_property
+    def verbatim_texts(self) -> frozenset[str]:
+        """Return the constants that are dates in another spelling than the usual one."""
+        in_rules = (part.arguments for c in self.clauses for part in (c.head, *c.body))
+        in_facts = (column for facts in self.facts for column in facts.columns)
+        constants: set[Any] = set(chain.from_iterable(chain(in_rules, in_facts)))
+        return frozenset(filter(is_verbatim, constants))
+
+    @cached_property
     def version(self) -> int:
-        """Return 2 if a rule is a constraint, makes numbers or has more than sums, and else 1."""
+        """Return the oldest version of the format that holds the program.
+
+        Version 3 has division and verbatim text, and 2 constraints, new numbers and more than sums.
+        """
+        if self.verbatim_texts or any(_divides(p) for c in self.clauses for p in c.body):
+            return 3
         return 1 if all(map(_fits_version_1, self.clauses)) else 2
 
     def stated(self) -> Iterator[Atom]:
@@ -173,7 +196,10 @@ class Program:
         >>> print(*program.at_least(0.5).clauses)
         0.9 :: q(X) :- p(X).
         """
-        return Program(tuple(c for c in self.clauses if c.weight >= cutoff), self.facts)
+        kept = (
+            c for c in self.clauses if c.weight >= cutoff or (c.confidence is None and not c.body)
+        )
+        return Program(tuple(kept), self.facts)
 
     def to_sympy(self) -> "dict[sympy.Symbol, sympy.Basic]":
         """Return each predicate that rules define as a sympy formula.
@@ -206,6 +232,8 @@ class Program:
             self.facts + other.facts,
             self.outputs + other.outputs,
             self.inputs + other.inputs,
+            self.output_files + other.output_files,
+            self.kinds + other.kinds,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -218,6 +246,7 @@ class Program:
 
     def __str__(self) -> str:
         lines = [f"% rulescope datalog {self.version}"]
+        lines += hash_comment(self.clauses)
         for clause in self.clauses:
             if clause.origin != Origin():
                 lines.append(f"%@ {clause.origin}")
@@ -227,6 +256,19 @@ class Program:
     def __repr__(self) -> str:
         facts = counted(sum(map(len, self.facts)), "fact")
         return f"<Program: {counted(len(self.clauses), 'rule')}, {facts}>"
+
+
+def _divides(part: Premise | Expression) -> bool:
+    match part:
+        case Aggregate():
+            return any(map(_divides, part.body))
+        case Comparison():
+            return _divides(part.left) or _divides(part.right)
+        case Arithmetic():
+            return any(o in ("/", "div") for o, _ in part.steps) or any(
+                map(_divides, part.operands)
+            )
+    return False
 
 
 def _fits_version_1(clause: Clause) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any
@@ -22,6 +22,7 @@ from .terms import (
     Arithmetic,
     Expression,
     Variable,
+    is_verbatim,
     linear_terms,
     spell,
     variables_among,
@@ -50,7 +51,8 @@ _SOME_FACTS = f"""
     UNION SELECT predicate, arguments FROM facts
         WHERE predicate IN ('{DECLARED_CATEGORY}', '{MAY_BE_MISSING}')
     ORDER BY 1"""
-# Version 1 allows a date in any spelling, which a query could not match.
+# Version 1 allows a date in any spelling, which a query could not match. One that is to keep
+# its spelling is stored with an escaped hyphen.
 _TIMESTAMP = re.compile(r'"(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)"')
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -111,6 +113,7 @@ class SavedStore:
                 "SELECT count(*) FROM sqlite_master",
             )
         )
+        self._version = version or 1
         if create and (owner, version, objects) == (0, 0, 0):
             for statement in _SCHEMA:
                 database.execute(statement)
@@ -138,7 +141,7 @@ class SavedStore:
                 tables.append(Facts(predicate, list(zip(*listed, strict=True)), self._source))
             except (TypeError, ValueError):
                 raise FileError(f"the facts of {predicate!r} are damaged") from None
-        return parse_program(text, self._source) + Program((), tuple(tables))
+        return self._parsed(text) + Program((), tuple(tables))
 
     def add(self, program: Program) -> Change:
         """Add the rules and facts that are not there yet.
@@ -147,19 +150,14 @@ class SavedStore:
         """
         stored = self.read(one_fact_each=True)
         strata((stored + program).clauses)
-        if program.version > 1:
-            self._database.execute(f"PRAGMA user_version = {program.version}")
+        if program.version > self._version:
+            self._migrate(stored.clauses, program.version)
         known = {(_shape(c), c.confidence, c.origin) for c in stored.clauses}
-        rules = [
-            (shape, str(c), repr(c.confidence), str(c.origin))
-            for c in program.clauses
-            if (shape := _shape(c), c.confidence, c.origin) not in known
-        ]
+        new = [c for c in program.clauses if (_shape(c), c.confidence, c.origin) not in known]
         run = self._database.executemany
-        insert = "INSERT OR IGNORE INTO rules (shape, text, confidence, origin) VALUES (?, ?, ?, ?)"
         return Change(
             "added",
-            run(insert, rules).rowcount,
+            self._insert(new),
             run("INSERT OR IGNORE INTO facts VALUES (?, ?)", _rows(program)).rowcount,
         )
 
@@ -167,7 +165,7 @@ class SavedStore:
         """Remove these rules and facts, whatever confidence and origin they are stored with."""
         shapes = {_shape(clause) for clause in program.clauses}
         rules = [
-            (number, parse_program(text, self._source))
+            (number, self._parsed(text))
             for number, text in self._database.execute("SELECT id, text FROM rules")
         ]
         # A fact with a weight or an origin is stored as a rule without a body.
@@ -182,6 +180,21 @@ class SavedStore:
             run("DELETE FROM facts WHERE predicate = ? AND arguments = ?", _rows(program)).rowcount,
         )
 
+    def _parsed(self, text: str) -> Program:
+        return parse_program(text, self._source, version=self._version)
+
+    def _migrate(self, clauses: Sequence[Clause], version: int) -> None:
+        """Write the stored rules again as a later version spells them, since `/` has changed."""
+        self._database.execute("DELETE FROM rules")
+        self._insert(clauses)
+        self._version = max(version, Program(tuple(clauses)).version)
+        self._database.execute(f"PRAGMA user_version = {self._version}")
+
+    def _insert(self, clauses: Sequence[Clause]) -> int:
+        rows = [(_shape(c), str(c), repr(c.confidence), str(c.origin)) for c in clauses]
+        insert = "INSERT OR IGNORE INTO rules (shape, text, confidence, origin) VALUES (?, ?, ?, ?)"
+        return self._database.executemany(insert, rows).rowcount
+
 
 def _respell(timestamp: re.Match[str]) -> str:
     return f'"{spell_date(timestamp[1])}"'
@@ -189,7 +202,14 @@ def _respell(timestamp: re.Match[str]) -> str:
 
 def _rows(program: Program) -> Iterator[tuple[str, str]]:
     """Yield each plain fact as a row of the table `facts`."""
-    return ((atom.predicate, _encode(atom.arguments)) for atom in program.stated())
+    rows = ((atom.predicate, _encode(atom.arguments)) for atom in program.stated())
+    if not program.verbatim_texts:
+        return rows
+    return ((predicate, _TIMESTAMP.sub(_escaped, arguments)) for predicate, arguments in rows)
+
+
+def _escaped(timestamp: re.Match[str]) -> str:
+    return timestamp[0].replace("-", "\\u002d", 1) if is_verbatim(timestamp[1]) else timestamp[0]
 
 
 def _shape(clause: Clause) -> str:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..core.text import printable
+from ..logic.dates import spell_date
 from ..logic.spelling import quote
 
 Constant = str | int | float
 """Text or a number. `ann` and `"ann"` are one constant, and so are 1 and 1.0.
 
-A date is spelled as `spell_date` does, so that the rules match the dates of any table.
+A date is spelled as `spell_date` does, so that the rules match the dates of any table. Other
+spellings, which Soufflé's symbols may have, are written `r"2024-01-05T00:00:00"`.
 """
-Operator = Literal["+", "-", "*", "/", "over", "\\", "mod"]
+Operator = Literal["+", "-", "*", "/", "div", "\\", "mod"]
 
 _SYMBOL = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,299}")  # any longer would overflow a float
@@ -149,8 +151,15 @@ def name_as_constant(name: str) -> Constant:
     return int(name) if name < ":" and _INTEGER.fullmatch(name) else name
 
 
+def is_verbatim(value: object) -> bool:
+    """Tell whether a value is a date in another spelling than the one that dates are given."""
+    return isinstance(value, str) and spell_date(value) != value
+
+
 def spell(expression: Expression) -> str:
     """Return an expression or a predicate as Datalog. Text is quoted unless it is a symbol."""
     if isinstance(expression, str):
-        return expression if _SYMBOL.fullmatch(expression) else quote(expression)
+        if _SYMBOL.fullmatch(expression):
+            return expression
+        return f"r{quote(expression)}" if is_verbatim(expression) else quote(expression)
     return printable(str(expression))

@@ -13,7 +13,7 @@ from .premises import Aggregate, Atom, Comparison, Premise, bound_variables
 from .strata import is_recursive
 from .terms import Argument, Arithmetic, Expression, Variable
 
-_OPERATIONS = {"+": add, "-": sub, "*": mul, "over": truediv, "mod": mod}
+_OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv, "mod": mod}
 
 
 def to_sympy(clauses: Sequence[Clause], facts: Iterable[Atom]) -> dict[sympy.Symbol, sympy.Basic]:

@@ -11,11 +11,13 @@ import numpy as np
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import RulesError, listing
-from .clauses import Clause
+from .clauses import CONTRADICTION, Clause
+from .misused_text import require_numbers
 from .premises import Atom
 from .program import Program
 from .relation import Relation
 from .semi_naive import Database
+from .strata import components, dependencies
 from .triad_result import Triad, TriadRow, diagnose
 from .universe import HerbrandUniverse, Keys, among
 
@@ -61,11 +63,13 @@ def measured_predicates(rules: Program, truth: Program | None) -> dict[str, int]
     that it has facts of. If some rules have a weight, the others only define helpers.
     """
     weighted = {c.head.predicate for c in rules.clauses if c.body and c.confidence is not None}
-    if truth is not None and truth.defined:
-        return {name: truth.arities[name] for name in sorted(truth.defined)}
-    names = (weighted or rules.defined) & (truth or rules).arities.keys()
+    constraints = {CONTRADICTION.predicate}
+    if truth is not None and (defined := truth.defined - constraints):
+        return {name: truth.arities[name] for name in sorted(defined)}
+    own = (weighted - constraints) or (rules.defined - constraints)
+    names = own & (truth or rules).arities.keys()
     if truth is not None and not names:
-        defined = listing(sorted(weighted or rules.defined)) or "anything that the rules define"
+        defined = listing(sorted(own)) or "anything that the rules define"
         raise RulesError(f"the truth has no rules, and no facts of {defined}")
     return {name: rules.arities[name] for name in sorted(names)}
 
@@ -96,27 +100,40 @@ class _AnswerSets:
         self.predicted: Answers | None = None
         if truth is not None:
             theory = facts + truth
-            self.true = self._answers(self._database(theory).close(theory.clauses).relations)
+            closed = self._database(theory).close(theory.clauses)
+            require_numbers(closed, theory.clauses)
+            self.true = self._answers(closed.relations)
         if model_answers is not None:
             self.predicted = self._answers(self._database(predicted).relations)
 
     def default_cutoffs(self) -> list[float]:
-        """Return the rules' own weights, thinned out evenly if they are many."""
-        levels = sorted({c.weight for c in self.rules.clauses if c.head.predicate in self.arities})
+        """Return the weights, thinned out evenly if they are many. The lowest keeps everything."""
+        own = sorted({c.weight for c in self.rules.clauses if c.head.predicate in self.arities})
+        weights = {c.weight for c in (*self.rules.clauses, *self.facts.clauses)}
+        levels = sorted(weight for weight in weights if own and weight <= own[-1])
+        if all(c.confidence is None for c in self.rules.clauses if c.weight not in own):
+            levels = sorted(
+                {*levels[:1], *own}
+            )  # the weights of facts do not crowd out those of rules
         places = np.linspace(0, len(levels) - 1, min(len(levels), _MOST_CUTOFFS)).round()
-        top = levels[-_MOST_CUTOFFS // 2 :]  # where the best cutoff usually lies
+        top = own[-_MOST_CUTOFFS // 2 :]  # where the best cutoff usually lies
         return sorted({*(levels[int(place)] for place in places), *top}) or [0.0]
 
     def measure(self, cutoff: float, *, fixpoint: bool) -> TriadRow:
         """Compare the answers of the rules at or above `cutoff` with S and C."""
-        kept = self.rules.at_least(cutoff)
-        database = self._database(self.facts + kept)
+        kept, facts = self.rules.at_least(cutoff), self.facts.at_least(cutoff)
+        database = self._database(facts + kept)
         # Predicates with no facts of their own are helpers, which even one application needs.
-        given = {facts.predicate for facts in database.program.facts} | self.arities.keys()
-        helpers = [c for c in kept.clauses if fixpoint or c.head.predicate not in given]
-        database.close([*self.facts.clauses, *helpers])
+        given = {each.predicate for each in database.program.facts}
+        given |= {c.head.predicate for c in facts.clauses if not c.body} & self.arities.keys()
+        given |= _recursive(kept) & self.arities.keys()
+        helpers = [
+            c for c in kept.clauses if fixpoint or not c.body or c.head.predicate not in given
+        ]
+        database.close([*facts.clauses, *helpers])
         answering = [c for c in kept.clauses if c.head.predicate in self.arities]
         derived = self._answers(database.apply_once(answering, circular=False))
+        require_numbers(database, [*facts.clauses, *helpers, *answering])
         true = self.true or derived
         unsound, missed = _without(derived, true), _without(true, derived)
         right, fidelity = _size(derived) - _size(unsound), None
@@ -166,6 +183,12 @@ class _AnswerSets:
             self.universe.atoms(p, keys[:_EXAMPLES], self.arities[p]) for p, keys in answers.items()
         )
         return tuple(str(atom) for some in atoms for atom in some)[:_EXAMPLES]
+
+
+def _recursive(program: Program) -> set[str]:
+    """Return the predicates that depend on themselves."""
+    graph = dependencies(program.clauses)
+    return {n for group in components(graph) for n in group if len(group) > 1 or n in graph[n]}
 
 
 def _without(answers: Answers, others: Answers) -> Answers:

@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..core.figures import counted
+from ..core.figures import counted, exact
 
 _QUERIES_SHOWN = 6
 _HIGH = 0.9  # the least share that a diagnosis counts as high
@@ -105,20 +105,20 @@ class Triad:
                 shown += f" and {more:,} more"
             lines += textwrap.wrap(f"Queries: {shown}.", 92)
         if self.answer_cutoff is not None:
-            lines.append(f"The model's answers are those that reach {self.answer_cutoff:g}.")
+            lines.append(f"The model's answers are those that reach {exact(self.answer_cutoff)}.")
         lines += ["", "    cutoff  rules  answers  fidelity  soundness  completeness  diagnosis"]
         for row in self.rows:
             shares = (row.fidelity, row.soundness, row.completeness)
             cells = ["-" if share is None else f"{share:.3f}" for share in shares]
             lines.append(
-                f"{row.cutoff:>10.4g} {row.rules:>6,} {row.answers:>8,} "
+                f"{exact(row.cutoff):>10} {row.rules:>6,} {row.answers:>8,} "
                 f"{cells[0]:>9} {cells[1]:>10} {cells[2]:>13}  {row.diagnosis}"
             )
         best = self.best
         if not self.has_truth:
-            lines += ["", f"The cutoff {best.cutoff:.4g} comes nearest to the model."]
+            lines += ["", f"The cutoff {exact(best.cutoff)} comes nearest to the model."]
             return "\n".join(line.rstrip() for line in lines)
-        lines += ["", f"At the cutoff {best.cutoff:.4g}, which comes nearest to the truth:"]
+        lines += ["", f"At the cutoff {exact(best.cutoff)}, which comes nearest to the truth:"]
         for kind, total, examples in (
             ("unsound", best.unsound_count, best.unsound),
             ("missed", best.missed_count, best.missed),

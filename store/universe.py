@@ -46,6 +46,10 @@ class HerbrandUniverse:
         for variable in (value for value in others if isinstance(value, Variable)):
             del self.id_of[variable]
         numbers = sorted(value for value in others if not isinstance(value, Variable))
+        if numbers and max(-numbers[0], numbers[-1]) >= 2**53:
+            # A number that is written both ways is whole and so exact, whichever comes first.
+            whole = {value: value for value in chain(*columns) if isinstance(value, int)}
+            numbers = [whole.get(number, number) for number in numbers]  # type: ignore[arg-type]
         texts = sorted([value for value in self.id_of if isinstance(value, str)])
         self.constants: list[Constant] = [*numbers, *texts]
         self.id_of.update(zip(self.constants, count()))
@@ -81,6 +85,8 @@ class HerbrandUniverse:
                 raise LimitError(f"the rules made {made:,} new numbers, which is the limit")
             self.id_of[number], self.values[at] = at, number
             self.constants.append(number)
+        elif isinstance(number, int):
+            self.constants[self.id_of[number]] = number
         return self.id_of[number]
 
     def column(self, constants: Sequence[Constant]) -> Column:

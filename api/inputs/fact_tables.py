@@ -3,23 +3,26 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ...core.errors import DataError, RulescopeError, errors_in, listing, suggestion, warn
 from ...files.categories import CategoryCheck
+from ...files.fact_cells import without_marks
 from ...files.fact_layout import find_fact_layout
 from ...files.layout import Rows, find_header, is_number, usual_width
 from ...files.paths import FilePath
 from ...files.qualifiers import may_qualify
-from ...files.rdf import RDF_SUFFIXES
+from ...files.rdf import RDF_SUFFIXES, read_rdf
 from ...files.reading import Reading
 from ...files.sources import open_source
 from ...files.tables import FileTable, read_whole
-from ...files.triples import Triple, records, spell_name, triple_columns, without_blanks
+from ...files.triples import records, spell_name, triple_columns, without_blanks
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
 from ...store.from_rules import NUMBER, ROW, TEXT, text_columns
@@ -44,7 +47,9 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
     predicate = stem if stem in named or not named else named[0]
     cells = {} if named else _cells_read_by(program)
     suffix = Path(path).suffix.lower()
-    if suffix in RDF_SUFFIXES or (not named and not cells and suffix not in _TABLE_SUFFIXES):
+    if suffix in RDF_SUFFIXES:
+        return _triple_facts(read_rdf(path), name, lambda value: value)
+    if not named and not cells and suffix not in _TABLE_SUFFIXES:
         return _triple_facts(read_triple_file(path, reading), name)
     source = open_source(path, reading)
     if _holds_triples(source.first_rows, program, predicate, reading.header, for_rules=bool(cells)):
@@ -53,7 +58,7 @@ def read_facts(path: FilePath, program: Program, reading: Reading) -> Program:
         if cells or (ROW in program.arities and not named):
             return _cell_facts(FileTable(source, reading), cells, program)
         rows = source.first_rows
-        layout = source.own_layout or find_fact_layout(rows, reading.header, predicate, name)
+        layout = source.own_layout or find_fact_layout(rows, reading.header, predicate)
         table = FileTable(source, reading, layout, exact=True)
         return Program((), (Facts(predicate, _constant_columns(table, table.columns), name),))
 
@@ -156,14 +161,18 @@ def _holds_triples(
     return not for_rules and bool(others) and all(program.arities.get(r[1]) == 2 for r in rows[:2])
 
 
-def _triple_facts(triples: Sequence[Triple], source: str) -> Program:
+def _triple_facts(
+    triples: Sequence[tuple[Any, str, Any]],
+    source: str,
+    constant: Callable[[Any], Constant] = name_as_constant,
+) -> Program:
     by_relation = defaultdict(list)
     for triple in triples:
         by_relation[triple[1]].append(triple)
     tables = (
         Facts(
             relation,
-            [list(map(name_as_constant, map(itemgetter(end), some))) for end in (0, 2)],
+            [list(map(constant, map(itemgetter(end), some))) for end in (0, 2)],
             source,
         )
         for relation, some in by_relation.items()
@@ -200,9 +209,14 @@ def _constant_columns(table: FileTable, names: Sequence[str]) -> list[list[Const
     return [
         list(map(canonical_number, frame[name].tolist()))
         if kinds[name] is Number
-        else [name_as_constant(spell_name(text)) for text in frame[name].tolist()]
+        else list(map(cache(_text_as_constant), frame[name].tolist()))
         for name in names
     ]
+
+
+def _text_as_constant(text: str) -> Constant:
+    unmarked = without_marks(text)
+    return name_as_constant(spell_name(text)) if unmarked == text else unmarked
 
 
 def _cells_read_by(program: Program) -> dict[str, type[Feature]]:
@@ -222,7 +236,9 @@ def _cell_facts(table: FileTable, cells: Mapping[str, type[Feature]], program: P
     """Return a table as the facts `row`, `number` and `text`, for these columns of a program."""
     columns = match_columns(cells, table.columns, needed_by="the rules")
     frame = read_whole(
-        table, dict(zip(columns, cells.values(), strict=True)) or {table.columns[0]: Category}
+        table,
+        dict(zip(columns, cells.values(), strict=True)) or {table.columns[0]: Category},
+        untrimmed=columns,
     )
     facts = [Facts(ROW, [range(1, len(frame) + 1)], table.name)]
     texts, check = text_columns(program), CategoryCheck("the rules", forgiving=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ def _of_table(table: Any, graph: Graph, reading: Reading) -> tuple[Scores, list[
         rows = table.iloc[:, order].to_numpy(str).tolist()
         values = pd.to_numeric(table.iloc[:, columns.index(score)], errors="coerce").tolist()
     else:
-        scored = read_scored_answers(table, graph.relations, reading)
+        scored = read_scored_answers(table, graph.relations, replace(reading, totals=False))
         if any(len(atom.arguments) != 2 for atom, _ in scored):
             raise DataError("scored triples need the columns head, relation, tail and score")
         rows = [(atom.arguments[0], atom.predicate, atom.arguments[1]) for atom, _ in scored]
@@ -122,6 +123,11 @@ def _of_table(table: Any, graph: Graph, reading: Reading) -> tuple[Scores, list[
     if not is_known.all():
         left_out = counted(int((~is_known).sum()), "scored triple")
         row, column = np.argwhere(triples == UNKNOWN)[0]
+        if 2 * is_known.sum() < len(is_known):
+            raise DataError(
+                f"most scored triples have a name that the graph lacks, such as "
+                f"{named[row][column]!r}; spell the names alike, or remove those triples"
+            )
         warn(
             f"left out {left_out} with a name that the graph lacks, such as {named[row][column]!r}"
         )

@@ -16,13 +16,16 @@ from ...logic.exports.provenance import Provenance, read_provenance
 from ...logic.parser import parse_rules
 from ...logic.rules import Rules
 from ...store.clauses import Origin
+from ...store.declarations import FactFile
 from ...store.from_rules import from_rules
 from ...store.mined_rules import is_mined, parse_mined
 from ...store.parser import parse_atom, parse_program, parse_query
 from ...store.premises import Atom, Premise, atoms_of
 from ...store.program import Program
-from ...store.souffle import FactFile, is_souffle, parse_souffle
+from ...store.souffle import is_souffle, parse_souffle
+from ...store.terms import is_verbatim
 from .fact_folders import is_fact_source, read_inputs, read_undeclared
+from .iris import with_iris_of
 from .stores import read_store
 
 ProgramSource = Any
@@ -36,7 +39,10 @@ def load_program(
     *sources: ProgramSource,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
     header: bool | None = None,
+    min_confidence: float | None = None,
 ) -> Program:
     """Load Datalog rules and facts from several sources as one program.
 
@@ -49,8 +55,14 @@ def load_program(
         cells that such rules read, or else a fact for each row, named after its file.
     encoding, decimal : str, optional
         The files' encoding and decimal mark, where they cannot be recognised.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
     header : bool, optional
         Whether tables of facts or triples have a header. By default their content decides.
+    min_confidence : float, optional
+        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
     Returns
     -------
@@ -74,7 +86,9 @@ def load_program(
     child(X, Y) :- parent(Y, X).
     parent(ann, bob).
     """
-    return load_beside(Program, sources, Reading(encoding, decimal, header))
+    reading = Reading(encoding, decimal, header, totals, sheet, min_confidence)
+    program = load_beside(Program, sources, reading)
+    return with_iris_of(program, program)
 
 
 def load_beside(
@@ -95,7 +109,7 @@ def load_beside(
         program += loaded + read_inputs(inputs, name, folders, reading.encoding)
         has_inputs = has_inputs or bool(inputs)
     for folder in () if has_inputs else folders:
-        program += read_undeclared(folder, reading.encoding)
+        program += read_undeclared(folder, reading)
     for path in tables:
         from .fact_tables import read_facts  # loads pandas
 
@@ -132,17 +146,27 @@ def is_program(source: object) -> bool:
 def as_atom(text: str, program: Program, option: str) -> Atom:
     """Parse the argument of `option`, and raise RulesError unless it fits the program."""
     with errors_in(option):
-        _require_fit(atom := parse_atom(text), program)
+        _require_fit(atom := parse_atom(_as_spelled_in(program, text)), program)
     return atom
 
 
 def as_query(text: str, program: Program) -> tuple[Premise, ...]:
     """Parse the argument of `--query`, and raise RulesError unless its atoms fit the program."""
     with errors_in("--query"):
-        query = parse_query(text)
+        query = parse_query(_as_spelled_in(program, text))
         for atom in atoms_of(query):
             _require_fit(atom, program)
     return query
+
+
+def _as_spelled_in(program: Program, text: str) -> str:
+    """Mark the dates in a query as verbatim where the program has them in just that spelling."""
+
+    def marked(found: re.Match[str]) -> str:
+        is_held = is_verbatim(found[1]) and found[1] in program.verbatim_texts
+        return f'r"{found[1]}"' if is_held else found[0]
+
+    return re.sub(r'r?"((?:[^"\\]|\\.)*)"', marked, text)
 
 
 def _require_fit(atom: Atom, program: Program) -> None:

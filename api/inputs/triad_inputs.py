@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from ...core.errors import errors_in, listing, warn
+from ...core.errors import DataError, errors_in, listing
 from ...files.npz import holds_arrays
 from ...files.paths import FilePath
 from ...files.reading import Reading
@@ -13,6 +13,7 @@ from ...store.parser import parse_atom
 from ...store.premises import Atom
 from ...store.program import Program
 from .fact_tables import parse_queries, read_scored_answers
+from .iris import tail_fitter
 from .programs import is_program, load_program
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def load_model_answers(
 ) -> list[Atom] | None:
     """Return the model's answers that reach `cutoff`, or None without a model.
 
-    A graph model is run on `facts`. Warns if the model knows none of the predicates.
+    A graph model is run on `facts`. Raises DataError if the model knows none of the predicates.
     """
     if source is None:
         return None
@@ -61,13 +62,12 @@ def load_model_answers(
     model = open_graph_model(source)
     if isinstance(model, GraphModel):
         if (answers := answers_on(predictor_of(model), facts, predicates, cutoff)) is not None:
-            return answers
+            return list(map(tail_fitter(facts), answers))
     else:
         scored = _scored_answers(model, predicates, reading)
         if any(atom.predicate in predicates for atom, _ in scored):
             return [atom for atom, score in scored if score >= cutoff]
-    warn(f"none of the model's answers is about {listing(predicates)}")
-    return []
+    raise DataError(f"none of the model's answers is about {listing(predicates)}")
 
 
 def _scored_answers(

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from ...core.errors import DataError, errors_in, listing, warn
+from ...core.errors import DataError, errors_in, listing
 from ...files.delimited import Delimited
 from ...files.parquet import Parquet
 from ...files.paths import FilePath, suffix_of
@@ -27,7 +28,7 @@ def read_triples(sources: Iterable[Triples], reading: Reading) -> list[Triple]:
         if isinstance(source, str | os.PathLike):
             triples += read_triple_file(source, reading)
         elif hasattr(source, "columns"):
-            triples += _under_names(frame_rows(source), "the frame")
+            triples += _under_names(frame_rows(source), reading, "the frame")
         else:
             triples += _from_rows(source)
     return triples
@@ -47,25 +48,31 @@ def read_triple_file(
     name = os.fspath(path)
     with errors_in(name):
         if suffix_of(path) in RDF_SUFFIXES:
-            return read_rdf(path)
+            return [(str(head), link, str(tail)) for head, link, tail in read_rdf(path)]
         # A pipe can be read only once, and is taken to be text.
         if source is None and os.path.isfile(path):
             source = open_source(path, reading)
         if source is None or isinstance(source, Delimited):
-            return parse_triples(read_text(path, reading.encoding), reading.header, name)
+            return parse_triples(read_text(path, reading.encoding), reading, name)
         if isinstance(source, Workbook):
-            return find_triples(file_rows(source), reading.header, name)
-        return _under_names(file_rows(source), name)
+            return find_triples(file_rows(source), reading, name)
+        return _under_names(file_rows(source), reading, name)
 
 
-def _under_names(rows: NumberedRows, source: str) -> list[Triple]:
+def _under_names(rows: NumberedRows, reading: Reading, source: str) -> list[Triple]:
     """Return the triples of a table whose first row is its column names, as in a frame."""
     names = rows[0][1]
     if len(names) < 3:
         raise DataError("a table of triples has the columns head, relation and tail")
-    if not triple_columns(names) and any(row[1] == names[1] for _, row in rows[1:]):
-        warn(f"{source}: the column names {listing(names)} look like a triple, and are not read")
-    return find_triples(rows, True, source, "row")
+    is_like_triple = not triple_columns(names) and any(row[1] == names[1] for _, row in rows[1:])
+    if is_like_triple and reading.header is None:
+        raise DataError(
+            f"the column names {listing(names)} look like a triple; "
+            "give --no-header if they are one, or --header if they are not",
+            source=source,
+        )
+    header = not is_like_triple or reading.header
+    return find_triples(rows, replace(reading, header=header), source, "row")
 
 
 def _from_rows(rows: Any) -> list[Triple]:

@@ -233,7 +233,8 @@ def test_turtle_and_n_triples(tmp_path):
     (tmp_path / "g.ttl").write_text('@prefix : <x:> .\n:a :r :b, [ :r 5 ], "hi"@en .\n')
     (tmp_path / "g.nt").write_text("<x:a> <x:r> <x:b> .\n<x:a> <x:r> oops .\n")
     facts = {atom.arguments for atom in rs.load_program(tmp_path / "g.ttl").stated()}
-    assert facts == {("x:a", "x:b"), ("x:a", "_:b1"), ("_:b1", 5), ("x:a", "hi@en")}
+    (blank,) = (head for head, _ in facts if head.startswith("_:"))
+    assert facts == {("x:a", "x:b"), ("x:a", blank), (blank, 5), ("x:a", "hi@en")}
     with pytest.raises(rs.DataError, match=r"g\.nt, line 2"):
         rs.learn_graph(tmp_path / "g.nt")
 
@@ -258,7 +259,7 @@ def test_splitting_plain_triples_equals_the_careful_reader(odd, first, separator
     text = f"{first}{lines}{odd}\n{lines}".format(separator)
     fast = triple_files._plain_triples(text, None)
     assert fast is None or fast == triple_files.find_triples(
-        list(triple_files.records(text)), None, ""
+        list(triple_files.records(text)), triple_files.Reading(), ""
     )
     assert (fast is not None) == (odd.startswith(("a{0}r{0}", "a\xa0")) and first[:4] != "tail")
 

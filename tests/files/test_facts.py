@@ -44,13 +44,6 @@ def test_a_first_row_like_the_others_is_a_fact(knows, text):
     assert facts(knows(text)) == text
 
 
-@pytest.mark.parametrize("text", ["ann,bob bob,cy", "ann,1950 bob,1975"])
-def test_a_first_row_partly_like_the_others_is_a_fact_with_a_warning(knows, text):
-    with pytest.warns(rs.RulescopeWarning, match="as a fact; give --no-header"):
-        assert facts(knows(text)) == text
-    assert facts(knows(text), header=False) == text
-
-
 @pytest.mark.parametrize(
     ("header", "text"),
     [
@@ -68,11 +61,19 @@ def test_an_index_column_does_not_make_triples(knows):
     assert facts(knows(",parent,child 0,ann,bob 1,ann,cy")) == "ann,bob ann,cy"
 
 
-def test_a_first_row_that_could_be_either_asks(knows):
-    path = knows("ann,bob cy,di")
-    with pytest.warns(rs.RulescopeWarning, match="'ann', 'bob' as a header; give --no-header"):
-        assert facts(path) == "cy,di"
-    assert (facts(path, header=True), facts(path, header=False)) == ("cy,di", "ann,bob cy,di")
+@pytest.mark.parametrize("text", ["ann,bob cy,di", "ann,bob bob,cy", "town,1950 oslo,7", "x,y a,b"])
+def test_a_first_row_that_could_be_either_asks(knows, text):
+    path = knows(text)
+    with pytest.raises(rs.DataError, match=r"line 1: cannot tell what the row .* --no-header"):
+        facts(path)
+    assert (facts(path, header=True), facts(path, header=False)) == (text.split()[1], text)
+
+
+def test_a_first_triple_that_is_unlike_all_others_asks(knows):
+    path = knows("who,does,whom a,r,b b,r,c")
+    with pytest.raises(rs.DataError, match="line 1: cannot tell what the line 'who'"):
+        read_triples([path], Reading())
+    assert [len(read_triples([path], Reading(header=each))) for each in (True, False)] == [2, 3]
 
 
 @pytest.mark.parametrize("text", ["ann,bob", ",bob cy,di ed,flo", "ann, cy,di ed,flo", "x,y y,z"])
@@ -134,14 +135,14 @@ def test_a_labelled_string_without_its_label_is_no_header():
 def readers(request, tmp_path):
     """Gives, for some rows, a function for each reader that returns the heads of their triples."""
 
-    def of(text):
+    def of(text, **options):
         if request.param == "frame":
             frame = pd.read_csv(save(tmp_path / "g.csv", text))
-            return [lambda: [head for head, _, _ in read_triples([frame], Reading())]]
+            return [lambda: [head for head, _, _ in read_triples([frame], Reading(**options))]]
         path = save(tmp_path / f"g{request.param}", text)
         return [
-            lambda: [head for head, _, _ in read_triples([path], Reading())],
-            lambda: [fact.arguments[0] for fact in rs.load_program(path).stated()],
+            lambda: [head for head, _, _ in read_triples([path], Reading(**options))],
+            lambda: [fact.arguments[0] for fact in rs.load_program(path, **options).stated()],
         ]
 
     return of
@@ -170,10 +171,20 @@ def test_triples_that_are_marked_false_are_left_out(readers, name, true, false):
     ("name", "first", "second"),
     [("score", 0.9, 0.01), ("p", 1, 0), ("status", "ok", "refuted"), ("note", "true", "false")],
 )
-def test_any_other_column_that_could_qualify_triples_is_named(readers, name, first, second):
-    for read in readers(f"{name},subject,predicate,object {first},a,r,b {second},b,r,c"):
-        with pytest.warns(rs.RulescopeWarning, match=f"read as true, whatever '{name}' may say"):
-            assert read() == ["a", "b"]
+def test_any_other_column_that_could_qualify_triples_asks(readers, name, first, second):
+    text = f"{name},subject,predicate,object {first},a,r,b {second},b,r,c"
+    for read in readers(text):
+        with pytest.raises(rs.DataError, match=f"'{name}' may say how true.*--min-confidence"):
+            read()
+    assert all(read() == ["a", "b"] for read in readers(text, min_confidence=0))
+
+
+def test_triples_below_the_least_confidence_are_left_out(readers):
+    text = "head,relation,tail,year,confidence a,r,b,2001,0.5 b,r,c,2002,0 c,r,a,2003,0.49"
+    assert all(read() == ["a"] for read in readers(text, min_confidence=0.5))
+    for read in readers(text.replace("confidence", "rating"), min_confidence=0.5):
+        with pytest.raises(rs.DataError, match="cannot tell which of 'year', 'rating'"):
+            read()
 
 
 def test_remarks_ids_and_marks_that_are_all_true_need_no_warning(readers):
@@ -199,10 +210,11 @@ def test_a_header_without_a_relation_is_no_triple(tmp_path):
         rs.learn_graph(save(tmp_path / "g.csv", "head,tail,label a,b,1 b,c,0"))
 
 
-def test_a_frame_whose_names_are_a_triple_gets_a_warning(tmp_path):
+def test_a_frame_whose_names_are_a_triple_asks(tmp_path):
     frame = pd.read_csv(save(tmp_path / "g.csv", "a,knows,b b,knows,c"))
-    with pytest.warns(rs.RulescopeWarning, match="look like a triple"):
-        rs.learn_graph(frame, length=1)
+    with pytest.raises(rs.DataError, match="look like a triple"):
+        read_triples([frame], Reading())
+    assert [len(read_triples([frame], Reading(header=each))) for each in (True, False)] == [1, 2]
 
 
 def test_a_mark_beside_scored_answers_is_named(tmp_path):

@@ -21,6 +21,7 @@ needs(A, P, N) :- part(A, P, N).
 needs(A, P, N) :- part(A, B, K), needs(B, P, M), N = K * M.
 cost(A, C) :- part(A, _, _), C = #sum { N * E, P : needs(A, P, N), price(P, E) }.
 """
+PEOPLE = 'age(ann, 30). age(bob, unknown). known(ann). pay(ann, 3). pay(bob, "$5").'
 
 
 def values(program, query):
@@ -59,12 +60,11 @@ def counting_program(seed):
     return "\n".join(lines)
 
 
-@pytest.mark.filterwarnings("ignore:.*adds equal values")
 @pytest.mark.parametrize("exact_below", [2.0**53, 3])
 def test_closures_equal_clingos(exact_below, monkeypatch):
     monkeypatch.setattr(arithmetic, "EXACT_BELOW", exact_below)
     for seed in range(60):
-        program = parse_program(text := counting_program(seed))
+        program = parse_program(text := counting_program(seed), version=2)  # clingo's meaning
         assert parse_program(str(program)) == program
         closed = Database.closure(program)
         facts = [fact for name in closed.relations for fact in closed.facts_of(name)]
@@ -86,9 +86,11 @@ def test_arrays_of_floats_compute_as_single_numbers_do(name):
 @pytest.mark.parametrize(
     ("expression", "value"),
     [
-        ("7 / 2", 3),
-        ("-7 / 2", -3),
-        ("7 / 2.0", 3.5),
+        ("7 / 2", 3.5),
+        ("7 div 2", 3),
+        ("-7 div 2", -3),
+        ("18014398509481986 / 2", 2**53 + 1),
+        ("7.00 / 2", 3.5),
         ("7 over 2", 3.5),
         ("7.5 / 2", 3.75),
         ("-7 \\ 2", -1),
@@ -141,15 +143,51 @@ def test_overflow_and_endless_counting_are_errors(program, message, monkeypatch)
         rs.closure(program)
 
 
-def test_ordering_text_against_a_number_warns():
-    assert values("p(1, none).", "p(X, Y), X + 1 != Y") == [(1, "none")]
-    with pytest.warns(rs.RulescopeWarning, match="X \\+ 1 < Y orders text against a number"):
-        assert values("p(1, none).", "p(X, Y), X + 1 < Y") == [(1, "none")]
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("age(P, A), A > 18", "A > 18 orders the text unknown"),
+        ("age(P, A), A < 65, A < 70", "orders the text unknown"),
+        ('age(ann, A), A > "18"', 'orders the text "18"'),
+        ("N = #count { P : age(P, A), A > 18 }", "orders the text unknown"),
+        ("M = #max { A : age(_, A) }, M > 18", "M > 18 orders text"),
+        ("pay(P, A), B = A * 2", 'A is computed with, but may be the text "\\$5"'),
+        ("S = #sum { A, P : pay(P, A) }", "A is computed with"),
+    ],
+)
+def test_text_that_is_taken_for_a_number_is_asked_about(query, message):
+    with pytest.raises(rs.RulesError, match=message):
+        values(PEOPLE, query)
 
 
-def test_a_sum_that_would_skip_equal_values_warns():
-    with pytest.warns(rs.RulescopeWarning, match="adds equal values only once"):
-        assert values("p(a, 2). p(b, 2).", "N = #sum { V : p(_, V) }") == [(2,)]
+@pytest.mark.parametrize(
+    ("query", "answers"),
+    [
+        ('age(P, A), A > 18, A < ""', [("ann", 30)]),
+        ('age(P, A), A >= ""', [("bob", "unknown")]),
+        ("age(P, A), A > 18, known(P)", [("ann", 30)]),
+        ('S = #sum { A, P : pay(P, A), A < "" }', [(3,)]),
+        ("S = #sum { A, P : age(P, A) }", [(30,)]),
+    ],
+)
+def test_text_that_the_rule_keeps_apart_is_no_fault(query, answers):
+    assert values(PEOPLE, query) == answers
+
+
+def test_a_sum_that_would_skip_equal_values_must_say_so():
+    facts, rule = "p(a, 2). p(b, 2).", "s(N) :- N = #sum { V : p(_, V) }."
+    with pytest.raises(rs.RulesError, match="would add equal values only once"):
+        rs.closure(facts, rule)
+    older = rs.load_program(f"% rulescope datalog 2\n{facts} {rule}")
+    assert older == rs.load_program(facts, rule.replace("V :", "V, V :"))
+    assert values(older, "s(N)") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    "facts", ["f(1e16). w(10000000000000000).", "w(10000000000000000). f(1e16)."]
+)
+def test_a_large_number_that_is_written_whole_anywhere_is_exact(facts):
+    assert values(facts, "w(X), Y = X + 1") == [(10**16, 10**16 + 1)]
 
 
 def test_a_broken_constraint_is_shown_and_exits_with_1(cli):
@@ -203,7 +241,8 @@ def test_a_store_tells_a_product_from_a_copy(tmp_path):
 
 
 def test_a_fraction_inside_an_aggregate_does_not_change_a_division():
-    assert values("p(1). p(2). p(3).", "N = 10 / #count { X : p(X), X > 0.5 }") == [(3,)]
+    text = "% rulescope datalog 2\np(1). p(2). p(3). q(N) :- N = 10 / #count { X : p(X), X > 0.5 }."
+    assert values(text, "q(N)") == [(3,)]
 
 
 @pytest.mark.parametrize(

@@ -219,7 +219,7 @@ def test_damaged_text_fares_alike_on_both_paths():
         ("q(N) :- N = #count { X : p(Y) }.", "line 1, column 22: X in N = #count"),
         ("q :- 1 = #max { N : N = #min { X : p(X) } }.", "column 25: an aggregate cannot hold"),
         ("q :- p(1e999).", "line 1, column 8: the number 1e999"),
-        ("% rulescope datalog 3\n", "version 3"),
+        ("% rulescope datalog 4\n", "version 4"),
         ("q :- 1 < " + "-(" * 5000 + "1" + ")" * 5000 + ".", "limit"),
     ],
     ids=lambda text: text[:20],

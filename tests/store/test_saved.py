@@ -76,14 +76,14 @@ def test_a_file_that_is_not_ours_or_is_newer_stays_untouched(store, cli):
     Path("notes.db").write_text("my notes, which are no database at all" * 9)
     for path, change in (
         ("other.db", "CREATE TABLE t (x)"),
-        (store.path, "PRAGMA user_version = 3"),
+        (store.path, "PRAGMA user_version = 4"),
     ):
         with closing(sqlite3.connect(path)) as database:
             database.execute(change)
     for path, message in [
         ("notes.db", "not a rulescope"),
         ("other.db", "not a rulescope"),
-        (store.path, "version 3"),
+        (store.path, "version 4"),
     ]:
         before = Path(path).read_bytes()
         for command in (["add", path, "p(a)."], ["remove", path, "p(a)."], ["list", path]):
@@ -136,11 +136,10 @@ def test_a_store_reads_a_table_as_its_rules_declare(tmp_path):
         'feature job: {"clerk", "Cook", "cook", "pilot"} or missing\n'
         'if job = "pilot" then 1 if job = "cook" then 2 if job is missing then 3 else 0'
     )
-    (table := tmp_path / "people.csv").write_text("job,age\nPILOT,1\ncook,2\nN/A,3\nCook,4\n")
+    (table := tmp_path / "people.csv").write_text("job,age\npilot,1\ncook,2\nN/A,3\nCook,4\n")
     store = rs.Store(tmp_path / "s.db")
     store.add(rules, rules.complement())
     store.remove(rules.complement())
-    with pytest.warns(rs.RulescopeWarning, match="read 'PILOT' as the category in another case"):
-        store.add(table)
+    store.add(table)
     answers = rs.closure(store.path, query="prediction(R, C)").answers
     assert [answer.arguments[1] for answer in answers] == [1, 2, 3, 0]

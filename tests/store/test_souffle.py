@@ -1,7 +1,6 @@
 """Runs Soufflé programs and reads their files of facts."""
 
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -140,24 +139,100 @@ def test_a_column_of_decimals_needs_no_declaration(tmp_path):
     assert [answer.arguments for answer in result.answers] == [("007", 0.5), ("1.10", 2)]
 
 
+def written(text, tmp_path):
+    """Run a program, and return the text of each file that it writes."""
+    rs.closure(text, *([tmp_path] if ".input" in text else []), output=tmp_path / "out")
+    files = (path for path in (tmp_path / "out").rglob("*") if path.is_file())
+    return {path.name: path.read_text() for path in files}
+
+
+SYMBOLS = ["", " ", "007", "2024-01-05", "2024-01-05 10:00:00.50Z", "2024-01-05T00:00:00", "=1+1"]
+
+
+def test_symbols_stay_as_they_are_written_wherever_the_program_goes(tmp_path):
+    (tmp_path / "e.facts").write_text(lines := "".join(f"{symbol}\n" for symbol in SYMBOLS))
+    text = ".decl e, o, m(t: symbol)\n.input e\n.output o\no(t) :- e(t).\n"
+    text += 'm(t) :- e(t), t = "2024-01-05T00:00:00".'
+    assert written(text, tmp_path) == {"o.csv": lines}
+    program, store = rs.load_program(text, tmp_path), rs.Store(tmp_path / "s.db")
+    store.add(program)
+    for copy in (program, str(program), store.path, store.export()):
+        assert [a.arguments[0] for a in rs.closure(copy, query="o(T)").answers] == SYMBOLS
+        (answer,) = rs.closure(copy, query='m("2024-01-05T00:00:00")').answers
+        assert answer.arguments == ("2024-01-05T00:00:00",)
+    assert store.remove(program).facts == len(SYMBOLS)
+
+
+@pytest.mark.parametrize(
+    ("rule", "value"),
+    [
+        ("u(x - 5) :- a(x).", 2**32 - 2),
+        ("u(y) :- a(x), y = (x - 5) / 2.", 2**31 - 1),
+        ("u(x * 4294967295 / 4) :- a(x).", (2**32 - 3) // 4),
+        ("u(1) :- a(x), x - 4 > x.", 1),
+        ("u(1) :- 3u - 4u > 5u.", 1),
+        ("a(4294967295). u(s) :- s = sum x : a(x).", 2),
+        ("u(n) :- n = count : a(_).", 1),
+    ],
+)
+def test_unsigned_numbers_wrap_around(rule, value):
+    program = rs.load_program(f".decl a, u(x: unsigned)\na(3).\n{rule}")
+    for copy in (program, str(program)):
+        assert [answer.arguments for answer in rs.closure(copy, query="u(X)").answers] == [(value,)]
+
+
+def test_a_negative_number_is_not_unsigned(tmp_path):
+    (tmp_path / "a.facts").write_text("0x10\n-1\n")
+    with pytest.raises(rs.DataError, match="line 2: value 1 should be an unsigned"):
+        rs.closure(".decl a(x: unsigned)\n.input a", tmp_path)
+    with pytest.raises(rs.RulesError, match="-1 is no unsigned"):
+        rs.closure(".decl a(x: unsigned)\na(-1).")
+
+
+def test_the_parameters_of_input_and_output_hold(tmp_path):
+    (tmp_path / "in.txt").write_text('a,b,c\n"x, ""y""",skipped,7\n')
+    text = """.decl r(n: number, s: symbol)
+    .input r(filename="in.txt", rfc4180=true, headers=true, columns="2:0")
+    .output r(filename="more/one.txt", delimiter="|", headers=true)
+    .output r(rfc4180=true)"""
+    assert written(text, tmp_path) == {"one.txt": 'n|s\n7|x, "y"\n', "r.csv": '7,"x, ""y"""\n'}
+
+
+@pytest.mark.parametrize("parameter", ["IO=sqlite", "compress=true", 'filename="../r.csv"'])
+def test_an_output_that_cannot_be_written_as_asked_is_refused(tmp_path, parameter):
+    with pytest.raises(rs.OptionError, match="output"):
+        written(f".decl r(n: number)\nr(1).\n.output r({parameter})", tmp_path)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second", "counterexample"),
+    [
+        ("number", "x > 1", "x >= 2", None),
+        ("float", "x > 1.0", "x >= 2.0", {"a(1.5)": True}),
+        ("unsigned", "x >= 0", "true", None),
+        ("number", "true", "b(x)", {"a(1)": True}),
+    ],
+)
+def test_a_counterexample_has_the_declared_types(kind, first, second, counterexample):
+    declared = f".decl a, b, q(x: {kind})\n.input a, b\n.output q\n"
+    verdict = rs.verify(*(f"{declared}q(x) :- a(x), {test}." for test in (first, second)))
+    assert verdict.counterexample == counterexample
+
+
 def public_examples():
-    """Return the programs under SOUFFLE_EXAMPLES, which is `tests/example` of Soufflé's source."""
+    """Return the programs under SOUFFLE_EXAMPLES, which is `tests/example` of Soufflé's source.
+
+    They are those that use only what we run, so a refusal is a failure.
+    """
     folder = os.environ.get("SOUFFLE_EXAMPLES")
-    return (
-        [p for p in sorted(Path(folder).glob("*/*.dl")) if p.stem == p.parent.name]
-        if folder
-        else []
-    )
+    names = Path(__file__).with_name("souffle_examples.txt").read_text().split()
+    return [Path(folder, name, f"{name}.dl") for name in names] if folder else []
 
 
 @pytest.mark.parametrize("program", public_examples(), ids=lambda path: path.stem)
 def test_a_public_example_gives_its_expected_output(program, tmp_path):
-    try:
-        rs.closure(program, output=tmp_path)
-    except rs.RulesError as error:
-        if re.search("does not run", error.cause):
-            pytest.skip(error.cause)
-        raise
+    rs.closure(program, output=tmp_path)
     for expected in program.parent.glob("*.csv"):
         found = (tmp_path / expected.name).read_text()
         assert sorted(found.splitlines()) == sorted(expected.read_text().splitlines())

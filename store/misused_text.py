@@ -1,0 +1,117 @@
+"""Refuses a result for which a rule took text for a number.
+
+Numbers come before all text, so `Age > 18` holds of "unknown". Arithmetic fails on "$5", and a sum
+leaves it out. Either would give a wrong answer without a sign.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from .clauses import Clause
+from .joins import Bindings
+from .premises import Aggregate, Atom, Comparison, Premise, matched_variables
+from .semi_naive import Database
+from .terms import Arithmetic, Expression, Variable, arguments_of, spell, variables_among
+from .universe import Column, HerbrandUniverse
+
+_AMOUNT = re.compile(r"[-+($€£¥ ]*[.,]?\d[\d.,' \xa0]*([eE][-+]?\d+)?[-)%$€£¥ ]*")
+
+
+def require_numbers(database: Database, clauses: Iterable[Clause]) -> None:
+    """Raise RulesError if a rule that ran on the database took text for a number.
+
+    Only values that the rest of the rule lets through count.
+    """
+    amounts = cache(lambda: _amounts(database.universe))
+    for clause in clauses:
+        aggregates = [premise for premise in clause.body if isinstance(premise, Aggregate)]
+        for body in (clause.body, *([*clause.body, *each.body] for each in aggregates)):
+            orders = [
+                test
+                for test in body
+                if isinstance(test, Comparison)
+                and test in database.joiner.mixed_orders
+                and not _tells_kinds_apart(test)
+            ]
+            computed = [v for v in _computed_with(body, clause) if v in matched_variables(body)]
+            if not orders and not (computed and len(amounts())):
+                continue
+            for found in _matches(database, body, orders):
+                for test in orders:
+                    _require_like_sides(test, found, database.universe, clause)
+                for variable in computed:
+                    column = found.columns[variable]
+                    if len(wrong := column[np.isin(column, amounts())]):
+                        text = spell(database.universe.constants[wrong[0]])
+                        raise clause.error(
+                            f"{variable} is computed with, but may be the text {text}; give it as "
+                            f'a plain number, or add {variable} < "" to take only numbers'
+                        )
+
+
+def _amounts(universe: HerbrandUniverse) -> Column:
+    """Return the constants that are text, but that a reader would take for numbers."""
+    texts = (c for c in universe.constants if isinstance(c, str))
+    return universe.column(list(filter(_AMOUNT.fullmatch, texts)))
+
+
+def _tells_kinds_apart(test: Comparison) -> bool:
+    """Tell whether a side is text without a digit, which nobody means as a number."""
+    return any(isinstance(s, str) and not re.search(r"\d", s) for s in (test.left, test.right))
+
+
+def _computed_with(body: Sequence[Premise], clause: Clause) -> Iterator[Variable]:
+    """Yield the variables of the arithmetic in a body, and of the sums over it."""
+    inner = tuple(body[len(clause.body) :])
+    for premise in body:
+        if isinstance(premise, Comparison):
+            for side in (premise.left, premise.right):
+                if isinstance(side, Arithmetic):
+                    yield from variables_among(arguments_of(side))
+        elif isinstance(premise, Aggregate) and (premise.function, premise.body) == ("sum", inner):
+            yield from variables_among(premise.terms[:1])
+
+
+def _matches(
+    database: Database, body: Sequence[Premise], orders: Sequence[Comparison]
+) -> Iterator[Bindings]:
+    """Yield the solutions of a body's atoms and plain tests, but for the tests in `orders`."""
+    matched = matched_variables(body)
+    kept = [
+        premise
+        for premise in body
+        if (isinstance(premise, Atom) or (isinstance(premise, Comparison) and premise.is_plain))
+        and premise not in orders
+        and all(v in matched or v.is_anonymous for v in premise.variables)
+    ]
+    return database.joiner.solutions(kept, matched)
+
+
+def _require_like_sides(
+    test: Comparison, found: Bindings, universe: HerbrandUniverse, clause: Clause
+) -> None:
+    def is_text(side: Expression) -> np.ndarray:
+        if isinstance(side, Variable) and side in found.columns:
+            return np.isnan(universe.values[found.columns[side]])  # type: ignore[no-any-return]
+        return np.full(found.rows, isinstance(side, str))
+
+    # What an assignment or an aggregate sets is not among the solutions, and may be of any kind.
+    is_known = all(s in found.columns for s in (test.left, test.right) if isinstance(s, Variable))
+    left, right = is_text(test.left), is_text(test.right)
+    if not len(rows := np.flatnonzero(left != right)) and is_known:
+        return
+    text = "text"
+    if len(rows):
+        side = test.left if left[rows[0]] else test.right
+        if isinstance(side, Variable):
+            side = universe.constants[found.columns[side][rows[0]]]
+        text = f"the text {spell(side)}"
+    elif found.columns.keys() & set(test.variables):
+        return
+    raise clause.error(
+        f"{test} orders {text} against a number; correct the value, or say which are meant: "
+        'X < "" holds only of numbers, and X >= "" only of text'
+    )
