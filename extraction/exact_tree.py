@@ -81,7 +81,7 @@ def _verdict(tree: Tree, differing: int, rows: int) -> Verdict:
         )
         return Verdict(status="unknown", claim=claim, reason=reason)
     claim += ", in real arithmetic"
-    notes = ["As they run, float32 or float64 rounding may part them on a boundary."]
+    notes = ["As they run they may differ where rounding decides, such as on a boundary."]
     if tree.is_tolerant:
         notes.append(f"Planes that meet within {TOUCHING:g} of the box's width count as touching.")
     return Verdict(
