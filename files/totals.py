@@ -32,12 +32,20 @@ def total_rows(columns: Sequence[pa.Array], *, is_last: bool) -> list[int]:
         return []
     labelled = np.zeros(rows, np.bool_)
     for cells in filter(is_text, columns[:_LABEL_COLUMNS]):
+        if (pc.max(cells).as_py() or "") < "A":  # no cell begins with a letter
+            continue
         labels = pc.filter(distinct := cells.unique(), pc.match_substring_regex(distinct, _LABEL))
         if len(labels):
             labelled |= pc.is_in(cells, labels).to_numpy(zero_copy_only=False)
     if labelled.any() and any(_adds_up(_numbers(cells), labelled) for cells in columns):
-        return np.flatnonzero(labelled).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(labelled).tolist()
     return [rows - 1] if is_last and _ends_in_totals(columns) else []
+
+
+def is_total_line(cells: Sequence[str]) -> bool:
+    """Tell whether a row among names, such as triples, has only a label like Total and numbers."""
+    label, *others = filter(None, cells)
+    return bool(_PLAIN_LABEL.fullmatch(label)) and all(map(_is_amount, others))
 
 
 def _adds_up(numbers: Array, labelled: Mask) -> bool:

@@ -15,6 +15,7 @@ from .delimited import SEPARATOR_LINE, find_separator
 from .qualifiers import true_rows
 from .reading import Reading
 from .rows import NumberedRows
+from .totals import TOTALS_OPTIONS, is_total_line
 
 Triple = tuple[str, str, str]
 Unit = Literal["line", "row"]
@@ -114,7 +115,7 @@ def _plain_triples(text: str, header: bool | None) -> list[Triple] | None:
         names = map(sys.intern, map(spell_name, cells) if "-" in part or "\xa0" in part else cells)
         triples += zip(names, names, names, strict=True)
         start = end
-    return triples if triples[: len(first)] == first else None
+    return triples if triples[: len(first)] == first and not is_total_line(triples[-1]) else None
 
 
 def find_triples(
@@ -138,6 +139,10 @@ def find_triples(
     else:
         (number, names), rows = rows[at], rows[at + 1 :]
         order = _order_of(names, number, unit)
+    if rows and reading.totals is not False and is_total_line(rows[-1][1]):
+        if not reading.totals:
+            raise _error(f"this {unit} looks like totals; {TOTALS_OPTIONS}", rows[-1][0], unit)
+        rows = rows[:-1]
     for number, cells in rows:
         fields = sum(position < len(cells) and bool(cells[position]) for position in order)
         if fields < 3 or len(cells) > len(names):

@@ -6,7 +6,7 @@ leaves it out. Either would give a wrong answer without a sign.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -25,10 +25,10 @@ def require_numbers(database: Database, clauses: Iterable[Clause]) -> None:
 
     Only values that the rest of the rule lets through count.
     """
-    amounts = cache(lambda: _amounts(database.universe))
+    amounts = cache(partial(_amounts, database.universe))
     for clause in clauses:
-        aggregates = [premise for premise in clause.body if isinstance(premise, Aggregate)]
-        for body in (clause.body, *([*clause.body, *each.body] for each in aggregates)):
+        for aggregate in (None, *(each for each in clause.body if isinstance(each, Aggregate))):
+            body = (*clause.body, *(aggregate.body if aggregate else ()))
             orders = [
                 test
                 for test in body
@@ -36,15 +36,16 @@ def require_numbers(database: Database, clauses: Iterable[Clause]) -> None:
                 and test in database.joiner.mixed_orders
                 and not _tells_kinds_apart(test)
             ]
-            computed = [v for v in _computed_with(body, clause) if v in matched_variables(body)]
-            if not orders and not (computed and len(amounts())):
+            computed = [v for v in _computed_with(body, aggregate) if v in matched_variables(body)]
+            is_ordered = aggregate is not None and aggregate.function in ("min", "max")
+            if not orders and not (computed and len(amounts(is_ordered))):
                 continue
             for found in _matches(database, body, orders):
                 for test in orders:
                     _require_like_sides(test, found, database.universe, clause)
                 for variable in computed:
                     column = found.columns[variable]
-                    if len(wrong := column[np.isin(column, amounts())]):
+                    if len(wrong := column[np.isin(column, amounts(is_ordered))]):
                         text = spell(database.universe.constants[wrong[0]])
                         raise clause.error(
                             f"{variable} is computed with, but may be the text {text}; give it as "
@@ -52,10 +53,13 @@ def require_numbers(database: Database, clauses: Iterable[Clause]) -> None:
                         )
 
 
-def _amounts(universe: HerbrandUniverse) -> Column:
-    """Return the constants that are text, but that a reader would take for numbers."""
-    texts = (c for c in universe.constants if isinstance(c, str))
-    return universe.column(list(filter(_AMOUNT.fullmatch, texts)))
+def _amounts(universe: HerbrandUniverse, is_ordered: bool) -> Column:
+    """Return the constants that are text, but that a reader would take for numbers.
+
+    Codes such as 007 are left out where text `is_ordered`, since their order is right.
+    """
+    texts = (c for c in universe.constants if isinstance(c, str) and _AMOUNT.fullmatch(c))
+    return universe.column([text for text in texts if not (is_ordered and text.isdigit())])
 
 
 def _tells_kinds_apart(test: Comparison) -> bool:
@@ -63,28 +67,35 @@ def _tells_kinds_apart(test: Comparison) -> bool:
     return any(isinstance(s, str) and not re.search(r"\d", s) for s in (test.left, test.right))
 
 
-def _computed_with(body: Sequence[Premise], clause: Clause) -> Iterator[Variable]:
-    """Yield the variables of the arithmetic in a body, and of the sums over it."""
-    inner = tuple(body[len(clause.body) :])
-    for premise in body:
-        if isinstance(premise, Comparison):
-            for side in (premise.left, premise.right):
-                if isinstance(side, Arithmetic):
-                    yield from variables_among(arguments_of(side))
-        elif isinstance(premise, Aggregate) and (premise.function, premise.body) == ("sum", inner):
-            yield from variables_among(premise.terms[:1])
+def _computed_with(body: Sequence[Premise], aggregate: Aggregate | None) -> Iterator[Variable]:
+    """Yield the variables of the arithmetic in a body, and that of an aggregate's value."""
+    sides = (side for p in body if isinstance(p, Comparison) for side in (p.left, p.right))
+    for side in sides:
+        if isinstance(side, Arithmetic):
+            yield from variables_among(arguments_of(side))
+    if aggregate and aggregate.function != "count":
+        yield from variables_among(aggregate.terms[:1])
 
 
 def _matches(
     database: Database, body: Sequence[Premise], orders: Sequence[Comparison]
 ) -> Iterator[Bindings]:
-    """Yield the solutions of a body's atoms and plain tests, but for the tests in `orders`."""
+    """Yield the solutions of a body's atoms and plain tests, that do not lean on `orders`.
+
+    Another test that orders the same values would hide them, and so is left out too.
+    """
     matched = matched_variables(body)
+    ordered = {variable for test in orders for variable in test.variables}
+
+    def is_doubtful(test: Comparison) -> bool:
+        is_order = test.relation not in ("=", "!=") and not _tells_kinds_apart(test)
+        return test in orders or (is_order and not ordered.isdisjoint(test.variables))
+
     kept = [
         premise
         for premise in body
         if (isinstance(premise, Atom) or (isinstance(premise, Comparison) and premise.is_plain))
-        and premise not in orders
+        and not (isinstance(premise, Comparison) and is_doubtful(premise))
         and all(v in matched or v.is_anonymous for v in premise.variables)
     ]
     return database.joiner.solutions(kept, matched)
@@ -95,7 +106,7 @@ def _require_like_sides(
 ) -> None:
     def is_text(side: Expression) -> np.ndarray:
         if isinstance(side, Variable) and side in found.columns:
-            return np.isnan(universe.values[found.columns[side]])  # type: ignore[no-any-return]
+            return np.isnan(universe.values[found.columns[side]])
         return np.full(found.rows, isinstance(side, str))
 
     # What an assignment or an aggregate sets is not among the solutions, and may be of any kind.

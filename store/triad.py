@@ -17,7 +17,7 @@ from .premises import Atom
 from .program import Program
 from .relation import Relation
 from .semi_naive import Database
-from .strata import components, dependencies
+from .strata import components, dependencies, needed_for
 from .triad_result import Triad, TriadRow, diagnose
 from .universe import HerbrandUniverse, Keys, among
 
@@ -64,8 +64,8 @@ def measured_predicates(rules: Program, truth: Program | None) -> dict[str, int]
     """
     weighted = {c.head.predicate for c in rules.clauses if c.body and c.confidence is not None}
     constraints = {CONTRADICTION.predicate}
-    if truth is not None and (defined := truth.defined - constraints):
-        return {name: truth.arities[name] for name in sorted(defined)}
+    if truth is not None and (theirs := truth.defined - constraints):
+        return {name: truth.arities[name] for name in sorted(theirs)}
     own = (weighted - constraints) or (rules.defined - constraints)
     names = own & (truth or rules).arities.keys()
     if truth is not None and not names:
@@ -109,7 +109,8 @@ class _AnswerSets:
     def default_cutoffs(self) -> list[float]:
         """Return the weights, thinned out evenly if they are many. The lowest keeps everything."""
         own = sorted({c.weight for c in self.rules.clauses if c.head.predicate in self.arities})
-        weights = {c.weight for c in (*self.rules.clauses, *self.facts.clauses)}
+        needed = needed_for(self.arities, (*self.rules.clauses, *self.facts.clauses))
+        weights = {clause.weight for clause in needed}
         levels = sorted(weight for weight in weights if own and weight <= own[-1])
         if all(c.confidence is None for c in self.rules.clauses if c.weight not in own):
             levels = sorted(

@@ -49,7 +49,7 @@ class HerbrandUniverse:
         if numbers and max(-numbers[0], numbers[-1]) >= 2**53:
             # A number that is written both ways is whole and so exact, whichever comes first.
             whole = {value: value for value in chain(*columns) if isinstance(value, int)}
-            numbers = [whole.get(number, number) for number in numbers]  # type: ignore[arg-type]
+            numbers = [whole.get(number, number) for number in numbers]
         texts = sorted([value for value in self.id_of if isinstance(value, str)])
         self.constants: list[Constant] = [*numbers, *texts]
         self.id_of.update(zip(self.constants, count()))

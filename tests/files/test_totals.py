@@ -78,3 +78,10 @@ def test_only_the_last_batch_ends_the_table_and_totals_decide_no_kind(tmp_path, 
     with pytest.raises(rs.DataError, match="line 202"):
         amounts(path)
     assert amounts(path, totals=True) == [1] * 200
+
+
+def test_totals_below_triples(tmp_path):
+    (path := tmp_path / "g.csv").write_text("head,relation,tail\na,owes,5\nb,owes,6\nTotal,,11\n")
+    with pytest.raises(rs.DataError, match="line 4: this line looks like totals"):
+        rs.closure(path)
+    assert rs.closure(path, totals=True).counts == {"owes": 2}

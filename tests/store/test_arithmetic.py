@@ -153,6 +153,7 @@ def test_overflow_and_endless_counting_are_errors(program, message, monkeypatch)
         ("M = #max { A : age(_, A) }, M > 18", "M > 18 orders text"),
         ("pay(P, A), B = A * 2", 'A is computed with, but may be the text "\\$5"'),
         ("S = #sum { A, P : pay(P, A) }", "A is computed with"),
+        ("S = #max { A : pay(_, A) }", "A is computed with"),
     ],
 )
 def test_text_that_is_taken_for_a_number_is_asked_about(query, message):
