@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +13,19 @@ import pandas as pd
 from ..core import limits
 from ..core.choices import DEFAULT_HIDDEN, DecimalMark
 from ..core.effort import Effort, Progress, StopReason
-from ..core.errors import DataError, OptionError, errors_in, warn
+from ..core.errors import DataError, OptionError, errors_in, listing, warn
 from ..core.figures import counted, wilson_interval, with_interval
 from ..evaluation.holdout import hold_out
 from ..evaluation.labels import label_positions
 from ..files.output import write, writes
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading, open_table, read_whole
-from ..logic.features import Category, Label, Target
+from ..logic.features import Category, Feature, Label, Target
 from ..logic.frames import describe, match_columns
 from ..models.model import Model
 from ..models.onnx.runner import OnnxRunner
 from ..models.options import ModelOptions
+from ..neural.vocabulary import shared_categories
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
@@ -78,11 +79,14 @@ def train(
     target: str,
     output: FilePath | None = None,
     hidden: Sequence[int] = DEFAULT_HIDDEN,
+    categorical: str | Sequence[str] = (),
     seed: int = 0,
     time_limit: float | None = None,
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Training:
     """Fit a ReLU network that predicts one column of a table from all the others.
 
@@ -96,6 +100,8 @@ def train(
         An ONNX file for the network.
     hidden : sequence of int
         The number of units in each hidden layer.
+    categorical : str or sequence of str, optional
+        Columns that are categories, whatever their cells look like.
     seed : int
         One seed gives one result.
     time_limit : float, optional
@@ -104,6 +110,10 @@ def train(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -129,16 +139,22 @@ def train(
 
     effort = Effort(seed=seed, time_limit=time_limit, progress=progress)
     require_layer_sizes(hidden)
-    table = open_table(data, Reading(encoding, decimal))
+    table = open_table(data, Reading(encoding, decimal, totals=totals, sheet=sheet))
     with errors_in(table.name):
         (column,) = match_columns([target], table.columns, needed_by="the target")
-        kinds = {name: table.kind_of(name) for name in table.columns if name != column}
+        names = ModelOptions(categorical=categorical).categorical_columns
+        declared = match_columns(dict.fromkeys(names), table.columns, needed_by="--categorical")
+        inputs = [name for name in table.columns if name != column]
+        kinds = {name: Category if name in declared else table.kind_of(name) for name in inputs}
         if not kinds:
             raise DataError("the table has no column beside the target")
-        frame = _labelled_rows(read_whole(table, {**kinds, column: Category}), column)
+        frame = _labelled_rows(
+            read_whole(table, {**kinds, column: Category}, untrimmed=inputs), column
+        )
         labels = frame.pop(column)
         goal = Target(column, _classes(labels))
-        features = [describe(name, frame[name], kind) for name, kind in kinds.items()]
+        features = _without_identifiers([describe(n, frame[n], k) for n, k in kinds.items()], frame)
+    frame = frame[[feature.name for feature in features]]
     truth = label_positions(labels, goal.classes)
     fitted, held_out = hold_out(len(frame), seed)
     model = train_mlp(
@@ -162,6 +178,25 @@ def require_layer_sizes(hidden: Sequence[int]) -> None:
     if not 0 < len(hidden) <= limits.LAYERS or not all(0 < size <= limits.UNITS for size in hidden):
         sizes = f"1 to {limits.LAYERS} sizes, each from 1 to {limits.UNITS:,}"
         raise OptionError(f"--hidden takes {sizes}")
+
+
+def _without_identifiers(features: list[Feature], frame: pd.DataFrame) -> list[Feature]:
+    """Keep the categories that a saved model may name, and leave out the columns that have none."""
+    kept, left_out = [], []
+    for feature in features:
+        if not isinstance(feature, Category) or not feature.values:
+            kept.append(feature)
+        elif values := shared_categories(frame[feature.name]):
+            kept.append(replace(feature, values=tuple(values)))
+        else:
+            left_out.append(feature.name)
+    if not kept:
+        raise DataError(
+            f"{listing(left_out)} would only identify rows, and there is no other input"
+        )
+    if left_out:
+        warn(f"left out {listing(left_out)}, whose values may identify rows")
+    return kept
 
 
 def _labelled_rows(frame: pd.DataFrame, target: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from .runner import Runner
 
 
 def runner_for(model: Any, like: pd.DataFrame | None, options: ModelOptions) -> Runner:
-    """Return a runner. `like` is the user's own frame, whose types a Python model expects.
+    """Return a runner. `like` is the user's own frame.
 
     It is empty for rows from a file, and None for an array.
     """
@@ -25,19 +25,19 @@ def runner_for(model: Any, like: pd.DataFrame | None, options: ModelOptions) -> 
     if _is_instance(model, "torch.nn", "Module"):
         from .torch.runner import TorchRunner
 
-        return TorchRunner(model, like)
+        return TorchRunner(model)
     if _is_instance(model, "xgboost", "Booster"):
         from .boosters.xgboost import XgboostRunner
 
-        return XgboostRunner(model, like)
+        return XgboostRunner(model)
     if _is_instance(model, "lightgbm", "Booster"):
         from .boosters.lightgbm import LightgbmRunner
 
-        return LightgbmRunner(model, like)
+        return LightgbmRunner(model)
     if hasattr(model, "__sklearn_tags__") and not isinstance(model, type):
         from .sklearn.runner import EstimatorRunner
 
-        return EstimatorRunner(model, like, options)
+        return EstimatorRunner(model, options)
     if callable(function := getattr(model, "predict", model)):
         return FunctionRunner(function, like, options.categorical_columns)
     raise ModelError(

@@ -24,7 +24,7 @@ from .decision import (
     labels_in,
     require_probabilities,
 )
-from .meaning import Meaning, meaning_of
+from .meaning import Meaning, meaning_of, require_class_numbers
 from .options import ModelOptions
 from .runner import Ending, Outputs, as_label, code_of
 
@@ -38,6 +38,7 @@ class Interpretation(NamedTuple):
     classes: tuple[Label, ...]
     words: str
     kind: Scores | None = None  # of its scores, if they decide
+    evidence: str = ""
 
 
 def interpret(
@@ -94,7 +95,7 @@ def _as_value(
     )
     if width > 2 and options.positive is None:
         raise OptionError(f"say with --positive whose probability to take: {listing(classes)}")
-    column = _position(options.positive, classes)
+    column = positive_position(options.positive, classes)
     words = f"as a value ({evidence}): its probability of {spell_label(classes[column])}"
     return Interpretation(Value(column, evidence), (), words, "value")
 
@@ -106,6 +107,8 @@ def _with_own_labels(
     if options.scores == "value":
         raise ModelError("the model gives labels, so --threshold takes no --scores value")
     if options.threshold is None:
+        if not (declared or options.scores or options.classes) and example.scores is None:
+            require_class_numbers(labels_in(example))
         return _by_label(example, declared, options, f"by its own labels{ending.own_rule}")
     if example.scores is None:
         raise ModelError("--threshold needs probabilities, and the model gives only labels")
@@ -134,6 +137,8 @@ def _from_scores(
     if meaning.kind == "label" and has_threshold:
         raise ModelError("--threshold needs probabilities, and the model gives labels")
     if meaning.kind == "label" and (options.scores or scores.shape[1] == 1):
+        if ending.opaque and not (options.scores or options.classes):
+            require_class_numbers(scores)
         return _by_label(example, declared, options, f"as labels ({meaning.evidence})")
     is_mirrored = ending.mirrored and example.labels is not None and scores.shape[1] == 2
     return _by_scores(scores, meaning, declared, options, is_mirrored=is_mirrored)
@@ -180,7 +185,7 @@ def _by_scores(
     if options.threshold is not None:
         if count != 2:
             raise ModelError(f"--threshold is for two classes, and the model has {count}")
-        positive = _position(options.positive, classes)
+        positive = positive_position(options.positive, classes)
         decision = _threshold(width, kind, options.threshold, positive)
         if is_mirrored and kind == "logit":  # the difference of the two would be twice the logit
             decision = replace(decision, weights=(0, 1 if positive else -1))
@@ -196,7 +201,7 @@ def _by_scores(
         cutoff = 0.5 if kind == "probability" else 0
         decision = Threshold((1,), cutoff, or_equal=False, probabilities=kind == "probability")
         rule = f"class {spell_label(classes[1])} above {cutoff}"
-    return Interpretation(decision, classes, f"{what} ({evidence}): {rule}", kind)
+    return Interpretation(decision, classes, f"{what} ({evidence}): {rule}", kind, evidence)
 
 
 def _threshold(width: int, kind: str, threshold: float, positive: int) -> Threshold:
@@ -212,7 +217,7 @@ def _threshold(width: int, kind: str, threshold: float, positive: int) -> Thresh
     return Threshold((1 - positive, positive), threshold, positive=positive, probabilities=True)
 
 
-def _position(positive: Label | None, classes: tuple[Label, ...]) -> int:
+def positive_position(positive: Label | None, classes: tuple[Label, ...]) -> int:
     """Return the position of the positive class. As text, true and 1.0 also name the class 1."""
     if positive is None:
         return 1

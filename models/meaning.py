@@ -1,7 +1,7 @@
 """Settles what a model's scores are: by the user's word, by its structure, or by default.
 
 Values never pick a meaning. They can only speak against the default, and then the user is asked.
-Plain functions are the exception, since they have no structure and a released convention instead.
+A function has no structure, and so no default for its floats.
 """
 
 from collections.abc import Collection
@@ -9,12 +9,17 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 
 from ..core.choices import Scores
-from ..core.errors import ModelError, warn
-from .runner import Ending
+from ..core.errors import ModelError
+from ..core.figures import counted
+from .runner import Ending, code_of
 
 _ONE_WINNER_SHARE = 0.9  # one-against-the-rest models have two winners, or none, near a boundary
+BY_DEFAULT = "by default"
+_CLASS_NUMBERS = range(-1, 10)
+_MANY_VALUES = 20
 
 
 class Meaning(NamedTuple):
@@ -49,13 +54,52 @@ def meaning_of(
         _require_one_label(scores, ending)
     if ending.meaning is not None:
         return Meaning(ending.meaning, ending.evidence)
+    if ending.opaque and scores.dtype.kind == "f" and not _are_flags(scores):
+        _ask("it returns floats, which may be amounts")
     if scores.shape[1] == 1:
         return _of_single_score(scores[:, 0], ending, usual_signs)
     if needs_probability and _within_0_and_1(scores):
-        if ending.plain_function:
-            return _by_convention("probability", "lie within 0 and 1")
         _ask("its outputs all lie within 0 and 1, so they may not be logits")
-    return Meaning("logit", "by default")
+    if ending.opaque and not _are_flags(scores):
+        _ask("it returns several numbers for each row, which may be amounts")
+    return Meaning("logit", BY_DEFAULT)
+
+
+def require_class_numbers(labels: npt.NDArray[Any]) -> None:
+    """Ask if numbers that nothing declares to be classes are other than the usual small ones."""
+    if labels.dtype.kind in "iuf" and not np.isin(labels, _CLASS_NUMBERS).all():
+        span = f"from {labels.min():g} to {labels.max():g}"
+        _ask(f"it returns whole numbers {span}, which may be amounts")
+
+
+def require_classes_in(target: "pd.Series[Any]", classes: int, *, is_default: bool) -> None:
+    """Ask if the column of true answers does not fit the classes that the model is taken to give.
+
+    One value too many speaks against a default. Against more evidence it takes a fraction, or many.
+    """
+    values = target.dropna().unique().tolist()
+    numbers = np.array([code_of(value) for value in values])
+    has_fractions = bool((numbers[np.isfinite(numbers)] % 1 > 0).any())
+    has_many = len(values) > max(_MANY_VALUES, 2 * classes)
+    is_numeric = np.isfinite(numbers).sum() > classes
+    if (is_numeric and (is_default or has_fractions or has_many)) or (is_default and has_many):
+        found = f"{counted(len(values), 'different value')} where it would have {classes} classes"
+        _ask(f"the target {target.name!r} holds {found}, so it may be a regressor")
+    if (
+        is_default
+        and classes > 2
+        and len(target) > _MANY_VALUES * classes
+        and set(numbers) == {0, 1}
+    ):
+        _ask(f"{target.name!r} is a flag, so its {classes} outputs may be several labels per row")
+
+
+def require_no_estimate_of(column: "pd.Series[Any]", scores: npt.NDArray[Any]) -> None:
+    """Ask if the scores explain most of a column of amounts, in that column's own units."""
+    if column.nunique() > 2:
+        errors = ((column.to_numpy()[:, None] - scores) ** 2)[column.notna().to_numpy()]
+        if errors.mean(axis=0).min() < column.var(ddof=0) / 2:
+            _ask(f"its outputs are close to the column {column.name!r}, so it may be a regressor")
 
 
 def _of_single_score(
@@ -67,31 +111,24 @@ def _of_single_score(
     if ending.cut:
         _ask("its output is one column cut from wider scores, which means nothing by itself")
     distinct, is_whole = set(np.unique(values)[:3].tolist()), (values == values.round()).all()
-    if distinct == {0, 1} or (ending.plain_function and distinct <= {0, 1}):
+    if distinct == {0, 1} or (ending.opaque and distinct <= {0, 1}):
         return Meaning("label", "they are 0 or 1")  # every reading agrees on those two
-    if ending.plain_function and is_whole and values.min() >= 0:
-        return _by_convention("label", "are whole and not negative")
     if _within_0_and_1(values):
-        if ending.plain_function:
-            return _by_convention("probability", "lie within 0 and 1")
         _ask("its outputs all lie within 0 and 1, so they may not be logits")
     has_one_sign = values.min() >= 0 or values.max() <= 0
     if has_one_sign and (1 if values.min() >= 0 else -1) not in usual_signs:
         span = f"from {values.min():.4g} to {values.max():.4g}"
         _ask(f"its outputs run {span}, and logits would lie on both sides of 0")
     if is_whole and distinct != {-1, 1} and not ending.weighted_sum:
-        if ending.plain_function:
-            return _by_convention("logit", "lie on both sides of 0")
         _ask("its outputs are all whole numbers, so they may be labels and not logits")
-    return Meaning("logit", "by default")
+    return Meaning("logit", BY_DEFAULT)
 
 
 def _require_one_label(scores: npt.NDArray[Any], ending: Ending) -> None:
     """Ask if the columns look like separate yes-or-no answers, and not like rival classes."""
     if not _within_0_and_1(scores) or np.allclose(scores.sum(axis=1), 1, atol=1e-2):
         return
-    is_binary = np.isin(scores, (0, 1)).all()
-    if is_binary or ((scores > 0.5).sum(axis=1) == 1).mean() < _ONE_WINNER_SHARE:
+    if _are_flags(scores) or ((scores > 0.5).sum(axis=1) == 1).mean() < _ONE_WINNER_SHARE:
         raise ModelError(
             f"the model's {scores.shape[1]} outputs do not add up to 1, so it seems to give "
             "several labels per row, and rulescope reads one; if the largest is meant to win, "
@@ -103,11 +140,8 @@ def _within_0_and_1(values: npt.NDArray[Any]) -> bool:
     return bool(((values >= 0) & (values <= 1)).all())
 
 
-def _by_convention(kind: Scores, finding: str) -> Meaning:
-    warn(
-        f"the function's values {finding}, so each is read as a {kind}; say so with scores={kind!r}"
-    )
-    return Meaning(kind, f"the function's values {finding}")
+def _are_flags(values: npt.NDArray[Any]) -> bool:
+    return bool(np.isin(values, (0, 1)).all())
 
 
 def _ask(finding: str) -> NoReturn:

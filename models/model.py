@@ -13,17 +13,20 @@ import pandas as pd
 from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
 from ..core.effort import Effort
-from ..core.errors import ModelError, listing
-from ..logic.features import Feature, Target
+from ..core.errors import ModelError, RulescopeError, listing
+from ..logic.features import Feature, Target, default_names
 from ..logic.frames import spell_value
+from .consistency import Reply, are_same, differing, repeated_reply, require_rows_apart
 from .decision import Value, probabilities_of, probability_symbol, scores_of
+from .gaps import other_gaps, told_apart
 from .graph import Graph
 from .interpretation import interpret
+from .meaning import BY_DEFAULT
 from .options import ModelOptions
 from .points import Points, frame_of, in_parts
-from .probes import probe_rows, rows_at_cuts, with_both_signs
+from .probes import probe_rows, rows_at_cuts, rows_within, with_both_signs
 from .runner import Outputs, Runner
-from .symbolic.checking import Evaluation
+from .symbolic.checking import Evaluation, Reading
 from .symbolic.deciding import graph_of, graph_with
 from .symbolic.elements import Lookup, compared
 
@@ -32,6 +35,8 @@ GraphScores = Literal["classes", "raw", "probability", "logit"]
 _BATCH_CELLS = 1 << 19
 _FIRST_ROWS = 256
 _SATURATED_LOGIT = -30
+_ROWS_FOR_GRAPHS = 2_000
+_NAMED_INPUTS = 50
 
 
 class Model:
@@ -39,7 +44,8 @@ class Model:
 
     `example` rows show the shape of its outputs, and may speak against their default meaning. If
     they are `made_up`, rows that give the other answer are looked for first. With `only_weights`
-    the answers do not matter, so the user is not asked what they mean.
+    the answers do not matter, so the user is not asked what they mean. A model that answers at
+    random is refused, and so is one that answers the user's `untouched` form of the rows otherwise.
     """
 
     def __init__(
@@ -50,6 +56,7 @@ class Model:
         options: ModelOptions,
         *,
         target: str | None = None,
+        untouched: pd.DataFrame | None = None,
         made_up: bool = False,
         only_weights: bool = False,
     ) -> None:
@@ -76,15 +83,55 @@ class Model:
             outputs = Outputs(None, scores[:, None])
             # A box is often chosen to show that a network never gives its second class there.
             usual_signs = (-1,) if ending.weighted_sum and scores.max() > _SATURATED_LOGIT else ()
-        self.decision, classes, self._words, kind = interpret(
+        self.decision, classes, self._words, kind, evidence = interpret(
             outputs, ending, signature.classes, options, usual_signs=usual_signs
         )
         self.kind = kind or options.scores or ending.meaning
+        self.is_by_default = evidence == BY_DEFAULT
         name = target or signature.target
         if isinstance(self.decision, Value):
             self.target = Target.of_numbers("probability" if width > 1 else name or "value")
         else:
             self.target = Target(name or "class", classes)
+        self._own_rows = example.iloc[:0] if made_up else _spread(example, _ROWS_FOR_GRAPHS)
+        self.require_repeatable(example, untouched)
+        self._require_repeatable_elsewhere(example.iloc[:_FIRST_ROWS])
+
+    def _require_repeatable_elsewhere(self, example: pd.DataFrame) -> None:
+        """Ask on made-up rows too, since chance may act only where the user has none."""
+        whole = [
+            at
+            for at, (_, column) in enumerate(example.items())
+            if column.dtype.kind == "f" and not (column % 1 > 0).any()
+        ]
+        probes = _spread(probe_rows(self.features, whole), _ROWS_FOR_GRAPHS)
+        try:
+            self._ask(probes)
+        except RulescopeError:  # work that needs such rows will say why they fail
+            return
+        self.require_repeatable(probes)
+
+    def require_repeatable(
+        self, frame: pd.DataFrame, untouched: pd.DataFrame | None = None
+    ) -> None:
+        """Raise ModelError if the model answers a row of a typed frame in more than one way.
+
+        One of the ways is from the user's `untouched` values, under the same column names.
+        """
+        start = 0
+        for batch in _batches(frame):
+            reply = repeated_reply(self._ask, batch, len(frame))
+            if not start:
+                require_rows_apart(self._ask, batch, reply)
+            if untouched is not None:
+                own = self._own_reply(untouched.iloc[start : start + len(batch)], batch)
+                if own is not None and (wrong := differing(reply, own)).any():
+                    raise ModelError(
+                        f"the model answers row {start + wrong.argmax() + 1} differently as it "
+                        "stands and as rulescope reads it; give each column values of one type "
+                        "and one spelling, and let the model use only a row's columns"
+                    )
+            start += len(batch)
 
     def require_classes(self, needed_by: str) -> None:
         """Raise ModelError if the model gives numbers. `needed_by` names the work."""
@@ -98,8 +145,17 @@ class Model:
         return self.decision.column
 
     def how_read(self, name: str = "The model") -> str:
-        """Return one line that says what its output was taken to be, and how that decides."""
-        return f"{name} is read {self._words}."
+        """Return one line on what its output was taken to be, and on any order of its inputs."""
+        signature, names = self.runner.signature, tuple(f.name for f in self.features)
+        line = f"{name} is read {self._words}."
+        if (
+            signature.names
+            or signature.any_names
+            or names in (default_names(len(names)), names[:1])
+        ):
+            return line
+        order = listing(names, _NAMED_INPUTS)
+        return f"{line} Its inputs have no names, and are taken to be in this order: {order}."
 
     def fingerprint(self) -> str | None:
         """Return the SHA-256 of the model as its framework saves it, if there is such a form."""
@@ -151,13 +207,37 @@ class Model:
         """Return its graph over its own features, which here have the ranges of some domain.
 
         The graph has given the run-time's scores and classes on random points and corners of that
-        domain, and on both sides of its trees' cuts. Raises UnreadableModel if it cannot be read,
-        or does not give them.
+        domain, on the user's rows in it, and on both sides of its trees' cuts. Raises
+        UnreadableModel if it cannot be read, or does not give them.
 
         Its scores are one for each of the "classes", or the "raw" outputs. Or they are 0 and the
         second class's "probability", or 0 and a "logit" which that probability rises with.
         """
-        reading = self.runner.read(features)
+        graph, reading, answer = self._read(self.runner, features, scores)
+        kinds = self.runner.gap_kinds
+        for name in (f.name for f in features if f.or_missing):
+            for gaps in other_gaps(kinds, [name] if kinds.get(name) else []):
+                other, *_ = self._read(self.runner.with_gaps(gaps), features, scores)
+                if not _are_equal(graph, other):
+                    raise told_apart(kinds, gaps)
+        whole_numbers = self.runner.signature.whole_numbers
+        rows = probe_rows(features, whole_numbers)
+        if graph.forest is not None and graph.forest.tests:
+            at_cuts = rows_at_cuts(graph.forest, features, rows, whole_numbers)
+            rows = pd.concat([rows, at_cuts], ignore_index=True)
+        rows = pd.concat([rows, rows_within(self._own_rows, features)], ignore_index=True)
+        evaluation = Evaluation(reading.builder, rows)
+        for name, elements, values in reading.witness(rows):
+            evaluation.require_same(name, elements, values)
+        if answer is not None:
+            evaluation.require_same_classes(answer, self.predict(rows))
+        return graph
+
+    def _read(
+        self, runner: Runner, features: Sequence[Feature], scores: GraphScores
+    ) -> tuple[Graph, Reading, Lookup | None]:
+        """Return the graph, what it was made from, and the symbol of the class if it gives that."""
+        reading = runner.read(features)
         builder, answer = reading.builder, None
         if scores == "classes":
             graph = graph_of(builder, answer := self.decision.symbol(reading))
@@ -171,25 +251,56 @@ class Model:
         else:
             is_likely = compared(probability_symbol(reading, self.kind), 0.5, or_equal=False)
             graph = graph_of(builder, Lookup(is_likely.key, np.arange(2)))
-        whole_numbers = self.runner.signature.whole_numbers
-        rows = probe_rows(features, whole_numbers)
-        if graph.forest is not None and graph.forest.tests:
-            at_cuts = rows_at_cuts(graph.forest, features, rows, whole_numbers)
-            rows = pd.concat([rows, at_cuts], ignore_index=True)
-        evaluation = Evaluation(reading.builder, rows)
-        for name, elements, values in reading.witness(rows):
-            evaluation.require_same(name, elements, values)
-        if answer is not None:
-            evaluation.require_same_classes(answer, self.predict(rows))
-        return graph
+        return graph, reading, answer
 
     def _only_score(self, frame: pd.DataFrame) -> npt.NDArray[Any]:
         return self._run(frame).numbers[:, 0]
 
+    def _ask(self, frame: pd.DataFrame) -> Reply:
+        return self._reply(self._run(frame))
+
+    def _own_reply(self, untouched: pd.DataFrame, frame: pd.DataFrame) -> Reply | None:
+        try:
+            outputs = self.runner.run_untouched(untouched)
+        except ModelError:  # it needs other types than these, so it has no answer of its own
+            return None
+        return None if outputs is None else self._reply(_shaped(outputs, frame))
+
+    def _reply(self, outputs: Outputs) -> Reply:
+        decide = self.decision.values if isinstance(self.decision, Value) else self.decision.classes
+        return Reply(outputs, decide(outputs))
+
     def _run(self, frame: pd.DataFrame) -> Outputs:
-        # The scores are checked beside the labels, since a label can hide a NaN behind it.
-        raw = self.runner.run(frame)
-        return Outputs(*(None if each is None else _by_row(each, frame) for each in raw))
+        """Return the outputs, which must be the same for each kind of gap that a column has."""
+        outputs, kinds = _shaped(self.runner.run(frame), frame), self.runner.gap_kinds
+        mixed = [name for name in kinds if len(kinds[name]) > 1 and frame[name].hasnans]
+        for gaps in other_gaps(kinds, mixed):
+            if not are_same(outputs, _shaped(self.runner.with_gaps(gaps).run(frame), frame)):
+                raise told_apart(kinds, gaps)
+        return outputs
+
+
+def _are_equal(first: Graph, second: Graph) -> bool:
+    """Tell whether two graphs have the same weights and the same trees."""
+
+    def parts(graph: Graph) -> list[Any]:
+        trees = () if graph.forest is None else vars(graph.forest).values()
+        steps = (*graph.layers, graph.output)
+        return [*(each for s in steps for each in (s.sources, s.weights, s.bias)), *trees]
+
+    return len(parts(first)) == len(parts(second)) and all(
+        np.array_equal(a, b) if isinstance(a, np.ndarray) else repr(a) == repr(b)
+        for a, b in zip(parts(first), parts(second), strict=True)
+    )
+
+
+def _spread(frame: pd.DataFrame, most: int) -> pd.DataFrame:
+    return frame.iloc[:: -(-len(frame) // most) or 1].copy()
+
+
+def _shaped(raw: Outputs, frame: pd.DataFrame) -> Outputs:
+    # The scores are checked beside the labels, since a label can hide a NaN behind it.
+    return Outputs(*(None if each is None else _by_row(each, frame) for each in raw))
 
 
 def _by_row(values: npt.NDArray[Any], frame: pd.DataFrame) -> npt.NDArray[Any]:

@@ -44,6 +44,24 @@ def probe_rows(features: Sequence[Feature], whole_numbers: Collection[int] = ())
     return pd.DataFrame(columns, copy=False)
 
 
+def rows_within(rows: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:
+    """Return those rows of a typed frame that lie in the features' domain, with its categories."""
+    is_inside, columns = np.ones(len(rows), np.bool_), {}
+    for feature, (_, column) in zip(features, rows.items(), strict=True):
+        is_gap = column.isna()
+        if isinstance(feature, Category):
+            column = column.astype("category").cat.set_categories(
+                pd.Index(feature.values or (), dtype=str)
+            )
+            fits = column.notna()
+        else:
+            ends = (0, 1) if isinstance(feature, Boolean) else feature.range or (-np.inf, np.inf)
+            fits = column.between(*ends)
+        is_inside &= (fits | (is_gap & feature.or_missing)).to_numpy()
+        columns[feature.name] = column
+    return pd.DataFrame(columns)[is_inside]
+
+
 def rows_at_cuts(
     forest: Forest,
     features: Sequence[Feature],

@@ -1,10 +1,12 @@
 """What each framework's adapter tells about a model, and how it runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -15,6 +17,7 @@ from ..core.choices import Scores
 from ..core.errors import DataError, ModelError, RulescopeError
 from ..logic.features import Category, Feature, Label
 from ..logic.frames import spell_value
+from .gaps import GapKinds, Gaps, distinct_gaps
 from .symbolic.checking import Reading
 
 
@@ -35,6 +38,7 @@ class Signature:
     whole_numbers: frozenset[int] = frozenset()
     codes_apart: bool = False  # the codes have input tensors of their own
     numbers_only: bool = False
+    any_names: bool = False  # it gets the columns under their names, and picks its own
     classes: tuple[Label, ...] | None = None
     target: str | None = None
 
@@ -42,6 +46,19 @@ class Signature:
     def texts(self) -> list[int]:
         """Return the positions of the categories that are not codes."""
         return [at for at, kind in self.kinds.items() if kind is Category and at not in self.codes]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Holds what a table shows of a model's inputs, by position.
+
+    `values` gives an input's distinct values as text, or None if they are not known. Those of an
+    input that is `typed` as pandas categories are its type's, in their order.
+    """
+
+    width: int = 0
+    values: Callable[[int], Sequence[str] | None] = lambda _: None
+    typed: Collection[int] = ()
 
 
 @dataclass(frozen=True)
@@ -60,8 +77,8 @@ class Ending:
         The two scores are one decision function, first negated and then as it is.
     one_winner
         The scores are those of rival classes, even if they do not add up to 1.
-    plain_function
-        There is no structure to read.
+    opaque
+        No structure shows even that the model is a classifier, as with a plain function.
     own_rule
         How the model makes its label, in words, if not from the largest score.
     output
@@ -74,7 +91,7 @@ class Ending:
     weighted_sum: bool = False
     mirrored: bool = False
     one_winner: bool = False
-    plain_function: bool = False
+    opaque: bool = False
     own_rule: str = ""
     output: str | None = None
 
@@ -95,13 +112,23 @@ class Outputs(NamedTuple):
     @classmethod
     def of_array(cls, values: npt.NDArray[Any]) -> "Outputs":
         """Take an only output as scores if it holds numbers, and else as labels."""
+        content = pd.api.types.infer_dtype(values.ravel()) if values.dtype == object else ""
+        if content in ("floating", "decimal", "mixed-integer-float", "integer"):
+            is_whole = content == "integer" and not pd.isna(values).any()
+            values = np.where(pd.isna(values), np.nan, values).astype(int if is_whole else float)
         return cls(None, values) if values.dtype.kind in "biuf" else cls(values, None)
 
 
 class Runner(ABC):
-    """Runs one framework's models on typed frames whose columns are the inputs, in order."""
+    """Runs one framework's models on typed frames whose columns are the inputs, in order.
+
+    The model gets `gaps` for what is missing, each the first of its column's `gap_kinds`.
+    """
 
     signature: Signature
+    gaps: Gaps = MappingProxyType({})
+    gap_kinds: GapKinds = MappingProxyType({})
+    _gaps_met: GapKinds = MappingProxyType({})
 
     @abstractmethod
     def ending(self, frame: pd.DataFrame) -> Ending:
@@ -115,9 +142,38 @@ class Runner(ABC):
     def read(self, features: Sequence[Feature]) -> Reading:
         """Run the model on symbols. Raises UnreadableModel if that cannot be done."""
 
-    def signature_for(self, width: int) -> Signature:
-        """Return the signature, with all that shows only once the number of columns is known."""
+    def run_untouched(self, rows: pd.DataFrame) -> Outputs | None:
+        """Return the outputs on the user's own columns, or None if it takes no such rows."""
+        return None
+
+    def signature_for(self, shown: Shown) -> Signature:
+        """Return the signature, with all that shows only beside a table."""
         return self.signature
+
+    def learn(self, frame: pd.DataFrame, untouched: pd.DataFrame | None) -> None:
+        """Note what a table's gaps were, so that the model gets them as they came.
+
+        A file of text has no `untouched` rows, since it has no types.
+        """
+        met, kinds = dict(self._gaps_met), {}
+        for at, name in enumerate(map(str, frame)):
+            if untouched is not None:
+                own = untouched.iloc[:, at][frame[name].isna().to_numpy()]
+                own = own if own.dtype == object else own.drop_duplicates()
+                met[name] = distinct_gaps([*met.get(name, ()), *own.array])
+            kinds[name] = distinct_gaps(self.gaps_for(at, frame[name], met.get(name, ())))
+        self._gaps_met, self.gap_kinds = met, kinds
+        self.gaps = {name: values[0] for name, values in kinds.items() if values}
+
+    def gaps_for(self, at: int, column: "pd.Series[Any]", met: Sequence[Any]) -> Sequence[Any]:
+        """Return what an input may get for a gap, where the user's rows have had those `met`."""
+        return ()
+
+    def with_gaps(self, gaps: Gaps) -> Self:
+        """Return the same runner, which gives the model these values for some columns' gaps."""
+        other = copy(self)
+        other.gaps = {**self.gaps, **gaps}
+        return other
 
     def serialised(self) -> bytes | None:
         """Return the model as its framework saves it, if that needs no pickle."""

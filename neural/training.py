@@ -21,7 +21,6 @@ from ..core.effort import Effort
 from ..core.onnx_metadata import store_metadata
 from ..logic.features import Boolean, Category, Feature, Target
 
-MOST_CATEGORIES = 200
 _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _STEPS_PER_ROUND = 50
 _BATCH = 64
@@ -41,7 +40,10 @@ def train_mlp(
     hidden: Sequence[int],
     effort: Effort,
 ) -> onnx.ModelProto:
-    """Train a network on rows in random order. `classes` holds positions in `target.classes`."""
+    """Train a network on rows in random order. `classes` holds positions in `target.classes`.
+
+    It knows just the categories that the features list, and gives all others one encoding.
+    """
     table, preprocessing = _inputs(frame, features)
     preprocessing.fit(table.iloc[:_MOST_SCALING_ROWS])
     labels = np.array(target.classes)
@@ -62,8 +64,7 @@ def _inputs(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[pd.DataFr
             if "" not in column.cat.categories:
                 column = column.cat.add_categories("")
             columns[name] = column = column.fillna("")
-            counts = column.value_counts().sort_index().nlargest(MOST_CATEGORIES)
-            known = sorted(counts.index[counts > 0])
+            known = [*([""] if feature.or_missing else []), *(feature.values or ())]
             encoder = OneHotEncoder(
                 categories=[known], handle_unknown="ignore", sparse_output=False
             )

@@ -64,7 +64,9 @@ def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading
         targets = match_columns([target] if target else [], table.columns, needed_by="the target")
         kinds: dict[str, type[Feature]] = dict(zip(columns, map(type, features), strict=True))
         whole = read_whole(
-            table, kinds | dict.fromkeys(targets, Number if rules.target.is_number else Category)
+            table,
+            kinds | dict.fromkeys(targets, Number if rules.target.is_number else Category),
+            untrimmed=columns,
         )
         categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
         frame = as_inputs(whole[columns], rules, categories)

@@ -1,7 +1,7 @@
 """Reads the trees of a LightGBM booster from its saved text."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from ..symbolic.elements import Element
 from ..symbolic.splits import Split, below
 from ..symbolic.tensor import Tensor, arithmetic
 from ..symbolic.trees import Tree, sum_of_trees
-from .categories import categories_of
 from .margins import coded, link_of
 
 _OBJECTIVES = {
@@ -27,7 +26,12 @@ _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8  # a
 
 
 def lightgbm_margins(
-    booster: Any, builder: Builder, inputs: Sequence[Element], *, sparse: bool = False
+    booster: Any,
+    builder: Builder,
+    inputs: Sequence[Element],
+    categories: Mapping[int, Sequence[Any]],
+    *,
+    sparse: bool = False,
 ) -> tuple[Tensor, str]:
     """Return what goes into the objective's link, and that link.
 
@@ -41,9 +45,6 @@ def lightgbm_margins(
     link = link_of(objective, _OBJECTIVES)
     if unknown := sorted(settings.keys() - {"num_class", "sigmoid"}):
         raise UnreadableModel(f"rulescope does not know its objective's setting {unknown[0]!r}")
-    categories = categories_of(booster)
-    if booster.pandas_categorical and not any(categories.values()):
-        raise UnreadableModel("it does not say which columns its lists of categories belong to")
     outputs = int(header["num_tree_per_iteration"])
     trees = [_tree(fields, at % outputs, sparse) for at, fields in enumerate(saved)]
     inputs = coded(builder, inputs, categories)

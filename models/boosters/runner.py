@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,8 @@ import pandas as pd
 
 from ...logic.features import Category, Feature
 from ..graph import UnreadableModel
-from ..restoring import Restorer, are_codes, by_spelling
-from ..runner import Ending, Outputs, Runner, Signature, as_numbers, running_users_code
+from ..restoring import Restorer, RestoringRunner, are_codes, by_spelling
+from ..runner import Ending, Outputs, Shown, Signature, as_numbers, running_users_code
 from ..symbolic.builder import Builder
 from ..symbolic.checking import Reading, Witnessed
 from ..symbolic.elements import Element
@@ -20,35 +22,39 @@ from .categories import categories_of, given_names
 from .margins import LINKS
 
 
-class BoosterRunner(Runner):
+class BoosterRunner(RestoringRunner):
     """Gives a booster its columns, with categories as pandas holds them or else as codes."""
 
-    def __init__(
-        self,
-        booster: Any,
-        like: pd.DataFrame | None,
-        names: Iterable[str],
-        width: int,
-        ending: Ending,
-    ) -> None:
+    takes_pandas_codes = False
+
+    def __init__(self, booster: Any, names: Iterable[str], width: int, ending: Ending) -> None:
         self.booster, self._ending = booster, ending
-        categories = categories_of(booster)
+        self.signature = Signature(names=given_names(names), width=width)
+        self.categories: dict[int, list[Any]] | None = None
+        with suppress(UnreadableModel):  # a table may settle it
+            self.signature_for(Shown())
+
+    def signature_for(self, shown: Shown) -> Signature:
+        self.categories = categories = categories_of(self.booster, shown)
         known = {at: values for at, values in categories.items() if values}
-        has_types = like is not None and like.select_dtypes("category").shape[1] > 0
-        self._restorer = Restorer(like, known, as_pandas=known)
-        self._takes_frames = bool(known) or (has_types and self.takes_pandas_categories(categories))
-        self.signature = Signature(
-            names=given_names(names),
-            width=width,
+        self.restorer = Restorer(known, as_pandas=known)
+        # XGBoost before 3.1 kept no names, and takes the codes that the user's frame has.
+        self._unnamed = {
+            at for at in shown.typed if categories.get(at) == [] and self.takes_pandas_codes
+        }
+        self._takes_frames = bool(known or self._unnamed)
+        self.signature = replace(
+            self.signature,
             kinds=dict.fromkeys(categories, Category),
             categories={at: tuple(by_spelling(values)) for at, values in known.items()},
             codes=frozenset(
                 at
                 for at, values in categories.items()
-                if are_codes(values) or not (values or has_types)
+                if are_codes(values) or not (values or at in self._unnamed)
             ),
             numbers_only=not self._takes_frames,
         )
+        return self.signature
 
     def ending(self, frame: pd.DataFrame) -> Ending:
         return self._ending
@@ -57,6 +63,14 @@ class BoosterRunner(Runner):
         rows = self.rows(frame)
         with running_users_code():
             return Outputs(None, np.asarray(self.predict(rows)))
+
+    def run_untouched(self, rows: pd.DataFrame) -> Outputs:
+        with running_users_code():
+            given = self._named(rows) if self._takes_frames else rows.astype(float).to_numpy()
+            return Outputs(None, np.asarray(self.predict(given)))
+
+    def gaps_for(self, at: int, column: "pd.Series[Any]", met: Sequence[Any]) -> Sequence[Any]:
+        return super().gaps_for(at, column, met) if self._takes_frames else ()
 
     def read(self, features: Sequence[Feature]) -> Reading:
         builder = Builder(features)
@@ -78,26 +92,31 @@ class BoosterRunner(Runner):
 
     def rows(self, frame: pd.DataFrame) -> Any:
         """Return a typed frame as the booster takes it."""
+        if self.categories is None:
+            self.signature_for(Shown())
         if not self._takes_frames:
             return as_numbers(frame)
-        restored = self._restorer.restore(frame)
-        return restored.set_axis(list(self.signature.names or restored.columns), axis=1)
+        restored = self.restorer.restore(frame, self.gaps)
+        for at, (name, column) in enumerate(restored.items()):
+            if at not in self.restorer.encoded and at not in self._unnamed:
+                is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+                restored[name] = column if is_plain else as_numbers(frame.iloc[:, [at]])[:, 0]
+        return self._named(restored)
+
+    def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.set_axis(list(self.signature.names or rows.columns), axis=1)
 
     def _with_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the rows, with pandas' codes for the categories that the booster did not keep."""
-        rows, known = pd.DataFrame(self.rows(frame)), self.signature.categories
+        rows = pd.DataFrame(self.rows(frame))
         for at, (name, column) in enumerate(rows.items()):
-            if isinstance(column.dtype, pd.CategoricalDtype) and at not in known:
+            if at in self._unnamed:
                 rows[name] = column.cat.codes.where(column.notna())
         return rows
 
     @abstractmethod
     def margins(self, builder: Builder, inputs: list[Element]) -> tuple[Tensor, str]:
         """Return the symbols of the margins, and the name of the link that makes the output."""
-
-    @abstractmethod
-    def takes_pandas_categories(self, categories: dict[int, list[Any]]) -> bool:
-        """Tell whether a column of pandas categories stands for its codes, not for its values."""
 
     @abstractmethod
     def predict(self, rows: Any) -> Any:

@@ -29,7 +29,9 @@ _MEANINGS: dict[str, Scores] = {
 
 
 class XgboostRunner(BoosterRunner):
-    def __init__(self, booster: Any, like: pd.DataFrame | None) -> None:
+    takes_pandas_codes = True
+
+    def __init__(self, booster: Any) -> None:
         try:
             learner = json.loads(booster.save_config())["learner"]
             width = booster.num_features()
@@ -39,16 +41,15 @@ class XgboostRunner(BoosterRunner):
         if int(sizes.get("num_target", 1)) > 1:
             raise ModelError("the booster has several targets; rulescope reads one at a time")
         ending = Ending(_MEANINGS.get(objective, "value"), f"its objective is {objective}")
-        super().__init__(booster, like, booster.feature_names or (), width, ending)
+        if '"regressor"' in (booster.attr("scikit_learn") or ""):
+            ending = Ending("value", f"it declares itself one, with the objective {objective}")
+        super().__init__(booster, booster.feature_names or (), width, ending)
         if ending.meaning == "label":
             classes = tuple(range(max(2, int(sizes["num_class"]))))
             self.signature = replace(self.signature, classes=classes)
         # An estimator that stopped early predicts with its best round, and a booster with all.
         best = booster.attr("best_iteration") if booster.attr("scikit_learn") else None
         self.rounds = 0 if best is None else int(best) + 1
-
-    def takes_pandas_categories(self, categories: dict[int, list[Any]]) -> bool:
-        return bool(categories)
 
     def predict(self, rows: Any, *, margins: bool = False) -> Any:
         names, types = self.booster.feature_names, self.booster.feature_types
@@ -63,7 +64,7 @@ class XgboostRunner(BoosterRunner):
         )
 
     def margins(self, builder: Builder, inputs: list[Element]) -> tuple[Tensor, str]:
-        return xgboost_margins(self.booster, builder, inputs, self.rounds)
+        return xgboost_margins(self.booster, builder, inputs, self.categories or {}, self.rounds)
 
     def reading(self, margins: Tensor, link: str) -> Reading:
         def of_margins(frame: pd.DataFrame) -> list[Witnessed]:

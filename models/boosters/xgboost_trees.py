@@ -1,7 +1,7 @@
 """Reads the trees of an XGBoost booster from its saved JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from ..symbolic.elements import Element
 from ..symbolic.splits import Split, below
 from ..symbolic.tensor import Tensor
 from ..symbolic.trees import Tree, sum_of_trees
-from .categories import categories_of
 from .margins import coded, link_of
 
 _OBJECTIVES = {
@@ -32,6 +31,7 @@ def xgboost_margins(
     booster: Any,
     builder: Builder,
     inputs: Sequence[Element],
+    categories: Mapping[int, Sequence[Any]],
     rounds: int,
     *,
     missing: float = np.nan,
@@ -61,7 +61,7 @@ def xgboost_margins(
     base = np.array(json.loads(sizes["base_score"]), np.float32).astype(np.float64)
     base = logit(base) if link == "sigmoid" else np.log(base) if link == "exp" else base
     base = np.broadcast_to(base, max(1, int(sizes["num_class"])))
-    inputs = coded(builder, inputs, categories_of(booster))
+    inputs = coded(builder, inputs, categories)
     return sum_of_trees(builder, inputs, trees, base, np.float32), link
 
 

@@ -22,8 +22,8 @@ _NO_COLUMN = -1
 def known_categories(structure: Structure, ports: Sequence[Port]) -> dict[int, tuple[str, ...]]:
     """Return the categories that the model knows, by the position of the input.
 
-    They are an encoder's vocabulary, or the row numbers of an embedding. None are listed for codes
-    that get an offset first, as they do where several columns share one embedding.
+    They are an encoder's vocabulary with its words for a gap, or the row numbers of an embedding.
+    None are listed for codes that get an offset first, as where columns share one embedding.
     """
     if not ports[0].width or not _may_encode(structure):
         return {}
@@ -43,16 +43,16 @@ def known_categories(structure: Structure, ports: Sequence[Port]) -> dict[int, t
             unlisted.update(columns)
         else:
             for column in columns:
-                known.setdefault(column, {}).update(dict.fromkeys(map(spell_value, categories)))
+                words = (
+                    each if isinstance(each, str) else spell_value(each) for each in categories
+                )
+                known.setdefault(column, {}).update(dict.fromkeys(words))
         if node.op_type == "Add" or not with_offset.isdisjoint(node.input):
             with_offset.update(node.output)
         with suppress(ModelError):  # what cannot be followed is left to the run-time
             held |= _moved(structure, node, held)
-    # A single word is an imputer's test for missing, whose encoder we could not follow.
     return dict.fromkeys(unlisted, ()) | {
-        column: tuple(word for word in words if word not in ("", "nan"))
-        for column, words in known.items()
-        if column != _NO_COLUMN and len(words) > 1
+        column: tuple(words) for column, words in known.items() if column != _NO_COLUMN
     }
 
 

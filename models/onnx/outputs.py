@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 from onnx import NodeProto
 
+from ...core.errors import ModelError
 from ...core.onnx_metadata import stored_metadata
 from ...logic.features import Label
 from ..runner import Ending, as_label
 from .ports import dimensions, dtype_of, holds_labels
+from .session import run_node
 from .structure import CLASSIFIERS, Structure, attributes_of
 
 _REGRESSORS = ("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor", "TreeEnsemble")
@@ -97,7 +99,13 @@ def _ending(structure: Structure, name: str, budget: Iterator[int]) -> Ending:
         return Ending("label", "they are looked up by the largest score") if is_chosen else Ending()
     if operator in _SELECTING:
         source = of(node.input[0])
-        is_cut = source.meaning not in ("probability", "value") and _narrows(structure, node, name)
+        is_cut = source.meaning != "value" and _narrows(structure, node, name)
+        if (
+            is_cut
+            and source.meaning == "probability"
+            and _picks_second_of_two(structure, node, name)
+        ):
+            return source
         return Ending(cut=True, weighted_sum=source.weighted_sum) if is_cut else source
     if operator in _SCALING and len(varying) == 1:
         source = of(varying[0])
@@ -171,6 +179,22 @@ def _narrows(structure: Structure, node: NodeProto, name: str) -> bool:
     """Tell whether the node keeps one of several values along the last axis."""
     before, after = (dimensions(structure.info(value)) for value in (node.input[0], name))
     return len(before) > 1 and before[-1] > 1 and np.prod(after[1:]) == 1 and all(before[1:])
+
+
+def _picks_second_of_two(structure: Structure, node: NodeProto, name: str) -> bool:
+    """Tell whether the node keeps the second of two values, by running it on their positions."""
+    shape = [size or 1 for size in dimensions(structure.info(node.input[0]))]
+    feed = {each: structure.constant(each) for each in node.input[1:] if each}
+    known = {each: value for each, value in feed.items() if value is not None}
+    if shape[-1] != 2 or len(known) < len(feed):
+        return False
+    known[node.input[0]] = np.broadcast_to(np.arange(2), shape).astype(np.float32)
+    try:
+        return bool(
+            np.all(run_node(node, structure.model)(known)[list(node.output).index(name)] == 1)
+        )
+    except ModelError:
+        return False
 
 
 def _keeps_labels(structure: Structure, cast: NodeProto) -> bool:

@@ -8,6 +8,7 @@ from onnx import NodeProto, numpy_helper
 
 from ...core.errors import ModelError
 from ...logic.features import Feature
+from ..gaps import Gaps
 from ..graph import UnreadableModel
 from ..symbolic.builder import Builder
 from ..symbolic.inputs import input_tensor
@@ -26,7 +27,10 @@ _DOMAINS = {"": OPERATORS, "ai.onnx": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TR
 
 
 def read_values(
-    model: onnx.ModelProto, ports: Sequence[Port], features: Sequence[Feature]
+    model: onnx.ModelProto,
+    ports: Sequence[Port],
+    features: Sequence[Feature],
+    gaps: Gaps | None = None,
 ) -> tuple[Builder, dict[str, Symbolic]]:
     """Return every value of the graph by name, and the builder that holds their layers."""
     builder = Builder(features)
@@ -34,7 +38,8 @@ def read_values(
         t.name: numpy_helper.to_array(t) for t in model.graph.initializer
     }
     for port, columns in zip(ports, columns_of(ports, len(features)), strict=True):
-        values[port.name] = input_tensor(builder, columns, port.dtype).reshaped(port.shape_for(1))
+        tensor = input_tensor(builder, columns, port.dtype, gaps=gaps)
+        values[port.name] = tensor.reshaped(port.shape_for(1))
     for node in model.graph.node:
         builder.step_name = f"{node.name or node.output[0]!r} ({node.op_type})"
         results = _outputs(node, model, values, builder.step_name)

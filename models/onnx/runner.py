@@ -9,10 +9,12 @@ import onnx
 import pandas as pd
 
 from ...core.errors import DataError, ModelError
-from ...core.onnx_metadata import stored_metadata
+from ...core.onnx_metadata import external_locations, stored_metadata
 from ...logic.features import Boolean, Category, Feature
+from ...logic.frames import spell_value
+from ..gaps import Gaps
 from ..graph import UnreadableModel
-from ..runner import Ending, Outputs, Runner, Signature, as_numbers
+from ..runner import Ending, Outputs, Runner, Signature, as_numbers, running_users_code
 from ..symbolic.checking import Reading, Witnessed
 from ..symbolic.elements import Affine, Element
 from ..symbolic.tensor import Tensor, elements_of
@@ -23,11 +25,15 @@ from .reader import Symbolic, read_values
 from .session import open_session, reason_of, with_outputs
 from .structure import Structure
 
+_GAP_WORDS = ("", "nan")
+
 
 class OnnxRunner(Runner):
     """Feeds a typed frame to a model's input tensors, and reads its labels and scores."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
+        if external_locations(model):
+            raise ModelError("the model was loaded without its weights files; give its path")
         self.model, self._ports = model, ports_of(model.graph)
         structure = Structure(model)
         self._labels, self.score_output = output_names(structure)
@@ -35,7 +41,36 @@ class OnnxRunner(Runner):
         self._ending = (
             Ending() if self.score_output is None else ending_of(structure, self.score_output)
         )
-        self.signature = _signature(structure, self._ports, self.answer_output)
+        self._words = known_categories(structure, self._ports)
+        self.signature = _signature(structure, self._ports, self.answer_output, self._words)
+
+    def gaps_for(self, at: int, column: "pd.Series[Any]", met: Sequence[Any]) -> Sequence[Any]:
+        """Return words, since a tensor of text has no gaps. Exporters spell NaN and None out."""
+        if at not in self.signature.texts:
+            return ()
+        words = self._words.get(at, ())
+        if not met:
+            may_be_none = "None" in words and "None" not in column.cat.categories
+            return [word for word in _GAP_WORDS if word in words] or ["None" if may_be_none else ""]
+        spelled = [str(gap) if isinstance(gap, str) or str(gap) in words else "" for gap in met]
+        return spelled if words else [*spelled, *map(str, met)]
+
+    def run_untouched(self, rows: pd.DataFrame) -> Outputs | None:
+        if self.signature.target:  # our training read its table as we read this one
+            return None
+
+        def cells(at: int) -> Any:
+            column = rows.iloc[:, at]
+            if at not in self.signature.texts:
+                return column.to_numpy(np.float64, na_value=np.nan)
+            gap = self.gaps.get(str(column.name), "")
+            return [
+                v if isinstance(v, str) else gap if pd.isna(v) else spell_value(v)
+                for v in column.array
+            ]
+
+        with running_users_code():
+            return self.run(pd.DataFrame({name: cells(at) for at, name in enumerate(rows)}))
 
     def ending(self, frame: pd.DataFrame) -> Ending:
         return self._ending
@@ -47,7 +82,7 @@ class OnnxRunner(Runner):
         return Outputs(values.get(self._labels), values.get(self.score_output))
 
     def read(self, features: Sequence[Feature]) -> Reading:
-        builder, values = read_values(self.model, self._ports, features)
+        builder, values = read_values(self.model, self._ports, features, self.gaps)
         computed = {
             name: value.flat
             for name, value in values.items()
@@ -83,7 +118,7 @@ class OnnxRunner(Runner):
     ) -> dict[Any, npt.NDArray[Any]]:
         """Return the outputs of these names that have a row for each row."""
         tables = [
-            _table(frame.iloc[:, columns.start : columns.stop], port)
+            _table(frame.iloc[:, columns.start : columns.stop], port, self.gaps)
             for port, columns in zip(
                 self._ports, columns_of(self._ports, frame.shape[1]), strict=True
             )
@@ -109,12 +144,19 @@ class OnnxRunner(Runner):
         }
 
 
-def _signature(structure: Structure, ports: list[Port], answer: str) -> Signature:
+def _signature(
+    structure: Structure, ports: list[Port], answer: str, words: dict[int, tuple[str, ...]]
+) -> Signature:
     metadata = stored_metadata(structure.model)
     named = all(port.width == 1 for port in ports) and (len(ports) > 1 or bool(metadata))
     names = tuple(metadata.get("names") or (port.name for port in ports if named))
     types = [port.dtype.kind for port in ports for _ in range(port.width or 1)]
-    categories = known_categories(structure, ports)
+    # A single word is an imputer's test for missing, whose encoder we could not follow.
+    categories = {
+        at: tuple(word for word in known if word not in _GAP_WORDS)
+        for at, known in words.items()
+        if len(known) != 1
+    }
     booleans = [at for at, name in enumerate(names) if name in metadata.get("booleans", ())]
     kinds: dict[int, type[Feature]] = dict.fromkeys(categories, Category)
     kinds |= {at: Category for at, kind in enumerate(types) if kind == "O"}
@@ -141,9 +183,9 @@ def _elements(value: Symbolic) -> list[Element] | UnreadableModel:
     return value if isinstance(value, UnreadableModel) else list(elements_of(value).flat)
 
 
-def _table(columns: pd.DataFrame, port: Port) -> npt.NDArray[Any]:
+def _table(columns: pd.DataFrame, port: Port, gaps: Gaps) -> npt.NDArray[Any]:
     if port.dtype.kind == "O":
-        return columns.astype(object).fillna("").to_numpy(object)
+        return columns.astype(object).fillna({n: gaps.get(n, "") for n in columns}).to_numpy(object)
     values = as_numbers(columns)
     if port.dtype.kind != "f" and (wrong := (values != values.round()).any(axis=0)).any():
         name = columns.columns[wrong][0]

@@ -1,9 +1,9 @@
 """Runs the scikit-learn estimators of XGBoost and LightGBM on symbols."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
@@ -19,10 +19,23 @@ from .thresholds import own_threshold
 from .walk import wrapped
 
 
-def booster_reader(step: Any) -> Callable[[Any, Tensor, bool], Prediction] | None:
+class Feeding(NamedTuple):
+    """Says how a booster gets its rows: as a sparse matrix or not, and with which categories."""
+
+    sparse: bool
+    categories: Mapping[int, Sequence[Any]] | UnreadableModel
+
+    @property
+    def known(self) -> Mapping[int, Sequence[Any]]:
+        if isinstance(self.categories, UnreadableModel):
+            raise self.categories
+        return self.categories
+
+
+def booster_reader(step: Any) -> Callable[[Any, Tensor, Feeding], Prediction] | None:
     """Return the reader of a step, if its class is one of XGBoost's or LightGBM's own.
 
-    It takes the step, its inputs, and whether they come as a sparse matrix.
+    It takes the step, its inputs, and how it is fed.
     """
     return _READERS.get((type(step).__module__, type(step).__name__))
 
@@ -45,19 +58,21 @@ def ends_on_sparse_rows(estimator: Any, make_rows: Callable[[], Any]) -> bool:
     return False
 
 
-def _xgboost_margins(step: Any, x: Tensor, sparse: bool) -> tuple[Tensor, str]:
+def _xgboost_margins(step: Any, x: Tensor, fed: Feeding) -> tuple[Tensor, str]:
     booster = step.get_booster()
     rounds = int(booster.attr("best_iteration") or -1) + 1
     missing = np.nan if step.missing is None else step.missing
-    return xgboost_margins(booster, x.builder, x.flat, rounds, missing=missing, sparse=sparse)
+    return xgboost_margins(
+        booster, x.builder, x.flat, fed.known, rounds, missing=missing, sparse=fed.sparse
+    )
 
 
-def _lightgbm_margins(step: Any, x: Tensor, sparse: bool) -> tuple[Tensor, str]:
+def _lightgbm_margins(step: Any, x: Tensor, fed: Feeding) -> tuple[Tensor, str]:
     # The estimator hands all its parameters on to the booster's predict.
     for name, value in step.get_params().items():
         if value and (name.startswith(("pred", "is_predict")) or name.endswith("_predict")):
             raise UnreadableModel(f"rulescope does not know its setting {name} = {value!r}")
-    return lightgbm_margins(step.booster_, x.builder, x.flat, sparse=sparse)
+    return lightgbm_margins(step.booster_, x.builder, x.flat, fed.known, sparse=fed.sparse)
 
 
 def _classifier(step: Any, margins: Tensor, link: str) -> Prediction:
@@ -74,8 +89,8 @@ def _regressor(step: Any, margins: Tensor, link: str) -> Prediction:
     return from_values(LINKS[link](margins))
 
 
-def _reader(margins: Any, predict: Any) -> Callable[[Any, Tensor, bool], Prediction]:
-    return lambda step, x, sparse: predict(step, *margins(step, x, sparse))
+def _reader(margins: Any, predict: Any) -> Callable[[Any, Tensor, Feeding], Prediction]:
+    return lambda step, x, fed: predict(step, *margins(step, x, fed))
 
 
 _READERS = {

@@ -1,12 +1,16 @@
 """Finds the inputs that an estimator treats as categories, by following them to their encoders."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
-from ..boosters.categories import booster_of, categories_of
-from .walk import walk
+from ..boosters.categories import booster_of, categories_of, given_names
+from ..gaps import gaps_among
+from ..graph import UnreadableModel
+from ..runner import Shown
+from .walk import walk, wrapped
 
 _COMMITTEES = (
     "OneVsOneClassifier", "OneVsRestClassifier", "OutputCodeClassifier", "StackingClassifier",
@@ -14,16 +18,34 @@ _COMMITTEES = (
 )  # fmt: skip
 
 
-class Encoded(NamedTuple):
-    """Holds the known categories by input, and the inputs that must have pandas' type for them."""
+@dataclass
+class Encoded:
+    """Holds what an estimator knows of its inputs, by position.
 
-    categories: dict[int, Sequence[Any]]
-    as_pandas: set[int]
+    Those `as_pandas` must have pandas' type for categories. `gaps` are the values that an imputer
+    looks for. `of_booster` goes by the inputs of the booster that predicts, and may be a doubt.
+    """
+
+    categories: dict[int, Sequence[Any]] = field(default_factory=dict)
+    as_pandas: set[int] = field(default_factory=set)
+    gaps: dict[int, list[Any]] = field(default_factory=dict)
+    of_booster: dict[int, list[Any]] | UnreadableModel = field(default_factory=dict)
 
 
-def encoded_columns(estimator: Any, width: int) -> Encoded:
+def input_names(step: Any) -> tuple[str, ...] | None:
+    """Return the names of the columns that an estimator, or its first step, was fitted to."""
+    if (names := getattr(step, "feature_names_in_", None)) is not None:
+        return given_names(names) if booster_of(step) is not None else tuple(map(str, names))
+    if _is_catboost(step):
+        return given_names(step.feature_names_, "{}")
+    steps = [each for _, each in getattr(step, "steps", ()) if each not in (None, "passthrough")]
+    inner = steps[:1] or _members(step) or [wrapped(step)]
+    return None if inner[0] is None else input_names(inner[0])
+
+
+def encoded_columns(estimator: Any, width: int, shown: Shown) -> Encoded:
     """Return the inputs that reach an encoder unchanged, but for their gaps being filled."""
-    found = Encoded({}, set())
+    found = Encoded()
 
     def note(columns: list[int | None], categories: dict[int, Sequence[Any]]) -> list[int]:
         noted = {columns[at]: known for at, known in categories.items() if at < len(columns)}
@@ -33,11 +55,23 @@ def encoded_columns(estimator: Any, width: int) -> Encoded:
 
     def visit(step: Any, columns: list[int | None]) -> list[int | None]:
         if (booster := booster_of(step)) is not None:
-            by_value = {at: known for at, known in categories_of(booster).items() if known}
+            try:
+                found.of_booster = categories_of(booster, _through(columns, shown))
+            except UnreadableModel as doubt:
+                found.of_booster = doubt
+                if shown.width and None not in columns:
+                    raise
+                return []
+            by_value = {at: known for at, known in found.of_booster.items() if known}
             found.as_pandas.update(note(columns, dict(by_value)))
+        elif _is_catboost(step):  # it keeps only hashes of its categories
+            texts = note(columns, dict.fromkeys(step.get_cat_feature_indices(), ()))
+            found.gaps = {column: [""] for column in texts} | found.gaps  # it takes no NaN there
         elif len(getattr(step, "categories_", ())) == len(columns):
             note(columns, dict(enumerate(getattr(step, "categories_", ()))))
         elif hasattr(step, "statistics_"):  # an imputer drops the columns that were empty
+            marker = gaps_among([getattr(step, "missing_values", float("nan"))])
+            found.gaps |= {column: marker for column in columns if column is not None}
             is_kept = ~pd.isna(step.statistics_) | getattr(step, "keep_empty_features", False)
             flags = len(step.indicator_.features_) if getattr(step, "indicator_", None) else 0
             return [
@@ -50,6 +84,20 @@ def encoded_columns(estimator: Any, width: int) -> Encoded:
 
     walk(estimator, list(range(width)), visit, strict=False)
     return found
+
+
+def _is_catboost(step: Any) -> bool:
+    return hasattr(step, "get_cat_feature_indices") and hasattr(step, "feature_names_")
+
+
+def _through(columns: list[int | None], shown: Shown) -> Shown:
+    """Return what a table shows of a step's inputs, which are these of its columns or others."""
+
+    def values(at: int) -> Sequence[str] | None:
+        column = columns[at] if at < len(columns) else None
+        return None if column is None else shown.values(column)
+
+    return Shown(len(columns), values, [at for at, c in enumerate(columns) if c in shown.typed])
 
 
 def _members(step: Any) -> list[Any]:

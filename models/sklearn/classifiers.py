@@ -11,7 +11,7 @@ from ..symbolic import linear, nonlinear
 from ..symbolic.builder import Builder
 from ..symbolic.elements import Element, Lookup, compared
 from ..symbolic.tensor import Tensor
-from .boosters import booster_reader
+from .boosters import Feeding, booster_reader
 from .predictions import Prediction, from_logits, from_values, labelled
 from .thresholds import OwnThreshold, own_threshold
 from .transformers import TRANSFORMERS, Transformation, weighted
@@ -22,16 +22,16 @@ _ACTIVATIONS: dict[str, Function] = {"relu": "relu", "logistic": "sigmoid", "tan
 
 
 def read_estimator(
-    estimator: Any, builder: Builder, inputs: list[Element], *, sparse: bool = False
+    estimator: Any, builder: Builder, inputs: list[Element], fed: Feeding
 ) -> Prediction:
     """Return what the estimator makes of the symbols for its inputs.
 
-    `sparse` says that a booster at its end gets a sparse matrix.
+    `fed` says how a booster at its end gets its rows.
     """
 
     def visit(step: Any, columns: list[Element]) -> list[Any]:
         if threshold := own_threshold(step):
-            inner = read_estimator(threshold.inner, builder, columns, sparse=sparse)
+            inner = read_estimator(threshold.inner, builder, columns, fed)
             return [_with_threshold(builder, threshold, inner)]
         builder.step_name, work = type(step).__name__, Transformation(step, builder, columns)
         try:
@@ -42,7 +42,7 @@ def read_estimator(
             if predict := PREDICTORS.get(own_name(step)):
                 return [predict(step, work.as_row())]
             if read_booster := booster_reader(step):
-                return [read_booster(step, work.as_row(), sparse)]
+                return [read_booster(step, work.as_row(), fed)]
             raise UnreadableModel("rulescope does not know it")
         except UnreadableModel as error:
             cause = f"the step {type(step).__name__} cannot be read: {error.cause}"

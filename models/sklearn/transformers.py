@@ -30,7 +30,12 @@ class Transformation:
         """Run the step on rows in which one input takes these values and the others are fixed."""
         columns = [np.repeat(self._usual(element), len(values)) for element in self.inputs]
         columns[at] = values
-        return self.run(pd.DataFrame(dict(enumerate(columns))))
+        # pandas would take objects for text, and turn None into NaN.
+        typed = (
+            pd.Series(column, dtype=column.dtype if column.dtype == object else None)
+            for column in columns
+        )
+        return self.run(pd.DataFrame(dict(enumerate(typed))))
 
     def run(self, rows: pd.DataFrame) -> Values:
         """Run the step on a frame whose columns are its inputs in order."""

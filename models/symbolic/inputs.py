@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...logic.features import Category, Feature
+from ..gaps import Gaps
 from ..graph import UnreadableModel
 from ..runner import code_of
 from .builder import Builder
@@ -19,19 +20,23 @@ def input_tensor(
     columns: Iterable[int],
     dtype: Any,
     code: Callable[[str, Any], float] = lambda _, category: code_of(category),
+    gaps: Gaps | None = None,
 ) -> Tensor:
     """Return one row of these columns in the given type, with the shape (1, columns).
 
-    In text a missing category is "". In numbers a category is the `code` of its feature and value.
+    In text a missing category is its word in `gaps`, or "". In numbers a category is the `code` of
+    its feature and value.
     """
     dtype = np.dtype(dtype)
 
     def symbol(column: int) -> Element:
         feature = builder.inputs.features[column]
         if isinstance(feature, Category) and dtype.kind == "O":
-            states = [state if isinstance(state, str) else "" for state in builder.states(column)]
+            gap = (gaps or {}).get(feature.name, "")
+            states = [state if isinstance(state, str) else gap for state in builder.states(column)]
             return Lookup(column, np.array(states, object))
-        if dtype.kind != "f" and feature.or_missing:
+        has_gap_code = isinstance(feature, Category) and not np.isnan(code(feature.name, np.nan))
+        if dtype.kind != "f" and feature.or_missing and not has_gap_code:
             raise UnreadableModel(f"{feature.name!r} may be missing, which its type cannot hold")
         if isinstance(feature, Category):
             codes = [code(feature.name, state) for state in builder.states(column)]
@@ -78,7 +83,9 @@ def restored_inputs(builder: Builder, restore: Callable[[pd.DataFrame], Any]) ->
         else np.zeros(rows)
         for f, known in zip(features, states, strict=True)
     }
-    restored = pd.DataFrame(restore(pd.DataFrame(columns)))
+    restored = restore(pd.DataFrame(columns))
+    if isinstance(restored, np.ndarray):  # with its type, or pandas would turn None into NaN
+        restored = pd.DataFrame(restored, dtype=restored.dtype)
 
     def symbol(at: int, feature: Feature) -> Element:
         column = restored.iloc[:, at]

@@ -76,9 +76,9 @@ class _Endings(TorchDispatchMode):  # type: ignore[misc]
         """Return what is known of a tensor, which may be a view of part of a noted one."""
         if not _is_dense(tensor):
             return Ending()
-        if not tensor.is_floating_point():
-            return Ending("label", "they are integers or Booleans")
         ending, whole = self._notes.get(tensor.untyped_storage().data_ptr(), (Ending(), tensor))
+        if not tensor.is_floating_point() and not ending.opaque:
+            return Ending("label", "they are integers or Booleans")
         return _narrowed(ending, whole, tensor)
 
     def _made_by(self, name: str, args: Any, result: Any) -> Ending:
@@ -93,6 +93,9 @@ class _Endings(TorchDispatchMode):  # type: ignore[misc]
         sources = args[0] if args and isinstance(args[0], list) else args[:1]
         endings = [self.ending_of(source) for source in sources]
         if name in _COPYING:
+            is_rounded = not result.is_floating_point() and result.dtype != torch.bool
+            if is_rounded and endings[0].meaning is None:  # these may be amounts
+                return Ending(opaque=True)
             return _narrowed(endings[0], args[0], result)
         if endings and all(ending.meaning == "probability" for ending in endings):
             if name == "round":
@@ -137,6 +140,12 @@ def _is_dense(value: Any) -> bool:
 
 
 def _narrowed(ending: Ending, whole: Any, part: Any) -> Ending:
-    """Mark one value for each row that is taken from several, unless they are probabilities."""
-    is_column = whole.ndim == 2 and whole.shape[1] > 1 and part.numel() == len(whole)
-    return replace(ending, cut=True) if is_column and ending.meaning is None else ending
+    """Mark one value for each row that is cut from several, unless it is class 1's probability."""
+    if whole.ndim != 2 or whole.shape[1] < 2 or part.numel() != len(whole):
+        return ending
+    if ending.meaning == "probability":
+        is_second = whole.shape[1] == 2 and torch.equal(
+            whole[:, 1], part.reshape(-1).to(whole.dtype)
+        )
+        return ending if is_second else Ending(cut=True)
+    return replace(ending, cut=True) if ending.meaning is None else ending

@@ -11,9 +11,18 @@ import torch
 
 from ...core.errors import DataError, ModelError
 from ...logic.features import Category, Feature
-from ...logic.frames import as_frame, spell_value
+from ...logic.frames import spell_value
 from ..probes import probe_rows
-from ..runner import Ending, Outputs, Runner, Signature, as_numbers, code_of, running_users_code
+from ..runner import (
+    Ending,
+    Outputs,
+    Runner,
+    Shown,
+    Signature,
+    as_numbers,
+    code_of,
+    running_users_code,
+)
 from ..symbolic.builder import Builder
 from ..symbolic.checking import Reading, Witnessed
 from ..symbolic.inputs import input_tensor
@@ -32,16 +41,17 @@ class TorchRunner(Runner):
     given as that column's codes.
     """
 
-    def __init__(self, module: Any, like: pd.DataFrame | None) -> None:
+    def __init__(self, module: Any) -> None:
         self._module, self._weight = module, next(module.parameters(), torch.zeros(0))
         self._parameters = Parameters.of(module)
         self._arguments: list[Argument] = []  # settled once the columns are known
-        self._codes = {} if like is None else _codes_of_text(as_frame(like))
+        self._codes: dict[str, dict[Any, float]] = {}
         # A hint only, for when there is no table: `forward` may reshape before its first layer.
         first = next((part for part in module.modules() if hasattr(part, "in_features")), None)
         self.signature = Signature(numbers_only=True, likely_width=first and first.in_features)
 
-    def signature_for(self, width: int) -> Signature:
+    def signature_for(self, shown: Shown) -> Signature:
+        width = shown.width
         if len(self._parameters.required) == 2 or width > _WIDEST_PROBED:
             return self.signature
         of_floats = self._code_columns(width, self._weight.dtype)
@@ -50,6 +60,14 @@ class TorchRunner(Runner):
             return self.signature
         self._arguments = [Argument(list(range(width)), takes_codes=of_floats is None)]
         return replace(self.signature, kinds=dict.fromkeys(codes, Category), codes=codes)
+
+    def learn(self, frame: pd.DataFrame, untouched: pd.DataFrame | None) -> None:
+        if untouched is not None:
+            self._codes = _codes_of_text(untouched) | self._codes
+        super().learn(frame, untouched)
+
+    def gaps_for(self, at: int, column: "pd.Series[Any]", met: Sequence[Any]) -> Sequence[Any]:
+        return met if column.name in self._codes else ()  # empty text has a code of its own
 
     def ending(self, frame: pd.DataFrame) -> Ending:
         tensors = self._tensors(frame)
@@ -91,7 +109,9 @@ class TorchRunner(Runner):
         return None
 
     def _code(self, name: str, category: Any) -> float:
-        return self._codes[name].get(category, np.nan) if name in self._codes else code_of(category)
+        if name not in self._codes:
+            return code_of(category)
+        return self._codes[name].get(self.gaps.get(name) if pd.isna(category) else category, np.nan)
 
     def _tensors(self, frame: pd.DataFrame) -> list[Any]:
         def runs(arguments: list[Argument]) -> bool:
@@ -108,7 +128,8 @@ class TorchRunner(Runner):
         """Return a tensor for each argument."""
         coded = frame.copy(deep=False)
         for name in self._codes.keys() & set(frame.select_dtypes("category")):
-            coded[name] = frame[name].map(self._codes[name]).astype(float)
+            codes = [self._code(name, each) for each in (*frame[name].cat.categories, np.nan)]
+            coded[name] = np.array(codes, float)[frame[name].cat.codes]
         numbers, tensors = as_numbers(coded), []
         for columns, takes_codes in arguments:
             values = numbers[:, columns]
@@ -138,7 +159,7 @@ def in_eval_mode(module: Any) -> Iterator[None]:
             part.training = training
 
 
-def _codes_of_text(frame: pd.DataFrame) -> dict[str, dict[str, float]]:
+def _codes_of_text(frame: pd.DataFrame) -> dict[str, dict[Any, float]]:
     """Return the code of each category, for the columns of pandas categories with text."""
     return {
         str(name): {spell_value(value): code for code, value in enumerate(column.cat.categories)}

@@ -36,6 +36,24 @@ def test_any_names_gaps_and_classes(monkeypatch):
     assert result.rules_accuracy > 0.9
 
 
+@pytest.mark.parametrize("repeats", [1, 3, 40])
+def test_a_model_holds_no_identifiers(repeats, monkeypatch):
+    monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 2)
+    people = np.arange(480) // repeats
+    table = pd.DataFrame(
+        {
+            "mail": [f"user{n}@firm.example" for n in people],
+            "surname": [f"Surname{n}" for n in np.arange(480) // min(repeats, 3)],
+            "job": ["astronaut", *["clerk", "nurse "] * 239, "clerk"],
+            "y": np.arange(480) % 2,
+        }
+    )
+    with pytest.warns(rs.RulescopeWarning, match="left out 'mail', 'surname'"):
+        saved = rs.train(table, target="y", hidden=[2]).model.SerializeToString()
+    words = (b"@firm", b"Surname", b"astronaut", b"clerk", b"nurse ")
+    assert [word for word in words if word in saved] == [b"clerk", b"nurse "]
+
+
 def test_one_seed_gives_one_model(monkeypatch):
     monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 5)
     table = uniform_table(100).assign(y=lambda t: t["a"] > 0.5)

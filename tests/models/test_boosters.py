@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from opening import answers, bound
+from opening import answers, bound, graph_of
+from sklearn.pipeline import make_pipeline
 
 import rulescope as rs
 from rulescope.logic.features import Category
@@ -113,3 +114,70 @@ def test_a_truncated_file_gets_a_message(library, objective, name, cli):
     done = cli("extract", name, "--data", "t.csv")
     assert (done.code, done.err.count("\n")) == (2, 1)
     assert f"{name}: this model of {library.__name__} is damaged" in done.err
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["Bern", "Genf", "Zürich"], ["Zürich", "Bern", "東京", "Genf", "Évian"], ["Köln", "é", "Ulm"]],
+)
+def test_xgboost_gets_the_names_that_it_damages_when_it_saves_them(names, tmp_path):
+    table = pd.DataFrame({"city": pd.Categorical(names * 30, names)})
+    labels = table["city"].cat.codes.tolist()
+    model = xgboost.XGBClassifier(n_estimators=2, enable_categorical=True, n_jobs=1)
+    model.fit(table, labels).save_model(saved := tmp_path / "m.json")
+    for rows in (len(table), 2):  # two rows lack some of the names
+        table[:rows].to_csv(path := tmp_path / "t.csv", index=False)
+        for each in (model, saved):
+            assert answers(each, path) == labels[:rows]
+            graph_of(each, path)
+
+
+def test_names_that_xgboost_has_lost_are_not_guessed(tmp_path):
+    table = pd.DataFrame({"city": pd.Categorical(["東京", "大阪", "京都"] * 30)})
+    model = xgboost.XGBClassifier(n_estimators=2, enable_categorical=True, n_jobs=1)
+    model.fit(table, [0, 1, 2] * 30)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    table.to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(rs.ModelError, match="does not say which in 'city' are"):
+        answers(model, tmp_path / "t.csv")
+    assert answers(model, tmp_path / "t.parquet") == model.predict(table).tolist()
+
+
+@pytest.mark.parametrize("as_sets", ["auto", ["zone"], ["zone", "job"]])
+@pytest.mark.parametrize("sizes", [[1, 2, 3], ["s", "m", "l"]])
+def test_lightgbms_lists_of_categories_find_their_columns(as_sets, sizes, tmp_path):
+    size = pd.Categorical.from_codes(np.arange(400) % 3, sizes, ordered=True)
+    table = pd.DataFrame({"zone": np.arange(400) // 3 % 3, "size": size, "job": TABLE["job"]})
+    labels = (table["zone"] == 1) ^ (size.codes > 0) ^ (table["job"] == "vet")
+    model = lightgbm.LGBMClassifier(n_estimators=5, learning_rate=1, verbose=-1, n_jobs=1)
+    model.fit(table, labels, categorical_feature=as_sets)
+    table.to_csv(path := tmp_path / "t.csv", index=False)
+    for each in (model, model.booster_):
+        for data in (table, path):
+            assert answers(each, data) == model.predict(table).tolist()
+            graph_of(each, data)
+
+
+def test_a_list_that_fits_two_columns_is_not_guessed(tmp_path):
+    size = pd.Categorical(np.arange(400) % 2 + 1, [1, 2, 3], ordered=True)
+    table = pd.DataFrame({"floor": np.arange(400) // 2 % 2 + 1, "size": size})
+    settings = {"objective": "binary", "verbose": -1, "nthread": 1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(table, size.codes), 2)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(rs.ModelError, match="which columns its lists of categories belong to"):
+        answers(booster, tmp_path / "t.csv")
+
+
+def test_a_saved_regressor_stays_one_under_a_logistic_objective(tmp_path):
+    model = xgboost.XGBRegressor(n_estimators=2, objective="reg:logistic", n_jobs=1)
+    model.fit(TABLE[["age"]], TABLE["age"] / 100).save_model(tmp_path / "m.json")
+    assert bound(tmp_path / "m.json", TABLE).model.target.is_number
+
+
+def test_catboost_takes_its_columns_by_name_also_in_a_pipeline_or_from_its_file(tmp_path):
+    catboost, table = pytest.importorskip("catboost"), TABLE[["net pay", "age"]]
+    model = catboost.CatBoostClassifier(3, verbose=0, thread_count=1, allow_writing_files=False)
+    pipeline = make_pipeline(model).fit(table, table["age"] > 40)
+    model.save_model(path := str(tmp_path / "m.cbm"))
+    for each in (model, pipeline, catboost.CatBoostClassifier().load_model(path)):
+        assert answers(each, TABLE.iloc[:, ::-1]) == (model.predict(table) * 1).tolist()

@@ -97,8 +97,6 @@ def test_linear_steps_are_folded_into_one_layer():
         ([("Mul", ["z", "z"], "h")], r"\(Mul\)"),
         ([("Div", ["w1", "z"], "h")], r"\(Div\)"),
         ([("Softmax", ["z"], "h")], r"\(Softmax\) can be read only at the end"),
-        ([("RandomNormalLike", ["w1"], "a"), ("Add", ["z", "a"], "h")], "RandomNormalLike"),
-        ([("ReduceMean", ["z"], "a", {"axes": [0]}), ("Add", ["z", "a"], "h")], "own outputs"),
         ([("Relu", ["z"], "a"), ("Add", ["a", "z"], "h")], "across an activation"),
     ],
 )

@@ -1,6 +1,7 @@
 """What a model's output is comes from its structure or from the user, and is never guessed."""
 
 import json
+from decimal import Decimal
 
 import numpy as np
 import onnx.parser
@@ -9,6 +10,7 @@ import pytest
 from opening import answers, bound, graph_of
 from scipy.special import expit
 from skl2onnx import to_onnx
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.model_selection import (
@@ -68,6 +70,7 @@ def test_the_structure_of_an_onnx_graph_says_what_its_output_is(steps, words):
         ("n = Neg(z) e = Exp(n) s = Add(e, one) y = Div(one, s)", "within 0 and 1", "probability"),
         ("y = Gather<axis=1>(pair, second)", "one column cut", None),
         ("k = Gather<axis=1>(pair, second) y = Mul(half, k)", "one column cut", None),
+        ("p = Softmax(pair) y, q = Split<axis=1>(p)", "one column cut", None),
         ("y = Add(z, big)", "both sides of 0", None),
         ("p = Sigmoid(z) y = Log(p)", "both sides of 0", None),
         ("y = Ceil(z)", "whole numbers", "logit"),
@@ -143,26 +146,88 @@ def test_a_regressor_is_read_only_against_a_stated_value(regressor):
 @pytest.mark.parametrize(
     "function",
     [
-        lambda x: x @ [3, -2] + 0.5,
         lambda x: x @ [3, -2] + 0.5 > 0,
         lambda x: [float(z > 0) for z in x @ [3, -2] + 0.5],
-        lambda x: np.c_[0 * x[:, 0], x @ [3, -2] + 0.5],
+        lambda x: np.eye(2)[(x @ [3, -2] + 0.5 > 0) * 1],
+        LogisticRegression(C=1e9, max_iter=999).fit(ROWS, POSITIVE).predict_proba,
     ],
-    ids=["logit", "bool", "list", "scores"],
+    ids=["bool", "list", "one-hot", "predict_proba"],
 )
-def test_what_a_function_may_return(function):
+def test_what_a_function_may_return_without_saying(function):
     assert answers(function, ROWS) == POSITIVE
 
 
-def test_a_functions_probabilities_are_read_with_a_warning_unless_stated():
-    def function(rows):
-        return expit(rows @ [3, -2] + 0.5)
+@pytest.mark.parametrize(
+    ("function", "scores"),
+    [
+        (lambda x: x @ [3, -2] + 0.5, "logit"),
+        (lambda x: expit(x @ [3, -2] + 0.5), "probability"),
+        (lambda x: np.c_[0 * x[:, 0], x @ [3, -2] + 0.5], "logit"),
+        (lambda x: [Decimal(z) for z in x @ [3, -2] + 0.5], "logit"),
+    ],
+    ids=["logit", "probability", "scores", "decimals"],
+)
+def test_a_functions_floats_have_no_meaning_until_it_is_stated(function, scores):
+    with pytest.raises(rs.ModelError, match=r"may be amounts.*--scores"):
+        answers(function, ROWS)
+    assert answers(function, ROWS, scores=scores) == POSITIVE
 
-    with pytest.warns(rs.RulescopeWarning, match="read as a probability"):
-        assert answers(function, ROWS) == POSITIVE
-    assert answers(function, ROWS, scores="probability") == POSITIVE
-    with pytest.raises(rs.ModelError, match="both sides of 0"):
-        answers(lambda rows: 1000.5 + rows[:, 0], ROWS)
+
+def test_whole_amounts_are_not_taken_for_classes():
+    class Price(BaseEstimator):
+        def fit(self, rows, labels):
+            self.fitted_ = True
+            return self
+
+        def predict(self, rows):
+            return rows[:, 0].round() * 50
+
+    def fee(rows):
+        return np.where(rows[:, 0] > 0, 250, 100)
+
+    rounded = ending_in("s = Mul(z, big) y = Cast<to=7>(s)", "int64[N,1]")
+    for model in (fee, Price().fit(ROWS, LOGITS), rounded):
+        with pytest.raises(rs.ModelError, match="may be amounts"):
+            answers(model, ROWS)
+    assert answers(fee, ROWS, scores="label") == fee(ROWS).tolist()
+    assert bound(fee, ROWS, scores="value").model.target.is_number
+    tens = LogisticRegression().fit(ROWS, fee(ROWS))
+    assert answers(tens.predict, ROWS) == tens.predict(ROWS).tolist()
+
+
+@pytest.mark.parametrize(
+    ("steps", "output", "amounts"),
+    [
+        ("y = Identity(z)", "float[N,1]", LOGITS),
+        ("y = Identity(z)", "float[N,1]", LOGITS.round().clip(-2, 2)),
+        ("y = Identity(z)", "float[N,1]", [f"${z:.2f}" for z in LOGITS]),
+        ("y = Sigmoid(z)", "float[N,1]", expit(LOGITS).round(1)),
+        ("y = Identity(pair)", "float[N,2]", LOGITS),
+    ],
+    ids=["real", "whole", "text", "rates", "two outputs"],
+)
+def test_a_target_of_amounts_speaks_against_a_classifier(steps, output, amounts):
+    model, table = ending_in(steps, output), pd.DataFrame(ROWS, columns=["a", "b"])
+    with pytest.raises(rs.ModelError, match=r"the target 'y' holds .* regressor"):
+        answers(model, table.assign(y=amounts), target="y")
+    assert answers(model, table.assign(y=LABELS), target="y") == POSITIVE
+
+
+def test_so_does_a_column_beside_the_inputs_that_the_output_follows():
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (float[N,1] a, float[N,1] b) => (float[N,1] y)'
+        "{ y = Add(a, b) }"
+    )
+    table = pd.DataFrame(ROWS, columns=["a", "b"]).assign(name="x", other=LOGITS[::-1])
+    assert answers(model, table) == (ROWS.sum(axis=1) > 0).tolist()
+    with pytest.raises(rs.ModelError, match="close to the column 'profit'"):
+        answers(model, table.assign(profit=ROWS.sum(axis=1).round(1)))
+
+
+def test_several_logits_with_a_target_of_flags_are_not_taken_for_rival_classes():
+    model = ending_in("y = Concat<axis=1>(z, pair)", "float[N,3]")
+    with pytest.raises(rs.ModelError, match="several labels per row"):
+        answers(model, pd.DataFrame(ROWS, columns=["a", "b"]).assign(y=POSITIVE), target="y")
 
 
 @pytest.mark.parametrize("positive", [None, 0, "1"])
@@ -261,10 +326,14 @@ def test_a_wrappers_own_threshold_is_read(wrapper):
     [
         (lambda x: x[:, 0], {"threshold": 1}, "between 0 and 1"),
         (lambda x: x[:, 0], {"positive": 1}, "so give that too"),
-        (lambda x: x[:, 0], {"threshold": 0.5, "positive": "yes"}, "names no class"),
+        (
+            lambda x: x[:, 0],
+            {"threshold": 0.5, "positive": "yes", "scores": "logit"},
+            "names no class",
+        ),
         (lambda x: x[:, 0], {"scores": "odds"}, "not a kind of output"),
         (lambda x: x[:, 0] > 0, {"threshold": 0.5}, "gives labels"),
-        (lambda x: x[:, [0, 1, 1]], {"threshold": 0.5}, "for two classes"),
+        (lambda x: x[:, [0, 1, 1]], {"threshold": 0.5, "scores": "logit"}, "for two classes"),
         (LinearSVC().fit(ROWS, LABELS), {"threshold": 0.5}, "LinearSVC gives none"),
     ],
 )

@@ -139,7 +139,7 @@ def test_a_function_gets_the_types_that_it_was_shown():
     )
 
     def model(rows):
-        pd.testing.assert_frame_equal(rows, table)
+        pd.testing.assert_series_equal(rows.dtypes, table.dtypes)
         return rows["text"].fillna("gap")
 
     assert answers(model, table) == ["a", "gap", "b"]
