@@ -10,11 +10,11 @@ from ..files.paths import FilePath
 from ..files.reading import Reading
 from ..store.clauses import Origin
 from ..store.closure import Closure
-from ..store.program import Program
+from ..store.program import Program, file_text
 from ..store.saved import Change, Listing
 from ..store.strata import strata
 from .closure import closure
-from .inputs.programs import ProgramSource, load_beside
+from .inputs.programs import Program, file_textSource, load_beside
 from .inputs.stores import open_store, read_signature, read_store
 
 
@@ -287,7 +287,7 @@ class Store:
         0.9 :: q(X) :- p(X).
         p(1).
         """
-        text = str(read_store(self.path))
+        text = file_text(read_store(self.path))
         if output is not None:
             write(output, text)
         return text

@@ -246,7 +246,6 @@ class Program:
 
     def __str__(self) -> str:
         lines = [f"% rulescope datalog {self.version}"]
-        lines += hash_comment(self.clauses)
         for clause in self.clauses:
             if clause.origin != Origin():
                 lines.append(f"%@ {clause.origin}")
@@ -256,6 +255,12 @@ class Program:
     def __repr__(self) -> str:
         facts = counted(sum(map(len, self.facts)), "fact")
         return f"<Program: {counted(len(self.clauses), 'rule')}, {facts}>"
+
+
+def file_text(program: Program) -> str:
+    """Return a program's text for a file, which can then tell whether its rules were edited."""
+    header, rest = str(program).split("\n", 1)
+    return "\n".join([header, *hash_comment(program.clauses), rest])
 
 
 def _divides(part: Premise | Expression) -> bool:

@@ -11,6 +11,7 @@ import pytest
 
 import rulescope as rs
 from rulescope.store.premises import Atom
+from rulescope.store.program import file_text
 
 SAVED = Path(__file__).parents[1] / "saved"
 XSD = "http://www.w3.org/2001/XMLSchema#"
@@ -96,7 +97,7 @@ def test_a_written_file_reads_back_as_a_table_too(tmp_path):
 
 
 def test_edited_rules_lose_their_fidelity():
-    text = str(rs.load_program('%@ {"method": "m", "fidelity": 0.9}\nq(X) :- p(X), X > 5.'))
+    text = file_text(rs.load_program('%@ {"method": "m", "fidelity": 0.9}\nq(X) :- p(X), X > 5.'))
     origins = [
         rs.load_program(t).clauses[0].origin for t in (f"{text}p(1).", text.replace("> 5", "> 6"))
     ]
