@@ -11,9 +11,9 @@ from ..checker.document import MOST_BYTES, Damaged, Rejected, parse
 from ..core.effort import Effort
 from ..core.errors import LimitError
 from ..core.figures import counted
-from ..files.output import require_writable, write
+from ..files.output import destination_of, write
 from ..files.paths import FilePath, suffix_of
-from ..files.proof_files import NOTHING_PROVED, beside, write_packed
+from ..files.proof_files import beside, without_certificate, write_packed
 from ..models.graph import UnreadableModel
 from ..proofs.certificates.model_forms import ModelForm, forms_of
 from ..proofs.certificates.recorder import Recorder
@@ -35,11 +35,11 @@ def save_certificate(
     `sources` are the models as the user gave them. Raises LimitError for a proof that the checker
     would not accept.
     """
-    if not recorder.proofs:
-        return replace(verdict, notes=(*verdict.notes, NOTHING_PROVED))
+    if not recorder.proofs or not (verdict or verdict.row_verdicts):
+        return replace(verdict, notes=(*verdict.notes, *without_certificate(verdict.status, path)))
     effort.report(1, "writing the certificate")
     forms, obstacle = _readable_forms(recorder)
-    content = "".join(recorder.text([form.entry for form in forms])).encode()
+    content = "".join(recorder.text(forms)).encode()
     if len(content) > MOST_BYTES:
         raise _no_certificate(f"it would pass the limit of {MOST_BYTES:,} bytes")
     models = [form.model for form in forms]
@@ -48,10 +48,11 @@ def save_certificate(
     ):
         raise _no_certificate(f"it leans on rounding, and in exact arithmetic {check.reason}")
     names = [
-        _saved(form, source, beside(path, ending), sources)
+        _saved(form, source, beside(path, ending))
         for form, source, ending in zip(forms, sources, _MODEL_ENDINGS, strict=False)
     ]
     write_packed(path, content)
+    path = destination_of(path)
     rows = (
         f", for the {counted(len(recorder.proofs), 'proved row')}" if verdict.row_verdicts else ""
     )
@@ -72,7 +73,7 @@ def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
     for makers in product(*map(forms_of, recorder.parts)):
         try:
             forms = [make() for make in makers]
-            document = {**recorder.opening([form.entry for form in forms]), "proofs": []}
+            document = {**recorder.opening(forms), "proofs": []}
             network = proofs_for(document, [form.model for form in forms]).network
         except (Damaged, Rejected, UnreadableModel) as error:
             obstacles.append(str(error))
@@ -83,13 +84,12 @@ def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
     raise _no_certificate(obstacles[-1])
 
 
-def _saved(form: ModelForm, source: Any, path: str, inputs: Sequence[Any]) -> str:
+def _saved(form: ModelForm, source: Any, path: str) -> str:
     """Return the name of a model's ONNX file, which is written unless it is the user's own."""
     if form.is_own and (own := name_of_model(source)):
         return own
-    require_writable(path, inputs=inputs)
     write(path, form.model.SerializeToString())
-    return path
+    return destination_of(path)
 
 
 def _no_certificate(cause: str) -> LimitError:

@@ -11,9 +11,9 @@ from ..core.effort import Effort, Progress
 from ..core.errors import OptionError, errors_in
 from ..core.figures import percent
 from ..files.model_files import is_model_file
-from ..files.output import require_writable
+from ..files.output import plan_outputs, writes
 from ..files.paths import FilePath, is_path, suffix_of
-from ..files.proof_files import NOTHING_PROVED, refutation_paths, write_refutation
+from ..files.proof_files import refutation_paths, without_certificate, write_refutation
 from ..logic.claims import Claim
 from ..logic.features import Label, Number
 from ..logic.pla import PartialRules
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .inputs.boxes import BoxSource
 
 
+@writes()
 def verify(
     first: Any,
     second: Any = None,
@@ -71,6 +72,8 @@ def verify(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Verdict:
     """Prove a claim for every input, or find an input that breaks it.
 
@@ -85,10 +88,10 @@ def verify(
     ignores : str or sequence of str
         Claims that changing only these columns never changes the model's answer.
     increasing, decreasing : str, optional
-        Claims that raising only this column never turns the second class into the first, or never
-        the first into the second.
+        Claims that raising only this column never turns the `positive` class into the other, or
+        never the other into it.
     tolerance : float, optional
-        Makes those claims about the second class's probability, which may move by this much.
+        Makes those claims about the positive class's probability, which may move by this much.
         A regressor's value may move by this much, or lie this far from the number that rules give.
     near : float, optional
         Decides the claim around each row of `data`, with each number within this share of its
@@ -127,7 +130,8 @@ def verify(
     scores : {"probability", "logit", "label", "value"}, optional
         What the model's output is, where its structure does not say.
     threshold, positive : optional
-        Of two classes, give `positive` (the second by default) from this probability on.
+        Of two classes, give `positive` (the second by default) from this probability on. Alone,
+        `positive` names the class that `increasing` and `decreasing` are about.
     output_index : int, optional
         Which output of a PLA is meant, counted from 0.
     seed : int
@@ -140,19 +144,23 @@ def verify(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
     Verdict
         "proved", "refuted" with a counterexample that was replayed on both sides, or "unknown".
         For a model it also has `domain` and, where they apply, `counterexample_other`, `row`,
-        `failing_rows`, `proved_rows`, `refuted_rows`, `unknown_rows`, `row_verdicts`, `certificate`
-        and `certificate_models`.
+        `holds_as_run`, `rows_in_scope`, `failing_rows`, `proved_rows`, `refuted_rows`,
+        `unknown_rows`, `row_verdicts`, `certificate` and `certificate_models`.
 
     Raises
     ------
     RulescopeError
-        If a side cannot be read, or the features or classes of the two do not fit. It is a
+        If a side cannot be read, the two do not fit, or the claim covers no input. It is a
         LimitError if a proof was found, but cannot be saved as a certificate.
 
     Examples
@@ -179,7 +187,7 @@ def verify(
         shared |= {"positive": positive, "every_input": every_input, "inputs": inputs}
         shared |= {"classes": classes, "seed": seed, "jobs": jobs, "scheduler": scheduler}
         shared |= {"time_limit": time_limit, "progress": progress}
-        shared |= {"encoding": encoding, "decimal": decimal}
+        shared |= {"encoding": encoding, "decimal": decimal, "totals": totals, "sheet": sheet}
         return verify_claims(verify, first, claims, certificate, shared)
     effort = Effort(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
@@ -189,7 +197,7 @@ def verify(
     is_property = suffix_of(second) == ".vnnlib"
     _check_options(second, varied, tolerance, near, data, boolean and box is not None)
     if certificate is not None:
-        require_writable(certificate, inputs=[first, second, data, box, assume])
+        plan_outputs([certificate])
         if every_input:
             raise OptionError(
                 "a certificate is about a model's weights, so leave out --every-input"
@@ -226,13 +234,12 @@ def verify(
         verdict = compare_rules(claim, one, other, effort)
         notes = [*verdict.notes, *_on_extracted([first, second], encoding)]
         if certificate is not None and verdict:
-            for path in refutation_paths(certificate):
-                require_writable(path, inputs=[first, second, box, assume])
+            plan_outputs(refutation_paths(certificate))
             notes.append(
                 write_refutation(certificate, refute_exceptions(claim, one, other, effort))
             )
         elif certificate is not None:
-            notes.append(NOTHING_PROVED)
+            notes += without_certificate(verdict.status, *refutation_paths(certificate))
         return replace(verdict, notes=tuple(notes))
 
     from ..files.tables import Reading
@@ -246,10 +253,10 @@ def verify(
             inputs=inputs,
             scores=scores,
             threshold=threshold,
-            positive=positive,
+            positive=None if varied and threshold is None and scores != "value" else positive,
             categorical=categorical,
         ),
-        reading=Reading(encoding, decimal),
+        reading=Reading(encoding, decimal, totals=totals, sheet=sheet),
         effort=effort,
         data=data,
         target=target,
@@ -268,7 +275,7 @@ def verify(
         found = about.agreement(sources, loaded, implies=implies, tolerance=tolerance)
     elif varied:
         ((kind, columns),) = varied.items()
-        found = about.two_copies(first, cast("Kind", kind), columns, tolerance)
+        found = about.two_copies(first, cast("Kind", kind), columns, tolerance, positive)
     else:
         found = about.robustness(first)
     if certificate is None or about.recorder is None:

@@ -51,5 +51,9 @@ def verify_claims(
 
 def options_of(claim: NamedClaim, shared: dict[str, Any]) -> dict[str, Any]:
     """Return the options for one claim. A VNN-LIB file has its own domain."""
-    left_out = _OF_THE_DOMAIN if suffix_of(claim.after) == ".vnnlib" else ()
+    left_out = set(_OF_THE_DOMAIN) if suffix_of(claim.after) == ".vnnlib" else set()
+    options = shared | claim.options
+    has_direction = claim.options.keys() & {"increasing", "decreasing"}
+    if not has_direction and options.get("threshold") is None and options.get("scores") != "value":
+        left_out.add("positive")  # it is meant for the other claims
     return {name: value for name, value in shared.items() if name not in left_out} | claim.options

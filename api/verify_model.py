@@ -7,26 +7,29 @@ from typing import Any
 import numpy as np
 
 from ..core.effort import Effort
-from ..core.errors import ModelError, OptionError, RulesError, errors_in
+from ..core.errors import ModelError, OptionError, RulesError, errors_in, listing
 from ..evaluation.number_audit import require_same_kind
 from ..files.tables import Reading
 from ..files.text import read_text
 from ..logic.claims import with_features
+from ..logic.features import Label
 from ..logic.frames import match_columns
 from ..logic.pla import PartialRules
 from ..logic.rules import Rules
-from ..logic.sat.compare import require_possible
+from ..logic.spelling import spell_label
 from ..logic.vnnlib import parse_vnnlib
+from ..models.interpretation import positive_position
 from ..models.options import ModelOptions
 from ..proofs.agreement import Agreement
 from ..proofs.certificates.recorder import Recorder
-from ..proofs.copies import Kind, TwoCopies
+from ..proofs.copies import Kind, TwoCopies, in_words
 from ..proofs.domain import Domain
-from ..proofs.near import prove_near, robustness_queries
+from ..proofs.near import SameClass, prove_near, robustness_queries
 from ..proofs.properties import OutputProperty
 from ..proofs.prover import Prover
 from ..proofs.query import Query
 from ..proofs.ranges import WithinRanges
+from ..proofs.scope import require_an_input
 from ..proofs.sides import Subject, claim_between, how_read, require_known_categories
 from ..proofs.verdict import ModelVerdict
 from .inputs.domains import Opened, open_on_domain, open_on_property
@@ -89,18 +92,10 @@ class ModelClaims:
         )
         for assumption in self._assumptions(Domain(claim.features)):
             claim = claim.assuming(assumption, self._assumed.lstrip())
-        require_possible(claim, self.effort)
         query = Agreement(
             claim, subjects[0].value, subjects[1].value, in_one_case=self.recorder is not None
         )
-        verdict = self._answer(query, opened)
-        return self._noting_if_empty(verdict, query, claim.first.name) if implies else verdict
-
-    def _noting_if_empty(self, verdict: ModelVerdict, query: Query, name: str) -> ModelVerdict:
-        if verdict and query.is_empty(self.effort):
-            note = f"No input meets the condition of {name}, so the claim says nothing."
-            return replace(verdict, notes=(note, *verdict.notes))
-        return verdict
+        return self._answer(query, opened)
 
     def _within_ranges(
         self, rules: Rules, names: tuple[str, str], opened: Opened, tolerance: float | None
@@ -124,29 +119,49 @@ class ModelClaims:
             )
         query.text += opened.where + self._assumed
         query.notes += (how_read(names[1], model),)
-        return self._noting_if_empty(self._answer(query, opened), query, names[0])
+        return self._answer(query, opened)
 
     def two_copies(
-        self, source: Any, kind: Kind, columns: Sequence[str], tolerance: float | None
+        self,
+        source: Any,
+        kind: Kind,
+        columns: Sequence[str],
+        tolerance: float | None,
+        positive: Label | None,
     ) -> ModelVerdict:
-        """Check that a model ignores some columns, or is monotone in one."""
+        """Check that a model ignores some columns, or that one favours its `positive` class."""
         opened, name = self._open([source], None), name_of(source, "the model")
         domain, (model,) = Domain(opened.features), opened.models
         names = match_columns(
-            dict.fromkeys(columns), domain.names, needed_by=f"--{kind} among the model's inputs"
+            dict.fromkeys(columns),
+            [*domain.names, *opened.other_columns],
+            needed_by=f"--{kind} among the model's inputs",
         )
+        classes = model.target.classes
+        favoured = positive_position(positive, classes) if len(classes) == 2 else 1
+        text = in_words(kind, name, names, classes[:: 1 if favoured else -1], tolerance)
+        text += opened.where + self._assumed
+        notes = [how_read(name, model)]
+        if kind != "ignores" and positive is None and any(isinstance(c, str) for c in classes):
+            notes.append(f"The positive class is {spell_label(classes[-1])}; see --positive.")
+        if not (taken := [domain.names.index(each) for each in names if each in domain.names]):
+            any_input = SameClass(model, name, domain, 0, self._assumptions(domain))
+            any_input.text = text
+            require_an_input(any_input, None, self.effort)
+            reason = f"{listing(names)} is not among the columns that the model takes"
+            return ModelVerdict(status="proved", claim=text, reason=reason, holds_as_run=True)
         query = TwoCopies(
             model,
             name,
             domain,
             kind,
-            list(map(domain.names.index, names)),
+            taken,
             tolerance=tolerance,
             assumptions=self._assumptions(domain),
             is_symmetric=self.near is None,
+            positive=favoured,
         )
-        query.text += opened.where + self._assumed
-        query.notes += (how_read(name, model),)
+        query.text, query.notes = text, tuple(notes)
         return self._answer(query, opened)
 
     def robustness(self, source: Any) -> ModelVerdict:
@@ -157,8 +172,11 @@ class ModelClaims:
         if (table := opened.table(domain)) is None or self.near is None:
             raise OptionError("--near proves a claim around each row of --data, so give both")
         queries = robustness_queries(model, name, domain, table, self._assumptions(domain))
+        for query, _ in queries:
+            query.text, query.notes = query.text + self._assumed, (how_read(name, model),)
+        require_an_input(queries[0][0], table.points, self.effort)
         verdict = prove_near(queries, table, self.near, self.effort, self.recorder)
-        return replace(verdict, notes=(*verdict.notes, how_read(name, model)))
+        return self._with_assumptions(verdict, domain)
 
     def vnnlib(self, source: Any, path: Any) -> ModelVerdict:
         """Check that no input meets all asserts of a VNN-LIB file."""
@@ -169,9 +187,8 @@ class ModelClaims:
             f"no input of {name_of(source, 'the model')} meets all that {name_of(path, '')} asserts"
         )
         with errors_in(name_of_model(source), ModelError):
-            return Prover(
-                OutputProperty(model, text, stated), self.effort, None, self.recorder
-            ).verdict()
+            require_an_input(query := OutputProperty(model, text, stated), None, self.effort)
+            return Prover(query, self.effort, None, self.recorder).verdict()
 
     def _open(self, sources: Sequence[Any], like: Rules | None) -> Opened:
         self.effort.report(0, "reading")
@@ -203,17 +220,21 @@ class ModelClaims:
 
     def _answer(self, query: Query, opened: Opened) -> ModelVerdict:
         table = opened.table(query.domain)
+        require_an_input(query, table and table.points, self.effort)
         if self.near is not None and table is not None:
-            return prove_near(
-                [(query, np.arange(len(table.points)))],
-                table,
-                self.near,
-                self.effort,
-                self.recorder,
-            )
-        return Prover(query, self.effort, table, self.recorder).verdict(
-            every_input=self.every_input
-        )
+            queries = [(query, np.arange(len(table.points)))]
+            verdict = prove_near(queries, table, self.near, self.effort, self.recorder)
+        else:
+            prover = Prover(query, self.effort, table, self.recorder)
+            verdict = prover.verdict(every_input=self.every_input)
+        return self._with_assumptions(verdict, query.domain)
+
+    def _with_assumptions(self, verdict: ModelVerdict, domain: Domain) -> ModelVerdict:
+        """Add what a proof takes for granted, beyond what the claim's own sentence says."""
+        notes = domain.limits_in_words() if verdict or verdict.proved_rows else []
+        if isinstance(self.assume, str) and name_of(self.assume, "") == "":
+            notes.insert(0, f"The assumption is: {' '.join(self.assume.split())}")
+        return replace(verdict, notes=(*notes, *verdict.notes))
 
 
 def _over(domain: Domain, rules: Rules, name: str) -> Rules:

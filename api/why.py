@@ -14,9 +14,9 @@ from ..core.errors import LimitError, ModelError, OptionError, errors_in
 from ..core.figures import counted
 from ..evaluation.rows import Rows
 from ..files.csv_output import write_csv
-from ..files.output import replacing, require_writable
+from ..files.output import replacing, writes
 from ..files.paths import FilePath
-from ..files.proof_files import NOTHING_PROVED
+from ..files.proof_files import without_certificate
 from ..files.tables import Data, Reading
 from ..logic.features import Label
 from ..logic.frames import describe, match_columns
@@ -25,14 +25,16 @@ from ..models.options import ModelOptions
 from ..models.points import to_matrix
 from ..proofs.certificates.recorder import Recorder
 from ..proofs.domain import Domain
-from ..proofs.prover import MEANING, Prover
+from ..proofs.prover import Prover
 from ..proofs.reasons.claim import claim_of
 from ..proofs.reasons.explaining import Explainer
-from ..proofs.reasons.result import Reasons
+from ..proofs.reasons.result import Reasons, RowReason
+from ..proofs.thin_places import AS_RUN, IN_REALS
 from .inputs.binding import Binding
 from .inputs.models import ModelSource, name_of_model
 
 
+@writes("output", "certificate")
 def why(
     model: ModelSource,
     data: Data,
@@ -57,6 +59,8 @@ def why(
     progress: Progress | None = None,
     encoding: str | None = None,
     decimal: DecimalMark | None = None,
+    totals: bool | None = None,
+    sheet: str | None = None,
 ) -> Reasons:
     """Give the reason for a model's answer on some rows, and the least change that flips it.
 
@@ -103,6 +107,10 @@ def why(
         Called with the share of the work that is done and a few words.
     encoding, decimal : str, optional
         The files' encoding and the tables' decimal mark, where they are ambiguous.
+    totals : bool, optional
+        Whether rows that look like totals are left out. By default such a row is an error.
+    sheet : str, optional
+        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -128,9 +136,6 @@ def why(
         seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
     )
     require_range("--near", near, 0, 1)
-    for path in (output, certificate):
-        if path is not None:
-            require_writable(path, inputs=[model, data, rows])
     options = ModelOptions(
         classes=classes,
         argmin=argmin,
@@ -140,7 +145,13 @@ def why(
         categorical=categorical,
     )
     with errors_in(name_of_model(model), ModelError):
-        binding = Binding(model, data, options, Reading(encoding, decimal), target=target)
+        binding = Binding(
+            model,
+            data,
+            options,
+            Reading(encoding, decimal, totals=totals, sheet=sheet),
+            target=target,
+        )
         binding.model.require_classes("the reason for a row")
         table = binding.rows if rows is None else binding.read(rows)
         numbers = _row_numbers(row, table)
@@ -157,7 +168,9 @@ def why(
             effort=effort,
         )
         found = tuple(explainer.explain(numbers, to_matrix(asked, domain.features)))
-    notes = [MEANING] if any(each.verdict == "proved" for each in found) else []
+    notes = _on_rounding(found)
+    if notes:
+        notes = [*domain.limits_in_words(), *notes]
     if explainer.obstacle:
         notes.append(f"Nothing can be proved about this model: {explainer.obstacle}.")
     if unfinished := len(numbers) - len(found):
@@ -170,13 +183,20 @@ def why(
         notes=(*notes, binding.model.how_read()),
     )
     if output is not None:
-        frame = result.to_frame()
-        texts = [name for name in frame if any(isinstance(cell, str) for cell in frame[name])]
         with replacing(output) as file:
-            write_csv([frame.astype(dict.fromkeys(texts, "category"))], file)
+            write_csv([result.to_frame()], file)
     if certificate is None:
         return result
     return _certified(result, binding.model, model, domain, certificate, effort)
+
+
+def _on_rounding(found: Sequence[RowReason]) -> list[str]:
+    """Return the note on how the proofs deal with the run-time's rounding."""
+    proved = [each for each in found if each.verdict == "proved"]
+    if not (thin := sum(not each.holds_as_run for each in proved)):
+        return [AS_RUN] if proved else []
+    which = f" for {thin:,} of the {len(proved):,} rows" if thin < len(proved) else ""
+    return [f"{IN_REALS}{which}. Where rounding could undo a margin, the model was run too."]
 
 
 def _row_numbers(row: Any, table: Rows) -> list[int]:
@@ -206,7 +226,7 @@ def _certified(
     from .certificates import save_certificate
 
     if not (proved := [each for each in result.rows if each.verdict == "proved"]):
-        return replace(result, notes=(*result.notes, NOTHING_PROVED))
+        return replace(result, notes=(*result.notes, *without_certificate("unknown", path)))
     recorder = Recorder()
     verdict = Prover(claim_of(proved, model, domain), effort, None, recorder).verdict()
     if not verdict:

@@ -1,5 +1,6 @@
 """Checks a whole certificate, and says what it has shown."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -107,7 +108,7 @@ def check_document(
         if not listed or (near is None and len(listed) > 1):
             raise ValueError("it needs one proof, or one for each row")
         count = sum(typed(steps, list).count("leaf") for steps, _, _ in listed)
-        words = _in_words(claim, near, listed)
+        words = _in_words(claim, document, listed)
 
     def tick() -> None:
         if progress and not proofs.leaves % 256:
@@ -135,9 +136,16 @@ def proofs_for(document: dict[str, Any], models: Sequence[ModelProto]) -> Proofs
         return Proofs(Claim(document, models), typed(inequalities, list), paired=bool(paired))
 
 
-def _in_words(claim: Claim, near: Any, listed: list[list[Any]]) -> dict[str, Any]:
+def _in_words(claim: Claim, document: dict[str, Any], listed: list[list[Any]]) -> dict[str, Any]:
     """Return the attributes of a `Check` that describe the claim."""
-    scope, rows = "for every input in the domain,", []
+    scope, rows, near = "for every input in the domain,", [], document.get("near")
+    tests = [document.get("assume"), *map(document["claim"].get, ("rules", "condition"))]
+    free = {
+        name
+        for name in claim.domain
+        if all(name in scores.unread for scores in claim.scores)
+        and json.dumps(name) not in json.dumps(tests)
+    }
     if near is not None:
         reach = [f"{claim.domain[n].title} by {spelled(number(d))}" for n, d in near.items() if d]
         moves = f"by more than this: {', '.join(reach)}" if reach else "at all"
@@ -148,7 +156,10 @@ def _in_words(claim: Claim, near: Any, listed: list[list[Any]]) -> dict[str, Any
     names = ["The model"] if len(claim.readings) == 1 else ["The first model", "The second model"]
     return {
         "claim": "\n".join([f"{scope} {claim.lines[0]}", *claim.lines[1:]]),
-        "domain": [column.in_words(column.values) for column in claim.domain.values()],
+        "domain": [
+            f"{c.title}: anything, since nothing reads it" if name in free else c.in_words(c.values)
+            for name, c in claim.domain.items()
+        ],
         "readings": [f"{name} {words}." for name, words in zip(names, claim.readings, strict=True)],
         "rows": rows,
     }

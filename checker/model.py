@@ -37,6 +37,8 @@ from .symbols import (
 from .trees import TREE_OPERATORS
 
 _DOMAINS: dict[str, Any] = {"": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TREE_OPERATORS}
+_TYPES = onnx.TensorProto
+_SCORES = (_TYPES.UNDEFINED, _TYPES.FLOAT16, _TYPES.FLOAT, _TYPES.DOUBLE)  # a map has no type
 _FAULTS = (Unreadable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -50,6 +52,7 @@ class Scores(NamedTuple):
     decision: str
     classes: list[str]
     words: str
+    unread: frozenset[str]
 
 
 def load_model(path: str) -> onnx.ModelProto:
@@ -71,10 +74,11 @@ def scores_of(model: onnx.ModelProto, entry: Any, columns: dict[str, Column]) ->
     taken, classes = [columns[name] for name in distinct(names)], distinct(classes)
     with np.errstate(all="raise", under="ignore"):
         values, inputs = values_of(model, taken)
-        if isinstance(value := values.get(typed(output, str)), Unreadable):
+        others = _other_outputs(model.graph, typed(output, str))
+        if isinstance(value := values.get(output), Unreadable):
             raise value
         if value is None:
-            raise Rejected(f"the model has no output {spelled(output)}")
+            raise Rejected(f"no step of the model computes its output {spelled(output)}")
         for each in (values.get(own.name) for own in model.graph.output):
             label = each.flat[0] if isinstance(each, np.ndarray) and each.size else None
             if isinstance(label, Cell) and isinstance(label.source, Choice):
@@ -82,9 +86,33 @@ def scores_of(model: onnx.ModelProto, entry: Any, columns: dict[str, Column]) ->
         sums, rule = _decided(
             list(value.astype(object).flat), decision, list(map(spelled, classes))
         )
-    place = "output" if any(own.name == output for own in model.graph.output) else "inner value"
-    words = f"takes {inputs}. At its {place} {spelled(output)}, {rule}"
-    return Scores(sums, decision["kind"], list(map(spelled, classes)), words)
+    words = f"takes {inputs}. At its output {spelled(output)}, {rule}"
+    if others:
+        words += f". Nothing is shown about its output {' or '.join(map(spelled, others))}"
+    unread = _unread_columns(model.graph, names)
+    return Scores(sums, decision["kind"], list(map(spelled, classes)), words, unread)
+
+
+def _other_outputs(graph: onnx.GraphProto, output: str) -> list[str]:
+    """Return any label beside the certificate's output. Reject one that is not the model's answer.
+
+    That is a label, or scores beside a label, or else the first output.
+    """
+    labels = [own.name for own in graph.output if own.type.tensor_type.elem_type not in _SCORES]
+    answers = [own.name for own in graph.output][: None if labels else 1]
+    if output not in answers:
+        own = " or ".join(map(spelled, answers))
+        raise Rejected(f"it is about {spelled(output)}, and the model's output is {own}")
+    return [name for name in labels if name != output]
+
+
+def _unread_columns(graph: onnx.GraphProto, columns: list[str]) -> frozenset[str]:
+    """Return the columns that have an input to themselves, which no step and no output takes."""
+    constants = {each.name for each in graph.initializer}
+    ports = [port.name for port in graph.input if port.name not in constants]
+    taken = {name for node in graph.node for name in node.input} | {o.name for o in graph.output}
+    pairs = zip(columns, ports, strict=True) if len(columns) == len(ports) else ()
+    return frozenset(column for column, port in pairs if port not in taken)
 
 
 def _decided(outputs: list[Any], decision: Any, classes: list[str]) -> tuple[dict[int, Sum], str]:

@@ -22,10 +22,10 @@ def verify(
         list[str] | None, Option(metavar="COL...", help="Claim: these never change the answer.")
     ] = None,
     increasing: Annotated[
-        str | None, Option(metavar="COL", help="Claim: more of it never lowers the answer.")
+        str | None, Option(metavar="COL", help="Claim: more of it never hurts --positive.")
     ] = None,
     decreasing: Annotated[
-        str | None, Option(metavar="COL", help="Claim: more of it never raises the answer.")
+        str | None, Option(metavar="COL", help="Claim: more of it never helps --positive.")
     ] = None,
     tolerance: Annotated[
         float | None,
@@ -67,6 +67,8 @@ def verify(
     time_limit: options.TimeLimit = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Prove a claim for every input, or show one that breaks it."""
@@ -110,6 +112,8 @@ def verify(
             progress=progress,
             encoding=encoding,
             decimal=decimal,
+            totals=totals,
+            sheet=sheet,
         )
     show_verdict(verdict, as_json=as_json)
 
@@ -194,6 +198,8 @@ def audit(
     seed: options.Seed = 0,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
+    totals: options.Totals = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure rules against their model and the truth."""
@@ -219,5 +225,7 @@ def audit(
         seed=seed,
         encoding=encoding,
         decimal=decimal,
+        totals=totals,
+        sheet=sheet,
     )
     show(result, as_json=as_json)

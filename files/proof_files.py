@@ -4,11 +4,12 @@ import gzip
 import os
 from pathlib import Path
 
+from ..core.errors import FileError
 from ..logic.sat.cnf import Refutation
-from .output import write
-from .paths import FilePath, suffix_of
+from ..logic.verdict import Status
+from .output import require_writable, write
+from .paths import FilePath, reason, suffix_of
 
-NOTHING_PROVED = "Nothing is proved, so no certificate is written."
 _GZIP_LEVEL = 4  # higher ones take longer than many a search
 
 
@@ -37,6 +38,27 @@ def write_refutation(certificate: FilePath, refutation: Refutation) -> str:
     for path, text in zip(paths, refutation, strict=True):
         write_packed(path, text.encode())
     return f"Wrote the clauses to {paths[0]} and their refutation to {paths[1]}."
+
+
+def without_certificate(status: Status, *paths: FilePath) -> list[str]:
+    """Return the notes for a run that has no certificate to write to these paths.
+
+    An earlier file there would pass for this run's, so it is removed if the claim is refuted.
+    """
+    notes = ["No certificate is written, since nothing was proved by bounds or by a solver."]
+    if status != "proved":
+        notes = ["Nothing is proved, so no certificate is written."]
+    for path in filter(os.path.isfile, map(os.fspath, paths)):
+        if status != "refuted":
+            notes.append(f"The file {path} is from an earlier run.")
+            continue
+        require_writable(path)  # which no input is
+        try:
+            os.remove(path)
+        except OSError as error:
+            raise FileError(f"cannot remove it: {reason(error)}", source=path) from error
+        notes.append(f"Removed the earlier {path}.")
+    return notes
 
 
 def _is_packed(path: FilePath) -> bool:

@@ -38,18 +38,6 @@ class Box(NamedTuple):
         scaled = (weights * (self.high - self.low))[:, self.free]
         return np.ascontiguousarray(np.column_stack([scaled, weights @ self.low + planes[:, -1]]))
 
-    def from_unit_planes(self, planes: Array) -> Array:
-        """Convert planes over the unit cube to planes over the features."""
-        weights = np.zeros((len(planes), len(self.low)))
-        weights[:, self.free] = planes[:, :-1] / (self.high - self.low)[self.free]
-        return np.column_stack([weights, planes[:, -1] - (weights * self.low).sum(axis=1)])
-
-    def from_unit_point(self, inner: Array) -> Array:
-        """Convert a point of the unit cube to a point of the box."""
-        point = self.low.copy()
-        point[self.free] += inner * (self.high - self.low)[self.free]
-        return point.clip(self.low, self.high)
-
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Draw `count` points uniformly from the box."""
         return rng.uniform(self.low, self.high, (count, len(self.low)))

@@ -4,19 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..core.errors import RulesError, listing, suggestion
+from ..core.figures import counted
+from .conditions import Missing, features_read
 from .features import Boolean, Category, Feature, Label, Number, Target, is_whole
 from .outcomes import Outcome
+from .printer import print_kind
 from .rules import Rules
 from .scope import KIND_NAMES
-from .spelling import spell_label
+from .spelling import spell_label, spell_name
 from .verdict import Status, Value, Verdict
+
+_MOST_SHOWN = 4
 
 
 @dataclass(frozen=True)
 class Side:
     """Describes one side of a claim: its features, those that it uses, and its classes.
 
-    A side that does not declare its features, such as a formula, takes the other side's.
+    A side that does not declare its features, such as a formula, takes the other side's. The
+    features in `of_any_kind` are those that it only tests for a gap.
     """
 
     name: str
@@ -26,6 +32,7 @@ class Side:
     declares: bool = True
     default: Outcome | None = None
     unnamed_classes: bool = False
+    of_any_kind: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, name: str, rules: Rules) -> "Side":
@@ -33,7 +40,10 @@ class Side:
         rules.require_classes("a comparison of classes")
         used = frozenset(feature.name for feature in rules.used_features)
         declares, unnamed = rules.declares_features, rules.target.classes == (0, 1)
-        return cls(name, rules.features, used, rules.target, declares, rules.default, unnamed)
+        tests = (part for part in rules.parts_in_use if not isinstance(part, Missing))
+        any_kind = frozenset() if declares else used.difference(*map(features_read, tests))
+        target, default = rules.target, rules.default
+        return cls(name, rules.features, used, target, declares, default, unnamed, any_kind)
 
     @classmethod
     def of_model(cls, name: str, features: tuple[Feature, ...], target: Target) -> "Side":
@@ -50,7 +60,7 @@ class Claim:
     """States that no input makes the two sides give a pair of classes in `violations`.
 
     A pair holds positions among the first and the second side's classes. Only inputs on which all
-    `assumptions` give 1 count.
+    `assumptions` give 1 count, and none on which the first side gives a class in `unclaimed`.
     """
 
     first: Side
@@ -60,6 +70,12 @@ class Claim:
     text: str
     assumptions: tuple[Rules, ...] = ()
     notes: tuple[str, ...] = ()
+    unclaimed: frozenset[int] = frozenset()
+
+    @property
+    def claimed(self) -> list[int]:
+        """Return the positions of the first side's classes that the claim speaks of."""
+        return [at for at in range(len(self.first.target.classes)) if at not in self.unclaimed]
 
     def assuming(self, assumption: Rules, words: str) -> "Claim":
         """Return the claim limited to inputs where `assumption` gives 1. `words` end its text."""
@@ -118,7 +134,27 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
     if implies:
         classes = " or ".join(map(spell_label, claimed)) or "no default"
         text = f"{second.name} agrees with {first.name} wherever that gives {classes}"
-    return Claim(first, second, shared_features(first, second), violations, text, notes=notes)
+    silent = frozenset(at for at, label in enumerate(ours) if label not in claimed)
+    features = shared_features(first, second)
+    return Claim(first, second, features, violations, text, notes=notes, unclaimed=silent)
+
+
+def covers_no_input(claim: str, used: Sequence[Feature], *, is_assumed: bool) -> RulesError:
+    """Return the error for a claim about no input at all, whose proof would only hide a mistake.
+
+    `used` are the features that its conditions test. `is_assumed` says that no input meets the
+    assumptions alone.
+    """
+    cause = "what is assumed never holds" if is_assumed else "its own condition is never met"
+    limited = [f for f in used if getattr(f, "range", None) or isinstance(f, Category)]
+    declared = "; ".join(f"{spell_name(f.name)}: {_in_brief(f)}" for f in limited[:_MOST_SHOWN])
+    hint = f" ({declared})" if declared else ""
+    return RulesError(f"no input is covered by the claim that {claim}: {cause}{hint}")
+
+
+def _in_brief(feature: Feature) -> str:
+    values = getattr(feature, "values", None) or ()
+    return counted(len(values), "category", "categories") if values else print_kind(feature)
 
 
 def with_features(rules: Rules, features: Sequence[Feature]) -> Rules:
@@ -152,6 +188,8 @@ def _merged(ours: Feature, theirs: Feature, first: Side, second: Side) -> Featur
     name, or_missing = ours.name, ours.or_missing or theirs.or_missing
     if first.declares and not second.declares:
         or_missing = ours.or_missing
+    if name in first.of_any_kind or name in second.of_any_kind:
+        return replace(theirs if name in first.of_any_kind else ours, or_missing=or_missing)
     match ours, theirs:
         case Number(), Number():
             ranges = [f.range for f in (ours, theirs) if isinstance(f, Number) and f.range]

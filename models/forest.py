@@ -48,6 +48,11 @@ class Forest:
     def outputs(self) -> int:
         return int(self.values.shape[1])
 
+    @property
+    def largest_leaves(self) -> Array:
+        """Return the size of the largest leaf, by tree and output."""
+        return np.maximum.reduceat(abs(self.values), np.sort(self.roots))
+
     def run(self, points: Array) -> Array:
         """Return the outputs for rows in which a category is its position, and a gap is NaN."""
         holds = np.array([test.holds(points[:, test.column]) for test in self.tests], np.bool_)

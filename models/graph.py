@@ -29,6 +29,8 @@ FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "clip": lambda z: np.clip(z, 0, 1),
 }
 
+FLOAT32_EPSILON, FLOAT64_EPSILON = 2.0**-23, 2.0**-52
+
 
 class UnreadableModel(ModelError):
     """The model answers queries, but holds a step that its reader does not know."""
@@ -74,13 +76,17 @@ class InputUnits:
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Computes `function(units[sources] @ weights + bias)`. `name` is for messages."""
+    """Computes `function(units[sources] @ weights + bias)`. `name` is for messages.
+
+    The run-time's own sums are at most `rounding` machine epsilons away, anywhere in the domain.
+    """
 
     sources: Indices
     weights: Array
     bias: Array
     function: Function = "none"
     name: str = ""
+    rounding: Array | float = np.inf
 
     def sums(self, units: Array) -> Array:
         """Return what goes into the function, for each row of earlier units."""
@@ -97,6 +103,7 @@ class Graph:
 
     `classes` holds, for each score, the position of its class among the model's. With two classes
     the first score is always 0. The outputs of a `forest` are the units that follow the inputs.
+    `epsilon` is that of the coarsest float in which the run-time computes.
     """
 
     inputs: InputUnits
@@ -104,6 +111,26 @@ class Graph:
     output: Step
     classes: tuple[int, ...]
     forest: Forest | None = None
+    epsilon: float = FLOAT32_EPSILON
+
+    @property
+    def rounding(self) -> Array:
+        """Return, for each score, how far the run-time's rounding can move it in the domain."""
+        epsilons = np.broadcast_to(self.output.rounding, self.output.bias.shape)
+        return self.epsilon * np.where(np.isnan(epsilons), np.inf, epsilons)
+
+    @property
+    def summed_columns(self) -> set[int]:
+        """Return the columns that go into a weighted sum."""
+        units = np.concatenate([step.sources for step in (*self.layers, self.output)])
+        own = units[units < self.inputs.size]
+        return set((np.searchsorted(self.inputs.starts, own, side="right") - 1).tolist())
+
+    @property
+    def read_columns(self) -> set[int]:
+        """Return the columns that any weight or tree reads."""
+        tests = self.forest.tests if self.forest else ()
+        return self.summed_columns | {test.column for test in tests}
 
     def units(self, frame: pd.DataFrame) -> Array:
         """Return the value of every unit, for each row of a typed frame."""

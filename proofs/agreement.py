@@ -1,13 +1,11 @@
 """The claim that a model agrees with rules or with another model, everywhere or where implied."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Indices, Mask
-from ..core.effort import Effort
 from ..logic.claims import Claim, Side, claim_about, with_features
 from ..logic.conditions import Condition, Not
 from ..logic.evaluate import classify
@@ -41,7 +39,11 @@ class Agreement(Query):
         in_one_case: bool = False,
     ) -> None:
         super().__init__(
-            Domain(claim.features), claim.text, assumptions=claim.assumptions, notes=claim.notes
+            Domain(claim.features),
+            claim.text,
+            [side for side in (first, second) if isinstance(side, Model)],
+            assumptions=claim.assumptions,
+            notes=claim.notes,
         )
         self._claim, self._in_one_case = claim, in_one_case
         self._sides = [
@@ -71,7 +73,7 @@ class Agreement(Query):
         return {side.name: label_at(side.target.classes, classes[0]) for side, classes in sides}
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
-        joined = self.joined(*(self.part(side) for side in self._sides if isinstance(side, Model)))
+        joined = self.joined(*map(self.part, self.models))
         if not self.rule_sets:
             yield self._between_models(joined, self._forbidden[:-1, :-1])
             return
@@ -95,15 +97,26 @@ class Agreement(Query):
         allowed = [np.flatnonzero(~row).tolist() for row in self._forbidden_by_rules]
         return {"kind": "rules", "rules": rules_entry(self.rule_sets[0], allowed)}
 
-    def is_empty(self, effort: Effort) -> bool:
-        """Tell whether it is proved that the first side is rules which claim nothing anywhere."""
-        if not isinstance(rules := self._sides[0], Rules) or len(rules.nodes) > _LARGE_TREE:
-            return False
-        formula = Formula(self.joined())
-        translator = self.translator(formula, 0)
-        claims = compress(translator.classes(rules), map(np.any, self._forbidden))
-        claimed = formula.all_of(formula.any_of(*claims), translator.definitions())
-        return self.never_holds(formula, claimed, effort)
+    def applies(self, copies: list[pd.DataFrame]) -> Mask:
+        if not self._claim.unclaimed:
+            return super().applies(copies)
+        return ~np.isin(_classes_of(self._sides[0], copies[0]), list(self._claim.unclaimed))
+
+    def scope(self) -> tuple[Formula, Literal]:
+        if not self._claim.unclaimed:
+            return super().scope()
+        if isinstance(first := self._sides[0], Model):
+            formula = Formula(self.joined(self.part(first)))
+            return formula, formula.gives(0, self._claim.claimed)
+        translator = self.translator(formula := Formula(self.joined()), 0)
+        classes = translator.classes(first)
+        claimed = formula.any_of(*(classes[at] for at in self._claim.claimed))
+        return formula, formula.all_of(claimed, translator.definitions())
+
+    @property
+    def named_columns(self) -> set[str]:
+        is_policy = self._claim.unclaimed and isinstance(self._sides[0], Rules)
+        return super().named_columns | (self._claim.first.used if is_policy else set())
 
     @property
     def _forbidden_by_rules(self) -> Mask:
@@ -112,10 +125,7 @@ class Agreement(Query):
         return forbidden if isinstance(self._sides[0], Rules) else forbidden.T
 
     def _classes(self, frame: pd.DataFrame) -> list[Indices]:
-        return [
-            classify(s, frame) if isinstance(s, Rules) else predictions(s, frame)
-            for s in self._sides
-        ]
+        return [_classes_of(side, frame) for side in self._sides]
 
     def _between_models(self, joined: Joined, forbidden: Mask) -> tuple[Formula, Literal]:
         formula = Formula(joined)
@@ -148,6 +158,10 @@ class Agreement(Query):
                 for tests, given in some
             ]
             yield formula, formula.all_of(formula.any_of(*cases), translator.definitions())
+
+
+def _classes_of(side: Rules | Model, frame: pd.DataFrame) -> Indices:
+    return classify(side, frame) if isinstance(side, Rules) else predictions(side, frame)
 
 
 def _path_count(rules: Rules) -> int:

@@ -15,6 +15,7 @@ from ..logic.rules import Rules
 from ..logic.spelling import spell_label
 from ..models.forest import ColumnTest
 from ..models.model import GraphScores, Model
+from ..models.points import to_matrix
 from .certificates.entries import Entry
 from .domain import Domain
 from .forests import Order
@@ -24,6 +25,11 @@ from .query import Query, label_at, predictions
 
 Kind = OneOf["ignores", "increasing", "decreasing"]
 
+_OPPOSITES: dict[Kind, Kind] = {
+    "ignores": "ignores",
+    "increasing": "decreasing",
+    "decreasing": "increasing",
+}
 _MOST_TRIES = 48  # of other values for one row
 _MOST_CASES = 64  # values of a column that are told apart before any bound
 
@@ -32,9 +38,11 @@ class TwoCopies(Query):
     """Fails where changing the varied columns changes the class in a way that the kind forbids.
 
     Under "increasing" and "decreasing" the second copy has the larger value. With a `tolerance`,
-    it is the second class's probability that must not move by more than that. A regressor's value
-    is held to it likewise. If the search
-    `is_symmetric`, both copies range over the same inputs, so one direction stands for both.
+    it is the probability of the class at `positive` that must not move by more than that. A
+    regressor's value is held to it likewise. If the search `is_symmetric`, both copies range over
+    the same inputs, so one direction stands for both.
+
+    The attribute `kind` is about the second class, and so is the opposite if the first is positive.
     """
 
     def __init__(
@@ -48,11 +56,13 @@ class TwoCopies(Query):
         tolerance: float | None,
         assumptions: Sequence[Rules] = (),
         is_symmetric: bool = True,
+        positive: int = 1,
     ) -> None:
         self.is_about_values = model.target.is_number
         if self.is_about_values:
             tolerance = tolerance or 0
-        self._model, self.kind, self._tolerance = model, kind, tolerance
+        self._model, self._tolerance, self._positive = model, tolerance, positive
+        self.kind = kind if positive else _OPPOSITES[kind]
         self._is_symmetric = is_symmetric
         self._scores: GraphScores = "classes"
         if tolerance is not None:  # where nothing is tolerated, any rising measure serves
@@ -65,8 +75,8 @@ class TwoCopies(Query):
             raise OptionError(
                 f"{names[0]!r} is a category, which has no order; --ignores takes those"
             )
-        text = _in_words(kind, name, listing(names), classes, tolerance)
-        super().__init__(domain, text, assumptions=assumptions, varied=varied)
+        text = in_words(kind, name, names, classes[:: 1 if positive else -1], tolerance)
+        super().__init__(domain, text, [model], assumptions=assumptions, varied=varied)
 
     def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
         measure = (
@@ -76,10 +86,24 @@ class TwoCopies(Query):
         rise, allowed = after - before, self._tolerance or 0
         if self.kind == "ignores":
             return np.asarray(abs(rise) > allowed)
-        lower, upper = (frame.iloc[:, self.varied[0]].to_numpy() for frame in copies)
-        return np.asarray(
-            (lower < upper) & ((-rise if self.kind == "increasing" else rise) > allowed)
-        )
+        return self.applies(copies) & ((-rise if self.kind == "increasing" else rise) > allowed)
+
+    def applies(self, copies: list[pd.DataFrame]) -> Mask:
+        features = [self.domain.features[at] for at in self.varied]
+        one, other = (to_matrix(frame, features) for frame in copies)
+        differs = (one != other) & ~(np.isnan(one) & np.isnan(other))
+        return np.asarray((differs if self.kind == "ignores" else one < other).any(axis=1))
+
+    def scope(self) -> tuple[Formula, Literal]:
+        formula = Formula(Joined(self.searched, [], order := self._order))
+        if order is not None:
+            return formula, self._inputs_differ(formula, order)
+        pairs = zip(self.varied, self.copy_columns[1][self.varied].tolist(), strict=True)
+        return formula, formula.any_of(*(_differ_exactly(formula, *pair) for pair in pairs))
+
+    def rows_in_scope(self, rows: Array) -> Mask:
+        has_order = self.kind == "ignores" or ~np.isnan(rows[:, self.varied[0]])
+        return np.asarray(self.admits(np.hstack([rows, rows[:, self.varied]])) & has_order)
 
     def answers(self, copies: list[pd.DataFrame]) -> dict[str, Label | None]:
         def answer(frame: pd.DataFrame) -> Label | None:
@@ -90,12 +114,11 @@ class TwoCopies(Query):
         return dict(zip(("this input", "the other"), map(answer, copies), strict=True))
 
     def probabilities(self, copies: list[pd.DataFrame]) -> tuple[float, ...]:
-        """Return each copy's probability for one input, if the claim is about those."""
-        return (
-            ()
-            if self._tolerance is None
-            else tuple(float(self._probabilities(frame)[0]) for frame in copies)
-        )
+        """Return each copy's probability of the positive class, if the claim is about those."""
+        if self._tolerance is None:
+            return ()
+        seconds = (float(self._probabilities(frame)[0]) for frame in copies)
+        return tuple(second if self._positive else 1 - second for second in seconds)
 
     def tries_at(self, rows: Array) -> Array:
         """Pair each row with other values of the varied columns, with the larger one second."""
@@ -117,14 +140,8 @@ class TwoCopies(Query):
         first = self.part(self._model, self._scores)
         positions = [self.domain.names.index(feature.name) for feature in self._model.features]
         second = first._replace(columns=self.copy_columns[1][positions].tolist())
-        order = None
-        if self.kind != "ignores":
-            order = Order(
-                self.varied[0],
-                len(self.domain.features),
-                0 if self.domain.is_real[self.varied[0]] else 1,
-            )
-        formula = Formula(Joined(self.searched, [first, second], order))
+        self.unread = not {positions[at] for at in first.graph.read_columns} & set(self.varied)
+        formula = Formula(Joined(self.searched, [first, second], order := self._order))
         yield (
             formula,
             formula.all_of(self._inputs_differ(formula, order), self._outputs_differ(formula)),
@@ -133,6 +150,13 @@ class TwoCopies(Query):
     def claim_entry(self) -> Entry:
         entry = {"kind": self.kind, "columns": [self.domain.names[at] for at in self.varied]}
         return entry if self._tolerance is None else entry | {"tolerance": float(self._tolerance)}
+
+    @property
+    def _order(self) -> Order | None:
+        if self.kind == "ignores":
+            return None
+        column = self.varied[0]
+        return Order(column, len(self.domain.features), 0 if self.domain.is_real[column] else 1)
 
     def _inputs_differ(self, formula: Formula, order: Order | None) -> Literal:
         if order is not None:
@@ -176,8 +200,25 @@ def _differ(formula: Formula, one: int, other: int) -> Literal:
     """Return a literal that holds wherever two copies of a column differ, in cases if few."""
     domain = formula.domain
     low, high = domain.ends[:, one]
-    if low < high and (domain.is_real[one] or high - low >= _MOST_CASES):
-        return formula.all_of()
+    is_many = low < high and (domain.is_real[one] or high - low >= _MOST_CASES)
+    return formula.all_of() if is_many else _differ_by_cases(formula, one, other)
+
+
+def _differ_exactly(formula: Formula, one: int, other: int) -> Literal:
+    """Return the literal that holds just where two copies of a column differ."""
+    if formula.domain.is_category[one]:
+        return _differ_by_cases(formula, one, other)
+    cases = []
+    for larger, less in ((one, other), (other, one)):
+        is_larger = formula.above_zero(Inequality(((1, larger), (-1, less)), 0, strict=True))
+        is_more = formula.any_of(formula.is_missing(less), is_larger)
+        cases.append(formula.all_of(negated(formula.is_missing(larger)), is_more))
+    return formula.any_of(*cases)
+
+
+def _differ_by_cases(formula: Formula, one: int, other: int) -> Literal:
+    domain = formula.domain
+    low, high = domain.ends[:, one]
 
     def equals(column: int, value: float) -> Literal:
         if domain.is_category[column]:
@@ -192,10 +233,17 @@ def _differ(formula: Formula, one: int, other: int) -> Literal:
     return formula.any_of(*(formula.all_of(first, negated(second)) for first, second in cases))
 
 
-def _in_words(
-    kind: Kind, model: str, columns: str, classes: Sequence[Label], tolerance: float | None
+def in_words(
+    kind: Kind,
+    model: str,
+    columns: Sequence[str],
+    classes: Sequence[Label],
+    tolerance: float | None,
 ) -> str:
-    change = f"changing only {columns}" if kind == "ignores" else f"raising only {columns}"
+    """Return the claim as a sentence. Of two `classes`, the positive one comes last."""
+    change = (
+        f"{'changing' if kind == 'ignores' else 'raising'} only {listing(columns, len(columns))}"
+    )
     if tolerance is not None:
         verb = {"ignores": "moves", "increasing": "lowers", "decreasing": "raises"}[kind]
         by = f" by more than {tolerance:g}" if tolerance else ""

@@ -7,13 +7,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, Indices, Mask
-from ..core.errors import DataError
+from ..core.errors import DataError, listing
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.printer import print_kind
 from ..logic.verdict import Value
@@ -93,6 +94,20 @@ class Domain:
         """Return what each feature can be, in the words of the rule language."""
         return {feature.name: print_kind(feature) for feature in self.features}
 
+    def limits_in_words(self) -> list[str]:
+        """Return a sentence on all that the domain leaves out, or none if it is just Booleans."""
+        numbers = [feature for feature in self.features if isinstance(feature, Number)]
+        kept = ["numbers stay within their ranges"] if numbers else []
+        if whole := [number.name for number in numbers if number.whole]:
+            kept.append(f"only whole ones count for {listing(whole, len(whole))}")
+        if self.is_category.any():
+            kept.append("text is one of the known categories")
+        gaps = [feature.name for feature in self.features if feature.or_missing]
+        if not kept and not gaps:
+            return []
+        missing = f"only {listing(gaps, len(gaps))} may be" if gaps else "nothing is"
+        return [f"In the domain, {', '.join([*kept, 'and ' if kept else ''])}{missing} missing."]
+
     def holds(self, points: Array) -> Mask:
         """Tell which points lie in the domain."""
         low, high = self.ends
@@ -118,6 +133,22 @@ class Domain:
             numbers = np.arange(start, min(size, start + _ENUMERATED_AT_A_TIME))
             points = low + numbers[:, None] // places % counts
             yield np.where(points > high, np.nan, points)
+
+    def points_in(self, low: Array, high: Array, most: int) -> Array | None:
+        """Return all inputs of a box of input units, or None if there are more than `most`."""
+        values: list[Array] = []
+        for column, feature in enumerate(self.features):
+            first = (units := self.inputs.of(column))[0]
+            if self.is_category[column]:
+                own = np.flatnonzero(high[units[: len(units) - feature.or_missing]]) + 0.0
+            elif high[first] - low[first] > (0 if self.is_real[column] else most):
+                return None
+            else:
+                own = low[first] + np.arange(np.floor(high[first] - low[first]) + 1)
+            values.append(np.append(own, np.nan) if feature.or_missing and high[units[-1]] else own)
+        if math.prod(map(len, values)) > most:
+            return None
+        return np.array(list(product(*values))).reshape(-1, len(values))
 
     def values(self, point: Array) -> dict[str, Value]:
         """Return a point as the user's own values by name."""

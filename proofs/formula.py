@@ -60,6 +60,8 @@ class Formula:
         )
         self._forms: dict[tuple[bytes, float, bool, float], int] = {}
         self.inequalities: list[Inequality] = []
+        self._roundings: list[float] = []
+        self.is_thin = False  # whether an outcome that rounding may change was taken as constant
 
     def test(self, test: ColumnTest) -> Literal:
         """Return the literal for a test of one column."""
@@ -72,15 +74,23 @@ class Formula:
         return self.test(ColumnTest(column, -np.inf, categories, if_missing=True))
 
     def above_zero(self, inequality: Inequality, slack: float = 0) -> Literal:
-        """Return the literal for an inequality, which rounding may move by `slack`."""
+        """Return the literal for an inequality, which every proof must let move by `slack`.
+
+        A slack beyond all that the models' rounding can do counts as just that.
+        """
         (weights, constant), strict = self._over_units(inequality), inequality.strict
+        if rounding := self._rounding_of(inequality):
+            slack = min(slack, rounding)
         if not weights.any() and not (slack and abs(constant) <= slack):
+            self.is_thin |= bool(rounding) and abs(constant) <= rounding
             return ALWAYS if constant > 0 or (constant == 0 and not strict) else NEVER
         if weights[(weights != 0).argmax()] < 0:  # so that an inequality and its opposite are one
             return negated(self.above_zero(inequality.opposite, slack))
         if (key := ((weights + 0.0).tobytes(), constant, strict, slack)) not in self._forms:
             self._forms[key] = len(self.inequalities)
             self.inequalities.append(inequality)
+            self._roundings.append(slack)
+        self._roundings[self._forms[key]] = max(self._roundings[self._forms[key]], rounding)
         return self._gate(INEQUALITY, self._forms[key])
 
     def at_least(self, count: int, literals: Iterable[Literal]) -> Literal:
@@ -124,6 +134,18 @@ class Formula:
         return Problem(
             self._columns(), self._trees(), self.joined.hidden(), self._gate_arrays(root)
         )
+
+    @property
+    def roundings(self) -> Array:
+        """Return, for each inequality, the slack that allows for all of the models' rounding."""
+        return np.array(self._roundings, np.float64)
+
+    def _rounding_of(self, inequality: Inequality) -> float:
+        def of(score: Score) -> float:
+            scores = self.joined.scores[score.model]
+            return float(scores.rounding[scores.classes.index(score.of)])
+
+        return sum(abs(w) * of(s) for w, s in inequality.terms if w and isinstance(s, Score))
 
     def _wins(self, model: int, winner: int) -> Literal:
         scores = self.joined.scores[model]

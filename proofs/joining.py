@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Array, Indices
 from ..core.streams import Stream
 from ..models.forest import Forest
-from ..models.graph import Graph, Step
+from ..models.graph import FLOAT32_EPSILON, Graph, Step
 from ..models.model import GraphScores, Model
 from ..models.points import to_frame
 from .domain import Domain
@@ -19,6 +19,9 @@ from .search.arrays import NONE, RELU, SIGMOID, TANH, Hidden
 _FUNCTIONS = {"relu": RELU, "sigmoid": SIGMOID, "tanh": TANH}
 _FLOAT32_NOISE = 2.0**-19  # of a score, as a share of the terms that it adds up
 _ROWS_FOR_NOISE = 64
+_WHOLE_IN_FLOAT32 = 2**24  # beyond it, float32 cannot tell one whole number from the next
+_NO_BOUND = 1e50  # the search cannot compute with infinity
+_PROVER_ROUNDING = 2e-9  # what the search's own bounds may be forgiven, and as much again
 
 
 class Part(NamedTuple):
@@ -33,13 +36,14 @@ class Part(NamedTuple):
 class Scores(NamedTuple):
     """Holds a graph's outputs as `weights @ units + bias`, over the joined units.
 
-    `classes` are as in `Graph`. `slack` is how far rounding may move an output in the run-time. It
-    is 0 unless the inputs on which that matters are few enough to be run.
+    `classes` are as in `Graph`. The run-time's rounding moves no output by more than its
+    `rounding`. A proof that cannot allow for all of that still allows for `slack`.
     """
 
     weights: Array
     bias: Array
     classes: tuple[int, ...]
+    rounding: Array
     slack: float
 
 
@@ -86,6 +90,14 @@ class Joined:
     def layer_sizes(self) -> list[int]:
         return [len(layer.bias) for layer in self._layers]
 
+    def settles_ties(self, *, as_run: bool) -> bool:
+        """Tell whether one run of the model speaks for a box in which its scores stay the same.
+
+        That is so for trees. A network's scores may stay the same only over the reals.
+        """
+        as_run |= any(scores.slack == np.inf for scores in self.scores)
+        return not (as_run and self._layers)
+
     def hidden(self) -> Hidden:
         """Return the layers as the search reads them."""
         functions, first, last = np.zeros((3, self.size), np.int64)
@@ -107,19 +119,27 @@ class Joined:
         graph, output = part.graph, part.graph.output
         weights = np.zeros((len(output.bias), self.size))
         weights[:, units[output.sources]] = output.weights.T
-        return Scores(weights, output.bias, graph.classes, self._slack(part))
+        rounding = np.minimum(graph.rounding, _NO_BOUND) + _PROVER_ROUNDING
+        return Scores(weights, output.bias, graph.classes, rounding, self._slack(part))
 
     def _slack(self, part: Part) -> float:
-        """Estimate the run-time's rounding, unless real numbers go into the model's sums."""
+        """Return all of the rounding if the cast to float32 merges whole numbers.
+
+        Otherwise estimate it, unless real numbers go into the model's sums, since then the inputs
+        on which it matters are too many to run.
+        """
         graph, columns = part.graph, part.columns
         low, high = self.domain.ends[:, columns]
-        continuous = graph.inputs.starts[:-1][self.domain.is_real[list(columns)] & (low < high)]
-        if any(np.isin(step.sources, continuous).any() for step in (*graph.layers, graph.output)):
+        summed = sorted(graph.summed_columns)
+        is_large = np.maximum(-low, high)[summed] > _WHOLE_IN_FLOAT32
+        if graph.epsilon == FLOAT32_EPSILON and is_large.any():
+            return np.inf
+        if (self.domain.is_real[list(columns)] & (low < high))[summed].any():
             return 0.0
         points = self.domain.sample(_ROWS_FOR_NOISE, Stream.PROOF.rng(0))[:, columns]
         sizes = abs(graph.units(to_frame(points, graph.inputs.features))).max(axis=0)
         if forest := graph.forest:  # its outputs are sums too, whose terms may cancel
-            largest = np.maximum.reduceat(abs(forest.values), np.sort(forest.roots)).sum(axis=0)
+            largest = forest.largest_leaves.sum(axis=0)
             sizes[graph.inputs.size : graph.inputs.size + forest.outputs] = largest
         terms = sizes[graph.output.sources] @ abs(graph.output.weights) + abs(graph.output.bias)
         return float(_FLOAT32_NOISE * max(terms.max(), 1.0))

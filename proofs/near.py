@@ -24,9 +24,11 @@ from .domain import Domain
 from .formula import Formula, Literal, negated
 from .prover import Prover, Table
 from .query import Query, label_at, predictions
-from .search.rounds import Root, search
+from .scope import boxes_in_scope, no_input
+from .search.rounds import Root
 from .verdict import ModelVerdict
 
+OUT_OF_SCOPE = "out of scope"
 _ROWS_AT_A_TIME = 2_000
 
 
@@ -36,7 +38,7 @@ class SameClass(Query):
     def __init__(
         self, model: Model, name: str, domain: Domain, expected: int, assumptions: Sequence[Rules]
     ) -> None:
-        super().__init__(domain, f"{name} keeps its answer", assumptions=assumptions)
+        super().__init__(domain, f"{name} keeps its answer", [model], assumptions=assumptions)
         self._model, self._name, self._expected = model, name, expected
 
     def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
@@ -80,11 +82,18 @@ def prove_near(
     effort: Effort,
     recorder: Recorder | None = None,
 ) -> ModelVerdict:
-    """Decide each query around each of its rows. All must hold for a proof."""
+    """Decide each query around each of its rows. All must hold for a proof.
+
+    A row counts only if it lies in the domain, and the claim speaks of some input near it. Raises
+    RulesError if no row does.
+    """
     tally = _Tally(table, radius, effort)
     provers = [Prover(query, effort, table, recorder) for query, _ in queries]
+    scopes = [tally.in_scope(query, rows) for query, rows in queries]
+    if not any(map(len, scopes)):
+        raise no_input(queries[0][0], f", near any row of {table.name}", is_assumed=False)
     with suppress(LimitError), effort.interruptible():
-        for prover, (_, rows) in zip(provers, queries, strict=True):
+        for prover, rows in zip(provers, scopes, strict=True):
             tally.decide(prover, rows)
     return tally.verdict(provers)
 
@@ -94,51 +103,46 @@ class _Tally:
 
     def __init__(self, table: Table, radius: float, effort: Effort) -> None:
         self._table, self._radius, self._effort = table, radius, effort
-        self._statuses = np.full(len(table.points), "unknown", object)
+        self._statuses = np.full(len(table.points), OUT_OF_SCOPE, object)
         self._found: dict[int, tuple[Prover, Array]] = {}
         self._obstacle = f"the proof passed its limit of {limits.ROW_BRANCHES:,} branches for a row"
 
+    def in_scope(self, query: Query, rows: Indices) -> Indices:
+        """Return those of the rows near which the query speaks of some input, and count them."""
+        rows = rows[query.domain.holds(self._table.points[rows])]
+        points = self._points(query, rows)
+        rows = rows[boxes_in_scope(query, points, *self._boxes(query, points), self._effort)]
+        self._statuses[rows] = "unknown"
+        return rows
+
     def decide(self, prover: Prover, rows: Indices) -> None:
         """Decide the prover's query around these rows."""
-        query = prover.query
-        rows = rows[query.domain.holds(self._table.points[rows])]
-        points = np.hstack([self._table.points[rows], self._table.points[rows][:, query.varied]])
+        query, points = prover.query, self._points(prover.query, rows)
         for row, point in zip(
             rows[breaks := query.breaks(points)].tolist(), points[breaks], strict=True
         ):
             self._refute(row, prover, point)
         try:
-            problems = list(prover.problems())
+            cases = list(prover.cases())
         except UnreadableModel as error:
             self._obstacle = error.cause
             return
         lows, highs = self._boxes(query, points)
         for part in np.array_split(np.flatnonzero(~breaks), -(-len(rows) // _ROWS_AT_A_TIME) or 1):
             is_proved = np.ones(len(part), np.bool_)
-            for problem, numbering in problems:
-                roots = [Root.of(problem, lows[at], highs[at]) for at in part]
+            for case in cases:
+                roots = [Root.of(case.problem, lows[at], highs[at]) for at in part]
                 with self._effort.interruptible():
-                    search(
-                        problem,
-                        roots,
-                        prover.replay,
-                        self._effort,
-                        most_branches=limits.ROW_BRANCHES,
-                        report=self._report,
-                        numbering=numbering,
-                    )
+                    prover.search.run(case, roots, limits.ROW_BRANCHES, self._report)
                 is_proved &= np.array([root.is_proved for root in roots], np.bool_)
                 for row, root in zip(rows[part].tolist(), roots, strict=True):
-                    prover.branches, prover.touches = (
-                        prover.branches + root.branches,
-                        prover.touches + root.touches,
-                    )
+                    prover.branches += root.branches
                     if prover.recorder and root.is_proved:
                         prover.recorder.add_row(
                             query, row, self._table.points[row], root.transcript
                         )
                     if root.counterexample is not None:
-                        self._refute(row, prover, prover.to_points(root.counterexample[None])[0])
+                        self._refute(row, prover, query.to_points(root.counterexample[None])[0])
             self._statuses[rows[part][is_proved]] = "proved"
 
     def verdict(self, provers: Sequence[Prover]) -> ModelVerdict:
@@ -146,11 +150,17 @@ class _Tally:
         statuses, table = self._statuses.tolist(), self._table
         proved, refuted, unknown = map(statuses.count, ("proved", "refuted", "unknown"))
         reach = f"within {100 * self._radius:g}% of each range"
-        rows = f"{percent(proved / len(statuses))} of the {counted(len(statuses), 'row')}"
+        in_scope = proved + refuted + unknown
+        rows = f"{percent(proved / in_scope)} of the {table.in_words(in_scope)}"
         counts = f"{proved:,} proved, {refuted:,} refuted, {unknown:,} unknown"
-        summary = f"On {rows} of {table.name} it holds for every input {reach}: {counts}."
+        summary = f"On {rows}, it holds for every input {reach}: {counts}."
         obstacle = self._effort.why_stopped if self._effort.must_stop() else self._obstacle
-        notes = [summary, *(provers[0].proof_notes() if proved else ())]
+        for prover in provers[1:]:
+            provers[0].search.margins.add(prover.search.margins)
+        notes = [summary]
+        if outside := int((~provers[0].query.domain.holds(table.points)).sum()):
+            notes.append(f"The box leaves out {counted(outside, 'row')}.")
+        notes += provers[0].proof_notes() if proved else ()
         if self._found:
             prover, point = self._found[row := min(self._found)]
             verdict = prover.refuted(
@@ -166,11 +176,16 @@ class _Tally:
             verdict,
             claim=f"{verdict.claim}, near each row",
             branches=sum(prover.branches for prover in provers),
+            holds_as_run=provers[0].holds_as_run if proved else None,
+            rows_in_scope=in_scope,
             proved_rows=proved,
             refuted_rows=refuted,
             unknown_rows=unknown,
             row_verdicts=tuple(statuses),
         )
+
+    def _points(self, query: Query, rows: Indices) -> Array:
+        return np.hstack([self._table.points[rows], self._table.points[rows][:, query.varied]])
 
     def _boxes(self, query: Query, points: Array) -> tuple[Array, Array]:
         """Return the box around each point. A column that is to be ignored may take any value."""

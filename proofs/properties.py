@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..core.arrays import Mask
 from ..core.errors import ModelError
+from ..logic.conditions import TRUE, And, Compare, Condition, Or, walk, with_items
 from ..logic.evaluate import Evaluator
 from ..logic.features import Label
 from ..logic.vnnlib import Property
@@ -21,7 +22,7 @@ class OutputProperty(Query):
     """Fails where the file's asserts all hold of the input and of the model's own outputs."""
 
     def __init__(self, model: Model, text: str, stated: Property) -> None:
-        super().__init__(Domain(model.features), text)
+        super().__init__(Domain(model.features), text, [model])
         self._model, self._violation = model, stated.violation
         self._outputs = {f"Y_{at}": at for at in range(stated.outputs)}
 
@@ -37,8 +38,23 @@ class OutputProperty(Query):
         columns = {name: at for at, name in enumerate(self.domain.names)}
         yield formula, Translator(formula, columns, {}, outputs).literal(self._violation)
 
+    def applies(self, copies: list[pd.DataFrame]) -> Mask:
+        return Evaluator(copies[0]).holds(self._of_inputs(self._violation))
+
+    def scope(self) -> tuple[Formula, Literal]:
+        formula, columns = Formula(self.joined()), {n: at for at, n in enumerate(self.domain.names)}
+        return formula, Translator(formula, columns, {}).literal(self._of_inputs(self._violation))
+
     def claim_entry(self) -> Entry:
         return {"kind": "never", "condition": condition_entry(self._violation, self._outputs)}
+
+    def _of_inputs(self, condition: Condition) -> Condition:
+        """Return what a condition asks of the input, whatever the outputs are."""
+        if isinstance(condition, And | Or):
+            return with_items(condition, list(map(self._of_inputs, condition.items)))
+        sums = (part for part in walk(condition) if isinstance(part, Compare))
+        has_outputs = any(term.source in self._outputs for each in sums for term in each.terms)
+        return TRUE if has_outputs else condition
 
     def _run(self, frame: pd.DataFrame) -> pd.DataFrame:
         scores = self._model.outputs(frame).numbers

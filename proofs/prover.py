@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..core import limits
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array, Indices, Mask
 from ..core.effort import Effort
-from ..core.errors import LimitError, OptionError
+from ..core.errors import LimitError, OptionError, listing
 from ..core.figures import counted, percent
 from ..core.streams import Stream
 from ..logic.verdict import Status
@@ -18,16 +18,15 @@ from ..models.graph import NoWeights, UnreadableModel
 from .certificates.recorder import Recorder
 from .counterexamples import nearest_to_a_row, with_few_digits
 from .query import Query
-from .search.arrays import Problem
-from .search.rounds import Replay, Root, search
-from .search.transcript import Numbering
-from .stories import story_of
+from .search.rounds import Root
+from .stories import columns_that_matter, story_of
+from .thin_places import Case, NarrowingSearch
 from .verdict import ModelVerdict
 
-MEANING = "The proof is about the model's weights in real arithmetic, without float32 rounding."
 _FIRST_SAMPLE, _LAST_SAMPLE, _SHARE_SAMPLE = 512, 200_000, 2_000
 _MOST_CELLS, _AT_A_TIME = 20_000_000, 1 << 14
 _MOST_BOXES_MEASURED = 5_000
+_MOST_RUN_IF_THIN = 1 << 16  # inputs of a domain that are all run if rounding could matter
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,11 @@ class Table:
 
     name: str
     points: Array
+
+    def in_words(self, in_scope: int) -> str:
+        """Name the rows that a claim speaks of, if they are this many."""
+        scope = " that it speaks of" if in_scope < len(self.points) else ""
+        return f"{counted(in_scope, 'row')} of {self.name}{scope}"
 
 
 class Prover:
@@ -52,7 +56,8 @@ class Prover:
         recorder: Recorder | None = None,
     ) -> None:
         self.query, self.effort, self.table, self.recorder = query, effort, table, recorder
-        self.branches = self.touches = 0
+        self.branches = 0
+        self.search = NarrowingSearch(query, effort, self.breaks_alone)
         self._rng = Stream.PROOF.rng(effort.seed)
 
     def verdict(
@@ -68,6 +73,8 @@ class Prover:
 
     def result(self, status: Status, reason: str, *notes: str, **fields: Any) -> ModelVerdict:
         """Return a verdict on the query, with its domain and its own notes."""
+        if self.table is not None:
+            fields.setdefault("rows_in_scope", len(self._rows_in_scope))
         return ModelVerdict(
             status=status,
             claim=self.query.text,
@@ -78,22 +85,12 @@ class Prover:
             **fields,
         )
 
-    def problems(self) -> Iterator[tuple[Problem, Numbering | None]]:
-        """Yield a problem for each case of a violation, with the numbers for its steps."""
+    def cases(self) -> Iterator[Case]:
+        """Yield each case of a violation."""
         for formula, literal in self.query.violations():
             problem = self.query.problem(formula, literal)
-            yield problem, self.recorder.numbering(self.query, formula) if self.recorder else None
-
-    @cached_property
-    def replay(self) -> Replay:
-        """Return how the search runs the real sides. An input must also fail alone."""
-        return Replay(
-            lambda units: self.breaks_alone(self.to_points(units)), self.query.searched.is_point
-        )
-
-    def to_points(self, units: Array) -> Array:
-        """Decode the search's inputs, and leave out its columns for indicators."""
-        return self.query.searched.to_points(units)[:, : len(self.query.space.features)]
+            numbering = self.recorder.numbering(self.query, formula) if self.recorder else None
+            yield Case(formula, problem, numbering)
 
     def breaks_alone(self, points: Array) -> Mask:
         """Tell which points break the claim. The first that does is also run as a batch of one."""
@@ -106,10 +103,17 @@ class Prover:
 
     def proof_notes(self) -> list[str]:
         """Return what a proof by bounds rests on."""
-        touching = (
-            f"In {counted(self.touches, 'place')} a bound is 0 but for the rounding of float64."
-        )
-        return [MEANING, touching] if self.touches else [MEANING]
+        if self.query.unread:
+            names = listing([self.query.domain.names[at] for at in self.query.varied])
+            return [f"No weight or tree of the model reads {names}."]
+        sums = ["Sums in rules are taken over the real numbers; float64 may differ on a boundary."]
+        has_sums = any(r.has_sums for r in (*self.query.rule_sets, *self.query.assumptions))
+        return [*self.search.margins.notes(), *(sums if has_sums else ())]
+
+    @property
+    def holds_as_run(self) -> bool | None:
+        """Tell whether the proofs so far allow for all rounding, or None if it plays no part."""
+        return None if self.query.unread else not self.search.margins.is_thin
 
     def refuted(
         self, point: Array, row: int | None = None, *notes: str, **fields: Any
@@ -123,6 +127,7 @@ class Prover:
             point = with_few_digits(query, point)
         if not query.breaks(point[None])[0]:  # a batch can round otherwise than one row
             point, row = found, None
+        query.require_repeatable(point[None])
         values = [query.domain.values(point[columns]) for columns in query.copy_columns]
         original = (
             None
@@ -131,6 +136,7 @@ class Prover:
         )
         answers = query.answers(query.copies(point[None]))
         number = None if row is None else row + 1
+        matter = columns_that_matter(query, values[0], original)
         return self.result(
             "refuted",
             "the input was replayed on both sides",
@@ -139,7 +145,9 @@ class Prover:
             counterexample_other=values[1] if query.varied else None,
             answers=answers,
             row=number,
-            story=story_of(query, point, answers, number, original),
+            columns_that_matter=matter,
+            story=story_of(query, point, answers, number, original, query.domain.names),
+            brief_story=story_of(query, point, answers, number, original, matter),
             **fields,
         )
 
@@ -157,13 +165,11 @@ class Prover:
 
     def _on_rows(self) -> ModelVerdict | None:
         """Return a refutation by a row of the table, if there is one."""
-        if self.table is None or not len(self._rows_inside):
+        if self.table is None or not len(covered := self._rows_in_scope):
             return None
         query, first, failing = self.query, None, 0
         tries = query.tries_at(self.table.points[:1]).shape[1]
-        for rows in np.array_split(
-            self._rows_inside, -(-len(self._rows_inside) * tries // _AT_A_TIME)
-        ):
+        for rows in np.array_split(covered, -(-len(covered) * tries // _AT_A_TIME)):
             self.effort.check()
             points = query.tries_at(self.table.points[rows])
             flat = points.reshape(-1, points.shape[2])
@@ -175,8 +181,7 @@ class Prover:
                 first = flat[breaks.argmax()], int(rows[breaks.argmax() // tries])
         if first is None:
             return None
-        share = f"{failing:,} of the {counted(len(self.table.points), 'row')} of {self.table.name}"
-        note = f"It fails on {share}"
+        note = f"It fails on {failing:,} of the {self._rows_in_words()}"
         note += f", among {tries} values tried for each." if query.varied else "."
         return self.refuted(*first, note, failing_rows=failing)
 
@@ -198,13 +203,22 @@ class Prover:
             raise OptionError(f"trying every input has a limit of {most}; verify works without it")
         if (point := self._among_all()) is not None:
             return self._refuted_off_the_rows(point)
-        return self.result("proved", f"all {int(self.query.space.size):,} inputs were run")
+        return self._proved(f"all {int(self.query.space.size):,} inputs were run", as_run=True)
+
+    def _proved(self, reason: str, *notes: str, as_run: bool | None) -> ModelVerdict:
+        if self.table is None:
+            return self.result("proved", reason, *notes, holds_as_run=as_run)
+        if len(self._rows_in_scope) < len(self.table.points):
+            rows = f"{counted(len(self.table.points), 'row')} of {self.table.name}"
+            notes = f"It speaks of {len(self._rows_in_scope):,} of the {rows}.", *notes
+        return self.result("proved", reason, *notes, holds_as_run=as_run, failing_rows=0)
 
     def _among_all(self) -> Array | None:
         for points in self.query.space.every_point():
             self.effort.check()
             if (breaks := self.breaks_alone(points)).any():
                 return np.asarray(points[breaks.argmax()])
+            self.query.require_repeatable(points)
         return None
 
     def _without_graph(self, error: UnreadableModel) -> ModelVerdict:
@@ -228,8 +242,8 @@ class Prover:
 
     def _by_bounds(self, most_branches: int) -> ModelVerdict:
         effort, box, open_boxes, is_stuck = self.effort, self.query.searched.box(), [], False
-        for problem, numbering in self.problems():
-            root = Root.of(problem, *box)
+        for case in self.cases():
+            root = Root.of(case.problem, *box)
 
             def report(root: Root = root) -> None:
                 branches = self.branches + root.branches
@@ -237,28 +251,25 @@ class Prover:
                 effort.report(share, f"proving, {branches:,} branches, {len(root.open):,} open")
 
             with effort.interruptible():
-                search(
-                    problem,
-                    [root],
-                    self.replay,
-                    effort,
-                    most_branches=most_branches - self.branches,
-                    report=report,
-                    numbering=numbering,
-                )
-            self.branches, self.touches = self.branches + root.branches, self.touches + root.touches
+                self.search.run(case, [root], most_branches - self.branches, report)
+            self.branches += root.branches
             if root.counterexample is not None:
                 effort.resume()
-                point = self.to_points(root.counterexample[None])[0]
+                point = self.query.to_points(root.counterexample[None])[0]
                 return self._refuted_off_the_rows(point)
             if self.recorder and root.is_proved:
                 self.recorder.add(root.transcript)
             is_stuck |= bool(root.stuck)
             open_boxes += [*root.stuck, *(state[1 : 1 + 2 * len(box[0])] for state in root.open)]
+        is_in_doubt = is_stuck or self.holds_as_run is False
+        if is_in_doubt and self.query.space.size <= _MOST_RUN_IF_THIN and not effort.must_stop():
+            verdict = self._by_enumeration()
+            if not (verdict and open_boxes and self.recorder):  # which needs a proof by bounds
+                return verdict
         if not open_boxes:
             branches = counted(self.branches, "branch", "branches")
             reason = f"bounds on the weights cover all inputs in {branches}"
-            return self.result("proved", reason, *self.proof_notes())
+            return self._proved(reason, *self.proof_notes(), as_run=self.holds_as_run)
         reason = f"the proof passed its limit of {most_branches:,} branches"
         if effort.must_stop():
             reason = effort.why_stopped
@@ -274,18 +285,23 @@ class Prover:
         if len(lows) > _MOST_BOXES_MEASURED:  # hulls of neighbours can only make the shares smaller
             starts = np.linspace(0, len(lows), _MOST_BOXES_MEASURED, endpoint=False).astype(np.intp)
             lows, highs = np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)
-        of_domain = 1 - float(domain.in_boxes(sample, lows, highs).mean())
-        note, of_rows = (
-            f"It is proved on {percent(of_domain)} of {_SHARE_SAMPLE:,} random inputs",
-            None,
-        )
-        if self.table is not None:
-            of_rows = 1 - float(domain.in_boxes(self.table.points, lows, highs).mean())
-            note += f", and on {percent(of_rows)} of the rows of {self.table.name}"
+
+        def proved_share(points: Array) -> float:
+            return 1 - float(domain.in_boxes(points, lows, highs).mean())
+
+        of_domain = of_rows = None
+        shares = []
+        if len(sample := sample[self.query.rows_in_scope(sample)]):
+            of_domain = proved_share(sample)
+            scope = " that it speaks of" if len(sample) < _SHARE_SAMPLE else ""
+            shares.append(f"{percent(of_domain)} of {counted(len(sample), 'random input')}{scope}")
+        if self.table is not None and len(self._rows_in_scope):
+            of_rows = proved_share(self.table.points[self._rows_in_scope])
+            shares.append(f"{percent(of_rows)} of the {self._rows_in_words()}")
         return self.result(
             "unknown",
             reason,
-            f"{note}.",
+            *([f"It is proved on {', and on '.join(shares)}."] if shares else ()),
             proved_share_of_domain=of_domain,
             proved_share_of_rows=of_rows,
         )
@@ -293,13 +309,21 @@ class Prover:
     def _refuted_off_the_rows(self, point: Array) -> ModelVerdict:
         if self.table is None:
             return self.refuted(point)
-        rows = f"{counted(len(self.table.points), 'row')} of {self.table.name}"
-        note = (
-            f"No value that was tried breaks it for any of the {rows}."
-            if self.query.varied
-            else f"It holds on all {rows}."
-        )
+        note = f"It holds on all {self._rows_in_words()}."
+        if not len(self._rows_in_scope):
+            note = f"It speaks of no row of {self.table.name}."
+        elif self.query.varied:
+            note = f"No value that was tried breaks it for any of the {self._rows_in_words()}."
         return self.refuted(point, None, note, failing_rows=0)
+
+    def _rows_in_words(self) -> str:
+        assert self.table is not None
+        return self.table.in_words(len(self._rows_in_scope))
+
+    @cached_property
+    def _rows_in_scope(self) -> Indices:
+        assert self.table is not None
+        return np.flatnonzero(self.query.rows_in_scope(self.table.points))
 
     @cached_property
     def _rows_inside(self) -> Any:

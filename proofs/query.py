@@ -1,14 +1,13 @@
 """What must not happen, in the one form that the search and the replay both take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, Indices, Mask
-from ..core.effort import Effort
 from ..logic.conditions import Condition
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, Feature, Label
@@ -18,12 +17,9 @@ from ..models.points import to_frame
 from .certificates.entries import Entry
 from .conditions import Translator, indicators_in
 from .domain import Domain
-from .formula import Formula, Literal, Score
+from .formula import ALWAYS, Formula, Literal, Score
 from .joining import Joined, Part
 from .search.arrays import Problem
-from .search.rounds import Replay, Root, search
-
-_FEW_BRANCHES = 300
 
 
 class Query(ABC):
@@ -37,12 +33,14 @@ class Query(ABC):
         self,
         domain: Domain,
         text: str,
+        models: Sequence[Model],
         *,
         assumptions: Sequence[Rules] = (),
         notes: Sequence[str] = (),
         varied: Sequence[int] = (),
     ) -> None:
-        self.domain, self.text, self.notes = domain, text, tuple(notes)
+        self.domain, self.text, self.models, self.notes = domain, text, models, tuple(notes)
+        self.unread = False  # whether the claim is known to vary only columns that no weight reads
         self.assumptions, self.varied = tuple(assumptions), list(varied)
 
     @abstractmethod
@@ -71,6 +69,24 @@ class Query(ABC):
         """Return the rules that are sides of the claim."""
         return ()
 
+    def applies(self, copies: list[pd.DataFrame]) -> Mask:
+        """Tell which inputs the claim itself speaks of, whatever is assumed."""
+        return np.ones(len(copies[0]), np.bool_)
+
+    def scope(self) -> tuple[Formula, Literal]:
+        """Return where the claim `applies`. Raises UnreadableModel if that needs a graph."""
+        return Formula(self.joined()), ALWAYS
+
+    @property
+    def named_columns(self) -> set[str]:
+        """Return the columns that say whether the claim speaks of an input."""
+        assumed = {f.name for rules in self.assumptions for f in rules.used_features}
+        return assumed | {self.domain.names[at] for at in self.varied}
+
+    def rows_in_scope(self, rows: Array) -> Mask:
+        """Tell which rows of a table the claim speaks of."""
+        return self.covers(rows)
+
     def tries_at(self, rows: Array) -> Array:
         """Return the points to try for each row of the domain: by row, try and column."""
         return rows[:, None]
@@ -98,16 +114,37 @@ class Query(ABC):
         """Return each copy of the points as a typed frame."""
         return [to_frame(points[:, columns], self.domain.features) for columns in self.copy_columns]
 
-    def breaks(self, points: Array) -> Mask:
-        """Tell which points lie in the domain, meet the assumptions and break the claim."""
+    def to_points(self, units: Array) -> Array:
+        """Decode the search's inputs, and leave out its columns for indicators."""
+        return self.searched.to_points(units)[:, : len(self.space.features)]
+
+    def to_units(self, points: Array) -> Array:
+        """Encode points as the search's inputs, with every indicator at 0."""
+        indicators = len(self.searched.features) - len(self.space.features)
+        return self.searched.to_units(np.pad(points, [(0, 0), (0, indicators)]))
+
+    def admits(self, points: Array) -> Mask:
+        """Tell which points lie in the domain and meet the assumptions."""
         is_open = self.space.holds(points)
         for assumption in self.assumptions:
             for columns in self.copy_columns:
                 frame = to_frame(points[is_open][:, columns], self.domain.features)
                 is_open[is_open] = classify(assumption, frame) == assumption.target.classes.index(1)
-        if is_open.any():
-            is_open[is_open] = self.fails_on(self.copies(points[is_open]))
         return is_open
+
+    def covers(self, points: Array) -> Mask:
+        """Tell which points the claim speaks of."""
+        return self._admitted_where(self.applies, points)
+
+    def breaks(self, points: Array) -> Mask:
+        """Tell which points lie in the domain, meet the assumptions and break the claim."""
+        return self._admitted_where(self.fails_on, points)
+
+    def require_repeatable(self, points: Array) -> None:
+        """Raise ModelError if a model answers these points in another way when asked again."""
+        for frame in self.copies(points):
+            for model in self.models:
+                model.require_repeatable(frame[[feature.name for feature in model.features]])
 
     def problem(self, formula: Formula, literal: Literal) -> Problem:
         """Return the search for an input on which the literal and the assumptions hold."""
@@ -119,18 +156,6 @@ class Query(ABC):
                 translator.definitions(),
             ]
         return formula.problem(formula.all_of(literal, *given))
-
-    def is_empty(self, effort: Effort) -> bool:
-        """Tell whether it is proved that the claim's own condition is met by no input."""
-        return False
-
-    def never_holds(self, formula: Formula, literal: Literal, effort: Effort) -> bool:
-        """Tell whether a brief search proves that no input makes a literal true."""
-        problem = self.problem(formula, literal)
-        root = Root.of(problem, *self.searched.box())
-        any_input = Replay(lambda units: np.ones(len(units), np.bool_), self.searched.is_point)
-        search(problem, [root], any_input, effort, most_branches=_FEW_BRANCHES, report=lambda: None)
-        return root.is_proved
 
     def translator(
         self, formula: Formula, at: int, outputs: Mapping[str, Score] | None = None
@@ -152,6 +177,12 @@ class Query(ABC):
 
     def joined(self, *parts: Part) -> Joined:
         return Joined(self.searched, parts)
+
+    def _admitted_where(self, test: Callable[[list[pd.DataFrame]], Mask], points: Array) -> Mask:
+        is_open = self.admits(points)
+        if is_open.any():
+            is_open[is_open] = test(self.copies(points[is_open]))
+        return is_open
 
     @cached_property
     def _translated(self) -> list[tuple[Rules, Indices]]:

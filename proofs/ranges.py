@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Mask
-from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..logic.conditions import (
     FALSE,
@@ -74,7 +73,7 @@ class WithinRanges(Query):
         if tolerance is not None:
             text = f"the value of {names[1]} lies within {tolerance:g} of that given by {names[0]}"
             text += ", or in its range," if rules.has_ranges else ""
-        super().__init__(domain, f"{text} on every input", assumptions=assumptions)
+        super().__init__(domain, f"{text} on every input", [model], assumptions=assumptions)
         self._output = "_" * max(map(len, [*domain.names, *dict(rules.concepts)])) + "value"
         require_expandable(rules, "a claim", with_failed_tests=True)
         self._violation = _violation(rules, self._output, tolerance or 0)
@@ -107,12 +106,19 @@ class WithinRanges(Query):
         translator = self.translator(formula, 0, outputs)
         yield formula, formula.all_of(translator.literal(self._violation), translator.definitions())
 
-    def is_empty(self, effort: Effort) -> bool:
+    def applies(self, copies: list[pd.DataFrame]) -> Mask:
+        claims = [isinstance(node, Leaf) and node.label != Range() for node in self._rules.nodes]
+        return np.asarray(np.take(claims, leaves_reached(self._rules, copies[0])))
+
+    def scope(self) -> tuple[Formula, Literal]:
         claimed = any_of([path for path, outcome in self._rules.paths() if outcome != Range()])
-        formula = Formula(self.joined())
-        translator = self.translator(formula, 0)
+        translator = self.translator(formula := Formula(self.joined()), 0)
         literal = translator.literal(_written_out(claimed, self._rules.used_concepts))
-        return self.never_holds(formula, formula.all_of(literal, translator.definitions()), effort)
+        return formula, formula.all_of(literal, translator.definitions())
+
+    @property
+    def named_columns(self) -> set[str]:
+        return super().named_columns | {feature.name for feature in self._rules.used_features}
 
     def claim_entry(self) -> Entry:
         outputs = {self._output: self._model.value_column}

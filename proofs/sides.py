@@ -67,7 +67,7 @@ def how_read(name: str, model: "Model") -> str:
 
 
 def within(claim: Claim, box: Mapping[str, Number]) -> Claim:
-    """Narrow the numbers that the box names, and let none of them be missing."""
+    """Narrow the numbers that the box names. One that may be missing still may."""
 
     def narrowed(feature: Feature) -> Feature:
         if (
@@ -78,7 +78,7 @@ def within(claim: Claim, box: Mapping[str, Number]) -> Claim:
             return feature
         low, high = feature.range or number.range
         ends = max(low, number.range[0]), min(high, number.range[1])
-        return Number(feature.name, ends, whole=feature.whole or number.whole)
+        return replace(feature, range=ends, whole=feature.whole or number.whole)
 
     return replace(claim, features=tuple(map(narrowed, claim.features)))
 
@@ -117,4 +117,4 @@ def _in_domain(merged: Feature, of_model: Feature | None) -> Feature:
 
 
 def _without_range(feature: Feature) -> Feature:
-    return Number(feature.name, whole=feature.whole) if isinstance(feature, Number) else feature
+    return replace(feature, range=None) if isinstance(feature, Number) else feature

@@ -1,7 +1,7 @@
 """The verdict on a claim about a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from textwrap import indent
 from typing import Any, Self
 
@@ -14,8 +14,10 @@ from ..logic.verdict import Status, Value, Verdict
 class ModelVerdict(Verdict):
     """Adds to a verdict what only a claim about a model has. A field that does not apply is None.
 
-    `row` counts from 1, and is the row of the data that the counterexample is, or is near to. The
-    shares are those that an unknown claim was proved on, and `row_verdicts` has one for each row.
+    `row` counts from 1, and is the row of the data that the counterexample is, or is near to. All
+    counts and shares of rows are out of the `rows_in_scope`, which the claim speaks of. The shares
+    are those that an unknown claim was proved on, and `row_verdicts` has one for each row.
+    `holds_as_run` says whether a proof allows for all of the run-time's rounding.
     `certificate` is the file that was written, and `certificate_models` those that it is about.
     """
 
@@ -23,6 +25,10 @@ class ModelVerdict(Verdict):
     branches: int = 0
     counterexample_other: Mapping[str, Value] | None = None
     row: int | None = None
+    columns_that_matter: tuple[str, ...] | None = None
+    brief_story: tuple[str, ...] = ()
+    holds_as_run: bool | None = None
+    rows_in_scope: int | None = None
     failing_rows: int | None = None
     proved_share_of_domain: float | None = None
     proved_share_of_rows: float | None = None
@@ -34,13 +40,27 @@ class ModelVerdict(Verdict):
     certificate: str | None = None
     certificate_models: tuple[str, ...] | None = None
 
+    def without_rows(self) -> Self:
+        """Return the verdict with only the `columns_that_matter` of its counterexample."""
+        if self.columns_that_matter is None:
+            return self
+        first, other = (
+            {name: each[name] for name in self.columns_that_matter}
+            if isinstance(each, Mapping)
+            else None
+            for each in (self.counterexample, self.counterexample_other)
+        )
+        return replace(
+            self, counterexample=first, counterexample_other=other, story=self.brief_story
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints, without the fields that do not apply."""
         always = Verdict.__dataclass_fields__
         return {
             key: value
             for key, value in super().to_dict().items()
-            if value is not None or key in always
+            if key != "brief_story" and (value is not None or key in always)
         }
 
 

@@ -36,7 +36,7 @@ class Ranges:
     def __init__(self, source: BoxSource, reading: Reading, *, as_real: bool = False) -> None:
         if isinstance(source, Mapping):
             source = pd.DataFrame(itertools.starmap(_row, source.items()), columns=list(_COLUMNS))
-        table = open_table(source, reading)
+        table = open_table(source, replace(reading, totals=False))  # a feature may be "total"
         self.source = "the box" if isinstance(source, pd.DataFrame) else table.name
         self.numbers: dict[str, Number] = {}
         has_kinds = "kind" in map(loose_name, table.columns)

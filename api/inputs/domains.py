@@ -9,7 +9,7 @@ import pandas as pd
 from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
 from ...files.tables import Data, Reading
 from ...logic.features import Boolean, Feature, Number
-from ...logic.frames import match_columns
+from ...logic.frames import loose_name, match_columns
 from ...logic.rules import Rules
 from ...logic.vnnlib import Property
 from ...models.model import Model
@@ -33,6 +33,7 @@ class Opened:
     rows: pd.DataFrame | None = None
     name: str = ""
     labels: "pd.Series[Any] | None" = None
+    other_columns: tuple[str, ...] = ()  # of the table, which no model takes
 
     def table(self, domain: Domain) -> Table | None:
         """Return the rows as points of a domain. A feature that they lack is at its least."""
@@ -89,23 +90,27 @@ def _on_table(bindings: list[Binding], ranges: Ranges | None) -> Opened:
     rows = pd.concat([binding.rows.frame for binding in bindings], axis=1)
     rows = rows.loc[:, ~rows.columns.duplicated()]
     features = {f.name: f for f in Domain.of_rows(_features_of(models), rows).features}
+    labels = next((b.rows.labels for b in bindings if b.rows.labels is not None), None)
+    taken = {loose_name(each) for each in features.keys() - set(bindings[0].columns)}
+    others = tuple(
+        c for c in bindings[0].columns if c not in features and loose_name(c) not in taken
+    )
+    where = f" in the domain of {name}"
+    opened = Opened(models, tuple(features.values()), where, rows, name, labels, others)
     if ranges is None:
-        labels = next((b.rows.labels for b in bindings if b.rows.labels is not None), None)
-        return Opened(
-            models, tuple(features.values()), f" in the domain of {name}", rows, name, labels
-        )
+        return opened
     with errors_in(ranges.source):
         names = match_columns(
             ranges.numbers, features, needed_by="the box among the model's inputs"
         )
-        if others := [each for each in names if not isinstance(features[each], Number)]:
-            raise DataError(f"a box holds numbers, and {listing(others)} is not one")
+        if unfit := [each for each in names if not isinstance(features[each], Number)]:
+            raise DataError(f"a box holds numbers, and {listing(unfit)} is not one")
     features |= {
-        n: replace(number, name=n) for n, number in zip(names, ranges.numbers.values(), strict=True)
+        each: replace(number, name=each, or_missing=features[each].or_missing)
+        for each, number in zip(names, ranges.numbers.values(), strict=True)
     }
-    return Opened(
-        models, tuple(features.values()), f" in the box and the domain of {name}", rows, name
-    )
+    where = f" in the box and the domain of {name}"
+    return replace(opened, features=tuple(features.values()), where=where)
 
 
 def _features_of(models: Sequence[Model]) -> tuple[Feature, ...]:

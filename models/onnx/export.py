@@ -60,6 +60,9 @@ class _Writer:
         self._taken = {feature.name for feature in self._features}
         self._blocks: list[str] = [""]  # that of the input is made only if a step takes it
         self._starts = [0, graph.inputs.size]
+        # A column that nothing reads may hold identifiers, so no step names its values.
+        self._summed = sorted(graph.summed_columns) or [int(np.diff(graph.inputs.starts).argmin())]
+        self._summed_units = np.concatenate([graph.inputs.of(column) for column in self._summed])
         if graph.forest is not None:
             self._add_block(self._trees(graph.forest), graph.forest.outputs)
         for layer in graph.layers:
@@ -80,7 +83,9 @@ class _Writer:
         """Add the weighted sums of a step, over the blocks that hold its sources."""
         used = np.unique(np.searchsorted(self._starts, step.sources, side="right") - 1).tolist()
         used = used or [0]
-        units = np.concatenate([np.arange(*self._starts[at : at + 2]) for at in used])
+        units = np.concatenate(
+            [np.arange(*self._starts[at : at + 2]) if at else self._summed_units for at in used]
+        )
         weights = np.zeros((len(units), len(step.bias)))
         weights[np.searchsorted(units, step.sources)] = step.weights
         joined = self._joined([self._blocks[at] or self._input_units for at in used])
@@ -88,7 +93,8 @@ class _Writer:
 
     @cached_property
     def _input_units(self) -> str:
-        return self._joined([unit for feature in self._features for unit in self._encoded(feature)])
+        features = (self._features[column] for column in self._summed)
+        return self._joined([unit for feature in features for unit in self._encoded(feature)])
 
     def _encoded(self, feature: Feature) -> list[str]:
         if isinstance(feature, Category):

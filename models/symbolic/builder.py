@@ -1,6 +1,6 @@
 """Collects the layers of a graph while a reader runs a model on symbols."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,17 @@ from ...core import limits
 from ...core.arrays import Array, Indices
 from ...logic.features import Boolean, Category, Feature
 from ..forest import Forest
-from ..graph import FUNCTIONS, Function, InputUnits, Step, UnreadableModel
+from ..graph import (
+    FLOAT32_EPSILON,
+    FLOAT64_EPSILON,
+    FUNCTIONS,
+    Function,
+    InputUnits,
+    Step,
+    UnreadableModel,
+)
 from .elements import Affine, Choice, Element, Lookup, Scaled, Values, is_constant
+from .rounding import Ranges, after_function, of_sum
 from .sums import TreeSum
 
 _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
@@ -20,7 +29,9 @@ class Builder:
     """Turns symbols into affine forms over units, and adds a layer for each activation.
 
     A sum of trees is a layer too. Linear steps add none: they are folded into the forms.
-    `step_name` is the model's own name for the step that is being read.
+    `step_name` is the model's own name for the step that is being read. `epsilon` is that of the
+    coarsest float that the run-time has used so far, and `is_bounded` is false once a value's
+    rounding has been lost track of.
     """
 
     def __init__(self, features: Sequence[Feature]) -> None:
@@ -28,6 +39,13 @@ class Builder:
         self.layers: list[Step | TreeSum] = []
         self.starts = [self.inputs.size]  # each layer's first unit, and then the next free one
         self.step_name = ""
+        self.epsilon, self.is_bounded = FLOAT64_EPSILON, True
+        self._ranges = Ranges(self.inputs)
+
+    def note_type(self, dtype: Any) -> None:
+        """Take note that the run-time computes in this type."""
+        if dtype == np.float32:
+            self.epsilon = FLOAT32_EPSILON
 
     def states(self, column: int) -> list[Any]:
         """Return the values that a category or a Boolean can take, with NaN for missing."""
@@ -52,7 +70,10 @@ class Builder:
         units, weights = self.inputs.of(element.column), [element.slope]
         if len(units) > 1:
             weights.append(self._in_gaps(element.column, element.when_missing) - element.offset)
-        return Affine(units, _numbers(weights), float(_numbers([element.offset])[0]))
+        self.note_type(np.float32 if element.is_float32 else np.float64)
+        largest = max(-self._ranges.low[units[0]], self._ranges.high[units[0]])
+        rounding = element.roundings * (abs(element.slope) * float(largest) + element.offsets)
+        return Affine(units, _numbers(weights), float(_numbers([element.offset])[0]), rounding)
 
     def stack(self, elements: Iterable[Element]) -> Step:
         """Return a step with one sum for each element."""
@@ -64,21 +85,41 @@ class Builder:
         weights = np.zeros((len(forms), len(sources)))
         for row, form in zip(weights, forms, strict=True):
             row[places[id(form.sources)]] = form.weights
-        return Step(sources, weights.T, np.array([form.bias for form in forms]))
+        bias, rounding = np.array([[form.bias, form.rounding] for form in forms]).reshape(-1, 2).T
+        return Step(sources, weights.T, bias.copy(), rounding=rounding)
 
     def unstack(self, step: Step) -> list[Element]:
         """Return each sum of a step as an element, which is a constant if it has no weights."""
         weights, bias = np.ascontiguousarray(_numbers(step.weights).T), _numbers(step.bias)
+        rounding = np.broadcast_to(step.rounding, bias.shape).tolist()
         return [
-            Affine(step.sources, row, constant) if row.any() else constant
-            for row, constant in zip(weights, bias.tolist(), strict=True)
+            Affine(step.sources, row, constant, own) if row.any() else constant
+            for row, constant, own in zip(weights, bias.tolist(), rounding, strict=True)
         ]
+
+    def mapped(
+        self, elements: Iterable[Element], linear: Callable[[Array, Array], Array], weights: Array
+    ) -> list[Element]:
+        """Return the images of the elements under a linear map that the run-time computes.
+
+        `linear` takes rows of values of the elements and the weights, and gives a row for each.
+        """
+        step = self.stack(elements)
+        varies = step.weights.any(axis=0)
+        with np.errstate(all="ignore"):
+            images = linear(np.vstack([step.weights, step.bias]), weights)
+            own = np.array([step.rounding, self._ranges.sizes(step), varies])
+            inherited, sizes, varying = linear(own, abs(weights))
+            (terms,) = linear(np.ones((1, len(varies))), 1.0 * (weights != 0))
+            rounding = of_sum(inherited, sizes, terms)
+        # Terms that cancel leave a constant, which the run-time need not hit.
+        self.is_bounded &= not varying[~images[:-1].any(axis=0)].any()
+        return self.unstack(Step(step.sources, images[:-1], images[-1], rounding=rounding))
 
     def weighted_sum(self, *terms: tuple[float, Element]) -> Element:
         """Return the sum of each weight times its element."""
         factors, elements = zip(*terms, strict=True)
-        step, column = self.stack(elements), np.array(factors, np.float64)[:, None]
-        return self.unstack(Step(step.sources, step.weights @ column, step.bias @ column))[0]
+        return self.mapped(elements, np.matmul, np.array(factors, np.float64)[:, None])[0]
 
     def activate(self, elements: Sequence[Element], function: Function) -> list[Element]:
         """Add a layer that applies the function, and return the elements for its units."""
@@ -91,18 +132,25 @@ class Builder:
         if varies.any():
             used, first = step.weights.any(axis=1), self.starts[-1]
             weights, bias = step.weights[used][:, varies], step.bias[varies]
-            self.layers.append(Step(step.sources[used], weights, bias, function, self.step_name))
-            self.starts.append(first + len(bias))
-            for unit, at in enumerate(np.flatnonzero(varies), first):
-                results[at] = Affine(np.array([unit]), _ONE, 0.0)
+            before = np.asarray(step.rounding)[varies]
+            layer = Step(step.sources[used], weights, bias, function, self.step_name, before)
+            rounding, low, high = after_function(function, before, *self._ranges.of_sums(layer))
+            self._append(layer, low, high)
+            for place, at in enumerate(np.flatnonzero(varies)):
+                results[at] = Affine(np.array([first + place]), _ONE, 0.0, float(rounding[place]))
         return results
 
     def add_trees(self, forest: Forest, base: Array, dtype: Any) -> list[Element]:
         """Add a layer for a forest that is summed in this type, and return `base` plus each sum."""
-        first, rounding = self.starts[-1], float(np.finfo(dtype).eps) / 2
-        self.layers.append(TreeSum(self.inputs, forest, base, rounding))
-        self.starts.append(first + forest.outputs)
-        return [Affine(np.array([at]), _ONE, bias) for at, bias in enumerate(base.tolist(), first)]
+        first, half_epsilon = self.starts[-1], float(np.finfo(dtype).eps) / 2
+        largest = forest.largest_leaves
+        sizes = largest.sum(axis=0)
+        self._append(TreeSum(self.inputs, forest, base, half_epsilon), -sizes, sizes)
+        rounding = of_sum(0 * sizes, sizes + abs(base), (largest > 0).sum(axis=0) + 1)
+        return [
+            Affine(np.array([first + at]), _ONE, float(base[at]), float(rounding[at]))
+            for at in range(forest.outputs)
+        ]
 
     def layer_of(self, unit: int) -> tuple[Step, int] | None:
         """Return the layer that computes a unit and its place, or None for inputs and trees."""
@@ -118,8 +166,14 @@ class Builder:
         if not (found := self.layer_of(int(element.sources[used[0]]))):
             return None
         layer, at = found
-        inner = Affine(layer.sources, layer.weights[:, at], float(layer.bias[at]))
+        rounding = float(np.asarray(layer.rounding)[at])
+        inner = Affine(layer.sources, layer.weights[:, at], float(layer.bias[at]), rounding)
         return layer, inner, float(element.weights[used[0]]), element.bias
+
+    def _append(self, layer: Step | TreeSum, low: Array, high: Array) -> None:
+        self.layers.append(layer)
+        self.starts.append(self.starts[-1] + len(low))
+        self._ranges.add(low, high)
 
     def _is_boolean(self, column: int) -> bool:
         return isinstance(self.inputs.features[column], Boolean)

@@ -48,7 +48,9 @@ def graph_with(builder: Builder, scores: Sequence[Element], classes: tuple[int, 
     for layer in layers:
         if layer.function not in ACTIVATIONS:
             raise UnreadableModel(f"the step {layer.name} can be read only at the end of a model")
-    return Graph(builder.inputs, layers, output, classes, forest)
+    if not builder.is_bounded:
+        output = replace(output, rounding=np.inf)
+    return Graph(builder.inputs, layers, output, classes, forest, builder.epsilon)
 
 
 def _inner_margin(builder: Builder, margin: Element) -> Element:
@@ -60,6 +62,11 @@ def _inner_margin(builder: Builder, margin: Element) -> Element:
             break
         # The checker reads tanh(z) as a sigmoid of 2z, and a certificate needs one scale.
         factor = np.sign(slope) * (2 if layer.function == "tanh" else 1)
+        # The outer value's rounding becomes the stretch of inner values whose side it can change.
+        reach, stretch = margin.rounding * builder.epsilon / abs(slope), np.inf
+        if low < turn - reach and turn + reach < high:
+            stretch = max(abs(inverse(turn + way) - inverse(turn)) for way in (-reach, reach))
+        inner = replace(inner, rounding=max(inner.rounding, stretch / builder.epsilon))
         margin = builder.weighted_sum((factor, inner), (-factor, inverse(turn)))
     return margin
 
@@ -73,10 +80,14 @@ def _inner_scores(builder: Builder, scores: list[Element]) -> list[Element]:
     is_alike = len(units) == len(scores) and len({unit[2:] for unit in units}) == 1
     if is_alike and all(layer.function == "exp" for layer, *_ in units):
         scores = [builder.weighted_sum((np.sign(slope), inner)) for _, inner, slope, _ in units]
+        # Only a plain softmax is known to keep its largest values apart, also as it is rounded.
+        is_softmax = all(any(_is_normaliser(builder, u) for u in each.sources) for each in scores)
+        builder.is_bounded &= is_softmax and units[0][2:] == (1, 0)
     step = builder.stack(scores)
     is_shared = np.array([_is_normaliser(builder, unit) for unit in step.sources], np.bool_)
     is_shared &= (step.weights == step.weights[:, :1]).all(axis=1)
-    return builder.unstack(Step(step.sources[~is_shared], step.weights[~is_shared], step.bias))
+    kept = replace(step, sources=step.sources[~is_shared], weights=step.weights[~is_shared])
+    return builder.unstack(kept)
 
 
 def _is_normaliser(builder: Builder, unit: int) -> bool:

@@ -1,7 +1,7 @@
 """The symbols that stand for the elements of a tensor. Any other element is a constant."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,15 @@ Element = Any
 
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """Stands for `units[sources] @ weights + bias`. The sources are sorted and distinct."""
+    """Stands for `units[sources] @ weights + bias`. The sources are sorted and distinct.
+
+    The run-time's own value is at most `rounding` machine epsilons away.
+    """
 
     sources: Indices
     weights: Array
     bias: float
+    rounding: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +32,8 @@ class Scaled:
     """Stands for `slope * x + offset` of one numeric column, or `when_missing` in its gaps.
 
     `exact` computes the same from the column's values with the run-time's own rounding, which
-    matters where the result is compared or looked up.
+    matters where the result is compared or looked up. It rounds at most `roundings` times, and
+    `offsets` is the sum of the sizes of all that it has added.
     """
 
     column: int
@@ -36,6 +41,15 @@ class Scaled:
     slope: float = 1.0
     offset: float = 0.0
     when_missing: float = np.nan
+    roundings: int = 1
+    offsets: float = 0.0
+    was_float32: bool = False
+
+    @property
+    def is_float32(self) -> bool:
+        """Tell whether the run-time has taken the column as float32."""
+        is_input = self.roundings == 1
+        return self.was_float32 or (is_input and self.exact(np.zeros(1)).dtype == np.float32)
 
     def then(self, step: Callable[[Values], Values], slope: float, offset: float) -> "Scaled":
         """Apply `step`, which multiplies by `slope` and adds `offset` but for its rounding."""
@@ -45,6 +59,9 @@ class Scaled:
             self.slope * slope,
             self.offset * slope + offset,
             self.when_missing * slope + offset,
+            self.roundings + 2,
+            self.offsets * abs(slope) + abs(offset),
+            self.is_float32,
         )
 
     def filled(self, value: float) -> "Scaled":
@@ -55,7 +72,7 @@ class Scaled:
             return np.where(np.isnan(before), np.asarray(value, before.dtype), before)
 
         fill = value if np.isnan(self.when_missing) else self.when_missing
-        return Scaled(self.column, exact, self.slope, self.offset, fill)
+        return replace(self, exact=exact, when_missing=fill, offsets=self.offsets + abs(value))
 
     def is_nan(self) -> "Scaled":
         """Return the symbol that is true just where this one is NaN."""

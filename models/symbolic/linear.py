@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.arrays import Array, Indices
-from ..graph import Step, UnreadableModel
+from ..graph import UnreadableModel
 from .builder import require_few_weights
 from .elements import Values
 from .tensor import Tensor, Value, arithmetic
@@ -44,24 +44,26 @@ def matmul(left: Value, right: Value) -> Tensor:
     if isinstance(left, Tensor) and not isinstance(right, Tensor):
         matrix = right.astype(np.float64)
         if matrix.ndim == 2:
-            return _mapped(left, lambda stack: stack @ matrix)
-        return _mapped(left, lambda stack: np.array([each @ matrix for each in stack]))
+            return _mapped(left, np.matmul, matrix)
+        return _mapped(left, lambda stack, m: np.array([each @ m for each in stack]), matrix)
     if isinstance(right, Tensor) and not isinstance(left, Tensor):
         matrix = left.astype(np.float64)
-        return _mapped(right, lambda stack: np.array([matrix @ each for each in stack]))
+        return _mapped(right, lambda stack, m: np.array([m @ each for each in stack]), matrix)
     raise UnreadableModel("it multiplies two values that depend on the input")
 
 
 def dense(x: Tensor, weights: Values, bias: Values | float = 0.0) -> Tensor:
     """Return `x @ weights + bias`, in float64 whatever the type of `x`."""
-    product = _mapped(x, lambda stack: stack @ np.asarray(weights, np.float64), np.float64)
+    x.builder.note_type(np.asarray(weights).dtype)
+    product = _mapped(x, np.matmul, np.asarray(weights, np.float64), np.float64)
     return arithmetic(operator.add, product, np.asarray(bias, np.float64))
 
 
 def total(x: Tensor, axes: Sequence[int], *, keep: bool, mean: bool = False) -> Tensor:
     """Sum or average over these axes."""
-    reduce, shifted = np.mean if mean else np.sum, tuple(a % len(x.shape) + 1 for a in axes)
-    return _mapped(x, lambda stack: reduce(stack, axis=shifted, keepdims=keep))
+    shifted = tuple(axis % len(x.shape) + 1 for axis in axes)
+    count = np.array(math.prod(x.shape[axis] for axis in axes) if mean else 1)
+    return _mapped(x, lambda stack, share: share * stack.sum(shifted, keepdims=keep), 1 / count)
 
 
 def convolution(
@@ -102,16 +104,19 @@ def batch_norm(
     return arithmetic(operator.add, scaled, shift.reshape(by_channel))
 
 
-def _mapped(x: Tensor, linear: Callable[[Array], Array], dtype: object = None) -> Tensor:
-    """Apply a linear function, which takes a stack of arrays in the shape of `x`."""
+def _mapped(
+    x: Tensor, linear: Callable[[Array, Array], Array], weights: Array, dtype: object = None
+) -> Tensor:
+    """Apply a linear function, which takes a stack of arrays in the shape of `x`, and weights."""
     if dtype is None and x.dtype.kind != "f":
         raise UnreadableModel("it computes with whole numbers, which may overflow")
-    step = x.builder.stack(x.flat)
+
+    def on_rows(rows: Array, weights: Array) -> Array:
+        return linear(rows.reshape(-1, *x.shape), weights).reshape(len(rows), -1)
+
     with np.errstate(all="ignore"):
-        images = linear(np.vstack([step.weights, step.bias]).reshape(-1, *x.shape))
-    flat = images.reshape(len(images), -1)
-    elements = x.builder.unstack(Step(step.sources, flat[:-1], flat[-1]))
-    return Tensor.of(x.builder, elements, images.shape[1:], dtype or x.dtype)
+        shape = linear(np.zeros((1, *x.shape)), weights).shape[1:]
+    return Tensor.of(x.builder, x.builder.mapped(x.flat, on_rows, weights), shape, dtype or x.dtype)
 
 
 def _scattered(
@@ -122,6 +127,4 @@ def _scattered(
     matrix = np.zeros((x.elements.size + 1, math.prod(shape)))  # the padding has the last row
     cells, targets, weights = np.broadcast_arrays(cells, targets, weights)
     np.add.at(matrix, (cells, targets), weights)
-    return _mapped(
-        x, lambda stack: (stack.reshape(len(stack), -1) @ matrix[:-1]).reshape(-1, *shape)
-    )
+    return _mapped(x.reshaped(-1), np.matmul, matrix[:-1]).reshaped(shape)

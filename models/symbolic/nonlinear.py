@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,9 @@ def activation(x: Tensor, function: Function) -> Tensor:
     if x.dtype.kind != "f":
         raise UnreadableModel("it is read only on floats")
     if function == "sigmoid" and x.elements.size == 2 and _sum_is(0, x):
-        return x.holding(_probability_pair(x.builder, x.flat[1]))
+        step = x.builder.stack(x.flat)
+        both = x.builder.unstack(replace(step, rounding=np.max(step.rounding)))
+        return x.holding(_probability_pair(x.builder, both[1]))
     return x.holding(x.builder.activate(x.flat, function))
 
 
@@ -96,7 +99,9 @@ def log_softmax(x: Tensor, axis: int) -> Tensor:
 def normalised(x: Tensor) -> Tensor:
     """Divide by the sum of the absolute values, which is read only where that is plainly 1."""
     if all(_is_probability(x.builder, element) for element in x.flat) and _sum_is(1, x):
-        return x
+        step = x.builder.stack(x.flat)  # the run-time's divisor is 1 but for its rounding
+        rounding = step.rounding + np.sum(step.rounding) + len(x.flat)
+        return x.holding(x.builder.unstack(replace(step, rounding=rounding)))
     raise UnreadableModel("it divides by a value that depends on the input")
 
 
@@ -123,4 +128,5 @@ def _is_probability(builder: Builder, element: Element) -> bool:
 
 
 def _sum_is(constant: float, x: Tensor) -> bool:
-    return bool(x.builder.weighted_sum(*((1, element) for element in x.flat)) == constant)
+    step = x.builder.stack(x.flat)
+    return bool(not step.weights.sum(axis=1).any() and step.bias.sum() == constant)

@@ -23,6 +23,7 @@ class Tensor:
     def __post_init__(self) -> None:
         if self.dtype.kind not in "biuO" and self.dtype not in (np.float32, np.float64):
             raise UnreadableModel(f"it computes in {self.dtype}, which rounds too much for a proof")
+        self.builder.note_type(self.dtype)
 
     @classmethod
     def of(cls, builder: Builder, elements: Sequence[Element], shape: Any, dtype: Any) -> "Tensor":

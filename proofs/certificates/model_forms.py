@@ -20,6 +20,17 @@ class ModelForm(NamedTuple):
     entry: Entry
     is_own: bool = False
 
+    @property
+    def read_columns(self) -> set[str]:
+        """Return its columns, without those whose own input no step takes."""
+        graph, columns = self.model.graph, self.entry["columns"]
+        constants = {tensor.name for tensor in graph.initializer}
+        ports = [port.name for port in graph.input if port.name not in constants]
+        if len(ports) != len(columns):
+            return set(columns)
+        taken = {name for node in graph.node for name in node.input}
+        return {column for column, port in zip(columns, ports, strict=True) if port in taken}
+
 
 def forms_of(part: Part) -> list[Callable[[], ModelForm]]:
     """Return a function for each form, best first. One may raise UnreadableModel.
@@ -27,7 +38,10 @@ def forms_of(part: Part) -> list[Callable[[], ModelForm]]:
     The user's own ONNX model is best. An export with the model's own outputs leaves a threshold to
     the certificate. An export of the graph that was searched always fits the proof.
     """
-    makers = [_own] if isinstance(part.model.runner, OnnxRunner) else []
+    runner = part.model.runner
+    spells_gaps = any(isinstance(gap, str) and gap for gap in runner.gaps.values())
+    # The checker gives a model empty text for a gap.
+    makers = [_own] if isinstance(runner, OnnxRunner) and not spells_gaps else []
     if part.scores == "logit" or (
         part.scores == "classes" and isinstance(part.model.decision, Threshold)
     ):

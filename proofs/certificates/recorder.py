@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...core.arrays import Array
+from ...logic.features import Boolean, Category, Feature
+from ..copies import TwoCopies
 from ..formula import Formula, Inequality, Score
 from ..joining import Joined, Part
 from ..query import Query
 from ..search.transcript import Numbering, Transcript
 from .entries import Entry, column_entry, rules_entry
+from .model_forms import ModelForm
 
 _FORMAT = {"format": "rulescope certificate", "version": 1}
 
@@ -59,12 +63,12 @@ class Recorder:
         listed = [int(value) if isinstance(value, bool) else value for value in values]
         self.proofs.append((row, {"row": listed, **query.row_entries}, transcript))
 
-    def opening(self, models: Sequence[Entry]) -> Entry:
+    def opening(self, forms: Sequence[ModelForm]) -> Entry:
         """Return the entries that come before the proofs."""
         query, domain = self._query[0], self._query[0].domain
         entries: Entry = {
-            "domain": list(map(column_entry, domain.features)),
-            "models": list(models),
+            "domain": list(map(column_entry, self._features(forms))),
+            "models": [form.entry for form in forms],
             "claim": query.claim_entry(),
         }
         if query.assumptions:
@@ -79,16 +83,47 @@ class Recorder:
             entries["paired"] = True
         return entries | {"inequalities": list(map(_inequality_entry, self._inequalities))}
 
-    def text(self, models: Sequence[Entry]) -> Iterator[str]:
+    def text(self, forms: Sequence[ModelForm]) -> Iterator[str]:
         """Yield the certificate in pieces, with a line for each entry and for each proof."""
-        entries = (_FORMAT | self.opening(models)).items()
+        entries = (_FORMAT | self.opening(forms)).items()
         yield "{\n" + "".join(f'"{key}": {_spelled(value)},\n' for key, value in entries)
         yield '"proofs": ['
+        stand_ins = {at: _first_value(f) for at, f in self._unread(forms).items()}
         for at, (_, own, transcript) in enumerate(sorted(self.proofs, key=lambda proof: proof[0])):
+            if "row" in own:
+                own = own | {"row": [stand_ins.get(at, v) for at, v in enumerate(own["row"])]}
             yield ("\n{" if at == 0 else ",\n{")
             yield from (f'"{key}": {_spelled(value)}, ' for key, value in own.items())
             yield f'"steps": [{",".join(transcript.texts())}]}}'
         yield "\n]}\n"
+
+    def _features(self, forms: Sequence[ModelForm]) -> list[Feature]:
+        unread = self._unread(forms)
+        return [unread.get(at, each) for at, each in enumerate(self._query[0].domain.features)]
+
+    def _unread(self, forms: Sequence[ModelForm]) -> dict[int, Feature]:
+        """Return, by position, the columns that neither a model nor a rule reads.
+
+        They may hold identifiers, and the proof holds for any values, so categories become numbers.
+        """
+        query = self._query[0]
+        read = {f.name for r in (*query.rule_sets, *query.assumptions) for f in r.used_features}
+        read = read.union(*(form.read_columns for form in forms))
+        if isinstance(query, TwoCopies) and query.kind != "ignores":
+            read |= query.named_columns
+        return {
+            at: replace(f, values=tuple(map(str, range(len(f.values or ())))) or None)
+            if isinstance(f, Category)
+            else f
+            for at, f in enumerate(query.domain.features)
+            if f.name not in read
+        }
+
+
+def _first_value(feature: Feature) -> Any:
+    """Return the value that stands in a row for one that nothing reads."""
+    known = getattr(feature, "values", None) or getattr(feature, "range", None)
+    return known[0] if known else 0 if isinstance(feature, Boolean) else None
 
 
 def _inequality_entry(inequality: Inequality) -> Entry:

@@ -41,6 +41,7 @@ class _Found(NamedTuple):
     reason: Reason | None
     change: Change
     close_calls: Sequence[Array] = ()  # inputs that must keep the class
+    is_thin: bool = False
 
     @property
     def flips(self) -> list[Array]:
@@ -79,7 +80,9 @@ class _Searches:
         reason = ReasonSearch(judge, self.grid, asked.point, self.outer(asked.point)).run(
             self.rows, rng
         )
-        return _Found(reason, change, judge.close_calls if isinstance(judge, ProvingJudge) else ())
+        if isinstance(judge, ProvingJudge):
+            return _Found(reason, change, judge.close_calls, judge.is_thin)
+        return _Found(reason, change)
 
     def by_weights(self, weights: Weights, some: Sequence[Asked]) -> list[_Found | None]:
         """Search by the graph alone. A row gets None once the time is up."""
@@ -158,7 +161,7 @@ class Explainer:
     def _sampled(self, asked: Asked) -> RowReason:
         rng = self._searches.rng(asked)
         judge = SamplingJudge(self._domain, self._rows, asked.given, self._answers, rng)
-        reason, change, _ = self._searches.find(judge, asked)
+        reason, change, *_ = self._searches.find(judge, asked)
         box = reason.box if reason else Box.around(self._domain, asked.point)
         given = [] if change.point is None else self._answers(change.point[None]).tolist()
         change = Change(None, False) if asked.given in given else change
@@ -169,7 +172,7 @@ class Explainer:
         self, asked: Asked, found: _Found, given: list[int], hits: int | None = None
     ) -> RowReason:
         """Put what was found in the user's terms. `hits` counts the draws that kept the class."""
-        domain, classes, (reason, (changed, is_proved), _) = (
+        domain, classes, (reason, (changed, is_proved), *_) = (
             self._domain,
             self._model.target.classes,
             found,
@@ -194,6 +197,7 @@ class Explainer:
             whole_condition=all_of(whole.values()),
             features=tuple(conditions),
             verdict="proved" if hits is None else "sampled",
+            holds_as_run=hits is None and not found.is_thin,
             minimal=reason.flips is not None,
             precision=None if hits is None else hits / _DRAWS_FOR_PRECISION,
             precision_interval=None

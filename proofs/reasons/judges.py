@@ -15,7 +15,7 @@ from ..formula import Formula, negated
 from ..joining import Joined, Part, Scores
 from ..search.arrays import Problem
 from ..search.descent import Leads, descend
-from ..search.exploring import CANDIDATE
+from ..search.exploring import CANDIDATE, STUCK
 from ..search.single import BoxSearch
 from .boxes import Box
 
@@ -56,21 +56,33 @@ class Judge(Protocol):
 
 @dataclass(frozen=True)
 class Weights:
-    """Holds a model's graph as the search reads it, with a problem for losing each class."""
+    """Holds a model's graph as the search reads it, with a problem for losing each class.
+
+    In `rounded`, the scores may move by all that the run-time's rounding can do.
+    """
 
     domain: Domain
     scores: Scores
     problems: dict[int, Problem]
+    rounded: dict[int, Problem]
+    is_thin: bool  # whether an outcome that rounding may change was taken as constant
+    settles_ties: bool
 
     @classmethod
     def of(cls, model: Model, domain: Domain, classes: list[int]) -> Self:
         """Read a model whose features are the domain's. Raises UnreadableModel if it cannot."""
         part = Part(model, "classes", model.graph(domain.features), range(len(domain.features)))
-        joined, problems = Joined(domain, [part]), {}
+        joined, problems, rounded, is_thin = Joined(domain, [part]), {}, {}, False
         for given in classes:
             formula = Formula(joined)
-            problems[given] = formula.problem(negated(formula.gives(0, [given])))
-        return cls(domain, joined.scores[0], problems)
+            problems[given] = rounded[given] = formula.problem(negated(formula.gives(0, [given])))
+            if (formula.roundings > problems[given].gates.slacks).any():
+                gates = problems[given].gates._replace(slacks=formula.roundings)
+                rounded[given] = problems[given]._replace(gates=gates)
+            is_thin |= formula.is_thin
+        has_room = any(rounded[given] is not problems[given] for given in classes)
+        ties = joined.settles_ties(as_run=not has_room)
+        return cls(domain, joined.scores[0], problems, rounded, is_thin, ties)
 
 
 class ProvingJudge:
@@ -78,6 +90,7 @@ class ProvingJudge:
 
     Without the real model's `answers` it takes the graph's word. Then its flips must be replayed
     before they count, and so must the inputs in `close_calls`, on which its proofs rest.
+    `is_thin` says that some box was proved only for the weights in real arithmetic.
     """
 
     def __init__(self, weights: Weights, expected: int, answers: Answers | None = None) -> None:
@@ -87,7 +100,12 @@ class ProvingJudge:
         starts = 0 if len(self._problem.trees.roots) else _MORE_STARTS  # trees are slower to run
         self._shares = Stream.REASONS.rng(0).random((starts, self._domain.inputs.size))
         self.close_calls: list[Array] = []
-        self._search = BoxSearch(self._problem, self._breaks, self._domain.count_values)
+        self.is_thin = weights.is_thin
+        count, ties = self._domain.count_values, weights.settles_ties
+        self._search = BoxSearch(self._problem, self._breaks, count, settles_ties=ties)
+        self._with_room = None
+        if (rounded := weights.rounded[expected]) is not self._problem:
+            self._with_room = BoxSearch(rounded, lambda *_: True, count, settles_ties=False)
 
     def flips(self, points: Array) -> Mask:
         if self._answers:
@@ -106,8 +124,21 @@ class ProvingJudge:
         )
 
     def decide(self, box: Box, most_branches: int) -> Finding:
+        """Search with room for all rounding. If that meets a thin place, search without it."""
+        spent = 0
+        if self._with_room:
+            holds, units, spent = self._with_room.run(*box, most_branches)
+            if units is None:
+                return Finding(holds, None, spent)
+            weakest = units.copy()
+            self._descend(weakest, np.array(box))
+            for each in (units, weakest):
+                if self._breaks(each, STUCK):
+                    return Finding(False, self._domain.to_points(each)[0], spent)
         holds, units, branches = self._search.run(*box, most_branches)
-        return Finding(holds, None if units is None else self._domain.to_points(units)[0], branches)
+        self.is_thin |= holds and self._with_room is not None
+        point = None if units is None else self._domain.to_points(units)[0]
+        return Finding(holds, point, max(spent, branches))
 
     def _breaks(self, units: Array, reason: int) -> bool:
         if self._answers:

@@ -37,6 +37,7 @@ class RowReason:
     whole_condition: Condition = field(repr=False)
     features: tuple[str, ...]
     verdict: Literal["proved", "sampled"]
+    holds_as_run: bool
     minimal: bool
     precision: float | None
     precision_interval: tuple[float, float] | None
@@ -106,6 +107,7 @@ class Reasons:
         columns to new values that give `change_prediction`, or is None. Its `change_verdict` is
         "least", "found", "impossible" or "not found", of which the first and the third are proved.
         Among real numbers, a change is the least to within the share `change_tolerance` of a range.
+        `holds_as_run` says that the row's proofs allow for all of the run-time's rounding.
     near : float or None
         The share of each range within which the reasons hold, or None for the whole domain.
     data_rows : int

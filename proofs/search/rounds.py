@@ -17,8 +17,10 @@ from ...core.arrays import Array, Integers, Mask
 from ...core.compiled import compiling
 from ...core.effort import Effort
 from .arrays import NONE, Node, Problem, Work
-from .exploring import BRANCHES, FINDS, SIZE, STUCK, TOUCHES, explore
+from .exploring import BRANCHES, CANDIDATE, FINDS, SIZE, STUCK, TIE, TOUCHES, explore
 from .transcript import Numbering, Pieces, Transcript, pieces_of
+
+NEAR_MISSES = 16  # that a root keeps
 
 _JOBS = 8  # of a round
 _NODES_OF_A_JOB, _DEPTH, _FINDS = 4, 96, 256
@@ -31,11 +33,19 @@ _SORTED_BYTES = 200e6  # beyond that the newest nodes go first, which keeps thei
 
 @dataclass
 class Root:
-    """Holds the search in one box. `stuck` are the ends of the boxes that it had to leave open."""
+    """Holds the search in one box. `stuck` are the ends of the boxes that it had to leave open.
 
+    `near_misses` are inputs that seemed to break the claim, and did not when they were replayed.
+    `settled` counts the nodes that were closed on the word of such a replay.
+    """
+
+    start: Array
+    box: tuple[Array, Array]
     open: list[Array]
     stuck: list[Array] = field(default_factory=list)
     counterexample: Array | None = None
+    near_misses: list[Array] = field(default_factory=list)
+    settled: int = 0
     branches: int = 0
     touches: int = 0
     transcript: Transcript = field(default_factory=Transcript)
@@ -45,7 +55,14 @@ class Root:
         """Start with a box that is given by the ends of its input units."""
         node = Node.root(problem)
         node.low[:], node.high[:] = low, high
-        return cls([node.state])
+        return cls(node.state, (low, high), [node.state])
+
+    def reopen(self) -> None:
+        """Make ready for a search with less slack. It starts anew if it had to drop any node."""
+        self.near_misses = []
+        if self.stuck:
+            self.open, self.transcript, self.settled = [self.start], Transcript(), 0
+            self.stuck = []
 
     @property
     def is_proved(self) -> bool:
@@ -56,11 +73,12 @@ class Replay(NamedTuple):
     """Holds two functions of rows of input units.
 
     One tells which of the inputs break the claim. The other tells which boxes, given by their two
-    ends, hold only one input.
+    ends, hold only one input. With `settles_ties`, one input speaks for a node of equal scores.
     """
 
     breaks: Callable[[Array], Mask]
     is_point: Callable[[Array, Array], Mask]
+    settles_ties: bool = True
 
 
 class _Outcome(NamedTuple):
@@ -79,10 +97,12 @@ def search(
     most_branches: int,
     report: Callable[[], None],
     numbering: Numbering | None = None,
+    is_enough: Callable[[Root], bool] | None = None,
 ) -> None:
     """Search each root until it is closed or refuted, passes `most_branches`, or the time is up.
 
-    With the `numbering` of a certificate, each root gets a transcript.
+    With the `numbering` of a certificate, each root gets a transcript. A root also stops once it
+    `is_enough`.
     """
     with compiling("the prover", effort):
         _run_jobs(problem, [(Node.root(problem).state[None], 0, True)], None)
@@ -90,6 +110,7 @@ def search(
     with _workers(effort) as run:
         for number in range(1 << 62):
             active = [root for root in roots if _goes_on(root, most_branches)]
+            active = [root for root in active if not (is_enough and is_enough(root))]
             if not active or effort.must_stop():
                 return
             budget = min(
@@ -102,7 +123,7 @@ def search(
                 for nodes in _next_nodes(root, -(-_JOBS // len(active)))
             ]
             shares = [jobs[at::_JOBS] for at in range(min(_JOBS, len(jobs)))]
-            is_eager = number < _EAGER_ROUNDS
+            is_eager = number < _EAGER_ROUNDS and not is_enough
             tasks = [
                 partial(_run_jobs, problem, [(n, budget, is_eager) for _, n in share], numbering)
                 for share in shares
@@ -174,12 +195,17 @@ def _take_in(roots: list[Root], outcomes: list[_Outcome], replay: Replay) -> Non
         for at in np.flatnonzero(breaks := replay.breaks(points))[::-1]:
             owners[at].counterexample = points[at]
         # An exception on a boundary is often a short number that the search has missed by a hair.
-        stuck = np.flatnonzero((reasons == STUCK) & ~breaks)
+        is_open = (reasons == STUCK) | ((reasons == TIE) & (not replay.settles_ties))
+        stuck = np.flatnonzero(is_open & ~breaks)
         rounded = points[stuck].astype(np.float32).astype(np.float64)
         for at in np.flatnonzero(replay.breaks(rounded))[::-1]:
             owners[stuck[at]].counterexample = rounded[at]
         for at in stuck[~replay.is_point(lows[stuck], highs[stuck])]:
             owners[at].stuck.append(np.append(lows[at], highs[at]))
+        for at in np.flatnonzero(~breaks):
+            owners[at].settled += bool(reasons[at] != CANDIDATE)
+            if len(owners[at].near_misses) < NEAR_MISSES:
+                owners[at].near_misses.append(points[at])
     for root, outcome in zip(roots, outcomes, strict=True):
         if outcome.pieces:
             new = np.flatnonzero(outcome.nodes[:, -1] == NONE)[::-1]  # the top is searched first

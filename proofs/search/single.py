@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from .arrays import Node, Problem, Work
-from .exploring import BRANCHES, CANDIDATE, FINDS, SIZE, STUCK, explore
+from .exploring import BRANCHES, CANDIDATE, FINDS, SIZE, STUCK, TIE, explore
 
 _DEPTH, _FINDS = 400, 4
 
@@ -24,7 +24,8 @@ class BoxSearch:
     """Holds the arrays for many short searches of one problem. Inputs are rows of input units.
 
     `breaks` replays an input, and is told why it was found. `count_values` takes the ends of boxes,
-    and returns for each box and column 0, 1 or more.
+    and returns for each box and column 0, 1 or more. With `settles_ties`, one input speaks for a
+    node of equal scores.
     """
 
     def __init__(
@@ -32,7 +33,10 @@ class BoxSearch:
         problem: Problem,
         breaks: Callable[[Array, int], bool],
         count_values: Callable[[Array, Array], Array],
+        *,
+        settles_ties: bool,
     ) -> None:
+        self._left_open = (STUCK,) if settles_ties else (STUCK, TIE)
         self.work, self._root = Work.of(problem), Node.root(problem)
         self._problem, self._breaks, self._count_values = problem, breaks, count_values
         self._stack = np.empty((_DEPTH, len(self._root.state)))
@@ -74,7 +78,7 @@ class BoxSearch:
                     counterexample = found.copy()
                     if reason != CANDIDATE:  # its node was closed on the word of this input
                         self._push(low[0], high[0])
-                elif reason == STUCK and (self._count_values(low, high) > 1).any():
+                elif reason in self._left_open and (self._count_values(low, high) > 1).any():
                     self._is_stuck = True
             if counterexample is not None:
                 return Searched(False, counterexample, int(counts[BRANCHES]))

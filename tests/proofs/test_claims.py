@@ -33,7 +33,7 @@ def test_a_row_that_breaks_the_claim_is_the_counterexample():
 def test_otherwise_it_is_a_real_row_with_the_least_change():
     verdict = rs.verify(NEVER_IN_DEBT, LENDER, implies=True, data=ROWS)
     assert "which is row 2, with age 39 -> 44," in str(verdict)
-    assert "It holds on all 4 rows of the data." in verdict.notes
+    assert "It holds on all 2 rows of the data that it speaks of." in verdict.notes
 
 
 def test_a_refuted_claim_on_two_copies_counts_the_rows_that_flip(cli):
@@ -97,16 +97,11 @@ def test_no_range_is_made_up():
         rs.verify("f1 > 3", linear_model([1], -3))
 
 
-def test_a_claim_about_no_input_says_so(loans):
+def test_a_mistyped_category_is_an_error(loans):
     with pytest.raises(rs.RulesError, match="has no category 'nort'"):
         rs.verify(
             'if region = "nort" then "grant" else "any"', loans.model, implies=True, data=loans.data
         )
-    verdict = rs.verify('if age > 99 then 1 else "any"', LENDER, implies=True, data=ROWS)
-    assert "says nothing" in verdict.notes[0]
-    assert "says nothing" not in str(
-        rs.verify('if debt > 8 then 0 else "any"', LENDER, implies=True, data=ROWS)
-    )
 
 
 def test_an_unknown_says_how_much_was_proved(monkeypatch):

@@ -36,6 +36,7 @@ SOME = slice(None, None, 11)  # rows that still have every value of each column
 def only_the_search(monkeypatch):
     monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
     monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
+    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
     monkeypatch.setattr(
         "rulescope.proofs.prover.nearest_to_a_row", lambda _, point, rows: (point, 0)
     )
