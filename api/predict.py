@@ -15,7 +15,7 @@ from ..files.categories import CategoryCheck
 from ..files.csv_output import write_csv
 from ..files.output import replacing, writes
 from ..files.paths import FilePath
-from ..files.tables import Data, FileTable, Reading, open_table
+from ..files.tables import Data, Reading, open_table
 from ..logic.categories import categories_of, reads_gap_words
 from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
 from ..logic.features import Category
@@ -147,7 +147,7 @@ def _predictions(
     keep_empty = bool(features) and all(feature.or_missing for feature in rules.features)
     kinds = {column: type(feature) for column, feature in zip(columns, features, strict=True)}
     extras = table.chunks(dict.fromkeys(kept, Category), keep_empty=keep_empty) if kept else None
-    categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
+    categories = CategoryCheck("the rules", forgiving=not table.has_types)
     rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
     rows = outside = gaps = 0
     for chunk in table.chunks(kinds, keep_empty=keep_empty, untrimmed=columns):

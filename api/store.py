@@ -14,7 +14,7 @@ from ..store.program import Program, file_text
 from ..store.saved import Change, Listing
 from ..store.strata import strata
 from .closure import closure
-from .inputs.programs import Program, file_textSource, load_beside
+from .inputs.programs import ProgramSource, load_beside
 from .inputs.stores import open_store, read_signature, read_store
 
 

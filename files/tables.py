@@ -18,6 +18,7 @@ from ..logic.frames import as_frame, kind_of, spell_value, typed_column
 from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 from .cells import Cells, NumberReader, UnreadableCell, as_word, is_text, looks_numeric
 from .layout import HEAD_ROWS, Layout, find_layout
+from .parquet import Parquet
 from .paths import FilePath
 from .reading import Reading as Reading
 from .sources import Source, open_source
@@ -39,6 +40,7 @@ class Table(Protocol):
 
     name: str
     columns: list[str]
+    has_types: bool  # whether a gap is stored as one, so that text such as NA is only text
 
     def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:
         """Return the kind that a column's first rows suggest.
@@ -95,7 +97,7 @@ class MemoryTable:
     """Implements `Table` for a frame. Columns keep their types, but decimal text is a number."""
 
     def __init__(self, frame: pd.DataFrame, reading: Reading) -> None:
-        self.name = "the data"
+        self.name, self.has_types = "the data", True
         with errors_in(self.name):
             self.frame = _without_totals(frame, reading.totals)
         self.columns = list(self.frame.columns)
@@ -160,7 +162,7 @@ class FileTable:
             )
         self.columns = list(self._layout.columns)
         self._first: _Part | None = None
-        self._totals = reading.totals
+        self._totals, self.has_types = reading.totals, isinstance(source, Parquet)
 
     def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:
         with errors_in(self.name):

@@ -241,7 +241,7 @@ def _cell_facts(table: FileTable, cells: Mapping[str, type[Feature]], program: P
         untrimmed=columns,
     )
     facts = [Facts(ROW, [range(1, len(frame) + 1)], table.name)]
-    texts, check = text_columns(program), CategoryCheck("the rules", forgiving=True)
+    texts, check = text_columns(program), CategoryCheck("the rules", forgiving=not table.has_types)
     for (name, kind), column in zip(cells.items(), columns, strict=True):
         read = frame[column].rename(name)
         if kind is Category:

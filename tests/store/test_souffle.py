@@ -223,7 +223,7 @@ def test_a_counterexample_has_the_declared_types(kind, first, second, counterexa
 def public_examples():
     """Return the programs under SOUFFLE_EXAMPLES, which is `tests/example` of Soufflé's source.
 
-    They are those that use only what we run, so a refusal is a failure.
+    They are those that use only what we run and stay within our limits, so a refusal is a failure.
     """
     folder = os.environ.get("SOUFFLE_EXAMPLES")
     names = Path(__file__).with_name("souffle_examples.txt").read_text().split()
