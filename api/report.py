@@ -164,7 +164,12 @@ def report(
     of_rules |= {"classes": classes, "argmin": argmin, "scores": scores, "threshold": threshold}
     of_rules |= {"positive": positive, "categorical": categorical}
     of_rules |= {"claims": claims, "row": row, "fixed": fixed, "near": near, "old": old}
-    of_datalog = {"facts": facts, "queries": queries, "fixpoint": fixpoint, "why": why}
+    of_datalog: dict[str, Any] = {
+        "facts": facts,
+        "queries": queries,
+        "fixpoint": fixpoint,
+        "why": why,
+    }
     of_datalog["min-confidence"] = min_confidence
     of_datalog["header" if header else "no-header"] = header is not None
     rules = getattr(rules, "program", rules)

@@ -80,11 +80,12 @@ class Reviewer:
                 commands[title] = command_line(
                     "verify", claim.sides(model), options_of(claim, of_claims)
                 )
-        sections = [
-            ("reasons", "The reasons", why, [model], on_rows | of_reasons, bool(self._rows)),
-            ("diff", "The changes", diff, [self.old, model], on_rows, self.old is not None),
-        ]
-        for key, title, command, models, options, _ in (each for each in sections if each[-1]):
+        sections: list[tuple[str, str, Callable[..., Any], list[Any], dict[str, Any]]] = []
+        if self._rows:
+            sections.append(("reasons", "The reasons", why, [model], on_rows | of_reasons))
+        if self.old is not None:
+            sections.append(("diff", "The changes", diff, [self.old, model], on_rows))
+        for key, title, command, models, options in sections:
             commands[title] = command_line(command.__name__, models, options)
             try:
                 if current_run().was_interrupted:

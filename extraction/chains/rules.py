@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.effort import Effort
 from ...core.figures import counted, exact, percent, with_interval
-from ...store.clauses import Clause, Origin
+from ...store.clauses import Clause, Origin, hash_comment
 from ...store.program import Program
 from .coverage import Overlap
 from .datalog import RuleWriter
@@ -67,7 +67,7 @@ class GraphRules:
 
     def as_file(self) -> str:
         """Return the rules as Datalog, with their origins and all figures as comments."""
-        lines = [str(Program()).strip()]
+        lines = [str(Program()).strip(), *hash_comment(self.program.clauses)]
         for clause, text in self._with_figures():
             lines += [text] if clause.origin == Origin() else [f"%@ {clause.origin}", text]
         return "\n".join([*lines, "", *self.summary(), ""])

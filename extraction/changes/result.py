@@ -167,7 +167,11 @@ def summary_of(diff: Diff) -> list[str]:
             "unknown": f"It is unknown whether any answer changes {where}: {rest.reason}.",
         }[rest.status]
     )
-    return [*lines, *(rest.notes[:1] if rest else ()), *diff.notes]
+    # What each proof assumes. Its first note counts its rows, unless it speaks of all.
+    proofs = [rule.verdict for rule in diff.per_rule if rule.verdict]
+    proofs = [each for each in proofs if not each.holds_as_run] or proofs  # the weaker decide
+    assumed = (note for each in proofs for note in each.notes[each.rows_in_scope != diff.rows :])
+    return [*lines, *dict.fromkeys(assumed), *diff.notes]
 
 
 def _status(rule: ChangeRule) -> str:

@@ -162,7 +162,8 @@ def test_one_page_holds_claims_reasons_a_diff_and_commands_that_repeat_it(
     monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 20)
     rs.train(loans.data, target="decision", output="old.onnx", hidden=[3], seed=1)
     Path("claims.toml").write_text(
-        """["<i>Debt</i>"]\npolicy = 'if `debt ratio` > 5 then "deny" else "any"'\n"""
+        '["<i>Debt</i>"]\n'
+        """policy = 'if `debt ratio` > 0.95 and not owner then "deny" else "any"'\n"""
         '["Age is ignored"]\nignores = "age"\n'
     )
     policy = 'if `debt ratio` > 0.6 then "deny" else "any"'
