@@ -15,7 +15,7 @@ from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
 from ..logic.rules import Rules
-from ..store.program import Program
+from ..store.program import Program, file_text
 from .inputs.programs import is_program, load_program, program_of
 from .inputs.rule_files import RulesSource, as_rules_with_provenance
 
@@ -150,7 +150,7 @@ def _from_rules(
         case "text":
             text = f"{rules}{origin_line(provenance, rules)}" if provenance else str(rules)
         case "datalog":
-            text = str(program_of(rules, provenance))
+            text = file_text(program_of(rules, provenance))
         case "python":
             text = to_python(rules)
         case "sql":
@@ -180,7 +180,7 @@ def _from_program(program: Program, form: Form) -> str:
         return with_comment(script, form, describe_export(None))
     if form not in ("text", "datalog"):
         raise OptionError(f"Datalog is exported as text or sympy, not as {form}")
-    return with_comment(str(program), "datalog", describe_export(None))
+    return with_comment(file_text(program), "datalog", describe_export(None))
 
 
 def loadable(text: str, rules: Rules, provenance: Provenance | None) -> str:

@@ -135,6 +135,13 @@ def test_edited_json_loses_its_fidelity_and_reformatted_json_keeps_it(extraction
         assert ("edited" in text, "0.953" in text) == (True, False), form
 
 
+def test_an_edited_datalog_export_loses_its_fidelity(extraction, tmp_path):
+    saved = rs.export(extraction, output=(path := tmp_path / "x.dl"))
+    assert "0.953" in rs.export(path)
+    path.write_text(saved.replace('"b"', '"c"'))
+    assert "0.953" not in rs.export(path)
+
+
 def test_the_origin_line_of_the_first_release_is_read():
     line = '# origin: {"model": "m.onnx", "method": "list", "fidelity": 0.9}\n'
     text = f"a & b\n# Measured on 200 rows of t.csv:\n#   fidelity  90.0%\n{line}"
