@@ -38,7 +38,7 @@ def test_an_unnamed_tensor_takes_the_columns_in_file_order_and_says_so(cli):
     for names in ("low, high", "names.json"):
         done = cli("extract", "m.onnx", "--data", "t.csv", "--classes", names, "--method", "trepan")
         assert done.out.startswith(('if b > 0.5 then "high"', 'if b <= 0.5 then "low"'))
-        assert "in file order: 'a', 'b', 'c'" in " ".join(done.out.replace("#", "").split())
+        assert "in this order: 'a', 'b', 'c'" in " ".join(done.out.replace("#", "").split())
 
 
 def test_a_model_of_one_class_gets_a_warning(cli):
