@@ -17,13 +17,21 @@ from ...store.terms import Argument, Variable
 def with_iris_of(rules: Program, facts: Program) -> Program:
     """Return the rules with `urn:a` for `<urn:a>` and values for literals, if the facts are so.
 
-    A file of triples that is no RDF keeps its brackets, and then the rules do too.
+    A file of triples that is no RDF keeps its brackets, and then the rules do too. Raises
+    RulesError if mined rules and an RDF file share no relation, as when a miner shortens IRIs.
     """
     given = {each.predicate for each in facts.facts}
     bracketed = {name for name in rules.arities if _is_iri(name)}
     clauses = rules.clauses
     if given.isdisjoint(bracketed) and not given.isdisjoint(name[1:-1] for name in bracketed):
         clauses = tuple(_with_atoms(clause, _plain_atom) for clause in clauses)
+    mined = [c for c in clauses if c.origin.method in ("amie", "anyburl") and c.body]
+    graphs = [f for f in facts.facts if mined and suffix_of(f.source) in RDF_SUFFIXES]
+    if graphs and given.isdisjoint(a.predicate for c in mined for a in c.atoms):
+        raise mined[0].error(
+            f"the rules name no relation of {graphs[0].source}, such as {graphs[0].predicate!r}; "
+            "write their IRIs in full"
+        )
     fit = tail_fitter(facts)
     clauses = tuple(c if c.confidence is None else _with_atoms(c, fit) for c in clauses)
     return rules if clauses == rules.clauses else replace(rules, clauses=clauses)

@@ -104,6 +104,13 @@ def test_edited_rules_lose_their_fidelity():
     assert [(each.method, each.fidelity) for each in origins] == [("m", 0.9), ("m", None)]
 
 
+def test_mined_rules_that_could_never_apply_to_an_rdf_file_are_refused(tmp_path):
+    (graph := tmp_path / "g.nt").write_text("<u:ann> <u:parent> <u:bob> .")
+    (mined := tmp_path / "m.tsv").write_text("?b  p0:parent  ?a   => ?a  p0:child  ?b\t1\t1\t1\n")
+    with pytest.raises(rs.RulesError, match="line 1: the rules name no relation"):
+        rs.closure(mined, graph)
+
+
 def test_learned_rules_find_the_literals_that_they_name(tmp_path):
     (path := tmp_path / "g.ttl").write_text('<u:a> <u:v> 1.5; <u:zip> "42" .')
     assert values(path, '0.9 :: q(X) :- "u:v"(X, "1.5"), "u:zip"(X, 42).', query="q(X)") == [
