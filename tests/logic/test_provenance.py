@@ -138,7 +138,7 @@ def test_edited_json_loses_its_fidelity_and_reformatted_json_keeps_it(extraction
 def test_an_edited_datalog_export_loses_its_fidelity(extraction, tmp_path):
     saved = rs.export(extraction, output=(path := tmp_path / "x.dl"))
     assert "0.953" in rs.export(path)
-    path.write_text(saved.replace('"b"', '"c"'))
+    path.write_text(saved.replace("(R, b, 1)", "(R, b, 0)"))
     assert "0.953" not in rs.export(path)
 
 
