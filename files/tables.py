@@ -209,6 +209,13 @@ class FileTable:
                         raise DataError(cause, line=self._line_of(part, error.row)) from None
                 yield pd.DataFrame(columns, pd.RangeIndex(len(part.rows)), copy=False)
 
+    def texts(self, column: str) -> list[str]:
+        """Return a column's distinct cells of text, exactly as they are written."""
+        with errors_in(self.name):
+            parts = (self._cells(part, column).values for part in self._parts(keep_empty=True))
+            distinct = (cells.drop_null().unique().to_pylist() for cells in parts if is_text(cells))
+            return list(dict.fromkeys(text for texts in distinct for text in texts))
+
     def _parts(self, *, keep_empty: bool) -> Iterator[_Part]:
         """Yield each batch with its rows of data. Raise DataError at what may be totals."""
         start, batches = 0, self._source.batches(self._layout)
