@@ -25,7 +25,8 @@ def words(page):
 
 def values_in(page):
     spellings = [text for pay in ROWS.pay for text in (f"{pay:.0f}", f"{pay:,.0f}")]
-    return [text for text in (*spellings, *ROWS.mail) if re.search(rf"\b{text}\b", page)]
+    found = set(re.findall(r"person\d+@example\.org|\b\d\d,?\d{3}\b", page))
+    return sorted(found.intersection([*spellings, *ROWS.mail]))
 
 
 def decide(rows):
