@@ -244,7 +244,7 @@ def in_words(
     change = (
         f"{'changing' if kind == 'ignores' else 'raising'} only {listing(columns, len(columns))}"
     )
-    if tolerance is not None:
+    if tolerance is not None or not classes:
         verb = {"ignores": "moves", "increasing": "lowers", "decreasing": "raises"}[kind]
         by = f" by more than {tolerance:g}" if tolerance else ""
         if not classes:
