@@ -11,7 +11,7 @@ from ..core.errors import ModelError
 from ..core.streams import Stream
 from .runner import Outputs
 
-_ROWS_TO_ASK, _MOST_CALLS = 20_000, 8
+_ROWS_TO_ASK, _MOST_COPIES, _MOST_CALLS = 4_096, 12, 3
 # As shares of the largest score: what the order of a sum may change, in one batch or in another.
 _SAME_BATCH, _OTHER_BATCH = 1e-13, 1e-4
 # A quantised network rounds by the range of its batch, which moves scores and a few answers.
@@ -34,7 +34,7 @@ Ask = Callable[[pd.DataFrame], Reply]
 
 def are_same(first: Outputs, second: Outputs) -> bool:
     """Tell whether two runs on one batch gave the same labels and scores."""
-    has_same_labels = first.labels is None or np.array_equal(first.labels, second.labels)
+    has_same_labels = np.array_equal(np.asarray(first.labels), np.asarray(second.labels))
     return has_same_labels and bool((_distance(first, second) <= _SAME_BATCH).all())
 
 
@@ -46,31 +46,41 @@ def differing(first: Reply, second: Reply, rounding: float = _OTHER_BATCH) -> Ma
     return np.asarray((distance > _OTHER_BATCH) | (has_other_class & ~is_rounding))
 
 
-def repeated_reply(ask: Ask, rows: pd.DataFrame, rows_in_all: int) -> Reply:
+def repeated_reply(ask: Ask, rows: pd.DataFrame, rows_in_all: int, *, in_one_call: bool) -> Reply:
     """Return the model's reply, once it has given it again for the rows as they are or shuffled.
 
-    Where there are few `rows_in_all` it is asked more often, since chance may touch only one.
+    Where there are few `rows_in_all` each is asked for more often, since chance may touch only one.
+    That is in copies within one call and then, unless `in_one_call`, in further calls.
     """
-    first, rng = ask(rows), Stream.PROBES.rng(2)
-    calls = min(_MOST_CALLS, max(1, _ROWS_TO_ASK // rows_in_all))
-    for call in range(1, calls + 1):
-        is_shuffled = call % 2 == 0 or call == calls
-        order = rng.permutation(len(rows)) if is_shuffled else np.arange(len(rows))
-        rounding = _OTHER_BATCH if is_shuffled else _SAME_BATCH
-        if (changed := differing(first.at(order), ask(rows.iloc[order]), rounding)).any():
+    rng, size, copies = Stream.PROBES.rng(2), len(rows), _copies(rows_in_all)
+    places = np.arange(size)
+    order = np.concatenate([places, *(rng.permutation(size) for _ in range(copies - 1))])
+    first = ask(batch := rows.iloc[order])
+
+    def require_none(changed: Mask) -> None:
+        if changed.any():
             raise ModelError(
-                f"asked again{' in another order' if is_shuffled else ''}, the model answers "
-                f"{changed.sum():,} of {len(rows):,} rows differently, so it answers at random; "
-                "turn off its dropout, noise or sampling"
+                f"asked again, the model answers {len(set(order[changed])):,} of {size:,} rows "
+                "differently, so it answers at random; turn off its dropout, noise or sampling"
             )
-    return first
+
+    require_none(differing(first.at(order), first))
+    if copies == 1:
+        order = rng.permutation(size)
+        require_none(differing(first.at(order), ask(rows.iloc[order])))
+    elif not in_one_call:
+        for _ in range(_MOST_CALLS):
+            require_none(differing(first, ask(batch), _SAME_BATCH))
+    return first.at(places)
 
 
-def require_rows_apart(ask: Ask, rows: pd.DataFrame, first: Reply) -> None:
+def require_rows_apart(ask: Ask, rows: pd.DataFrame, rows_in_all: int, first: Reply) -> None:
     """Raise ModelError if the model judges a row against the others, as by their median."""
-    # Rows with like answers show that best.
+    # Rows with like answers show that best. They fill a batch of the same size, since nearest
+    # neighbours break ties by that.
     part = np.argsort(first.answers, kind="stable")[: max(2, len(rows) // 4)]
-    before, alone = first.at(part), ask(rows.iloc[part])
+    filled = rows.iloc[np.resize(part, len(rows) * _copies(rows_in_all))]
+    before, alone = first.at(part), ask(filled).at(np.arange(len(part)))
     has_other_class = (before.answers != alone.answers) & (first.answers.dtype.kind != "f")
     changed = has_other_class | (_distance(before.outputs, alone.outputs) > _QUANTISED)
     if changed.mean() > _MOST_TIES:
@@ -78,6 +88,10 @@ def require_rows_apart(ask: Ask, rows: pd.DataFrame, first: Reply) -> None:
             f"asked without the others, the model answers {changed.sum():,} of {len(part):,} rows "
             "differently; it must answer each row by that row alone"
         )
+
+
+def _copies(rows: int) -> int:
+    return min(_MOST_COPIES, max(1, _ROWS_TO_ASK // rows))
 
 
 def _distance(first: Outputs, second: Outputs) -> np.ndarray:

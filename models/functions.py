@@ -21,7 +21,7 @@ class FunctionRunner(RestoringRunner):
         self, function: Callable[[Any], Any], like: pd.DataFrame | None, categorical: Sequence[str]
     ) -> None:
         self._function, self._name = function, getattr(function, "__name__", "")
-        classes = getattr(getattr(function, "__self__", None), "classes_", None)
+        classes = getattr(getattr(function, "__self__", None), "classes_", ())
         is_classifier = self._name == "predict" and np.ndim(classes) == 1 and np.size(classes)
         self.signature = Signature(
             classes=tuple(map(as_label, np.asarray(classes))) if is_classifier else None,

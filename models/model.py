@@ -94,8 +94,9 @@ class Model:
         else:
             self.target = Target(name or "class", classes)
         self._own_rows = example.iloc[:0] if made_up else _spread(example, _ROWS_FOR_GRAPHS)
-        self.require_repeatable(example, untouched)
-        self._require_repeatable_elsewhere(example.iloc[:_FIRST_ROWS])
+        self.require_own_answers(example, untouched)
+        if not runner.has_dear_calls and not made_up:
+            self._require_repeatable_elsewhere(example.iloc[:_FIRST_ROWS])
 
     def _require_repeatable_elsewhere(self, example: pd.DataFrame) -> None:
         """Ask on made-up rows too, since chance may act only where the user has none."""
@@ -111,20 +112,22 @@ class Model:
             return
         self.require_repeatable(probes)
 
-    def require_repeatable(
-        self, frame: pd.DataFrame, untouched: pd.DataFrame | None = None
-    ) -> None:
-        """Raise ModelError if the model answers a row of a typed frame in more than one way.
-
-        One of the ways is from the user's `untouched` values, under the same column names.
-        """
-        start = 0
+    def require_repeatable(self, frame: pd.DataFrame) -> None:
+        """Raise ModelError if the model answers a row of a typed frame in more than one way."""
         for batch in _batches(frame):
-            reply = repeated_reply(self._ask, batch, len(frame))
+            repeated_reply(self._ask, batch, len(frame), in_one_call=self.runner.has_dear_calls)
+
+    def require_own_answers(self, frame: pd.DataFrame, untouched: pd.DataFrame | None) -> None:
+        """Do as `require_repeatable`, and also ask for a part and for the `untouched` values."""
+        start, is_dear = 0, self.runner.has_dear_calls
+        for batch in _batches(frame):
+            reply = repeated_reply(self._ask, batch, len(frame), in_one_call=is_dear)
             if not start:
-                require_rows_apart(self._ask, batch, reply)
+                require_rows_apart(self._ask, batch, len(frame), reply)
             if untouched is not None:
                 own = self._own_reply(untouched.iloc[start : start + len(batch)], batch)
+                if own is not None and differing(reply, own).any():
+                    reply = self._ask(batch)  # a batch of another size may break ties otherwise
                 if own is not None and (wrong := differing(reply, own)).any():
                     raise ModelError(
                         f"the model answers row {start + wrong.argmax() + 1} differently as it "

@@ -39,6 +39,7 @@ class Restorer:
         self._known = {at: by_spelling(values) for at, values in encoded.items()}
         self._types: dict[Any, Any] = {}
         self._originals: dict[Any, dict[Any, Any]] = {}
+        self._written: dict[str, dict[str, str]] = {}
         self._from_float: dict[Any, Callable[[float], Any]] = {}
 
     def learn(self, frame: pd.DataFrame, untouched: pd.DataFrame) -> None:
@@ -54,9 +55,11 @@ class Restorer:
                 content = pd.api.types.infer_dtype(firsts.astype(object))
                 self._from_float.setdefault(name, _FROM_FLOAT.get(content, float))
 
-    def assume_types(self, types: Mapping[str, Any]) -> None:
-        """Take these types for the columns whose own are not known, as those of a file."""
+    def assume(self, types: Mapping[str, Any], texts: Mapping[str, Iterable[str]]) -> None:
+        """Note the types that a file's columns suggest, and how it writes their categories."""
         self._types = {**types, **self._types}
+        for name, written in texts.items():
+            self._written[name] = by_spelling(written) | self._written.get(name, {})
 
     def restore(self, frame: pd.DataFrame, gaps: Gaps) -> pd.DataFrame:
         """Return the frame as the model expects it, with each column's value for a gap."""
@@ -75,7 +78,7 @@ class Restorer:
             known = (*values, *self._known.get(at, {}).values(), gap)
             is_text = any(isinstance(value, str) for value in known)
             stays = (is_text and column.isna().all()) or not isinstance(gap, float | str)
-            if not pd.api.types.is_object_dtype(dtype) and not stays:
+            if str(dtype) != "object" and not stays:
                 column = column.infer_objects()
         elif name in self._originals:
             codes, numbers = pd.factorize(column)
@@ -93,6 +96,7 @@ class Restorer:
         takes_codes = (
             are_codes(originals.values()) if originals else loose_name(name) in self._declared
         )
+        originals = self._written.get(name, {}) | originals
         return [originals.get(text, _as_code(text) if takes_codes else text) for text in texts]
 
 
@@ -125,7 +129,12 @@ def by_spelling(values: Iterable[Any]) -> dict[str, Any]:
 def are_codes(categories: Iterable[Any]) -> bool:
     """Tell whether the categories are all numbers."""
     known = [value for value in categories if not pd.isna(value)]
-    return pd.api.types.infer_dtype(known) in ("integer", "floating", "mixed-integer-float")
+    return pd.api.types.infer_dtype(known) in (
+        "integer",
+        "floating",
+        "mixed-integer-float",
+        "decimal",
+    )
 
 
 def are_flags(categories: Iterable[Any]) -> bool:

@@ -126,6 +126,7 @@ class Runner(ABC):
     """
 
     signature: Signature
+    has_dear_calls = False  # a call costs as much as thousands of rows
     gaps: Gaps = MappingProxyType({})
     gap_kinds: GapKinds = MappingProxyType({})
     _gaps_met: GapKinds = MappingProxyType({})

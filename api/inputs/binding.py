@@ -13,11 +13,13 @@ from ...files.categories import CategoryCheck
 from ...files.tables import Data, Reading, Table, open_table, read_whole
 from ...logic.features import Boolean, Category, Number
 from ...logic.frames import describe, match_columns, typed_column
+from ...logic.privacy import may_be_names
 from ...logic.rules import Rules
 from ...models.meaning import require_classes_in, require_no_estimate_of
 from ...models.model import Model
 from ...models.options import ModelOptions
 from ...models.restoring import RestoringRunner
+from ...models.runner import Signature
 from .columns import (
     declared_categories,
     input_columns,
@@ -28,7 +30,7 @@ from .columns import (
     with_codes_in_place,
 )
 from .models import ModelSource, name_of_model, open_runner
-from .untouched import untouched_rows, written_types
+from .untouched import untouched_rows, written_dates, written_types
 
 
 class Binding:
@@ -75,6 +77,8 @@ class Binding:
                     self._kinds[name] = Category
             own = None if own is None else own.set_axis(list(columns), axis=1)
             self.rows = self._read(table, list(columns.values()), self._target, own)
+            if not table.has_types:
+                _require_known_spelling(self.rows.frame, signature)
             features = [describe(name, self.rows.frame[name], k) for name, k in self._kinds.items()]
             if boolean and (odd := [f.name for f in features if f != Boolean(f.name)]):
                 raise DataError(f"{listing(odd)} must be 0 or 1 in every row for --boolean")
@@ -96,7 +100,7 @@ class Binding:
             own = None if own is None else own.set_axis(list(self._kinds), axis=1)
             rows = self._read(table, columns, target := optional_column(table, self._target), own)
         with errors_in(self._source, ModelError):
-            self.model.require_repeatable(rows.frame, own)
+            self.model.require_own_answers(rows.frame, own)
         return self._with_true_numbers(rows, table, target) if self.model.target.is_number else rows
 
     def _require_no_regressor(self, table: Table, inputs: list[str]) -> None:
@@ -136,7 +140,7 @@ class Binding:
         frame = read_whole(table, wanted, untrimmed=columns)
         labels = frame.pop(target) if target else None
         frame = frame.set_axis(list(self._kinds), axis=1)
-        check = CategoryCheck("the model", forgiving=own is None)
+        check = CategoryCheck("the model", forgiving=not table.has_types)
         for at, (name, kind) in enumerate(self._kinds.items()):
             if name in self._codes:
                 frame[name] = typed_column(frame[name], Category)
@@ -145,5 +149,25 @@ class Binding:
         check.warn()
         self._runner.learn(frame, own)
         if own is None and isinstance(self._runner, RestoringRunner):
-            self._runner.restorer.assume_types(written_types(table, columns, frame))
+            types, dates = (
+                written_types(table, columns, frame),
+                written_dates(table, columns, frame),
+            )
+            self._runner.restorer.assume(types, dates)
         return Rows(Path(table.name).name, frame, labels)
+
+
+def _require_known_spelling(frame: pd.DataFrame, signature: Signature) -> None:
+    """Raise DataError if a file's column has several categories, and the model knows none of them.
+
+    The model would seem to ignore that column. Only names and keys are all new by nature.
+    """
+    for at, known in signature.categories.items():
+        column = frame.iloc[:, at]
+        if known and column.dtype == "category" and not may_be_names(len(known), None):
+            found = column.dropna().unique().tolist()
+            if len(found) > 1 and set(found).isdisjoint(known):
+                raise DataError(
+                    f"{column.name!r} holds {listing(found, 3)}, and the model knows only "
+                    f"{listing(known, 3)}; write the categories as the model spells them"
+                )

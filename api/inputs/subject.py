@@ -12,7 +12,7 @@ from ...core.figures import counted
 from ...evaluation.labels import NO_LABEL, label_positions
 from ...evaluation.rows import AnsweredRows
 from ...files.categories import CategoryCheck
-from ...files.tables import Data, FileTable, Reading, open_table, read_whole
+from ...files.tables import Data, Reading, open_table, read_whole
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import match_columns
 from ...logic.rules import Rules
@@ -68,7 +68,7 @@ def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading
             kinds | dict.fromkeys(targets, Number if rules.target.is_number else Category),
             untrimmed=columns,
         )
-        categories = CategoryCheck("the rules", forgiving=isinstance(table, FileTable))
+        categories = CategoryCheck("the rules", forgiving=not table.has_types)
         frame = as_inputs(whole[columns], rules, categories)
         categories.warn()
         answers: Answers = np.zeros(len(frame), np.intp)

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ...files.paths import opened
-from ...files.tables import Data, MemoryTable, Table
+from ...files.tables import Data, FileTable, MemoryTable, Table
+from ...logic.dates import has_date
 from ...logic.features import Category
 
 
@@ -49,6 +50,17 @@ def written_types(
         elif words.isin(("true", "false")).all():
             types[name] = np.dtype(np.bool_)
     return types
+
+
+def written_dates(table: Table, columns: list[str], frame: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the cells of a file's columns of dates, to which reading has given one spelling."""
+    return {
+        str(name): table.texts(column)
+        for column, (name, cells) in zip(columns, frame.items(), strict=True)
+        if isinstance(table, FileTable)
+        and cells.dtype == "category"
+        and any(map(has_date, cells.cat.categories))
+    }
 
 
 def _of_parquet(path: str | os.PathLike[str], columns: list[str]) -> pd.DataFrame | None:

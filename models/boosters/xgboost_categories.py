@@ -24,7 +24,9 @@ def xgboost_categories(booster: Any, shown: Shown) -> dict[int, list[Any]]:
     stored = []
     if positions and hasattr(booster, "get_categories"):
         stored = booster.get_categories(export_to_arrow=True).to_arrow()
-    return {at: _values(*stored[at], shown, at) if stored else [] for at in positions}
+    return {
+        at: _values(stored[at][0], stored[at][1], shown, at) if stored else [] for at in positions
+    }
 
 
 def _values(name: str, array: Any, shown: Shown, at: int) -> list[Any]:

@@ -185,7 +185,11 @@ def _elements(value: Symbolic) -> list[Element] | UnreadableModel:
 
 def _table(columns: pd.DataFrame, port: Port, gaps: Gaps) -> npt.NDArray[Any]:
     if port.dtype.kind == "O":
-        return columns.astype(object).fillna({n: gaps.get(n, "") for n in columns}).to_numpy(object)
+        return (
+            columns.astype(object)
+            .fillna({n: gaps.get(str(n), "") for n in columns})
+            .to_numpy(object)
+        )
     values = as_numbers(columns)
     if port.dtype.kind != "f" and (wrong := (values != values.round()).any(axis=0)).any():
         name = columns.columns[wrong][0]

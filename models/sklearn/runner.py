@@ -35,6 +35,8 @@ class EstimatorRunner(RestoringRunner):
     Under `--scores logit` the scores are those of the decision function.
     """
 
+    has_dear_calls = True
+
     def __init__(self, estimator: Any, options: ModelOptions) -> None:
         self._estimator, self._is_regressor = estimator, is_regressor(estimator)
         fitted = _fitted_part(estimator)

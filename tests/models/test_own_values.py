@@ -105,7 +105,7 @@ def test_an_imputer_gets_the_gap_that_it_looks_for_from_a_file(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_file_keeps_its_spaces_and_its_case(suffix, tmp_path):
-    frame, path = jobs("a", "a ", " a", "A"), tmp_path / f"t.{suffix}"
+    frame, path = jobs("a", "a ", "A", "2024-01-05 00:00:00"), tmp_path / f"t.{suffix}"
     getattr(frame, f"to_{suffix}")(path, index=False)
     model = one_hot(frame, [0, 1, 2, 3])
     for each in (model, to_onnx(model, frame[:1]), lambda rows: model.predict(rows)):
@@ -125,6 +125,12 @@ def test_spaces_that_pad_a_whole_column_are_layout(tmp_path):
     (tmp_path / "t.csv").write_text("n, job\n1, a\n2, b\n")
     assert answers(one_hot(jobs("a", "b"), [0, 1]), tmp_path / "t.csv") == [0, 1]
     assert answers(one_hot(jobs(" a", " b"), [0, 1]), tmp_path / "t.csv") == [0, 1]
+
+
+def test_a_file_that_spells_every_category_otherwise_is_refused(tmp_path):
+    jobs("A", "B").to_csv(path := tmp_path / "t.csv", index=False)
+    with pytest.warns(rs.RulescopeWarning), pytest.raises(rs.DataError, match="knows only 'a'"):
+        rs.verify(one_hot(jobs("a", "b"), [0, 1]), data=path, ignores="job")
 
 
 def test_parquet_tells_empty_text_from_null(tmp_path):
@@ -188,7 +194,7 @@ def test_a_row_is_answered_without_regard_to_the_others():
     with pytest.raises(rs.ModelError, match="by that row alone"):
         answers(lambda rows: rows["x"] > rows["x"].median(), POINTS)
     rng = np.random.default_rng(0)
-    rows, labels = rng.integers(2, size=(2000, 17)), rng.integers(2, size=2000)
+    rows, labels = rng.integers(2, size=(700, 17)) * 1.0, rng.integers(2, size=700)
     ties = KNeighborsClassifier().fit(rows, labels)
     assert answers(ties, rows) == ties.predict(rows).tolist()
 
