@@ -220,7 +220,7 @@ class ModelClaims:
 
     def _answer(self, query: Query, opened: Opened) -> ModelVerdict:
         table = opened.table(query.domain)
-        require_an_input(query, table and table.points, self.effort)
+        require_an_input(query, table.points if table else None, self.effort)
         if self.near is not None and table is not None:
             queries = [(query, np.arange(len(table.points)))]
             verdict = prove_near(queries, table, self.near, self.effort, self.recorder)

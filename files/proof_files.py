@@ -48,7 +48,7 @@ def without_certificate(status: Status, *paths: FilePath) -> list[str]:
     notes = ["No certificate is written, since nothing was proved by bounds or by a solver."]
     if status != "proved":
         notes = ["Nothing is proved, so no certificate is written."]
-    for path in filter(os.path.isfile, map(os.fspath, paths)):
+    for path in [os.fspath(each) for each in paths if os.path.isfile(each)]:
         if status != "refuted":
             notes.append(f"The file {path} is from an earlier run.")
             continue

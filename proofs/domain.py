@@ -136,7 +136,7 @@ class Domain:
 
     def points_in(self, low: Array, high: Array, most: int) -> Array | None:
         """Return all inputs of a box of input units, or None if there are more than `most`."""
-        values: list[Array] = []
+        values = []
         for column, feature in enumerate(self.features):
             first = (units := self.inputs.of(column))[0]
             if self.is_category[column]:

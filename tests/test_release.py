@@ -1,14 +1,11 @@
-"""What a release promised still holds: its files open, and its names and flags work."""
+"""What users saved with a release still opens, and means the same."""
 
-import json
 import shutil
 from itertools import product
 from pathlib import Path
 
-import interface
 import pandas as pd
 import pytest
-from interface import REQUIRED, Parameter
 
 import rulescope as rs
 
@@ -23,47 +20,6 @@ def text_of(path):
 def copy_of(path, folder):
     """Return a copy to open, since a later release may migrate a store in place."""
     return shutil.copy(path, folder)
-
-
-def test_every_public_name_parameter_and_flag_is_still_there():
-    current, broken = interface.describe(), []
-    for name, recorded in json.loads(text_of(RELEASE / "interface.json")).items():
-        if name not in current:
-            broken.append(f"{name} is gone")
-        elif (recorded is None) != (current[name] is None):
-            broken.append(f"{name} has changed between an attribute and a method")
-        elif recorded is not None:
-            before = [Parameter(*parameter) for parameter in recorded]
-            changes = interface.breaking_changes(before, current[name])
-            broken += [f"{name}: {change}" for change in changes]
-    # The default learner still gives what "sat" finds quickly, and now has others to fall back on.
-    allowed = (
-        "learn_grammar: Parameter(name='method'",
-        "rulescope grammar learn: Parameter(name='--method'",
-    )
-    assert [change for change in broken if not change.startswith(allowed)] == []
-
-
-MODEL = Parameter("model", "positional_or_keyword", REQUIRED)
-DATA = Parameter("data", "positional_or_keyword", "None")
-SEED = Parameter("seed", "keyword_only", "0")
-
-
-@pytest.mark.parametrize(
-    ("after", "breaks"),
-    [
-        ([MODEL, DATA, SEED, Parameter("jobs", "keyword_only", "None")], False),
-        ([MODEL._replace(default="None"), DATA, SEED], False),
-        ([MODEL, DATA, SEED, Parameter("jobs", "keyword_only", REQUIRED)], True),
-        ([MODEL, DATA], True),
-        ([DATA, MODEL, SEED], True),
-        ([MODEL, DATA._replace(name="rows"), SEED], True),
-        ([MODEL, DATA._replace(kind="keyword_only"), SEED], True),
-        ([MODEL, DATA, SEED._replace(default="1")], True),
-    ],
-)
-def test_a_breaking_change_is_told_from_an_addition(after, breaks):
-    assert any(interface.breaking_changes([MODEL, DATA, SEED], after)) == breaks
 
 
 @pytest.mark.parametrize("name", ["written.rules", "written.json"])

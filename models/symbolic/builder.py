@@ -105,7 +105,7 @@ class Builder:
         `linear` takes rows of values of the elements and the weights, and gives a row for each.
         """
         step = self.stack(elements)
-        varies = step.weights.any(axis=0)
+        varies = np.asarray(step.weights.any(axis=0))
         with np.errstate(all="ignore"):
             images = linear(np.vstack([step.weights, step.bias]), weights)
             own = np.array([step.rounding, self._ranges.sizes(step), varies])
