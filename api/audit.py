@@ -12,17 +12,17 @@ from ..evaluation.number_audit import (
     NumberAudit,
     NumberComparison,
     audit_numbers,
-    require_same_kind,
 )
 from ..evaluation.seen import flagged_if_searched
 from ..files.csv_output import write_csv
 from ..files.output import replacing, writes
 from ..files.paths import FilePath
+from ..files.rule_files import RulesSource, as_rules, as_rules_with_provenance
 from ..files.tables import Data, Reading
 from ..logic.features import Label
+from ..models.model import require_same_kind
 from ..models.options import Inputs, ModelOptions
 from .inputs.models import ModelSource, name_of_model
-from .inputs.rule_files import RulesSource, as_rules, as_rules_with_provenance
 from .inputs.subject import model_with_rows
 
 

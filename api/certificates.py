@@ -1,4 +1,4 @@
-"""Saves the certificate of a `verify`, with the ONNX files that it is about."""
+"""Saves the certificate of a `verify` or a `why`, with the ONNX files that it is about."""
 
 import os
 from collections.abc import Sequence
@@ -15,8 +15,13 @@ from ..files.output import destination_of, write
 from ..files.paths import FilePath, suffix_of
 from ..files.proof_files import beside, without_certificate, write_packed
 from ..models.graph import UnreadableModel
+from ..models.model import Model
 from ..proofs.certificates.model_forms import ModelForm, forms_of
 from ..proofs.certificates.recorder import Recorder
+from ..proofs.domain import Domain
+from ..proofs.prover import Prover
+from ..proofs.reasons.claim import claim_of
+from ..proofs.reasons.result import Reasons
 from ..proofs.verdict import ModelVerdict
 from .inputs.models import name_of_model
 
@@ -94,3 +99,24 @@ def _saved(form: ModelForm, source: Any, path: str) -> str:
 
 def _no_certificate(cause: str) -> LimitError:
     return LimitError(f"the search found a proof, but no certificate can be written: {cause}")
+
+
+def with_certificate(
+    result: Reasons, model: Model, source: Any, domain: Domain, path: FilePath, effort: Effort
+) -> Reasons:
+    """Prove all proved reasons once more as one policy, and save that proof."""
+    if not (proved := [each for each in result.rows if each.verdict == "proved"]):
+        return replace(result, notes=(*result.notes, *without_certificate("unknown", path)))
+    recorder = Recorder()
+    verdict = Prover(claim_of(proved, model, domain), effort, None, recorder).verdict()
+    if not verdict:
+        raise LimitError(
+            f"the reasons could not be proved again for a certificate: {verdict.reason}"
+        )
+    saved = save_certificate(replace(verdict, notes=()), recorder, path, [source], effort)
+    return replace(
+        result,
+        notes=(*result.notes, *saved.notes),
+        certificate=saved.certificate,
+        certificate_models=saved.certificate_models or (),
+    )

@@ -1,32 +1,25 @@
 """The `check` command."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from onnx import ModelProto
-
-from ..checker import check as checking
-from ..checker.check import Check
-from ..checker.document import Damaged
-from ..core.effort import Progress
 from ..core.errors import FileError, ModelError
 from ..files.paths import FilePath
+from . import options as shared
+from .declaring import command, file
+
+if TYPE_CHECKING:
+    from ..checker.check import Check
 
 
+@command
 def check(
-    certificate: FilePath, model: Any, second_model: Any = None, *, progress: Progress | None = None
-) -> Check:
-    """Check a certificate against a model, with code that shares nothing with the prover.
-
-    Parameters
-    ----------
-    certificate : path
-        The file that `verify` wrote.
-    model, second_model : path or onnx.ModelProto
-        The ONNX model, and another if the claim compares two. For any other kind of model, `verify`
-        has saved an ONNX file beside the certificate.
-    progress : callable, optional
-        Called with the share of the work that is done and a few words.
+    certificate: Annotated[FilePath, file("The file that verify wrote.", "CERTIFICATE")],
+    model: Annotated[Any, file("The ONNX model that verify named.", "MODEL")],
+    second_model: Annotated[Any, file("Another, if the claim is about two.", "OTHER")] = None,
+    **options: Unpack[shared.Watched],
+) -> "Check":
+    """Check a certificate against a model, without trusting the prover.
 
     Returns
     -------
@@ -50,19 +43,20 @@ def check(
     >>> print(rs.check("rises.json", "rises.model.onnx").claim)
     for every input in the domain, raising only f1 never turns the model's answer from 1 to 0
     """
-    models = [_onnx(each) for each in ([model] if second_model is None else [model, second_model])]
+    from onnx import ModelProto
+
+    from ..checker import check as checking
+    from ..checker.document import Damaged
+
+    given = [model] if second_model is None else [model, second_model]
+    models = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in given]
+    for each in models:
+        if not isinstance(each, str | ModelProto):
+            raise ModelError(
+                f"the checker reads ONNX and no {type(each).__name__}; give it the file that "
+                "verify saved beside the certificate"
+            )
     try:
-        return checking.check(os.fspath(certificate), models, progress)
+        return checking.check(os.fspath(certificate), models, options["progress"])
     except Damaged as error:
         raise FileError(str(error)) from None
-
-
-def _onnx(model: Any) -> str | ModelProto:
-    if isinstance(model, str | os.PathLike):
-        return os.fspath(model)
-    if isinstance(model, ModelProto):
-        return model
-    raise ModelError(
-        f"the checker reads ONNX and no {type(model).__name__}; give it the file that verify saved "
-        "beside the certificate"
-    )

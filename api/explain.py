@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..core.choices import DecimalMark, Scores
 from ..core.errors import ModelError, OptionError, errors_in
-from ..extraction.explanation import Explanation, explain_row
+from ..extraction.weights.explanation import Explanation, explain_row
 from ..files.output import writes
 from ..files.paths import FilePath
 from ..files.tables import Data, Reading

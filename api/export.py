@@ -7,6 +7,7 @@ from ..core.choices import Form, SqlDialect, require_choice
 from ..core.errors import OptionError, warn
 from ..files.output import write, writes
 from ..files.paths import FilePath, suffix_of
+from ..files.rule_files import RulesSource, as_rules_with_provenance
 from ..logic.exports.comments import with_comment, with_line_comment
 from ..logic.exports.diagram import to_diagram
 from ..logic.exports.json import to_json
@@ -17,7 +18,6 @@ from ..logic.pla import to_pla
 from ..logic.rules import Rules
 from ..store.program import Program, file_text
 from .inputs.programs import is_program, load_program, program_of
-from .inputs.rule_files import RulesSource, as_rules_with_provenance
 
 _FORM_BY_SUFFIX: dict[str, Form] = {
     ".cnf": "dimacs",
@@ -127,7 +127,7 @@ def is_machine(source: object) -> bool:
 def _from_machine(source: RulesSource, form: Form, subnets: bool) -> str:
     from ..grammars import diagrams
     from ..grammars.machine import Machine
-    from .grammars.saved import load_machine
+    from ..grammars.saved import load_machine
 
     machine = source if isinstance(source, Machine) else load_machine(str(source))
     if form == "text":

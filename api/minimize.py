@@ -9,6 +9,7 @@ from ..core.figures import counted
 from ..files.output import plan_outputs, writes
 from ..files.paths import FilePath
 from ..files.proof_files import refutation_paths, write_refutation
+from ..files.rule_files import RulesSource, as_partial_rules, as_rules
 from ..logic.claims import Side, claim_about
 from ..logic.covers.minimize import equivalence, minimize_rules
 from ..logic.features import Boolean
@@ -17,7 +18,6 @@ from ..logic.printer import print_body
 from ..logic.rules import Rules
 from ..logic.sat.compare import refute_exceptions
 from .export import export, form_of
-from .inputs.rule_files import RulesSource, as_partial_rules, as_rules
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ from ..files.categories import CategoryCheck
 from ..files.csv_output import write_csv
 from ..files.output import replacing, writes
 from ..files.paths import FilePath
+from ..files.rule_files import RulesSource, as_rules
 from ..files.tables import Data, Reading, open_table
 from ..logic.categories import categories_of, reads_gap_words
 from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
@@ -22,7 +23,6 @@ from ..logic.features import Category
 from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
-from .inputs.rule_files import RulesSource, as_rules
 
 
 def predict(

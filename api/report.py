@@ -12,16 +12,18 @@ from ..core.effort import Effort, Progress
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.comparison import Comparison, against_truth
 from ..evaluation.labels import NO_LABEL
-from ..evaluation.number_audit import NumberComparison, audit_numbers, require_same_kind
+from ..evaluation.number_audit import NumberComparison, audit_numbers
 from ..evaluation.rows import notes_on
 from ..evaluation.seen import flagged_if_searched
 from ..files.output import write, writes
 from ..files.paths import FilePath
+from ..files.rule_files import as_rules, as_rules_with_provenance, name_of
 from ..files.tables import Reading
 from ..logic.exports.provenance import Provenance
 from ..logic.features import Label
 from ..logic.rules import Rules
 from ..logic.ruleset import require_amounts
+from ..models.model import require_same_kind
 from ..models.options import Inputs, ModelOptions
 from ..reports.numbers import NumberFindings, numbers_page
 from ..reports.rules import Findings, rules_page
@@ -30,7 +32,6 @@ from .grammars.report import machine_report
 from .inputs.boxes import BoxSource
 from .inputs.models import name_of_model
 from .inputs.programs import ProgramSource, as_sources, is_program
-from .inputs.rule_files import as_rules, as_rules_with_provenance, name_of
 from .inputs.subject import labelled_rows, model_with_rows
 from .report_program import report_program
 from .report_review import Reviewer

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from ..core.effort import Effort
 from ..core.errors import OptionError
-from ..extraction.chains.datalog import graph_facts
 from ..files.paths import is_path, suffix_of
 from ..files.reading import Reading
+from ..files.rule_files import name_of
+from ..graphs.datalog import graph_facts
 from ..reports.program import program_page
 from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
 from .graphs.model import GraphModel, predictor_of
 from .inputs.iris import with_iris_of
 from .inputs.programs import ProgramSource, as_fact, load_beside, load_program
-from .inputs.rule_files import name_of
 from .inputs.triad_inputs import (
     AnswerSource,
     QuerySource,

@@ -12,15 +12,14 @@ import pandas as pd
 from ..core.effort import Effort
 from ..core.errors import LimitError, OptionError
 from ..core.guard import current_run
-from ..files.claim_files import read_claims
 from ..files.model_files import sha256_of
 from ..files.paths import FilePath, is_path
 from ..logic.features import Label
 from ..reports.privacy import identifiers_in
 from ..reports.review import Review, Source, command_line
+from . import verify_claims
 from .diff import diff
 from .verify import verify
-from .verify_claims import options_of, verify_claims
 from .why import why
 
 _MOST_REASONS = 100
@@ -72,13 +71,13 @@ class Reviewer:
             "report", [self.rules], own | of_claims | of_reasons | of_page
         )
         if self.claims:
-            found["claims"] = verify_claims(
-                self._timed(verify), model, self.claims, None, of_claims
+            found["claims"] = verify_claims.decide(
+                [model], filed := of_claims | {"claims": self.claims}, self._timed(verify)
             )
-            for claim in read_claims(self.claims, self.shared["encoding"]):
+            for claim in verify_claims.claims_in(filed):
                 title = f"The claim {claim.name!r}"
                 commands[title] = command_line(
-                    "verify", claim.sides(model), options_of(claim, of_claims)
+                    "verify", claim.sides(model), verify_claims.options_of(claim, of_claims)
                 )
         sections: list[tuple[str, str, Callable[..., Any], list[Any], dict[str, Any]]] = []
         if self._rows:

@@ -15,6 +15,7 @@ from ..core.streams import Stream
 from ..evaluation.rows import AnsweredRows
 from ..files.output import write, writes
 from ..files.paths import FilePath
+from ..files.rule_files import RulesSource, as_rules
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, default_names
 from ..logic.frames import typed_frame
@@ -22,7 +23,6 @@ from ..models.options import Inputs, ModelOptions
 from ..models.points import all_points, frame_of, random_points
 from ..neural import mlp
 from .inputs.boolean_models import boolean_model
-from .inputs.rule_files import RulesSource, as_rules
 from .train import Training, require_layer_sizes
 
 Activation = Literal["sigmoid", "relu", "tanh"]

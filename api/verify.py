@@ -1,153 +1,140 @@
-"""The `verify` command."""
+"""The `verify` command: its options, and the kinds of claim that they can state."""
 
 import math
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from ..core.choices import DecimalMark, Scores, require_range
-from ..core.effort import Effort, Progress
-from ..core.errors import OptionError, errors_in
-from ..core.figures import percent
-from ..files.model_files import is_model_file
-from ..files.output import plan_outputs, writes
-from ..files.paths import FilePath, is_path, suffix_of
-from ..files.proof_files import refutation_paths, without_certificate, write_refutation
-from ..logic.claims import Claim
-from ..logic.features import Label, Number
-from ..logic.pla import PartialRules
-from ..logic.rules import Rules
-from ..logic.sat.compare import compare_rules, refute_exceptions
+from ..core.errors import OptionError
+from ..files.paths import FilePath, suffix_of
 from ..logic.verdict import Verdict
-from ..models.options import ModelOptions
-from ..proofs.sides import Subject, as_boolean, claim_between, within
-from .inputs.programs import is_program, load_without_inputs
-from .inputs.rule_files import (
-    RulesSource,
-    as_partial_rules,
-    as_rules,
-    as_rules_with_provenance,
-    is_sympy,
-    name_of,
-)
+from . import options as shared
+from .declaring import Option, Options, command, declared, file
 
 if TYPE_CHECKING:
+    from ..files.rule_files import RulesSource
     from ..files.tables import Data
-    from ..proofs.copies import Kind
-    from .inputs.boxes import BoxSource
+
+_PACKAGE = __name__.rpartition(".api.")[0]
 
 
-@writes()
+class VerifyOptions(shared.Models, shared.Domains, shared.Efforts, shared.Tables, total=False):
+    implies: Annotated[
+        bool,
+        Option(
+            "`second` need agree only where `first` is true, or not its default.", default=False
+        ),
+    ]
+    ignores: Annotated[
+        str | Sequence[str],
+        Option("Claim that these columns never change the answer.", "COL...", default=()),
+    ]
+    increasing: Annotated[
+        str | None, Option("Claim that more of this column never hurts the positive class.", "COL")
+    ]
+    decreasing: Annotated[
+        str | None, Option("Claim that more of this column never helps the positive class.", "COL")
+    ]
+    near: Annotated[
+        float | None,
+        Option(
+            "Decide the claim around each row of `data`, within this share of each range. Alone, "
+            "it claims that the model keeps the row's answer.",
+            "R",
+            between=(0, 1),
+            per_claim=True,
+        ),
+    ]
+    tolerance: Annotated[
+        float | None,
+        Option(
+            "How far a probability or a regressor's value may move, or lie from what rules give.",
+            "P",
+            between=(0, math.inf),
+            per_claim=True,
+        ),
+    ]
+    assume: Annotated[
+        "RulesSource | None",
+        Option("Count only inputs where this holds.", "FORMULA", per_claim=True),
+    ]
+    claims: Annotated[
+        FilePath | None,
+        file("A TOML file of named claims. `time_limit` is for each, and `certificate` a folder."),
+    ]
+    certificate: Annotated[
+        FilePath | None, file("Save the proof here, so that others can check it.", "OUT")
+    ]
+    data: Annotated[
+        "Data | None", file("A table whose ranges, categories and gaps are the model's inputs.")
+    ]
+    every_input: Annotated[
+        bool, Option("Run the model on all inputs, and leave its weights alone.", default=False)
+    ]
+    output_index: shared.OutputIndex
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Declares a kind of claim.
+
+    Either the `option` of that name states it, or two sides of which `fits` holds. `decider` names
+    the function that gives its verdict from the sides and the options. A claim about a model names
+    only its `query`, which gets a `Setting`. `refuses` are the options that have no meaning for it.
+    """
+
+    words: str
+    option: str | None = None
+    fits: Callable[[Sequence[str]], bool] = lambda sides: False
+    query: str | None = None
+    decider: str = "api.verify_model:decide"
+    refuses: tuple[str, ...] = ()
+
+
+_CHANGED = "proofs.claims.fairness_and_monotonicity:"
+_OF_ONE_CLAIM = "implies", "assume", "tolerance", "near", "ignores", "increasing", "decreasing"
+KINDS = (  # the first that fits is meant
+    Kind("--claims", "claims", decider="api.verify_claims:decide", refuses=_OF_ONE_CLAIM),
+    Kind("--ignores", "ignores", query=f"{_CHANGED}ignores", refuses=("increasing", "decreasing")),
+    Kind("--increasing", "increasing", query=f"{_CHANGED}increasing", refuses=("decreasing",)),
+    Kind("--decreasing", "decreasing", query=f"{_CHANGED}decreasing"),
+    Kind(
+        "a VNN-LIB file, which states its own inputs and its own claim",
+        fits=lambda sides: sides[1:] == ["property"],
+        decider="api.verify_model:decide_property",
+        refuses=("data", "box", "boolean", "assume", "implies", "tolerance", "near"),
+    ),
+    Kind(
+        "Datalog",
+        fits=lambda sides: len(sides) == 2 and "program" in sides,
+        decider="api.verify_rules:decide_programs",
+        refuses=("assume", "certificate", "tolerance"),
+    ),
+    Kind(
+        "two sides that are rules",
+        fits=lambda sides: sides == ["rules", "rules"],
+        decider="api.verify_rules:decide",
+        refuses=("data", "tolerance"),
+    ),
+    Kind(
+        "a second side", fits=lambda sides: len(sides) == 2, query="proofs.claims.agreement:query"
+    ),
+    Kind("--near alone", "near", query="proofs.claims.near:query", refuses=("tolerance",)),
+)
+
+
+@command
 def verify(
-    first: Any,
-    second: Any = None,
-    *,
-    implies: bool = False,
-    assume: RulesSource | None = None,
-    ignores: str | Sequence[str] = (),
-    increasing: str | None = None,
-    decreasing: str | None = None,
-    tolerance: float | None = None,
-    near: float | None = None,
-    claims: FilePath | None = None,
-    certificate: FilePath | None = None,
-    data: "Data | None" = None,
-    target: str | None = None,
-    categorical: str | Sequence[str] = (),
-    boolean: bool = False,
-    box: "BoxSource | None" = None,
-    argmin: bool = False,
-    scores: Scores | None = None,
-    threshold: float | None = None,
-    positive: Label | None = None,
-    every_input: bool = False,
-    inputs: int | Sequence[str] | None = None,
-    classes: Sequence[Label] | None = None,
-    output_index: int | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    progress: Progress | None = None,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    totals: bool | None = None,
-    sheet: str | None = None,
+    first: Annotated[Any, Option("Rules, a formula, a PLA, a model or Datalog.", "A")],
+    second: Annotated[Any, Option("The same, or a VNN-LIB file after a model.", "B")] = None,
+    **options: Unpack[VerifyOptions],
 ) -> Verdict:
     """Prove a claim for every input, or find an input that breaks it.
 
     The claim is that two sides give the same class, that a model ignores columns or is monotone in
-    one, that it keeps its answer near each row, or that of a VNN-LIB file.
-
-    Parameters
-    ----------
-    first, second : Rules, path, str, sympy formula or model
-        Each is rules, a formula, a PLA or a model. Datalog can be held against Datalog. After a
-        model, `second` may be a `.vnnlib` file, or is left out for the claims below.
-    ignores : str or sequence of str
-        Claims that changing only these columns never changes the model's answer.
-    increasing, decreasing : str, optional
-        Claims that raising only this column never turns the `positive` class into the other, or
-        never the other into it.
-    tolerance : float, optional
-        Makes those claims about the positive class's probability, which may move by this much.
-        A regressor's value may move by this much, or lie this far from the number that rules give.
-    near : float, optional
-        Decides the claim around each row of `data`, with each number within this share of its
-        range. Without another claim, the model must keep the row's answer.
-    claims : path, optional
-        A TOML file of named claims about the model `first`. The verdict has each one's in `claims`,
-        and is proved only if all are. `time_limit` is then for each, and `certificate` is a folder.
-    certificate : path, optional
-        Where to save a proof for `check`, as JSON that is packed if the name ends in `.gz`. A model
-        that is no ONNX file is saved as one beside it. For rules against rules, this file gets the
-        clauses as DIMACS, and one beside it with the suffix `.drup` their refutation.
-    data : path, DataFrame or array, optional
-        A table whose ranges, categories and gaps are the model's inputs. Its rows are tried first.
-    target : str, optional
-        A column of `data` to leave out.
-    categorical : str or sequence of str
-        Columns whose numbers are codes of categories, and so have no order.
-    implies : bool
-        Whether the second need agree only where the first is true, or does not give its default.
-    assume : Rules, path or str, optional
-        A formula. Only the inputs on which it holds count.
-    boolean : bool
-        Whether every input is 0 or 1.
-    inputs : int or sequence of str, optional
-        How many inputs a Boolean model has, or their names, if it does not say.
-    box : path, DataFrame or dict, optional
-        Each input's range, as the columns feature, low and high or as name to (low, high).
-        A column kind, or a third value, may say "integer".
-        A model needs this, `data` or `boolean`. The default is the ranges that the rules declare.
-    every_input : bool
-        Whether to run the model on all inputs of a small domain, rather than to bound its weights.
-    classes : sequence, optional
-        Names for the model's classes, in the order of its outputs.
-    argmin : bool
-        Whether the model's least output wins, rather than its largest.
-    scores : {"probability", "logit", "label", "value"}, optional
-        What the model's output is, where its structure does not say.
-    threshold, positive : optional
-        Of two classes, give `positive` (the second by default) from this probability on. Alone,
-        `positive` names the class that `increasing` and `decreasing` are about.
-    output_index : int, optional
-        Which output of a PLA is meant, counted from 0.
-    seed : int
-        One seed gives one result.
-    jobs, scheduler : optional
-        How many cores to use (all by default), or the address of a Dask cluster.
-    time_limit : float, optional
-        Seconds after which the verdict is "unknown".
-    progress : callable, optional
-        Called with the share of the work that is done and a few words.
-    encoding, decimal : str, optional
-        The files' encoding and the tables' decimal mark, where they are ambiguous.
-    totals : bool, optional
-        Whether rows that look like totals are left out. By default such a row is an error.
-    sheet : str, optional
-        The sheet to read, in a workbook that has several.
+    one, that it keeps its answer near each row, or that of a VNN-LIB file. A model needs `data`,
+    `box` or `boolean`, unless the rules declare their ranges.
 
     Returns
     -------
@@ -155,7 +142,8 @@ def verify(
         "proved", "refuted" with a counterexample that was replayed on both sides, or "unknown".
         For a model it also has `domain` and, where they apply, `counterexample_other`, `row`,
         `holds_as_run`, `rows_in_scope`, `failing_rows`, `proved_rows`, `refuted_rows`,
-        `unknown_rows`, `row_verdicts`, `certificate` and `certificate_models`.
+        `unknown_rows`, `row_verdicts`, `certificate` and `certificate_models`. For a file of
+        claims it has each one's verdict in `claims`, and is proved only if all are.
 
     Raises
     ------
@@ -171,238 +159,35 @@ def verify(
     >>> rs.verify("a | b", "a").counterexample
     {'a': False, 'b': True}
     """
-    if claims is not None:
-        from .verify_claims import verify_claims
-
-        stated = [second, assume, increasing, decreasing, tolerance, near, ignores or None]
-        if implies or any(each is not None for each in stated) or not is_model(first):
-            raise OptionError("--claims takes just a model, since the file states the claims")
-        shared: dict[str, Any] = {
-            "data": data,
-            "target": target,
-            "categorical": categorical,
-            "boolean": boolean,
-        }
-        shared |= {"box": box, "argmin": argmin, "scores": scores, "threshold": threshold}
-        shared |= {"positive": positive, "every_input": every_input, "inputs": inputs}
-        shared |= {"classes": classes, "seed": seed, "jobs": jobs, "scheduler": scheduler}
-        shared |= {"time_limit": time_limit, "progress": progress}
-        shared |= {"encoding": encoding, "decimal": decimal, "totals": totals, "sheet": sheet}
-        return verify_claims(verify, first, claims, certificate, shared)
-    effort = Effort(
-        seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
-    )
-    changes = {"ignores": ignores, "increasing": increasing, "decreasing": decreasing}
-    varied = {kind: [c] if isinstance(c, str) else list(c) for kind, c in changes.items() if c}
-    is_property = suffix_of(second) == ".vnnlib"
-    _check_options(second, varied, tolerance, near, data, boolean and box is not None)
-    if certificate is not None:
-        plan_outputs([certificate])
-        if every_input:
-            raise OptionError(
-                "a certificate is about a model's weights, so leave out --every-input"
-            )
-    sources = [
-        getattr(side, "rules", side) if _is_result(side) else side for side in (first, second)
-    ]
-    if (
-        tolerance is not None
-        and not varied
-        and (second is None or is_property or not any(map(is_model, sources)))
-    ):
-        raise OptionError(
-            "--tolerance goes with --ignores, --increasing or --decreasing, "
-            "or with a regressor and its rules"
-        )
-    if second is not None and not is_property and any(map(is_program, sources)):
-        if assume is not None or not all(map(is_program, sources)):
-            raise OptionError("Datalog is verified against Datalog, and without --assume")
-        if certificate is not None:
-            raise OptionError("there is no certificate for Datalog")
-        return _between_programs(sources, implies, encoding, effort)
-    if second is None or is_property:
-        if not is_model(sources[0]):
-            raise OptionError("this kind of claim is about a model, and the first side is not one")
-        loaded: list[PartialRules | None] = []
-    else:
-        loaded = _load_rules(sources, encoding, output_index, boolean)
-    if loaded and all(loaded):
-        if data is not None:
-            raise OptionError("--data gives the inputs of a model, and both sides are rules")
-        claim = _claim_about_rules(sources, loaded, implies, assume, box, encoding, decimal)
-        one, other = (each.rules for each in loaded if each)
-        verdict = compare_rules(claim, one, other, effort)
-        notes = [*verdict.notes, *_on_extracted([first, second], encoding)]
-        if certificate is not None and verdict:
-            plan_outputs(refutation_paths(certificate))
-            notes.append(
-                write_refutation(certificate, refute_exceptions(claim, one, other, effort))
-            )
-        elif certificate is not None:
-            notes += without_certificate(verdict.status, *refutation_paths(certificate))
-        return replace(verdict, notes=tuple(notes))
-
-    from ..files.tables import Reading
-    from ..proofs.certificates.recorder import Recorder
-    from .verify_model import ModelClaims
-
-    about = ModelClaims(
-        options=ModelOptions(
-            classes=classes,
-            argmin=argmin,
-            inputs=inputs,
-            scores=scores,
-            threshold=threshold,
-            positive=None if varied and threshold is None and scores != "value" else positive,
-            categorical=categorical,
-        ),
-        reading=Reading(encoding, decimal, totals=totals, sheet=sheet),
-        effort=effort,
-        data=data,
-        target=target,
-        boolean=boolean,
-        box=box,
-        assume=assume,
-        near=near,
-        every_input=every_input,
-        recorder=None if certificate is None else Recorder(near),
-    )
-    if is_property:
-        if data is not None or box is not None or assume is not None or boolean or implies:
-            raise OptionError("a VNN-LIB file states its own inputs and its own claim")
-        found = about.vnnlib(first, second)
-    elif second is not None:
-        found = about.agreement(sources, loaded, implies=implies, tolerance=tolerance)
-    elif varied:
-        ((kind, columns),) = varied.items()
-        found = about.two_copies(first, cast("Kind", kind), columns, tolerance, positive)
-    else:
-        found = about.robustness(first)
-    if certificate is None or about.recorder is None:
-        return found
-
-    from .certificates import save_certificate
-
-    models = [s for s, rules in zip(sources, loaded or [None], strict=False) if not rules]
-    return save_certificate(found, about.recorder, certificate, models, effort)
+    sides = [first] if second is None else [first, second]
+    kind = _kind_of(sides, options)
+    decide = resolve_name(f"{_PACKAGE}.{kind.decider}")
+    query = [resolve_name(f"{_PACKAGE}.{kind.query}")] if kind.query else []
+    return decide(sides, options, *query)  # type: ignore[no-any-return]
 
 
-def _check_options(
-    second: Any,
-    varied: dict[str, list[str]],
-    tolerance: float | None,
-    near: float | None,
-    data: Any,
-    has_two_domains: bool,
-) -> None:
-    """Refuse the options that do not state exactly one claim."""
-    require_range("--near", near, 0, 1)
-    require_range("--tolerance", tolerance, 0, math.inf)
-    if has_two_domains:
-        raise OptionError("give --boolean or --box, not both")
-    if len(varied) + (second is not None) > 1:
-        raise OptionError("give one claim: a second side, --ignores, --increasing or --decreasing")
-    if second is None and not varied and near is None:
-        raise OptionError(
-            "give a claim: a second side, --ignores, --increasing, --decreasing, --near or --claims"
-        )
-    if any(len(columns) > 1 for kind, columns in varied.items() if kind != "ignores"):
-        raise OptionError("--increasing and --decreasing take one column")
-    if near is not None and data is None:
+def _kind_of(sides: Sequence[Any], options: Options) -> Kind:
+    """Return the one kind of claim that is stated. Raise OptionError if the options do not fit."""
+    from .verify_rules import sort_of
+
+    own, sorts = declared(verify), list(map(sort_of, sides))
+    given = {name for name, value in options.items() if _is_given(value)}
+    if not (kind := next((k for k in KINDS if k.option in given or k.fits(sorts)), None)):
+        flags = ", ".join(own[each.option].flag for each in KINDS if each.option)
+        raise OptionError(f"give a claim: a second side, or one of {flags}")
+    if unfit := [own[name].flag for name in kind.refuses if name in given]:
+        raise OptionError(f"{unfit[0]} does not go with {kind.words}")
+    if kind.option and len(sides) > 1:
+        raise OptionError(f"give one claim: a second side or {kind.words}")
+    if (kind.option or suffix_of(sides[-1]) == ".vnnlib") and sorts[0] != "model":
+        raise OptionError("this kind of claim is about a model, and the first side is not one")
+    for one, other in (("boolean", "box"), ("certificate", "every_input")):
+        if {one, other} <= given:
+            raise OptionError(f"give {own[one].flag} or {own[other].flag}, not both")
+    if "near" in given and "data" not in given:
         raise OptionError("--near proves a claim around each row of --data, so give that too")
+    return kind
 
 
-def _claim_about_rules(
-    sources: list[Any],
-    loaded: list[PartialRules | None],
-    implies: bool,
-    assume: RulesSource | None,
-    box: "BoxSource | None",
-    encoding: str | None,
-    decimal: DecimalMark | None,
-) -> Claim:
-    subjects = [
-        Subject(name_of(source, f"the {place} side"), each.rules, each.care)
-        for source, each, place in zip(sources, loaded, ("first", "second"), strict=True)
-        if each
-    ]
-    claim = claim_between(*subjects, implies=implies, where="" if box is None else " in the box")
-    if box is not None:
-        from ..files.tables import Reading
-        from .inputs.boxes import Ranges
-
-        names = [feature.name for feature in claim.features if isinstance(feature, Number)]
-        numbers = Ranges(box, Reading(encoding, decimal)).features(names)
-        claim = within(claim, dict(zip(names, numbers, strict=True)))
-    if assume is None:
-        return claim
-    with errors_in("--assume"):
-        assumption = as_rules(assume, encoding, features=claim.features)
-        return claim.assuming(assumption, f"where {name_of(assume, 'the assumption')} holds")
-
-
-def _is_result(side: Any) -> bool:
-    return isinstance(getattr(side, "rules", None), Rules)
-
-
-def _on_extracted(sides: list[Any], encoding: str | None) -> Iterator[str]:
-    """Yield a note for each side that was extracted, since the verdict is not about its model."""
-    for side in sides:
-        is_saved = is_path(side, word_is_text=True) and suffix_of(side) != ".pla"
-        origin = (
-            as_rules_with_provenance(side, encoding, None)[1]
-            if is_saved or _is_result(side)
-            else None
-        )
-        if origin is not None and (origin.model or origin.fidelity is not None):
-            name, model = name_of(side, "the extracted rules"), origin.model or "their model"
-            note = f"This is about {name}, and not about {model}"
-            if origin.fidelity is not None:
-                rows = origin.fidelity_on or "the rows that were measured"
-                note += f": the two agree on {percent(origin.fidelity)} of {rows}"
-            yield f"{note}."
-
-
-def _between_programs(
-    sources: list[Any], implies: bool, encoding: str | None, effort: Effort
-) -> Verdict:
-    from ..store.equivalence import compare_programs
-
-    names = [name_of(source, "") for source in sources]
-    if not all(names) or names[0] == names[1]:
-        names = ["the first side", "the second side"]
-    programs = {n: load_without_inputs(s, encoding) for n, s in zip(names, sources, strict=True)}
-    return compare_programs(programs, effort, implies=implies)
-
-
-def is_model(source: object) -> bool:
-    """Tell a model from rules, by its file's suffix or by its type."""
-    if isinstance(source, str | os.PathLike):
-        return is_path(source, word_is_text=True) and is_model_file(source)
-    return not isinstance(source, Rules) and not is_sympy(source)
-
-
-def _load_rules(
-    sources: list[Any], encoding: str | None, output_index: int | None, boolean: bool
-) -> list[PartialRules | None]:
-    """Load each side that is rules, and give None for a model.
-
-    A formula is read again once the other side has declared the kinds of its names.
-    """
-
-    def load(source: Any, other: PartialRules | None) -> PartialRules:
-        features = other.rules.features if other and other.rules.declares_features else ()
-        # A written PLA has one output, and is often held against one of the many that it came from.
-        return as_partial_rules(
-            source, encoding, features=features, output_index=output_index, lenient=True
-        )
-
-    loaded = [None if is_model(source) else load(source, None) for source in sources]
-    for at, each in enumerate(loaded):
-        if each and not each.rules.declares_features and loaded[1 - at]:
-            loaded[at] = load(sources[at], loaded[1 - at])
-    return (
-        [each and replace(each, rules=as_boolean(each.rules)) for each in loaded]
-        if boolean
-        else loaded
-    )
+def _is_given(value: Any) -> bool:
+    return not (value is None or value is False or (isinstance(value, tuple | list) and not value))

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 import rulescope as rs
 from rulescope.api.inputs.boxes import Ranges, boxed_model
 from rulescope.core.effort import Effort
-from rulescope.extraction.entropy import entropy
+from rulescope.extraction.trees.entropy import entropy
 from rulescope.files.tables import Reading
 from rulescope.logic.box import Box
 from rulescope.models.network import with_score_per_class

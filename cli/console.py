@@ -93,9 +93,9 @@ def showing_warnings() -> Iterator[None]:
 
 
 @contextmanager
-def showing_progress() -> Iterator[Progress]:
+def showing_progress(*, is_wanted: bool = True) -> Iterator[Progress]:
     """Yield a callback that shows progress: as a bar on a terminal, or else as occasional lines."""
-    if not sys.stderr.isatty():
+    if not is_wanted or not sys.stderr.isatty():
         last = time.monotonic()
 
         def log(done: float, state: str) -> None:

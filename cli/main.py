@@ -1,95 +1,59 @@
-"""The `rulescope` command. Each subcommand imports its work only when it runs."""
+"""The `rulescope` command. It imports only the subcommand that is asked for."""
 
 import atexit
 import gc
 import sys
 import traceback
-from collections.abc import Callable
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from ..core.errors import LimitError, RulescopeError
 from ..core.guard import guarded_run
-from . import datalog, grammars, graphs, proofs, report, review, tabular, weights
-from .console import (
-    BAD_INPUT,
-    OUR_FAULT,
-    UNKNOWN,
-    release_output,
-    show_message,
-    show_text,
-    showing_warnings,
-)
+from .commands import COMMANDS, GROUPS
+from .console import BAD_INPUT, OUR_FAULT, UNKNOWN, release_output, show_message, showing_warnings
 
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    tabular.train,
-    tabular.extract,
-    tabular.predict,
-    tabular.export,
-    report.report,
-    proofs.verify,
-    proofs.check,
-    review.why,
-    review.diff,
-    proofs.minimize,
-    proofs.audit,
-    weights.explain,
-    weights.regions,
-    weights.refine,
-    datalog.closure,
-    datalog.triad,
+_SUMMARY = (
+    "Turn a trained model into rules that a person can read, a program can run and a solver can "
+    "check."
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 has it search every import for cycles
-_GROUPS = {"store": datalog.store, "graph": graphs.graph, "grammar": grammars.grammar}
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+class _Group(click.Group):
+    """Offers the commands whose names begin with a prefix, and builds each when it is needed."""
 
-        show_text(f"rulescope {version('rulescope')}\n")
-        raise typer.Exit
+    def __init__(self, prefix: str, **settings: Any) -> None:
+        super().__init__(prefix.strip(), no_args_is_help=True, **settings)
+        self._prefix = prefix
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        own = (
+            name.removeprefix(self._prefix) for name in COMMANDS if name.startswith(self._prefix)
+        )
+        return list(dict.fromkeys(name.split()[0] for name in own))
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Turn a trained neural network into rules that a person can read, a program can run and a
-    solver can check."""
-
-
-def build_app(wanted: str | None = None) -> typer.Typer:
-    """Return the app with only the `wanted` command, which starts sooner, or else with them all."""
-    app = typer.Typer(
-        callback=_root,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,  # rich alone would take most of the time that --help has
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    names = [*(command.__name__ for command in _COMMANDS), *_GROUPS]
-    chosen = [wanted] if wanted in names else names
-    for command in _COMMANDS:
-        if command.__name__ in chosen:
-            app.command()(command)
-    for name, group in _GROUPS.items():
-        if name in chosen:
-            app.add_typer(group, name=name)
-    return app
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if (name := self._prefix + cmd_name) in GROUPS:
+            return _Group(f"{name} ", help=GROUPS[name])
+        return COMMANDS[name].for_click(cmd_name) if name in COMMANDS else None
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command that the arguments name, and exit with its code."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # or Python would search all modules for cycles as it ends
-    words = sys.argv[1:] if arguments is None else arguments
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    version = click.version_option(package_name="rulescope", message="%(prog)s %(version)s")
+    root = version(_Group("", help=_SUMMARY, context_settings=settings))
+    words = sys.argv[1:] if arguments is None else arguments  # OLD
+    if words and words[0][0] != "-" and not {words[0], " ".join(words[:2])} & {*COMMANDS}:  # OLD
+        from .old_main import build_app  # OLD
+
+        root = build_app(words[0])  # OLD
     try:
         with showing_warnings(), guarded_run():
-            build_app(next(iter(words), None))(words, prog_name="rulescope")
+            root(arguments, prog_name="rulescope")
     except RulescopeError as error:
         show_message(f"error: {error}")
         sys.exit(UNKNOWN if isinstance(error, LimitError) else BAD_INPUT)

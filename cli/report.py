@@ -70,8 +70,8 @@ def report(
 ) -> None:
     """Write one HTML page that shows rules and how far they hold."""
     with showing_progress() as progress:
-        from ..api.inputs.class_names import read_class_names
         from ..api.report import report
+        from ..files.class_names import read_class_names
 
         report(
             rules,

@@ -3,86 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from ..core.choices import DIFF_BUDGET
 from . import options
-from .console import UNKNOWN, show, show_text, showing_progress
-
-
-def why(
-    model: options.Model,
-    data: options.DomainData,
-    row: Annotated[
-        list[int] | None,
-        Option(metavar="N", help="A row, counted from 1. May be repeated.  [default: all]"),
-    ] = None,
-    rows: Annotated[
-        Path | None, Option(metavar="FILE", help="Take the rows from this table instead.")
-    ] = None,
-    fixed: options.Fixed = None,
-    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
-    near: Annotated[
-        float | None,
-        Option(metavar="R", help="A shorter reason, which holds within R of each range."),
-    ] = None,
-    certificate: options.Certificate = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write the results as CSV.")
-    ] = None,
-    target: options.Target = None,
-    classes: options.Classes = None,
-    argmin: options.Argmin = False,
-    scores: options.Scores = None,
-    threshold: options.Threshold = None,
-    positive: options.Positive = None,
-    categorical: options.Categorical = None,
-    seed: options.Seed = 0,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    time_limit: options.TimeLimit = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    totals: options.Totals = None,
-    sheet: options.Sheet = None,
-    as_json: options.Json = False,
-) -> None:
-    """Say why a model gives a row its answer, and what would change it."""
-    from ..api.inputs.class_names import read_class_names
-    from ..api.why import why
-
-    with showing_progress() as progress:
-        result = why(
-            model,
-            data,
-            row=row or (),
-            rows=rows,
-            fixed=options.with_later_values(fixed, more, "--fixed"),
-            near=near,
-            certificate=certificate,
-            output=output,
-            target=target,
-            classes=read_class_names(classes),
-            argmin=argmin,
-            scores=scores,
-            threshold=threshold,
-            positive=positive,
-            categorical=categorical or (),
-            seed=seed,
-            jobs=jobs,
-            scheduler=scheduler,
-            time_limit=time_limit,
-            progress=progress,
-            encoding=encoding,
-            decimal=decimal,
-            totals=totals,
-            sheet=sheet,
-        )
-    if output is None or as_json:
-        show(result, as_json=as_json)
-    else:
-        show_text(f"{result.summary}\n")
-    raise Exit(UNKNOWN if result.unfinished else 0)
+from .console import show, showing_progress
 
 
 def diff(
@@ -111,7 +36,7 @@ def diff(
 ) -> None:
     """Show where a new model answers otherwise than an old one."""
     from ..api.diff import diff
-    from ..api.inputs.class_names import read_class_names
+    from ..files.class_names import read_class_names
 
     with showing_progress() as progress:
         result = diff(

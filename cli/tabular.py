@@ -114,7 +114,7 @@ def extract(
     """Turn a model into short rules, and measure them."""
     with showing_progress() as progress:
         from ..api.extract import extract
-        from ..api.inputs.class_names import read_class_names
+        from ..files.class_names import read_class_names
 
         result = extract(
             model,

@@ -31,7 +31,7 @@ def explain(
 ) -> None:
     """Give a ReLU network's exact rule around one row."""
     from ..api.explain import explain
-    from ..api.inputs.class_names import read_class_names
+    from ..files.class_names import read_class_names
 
     result = explain(
         model,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import ModelError, RulesError
+from ..core.errors import RulesError
 from ..core.figures import amount, counted, explained, percent
 from ..core.text import printable
 from ..logic.evaluate import amounts_at, estimate, leaves_reached
@@ -155,20 +155,6 @@ class NumberAudit:
         if self.suspect_change is not None:
             change = f"moves the model's value by {amount(self.suspect_change)} on average"
             yield from ["", *textwrap.wrap(f"Changing only {self.suspect!r} {change}.", 92)]
-
-
-def require_same_kind(rules: Rules, model: Model) -> None:
-    """Raise an error unless both give classes, or both give numbers."""
-    if rules.target.is_number and not model.target.is_number:
-        raise ModelError(
-            "the rules give numbers, and the model is read as giving classes; "
-            "--scores value takes its value, or its probability of --positive"
-        )
-    if model.target.is_number and not rules.target.is_number:
-        raise ModelError(
-            "the rules give classes, and the model is a regressor; if they give numbers, begin "
-            "them with the line `target NAME: number`, or else add --scores value --threshold X"
-        )
 
 
 def audit_numbers(

@@ -31,7 +31,7 @@ def fitter_for(
 ) -> Fitter:
     """Return the search for a list, a TREPAN tree or a regression tree. Each loads only if used."""
     if method == "trepan":
-        from .trepan import TrepanFitter
+        from .trees.trepan import TrepanFitter
 
         return TrepanFitter(model, real, concepts, style, effort)
     if concepts:
@@ -43,10 +43,10 @@ def _counting_only_uses(
     model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
 ) -> Fitter:
     if model.target.is_number:
-        from .regression.tree import RegressionFitter
+        from .trees.regression.tree import RegressionFitter
 
         return RegressionFitter(model, real, concepts, style, effort)
-    from .rule_list import ListFitter
+    from .lists.rule_list import ListFitter
 
     return ListFitter(model, real, concepts, style, effort)
 

@@ -166,7 +166,7 @@ class Extractor:
         yield f"On all {len(frame):,} possible inputs, the rules agree with the model on {share}."
 
     def _exact_tree(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
-        from .exact_tree import extract_exact
+        from .weights.exact_tree import extract_exact
 
         if test:
             rows = test.inside(Box.of(self.features))
@@ -217,7 +217,7 @@ class Extractor:
         Only a curve has more than one budget.
         """
         if self.method == "cnet":
-            from .exact_tree import cnet_rules
+            from .weights.exact_tree import cnet_rules
 
             return {
                 0: cnet_rules(self.model, self.features, real, self.max_regions, self.effort)

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,24 +10,11 @@ from ..core.errors import OptionError, errors_in, listing, suggestion
 from .paths import FilePath, is_path
 from .text import read_text
 
-_NUMBER = "a number", (int, float)
-_TEXT = "text in quotes", (str,)
-_KINDS = {
-    "policy": _TEXT,
-    "equals": _TEXT,
-    "vnnlib": _TEXT,
-    "ignores": ("a column or a list of columns", (str, list)),
-    "increasing": _TEXT,
-    "decreasing": _TEXT,
-}
-_OPTIONS = {
-    "near": _NUMBER,
-    "tolerance": _NUMBER,
-    "assume": _TEXT,
-    "threshold": _NUMBER,
-    "positive": ("a class", (str, int)),
-    "time_limit": _NUMBER,
-}
+_SIDES = "policy", "equals", "vnnlib"
+_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", list: "a list of text"}
+
+Keys = Mapping[str, tuple[type, ...]]
+"""Names options, each with the types that its value may have in TOML."""
 
 
 class NamedClaim(NamedTuple):
@@ -41,8 +29,14 @@ class NamedClaim(NamedTuple):
         return [side for side in (self.before, model, self.after) if side is not None]
 
 
-def read_claims(path: FilePath, encoding: str | None = None) -> list[NamedClaim]:
-    """Return a claim for each table of the file. Paths in it start from the file's folder."""
+def read_claims(
+    path: FilePath, encoding: str | None, kinds: Keys, others: Keys
+) -> list[NamedClaim]:
+    """Return a claim for each table of the file. Paths in it start from the file's folder.
+
+    Each has a second side or one of the `kinds`. A kind that is among the `others` may join one.
+    """
+    kinds = dict.fromkeys(_SIDES, (str,)) | dict(kinds)
     with errors_in(os.fspath(path)):
         try:
             tables = tomllib.loads(read_text(path, encoding))
@@ -50,15 +44,15 @@ def read_claims(path: FilePath, encoding: str | None = None) -> list[NamedClaim]
             raise OptionError(f"this is not valid TOML: {error}") from None
         if not tables:
             raise OptionError('there is no claim; each begins with its name, as in ["My claim"]')
-        return [_claim(name, table, Path(path).parent) for name, table in tables.items()]
+        return [_claim(*entry, Path(path).parent, kinds, others) for entry in tables.items()]
 
 
-def _claim(name: str, table: Any, folder: Path) -> NamedClaim:
+def _claim(name: str, table: Any, folder: Path, kinds: Keys, others: Keys) -> NamedClaim:
     if not isinstance(table, dict):
         raise OptionError(f'{name!r} is no claim; each begins with its name, as in ["My claim"]')
     entries, known = (
         {key.lower().replace("-", "_"): v for key, v in table.items()},
-        _KINDS | _OPTIONS,
+        {**kinds, **others},
     )
     if len(entries) < len(table):
         raise OptionError(f"the claim {name!r} has a key twice")
@@ -68,13 +62,14 @@ def _claim(name: str, table: Any, folder: Path) -> NamedClaim:
                 f"the claim {name!r} has the unknown key {key!r}{suggestion(key, known)}"
             )
         items = value if isinstance(value, list) else []
-        if type(value) not in known[key][1] or value in ("", []) or {*map(type, items)} - {str}:
-            raise OptionError(f"in the claim {name!r}, {key} takes {known[key][0]}, not {value!r}")
-    if len(entries.keys() & _KINDS.keys() or entries.keys() & {"near"}) != 1:
-        raise OptionError(
-            f"the claim {name!r} needs just one of {listing(_KINDS)}, or 'near' alone"
-        )
-    for key in entries.keys() & {"policy", "equals", "vnnlib", "assume"}:
+        is_fit = type(value) in known[key] or (type(value) is int and float in known[key])
+        if not is_fit or value in ("", []) or {*map(type, items)} - {str}:
+            wanted = " or ".join(_WORDS[kind] for kind in known[key])
+            raise OptionError(f"in the claim {name!r}, {key} takes {wanted}, not {value!r}")
+    stated = entries.keys() & kinds.keys()
+    if len(stated - others.keys() or stated) != 1:
+        raise OptionError(f"the claim {name!r} needs just one of {listing(kinds)}")
+    for key in entries.keys() & {*_SIDES, "assume"}:
         entries[key] = _beside(entries[key], folder)
     before, after = entries.pop("policy", None), entries.pop("equals", entries.pop("vnnlib", None))
     return NamedClaim(name, before, after, entries | {"implies": True} if before else entries)

@@ -16,6 +16,7 @@ from ..core.effort import Effort
 from ..core.errors import ModelError, RulescopeError, listing
 from ..logic.features import Feature, Target, default_names
 from ..logic.frames import spell_value
+from ..logic.rules import Rules
 from .consistency import Reply, are_same, differing, repeated_reply, require_rows_apart
 from .decision import Value, probabilities_of, probability_symbol, scores_of
 from .gaps import other_gaps, told_apart
@@ -304,6 +305,20 @@ def _spread(frame: pd.DataFrame, most: int) -> pd.DataFrame:
 def _shaped(raw: Outputs, frame: pd.DataFrame) -> Outputs:
     # The scores are checked beside the labels, since a label can hide a NaN behind it.
     return Outputs(*(None if each is None else _by_row(each, frame) for each in raw))
+
+
+def require_same_kind(rules: Rules, model: Model) -> None:
+    """Raise an error unless both give classes, or both give numbers."""
+    if rules.target.is_number and not model.target.is_number:
+        raise ModelError(
+            "the rules give numbers, and the model is read as giving classes; "
+            "--scores value takes its value, or its probability of --positive"
+        )
+    if model.target.is_number and not rules.target.is_number:
+        raise ModelError(
+            "the rules give classes, and the model is a regressor; if they give numbers, begin "
+            "them with the line `target NAME: number`, or else add --scores value --threshold X"
+        )
 
 
 def _by_row(values: npt.NDArray[Any], frame: pd.DataFrame) -> npt.NDArray[Any]:

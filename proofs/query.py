@@ -40,6 +40,7 @@ class Query(ABC):
         varied: Sequence[int] = (),
     ) -> None:
         self.domain, self.text, self.models, self.notes = domain, text, models, tuple(notes)
+        self.evident = ""  # why the claim holds, if that needs no search
         self.unread = False  # whether the claim is known to vary only columns that no weight reads
         self.assumptions, self.varied = tuple(assumptions), list(varied)
 
@@ -86,6 +87,10 @@ class Query(ABC):
     def rows_in_scope(self, rows: Array) -> Mask:
         """Tell which rows of a table the claim speaks of."""
         return self.covers(rows)
+
+    def by_rows(self, rows: Array) -> list[tuple["Query", Indices]]:
+        """Return the queries to decide near the rows of a table, each with its rows."""
+        return [(self, np.arange(len(rows)))]
 
     def tries_at(self, rows: Array) -> Array:
         """Return the points to try for each row of the domain: by row, try and column."""

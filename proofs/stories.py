@@ -8,10 +8,10 @@ from ..core.text import printable
 from ..logic.features import Label
 from ..logic.spelling import spell_label, spell_name
 from ..logic.verdict import Value, input_lines, spell_input
-from .copies import TwoCopies
-from .properties import OutputProperty
+from .claims.fairness_and_monotonicity import TwoCopies
+from .claims.ranges import WithinRanges
+from .claims.vnnlib import OutputProperty
 from .query import Query
-from .ranges import WithinRanges
 
 
 def columns_that_matter(

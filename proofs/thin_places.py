@@ -25,7 +25,7 @@ from .search.transcript import Numbering
 AS_RUN = "The proof allows for all rounding, so it holds as the model runs."
 IN_REALS = "The proof is about the model's weights in real arithmetic"
 
-_ROOMS = 1, 2**-5, 2**-10, 2**-15  # as shares of the bound on the rounding
+_ROOMS = 1, 2**-8, 2**-16  # as shares of the bound on the rounding
 _SHARE_WITH_ROOM = 0.25  # of the time and of the branches
 _LEAST_PROBING = 300  # branches
 _NEIGHBOURS, _MOST_CELLS = 24, 4_000_000

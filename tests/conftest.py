@@ -31,7 +31,7 @@ def shared():
 def short_search(monkeypatch):
     """Shorten the annealing, for tests that do not depend on how good its rules are."""
     from rulescope.extraction import sample
-    from rulescope.extraction.annealing import search
+    from rulescope.extraction.lists.annealing import search
 
     stages = [
         search.Stage(chains, 2048, 2500, 0.012 / cooler, 0.001 / cooler)

@@ -6,10 +6,15 @@ import inspect
 import re
 import textwrap
 
-import interface
 import pytest
 
 import rulescope as rs
+
+
+def own_members(cls):
+    """Return the names that a class and its bases in rulescope define, and not scikit-learn."""
+    bases = [base for base in cls.__mro__ if base.__module__.startswith("rulescope.")]
+    return {name for base in bases for name in vars(base) if not name.endswith("_request")}
 
 
 def public_objects():
@@ -18,7 +23,7 @@ def public_objects():
         value = getattr(rs, name)
         yield name, value
         if inspect.isclass(value):
-            for attribute in interface.own_members(value):
+            for attribute in sorted(own_members(value)):
                 member = getattr(value, attribute)
                 is_documented_here = inspect.isroutine(member) or isinstance(member, property)
                 if is_documented_here and not attribute.startswith("_"):

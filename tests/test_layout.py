@@ -10,21 +10,33 @@ import pytest
 import rulescope
 
 ROOT = Path(__file__).parent.parent
-WORK = {"core", "logic", "store", "models", "neural", "grammars", "proofs", "evaluation"}
+WORK = {
+    "core",
+    "logic",
+    "files",
+    "store",
+    "models",
+    "neural",
+    "grammars",
+    "graphs",
+    "proofs",
+    "evaluation",
+}
 MAY_IMPORT = {
     "core": set(),
     "logic": {"core"},
     "store": {"core", "logic"},
     "models": {"core", "logic"},
     "neural": {"core", "logic"},
-    "grammars": {"core", "logic", "neural"},
+    "grammars": {"core", "logic", "files", "neural"},
+    "graphs": {"core", "logic", "files", "store", "neural"},
     "proofs": {"core", "logic", "models"},
     "checker": set(),
     "evaluation": {"core", "logic", "models"},
     "extraction": WORK,
     "reports": {*WORK, "extraction"},
     "files": {"core", "logic"},
-    "api": {*WORK, "extraction", "reports", "files", "checker"},
+    "api": {*WORK, "extraction", "reports", "checker"},
     "cli": {"api", "core", "logic"},
 }
 SOURCES = {
@@ -84,6 +96,8 @@ def test_every_public_name_loads():
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "pandas", "lark", "rich"}),
+        (["verify", "--help"], {"numpy", "pandas", "lark", "rich"}),
+        (["verify", "a & b", "b & a"], {"pandas", "sklearn", "numba"}),
         (["export", "a & b", "--to", "sql"], {"numpy", "pandas", "sympy"}),
         (["closure", "p(a)."], {"pandas", "sklearn", "numba"}),
     ],
@@ -92,5 +106,5 @@ def test_heavy_libraries_load_only_when_needed(arguments, unwanted, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "rulescope", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "typer" in loaded
+    assert "click" in loaded
     assert not loaded & unwanted

@@ -14,11 +14,11 @@ from ...grammars.grammar import Grammar
 from ...grammars.learn import learn_machine
 from ...grammars.learning import GrammarLearning
 from ...grammars.sampling import require_strings
+from ...grammars.saved import save_machine
 from ...grammars.source import Source
 from ...grammars.teachers import GrammarTeacher, Teacher
 from ...models.options import ModelOptions
 from ..inputs import grammars as sources
-from .saved import save_machine
 
 
 @writes("output", "machine", "plot")

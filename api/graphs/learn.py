@@ -9,18 +9,18 @@ from ...core.choices import DEFAULT_RANK, GraphMethod, require_choice, require_r
 from ...core.effort import Effort, Progress, StopReason
 from ...core.errors import DataError, OptionError
 from ...core.figures import counted
-from ...extraction.chains.learning import (
+from ...files.output import destination_of, writes
+from ...files.paths import FilePath
+from ...files.reading import Reading
+from ...graphs.learning import (
     USUAL_LENGTH,
     learn_attention,
     learn_weighted,
     validation_facts,
 )
-from ...files.output import destination_of, writes
-from ...files.paths import FilePath
-from ...files.reading import Reading
+from ...graphs.triples import Triples, as_triple_sources, read_triples
 from ...neural.chains.graph import Graph
 from ...neural.chains.neural_lp_drum import Architecture
-from ..inputs.triples import Triples, as_triple_sources, read_triples
 from .model import GraphModel, as_names, relation_number
 
 

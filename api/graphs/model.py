@@ -18,19 +18,19 @@ from ...core.effort import Effort, Progress
 from ...core.errors import OptionError, errors_in, suggestion
 from ...core.figures import counted
 from ...core.guard import note_input
-from ...extraction.chains.answers import Answers, answer_query, parse_query
-from ...extraction.chains.predictor import Predictor
-from ...extraction.chains.ranking import Ranking, rank_facts
-from ...extraction.chains.rule_files import rule_file
-from ...extraction.chains.rules import GraphRules, read_rules
 from ...files.npz import holds_arrays, holds_foreign_arrays
 from ...files.output import write, writes
 from ...files.paths import FilePath, is_path
 from ...files.reading import Reading
+from ...graphs import saved
+from ...graphs.answers import Answers, answer_query, parse_query
+from ...graphs.predictor import Predictor
+from ...graphs.ranking import Ranking, rank_facts
+from ...graphs.rule_files import rule_file
+from ...graphs.rules import GraphRules, read_rules
+from ...graphs.triples import Triples, as_triple_sources, read_triples
 from ...neural.chains.graph import Graph
 from ...store.clauses import Origin
-from ..inputs.triples import Triples, as_triple_sources, read_triples
-from . import saved
 
 
 class GraphModel:

@@ -6,13 +6,13 @@ from typing import Any, get_args
 from ...core.choices import Combine, GraphMethod, require_choice
 from ...core.effort import Effort
 from ...core.errors import OptionError, errors_in
-from ...extraction.chains.datalog import graph_facts
-from ...extraction.chains.ranking import Ranking, rank_facts
-from ...extraction.chains.rule_scores import RuleScorer
 from ...files.reading import Reading
+from ...graphs.datalog import graph_facts
+from ...graphs.ranking import Ranking, rank_facts
+from ...graphs.rule_scores import RuleScorer
+from ...graphs.triples import Triples, as_triple_sources, read_triples
 from ...neural.chains.graph import Graph
 from ..inputs.programs import load_program
-from ..inputs.triples import Triples, as_triple_sources, read_triples
 from .model import own_model
 
 

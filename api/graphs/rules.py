@@ -17,17 +17,17 @@ from ...core.choices import (
 )
 from ...core.effort import Effort, Progress
 from ...core.errors import DataError, LimitError, ModelError, OptionError, errors_in
-from ...extraction.chains.learning import USUAL_LENGTH
-from ...extraction.chains.rule_files import rule_file
-from ...extraction.chains.rules import GraphRules, read_rules
-from ...extraction.chains.teachers import ScoringTeacher
-from ...extraction.chains.weighted import is_affordable
 from ...files.output import write, writes
 from ...files.paths import FilePath
 from ...files.reading import Reading
+from ...graphs.learning import USUAL_LENGTH
+from ...graphs.rule_files import rule_file
+from ...graphs.rules import GraphRules, read_rules
+from ...graphs.teachers import ScoringTeacher
+from ...graphs.triples import Triples, as_triple_sources, read_triples
+from ...graphs.weighted import is_affordable
 from ...neural.chains.graph import Graph
 from ...store.clauses import Origin
-from ..inputs.triples import Triples, as_triple_sources, read_triples
 from .model import as_names, own_model, relation_number
 
 

@@ -11,6 +11,7 @@ from ...core.errors import DataError, ModelError, errors_in, listing
 from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
 from ...files.tables import Data, Reading, Table, open_table, read_whole
+from ...files.untouched import untouched_rows, written_dates, written_types
 from ...logic.features import Boolean, Category, Number
 from ...logic.frames import describe, match_columns, typed_column
 from ...logic.privacy import may_be_names
@@ -30,7 +31,6 @@ from .columns import (
     with_codes_in_place,
 )
 from .models import ModelSource, name_of_model, open_runner
-from .untouched import untouched_rows, written_dates, written_types
 
 
 class Binding:

@@ -52,9 +52,9 @@ def open_on_domain(
     *,
     data: Data | None,
     target: str | None,
-    boolean: bool,
-    box: BoxSource | None,
-    like: Rules | None,
+    boolean: bool = False,
+    box: BoxSource | None = None,
+    like: Rules | None = None,
 ) -> Opened:
     """Open each model. Without a table or a box, the ranges are those that `like` declares."""
     if data is not None:
@@ -81,7 +81,8 @@ def open_on_property(source: ModelSource, stated: Property, options: ModelOption
         if runner.signature.width not in (None, len(features)) or runner.signature.texts:
             inputs = f"{runner.signature.width} inputs, and the property {len(features)} numbers"
             raise ModelError(f"the model has {inputs}")
-        return Model(runner, features, sample_of(features, 2, 0), options, only_weights=True)
+        example = sample_of(features, 2, 0)
+        return Model(runner, features, example, options, made_up=True, only_weights=True)
 
 
 def _on_table(bindings: list[Binding], ranges: Ranges | None) -> Opened:

@@ -23,6 +23,7 @@ from ...files.reading import Reading
 from ...files.sources import open_source
 from ...files.tables import FileTable, read_whole
 from ...files.triples import records, spell_name, triple_columns, without_blanks
+from ...graphs.triples import read_triple_file
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import loose_name, match_columns
 from ...store.from_rules import NUMBER, ROW, TEXT, text_columns
@@ -30,7 +31,6 @@ from ...store.parser import parse_atom
 from ...store.premises import Atom
 from ...store.program import Facts, Program
 from ...store.terms import Constant, Variable, canonical_number, name_as_constant
-from .triples import read_triple_file
 
 _ATOM_COLUMNS = ("answer", "atom", "fact")
 _TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")  # any other is usually a file of triples

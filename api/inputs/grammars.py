@@ -19,10 +19,10 @@ from ...grammars.alphabet import Alphabet, Word
 from ...grammars.dsl import parse_grammar
 from ...grammars.grammar import Grammar
 from ...grammars.machine import Machine
+from ...grammars.saved import load_machine
 from ...grammars.teachers import BlackBoxTeacher
 from ...logic.spelling import quote
 from ...models.options import ModelOptions
-from ..grammars.saved import load_machine
 
 if TYPE_CHECKING:
     from ...models.onnx.recurrent import Recurrent

@@ -13,11 +13,11 @@ from ...core.arrays import Array, Integers
 from ...core.choices import Scoring
 from ...core.errors import DataError, ModelError, OptionError, listing, warn
 from ...core.figures import counted
-from ...extraction.chains.embeddings import require_fitting, score_tails
-from ...extraction.chains.teachers import Scores
 from ...files.npz import holds_arrays, read_arrays
 from ...files.reading import Reading
 from ...files.triples import spell_name, triple_columns
+from ...graphs.embeddings import require_fitting, score_tails
+from ...graphs.teachers import Scores
 from ...logic.frames import match_columns
 from ...models.runner import running_users_code
 from ...neural.chains.graph import UNKNOWN, Graph

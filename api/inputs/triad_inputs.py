@@ -56,7 +56,7 @@ def load_model_answers(
     """
     if source is None:
         return None
-    from ...extraction.chains.datalog import answers_on
+    from ...graphs.datalog import answers_on
     from ..graphs.model import GraphModel, predictor_of
 
     model = open_graph_model(source)

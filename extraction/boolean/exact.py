@@ -15,10 +15,10 @@ from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
 from ...models.points import all_points
-from ...proofs.agreement import Agreement
+from ...proofs.claims.agreement import Agreement
 from ...proofs.prover import Prover
-from ..entropy import entropy
 from ..result import MeasuredRules
+from ..trees.entropy import entropy
 from .dnf import least_dnf, leaves_of_dnf
 from .id3 import gains_of, id3
 from .learner import learn_dnf

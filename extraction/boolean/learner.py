@@ -20,7 +20,7 @@ from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
 from ...models.points import Points, random_points
-from ...proofs.agreement import Agreement
+from ...proofs.claims.agreement import Agreement
 from ...proofs.prover import Prover
 
 _SAMPLE = 100_000

@@ -26,7 +26,7 @@ from ...logic.rules import Rules
 from ...logic.simplify import merge_categories
 from ...models.model import Model
 from ...models.points import to_frame
-from ...proofs.agreement import Agreement
+from ...proofs.claims.agreement import Agreement
 from ...proofs.domain import Domain
 from ...proofs.prover import Prover, Table
 from ...proofs.query import predictions

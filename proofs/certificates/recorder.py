@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.arrays import Array
 from ...logic.features import Boolean, Category, Feature
-from ..copies import TwoCopies
+from ..claims.fairness_and_monotonicity import TwoCopies
 from ..formula import Formula, Inequality, Score
 from ..joining import Joined, Part
 from ..query import Query

@@ -6,7 +6,7 @@ from ...logic.claims import Claim, Side
 from ...logic.features import Target
 from ...logic.rules import Rules
 from ...models.model import Model
-from ..agreement import Agreement
+from ..claims.agreement import Agreement
 from ..domain import Domain
 from .result import RowReason
 

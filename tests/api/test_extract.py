@@ -9,7 +9,7 @@ from tables import loan_table, uniform_table
 
 import rulescope as rs
 from rulescope.evaluation.holdout import hold_out
-from rulescope.extraction import trepan
+from rulescope.extraction.trees import trepan
 from rulescope.logic.conditions import all_of, conjuncts
 from rulescope.logic.printer import print_body
 

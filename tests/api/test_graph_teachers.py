@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from graphs import as_facts, random_triples
 
 import rulescope as rs
+from graphs import as_facts, random_triples
 from rulescope.api.graphs.model import predictor_of
-from rulescope.extraction.chains import learning
-from rulescope.extraction.chains.embeddings import score_tails
 from rulescope.files import triples as triple_files
+from rulescope.graphs import learning
+from rulescope.graphs.embeddings import score_tails
 
 BASE = random_triples(0, 60, "abc", 110)
 BASE += [(f"e{n}", "kind", "big" if n % 2 else "small") for n in range(60)]
@@ -280,7 +280,7 @@ def test_the_triad_without_a_truth_and_with_a_graph_as_truth():
 
 
 def test_rules_with_constants_do_not_crowd_out_a_chain(monkeypatch):
-    monkeypatch.setattr("rulescope.extraction.chains.faithful._CANDIDATES", 20)
+    monkeypatch.setattr("rulescope.graphs.faithful._CANDIDATES", 20)
     first, second = np.random.default_rng(0).integers(600, size=(2, 600))
     relations = {"p": first, "q": second, "r": second[first]}
     facts = [

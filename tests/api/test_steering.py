@@ -18,7 +18,7 @@ def fading(rows):
 @pytest.mark.parametrize("method", ["list", "trepan"])
 @pytest.mark.parametrize(("wanted", "fewest"), [(0.85, 1), (0.94, 2), (0.985, 3)])
 def test_the_fewest_conditions_reach_the_fidelity(method, wanted, fewest, monkeypatch):
-    monkeypatch.setattr("rulescope.extraction.annealing.search._REFERENCE_BUDGET", 1)
+    monkeypatch.setattr("rulescope.extraction.lists.annealing.search._REFERENCE_BUDGET", 1)
     result = rs.extract(fading, TABLE, method=method, min_fidelity=wanted)
     assert result.conditions == fewest
     assert result.fidelity >= wanted

@@ -52,7 +52,7 @@ def test_nothing_is_written_without_a_proof(tmp_path):
     assert "no certificate is written" in verdict.notes[-1]
     with pytest.raises(rs.OptionError, match="about a model's weights"):
         rs.verify("f1", lambda x: x[:, 0], boolean=True, inputs=2, certificate=path)
-    with pytest.raises(rs.OptionError, match="leave out --every-input"):
+    with pytest.raises(rs.OptionError, match="--certificate or --every-input, not both"):
         rs.verify("f1", model, boolean=True, every_input=True, certificate=path)
     assert list(tmp_path.iterdir()) == []
 

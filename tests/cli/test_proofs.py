@@ -63,5 +63,5 @@ def test_bad_input(cli, files, command, message):
 
 
 def test_a_fault_of_ours_does_not_look_like_a_refutation(cli, monkeypatch):
-    monkeypatch.setattr("rulescope.api.verify.compare_rules", None)
+    monkeypatch.setattr("rulescope.api.verify_rules.compare_rules", None)
     assert cli("verify", "a", "b").code == 70

@@ -7,18 +7,18 @@ from numba import njit
 from tables import loan_table
 
 from rulescope.api.inputs.binding import Binding
-from rulescope.extraction.annealing import evaluate, literals, regression, size
-from rulescope.extraction.annealing.consensus import consensus_classes
-from rulescope.extraction.annealing.loop import anneal
-from rulescope.extraction.annealing.packing import PackedSample
-from rulescope.extraction.annealing.search import (
+from rulescope.extraction.atoms import Atoms
+from rulescope.extraction.bitsets import pack, unpack
+from rulescope.extraction.lists.annealing import evaluate, literals, regression, size
+from rulescope.extraction.lists.annealing.consensus import consensus_classes
+from rulescope.extraction.lists.annealing.loop import anneal
+from rulescope.extraction.lists.annealing.packing import PackedSample
+from rulescope.extraction.lists.annealing.search import (
     cost_of,
     default_only,
     new_scratch,
     working_copy,
 )
-from rulescope.extraction.atoms import Atoms
-from rulescope.extraction.bitsets import pack, unpack
 from rulescope.extraction.queries import Mixer, nearest_neighbours
 from rulescope.extraction.sample import Sample
 from rulescope.extraction.style import Style

@@ -6,10 +6,10 @@ import pytest
 
 import rulescope as rs
 from rulescope.core.figures import wilson_interval
-from rulescope.extraction.entropy import information_gain
+from rulescope.extraction.lists.tidy import tidy
 from rulescope.extraction.sample import Sample
 from rulescope.extraction.style import Style
-from rulescope.extraction.tidy import tidy
+from rulescope.extraction.trees.entropy import information_gain
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame
 from rulescope.logic.printer import print_body

@@ -8,9 +8,9 @@ import pytest
 from workbooks import save_workbook
 
 import rulescope as rs
-from rulescope.api.inputs.triples import read_triples
 from rulescope.files.labelled import parse_labelled
 from rulescope.files.reading import Reading
+from rulescope.graphs.triples import read_triples
 
 RULE = "q(X) :- knows(X, _)."
 

@@ -54,7 +54,7 @@ def test_all_must_be_proved(run):
         ("[a", "not valid TOML"),
         ("ignores = 'debt'", "'ignores' is no claim"),
         ("[a]\nignore = 'debt'", "did you mean 'ignores'"),
-        ("[a]\nignores = []", "ignores takes a column"),
+        ("[a]\nignores = []", "ignores takes text in quotes or a list"),
         ("[a]\nignores = 'debt'\ntolerance = '5%'", "tolerance takes a number"),
         ("[a]\nignores = 'debt'\nincreasing = 'debt'", "just one of"),
         ("[a]\nassume = 'debt > 0'", "just one of"),

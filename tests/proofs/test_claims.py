@@ -171,8 +171,8 @@ def test_a_vnnlib_property_holds_up_to_the_true_extreme(seed, cli):
     ("options", "message"),
     [
         ({}, "give a claim"),
-        ({"ignores": "sex", "increasing": "age"}, "give one claim"),
-        ({"near": 0.1, "tolerance": 0.1}, "--tolerance goes with"),
+        ({"ignores": "sex", "increasing": "age"}, "--increasing does not go with --ignores"),
+        ({"near": 0.1, "tolerance": 0.1}, "--tolerance does not go with"),
         ({"near": 2}, "--near lies between"),
         ({"ignores": "gender"}, "no column 'gender'"),
         ({"increasing": "sex", "categorical": "sex"}, "has no order"),

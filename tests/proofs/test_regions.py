@@ -7,9 +7,9 @@ from networks import awkward_mlp
 from scipy.optimize import linprog
 
 from rulescope.core.effort import Effort
-from rulescope.extraction import cnet
-from rulescope.extraction.c45 import Fork, grow_pruned
-from rulescope.extraction.local_rules import as_condition, region_around
+from rulescope.extraction.trees.c45 import Fork, grow_pruned
+from rulescope.extraction.weights import cnet
+from rulescope.extraction.weights.local_rules import as_condition, region_around
 from rulescope.logic.box import Box
 from rulescope.logic.evaluate import classify
 from rulescope.logic.features import Number, Target, default_names

@@ -1,16 +1,14 @@
-"""Write a file of each saved format, and the public interface, into a new folder.
+"""Write a file of each saved format into a new folder.
 
 Run it once for each release, with that release installed, and add tests to `test_release.py`:
 
     python tests/support/record_release.py tests/saved/VERSION
 """
 
-import json
 import os
 import sys
 from pathlib import Path
 
-import interface
 from tables import loan_table
 
 import rulescope as rs
@@ -75,11 +73,6 @@ def write_machine():
     rs.learn_grammar('start: "a" start? "b"', output="learned.lark", machine="machine.npz")
 
 
-def write_interface():
-    lines = [f"{json.dumps(name)}: {json.dumps(of)}" for name, of in interface.describe().items()]
-    Path("interface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
-
-
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir()
     os.chdir(sys.argv[1])
@@ -88,4 +81,3 @@ if __name__ == "__main__":
     write_datalog()
     write_graph_models()
     write_machine()
-    write_interface()

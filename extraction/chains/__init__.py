@@ -1,1 +1,0 @@
-"""Learns link predictors from a knowledge graph, and reads the chain rules inside them."""

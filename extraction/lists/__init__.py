@@ -1,0 +1,1 @@
+"""Lists of rules, of which the first that matches decides."""

@@ -1,0 +1,1 @@
+"""Decision trees that are grown from rows and queries, for classes and for numbers."""

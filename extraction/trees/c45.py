@@ -1,0 +1,74 @@
+"""C4.5 (Quinlan 1993): a tree of thresholds, grown by gain ratio and pruned pessimistically."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
+
+from ...core.arrays import Array, Indices
+from ...core.effort import Effort
+from .entropy import entropy, information_gain
+
+_FEWEST_ROWS = 2
+_DEEPEST = 60
+_CONFIDENCE = 0.25
+
+
+class Fork(NamedTuple):
+    """Holds a test `column > threshold`. Each side is another fork, or a class."""
+
+    column: int
+    threshold: float
+    above: "Fork | int"
+    otherwise: "Fork | int"
+
+
+def grow_pruned(rows: Array, classes: Indices, effort: Effort) -> Fork | int:
+    """Return a pruned tree that predicts `classes` from `rows`, or one class if no test helps."""
+    one_hot = np.eye(classes.max() + 1, dtype=np.int64)[classes]
+
+    def grown(chosen: Indices, depth: int) -> tuple[Fork | int, float]:
+        """Return the subtree for these rows, and a pessimistic estimate of its errors."""
+        counts = one_hot[chosen].sum(axis=0)
+        wrong = len(chosen) - counts.max()
+        leaf = (
+            int(counts.argmax()),
+            len(chosen) * betaincinv(wrong + 1, counts.max(), 1 - _CONFIDENCE),
+        )
+        if not wrong or depth == _DEEPEST or effort.must_stop():
+            return leaf
+        if (best := _best_threshold(rows[chosen], one_hot[chosen])) is None:
+            return leaf
+        is_above = rows[chosen, best[0]] > best[1]
+        (above, errors_above), (otherwise, errors_otherwise) = (
+            grown(chosen[s], depth + 1) for s in (is_above, ~is_above)
+        )
+        return (
+            leaf
+            if leaf[1] <= errors_above + errors_otherwise
+            else (Fork(*best, above, otherwise), errors_above + errors_otherwise)
+        )
+
+    return grown(np.arange(len(rows)), 0)[0]
+
+
+def _best_threshold(rows: Array, one_hot: Indices) -> tuple[int, float] | None:
+    """Return the column and threshold to split on, or None if no split gains anything.
+
+    Each column's threshold maximises the gain. Among the columns with at least the mean gain, the
+    best gain ratio is chosen.
+    """
+    candidates, total = [], one_hot.sum(axis=0)
+    for column, values in enumerate(rows.T):
+        order = np.argsort(values, kind="stable")
+        sizes = 1 + np.flatnonzero(np.diff(values[order]) > 0)
+        sizes = sizes[np.minimum(sizes, len(rows) - sizes) >= _FEWEST_ROWS]
+        if len(sizes):
+            gains = information_gain(one_hot[order].cumsum(axis=0)[sizes - 1], total)
+            size = sizes[gains.argmax()]
+            ratio = gains.max() / entropy(np.array([size, len(rows) - size]))
+            candidates.append(
+                (ratio, gains.max(), column, float(values[order[size - 1 : size + 1]].mean()))
+            )
+    mean = np.mean([candidate[1] for candidate in candidates] or [0])
+    return max(each for each in candidates if each[1] >= mean - 1e-12)[2:] if mean > 1e-12 else None

@@ -1,0 +1,1 @@
+"""Rules that are read off the weights of a network."""
