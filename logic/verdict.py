@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
+from ..core.results import Result
 from ..core.text import printable
 from .features import Label
 from .spelling import quote, spell_label, spell_name, spell_number
@@ -15,7 +16,7 @@ _WIDTH = 92
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class Verdict(Result):
     """Holds the outcome of a check: proved, refuted by an input, or unknown.
 
     A verdict is true in an `if` only when it is proved.
@@ -56,28 +57,11 @@ class Verdict:
     notes: tuple[str, ...] = ()
     story: tuple[str, ...] = ()
 
+    _left_out: ClassVar[tuple[str, ...]] = ("story", "brief_story")
+    _renamed: ClassVar[Mapping[str, str]] = {"status": "verdict"}
+
     def __bool__(self) -> bool:
         return self.status == "proved"
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the verdict as the object that `--json` prints.
-
-        Returns
-        -------
-        dict
-            The keys are `verdict` (the status), `claim`, `reason`, `counterexample`, `answers` and
-            `notes`.
-
-        Examples
-        --------
-        >>> import rulescope as rs
-        >>> rs.verify("a & b", "b & a").to_dict()["verdict"]
-        'proved'
-        """
-        fields = {
-            name: value for name, value in vars(self).items() if name not in ("status", "story")
-        }
-        return {"verdict": self.status, **fields}
 
     def __str__(self) -> str:
         opening = "unknown whether" if self.status == "unknown" else f"{self.status}:"

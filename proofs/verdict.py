@@ -60,7 +60,7 @@ class ModelVerdict(Verdict):
         return {
             key: value
             for key, value in super().to_dict().items()
-            if key != "brief_story" and (value is not None or key in always)
+            if value is not None or key in always
         }
 
 

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
 from ...core.figures import counted, with_interval
+from ...core.results import Result
 from ...core.text import printable
 from ...logic.conditions import Condition
 from ...logic.features import Label
@@ -27,7 +28,7 @@ _CHANGE_WORDS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowReason:
+class RowReason(Result):
     """Holds one row's reason and change. `whole_condition` adds the bounds that `near` sets."""
 
     row: int
@@ -46,6 +47,9 @@ class RowReason:
     change_prediction: Label | None
     change_verdict: Literal["least", "found", "impossible", "not found"]
     change_tolerance: float
+
+    _left_out = "condition", "whole_condition"
+    _added = ("reason",)
 
     @property
     def reason(self) -> str:
@@ -88,13 +92,9 @@ class RowReason:
         spare = ", and no column can be spared" if self.minimal else "; a column might be spared"
         return f"Proved: every input {where} that meets it gets {label}{spare}. {covered}"
 
-    def to_dict(self) -> dict[str, Any]:
-        own = {name: value for name, value in vars(self).items() if "condition" not in name}
-        return own | {"reason": self.reason, "features": list(self.features)}
-
 
 @dataclass(frozen=True, kw_only=True)
-class Reasons:
+class Reasons(Result):
     """Holds, for some rows, why the model gives its answer and what would change it.
 
     Attributes
@@ -145,23 +145,6 @@ class Reasons:
                 f"Changes: {changes}.",
             ]
         return "\n".join(_wrapped([*lines, *self.notes]))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as the object that `--json` prints.
-
-        Returns
-        -------
-        dict
-            The keys are the names of the attributes, also within each of the `rows`.
-
-        Examples
-        --------
-        >>> import rulescope as rs
-        >>> model = rs.train_formula("f1 | f2").model
-        >>> rs.why(model, [[0, 0], [1, 0], [1, 1]], row=2).to_dict()["rows"][0]["features"]
-        ['f1']
-        """
-        return vars(self) | {"rows": [each.to_dict() for each in self.rows]}
 
     def to_frame(self) -> pd.DataFrame:
         """Return the table that `output` writes as CSV.
