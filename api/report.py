@@ -28,11 +28,11 @@ from ..models.options import Inputs, ModelOptions
 from ..reports.numbers import NumberFindings, numbers_page
 from ..reports.rules import Findings, rules_page
 from .export import is_machine
-from .grammars.report import machine_report
 from .inputs.boxes import BoxSource
 from .inputs.models import name_of_model
 from .inputs.programs import ProgramSource, as_sources, is_program
 from .inputs.subject import labelled_rows, model_with_rows
+from .report_machine import machine_report
 from .report_program import report_program
 from .report_review import Reviewer
 from .verify import verify

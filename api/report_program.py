@@ -8,11 +8,11 @@ from ..files.paths import is_path, suffix_of
 from ..files.reading import Reading
 from ..files.rule_files import name_of
 from ..graphs.datalog import graph_facts
+from ..graphs.iris import with_iris_of
 from ..reports.program import program_page
 from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
-from .graphs.model import GraphModel, predictor_of
-from .inputs.iris import with_iris_of
+from .graph_model import GraphModel, predictor_of
 from .inputs.programs import ProgramSource, as_fact, load_beside, load_program
 from .inputs.triad_inputs import (
     AnswerSource,

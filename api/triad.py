@@ -7,10 +7,10 @@ from ..core.choices import ANSWER_CUTOFF, DecimalMark
 from ..core.effort import Effort, Progress
 from ..core.errors import OptionError
 from ..files.reading import Reading
+from ..graphs.iris import with_iris_of
 from ..store.program import Program
 from ..store.triad import measured_predicates, sweep_cutoffs
 from ..store.triad_result import Triad
-from .inputs.iris import with_iris_of
 from .inputs.programs import ProgramSource, as_sources, load_beside
 from .inputs.triad_inputs import AnswerSource, QuerySource, load_model_answers, load_queries
 

@@ -33,7 +33,7 @@ def sample(
     as_json: options.Json = False,
 ) -> None:
     """Draw labelled strings, as CSV."""
-    from ..api.grammars.languages import sample_grammar
+    from ..api.grammar_languages import sample_grammar
 
     result = sample_grammar(
         source,
@@ -56,7 +56,7 @@ def accepts(
     as_json: options.Json = False,
 ) -> None:
     """Say of each string whether it is in the language."""
-    from ..api.grammars.languages import accepts
+    from ..api.grammar_languages import accepts
 
     answers = accepts(source, *strings, encoding=encoding)
     if as_json:
@@ -79,7 +79,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Prove that two languages are equal, or show a string on which they differ."""
-    from ..api.grammars.languages import compare_grammars
+    from ..api.grammar_languages import compare_grammars
 
     verdict = compare_grammars(
         first, second, max_length=max_length, seed=seed, time_limit=time_limit, encoding=encoding
@@ -147,7 +147,7 @@ def learn(
     as_json: options.Json = False,
 ) -> None:
     """Find a small machine for a language, and write its grammar."""
-    from ..api.grammars.learn import learn_grammar
+    from ..api.grammar_learn import learn_grammar
 
     with showing_progress() as progress:
         result = learn_grammar(

@@ -56,7 +56,7 @@ def learn(
     as_json: options.Json = False,
 ) -> None:
     """Learn a link predictor, and save it with its graph."""
-    from ..api.graphs.learn import learn_graph
+    from ..api.graph_learn import learn_graph
 
     with showing_progress() as progress:
         result = learn_graph(
@@ -127,7 +127,7 @@ def rules(
     as_json: options.Json = False,
 ) -> None:
     """Find Datalog rules for a model, and measure their fidelity."""
-    from ..api.graphs.rules import graph_rules
+    from ..api.graph_rules import graph_rules
 
     with showing_progress() as progress:
         result = graph_rules(
@@ -181,7 +181,7 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Measure filtered MRR and hits."""
-    from ..api.graphs.rank import graph_rank
+    from ..api.graph_rank import graph_rank
 
     ranking = graph_rank(
         model,
@@ -209,6 +209,6 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Show the best answers, with the rules and paths behind them."""
-    from ..api.graphs.model import GraphModel
+    from ..api.graph_model import GraphModel
 
     show(GraphModel.load(model).predict(atom, top=top, new=new), as_json=as_json)

@@ -17,7 +17,7 @@ from ..store.premises import Atom
 from ..store.unification import unifier
 from .best_links import Link, Support, best_links
 from .datalog import RuleWriter
-from .predictor import Predictor
+from .predictors.predictor import Predictor
 
 _NAME = r"""\s*("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^,]+?)\s*"""
 _QUERY = re.compile(rf"(?:\s*\?-)?{_NAME}\({_NAME},{_NAME}\)\s*\.?\s*")

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Integers
 from ..neural.chains.graph import Body, Graph, backwards
 from .patterns import Pattern
-from .predictor import Predictor
+from .predictors.predictor import Predictor
 from .walks import Trie
 
 _BODIES_TRIED = 2_000

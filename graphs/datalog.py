@@ -14,7 +14,7 @@ from ..store.premises import Atom, Comparison, Premise, matched_variables
 from ..store.program import Program
 from ..store.terms import Argument, Constant, Variable, name_as_constant
 from .patterns import ANY, Conditions, Pattern
-from .predictor import Predictor
+from .predictors.predictor import Predictor
 
 _X, _Y = Variable("X"), Variable("Y")
 

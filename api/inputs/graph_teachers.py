@@ -16,8 +16,8 @@ from ...core.figures import counted
 from ...files.npz import holds_arrays, read_arrays
 from ...files.reading import Reading
 from ...files.triples import spell_name, triple_columns
-from ...graphs.embeddings import require_fitting, score_tails
-from ...graphs.teachers import Scores
+from ...graphs.imitating.embeddings import require_fitting, score_tails
+from ...graphs.imitating.teachers import Scores
 from ...logic.frames import match_columns
 from ...models.runner import running_users_code
 from ...neural.chains.graph import UNKNOWN, Graph

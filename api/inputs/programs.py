@@ -12,6 +12,7 @@ from ...files.rdf import RDF_SUFFIXES
 from ...files.reading import Reading
 from ...files.sqlite import is_sqlite
 from ...files.text import read_text
+from ...graphs.iris import with_iris_of
 from ...logic.exports.provenance import Provenance, read_provenance
 from ...logic.parser import parse_rules
 from ...logic.rules import Rules
@@ -25,7 +26,6 @@ from ...store.program import Program
 from ...store.souffle import is_souffle, parse_souffle
 from ...store.terms import is_verbatim
 from .fact_folders import is_fact_source, read_inputs, read_undeclared
-from .iris import with_iris_of
 from .stores import read_store
 
 ProgramSource = Any

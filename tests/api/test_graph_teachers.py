@@ -10,10 +10,10 @@ import pytest
 
 import rulescope as rs
 from graphs import as_facts, random_triples
-from rulescope.api.graphs.model import predictor_of
+from rulescope.api.graph_model import predictor_of
 from rulescope.files import triples as triple_files
-from rulescope.graphs import learning
-from rulescope.graphs.embeddings import score_tails
+from rulescope.graphs.imitating.embeddings import score_tails
+from rulescope.graphs.predictors import learning
 
 BASE = random_triples(0, 60, "abc", 110)
 BASE += [(f"e{n}", "kind", "big" if n % 2 else "small") for n in range(60)]
@@ -280,7 +280,7 @@ def test_the_triad_without_a_truth_and_with_a_graph_as_truth():
 
 
 def test_rules_with_constants_do_not_crowd_out_a_chain(monkeypatch):
-    monkeypatch.setattr("rulescope.graphs.faithful._CANDIDATES", 20)
+    monkeypatch.setattr("rulescope.graphs.reading.faithful._CANDIDATES", 20)
     first, second = np.random.default_rng(0).integers(600, size=(2, 600))
     relations = {"p": first, "q": second, "r": second[first]}
     facts = [

@@ -6,13 +6,14 @@ import pytest
 from scipy.sparse import csr_array
 
 from graphs import dense_operators, path_counts, random_graph
-from rulescope.graphs import walks, weighted
+from rulescope.graphs import walks
 from rulescope.graphs.calibration import calibrate
-from rulescope.graphs.coverage import Coverage
 from rulescope.graphs.patterns import Pattern
-from rulescope.graphs.predictor import Predictor, RelationModel
+from rulescope.graphs.predictors import weighted
+from rulescope.graphs.predictors.predictor import Predictor, RelationModel
+from rulescope.graphs.predictors.unroll import Unrolled
 from rulescope.graphs.ranking import filtered_ranks
-from rulescope.graphs.unroll import Unrolled
+from rulescope.graphs.reading.coverage import Coverage
 from rulescope.neural.chains.graph import UNKNOWN
 from rulescope.neural.chains.neural_lp_drum import Architecture
 

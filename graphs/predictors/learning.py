@@ -7,17 +7,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.arrays import Array, Integers
-from ..core.effort import Effort
-from ..core.errors import LimitError, warn
-from ..core.figures import counted
-from ..neural.chains.graph import UNKNOWN, Graph, Triple
-from ..neural.chains.neural_lp_drum import Architecture
-from ..neural.chains.training import ROUNDS, Trainer
+from ...core.arrays import Array, Integers
+from ...core.effort import Effort
+from ...core.errors import LimitError, warn
+from ...core.figures import counted
+from ...neural.chains.graph import UNKNOWN, Graph, Triple
+from ...neural.chains.neural_lp_drum import Architecture
+from ...neural.chains.training import ROUNDS, Trainer
+from ..ranking import filtered_ranks
 from . import weighted
 from .constants import ConstantRules
 from .predictor import Predictor, RelationModel
-from .ranking import filtered_ranks
 from .unroll import Unrolled
 
 Result = TypeVar("Result")

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...core import limits
-from ...core.choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
-from ...core.effort import Effort, Progress, StopReason
-from ...core.errors import DataError, OptionError
-from ...core.figures import counted
-from ...files.output import destination_of, writes
-from ...files.paths import FilePath
-from ...files.reading import Reading
-from ...graphs.learning import (
+from ..core import limits
+from ..core.choices import DEFAULT_RANK, GraphMethod, require_choice, require_range
+from ..core.effort import Effort, Progress, StopReason
+from ..core.errors import DataError, OptionError
+from ..core.figures import counted
+from ..files.output import destination_of, writes
+from ..files.paths import FilePath
+from ..files.reading import Reading
+from ..graphs.predictors.learning import (
     USUAL_LENGTH,
     learn_attention,
     learn_weighted,
     validation_facts,
 )
-from ...graphs.triples import Triples, as_triple_sources, read_triples
-from ...neural.chains.graph import Graph
-from ...neural.chains.neural_lp_drum import Architecture
-from .model import GraphModel, as_names, relation_number
+from ..graphs.triples import Triples, as_triple_sources, read_triples
+from ..neural.chains.graph import Graph
+from ..neural.chains.neural_lp_drum import Architecture
+from .graph_model import GraphModel, as_names, relation_number
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,13 +9,13 @@ from itertools import islice
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..core.arrays import Array, Integers
-from ..neural.chains.graph import Body, Graph, entries_at
-from .calibration import Calibration, calibrate
+from ...core.arrays import Array, Integers
+from ...neural.chains.graph import Body, Graph, entries_at
+from ..calibration import Calibration, calibrate
+from ..patterns import Pattern
+from ..walks import WALKS_AT_A_TIME, Trie, batches, draw_sources
 from .constants import NO_CONSTANT_RULES, ConstantRules
-from .patterns import Pattern
 from .unroll import Unrolled
-from .walks import WALKS_AT_A_TIME, Trie, batches, draw_sources
 from .weighted import Weighted
 
 _BODIES_AROUND_A_FACT = 10_000

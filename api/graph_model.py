@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core import limits
-from ...core.choices import (
+from ..core import limits
+from ..core.choices import (
     ANSWER_CUTOFF,
     FAITHFUL_RULES,
     HEAVIEST_RULES,
@@ -14,23 +14,23 @@ from ...core.choices import (
     require_choice,
     require_range,
 )
-from ...core.effort import Effort, Progress
-from ...core.errors import OptionError, errors_in, suggestion
-from ...core.figures import counted
-from ...core.guard import note_input
-from ...files.npz import holds_arrays, holds_foreign_arrays
-from ...files.output import write, writes
-from ...files.paths import FilePath, is_path
-from ...files.reading import Reading
-from ...graphs import saved
-from ...graphs.answers import Answers, answer_query, parse_query
-from ...graphs.predictor import Predictor
-from ...graphs.ranking import Ranking, rank_facts
-from ...graphs.rule_files import rule_file
-from ...graphs.rules import GraphRules, read_rules
-from ...graphs.triples import Triples, as_triple_sources, read_triples
-from ...neural.chains.graph import Graph
-from ...store.clauses import Origin
+from ..core.effort import Effort, Progress
+from ..core.errors import OptionError, errors_in, suggestion
+from ..core.figures import counted
+from ..core.guard import note_input
+from ..files.npz import holds_arrays, holds_foreign_arrays
+from ..files.output import write, writes
+from ..files.paths import FilePath, is_path
+from ..files.reading import Reading
+from ..graphs.answers import Answers, answer_query, parse_query
+from ..graphs.predictors import saved
+from ..graphs.predictors.predictor import Predictor
+from ..graphs.ranking import Ranking, rank_facts
+from ..graphs.reading.rule_files import rule_file
+from ..graphs.reading.rules import GraphRules, read_rules
+from ..graphs.triples import Triples, as_triple_sources, read_triples
+from ..neural.chains.graph import Graph
+from ..store.clauses import Origin
 
 
 class GraphModel:

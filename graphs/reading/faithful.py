@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Integers
-from ..core.effort import Effort
+from ...core.arrays import Array, Integers
+from ...core.effort import Effort
+from ..imitating.teachers import ScoringTeacher, Teacher, smoothed_share
+from ..patterns import Pattern
+from ..walks import draw_sources
 from .coverage import Coverage, Overlap
 from .narrowing import narrowed_patterns
-from .patterns import Pattern
 from .quality import RuleQuality, measure_quality
-from .teachers import ScoringTeacher, Teacher, smoothed_share
-from .walks import draw_sources
 
 _CANDIDATES = 2_000
 _WALKS = 20_000_000  # for all queries of one relation

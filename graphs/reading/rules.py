@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..core.effort import Effort
-from ..core.figures import counted, exact, percent, with_interval
-from ..store.clauses import Clause, Origin, hash_comment
-from ..store.program import Program
+from ...core.effort import Effort
+from ...core.figures import counted, exact, percent, with_interval
+from ...store.clauses import Clause, Origin, hash_comment
+from ...store.program import Program
+from ..datalog import RuleWriter
+from ..imitating.teachers import Teacher
+from ..predictors.predictor import Predictor
 from .coverage import Overlap
-from .datalog import RuleWriter
 from .faithful import Selection, as_written, best_cutoff_fidelity, select_faithful, select_heaviest
-from .predictor import Predictor
 from .quality import RuleQuality
-from .teachers import Teacher
 
 
 @dataclass(frozen=True, kw_only=True)

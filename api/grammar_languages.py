@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...core import limits
-from ...core.choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
-from ...core.effort import Effort
-from ...core.errors import errors_in
-from ...files.output import write, writes
-from ...files.paths import FilePath, is_path
-from ...grammars.machine import Machine
-from ...grammars.recognizer import Recognizer
-from ...grammars.sampling import labelled_sample, require_strings
-from ...grammars.verdict import LanguageVerdict, check_equivalence
-from ..inputs.grammars import GrammarSource, as_grammar, as_language, name_of
+from ..core import limits
+from ..core.choices import COMPARED_LENGTH, SAMPLE_LENGTH, SAMPLE_SIZE, require_range
+from ..core.effort import Effort
+from ..core.errors import errors_in
+from ..files.output import write, writes
+from ..files.paths import FilePath, is_path
+from ..grammars.machine import Machine
+from ..grammars.recognizer import Recognizer
+from ..grammars.sampling import labelled_sample, require_strings
+from ..grammars.verdict import LanguageVerdict, check_equivalence
+from .inputs.grammars import GrammarSource, as_grammar, as_language, name_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class LabelledStrings:
     def __str__(self) -> str:
         import pandas as pd
 
-        from ...files.csv_output import write_csv
+        from ..files.csv_output import write_csv
 
         columns = {
             "string": [*self.labels],

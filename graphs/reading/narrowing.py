@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from ..core.arrays import Array, Integers
+from ...core.arrays import Array, Integers
+from ..patterns import ANY, Conditions, Pattern
 from .coverage import Coverage
-from .patterns import ANY, Conditions, Pattern
 
 _CHAINS = 60
 _MOST_CONDITIONS = 1_000

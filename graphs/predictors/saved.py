@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core import limits
-from ..files.npz import Arrays, reading_npz, write_npz
-from ..files.paths import FilePath
-from ..neural.chains.attention import Attention
-from ..neural.chains.graph import Graph
-from .calibration import Calibration
+from ...core import limits
+from ...files.npz import Arrays, reading_npz, write_npz
+from ...files.paths import FilePath
+from ...neural.chains.attention import Attention
+from ...neural.chains.graph import Graph
+from ..calibration import Calibration
 from .constants import NO_CONSTANT_RULES, ConstantRules
 from .predictor import Predictor, RelationModel
 from .unroll import Unrolled

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from string import ascii_lowercase, ascii_uppercase
 
-from ..core.choices import RuleFormat
-from ..core.errors import warn
-from ..core.figures import counted
-from ..store.clauses import Clause
-from ..store.premises import Atom
-from ..store.terms import Variable, variables_among
+from ...core.choices import RuleFormat
+from ...core.errors import warn
+from ...core.figures import counted
+from ...store.clauses import Clause
+from ...store.premises import Atom
+from ...store.terms import Variable, variables_among
 from .quality import RuleQuality
 from .rules import GraphRules
 

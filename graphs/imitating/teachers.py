@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ..core.arrays import Array, Integers
-from ..core.errors import ModelError
-from ..neural.chains.graph import Graph
-from .calibration import Calibration, calibrate
-from .patterns import Pattern, all_matches
-from .walks import batches, linking_bodies
+from ...core.arrays import Array, Integers
+from ...core.errors import ModelError
+from ...neural.chains.graph import Graph
+from ..calibration import Calibration, calibrate
+from ..patterns import Pattern, all_matches
+from ..walks import batches, linking_bodies
 
 Scores = Callable[[int, Integers], Array]
 """Takes a relation and heads, and gives a row of scores for each. Minus infinity means no score."""

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..core.arrays import Array, Integers
-from ..neural.chains.attention import Attention
-from ..neural.chains.graph import Body, Graph
+from ...core.arrays import Array, Integers
+from ...neural.chains.attention import Attention
+from ...neural.chains.graph import Body, Graph
 
 
 class Unrolled:

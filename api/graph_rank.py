@@ -3,17 +3,17 @@
 import os
 from typing import Any, get_args
 
-from ...core.choices import Combine, GraphMethod, require_choice
-from ...core.effort import Effort
-from ...core.errors import OptionError, errors_in
-from ...files.reading import Reading
-from ...graphs.datalog import graph_facts
-from ...graphs.ranking import Ranking, rank_facts
-from ...graphs.rule_scores import RuleScorer
-from ...graphs.triples import Triples, as_triple_sources, read_triples
-from ...neural.chains.graph import Graph
-from ..inputs.programs import load_program
-from .model import own_model
+from ..core.choices import Combine, GraphMethod, require_choice
+from ..core.effort import Effort
+from ..core.errors import OptionError, errors_in
+from ..files.reading import Reading
+from ..graphs.datalog import graph_facts
+from ..graphs.ranking import Ranking, rank_facts
+from ..graphs.rule_scores import RuleScorer
+from ..graphs.triples import Triples, as_triple_sources, read_triples
+from ..neural.chains.graph import Graph
+from .graph_model import own_model
+from .inputs.programs import load_program
 
 
 def graph_rank(

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Integers
-from ..core.figures import percent
-from ..neural.chains.graph import Graph, entries_at
-from .patterns import Pattern, find_matches
+from ...core.arrays import Integers
+from ...core.figures import percent
+from ...neural.chains.graph import Graph, entries_at
+from ..patterns import Pattern, find_matches
 
 _WALKS = 300_000_000  # for one relation; beyond that the heads are a sample
 

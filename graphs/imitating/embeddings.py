@@ -6,9 +6,9 @@ import numpy as np
 import numpy.typing as npt
 from scipy.spatial.distance import cdist
 
-from ..core.arrays import Array
-from ..core.choices import Scoring
-from ..core.errors import ModelError
+from ...core.arrays import Array
+from ...core.choices import Scoring
+from ...core.errors import ModelError
 
 Vectors = npt.NDArray[Any]
 

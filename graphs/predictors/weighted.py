@@ -12,10 +12,10 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array, vstack
 
-from ..core.arrays import Array, Integers
-from ..core.effort import Effort
-from ..neural.chains.graph import Body, Graph, entries_at
-from .walks import WALKS_AT_A_TIME, Trie, batches, linking_bodies, oriented
+from ...core.arrays import Array, Integers
+from ...core.effort import Effort
+from ...neural.chains.graph import Body, Graph, entries_at
+from ..walks import WALKS_AT_A_TIME, Trie, batches, linking_bodies, oriented
 
 _CANDIDATES = 1_000
 _LEAST_SUPPORT = 2

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...core import limits
-from ...core.choices import (
+from ..core import limits
+from ..core.choices import (
     ANSWER_CUTOFF,
     FAITHFUL_RULES,
     RuleFormat,
@@ -15,20 +15,20 @@ from ...core.choices import (
     require_choice,
     require_range,
 )
-from ...core.effort import Effort, Progress
-from ...core.errors import DataError, LimitError, ModelError, OptionError, errors_in
-from ...files.output import write, writes
-from ...files.paths import FilePath
-from ...files.reading import Reading
-from ...graphs.learning import USUAL_LENGTH
-from ...graphs.rule_files import rule_file
-from ...graphs.rules import GraphRules, read_rules
-from ...graphs.teachers import ScoringTeacher
-from ...graphs.triples import Triples, as_triple_sources, read_triples
-from ...graphs.weighted import is_affordable
-from ...neural.chains.graph import Graph
-from ...store.clauses import Origin
-from .model import as_names, own_model, relation_number
+from ..core.effort import Effort, Progress
+from ..core.errors import DataError, LimitError, ModelError, OptionError, errors_in
+from ..files.output import write, writes
+from ..files.paths import FilePath
+from ..files.reading import Reading
+from ..graphs.imitating.teachers import ScoringTeacher
+from ..graphs.predictors.learning import USUAL_LENGTH
+from ..graphs.predictors.weighted import is_affordable
+from ..graphs.reading.rule_files import rule_file
+from ..graphs.reading.rules import GraphRules, read_rules
+from ..graphs.triples import Triples, as_triple_sources, read_triples
+from ..neural.chains.graph import Graph
+from ..store.clauses import Origin
+from .graph_model import as_names, own_model, relation_number
 
 
 @writes("output")
@@ -130,7 +130,7 @@ def graph_rules(
             **choice,
             **work,
         )
-    from ..inputs.graph_teachers import open_teacher
+    from .inputs.graph_teachers import open_teacher
 
     effort, sources = Effort(**work), as_triple_sources(facts)
     name = os.fspath(model) if isinstance(model, str | os.PathLike) else None

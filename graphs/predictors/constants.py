@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..core.arrays import Array, Integers
-from ..neural.chains.graph import Graph
-from .patterns import ANY, Condition, Conditions, Pattern
+from ...core.arrays import Array, Integers
+from ...neural.chains.graph import Graph
+from ..patterns import ANY, Condition, Conditions, Pattern
 
 _LEAST_SUPPORT = 2
 _UNSEEN_CASES = 5  # added to the cases of each rule, so that a rule of few cases weighs less

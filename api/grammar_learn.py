@@ -4,21 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...core import choices, limits
-from ...core.choices import GrammarMethod, require_choice, require_range
-from ...core.effort import Effort, Progress
-from ...core.errors import OptionError, errors_in
-from ...files.output import write, writes
-from ...files.paths import FilePath, is_path
-from ...grammars.grammar import Grammar
-from ...grammars.learn import learn_machine
-from ...grammars.learning import GrammarLearning
-from ...grammars.sampling import require_strings
-from ...grammars.saved import save_machine
-from ...grammars.source import Source
-from ...grammars.teachers import GrammarTeacher, Teacher
-from ...models.options import ModelOptions
-from ..inputs import grammars as sources
+from ..core import choices, limits
+from ..core.choices import GrammarMethod, require_choice, require_range
+from ..core.effort import Effort, Progress
+from ..core.errors import OptionError, errors_in
+from ..files.output import write, writes
+from ..files.paths import FilePath, is_path
+from ..grammars.grammar import Grammar
+from ..grammars.learn import learn_machine
+from ..grammars.learning import GrammarLearning
+from ..grammars.sampling import require_strings
+from ..grammars.saved import save_machine
+from ..grammars.source import Source
+from ..grammars.teachers import GrammarTeacher, Teacher
+from ..models.options import ModelOptions
+from .inputs import grammars as sources
 
 
 @writes("output", "machine", "plot")

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ...core.effort import Effort
-from ...core.errors import OptionError
-from ...grammars.learning import GrammarLearning
-from ...grammars.machine import Machine
-from ...reports.machine import machine_page
-from ..inputs.grammars import as_language, name_of
-from .languages import compare_grammars
+from ..core.effort import Effort
+from ..core.errors import OptionError
+from ..grammars.learning import GrammarLearning
+from ..grammars.machine import Machine
+from ..reports.machine import machine_page
+from .grammar_languages import compare_grammars
+from .inputs.grammars import as_language, name_of
 
 
 def machine_report(source: Any, truth: Any, effort: Effort, encoding: str | None) -> str:

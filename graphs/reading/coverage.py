@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from ..core.arrays import Array, Integers
-from ..neural.chains.graph import entries_at
-from .patterns import Pattern, all_matches
-from .teachers import Teacher
+from ...core.arrays import Array, Integers
+from ...neural.chains.graph import entries_at
+from ..imitating.teachers import Teacher
+from ..patterns import Pattern, all_matches
 
 _LEAST_GAIN = 1e-3  # of fidelity, for one more rule to be worth reading
 _CONDITION_ANSWERS, _CONDITION_SHARE = 2, 0.005  # what a condition must gain on top of that

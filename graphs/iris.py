@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from ...files.paths import suffix_of
-from ...files.rdf import RDF_SUFFIXES, value_of_term
-from ...store.clauses import Clause
-from ...store.premises import Atom
-from ...store.program import Program
-from ...store.terms import Argument, Variable
+from ..files.paths import suffix_of
+from ..files.rdf import RDF_SUFFIXES, value_of_term
+from ..store.clauses import Clause
+from ..store.premises import Atom
+from ..store.program import Program
+from ..store.terms import Argument, Variable
 
 
 def with_iris_of(rules: Program, facts: Program) -> Program:

@@ -1,0 +1,1 @@
+"""The link predictors that we learn: weighted rules, or attention unrolled into rules."""
