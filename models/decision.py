@@ -13,6 +13,7 @@ from ..core.arrays import Array, Indices
 from ..core.choices import Scores
 from ..core.errors import ModelError
 from ..logic.features import Label
+from .curves import SIGMOID
 from .graph import NoWeights, UnreadableModel
 from .runner import Outputs, as_label
 from .symbolic.checking import Reading
@@ -171,7 +172,7 @@ def probability_symbol(reading: Reading, kind: Scores | None) -> Element:
     if kind != "logit":
         return last
     margin = reading.builder.weighted_sum((1, last), *((-1, score) for score in first))
-    return reading.builder.activate([margin], "sigmoid")[0]
+    return reading.builder.activate([margin], SIGMOID)[0]
 
 
 def scores_of(reading: Reading) -> list[Element]:

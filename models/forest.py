@@ -1,6 +1,7 @@
 """Sums of decision trees whose tests are on the user's own columns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,24 @@ class Forest:
     values: Array
     roots: Indices
 
+    @classmethod
+    def of_one_test(cls, test: ColumnTest, values: Array) -> "Forest":
+        """Return the tree that gives the first value where the test holds, and else the second."""
+        test_of, left, right = np.array(
+            [[0, LEAF, LEAF], [1, LEAF, LEAF], [2, LEAF, LEAF]], np.intp
+        )
+        return cls(
+            (test,), test_of, left, right, np.append(0.0, values)[:, None], np.zeros(1, np.intp)
+        )
+
+    @property
+    def ends(self) -> tuple[Array, Array]:
+        """Return the sums of the trees' least leaves, and of their largest, by output."""
+        is_leaf, roots = (self.test_of == LEAF)[:, None], np.sort(self.roots)
+        least = np.minimum.reduceat(np.where(is_leaf, self.values, np.inf), roots)
+        most = np.maximum.reduceat(np.where(is_leaf, self.values, -np.inf), roots)
+        return least.sum(axis=0), most.sum(axis=0)
+
     @property
     def outputs(self) -> int:
         return int(self.values.shape[1])
@@ -52,6 +71,10 @@ class Forest:
     def largest_leaves(self) -> Array:
         """Return the size of the largest leaf, by tree and output."""
         return np.maximum.reduceat(abs(self.values), np.sort(self.roots))
+
+    def on_columns(self, columns: Sequence[int]) -> "Forest":
+        """Return the same trees, with each column at its place in `columns`."""
+        return replace(self, tests=tuple(t._replace(column=columns[t.column]) for t in self.tests))
 
     def run(self, points: Array) -> Array:
         """Return the outputs for rows in which a category is its position, and a gap is NaN."""

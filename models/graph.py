@@ -1,33 +1,25 @@
 """A model's arithmetic in one form, whichever framework it was read from.
 
-A graph is a row of numbered *units*. The first ones encode the input, and each layer appends more,
-computed from any earlier ones. All arithmetic is that of real numbers, with float64 weights.
+A graph is a row of numbered *units*, made by four operators. The first ones encode the input, and
+the next are sums of *trees*. Each layer appends more: a *curve* of *affine* sums of earlier units,
+or *products* of two. All arithmetic is that of real numbers, with float64 weights.
 """
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
-from ..core.activations import ACTIVATIONS, Activation
-from ..core.arrays import Array, Indices
+from ..core.arrays import Array, Indices, Mask
 from ..core.errors import ModelError
 from ..logic.features import Category, Feature
+from .curves import LINE, PRODUCT, Curve
 from .forest import Forest
 from .points import to_matrix
-
-Function = Activation | Literal["exp", "logsumexp", "clip"]
-"""The last three are read only at the end of a model, where the decision removes them."""
-
-FUNCTIONS: dict[str, Callable[[Array], Array]] = {
-    **{str(name): function for name, function in ACTIVATIONS.items()},
-    "exp": np.exp,
-    "logsumexp": lambda z: np.broadcast_to(logsumexp(z, axis=1, keepdims=True), z.shape),
-    "clip": lambda z: np.clip(z, 0, 1),
-}
 
 FLOAT32_EPSILON, FLOAT64_EPSILON = 2.0**-23, 2.0**-52
 
@@ -78,15 +70,23 @@ class InputUnits:
 class Step:
     """Computes `function(units[sources] @ weights + bias)`. `name` is for messages.
 
-    The run-time's own sums are at most `rounding` machine epsilons away, anywhere in the domain.
+    The run-time's own sums are at most `rounding` machine epsilons away, anywhere in the domain,
+    and they lie between the two rows of `ends`. A PRODUCT multiplies the two sources that each
+    column of the weights marks.
     """
 
     sources: Indices
     weights: Array
     bias: Array
-    function: Function = "none"
+    function: Curve = LINE
     name: str = ""
     rounding: Array | float = np.inf
+    ends: Array | None = None
+
+    @property
+    def factors(self) -> Indices:
+        """Return the two units that each product multiplies, as two rows."""
+        return np.asarray(self.sources[np.nonzero(self.weights.T)[1]].reshape(-1, 2).T)
 
     def sums(self, units: Array) -> Array:
         """Return what goes into the function, for each row of earlier units."""
@@ -94,7 +94,9 @@ class Step:
 
     def run(self, units: Array) -> Array:
         """Return the step's own units, for each row of earlier ones."""
-        return FUNCTIONS[self.function](self.sums(units))
+        if self.function == PRODUCT:
+            return np.asarray(units[:, self.factors].prod(axis=1))
+        return self.function(self.sums(units))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,9 @@ class Graph:
     `classes` holds, for each score, the position of its class among the model's. With two classes
     the first score is always 0. The outputs of a `forest` are the units that follow the inputs.
     `epsilon` is that of the coarsest float in which the run-time computes.
+
+    The trees test the features, and then further columns that hold the values of the units
+    `tested`. Those are units of a LINE, which may follow from other trees.
     """
 
     inputs: InputUnits
@@ -112,6 +117,38 @@ class Graph:
     classes: tuple[int, ...]
     forest: Forest | None = None
     epsilon: float = FLOAT32_EPSILON
+    tested: tuple[int, ...] = ()
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Return the first unit of each layer, and then the number of all units."""
+        first = self.inputs.size + (self.forest.outputs if self.forest else 0)
+        return list(accumulate((len(layer.bias) for layer in self.layers), initial=first))
+
+    def layer_of(self, unit: int) -> tuple[Step, int]:
+        """Return the layer that computes a unit, and the unit's place in it."""
+        at = bisect_right(self.starts, unit) - 1
+        return self.layers[at], unit - self.starts[at]
+
+    def depending_on(self, columns: Collection[int]) -> Mask:
+        """Tell which units can change with any of these columns."""
+        marks, count = np.zeros(self.starts[-1], np.bool_), len(self.inputs.features)
+        for column in columns:
+            marks[self.inputs.of(column)] = True
+        for _ in range(self.passes):
+            if forest := self.forest:
+                changing = {*columns, *(count + at for at, u in enumerate(self.tested) if marks[u])}
+                reads = np.array([test.column in changing for test in forest.tests] + [False])
+                by_tree = np.logical_or.reduceat(reads[forest.test_of], np.sort(forest.roots))
+                marks[self.inputs.size : self.starts[0]] = by_tree @ (forest.largest_leaves > 0)
+            for layer, start, end in zip(self.layers, self.starts, self.starts[1:], strict=False):
+                marks[start:end] = marks[layer.sources] @ (layer.weights != 0)
+        return marks
+
+    @property
+    def passes(self) -> int:
+        """Return how often trees and layers must be run in turn, for all units to be right."""
+        return 1 + len({bisect_right(self.starts, unit) for unit in self.tested})
 
     @property
     def rounding(self) -> Array:
@@ -130,15 +167,19 @@ class Graph:
     def read_columns(self) -> set[int]:
         """Return the columns that any weight or tree reads."""
         tests = self.forest.tests if self.forest else ()
-        return self.summed_columns | {test.column for test in tests}
+        tested = {test.column for test in tests if test.column < len(self.inputs.features)}
+        return self.summed_columns | tested
 
     def units(self, frame: pd.DataFrame) -> Array:
         """Return the value of every unit, for each row of a typed frame."""
-        units = self.inputs.encode(frame)
-        if self.forest is not None:
-            units = np.hstack([units, self.forest.run(to_matrix(frame, self.inputs.features))])
-        for layer in self.layers:
-            units = np.hstack([units, layer.run(units)])
+        units = np.zeros((len(frame), self.starts[-1]))
+        units[:, : self.inputs.size] = self.inputs.encode(frame)
+        for _ in range(self.passes):
+            if self.forest is not None:
+                points = np.hstack([to_matrix(frame, self.inputs.features), units[:, self.tested]])
+                units[:, self.inputs.size : self.starts[0]] = self.forest.run(points)
+            for layer, start, end in zip(self.layers, self.starts, self.starts[1:], strict=False):
+                units[:, start:end] = layer.run(units)
         return units
 
     def scores(self, frame: pd.DataFrame) -> Array:

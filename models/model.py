@@ -290,7 +290,10 @@ def _are_equal(first: Graph, second: Graph) -> bool:
     def parts(graph: Graph) -> list[Any]:
         trees = () if graph.forest is None else vars(graph.forest).values()
         steps = (*graph.layers, graph.output)
-        return [*(each for s in steps for each in (s.sources, s.weights, s.bias)), *trees]
+        return [
+            *(each for s in steps for each in (s.sources, s.weights, s.bias, s.function)),
+            *trees,
+        ]
 
     return len(parts(first)) == len(parts(second)) and all(
         np.array_equal(a, b) if isinstance(a, np.ndarray) else repr(a) == repr(b)

@@ -1,7 +1,7 @@
 """A plain stack of dense layers, for the methods that walk through a network layer by layer."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -76,8 +76,14 @@ def _dense(steps: list[Step], below: Indices) -> Layer:
             raise UnreadableModel(f"{name} stands beside a layer with another activation")
         parts.append(np.zeros((len(below), len(step.bias))))
         parts[-1][np.searchsorted(below, step.sources)] = step.weights
-    activation: Any = first.function
-    return Layer(np.hstack(parts), np.hstack([step.bias for step in steps]), activation, first.name)
+    if (activation := first.function.name) not in ACTIVATIONS:
+        raise UnreadableModel(f"the layer {first.name} is not a ReLU, a sigmoid or a tanh")
+    return Layer(
+        np.hstack(parts),
+        np.hstack([step.bias for step in steps]),
+        cast(Activation, activation),
+        first.name,
+    )
 
 
 def with_score_per_class(network: Network) -> Network:

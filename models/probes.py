@@ -75,9 +75,11 @@ def rows_at_cuts(
     """
     rng, starts = Stream.PROBES.rng(1), to_matrix(rows, features)
     inner = np.flatnonzero(forest.test_of != LEAF)
+    is_of_feature = np.array([test.column < len(features) for test in forest.tests])
     parents = np.full(len(forest.test_of), LEAF)
     parents[forest.left[inner]] = parents[forest.right[inner]] = inner
     nodes = inner[np.unique(forest.test_of[inner], return_index=True)[1]]
+    nodes = nodes[is_of_feature[forest.test_of[nodes]]]
 
     @cache
     def sides(position: int) -> dict[bool, list[float]]:
@@ -93,7 +95,9 @@ def rows_at_cuts(
             path.append(parents[path[-1]])
         for parent, child in pairwise(reversed(path)):
             test, holds = forest.tests[forest.test_of[parent]], forest.left[parent] == child
-            values = sides(int(forest.test_of[parent]))[holds]
+            values = (
+                sides(int(forest.test_of[parent]))[holds] if test.column < len(features) else []
+            )
             if values and test.holds(point[test.column]) != holds:
                 point[test.column] = values[0]
         column = forest.tests[forest.test_of[node]].column

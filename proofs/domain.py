@@ -223,6 +223,7 @@ class Domain:
 
     def count_values(self, lows: Array, highs: Array) -> Array:
         """Return how many values each box has in each column, with 2 for any range of numbers."""
+        lows, highs = lows[:, : self.inputs.size], highs[:, : self.inputs.size]
         counts = np.where(self._is_flag, highs, (lows <= highs) * 1 + (lows < highs))
         return np.asarray(np.add.reduceat(counts, self.inputs.starts[:-1], axis=1))
 

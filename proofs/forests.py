@@ -41,17 +41,7 @@ def joined_forest(
     domain: Domain, forests: Sequence[tuple[Forest, Sequence[int]]], order: Order | None
 ) -> Forest:
     """Return one forest over the domain's columns, with the outputs of each given one in turn."""
-    moved = [
-        Forest(
-            tuple(t._replace(column=columns[t.column]) for t in f.tests),
-            f.test_of,
-            f.left,
-            f.right,
-            f.values,
-            f.roots,
-        )
-        for f, columns in forests
-    ]
+    moved = [forest.on_columns(columns) for forest, columns in forests]
     if len(moved) == 1:
         return moved[0]
     both = _side_by_side(*moved)

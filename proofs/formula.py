@@ -1,6 +1,7 @@
 """Builds what must not happen as a formula over tests of columns and inequalities over units."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -25,10 +26,17 @@ class Score(NamedTuple):
     of: int
 
 
-class Inequality(NamedTuple):
-    """States that a weighted sum of scores and of numbered columns passes or reaches 0."""
+@dataclass(frozen=True)
+class HiddenUnit:
+    """Names a unit by its number among the hidden ones."""
 
-    terms: tuple[tuple[float, Score | int], ...]
+    number: int
+
+
+class Inequality(NamedTuple):
+    """States that a weighted sum of scores, units and numbered columns passes or reaches 0."""
+
+    terms: tuple[tuple[float, Score | HiddenUnit | int], ...]
     constant: float
     strict: bool
 
@@ -130,7 +138,19 @@ class Formula:
         return self.all_of(*literals)
 
     def problem(self, root: Literal) -> Problem:
-        """Return the arrays for a search for an input on which the literal holds."""
+        """Return the arrays for a search for an input on which the literal holds.
+
+        Each column that stands for a unit is tied to that.
+        """
+        ties = []
+        for tested in self.joined.tested:
+            low, high = self.domain.ends[:, tested.column]
+            self.is_thin |= 3 * tested.rounding >= high - low  # its range cannot hold that much
+            unit = HiddenUnit(tested.unit - self.joined.first_hidden)
+            for sign in (1, -1):
+                tie = Inequality(((sign, tested.column), (-sign, unit)), tested.slack, strict=False)
+                ties.append(self.above_zero(tie))
+        root = self.all_of(root, *ties)
         return Problem(
             self._columns(), self._trees(), self.joined.hidden(), self._gate_arrays(root)
         )
@@ -141,11 +161,14 @@ class Formula:
         return np.array(self._roundings, np.float64)
 
     def _rounding_of(self, inequality: Inequality) -> float:
-        def of(score: Score) -> float:
-            scores = self.joined.scores[score.model]
-            return float(scores.rounding[scores.classes.index(score.of)])
+        def of(source: Score | HiddenUnit) -> float:
+            if isinstance(source, HiddenUnit):
+                unit = self.joined.first_hidden + source.number
+                return next(each.rounding for each in self.joined.tested if each.unit == unit)
+            scores = self.joined.scores[source.model]
+            return float(scores.rounding[scores.classes.index(source.of)])
 
-        return sum(abs(w) * of(s) for w, s in inequality.terms if w and isinstance(s, Score))
+        return sum(abs(w) * of(s) for w, s in inequality.terms if w and not isinstance(s, int))
 
     def _wins(self, model: int, winner: int) -> Literal:
         scores = self.joined.scores[model]
@@ -166,6 +189,8 @@ class Formula:
                 scores = self.joined.scores[source.model]
                 at = scores.classes.index(source.of)
                 sums[source.model] += weight * np.append(scores.weights[at], scores.bias[at])
+            elif isinstance(source, HiddenUnit):
+                sums[-1, self.joined.first_hidden + source.number] += weight
             else:
                 sums[-1, self.domain.inputs.starts[source]] += weight
         total = sums.sum(axis=0)
@@ -184,6 +209,7 @@ class Formula:
         return arrays.Columns(
             _integers(np.select([domain.is_category, domain.is_real], [CATEGORY, REAL], WHOLE)),
             _integers(starts),
+            np.array(domain.box()),
             _integers(starts[[order.lower, order.upper]] if order else [NONE, NONE]),
             float(order.step if order else 0),
             _integers([test.column for test in self._tests]),

@@ -1,6 +1,7 @@
 """Joins the graphs of one or two models into one row of units over a query's columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -8,15 +9,19 @@ import numpy as np
 
 from ..core.arrays import Array, Indices
 from ..core.streams import Stream
+from ..logic.features import Number
+from ..models.curves import Curve, Unknown
 from ..models.forest import Forest
-from ..models.graph import FLOAT32_EPSILON, Graph, Step
+from ..models.graph import FLOAT32_EPSILON, Graph, Step, UnreadableModel
 from ..models.model import GraphScores, Model
 from ..models.points import to_frame
+from ..models.tabulating import Table, table_of
 from .domain import Domain
 from .forests import Order, joined_forest
-from .search.arrays import NONE, RELU, SIGMOID, TANH, Hidden
+from .search.arrays import LINE, NONE, PRODUCT, RELU, Curves, Hidden
 
-_FUNCTIONS = {"relu": RELU, "sigmoid": SIGMOID, "tanh": TANH}
+_FUNCTIONS = {"relu": RELU, "none": LINE, "product": PRODUCT}
+_TIE_SLACK = 1e-9  # of a tested unit's size, so that float64 can meet its tie
 _FLOAT32_NOISE = 2.0**-19  # of a score, as a share of the terms that it adds up
 _ROWS_FOR_NOISE = 64
 _WHOLE_IN_FLOAT32 = 2**24  # beyond it, float32 cannot tell one whole number from the next
@@ -47,15 +52,31 @@ class Scores(NamedTuple):
     slack: float
 
 
+class Tested(NamedTuple):
+    """Holds a column that trees test in the place of a unit, which rounding may move so far."""
+
+    column: int
+    unit: int
+    rounding: float
+    slack: float
+
+
 class Joined:
     """Numbers the units: the domain's inputs, the trees' outputs, and the layers taken in turns.
 
-    Layers of the same shape at the same place in two graphs become twins.
+    Layers of the same shape at the same place in two graphs become twins. The domain grows by a
+    column for each unit that trees test. Two copies share such a column if it is the same in both.
     """
 
     def __init__(self, domain: Domain, parts: Sequence[Part], order: Order | None = None) -> None:
-        self.domain, self.parts, self.order = domain, parts, order
-        forests = [(part.graph.forest, part.columns) for part in parts if part.graph.forest]
+        self.parts, self.order = parts, order
+        domain, self._of_tested = _with_tested_columns(domain, parts)
+        forests = [
+            (part.graph.forest, [*part.columns, *more])
+            for part, more in zip(parts, self._of_tested, strict=True)
+            if part.graph.forest
+        ]
+        self.domain = domain
         self.forest: Forest | None = joined_forest(domain, forests, order) if forests else None
         trees_given = sum(len(forest.roots) for forest, _ in forests)
         self.is_paired = self.forest is not None and len(self.forest.roots) < trees_given
@@ -85,6 +106,26 @@ class Joined:
         self.scores = [
             self._scores(part, units) for part, units in zip(parts, numbers, strict=True)
         ]
+        self._numbers, tested = numbers, dict[int, Tested]()
+        for part, units, columns in zip(parts, numbers, self._of_tested, strict=True):
+            for unit, column in zip(part.graph.tested, columns, strict=True):
+                slack = _TIE_SLACK * float(abs(domain.ends[:, column]).max())
+                own = Tested(column, int(units[unit]), _rounding_of(part.graph, unit), slack)
+                tested.setdefault(column, own)
+        self.tested = list(tested.values())
+
+    @property
+    def unknown_steps(self) -> list[str]:
+        """Return the names of the steps whose values no bound knows."""
+        return [s.function.parameters[0] for s in self._layers if isinstance(s.function, Unknown)]
+
+    def tested_entries(self) -> list[list[int]]:
+        """Return each tested unit, by its number among the hidden ones, with its column."""
+        return [
+            [int(units[unit]) - self.first_hidden, column]
+            for part, units, columns in zip(self.parts, self._numbers, self._of_tested, strict=True)
+            for unit, column in zip(part.graph.tested, columns, strict=True)
+        ]
 
     @property
     def layer_sizes(self) -> list[int]:
@@ -100,20 +141,57 @@ class Joined:
 
     def hidden(self) -> Hidden:
         """Return the layers as the search reads them."""
-        functions, first, last = np.zeros((3, self.size), np.int64)
+        functions, first, last, widths = np.zeros((4, self.size), np.int64)
         bias, weights, unit = np.zeros(self.size), [np.empty(0)], self.first_hidden
+        ends, tables = np.repeat([[-np.inf], [np.inf]], self.size, axis=1), self._tables()
         for layer in self._layers:
             units = slice(unit, unit := unit + len(layer.bias))
+            name = layer.function.name
+            functions[units] = _FUNCTIONS.get(name) or list(tables).index(layer.function)
+            if functions[units.start] == PRODUCT:
+                first[units], last[units] = np.sort(layer.factors, axis=0) + np.array([[0], [1]])
+                continue
             low, high = layer.sources.min(), layer.sources.max() + 1
             dense = np.zeros((len(layer.bias), high - low))
             dense[:, layer.sources - low] = layer.weights.T
-            functions[units], first[units], last[units] = _FUNCTIONS[layer.function], low, high
-            bias[units] = layer.bias
+            first[units], last[units], widths[units], bias[units] = (
+                low,
+                high,
+                high - low,
+                layer.bias,
+            )
+            if functions[units.start] != RELU:
+                ends[:, units] = layer.ends
             weights.append(dense.ravel())
-        offsets, twins = np.cumsum(last - first) - (last - first), np.array(self._twins, np.int64)
+        tested = [[self.domain.inputs.starts[each.column], each.unit] for each in self.tested]
         return Hidden(
-            self.first_hidden, functions, first, last, offsets, np.concatenate(weights), bias, twins
+            self.first_hidden,
+            functions,
+            first,
+            last,
+            np.cumsum(widths) - widths,
+            np.concatenate(weights),
+            bias,
+            np.array(self._twins, np.int64),
+            ends,
+            _end_to_end(list(tables.values())),
+            np.ascontiguousarray(np.array(tested, np.int64).reshape(-1, 2).T),
+            max((part.graph.passes for part in self.parts), default=1),
         )
+
+    def _tables(self) -> dict[Curve, Table]:
+        """Return a table for each curve, over the sums of all layers that have it."""
+        ranges: dict[Curve, list[Array]] = {}
+        for layer in self._layers:
+            if layer.function.name not in _FUNCTIONS and layer.ends is not None:
+                ranges.setdefault(layer.function, []).append(layer.ends)
+        tables = {}
+        for curve, ends in ranges.items():
+            low, high = np.hstack(ends)
+            if (table := table_of(curve, float(low.min()), float(high.max()))) is None:
+                raise UnreadableModel(f"it takes {curve.name} of numbers on both sides of a pole")
+            tables[curve] = table
+        return tables
 
     def _scores(self, part: Part, units: Indices) -> Scores:
         graph, output = part.graph, part.graph.output
@@ -146,4 +224,52 @@ class Joined:
 
 
 def _renumbered(layer: Step, numbers: Indices) -> Step:
-    return Step(numbers[layer.sources], layer.weights, layer.bias, layer.function)
+    return replace(layer, sources=numbers[layer.sources])
+
+
+def _with_tested_columns(domain: Domain, parts: Sequence[Part]) -> tuple[Domain, list[list[int]]]:
+    """Return the domain with a column for each tested unit, and those columns for each part."""
+    features, columns = list(domain.features), list[list[int]]()
+    for part in parts:
+        graph, own = part.graph, list[int]()
+        changes = np.ones(graph.starts[-1], np.bool_)
+        if columns and graph.tested and graph is parts[0].graph:
+            pairs = enumerate(zip(part.columns, parts[0].columns, strict=True))
+            changes = graph.depending_on([at for at, (one, other) in pairs if one != other])
+        for place, unit in enumerate(graph.tested):
+            own.append(len(features) if changes[unit] else columns[0][place])
+            layer, at = graph.layer_of(unit)
+            if changes[unit] and layer.ends is not None:
+                low, high = layer.ends[:, at].tolist()
+                reach = min(_rounding_of(graph, unit), high - low)
+                features.append(Number("", (low - reach, high + reach)))
+        columns.append(own)
+    return Domain(tuple(features)) if any(columns) else domain, columns
+
+
+def _rounding_of(graph: Graph, unit: int) -> float:
+    layer, at = graph.layer_of(unit)
+    epsilons = float(np.asarray(layer.rounding)[at])
+    return min(graph.epsilon * epsilons, _NO_BOUND) if epsilons == epsilons else _NO_BOUND
+
+
+def _end_to_end(tables: Sequence[Table]) -> Curves:
+    """Join tables into the flat arrays that the search reads."""
+    firsts = np.cumsum([0, *(len(table.knots) for table in tables)])
+    pieces = [
+        first + np.array([table.starts, np.append(table.starts[1:], len(table.knots) - 1)])
+        for first, table in zip(firsts, tables, strict=False)
+    ]
+    starts, ends = np.hstack([np.empty((2, 0), np.int64), *pieces])
+    return Curves(
+        np.cumsum([0, *(len(table.starts) for table in tables)]),
+        starts,
+        ends,
+        np.concatenate([[], *(table.turns for table in tables)]),
+        np.ascontiguousarray(np.hstack([np.empty((2, 0)), *(table.errors for table in tables)])),
+        np.concatenate([[], *(table.knots for table in tables)]),
+        np.concatenate([[], *(table.values for table in tables)]),
+        np.ascontiguousarray(
+            np.hstack([np.empty((2, 0)), *(np.pad(t.slopes, [(0, 0), (0, 1)]) for t in tables)])
+        ),
+    )

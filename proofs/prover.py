@@ -25,7 +25,9 @@ from .verdict import ModelVerdict
 
 _FIRST_SAMPLE, _LAST_SAMPLE, _SHARE_SAMPLE = 512, 200_000, 2_000
 _MOST_CELLS, _AT_A_TIME = 20_000_000, 1 << 14
+_UNKNOWN_STEP = "It holds whatever {} gives below 1e30, if that follows from its own column."
 _MOST_BOXES_MEASURED = 5_000
+_BRANCHES_WITH_UNKNOWN_STEPS = 20_000
 _MOST_RUN_IF_THIN = 1 << 16  # inputs of a domain that are all run if rounding could matter
 
 
@@ -242,12 +244,15 @@ class Prover:
 
     def _by_bounds(self, most_branches: int) -> ModelVerdict:
         effort, box, open_boxes, is_stuck = self.effort, self.query.searched.box(), [], False
+        unknown_steps: list[str] = []
         for case in self.cases():
             root = Root.of(case.problem, *box)
+            if case.formula.joined.unknown_steps:  # no bound on them ever gets tighter
+                most_branches = min(most_branches, _BRANCHES_WITH_UNKNOWN_STEPS)
 
-            def report(root: Root = root) -> None:
+            def report(root: Root = root, most: int = most_branches) -> None:
                 branches = self.branches + root.branches
-                share = max(effort.share_used, branches / most_branches)
+                share = max(effort.share_used, branches / most)
                 effort.report(share, f"proving, {branches:,} branches, {len(root.open):,} open")
 
             with effort.interruptible():
@@ -260,7 +265,9 @@ class Prover:
             if self.recorder and root.is_proved:
                 self.recorder.add(root.transcript)
             is_stuck |= bool(root.stuck)
-            open_boxes += [*root.stuck, *(state[1 : 1 + 2 * len(box[0])] for state in root.open)]
+            ends = slice(1, 1 + 2 * case.problem.columns.starts[-1])
+            open_boxes += [*root.stuck, *(state[ends] for state in root.open)]
+            unknown_steps += case.formula.joined.unknown_steps
         is_in_doubt = is_stuck or self.holds_as_run is False
         if is_in_doubt and self.query.space.size <= _MOST_RUN_IF_THIN and not effort.must_stop():
             verdict = self._by_enumeration()
@@ -269,10 +276,13 @@ class Prover:
         if not open_boxes:
             branches = counted(self.branches, "branch", "branches")
             reason = f"bounds on the weights cover all inputs in {branches}"
-            return self._proved(reason, *self.proof_notes(), as_run=self.holds_as_run)
+            notes = [_UNKNOWN_STEP.format(name) for name in dict.fromkeys(unknown_steps)]
+            return self._proved(reason, *notes, *self.proof_notes(), as_run=self.holds_as_run)
         reason = f"the proof passed its limit of {most_branches:,} branches"
         if effort.must_stop():
             reason = effort.why_stopped
+        elif unknown_steps:
+            reason = f"the claim depends on the values of {unknown_steps[0]}, which cannot be read"
         elif is_stuck:
             reason = "the weights allow an exception that the model's own rounding hides"
         return self._partly_proved(reason, open_boxes)

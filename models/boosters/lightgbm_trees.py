@@ -10,8 +10,8 @@ from ..graph import UnreadableModel
 from ..symbolic.builder import Builder
 from ..symbolic.elements import Element
 from ..symbolic.splits import Split, below
-from ..symbolic.tensor import Tensor, arithmetic
-from ..symbolic.trees import Tree, sum_of_trees
+from ..symbolic.tensor import Tensor, arithmetic, sum_of_trees
+from ..symbolic.trees import Tree
 from .margins import coded, link_of
 
 _OBJECTIVES = {

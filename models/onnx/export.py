@@ -11,7 +11,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from ...core.onnx_metadata import store_metadata
 from ...logic.features import Boolean, Category, Feature, Label
 from ..forest import LEAF, ColumnTest, Forest
-from ..graph import Graph, Step
+from ..graph import Graph, Step, UnreadableModel
 
 _ML = "ai.onnx.ml"
 _DOUBLE = TensorProto.DOUBLE
@@ -66,7 +66,11 @@ class _Writer:
         if graph.forest is not None:
             self._add_block(self._trees(graph.forest), graph.forest.outputs)
         for layer in graph.layers:
-            self._add_block(self.node(layer.function.title(), self.step(layer)), len(layer.bias))
+            if graph.tested or layer.function.name not in ("relu", "sigmoid", "tanh"):
+                raise UnreadableModel(f"its step {layer.name} cannot be written as ONNX")
+            self._add_block(
+                self.node(layer.function.name.title(), self.step(layer)), len(layer.bias)
+            )
 
     def node(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         """Add a node, and return the name of its output."""

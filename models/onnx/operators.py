@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import onnx
 
-from ..graph import Function, UnreadableModel
+from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear, tensor
 from ..symbolic.linear import Window
 from ..symbolic.tensor import Binary, Tensor, Value, arithmetic
@@ -32,8 +32,24 @@ def _comparing(operation: Binary) -> Operator:
     return Operator(lambda call: tensor.comparison(operation, *call.operands))
 
 
-def _activation(function: Function) -> Operator:
+def _activation(function: str) -> Operator:
     return Operator(lambda call: nonlinear.activation(call.x, function))
+
+
+def _gelu(call: Call) -> Value:
+    is_exact = call.setting("approximate", "none", "tanh") == "none"
+    return nonlinear.activation(call.x, "gelu" if is_exact else "gelu_tanh")
+
+
+def _layer_norm(call: Call) -> Value:
+    rank, epsilon = len(call.x.shape), call.attributes.get("epsilon", 1e-5)
+    axes = range(call.attributes.get("axis", -1) % rank, rank)
+    scaled = arithmetic(
+        operator.mul, nonlinear.layer_norm(call.x, axes, epsilon), call.parameter(1)
+    )
+    return (
+        scaled if (shift := call.parameter(2)) is None else arithmetic(operator.add, scaled, shift)
+    )
 
 
 def _folded(call: Call, combine: Binary) -> Value:
@@ -222,6 +238,11 @@ OPERATORS = {
     "Sigmoid": _activation("sigmoid"),
     "Tanh": _activation("tanh"),
     "Exp": _activation("exp"),
+    "Log": _activation("log"),
+    "Softplus": _activation("softplus"),
+    "Sqrt": Operator(lambda call: nonlinear.power(call.x, 0.5)),
+    "Gelu": Operator(_gelu, "approximate"),
+    "LayerNormalization": Operator(_layer_norm, "axis epsilon stash_type"),
     "Softmax": Operator(_softmax, "axis"),
     "LogSoftmax": Operator(_softmax, "axis"),
     # Categories, gaps and answers

@@ -11,8 +11,8 @@ import numpy.typing as npt
 from ..graph import UnreadableModel
 from ..symbolic import nonlinear
 from ..symbolic.elements import Element, Lookup, compared
-from ..symbolic.tensor import Tensor, arithmetic, cast
-from ..symbolic.trees import Tree, sum_of_trees
+from ..symbolic.tensor import Tensor, arithmetic, cast, sum_of_trees
+from ..symbolic.trees import Tree
 from .calls import Call, Operator
 from .estimators import class_labels, label_of, transformed
 from .tree_nodes import Ensemble, compact_trees, listed_trees, numbers_of

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ..graph import Function, UnreadableModel
+from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear
 from ..symbolic.builder import Builder
 from ..symbolic.elements import Element, Lookup, compared
@@ -18,7 +18,7 @@ from .transformers import TRANSFORMERS, Transformation, weighted
 from .trees import TREE_PREDICTORS
 from .walk import Weight, own_name, walk
 
-_ACTIVATIONS: dict[str, Function] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
+_ACTIVATIONS: dict[str, str] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
 
 
 def read_estimator(

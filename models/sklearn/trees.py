@@ -12,8 +12,8 @@ from ..graph import UnreadableModel
 from ..symbolic import nonlinear
 from ..symbolic.elements import Element, compared, largest
 from ..symbolic.splits import Split
-from ..symbolic.tensor import Tensor, arithmetic, cast
-from ..symbolic.trees import Tree, sum_of_trees
+from ..symbolic.tensor import Tensor, arithmetic, cast, sum_of_trees
+from ..symbolic.trees import Tree
 from .predictions import Prediction, from_logits, from_values, labelled
 from .transformers import TRANSFORMERS, Transformation
 

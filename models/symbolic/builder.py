@@ -1,6 +1,7 @@
 """Collects the layers of a graph while a reader runs a model on symbols."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,30 +9,24 @@ import numpy as np
 from ...core import limits
 from ...core.arrays import Array, Indices
 from ...logic.features import Boolean, Category, Feature
-from ..forest import Forest
-from ..graph import (
-    FLOAT32_EPSILON,
-    FLOAT64_EPSILON,
-    FUNCTIONS,
-    Function,
-    InputUnits,
-    Step,
-    UnreadableModel,
-)
-from .elements import Affine, Choice, Element, Lookup, Scaled, Values, is_constant
-from .rounding import Ranges, after_function, of_sum
+from ..curves import LINE, PRODUCT, Curve
+from ..forest import ColumnTest, Forest
+from ..graph import FLOAT32_EPSILON, FLOAT64_EPSILON, InputUnits, Step, UnreadableModel
+from .elements import Affine, Choice, Element, Gappy, Lookup, Scaled, Values, is_constant
+from .rounding import Ranges, after_curve, of_sum
 from .sums import TreeSum
 
 _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
 
 
 class Builder:
-    """Turns symbols into affine forms over units, and adds a layer for each activation.
+    """Turns symbols into affine forms over units, and adds a layer for each curve or product.
 
     A sum of trees is a layer too. Linear steps add none: they are folded into the forms.
     `step_name` is the model's own name for the step that is being read. `epsilon` is that of the
     coarsest float that the run-time has used so far, and `is_bounded` is false once a value's
-    rounding has been lost track of.
+    rounding has been lost track of. `tested` are the units that trees test, as the columns after
+    the features.
     """
 
     def __init__(self, features: Sequence[Feature]) -> None:
@@ -40,6 +35,8 @@ class Builder:
         self.starts = [self.inputs.size]  # each layer's first unit, and then the next free one
         self.step_name = ""
         self.epsilon, self.is_bounded = FLOAT64_EPSILON, True
+        self.tested: list[int] = []
+        self._compared: dict[Lookup, Affine] = {}
         self._ranges = Ranges(self.inputs)
 
     def note_type(self, dtype: Any) -> None:
@@ -65,15 +62,39 @@ class Builder:
             return element
         if isinstance(element, Lookup):
             return self._of_lookup(element)
+        if isinstance(element, Gappy):
+            self._in_gaps(min(element.columns), np.nan)
         if not isinstance(element, Scaled):
             return Affine(_NO_SOURCES, np.empty(0), float(_numbers([element])[0]))
+        self.note_type(np.float32 if element.is_float32 else np.float64)
+        if element.inner:
+            return self._of_curved(element, *element.inner())
         units, weights = self.inputs.of(element.column), [element.slope]
         if len(units) > 1:
             weights.append(self._in_gaps(element.column, element.when_missing) - element.offset)
-        self.note_type(np.float32 if element.is_float32 else np.float64)
         largest = max(-self._ranges.low[units[0]], self._ranges.high[units[0]])
         rounding = element.roundings * (abs(element.slope) * float(largest) + element.offsets)
         return Affine(units, _numbers(weights), float(_numbers([element.offset])[0]), rounding)
+
+    def present(self, element: Element) -> tuple[Element, frozenset[int]]:
+        """Return an element that is never NaN, and the columns in whose gaps this one is NaN."""
+        if isinstance(element, Gappy):
+            return element.value, element.columns
+        if not isinstance(element, Scaled) or not np.isnan(element.when_missing):
+            return element, frozenset()
+        if not self.inputs.features[element.column].or_missing:
+            return element, frozenset()
+        usual = self._ranges.high[self.inputs.starts[[element.column]]]
+        return element.filled(float(element.exact(usual)[0])), frozenset([element.column])
+
+    def gap(self, column: int) -> Affine:
+        """Return the form that is 1 where a column is missing, and else 0."""
+        return Affine(self.inputs.of(column)[-1:], _ONE, 0.0)
+
+    def ends(self, element: Element) -> tuple[float, float]:
+        """Return bounds on an element's values in the domain, gaps aside."""
+        (low,), (high,) = self._ranges.of_sums(self.stack([self.present(element)[0]]))
+        return float(low), float(high)
 
     def stack(self, elements: Iterable[Element]) -> Step:
         """Return a step with one sum for each element."""
@@ -118,34 +139,72 @@ class Builder:
 
     def weighted_sum(self, *terms: tuple[float, Element]) -> Element:
         """Return the sum of each weight times its element."""
-        factors, elements = zip(*terms, strict=True)
-        return self.mapped(elements, np.matmul, np.array(factors, np.float64)[:, None])[0]
+        elements, gaps = zip(*(self.present(element) for _, element in terms), strict=True)
+        factors = np.array([[factor] for factor, _ in terms], np.float64)
+        return self._with_gaps(self.mapped(elements, np.matmul, factors)[0], *gaps)
 
-    def activate(self, elements: Sequence[Element], function: Function) -> list[Element]:
-        """Add a layer that applies the function, and return the elements for its units."""
-        step = self.stack(elements)
+    def activate(self, elements: Sequence[Element], curve: Curve) -> list[Element]:
+        """Add a layer that applies the curve, and return the elements for its units."""
+        if not len(elements):
+            return []
+        present, gaps = zip(*map(self.present, elements), strict=True)
+        step = self.stack(present)
         varies = np.asarray(step.weights.any(axis=0))
-        if function == "logsumexp":  # its units depend on each other
-            varies[:] = varies.any()
-        with np.errstate(over="ignore"):
-            results: list[Element] = FUNCTIONS[function](step.bias[None])[0].tolist()
+        results: list[Element] = [0.0] * len(elements)
+        for at in np.flatnonzero(~varies):
+            results[at] = float(curve(step.bias[at : at + 1])[0])
         if varies.any():
             used, first = step.weights.any(axis=1), self.starts[-1]
             weights, bias = step.weights[used][:, varies], step.bias[varies]
             before = np.asarray(step.rounding)[varies]
-            layer = Step(step.sources[used], weights, bias, function, self.step_name, before)
-            rounding, low, high = after_function(function, before, *self._ranges.of_sums(layer))
-            self._append(layer, low, high)
+            layer = Step(step.sources[used], weights, bias, curve, self.step_name, before)
+            ends = np.array(self._ranges.of_sums(layer))
+            if (after := after_curve(curve, before, *ends, self.epsilon)) is None:
+                raise UnreadableModel(_undefined(curve, ends[0].min(), ends[1].max()))
+            rounding, low, high = after
+            self._append(replace(layer, ends=ends), low, high)
             for place, at in enumerate(np.flatnonzero(varies)):
                 results[at] = Affine(np.array([first + place]), _ONE, 0.0, float(rounding[place]))
-        return results
+        return list(map(self._with_gaps, results, gaps))
+
+    def multiply(self, pairs: Sequence[tuple[Element, Element]]) -> list[Element]:
+        """Add layers for the products of these pairs, and return the elements for them."""
+        given = {id(each): each for pair in pairs for each in pair}
+        parts = {key: self.present(each) for key, each in given.items()}
+        lines = self.activate([value for value, _ in parts.values()], LINE)
+        factors = [[lines[at] for at in map(list(given).index, map(id, pair))] for pair in pairs]
+        results: list[Element] = [None] * len(pairs)
+        squares, others = [], []
+        for at, (one, other) in enumerate(factors):
+            if is_constant(one) or is_constant(other):
+                results[at] = self.weighted_sum((one, other) if is_constant(one) else (other, one))
+            else:
+                (squares if one is other else others).append(at)
+        made = self.activate([factors[at][0] for at in squares], Curve("power", (2.0,)))
+        made += self._products([factors[at] for at in others])
+        for at, element in zip([*squares, *others], made, strict=True):
+            results[at] = element
+        gaps = ([parts[id(each)][1] for each in pair] for pair in pairs)
+        return [self._with_gaps(result, *both) for result, both in zip(results, gaps, strict=True)]
+
+    def columns_for(self, elements: Sequence[Element]) -> list[int | None]:
+        """Return, for each element, a new column that trees can test, or None for a constant."""
+        columns: list[int | None] = []
+        for unit in self.activate(elements, LINE):
+            columns.append(
+                None if is_constant(unit) else len(self.inputs.features) + len(self.tested)
+            )
+            self.tested += [] if is_constant(unit) else unit.sources.tolist()
+        return columns
 
     def add_trees(self, forest: Forest, base: Array, dtype: Any) -> list[Element]:
         """Add a layer for a forest that is summed in this type, and return `base` plus each sum."""
         first, half_epsilon = self.starts[-1], float(np.finfo(dtype).eps) / 2
         largest = forest.largest_leaves
         sizes = largest.sum(axis=0)
-        self._append(TreeSum(self.inputs, forest, base, half_epsilon), -sizes, sizes)
+        self._append(
+            TreeSum(self.inputs, forest, base, half_epsilon, (*self.tested,)), *forest.ends
+        )
         rounding = of_sum(0 * sizes, sizes + abs(base), (largest > 0).sum(axis=0) + 1)
         return [
             Affine(np.array([first + at]), _ONE, float(base[at]), float(rounding[at]))
@@ -160,15 +219,63 @@ class Builder:
         return layer, unit - self.starts[at]
 
     def single_unit(self, element: Element) -> tuple[Step, Element, float, float] | None:
-        """For `slope * function(inner) + offset`, return its layer, inner, slope and offset."""
+        """For `slope * curve(inner) + offset`, return its layer, inner, slope and offset."""
         if not isinstance(element, Affine) or len(used := np.flatnonzero(element.weights)) != 1:
             return None
         if not (found := self.layer_of(int(element.sources[used[0]]))):
             return None
         layer, at = found
+        if layer.function == PRODUCT:
+            return None
         rounding = float(np.asarray(layer.rounding)[at])
         inner = Affine(layer.sources, layer.weights[:, at], float(layer.bias[at]), rounding)
         return layer, inner, float(element.weights[used[0]]), element.bias
+
+    def _products(self, pairs: Sequence[Sequence[Affine]]) -> list[Element]:
+        """Add a layer that multiplies pairs of different units of a LINE."""
+        if not pairs:
+            return []
+        units = np.array([[each.sources[0] for each in pair] for pair in pairs]).T
+        sources, first = np.unique(units), self.starts[-1]
+        weights = np.zeros((len(sources), len(pairs)))
+        weights[np.searchsorted(sources, units), np.arange(len(pairs))] = 1
+        ends = np.array([self._ranges.low[units], self._ranges.high[units]])
+        corners = (ends[:, None, 0] * ends[None, :, 1]).reshape(4, -1)
+        layer = Step(sources, weights, np.zeros(len(pairs)), PRODUCT, self.step_name)
+        self._append(layer, corners.min(axis=0), corners.max(axis=0))
+        own = np.array([[each.rounding for each in pair] for pair in pairs]).T
+        with np.errstate(all="ignore"):
+            sizes = abs(ends).max(axis=0) + own * self.epsilon
+            rounding = (own * sizes[::-1]).sum(axis=0) + sizes.prod(axis=0)
+        return [
+            Affine(np.array([at]), _ONE, 0.0, r) for at, r in enumerate(rounding.tolist(), first)
+        ]
+
+    def _with_gaps(self, element: Element, *gaps: frozenset[int]) -> Element:
+        columns = frozenset().union(*gaps)
+        return Gappy(self.as_affine(element), columns) if columns else element
+
+    def _of_curved(self, element: Scaled, inner: Affine, in_gaps: float) -> Affine:
+        terms = [(element.slope, inner), (element.offset, 1.0)]
+        if self.inputs.features[element.column].or_missing:
+            fill = self._in_gaps(element.column, element.when_missing)
+            terms.append(
+                (fill - element.slope * in_gaps - element.offset, self.gap(element.column))
+            )
+        form = self.as_affine(self.weighted_sum(*terms))
+        size = abs(element.slope) * max(map(abs, self.ends(inner))) + element.offsets
+        return replace(form, rounding=form.rounding + element.roundings * size)
+
+    def _of_comparison(self, scores: Sequence[Element], values: Array) -> Affine:
+        """Return the form for one of two values, picked by the larger score, as a tree."""
+        margin = self.as_affine(self.weighted_sum((-1, scores[0]), (1, scores[1])))
+        if (column := self.columns_for([margin])[0]) is None:
+            return self.as_affine(values[int(margin.bias > 0)])
+        return self.as_affine(
+            self.add_trees(
+                Forest.of_one_test(ColumnTest(column, 0.0), values), np.zeros(1), np.float64
+            )[0]
+        )
 
     def _append(self, layer: Step | TreeSum, low: Array, high: Array) -> None:
         self.layers.append(layer)
@@ -180,7 +287,13 @@ class Builder:
 
     def _of_lookup(self, lookup: Lookup) -> Affine:
         if isinstance(lookup.key, Choice):
-            raise UnreadableModel("it computes with the outcome of a comparison")
+            if len(lookup.key.scores) != 2:
+                raise UnreadableModel("it computes with the largest of several scores")
+            if lookup not in self._compared:
+                self._compared[lookup] = self._of_comparison(
+                    lookup.key.scores, _numbers(lookup.values)
+                )
+            return self._compared[lookup]
         if self.inputs.features[lookup.key].or_missing:
             self._in_gaps(lookup.key, lookup.values[-1])
         units: Indices = self.inputs.of(lookup.key)
@@ -194,6 +307,12 @@ class Builder:
             name = self.inputs.features[column].name
             raise UnreadableModel(f"it is given NaN where {name!r} is missing")
         return value
+
+
+def _undefined(curve: Curve, low: float, high: float) -> str:
+    name = f"the power {curve.parameters[0]:g}" if curve.name == "power" else curve.name
+    name = "the reciprocal" if curve == Curve("power", (-1.0,)) else name
+    return f"it takes {name} of a value from {low:.3g} to {high:.3g}, which is not always finite"
 
 
 def require_few_weights(count: int) -> None:

@@ -4,23 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
 
-from ...core.activations import ACTIVATIONS
 from ...core.arrays import Indices
-from ..forest import Forest
+from ..curves import LINE, Curve
 from ..graph import Graph, Step, UnreadableModel
 from .builder import Builder
 from .elements import Choice, Element, Lookup
 from .sums import TreeSum, merged
-
-# For each rising function: the open range of its values, and its inverse there.
-_INVERSES: dict[str, tuple[float, float, Callable[[float], float]]] = {
-    "sigmoid": (0, 1, logit),
-    "tanh": (-1, 1, np.arctanh),
-    "exp": (0, np.inf, np.log),
-    "clip": (0, 1, float),
-}
 
 
 def graph_of(builder: Builder, answer: Lookup) -> Graph:
@@ -44,24 +34,20 @@ def graph_of(builder: Builder, answer: Lookup) -> Graph:
 
 def graph_with(builder: Builder, scores: Sequence[Element], classes: tuple[int, ...]) -> Graph:
     """Return the graph that computes these scores, as they are."""
-    forest, layers, output = _needed_layers(builder, builder.stack(scores))
-    for layer in layers:
-        if layer.function not in ACTIVATIONS:
-            raise UnreadableModel(f"the step {layer.name} can be read only at the end of a model")
-    if not builder.is_bounded:
-        output = replace(output, rounding=np.inf)
-    return Graph(builder.inputs, layers, output, classes, forest, builder.epsilon)
+    graph = _needed_layers(builder, builder.stack(scores), classes)
+    output = graph.output if builder.is_bounded else replace(graph.output, rounding=np.inf)
+    return replace(graph, output=output)
 
 
 def _inner_margin(builder: Builder, margin: Element) -> Element:
     """Return an element with the same sign, from before the rising functions that end it."""
-    while (found := builder.single_unit(margin)) and found[0].function in _INVERSES:
+    while (found := builder.single_unit(margin)) and (inverse := _inverse_of(found[0].function)):
         layer, inner, slope, offset = found
-        low, high, inverse = _INVERSES[layer.function]
+        low, high = layer.function([-np.inf, np.inf])
         if not low < (turn := -offset / slope) < high:
             break
         # The checker reads tanh(z) as a sigmoid of 2z, and a certificate needs one scale.
-        factor = np.sign(slope) * (2 if layer.function == "tanh" else 1)
+        factor = np.sign(slope) * (2 if layer.function.name == "tanh" else 1)
         # The outer value's rounding becomes the stretch of inner values whose side it can change.
         reach, stretch = margin.rounding * builder.epsilon / abs(slope), np.inf
         if low < turn - reach and turn + reach < high:
@@ -71,6 +57,11 @@ def _inner_margin(builder: Builder, margin: Element) -> Element:
     return margin
 
 
+def _inverse_of(curve: Curve) -> Callable[[float], float] | None:
+    """Return the inverse of a curve that rises wherever it lies between its two limits."""
+    return float if curve.name == "clip" else curve.shape.inverse
+
+
 def _inner_scores(builder: Builder, scores: list[Element]) -> list[Element]:
     """Return scores in the same order, from before any softmax.
 
@@ -78,11 +69,10 @@ def _inner_scores(builder: Builder, scores: list[Element]) -> list[Element]:
     """
     units = [unit for score in scores if (unit := builder.single_unit(score))]
     is_alike = len(units) == len(scores) and len({unit[2:] for unit in units}) == 1
-    if is_alike and all(layer.function == "exp" for layer, *_ in units):
+    if is_alike and all(layer.function.name in ("exp", "probability") for layer, *_ in units):
         scores = [builder.weighted_sum((np.sign(slope), inner)) for _, inner, slope, _ in units]
         # Only a plain softmax is known to keep its largest values apart, also as it is rounded.
-        is_softmax = all(any(_is_normaliser(builder, u) for u in each.sources) for each in scores)
-        builder.is_bounded &= is_softmax and units[0][2:] == (1, 0)
+        builder.is_bounded &= units[0][0].function.name == "probability" and units[0][2:] == (1, 0)
     step = builder.stack(scores)
     is_shared = np.array([_is_normaliser(builder, unit) for unit in step.sources], np.bool_)
     is_shared &= (step.weights == step.weights[:, :1]).all(axis=1)
@@ -92,10 +82,10 @@ def _inner_scores(builder: Builder, scores: list[Element]) -> list[Element]:
 
 def _is_normaliser(builder: Builder, unit: int) -> bool:
     found = builder.layer_of(unit)
-    return found is not None and found[0].function == "logsumexp"
+    return found is not None and found[0].function == LINE
 
 
-def _needed_layers(builder: Builder, output: Step) -> tuple[Forest | None, tuple[Step, ...], Step]:
+def _needed_layers(builder: Builder, output: Step, classes: tuple[int, ...]) -> Graph:
     """Leave out the layers that the output does not depend on, and renumber the units.
 
     The sums of trees become one forest, whose units come directly after the inputs.
@@ -105,21 +95,27 @@ def _needed_layers(builder: Builder, output: Step) -> tuple[Forest | None, tuple
     is_needed = np.arange(builder.starts[-1]) < builder.inputs.size
     is_early = is_needed.copy()
     is_needed[output.sources] = True
-    forests: list[Forest] = []
+    sums: list[TreeSum] = []
     steps = [output]
     for at, layer in reversed(list(enumerate(builder.layers))):
         if not is_needed[units := slice(*builder.starts[at : at + 2])].any():
             continue
+        is_needed[units] = is_needed[layer.sources] = True
         if isinstance(layer, TreeSum):
-            is_needed[units] = is_early[units] = True
-            forests.insert(0, layer.forest)
+            is_early[units] = True
+            sums.insert(0, layer)
         else:
-            is_needed[units] = is_needed[layer.sources] = True
             steps.insert(0, layer)
     late_numbers = is_early.sum() + np.cumsum(is_needed & ~is_early)
     numbers = np.where(is_early, np.cumsum(is_early), late_numbers) - 1
     *layers, last = (_renumbered(step, numbers) for step in steps)
-    return merged(forests) if forests else None, tuple(layers), last
+    tested, forest = sorted({unit for each in sums for unit in each.sources}), None
+    if sums:
+        count = len(builder.inputs.features)
+        columns = [*range(count), *(count + np.searchsorted(tested, builder.tested)).tolist()]
+        forest = merged([each.forest for each in sums]).on_columns(columns)
+    kept = tuple(numbers[tested].tolist())
+    return Graph(builder.inputs, tuple(layers), last, classes, forest, builder.epsilon, kept)
 
 
 def _renumbered(step: Step, numbers: Indices) -> Step:

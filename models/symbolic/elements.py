@@ -11,20 +11,22 @@ from ...core.arrays import Array, Indices
 
 Values = npt.NDArray[Any]
 Element = Any
-"""An `Affine`, a `Scaled`, a `Lookup` or a constant."""
+"""An `Affine`, a `Scaled`, a `Gappy`, a `Lookup` or a constant."""
 
 
 @dataclass(frozen=True, eq=False)
 class Affine:
     """Stands for `units[sources] @ weights + bias`. The sources are sorted and distinct.
 
-    The run-time's own value is at most `rounding` machine epsilons away.
+    The run-time's own value is at most `rounding` machine epsilons away. `is_cast` says that its
+    last step was a cast to float32, which a tree's test can then follow.
     """
 
     sources: Indices
     weights: Array
     bias: float
     rounding: float = 0.0
+    is_cast: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,9 @@ class Scaled:
     `exact` computes the same from the column's values with the run-time's own rounding, which
     matters where the result is compared or looked up. It rounds at most `roundings` times, and
     `offsets` is the sum of the sizes of all that it has added.
+
+    After a curve, x is not the column but what `inner` gives: a form, and its value in the gaps.
+    That is made only if a sum needs it, since trees can test the column itself if `is_monotone`.
     """
 
     column: int
@@ -44,6 +49,8 @@ class Scaled:
     roundings: int = 1
     offsets: float = 0.0
     was_float32: bool = False
+    inner: Callable[[], tuple[Affine, float]] | None = None
+    is_monotone: bool = True
 
     @property
     def is_float32(self) -> bool:
@@ -62,6 +69,8 @@ class Scaled:
             self.roundings + 2,
             self.offsets * abs(slope) + abs(offset),
             self.is_float32,
+            self.inner,
+            self.is_monotone,
         )
 
     def filled(self, value: float) -> "Scaled":
@@ -78,6 +87,14 @@ class Scaled:
         """Return the symbol that is true just where this one is NaN."""
         when_missing = float(np.isnan(self.when_missing))
         return Scaled(self.column, lambda values: np.isnan(self.exact(values)), 0, 0, when_missing)
+
+
+@dataclass(frozen=True, eq=False)
+class Gappy:
+    """Stands for NaN where any of the `columns` is missing, and for `value` elsewhere."""
+
+    value: Affine
+    columns: frozenset[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +116,7 @@ class Lookup:
 
 
 def is_constant(element: Element) -> bool:
-    return not isinstance(element, Affine | Scaled | Lookup)
+    return not isinstance(element, Affine | Scaled | Gappy | Lookup)
 
 
 def largest(scores: Any) -> Lookup:

@@ -11,7 +11,8 @@ from ..gaps import Gaps
 from ..graph import UnreadableModel
 from ..runner import code_of
 from .builder import Builder
-from .elements import Element, Lookup, Scaled, is_constant
+from .curving import filled
+from .elements import Element, Gappy, Lookup, Scaled, is_constant
 from .tensor import Tensor
 
 
@@ -52,8 +53,8 @@ def imputed(builder: Builder, element: Element, marker: float, fill: float) -> E
 
     Replacing a number breaks a line at one point, so that is read only where it cannot occur.
     """
-    if isinstance(element, Scaled) and np.isnan(marker):
-        return element.filled(float(fill))
+    if isinstance(element, Scaled | Gappy) and np.isnan(marker):
+        return filled(builder, element, float(fill))
     if (lookup := builder.as_lookup(element)) or is_constant(element):
         values = lookup.values if lookup else np.asarray(element)
         is_marked = (
@@ -61,9 +62,9 @@ def imputed(builder: Builder, element: Element, marker: float, fill: float) -> E
         )
         values = np.where(is_marked, np.asarray(fill, values.dtype), values)
         return Lookup(lookup.key, values) if lookup else values[()]
-    if np.isnan(marker):  # nothing that was computed from several columns is NaN
+    if np.isnan(marker):
         return element
-    if isinstance(element, Scaled) and marker != element.when_missing:
+    if isinstance(element, Scaled) and element.is_monotone and marker != element.when_missing:
         ends = getattr(builder.inputs.features[element.column], "range", None)
         if ends and not min(reached := element.exact(np.array(ends))) <= marker <= max(reached):
             return element

@@ -1,40 +1,57 @@
-"""Bounds how far a run-time's rounding can move a value, in units of its machine epsilon.
+"""Bounds the values of units, and how far a run-time's rounding can move them.
 
-A sum of n products is off by at most n times half an epsilon of the sum of their sizes, in whatever
-order it is added (Higham 2002, section 3.1). Counting whole epsilons leaves room for the errors of
-errors, and for the steps that a run-time fuses.
+Rounding is counted in machine epsilons. A sum of n products is off by at most n times half an
+epsilon of the sum of their sizes, in whatever order it is added (Higham 2002, section 3.1).
+Counting whole epsilons leaves room for the errors of errors, and for steps that a run-time fuses.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...logic.features import Feature, Number
-from ..graph import FUNCTIONS, Function, InputUnits, Step
+from ...logic.features import Category
+from ..curves import LINE, RELU, Curve
+from ..graph import FLOAT32_EPSILON, InputUnits, Step
+from ..tabulating import table_of
 
-_OF_A_CURVE = 8  # run-times approximate sigmoid, tanh and exp to a few epsilons
+_OF_A_CURVE = 8  # run-times approximate a curve to a few epsilons
 
 
 class Ranges:
     """Holds the least and the largest value that each unit can have in the domain."""
 
     def __init__(self, inputs: InputUnits) -> None:
-        self.low, self.high = np.zeros(inputs.size), np.ones(inputs.size)
+        self._inputs, self.low, self.high = inputs, np.ones(inputs.size), np.ones(inputs.size)
         for start, feature in zip(inputs.starts, inputs.features, strict=False):
-            if isinstance(feature, Number):
-                self.low[start], self.high[start] = _ends(feature)
+            if not isinstance(feature, Category):
+                without_range = (0, 0) if feature.or_missing else (-np.inf, np.inf)
+                self.low[start], self.high[start] = (
+                    getattr(feature, "range", (0, 1)) or without_range
+                )
 
     def add(self, low: Array, high: Array) -> None:
         self.low, self.high = np.append(self.low, low), np.append(self.high, high)
 
     def of_sums(self, step: Step) -> tuple[Array, Array]:
-        """Return the ends of each sum of a step."""
-        low, high = self.low[step.sources], self.high[step.sources]
+        """Return the ends of each sum of a step. Of a column's units, a row has just one."""
+        starts, own = self._inputs.starts, step.sources < self._inputs.size
         with np.errstate(all="ignore"):
-            middle = (low + high) / 2 @ step.weights + step.bias
-            reach = (high - low) / 2 @ abs(step.weights)
-            return middle - reach, middle + reach
+            ends = [
+                np.where(step.weights == 0, 0, end[step.sources, None] * step.weights)
+                for end in (self.low, self.high)
+            ]
+        least, most = np.minimum(*ends), np.maximum(*ends)
+        low, high = step.bias + least[~own].sum(axis=0), step.bias + most[~own].sum(axis=0)
+        if own.any():
+            columns = np.searchsorted(starts, step.sources[own], side="right") - 1
+            columns, firsts, counts = np.unique(columns, return_index=True, return_counts=True)
+            may_be_zero = (counts < np.diff(starts)[columns])[:, None]
+            least, most = (
+                np.minimum.reduceat(least[own], firsts),
+                np.maximum.reduceat(most[own], firsts),
+            )
+            low = low + np.where(may_be_zero, np.minimum(least, 0), least).sum(axis=0)
+            high = high + np.where(may_be_zero, np.maximum(most, 0), most).sum(axis=0)
+        return low, high
 
     def sizes(self, step: Step) -> Array:
         """Return the largest size of each sum of a step."""
@@ -46,26 +63,33 @@ def of_sum(inherited: Array, sizes: Array, terms: Array | int) -> Array:
     return inherited + (terms + 1) * sizes
 
 
-def after_function(
-    function: Function, rounding: Array, low: Array, high: Array
-) -> tuple[Array, Array, Array]:
-    """Return the rounding and the two ends of a function's values, from those of its sums."""
+def after_curve(
+    curve: Curve, rounding: Array, low: Array, high: Array, epsilon: float
+) -> tuple[Array, Array, Array] | None:
+    """Return the rounding and the two ends of a curve's values, from those of its sums.
+
+    Return None if the curve is not finite on all of those sums.
+    """
+    if curve in (LINE, RELU):
+        return rounding, curve(low), curve(high)
+    if (table := table_of(curve, float(low.min()), float(high.max()))) is None:
+        return None
+    least, most = table.extremes(curve, low, high)
+    # A run-time's sums may lie outside the range, where the curve can be steeper or undefined.
     with np.errstate(all="ignore"):
-        least, most = FUNCTIONS[function](np.array([low, high]))
-        match function:
-            case "sigmoid":
-                rounding = rounding / 4 + _OF_A_CURVE
-            case "tanh":
-                rounding = rounding + _OF_A_CURVE
-            case "exp":
-                rounding = most * (rounding + _OF_A_CURVE)
-            case "logsumexp":
-                own = _OF_A_CURVE + len(low) + np.maximum(abs(least), abs(most))
-                rounding = rounding.max() + own
-    return rounding, least, most
+        reach = rounding * epsilon
+        steepest = curve.steepest(low - reach, high + reach)
+        own = _OF_A_CURVE * np.maximum(
+            np.maximum(abs(least), abs(most)), not curve.shape.spans_scales
+        )
+        return np.nan_to_num(steepest * rounding + own, nan=np.inf, posinf=np.inf), least, most
 
 
-def _ends(feature: Feature) -> Sequence[float]:
-    """Return the ends of a number's unit, which is 0 in a gap."""
-    low, high = getattr(feature, "range", None) or (-np.inf, np.inf)
-    return (min(low, 0), max(high, 0)) if feature.or_missing else (low, high)
+def of_scaled(curve: Curve, low: float, high: float, roundings: int, offsets: float) -> float:
+    """Bound the rounding of a curve of a scaled column, whose own error shrinks with its size."""
+    doublings = np.exp2(np.arange(-60.0, 200))
+    cuts = np.unique(np.clip(np.concatenate([-doublings, doublings, [low, high]]), low, high))
+    starts, ends = (cuts[:-1], cuts[1:]) if len(cuts) > 1 else (cuts, cuts)
+    before = roundings * (np.maximum(abs(starts), abs(ends)) + 2 * offsets)
+    after = after_curve(curve, before, starts, ends, FLOAT32_EPSILON)
+    return np.inf if after is None else float(after[0].max())

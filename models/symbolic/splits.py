@@ -1,7 +1,7 @@
 """Turns a tree's tests of its own inputs into tests of the user's columns."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from math import inf, nextafter
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ...logic.features import Category, Feature
 from ..forest import ColumnTest
 from ..graph import UnreadableModel
 from .builder import Builder
-from .elements import Choice, Element, Lookup, Scaled, Values, is_constant
+from .elements import Choice, Element, Scaled, Values, is_constant
 
 _SIGN_BIT = np.uint64(1 << 63)
 _POINTS_PER_ROUND = 4096
@@ -68,25 +68,69 @@ class Split(NamedTuple):
 class Route(NamedTuple):
     """Stands for a split as tests that are tried in turn, until one holds.
 
-    The first leads left if `starts_left`, and the side changes with each test that fails.
+    The first leads left if `starts_left`, and the side changes with each test that fails, and
+    with each None.
     """
 
-    tests: tuple[ColumnTest, ...]
+    tests: tuple[ColumnTest | None, ...]
     starts_left: bool
 
 
-def routes_of(builder: Builder, element: Element, splits: Sequence[Split]) -> list[Route]:
-    """Return the route of each split of the input that this element stands for."""
+def routes_of(
+    builder: Builder, inputs: Sequence[Element], splits: Mapping[int, Sequence[Split]]
+) -> dict[Split, Route]:
+    """Return the route of each split, which `splits` lists by the input that it is about."""
+    routes, others = {}, []
+    for at, own in splits.items():
+        if (found := _on_a_column(builder, inputs[at], own)) is None:
+            others.append(at)
+        else:
+            routes.update(zip(own, found, strict=True))
+    parts = [builder.present(inputs[at]) for at in others]
+    columns = builder.columns_for([value for value, _ in parts])
+    for at, (value, gaps), column in zip(others, parts, columns, strict=True):
+        for each in splits[at]:
+            if column is None:  # it is a constant, apart from any gaps
+                route = Route((), each.sides(np.array(builder.ends(value)[:1]))[0])
+            else:
+                cuts = _before_cast(each.cuts) if getattr(value, "is_cast", False) else each.cuts
+                route = Route(tuple(ColumnTest(column, cut) for cut in cuts), each.starts_left)
+            routes[each] = _after_gaps(route, gaps, each.missing_left) if gaps else route
+    return routes
+
+
+def _before_cast(cuts: Sequence[float]) -> list[float]:
+    """Return the largest numbers that a cast to float32 keeps at or below these cuts."""
+    with np.errstate(all="ignore"):
+        nearest = np.array(cuts).astype(np.float32)
+        lower = np.where(nearest > np.array(cuts), np.nextafter(nearest, np.float32(-inf)), nearest)
+        middles = (
+            lower.astype(np.float64) / 2
+            + np.nextafter(lower, np.float32(inf)).astype(np.float64) / 2
+        )
+        moved = np.where(middles.astype(np.float32) > lower, below(middles), middles)
+    return list(np.where(np.isfinite(moved), moved, cuts).tolist())
+
+
+def _after_gaps(route: Route, gaps: frozenset[int], missing_left: bool) -> Route:
+    """Put tests before a route that send these columns' gaps to one side."""
+    first: list[ColumnTest | None] = []
+    for gap in sorted(gaps):
+        first += [ColumnTest(gap, -inf, if_missing=True), None]
+    first = first if route.starts_left == missing_left else first[:-1]
+    return Route((*first, *route.tests), missing_left)
+
+
+def _on_a_column(builder: Builder, element: Element, splits: Sequence[Split]) -> list[Route] | None:
+    """Return the routes of an input that follows from one column, or None for any other."""
     if is_constant(element):
         return [Route((), split.sides(_numbers([element]))[0]) for split in splits]
     if (lookup := builder.as_lookup(element)) and not isinstance(lookup.key, Choice):
         feature, values = builder.inputs.features[lookup.key], _numbers(lookup.values)
         return [_of_states(lookup.key, feature, split.sides(values)) for split in splits]
-    if isinstance(element, Scaled):
+    if isinstance(element, Scaled) and element.is_monotone:
         return _of_number(element, builder.inputs.features[element.column], splits)
-    if isinstance(element, Lookup):
-        raise UnreadableModel("its trees test the outcome of a comparison")
-    raise UnreadableModel("its trees test a value that is clipped, or made of more than one column")
+    return None
 
 
 def below(values: npt.ArrayLike) -> Array:
@@ -146,7 +190,7 @@ def _of_number(element: Scaled, feature: Feature, splits: Sequence[Split]) -> li
 def _searched_range(element: Scaled, feature: Feature, exact: Callable[[Array], Array]) -> Array:
     """Return the ends of a wide range around the domain, in which the run-time cannot overflow."""
     domain = getattr(feature, "range", None)
-    for reach in _REACHES:
+    for reach in () if element.inner else _REACHES:
         if domain and reach < max(map(abs, domain)):
             break
         ends = np.array([-reach, reach], np.float64)

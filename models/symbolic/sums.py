@@ -18,13 +18,21 @@ _OUTCOMES_AT_A_TIME = 1 << 26
 class TreeSum:
     """Has a unit for each output of a forest.
 
-    The run-time starts each sum at `base`, and adds with the relative error `rounding`.
+    The run-time starts each sum at `base`, and adds with the relative error `rounding`. The columns
+    after the features hold the units `tested`.
     """
 
     inputs: InputUnits
     forest: Forest
     base: Array
     rounding: float
+    tested: tuple[int, ...] = ()
+
+    @property
+    def sources(self) -> list[int]:
+        """Return the units that its trees test."""
+        places = {test.column - len(self.inputs.features) for test in self.forest.tests}
+        return [self.tested[at] for at in sorted(places) if at >= 0]
 
     def run(self, units: Array) -> Array:
         """Return its own units, for each row of earlier ones."""
@@ -48,7 +56,7 @@ class TreeSum:
             points[:, at] = own @ np.arange(own.shape[1]) if is_category else own[:, 0]
             if feature.or_missing:
                 points[own[:, -1] == 1, at] = np.nan
-        return points
+        return np.hstack([points, units[:, self.tested]])
 
 
 def merged(forests: Sequence[Forest]) -> Forest:

@@ -7,9 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from ..curves import Curve
 from ..graph import UnreadableModel
 from .builder import Builder
-from .elements import Choice, Element, Lookup, Scaled, Values, compared, is_constant, largest
+from .curving import curved, filled, gap_test
+from .elements import (
+    Affine,
+    Choice,
+    Element,
+    Gappy,
+    Lookup,
+    Scaled,
+    Values,
+    compared,
+    is_constant,
+    largest,
+)
+from .trees import Tree, stepped, tree_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,28 +122,47 @@ def cast(x: Tensor, dtype: Any, convert: Callable[[Values], Values] | None = Non
             return element.then(lambda values: values.astype(dtype), 1, 0)
         if isinstance(element, Lookup):
             return Lookup(element.key, element.values.astype(dtype))
-        return dtype.type(element) if is_constant(element) else element
+        if isinstance(element, Gappy):
+            return replace(element, value=converted(element.value))
+        return (
+            dtype.type(element)
+            if is_constant(element)
+            else replace(element, is_cast=dtype == np.float32)
+        )
 
     return Tensor.of(x.builder, list(map(converted, x.flat)), x.shape, dtype)
 
 
 def arithmetic(operation: Binary, left: Value, right: Value) -> Tensor:
-    """Add, subtract, multiply or divide, wherever the result is affine or a table."""
+    """Add, subtract, multiply or divide."""
     like = _first_tensor([left, right])
     if like.dtype.kind != "f" and operation is operator.truediv:
         raise UnreadableModel("it divides whole numbers")
-    return _elementwise(lambda a, b: _arithmetic(like, operation, a, b), like.dtype, left, right)
+    found = _elementwise(lambda a, b: _arithmetic(like, operation, a, b), like.dtype, left, right)
+    # What is left are pairs that both depend on the input. They are multiplied as one layer.
+    elements = found.flat
+    if places := [at for at, each in enumerate(elements) if isinstance(each, _Pair)]:
+        pairs = [(elements[at].left, elements[at].right) for at in places]
+        if operation is operator.truediv:
+            divisors = {id(b): b for _, b in pairs}
+            inverses = curved(like.builder, list(divisors.values()), Curve("power", (-1.0,)))
+            inverse_of = dict(zip(divisors, inverses, strict=True))
+            pairs = [(a, inverse_of[id(b)]) for a, b in pairs]
+        for at, product in zip(places, like.builder.multiply(pairs), strict=True):
+            elements[at] = product
+    return found.holding(elements)
 
 
 def comparison(operation: Binary, left: Value, right: Value) -> Tensor:
-    """Compare two values. Unless both are tables, the result can only serve as the answer."""
+    """Compare two values. A comparison with NaN is false."""
     like = _first_tensor([left, right])
 
     def compare(a: Element, b: Element) -> Element:
         if (table := _tabulated(like, operation, a, b)) is not None:
             return table
-        if operation in (operator.eq, operator.ne):
-            raise UnreadableModel("it tests numbers for equality")
+        is_plain = all(is_constant(each) or isinstance(each, Affine) for each in (a, b))
+        if not is_plain or operation in (operator.eq, operator.ne):
+            return _tested(like, operation, a, b)
         a, b = (b, a) if operation in (operator.lt, operator.le) else (a, b)
         return compared(a, b, or_equal=operation in (operator.ge, operator.le))
 
@@ -137,22 +170,29 @@ def comparison(operation: Binary, left: Value, right: Value) -> Tensor:
 
 
 def where(condition: Value, if_true: Value, otherwise: Value) -> Tensor:
-    """Pick between two values by a constant, by a table, or by whether a column is missing."""
-    like = _first_tensor([condition, if_true, otherwise])
+    """Pick between two values by a condition."""
+    builder = (like := _first_tensor([condition, if_true, otherwise])).builder
 
     def pick(test: Element, a: Element, b: Element) -> Element:
         if is_constant(test):
             return a if test else b
-        is_gap_test = isinstance(test, Scaled) and (test.slope, test.offset) == (0, 0)
+        is_gap_test = (
+            isinstance(test, Scaled) and (test.slope, test.offset) == (0, 0) and not test.inner
+        )
         if is_gap_test and is_constant(a) and isinstance(b, Scaled) and b.column == test.column:
             if not test.when_missing:
                 return b
             if np.isnan(b.when_missing):
                 return b.filled(float(a))
         table = _tabulated(replace(like, dtype=otherwise.dtype), np.where, test, a, b)
-        if table is None:
-            raise UnreadableModel("it picks between values by a test of numbers")
-        return table
+        if table is not None:
+            return table
+        if isinstance(b, Gappy) and getattr(test, "gaps", None) == b.columns and is_constant(a):
+            return filled(builder, b, float(a))
+        if builder.present(a)[1] or builder.present(b)[1]:
+            raise UnreadableModel("it picks between values of which one may be NaN")
+        excess = builder.weighted_sum((1, a), (-1, b))
+        return builder.weighted_sum((1, b), (1, builder.multiply([(test, excess)])[0]))
 
     return _elementwise(pick, otherwise.dtype, condition, if_true, otherwise)
 
@@ -163,6 +203,8 @@ def is_nan(x: Tensor) -> Tensor:
     def test(element: Element) -> Element:
         if isinstance(element, Scaled):
             return element.is_nan()
+        if isinstance(element, Gappy):
+            return gap_test(x.builder, element.columns)
         table = _tabulated(x, np.isnan, element)
         return False if table is None else table
 
@@ -175,6 +217,19 @@ def argmax(x: Tensor, axis: int) -> Tensor:
     choices = [largest(row) for row in rows.reshape(-1, rows.shape[-1])]
     result = Tensor.of(x.builder, choices, (*rows.shape[:-1], 1), np.int64)
     return result.moved(lambda elements: np.moveaxis(elements, -1, axis))
+
+
+def sum_of_trees(
+    builder: Builder, inputs: Sequence[Element], trees: Sequence[Tree], base: Any, dtype: Any
+) -> Tensor:
+    """Return `tree_sums` as one row."""
+    return Tensor.of(builder, tree_sums(builder, inputs, trees, base, dtype), (1, -1), dtype)
+
+
+@dataclass(frozen=True)
+class _Pair:
+    left: Element
+    right: Element
 
 
 def _first_tensor(values: Sequence[Value]) -> Tensor:
@@ -214,6 +269,21 @@ def _tabulated(like: Tensor, function: Callable[..., Any], *operands: Element) -
     return result[()] if key is None else Lookup(key, result)
 
 
+def _tested(like: Tensor, operation: Binary, a: Element, b: Element) -> Element:
+    """Return the outcome of a comparison as the output of a tree, which is 1 where it holds."""
+    if is_constant(a) or is_constant(b):
+        value, cut = (b, a) if is_constant(a) else (a, b)
+    else:
+        value, cut = like.builder.weighted_sum((1, a), (-1, b)), 0.0
+    cut = float(like.dtype.type(cut))
+    tried = np.array([cut - max(1, abs(cut)), cut, cut + max(1, abs(cut)), np.nan])
+    outcomes = operation(cut, tried) if is_constant(a) else operation(tried, cut)
+    cuts = [np.nextafter(cut, -np.inf), cut]
+    changes = [at for at in (0, 1) if outcomes[at] != outcomes[at + 1]]
+    rows = 1.0 * outcomes[[*changes, 2, 3], None]
+    return stepped(like.builder, value, [cuts[at] for at in changes], rows, np.float64)[0]
+
+
 def _arithmetic(like: Tensor, operation: Binary, a: Element, b: Element) -> Element:
     is_float = like.dtype.kind == "f"
     # A Boolean that is only scaled stays linear, so that an imputer can still fill its gaps.
@@ -233,7 +303,7 @@ def _arithmetic(like: Tensor, operation: Binary, a: Element, b: Element) -> Elem
     if operation is operator.mul and is_constant(a):
         a, b = b, a
     if not is_constant(b):
-        raise UnreadableModel("it multiplies or divides by a value that depends on the input")
+        return _Pair(a, b)
     return like.builder.weighted_sum((_line(operation, float(b))[0], a))
 
 

@@ -15,7 +15,6 @@ from ..graph import UnreadableModel
 from .builder import Builder
 from .elements import Element
 from .splits import Route, Split, routes_of
-from .tensor import Tensor
 
 
 class Tree(NamedTuple):
@@ -49,17 +48,17 @@ class _Reach(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return self.low > self.high and not self.gaps
+        return (self.low > self.high or self.high == -inf) and not self.gaps
 
 
-def sum_of_trees(
+def tree_sums(
     builder: Builder,
     inputs: Sequence[Element],
     trees: Sequence[Tree],
     base: npt.ArrayLike,
     dtype: Any,
-) -> Tensor:
-    """Return one row with `base` plus the leaves that the inputs reach, for each output.
+) -> list[Element]:
+    """Return `base` plus the leaves that the inputs reach, for each output.
 
     `dtype` is the type in which the run-time adds them.
     """
@@ -69,13 +68,44 @@ def sum_of_trees(
     for split in dict.fromkeys(chain.from_iterable(lists.values())):
         if split is not None:
             by_input.setdefault(split.input, []).append(split)
-    routes: dict[Split, Route] = {}
-    for at, splits in by_input.items():
-        routes.update(zip(splits, routes_of(builder, inputs[at], splits), strict=True))
-    forest = _Nodes(routes).forest_of(trees, len(base))
+    forest = _Nodes(routes_of(builder, inputs, by_input)).forest_of(trees, len(base))
     if not (np.isfinite(forest.values).all() and np.isfinite(base).all()):
         raise UnreadableModel("some of its numbers are not finite")
-    return Tensor.of(builder, builder.add_trees(forest, base, dtype), (1, -1), dtype)
+    return builder.add_trees(forest, base, dtype)
+
+
+def stepped(
+    builder: Builder, element: Element, cuts: Sequence[float], values: Array, dtype: Any
+) -> list[Element]:
+    """Return the row of `values` for the interval between rising `cuts` that the element lies in.
+
+    An interval includes its upper end. The last row is for NaN, if there is one row more than
+    intervals. The steps are one tree, so the run-time's comparisons are followed exactly.
+    """
+    splits: list[Split | None] = []
+    left, right, rows = list[int](), list[int](), list[int]()
+
+    def add(split: Split | None, row: int = 0) -> int:
+        for each, value in ((splits, split), (left, 0), (right, 0), (rows, row)):
+            each.append(value)  # type: ignore[attr-defined]
+        return len(splits) - 1
+
+    def subtree(first: int, last: int) -> int:
+        if first == last:
+            return add(None, first)
+        middle = (first + last) // 2
+        node = add(Split(0, (float(cuts[middle]),), missing_left=True))
+        left[node], right[node] = subtree(first, middle), subtree(middle + 1, last)
+        return node
+
+    if len(values) > len(cuts) + 1:
+        root = add(Split(0, (), missing_left=False))
+        left[root], right[root] = subtree(0, len(cuts)), add(None, len(cuts) + 1)
+    else:
+        builder.stack([element] if builder.present(element)[1] else [])  # which refuses the NaN
+        subtree(0, len(cuts))
+    tree = Tree(splits, left, right, np.asarray(values, np.float64)[rows])
+    return tree_sums(builder, [element], [tree], np.zeros(values.shape[1]), dtype)
 
 
 class _Nodes:
@@ -123,6 +153,9 @@ class _Nodes:
                     pending.append((child, 0, reaches, links, parent))
                     continue
                 test, held, not_held = tests[failed], reaches, reaches
+                if test is None:
+                    pending.append((node, failed + 1, reaches, links, parent))
+                    continue
                 if len(tests) > 1 or test.column in reaches:  # copies leave out what is dead
                     reach = reaches.get(test.column, _Reach())
                     held = reaches | {test.column: reach.where(test, holds=True)}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
-from ..graph import Function, UnreadableModel
+from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear, tensor
 from ..symbolic.linear import Window
 from ..symbolic.tensor import Binary, Tensor, arithmetic
@@ -135,7 +135,7 @@ def _comparing(operation: Binary) -> Callable[[Call], Tensor]:
     return read
 
 
-def _activation(function: Function) -> Callable[[Call], Tensor]:
+def _activation(function: str) -> Callable[[Call], Tensor]:
     return lambda call: nonlinear.activation(call.operand("self"), function)
 
 

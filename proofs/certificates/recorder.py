@@ -8,14 +8,14 @@ from typing import Any
 from ...core.arrays import Array
 from ...logic.features import Boolean, Category, Feature
 from ..claims.fairness_and_monotonicity import TwoCopies
-from ..formula import Formula, Inequality, Score
+from ..formula import Formula, HiddenUnit, Inequality, Score
 from ..joining import Joined, Part
 from ..query import Query
 from ..search.transcript import Numbering, Transcript
 from .entries import Entry, column_entry, rules_entry
 from .model_forms import ModelForm
 
-_FORMAT = {"format": "rulescope certificate", "version": 1}
+_FORMAT = {"format": "rulescope certificate", "version": 2}
 
 
 class Recorder:
@@ -79,6 +79,8 @@ class Recorder:
         if self._near is not None:
             reach = zip(domain.names, domain.reach(self._near).tolist(), strict=True)
             entries["near"] = {name: distance for name, distance in reach if distance > 0}
+        if self._joined[0].tested:
+            entries["tested"] = self._joined[0].tested_entries()
         if self._joined[0].is_paired:
             entries["paired"] = True
         return entries | {"inequalities": list(map(_inequality_entry, self._inequalities))}
@@ -127,10 +129,12 @@ def _first_value(feature: Feature) -> Any:
 
 
 def _inequality_entry(inequality: Inequality) -> Entry:
-    terms = [
-        [weight, ["score", *source] if isinstance(source, Score) else ["column", source]]
-        for weight, source in inequality.terms
-    ]
+    def spelled(source: Score | HiddenUnit | int) -> list[Any]:
+        if isinstance(source, HiddenUnit):
+            return ["sum", source.number]
+        return ["score", *source] if isinstance(source, Score) else ["column", source]
+
+    terms = [[weight, spelled(source)] for weight, source in inequality.terms]
     return {"terms": terms, "constant": inequality.constant, "strict": inequality.strict}
 
 

@@ -149,8 +149,16 @@ class ProvingJudge:
         return is_flip
 
     def _descend(self, units: Array, box: Array = _NO_BOX, column: int = 0) -> Array:
-        least = np.empty(len(units))
-        descend(self._problem, self._search.work.scratch, self._leads, units, least, box, column)
+        """Return the lead at each input, once that is moved down within any `box`."""
+        least, more = (
+            np.empty(len(units)),
+            [(0, 0), (0, self._problem.columns.starts[-1] - units.shape[1])],
+        )
+        moved = np.pad(units, more) if more[1][1] else units  # with columns for tested units
+        if len(box) and box.shape[1] < moved.shape[1]:
+            box = np.pad(box, [(0, 0), (0, moved.shape[1] - box.shape[1])])
+        descend(self._problem, self._search.work.scratch, self._leads, moved, least, box, column)
+        units[:] = moved[:, : units.shape[1]]
         return least
 
 

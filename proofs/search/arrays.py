@@ -7,13 +7,16 @@ import numpy as np
 from ...core.arrays import Array, Integers, Mask
 
 REAL, WHOLE, CATEGORY = range(3)
-RELU, SIGMOID, TANH = range(3)
+RELU, LINE, PRODUCT = -1, -2, -3
+"""The functions of units that have no table among the `Curves`."""
 TEST, INEQUALITY, AT_LEAST = range(3)
 FALSE, TRUE, OPEN = range(3)
 NONE = -1
 
 CHOSEN, IMPLIED = 1, 2
 """The size of an inequality's sign in a node. Only a chosen one is a constraint."""
+
+LINE_ENTRIES = 12
 
 _MOST_CONSTRAINTS = 256
 
@@ -28,6 +31,7 @@ class Columns(NamedTuple):
 
     kinds: Integers
     starts: Integers
+    ends: Array  # of each input unit in the domain
     ordered: Integers
     least_step: float
     test_columns: Integers
@@ -46,11 +50,32 @@ class Trees(NamedTuple):
     roots: Integers
 
 
+class Curves(NamedTuple):
+    """Holds the `Table` of each curve, end to end.
+
+    Curve c has the pieces from `first_pieces[c]` on, and piece p the knots from `starts[p]` to
+    `ends[p]`. A segment has the number of its first knot.
+    """
+
+    first_pieces: Integers
+    starts: Integers
+    ends: Integers
+    turns: Array
+    errors: Array
+    knots: Array
+    values: Array
+    slopes: Array
+
+
 class Hidden(NamedTuple):
     """Holds the hidden units, by the number of the unit.
 
     Unit u sums the units from `first[u]` up to `last[u]`, with the weights from `offsets[u]` on.
-    Its twin is the same unit in the other copy of the network, or NONE.
+    A PRODUCT multiplies the first and the last of those instead. Each sum lies between the rows of
+    `ends`. A unit's twin is the same unit in the other copy of the network, or NONE.
+
+    The input units `tested[0]`, which only trees read, have the values of the units `tested[1]`.
+    So all is right after this many `passes` through the trees and the network.
     """
 
     start: int
@@ -61,6 +86,10 @@ class Hidden(NamedTuple):
     weights: Array
     bias: Array
     twins: Integers
+    ends: Array
+    curves: Curves
+    tested: Integers
+    passes: int
 
 
 class Gates(NamedTuple):
@@ -115,15 +144,16 @@ class Node(NamedTuple):
 
     @classmethod
     def root(cls, problem: Problem) -> "Node":
-        """Return a node that knows nothing yet. Its box is still to be filled in."""
+        """Return a node for the whole domain, which knows nothing yet."""
         inputs, units = problem.columns.starts[-1], len(problem.hidden.bias)
         twins = units if (problem.hidden.twins != NONE).any() else 0
         sizes = [1, inputs, inputs, units, units, twins, twins, units, units]
         sizes.append(len(problem.gates.constants))
         state = np.zeros(sum(sizes) + 1)
         node = cls(state, *np.split(state, np.cumsum(sizes)))
-        node.sum_low[:] = node.difference_low[:] = -np.inf
-        node.sum_high[:] = node.difference_high[:] = np.inf
+        node.sum_low[:], node.sum_high[:] = problem.hidden.ends
+        node.difference_low[:], node.difference_high[:] = -np.inf, np.inf
+        node.low[:], node.high[:] = problem.columns.ends
         node.lower_slopes[:] = NONE
         return node
 
@@ -131,8 +161,8 @@ class Node(NamedTuple):
 class Pass(NamedTuple):
     """Holds the scratch arrays of a bound.
 
-    A linear form has `coefficients` on the units' values and `on_sums` on their sums. `lines` are
-    each unit's lower slope and offset, upper slope and offset, and the mean gap between the two.
+    A linear form has `coefficients` on the units' values and `on_sums` on their sums. `lines` has a
+    row for each unit, which `relaxation` describes.
     """
 
     coefficients: Array
@@ -231,7 +261,7 @@ class Work(NamedTuple):
             floats(units),
             floats(units),
             floats(units),
-            floats(units, 5),
+            floats(units, LINE_ENTRIES),
             floats(units, columns),
             floats(inputs),
             floats(units),

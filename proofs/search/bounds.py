@@ -8,19 +8,25 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.compiled import inner_kernel, reordering_inner_kernel
-from .arrays import NONE, RELU, Hidden, Node, Pass, Problem
+from .arrays import LINE, NONE, PRODUCT, RELU, Hidden, Node, Pass, Problem
 from .boxes import extremes, maximise
 from .relaxation import (
+    APART,
     GAP,
+    LEAST,
     LOWER_OFFSET,
     LOWER_SLOPE,
-    TIE_BREAK,
+    MOST,
+    TOGETHER,
+    TWIN_LINES,
+    TWIN_USE,
     UPPER_OFFSET,
     UPPER_SLOPE,
-    above_relu,
     activate,
     enclose,
-    steepest,
+    enclose_product,
+    enclose_twin_products,
+    enclose_twins,
 )
 from .trees import bound_trees, run_trees
 
@@ -47,9 +53,15 @@ def upper_bound(
             continue
         twin, offset = hidden.twins[unit], 0.0
         if NONE < twin < unit and coefficient * coefficients[twin] < 0:
-            offset = _enclose_twins(hidden, node, scratch, unit, flags)
+            offset = _replace_twins(hidden, scratch, unit, flags)
             coefficient, slope = coefficients[unit], scratch.on_sums[unit]
-        if coefficient > 0:
+        if hidden.functions[unit] == PRODUCT:
+            coefficients[hidden.first[unit]] += coefficient * scratch.lines[unit, LOWER_SLOPE]
+            coefficients[hidden.last[unit] - 1] += coefficient * scratch.lines[unit, UPPER_SLOPE]
+            offset += (
+                coefficient * scratch.lines[unit, UPPER_OFFSET if coefficient > 0 else LOWER_OFFSET]
+            )
+        elif coefficient > 0:
             slope += coefficient * scratch.lines[unit, UPPER_SLOPE]
             offset += coefficient * scratch.lines[unit, UPPER_OFFSET]
         elif flags & TUNED and is_unstable(hidden, node, unit):
@@ -87,21 +99,31 @@ def is_unstable(hidden: Hidden, node: Node, unit: int) -> bool:
 @inner_kernel
 def tighten(problem: Problem, node: Node, scratch: Pass) -> None:
     """Tighten the bounds that the node has inherited for each unit's sum, and enclose the units."""
-    hidden = problem.hidden
+    hidden, lines = problem.hidden, scratch.lines
     for unit in range(hidden.start, len(hidden.bias)):
-        function = hidden.functions[unit]
-        if function != RELU or is_unstable(hidden, node, unit):
-            _bound_sum(problem, node, scratch, unit)
-        low, high = node.sum_low[unit], node.sum_high[unit]
-        enclose(function, min(low, high), max(low, high), scratch.lines[unit])
-        if node.lower_slopes[unit] == NONE:
-            node.lower_slopes[unit] = scratch.lines[unit, LOWER_SLOPE]
-        twin = hidden.twins[unit]
-        if (
-            NONE < twin < unit
-            and scratch.lines[unit, GAP] + scratch.lines[twin, GAP] > _LEAST_APART
-        ):
+        function, twin = hidden.functions[unit], hidden.twins[unit]
+        if function == PRODUCT:
+            _enclose_product(problem, scratch, unit)
+        else:
+            if function != RELU or is_unstable(hidden, node, unit):
+                _bound_sum(problem, node, scratch, unit)
+            if function != RELU and hidden.first[unit] >= hidden.start:
+                _bound_by_ends(hidden, node, scratch, unit)
+            low, high = node.sum_low[unit], node.sum_high[unit]
+            enclose(hidden, unit, min(low, high), max(low, high), lines[unit])
+            if node.lower_slopes[unit] == NONE:
+                node.lower_slopes[unit] = lines[unit, LOWER_SLOPE]
+        lines[unit, TWIN_USE] = APART
+        if not NONE < twin < unit:
+            continue
+        apart = lines[unit, GAP] + lines[twin, GAP]
+        is_loose = apart > _LEAST_APART
+        if function == LINE or (is_loose and function != PRODUCT):
             _bound_difference(problem, node, scratch, unit)
+        if is_loose and function == PRODUCT:
+            enclose_twin_products(hidden, node, unit, apart, lines)
+        elif is_loose:
+            enclose_twins(hidden, node, unit, apart, lines[unit])
 
 
 @inner_kernel
@@ -110,9 +132,15 @@ def run_network(problem: Problem, scratch: Pass, point: Array) -> None:
     hidden, values = problem.hidden, scratch.values
     for unit in range(len(point)):
         values[unit] = point[unit]
-    run_trees(problem.columns, problem.trees, values)
-    for unit in range(hidden.start, len(hidden.bias)):
-        values[unit] = activate(hidden.functions[unit], _sum_of(hidden, unit, values))
+    for _ in range(hidden.passes):
+        run_trees(problem.columns, problem.trees, values)
+        for unit in range(hidden.start, len(hidden.bias)):
+            if hidden.functions[unit] == PRODUCT:
+                values[unit] = values[hidden.first[unit]] * values[hidden.last[unit] - 1]
+            else:
+                values[unit] = activate(hidden, unit, _sum_of(hidden, unit, values))
+        for at in range(hidden.tested.shape[1]):
+            values[hidden.tested[0, at]] = values[hidden.tested[1, at]]
 
 
 @inner_kernel
@@ -129,6 +157,13 @@ def tune_slopes(problem: Problem, node: Node, scratch: Pass, rate: float) -> boo
         lines, coefficient = scratch.lines[unit], scratch.relaxed[unit]
         if hidden.functions[unit] == RELU and node.sum_high[unit] <= 0:
             values[unit] = 0
+            continue
+        if hidden.functions[unit] == PRODUCT:
+            values[unit] = (
+                lines[LOWER_SLOPE] * values[hidden.first[unit]]
+                + lines[UPPER_SLOPE] * values[hidden.last[unit] - 1]
+            )
+            values[unit] += lines[UPPER_OFFSET if coefficient >= 0 else LOWER_OFFSET]
             continue
         total = _sum_of(hidden, unit, values)
         if coefficient >= 0:
@@ -171,6 +206,34 @@ def _bound_sum(problem: Problem, node: Node, scratch: Pass, unit: int) -> None:
 
 
 @inner_kernel
+def _bound_by_ends(hidden: Hidden, node: Node, scratch: Pass, unit: int) -> None:
+    """Bound a sum of hidden units by their own ends, which lines can miss by far."""
+    low = high = hidden.bias[unit]
+    for at in range(hidden.last[unit] - hidden.first[unit]):
+        weight, ends = (
+            hidden.weights[hidden.offsets[unit] + at],
+            scratch.lines[hidden.first[unit] + at],
+        )
+        low += weight * ends[LEAST if weight > 0 else MOST]
+        high += weight * ends[MOST if weight > 0 else LEAST]
+    node.sum_low[unit], node.sum_high[unit] = (
+        max(node.sum_low[unit], low),
+        min(node.sum_high[unit], high),
+    )
+
+
+@inner_kernel
+def _enclose_product(problem: Problem, scratch: Pass, unit: int) -> None:
+    """Draw a product's planes. A column moves it by as much as it moves either factor's range."""
+    one, other, lines = problem.hidden.first[unit], problem.hidden.last[unit] - 1, scratch.lines
+    enclose_product(lines[one], lines[other], lines[unit])
+    for column in range(len(problem.columns.kinds)):
+        scratch.spreads[unit, column] = scratch.spreads[one, column] * (
+            lines[other, MOST] - lines[other, LEAST]
+        ) + scratch.spreads[other, column] * (lines[one, MOST] - lines[one, LEAST])
+
+
+@inner_kernel
 def _bound_difference(problem: Problem, node: Node, scratch: Pass, unit: int) -> None:
     """Bound a unit's sum minus its twin's. Under an order, its sign is worth a second try."""
     twin = problem.hidden.twins[unit]
@@ -188,34 +251,19 @@ def _bound_difference(problem: Problem, node: Node, scratch: Pass, unit: int) ->
 
 
 @inner_kernel
-def _enclose_twins(hidden: Hidden, node: Node, scratch: Pass, unit: int, flags: int) -> float:
-    """Replace the part of the form that is a multiple of a unit minus its twin. Return its offset.
-
-    That difference lies between 0 and the steepest slope times the difference of their sums.
-    """
-    twin, coefficients = hidden.twins[unit], scratch.coefficients
-    apart = scratch.lines[unit, GAP] + scratch.lines[twin, GAP]
-    if apart <= _LEAST_APART:
+def _replace_twins(hidden: Hidden, scratch: Pass, unit: int, flags: int) -> float:
+    """Replace the multiple of a unit minus its twin that the form holds. Return its offset."""
+    twin, coefficients, lines = hidden.twins[unit], scratch.coefficients, scratch.lines[unit]
+    if lines[TWIN_USE] == APART or (lines[TWIN_USE] != TOGETHER and not flags & ALWAYS_TWINS):
         return 0.0
-    low, high = node.difference_low[unit], node.difference_high[unit]
-    least, most = (
-        min(node.sum_low[unit], node.sum_low[twin]),
-        max(node.sum_high[unit], node.sum_high[twin]),
-    )
-    rise = steepest(hidden.functions[unit], least, most)
-    if rise * (abs(low) + abs(high)) / 2 * TIE_BREAK >= apart and not flags & ALWAYS_TWINS:
-        return 0.0
-    shared = (
-        coefficients[unit]
-        if abs(coefficients[unit]) < abs(coefficients[twin])
-        else -coefficients[twin]
-    )
-    slope, offset = above_relu(low, high) if shared > 0 else above_relu(-high, -low)
+    is_smaller = abs(coefficients[unit]) < abs(coefficients[twin])
+    shared = coefficients[unit] if is_smaller else -coefficients[twin]
+    line = TWIN_LINES + (UPPER_SLOPE if shared > 0 else LOWER_SLOPE)
     coefficients[unit] -= shared
     coefficients[twin] += shared
-    scratch.on_sums[unit] += shared * rise * slope
-    scratch.on_sums[twin] -= shared * rise * slope
-    return float(abs(shared) * rise * offset)
+    scratch.on_sums[unit] += shared * lines[line]
+    scratch.on_sums[twin] -= shared * lines[line]
+    return float(shared * lines[line + 1])
 
 
 @inner_kernel

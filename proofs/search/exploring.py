@@ -19,8 +19,9 @@ from .constraints import (
     weigh_alone,
 )
 from .gates import IMPOSSIBLE, propagate
-from .log import CLOSE, LEAF, START, TIGHTEN, note, note_bound, put
+from .log import CLOSE, LEAF, START, note, note_bound, note_lines, put
 from .multipliers import choose_multipliers
+from .relaxation import GAP
 from .trees import best_test, note_outcomes
 
 CANDIDATE, TIE, STUCK = range(3)
@@ -83,7 +84,7 @@ def _examine(problem: Problem, work: Work, counts: Integers, finds: Array) -> Br
     note_outcomes(columns, node, work.scratch)
     tighten(problem, node, work.scratch)
     if problem.hidden.start < len(problem.hidden.bias):
-        note(log, TIGHTEN)
+        note_lines(log, problem.hidden, node, work.scratch.lines)
     if gate != NONE and imply_signs(problem, work):
         gate = propagate(columns, problem.gates, node, choices, log)
         if gate == IMPOSSIBLE:
@@ -160,7 +161,7 @@ def _bound_each(problem: Problem, work: Work, count: int) -> tuple[int, int, boo
 def _is_exact_tie(problem: Problem, work: Work, count: int) -> bool:
     """Tell whether no unit's lines are apart, and some inequality lies within its slack of 0."""
     for unit in range(problem.hidden.start, len(problem.hidden.bias)):
-        if work.choices.unit_weights[unit] * work.scratch.lines[unit, -1] > 0:
+        if work.choices.unit_weights[unit] * work.scratch.lines[unit, GAP] > 0:
             return False
     for row in range(count):
         source = work.constraints.sources[row]

@@ -6,11 +6,12 @@ only counts on, so that the job can be run again with enough room.
 
 import numpy as np
 
-from ...core.arrays import Mask
+from ...core.arrays import Array, Mask
 from ...core.compiled import inner_kernel
-from .arrays import CATEGORY, NONE, Columns, Constraints, Log, Node
+from .arrays import CATEGORY, LINE, NONE, RELU, Columns, Constraints, Hidden, Log, Node
+from .relaxation import APART, LOWER_SLOPE, TWIN_USE, UPPER_SLOPE
 
-START, SPLIT, SIGN, TIGHTEN, SLOPES, BOUND, LEAF, CLOSE = range(8)
+START, SPLIT, SIGN, RISING, TWINS, TIGHTEN, SLOPES, BOUND, LEAF, CLOSE = range(10)
 """START names the node that the next steps are about. CLOSE says that a bound has no margin."""
 
 
@@ -58,6 +59,26 @@ def note_split(
         if node.high[unit] > 0 and marks[unit - start] == holds_first:
             put(log, float(unit - first_flag))
     put(log, np.nan)
+
+
+@inner_kernel
+def note_lines(log: Log, hidden: Hidden, node: Node, lines: Array) -> None:
+    """Record what the search chose when it enclosed the units.
+
+    That is which open ReLUs have the lower slope 1, how twins are used, and all other slopes.
+    """
+    for kind in range(RISING, TIGHTEN + 1 if is_on(log) else 0):
+        put(log, float(kind))
+        for unit in range(hidden.start, len(hidden.bias)):
+            function, row = hidden.functions[unit], lines[unit]
+            is_open = function == RELU and node.sum_low[unit] < 0 < node.sum_high[unit]
+            if kind == RISING and is_open and row[LOWER_SLOPE] == 1:
+                put(log, float(unit))
+            elif kind == TWINS and row[TWIN_USE] != APART:
+                put(log, float(unit), row[TWIN_USE])
+            elif kind == TIGHTEN and function != RELU and function != LINE:
+                put(log, float(unit), row[LOWER_SLOPE], row[UPPER_SLOPE])
+        put(log, np.nan)
 
 
 @inner_kernel

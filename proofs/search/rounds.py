@@ -54,7 +54,7 @@ class Root:
     def of(cls, problem: Problem, low: Array, high: Array) -> "Root":
         """Start with a box that is given by the ends of its input units."""
         node = Node.root(problem)
-        node.low[:], node.high[:] = low, high
+        node.low[: len(low)], node.high[: len(high)] = low, high
         return cls(node.state, (low, high), [node.state])
 
     def reopen(self) -> None:

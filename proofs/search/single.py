@@ -39,6 +39,7 @@ class BoxSearch:
         self._left_open = (STUCK,) if settles_ties else (STUCK, TIE)
         self.work, self._root = Work.of(problem), Node.root(problem)
         self._problem, self._breaks, self._count_values = problem, breaks, count_values
+        self._whole = self._root.state.copy()
         self._stack = np.empty((_DEPTH, len(self._root.state)))
         self._finds = np.empty((_FINDS, 1 + 3 * len(self._root.low)))
         self._counts, self._is_stuck = np.zeros(4, np.int64), False
@@ -60,8 +61,8 @@ class BoxSearch:
 
     def _narrow(self, low: Array, high: Array) -> None:
         """Cut the open nodes down to a box, and drop those that lie outside it."""
-        nodes, inputs = self._stack[: self._counts[SIZE]], len(low)
-        lows, highs = nodes[:, 1 : 1 + inputs], nodes[:, 1 + inputs : 1 + 2 * inputs]
+        nodes, inputs = self._stack[: self._counts[SIZE]], len(self._root.low)
+        lows, highs = (nodes[:, start : start + len(low)] for start in (1, 1 + inputs))
         lows[:], highs[:] = np.maximum(lows, low), np.minimum(highs, high)
         left = nodes[self._count_values(lows, highs).all(axis=1)]
         self._stack[: len(left)], self._counts[SIZE] = left, len(left)
@@ -85,6 +86,7 @@ class BoxSearch:
         return Searched(not counts[SIZE] and not self._is_stuck, None, int(counts[BRANCHES]))
 
     def _push(self, low: Array, high: Array) -> None:
-        self._root.low[:], self._root.high[:] = low, high
+        self._root.state[:] = self._whole
+        self._root.low[: len(low)], self._root.high[: len(high)] = low, high
         self._stack[self._counts[SIZE]] = self._root.state
         self._counts[SIZE] += 1

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from .log import BOUND, CLOSE, LEAF, SIGN, SLOPES, SPLIT, START, TIGHTEN
+from .log import BOUND, CLOSE, RISING, SIGN, SLOPES, SPLIT, START, TIGHTEN, TWINS
 
 _INFINITY = 1e308  # JSON has none
 _MOST_DENOMINATOR = 1_000
-_WORDS = {TIGHTEN: '"tighten"', LEAF: '"leaf"'}
+_FORMATS = {RISING: "%d,", TWINS: "%d,%d,", SLOPES: "%d,%d,", TIGHTEN: "%d,%.9g,%.9g,"}
+"""How each list of units is spelled, with what is said of a unit after its number."""
 
 
 class Numbering(NamedTuple):
@@ -68,7 +69,7 @@ def pieces_of(entries: Array, numbering: Numbering) -> Pieces:
     values, start = entries.tolist(), 0
     steps: dict[int, list[str]] = {}
     current: list[str] = []
-    slopes, is_close, was_close = "", False, False
+    lists, is_close, was_close = dict[int, str](), False, False
     for end in np.flatnonzero(np.isnan(entries)).tolist():
         kind, numbers, start = values[start], values[start + 1 : end], end + 1
         if kind == START:
@@ -77,17 +78,21 @@ def pieces_of(entries: Array, numbering: Numbering) -> Pieces:
             current.append(_split(*numbers))
         elif kind == SIGN:
             current.append(f'["sign",{numbering.of(numbers[0])},{_flag(numbers[1])}]')
-        elif kind == SLOPES:
-            numbers[::2] = [unit - numbering.first_hidden for unit in numbers[::2]]
-            slopes = ("%d," * len(numbers) % tuple(numbers))[:-1]
+        elif kind in _FORMATS:
+            each = _FORMATS[kind]
+            width = each.count("%")
+            numbers[::width] = [unit - numbering.first_hidden for unit in numbers[::width]]
+            lists[kind] = "[" + (each * (len(numbers) // width) % tuple(numbers))[:-1] + "]"
+            if kind == TIGHTEN:
+                current.append(f'["lines",{lists[RISING]},{lists[TWINS]},{lists[TIGHTEN]}]')
         elif kind == BOUND:
             weights = _weights(numbers[2::2], is_close=is_close)
             terms = (f"{numbering.of(s)},{w}" for s, w in zip(numbers[1::2], weights, strict=True))
-            current.append(f'["bound",[{",".join(terms)}],[{slopes}],{_flag(numbers[0])}]')
+            current.append(f'["bound",[{",".join(terms)}],{lists[SLOPES]},{_flag(numbers[0])}]')
         elif kind == CLOSE:
             is_close = was_close = True
         else:
-            current.append(_WORDS[kind])
+            current.append('"leaf"')
             is_close = False
     return Pieces({label: ",".join(each) for label, each in steps.items()}, was_close)
 

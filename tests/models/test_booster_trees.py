@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from forests import NUMBERS, checked_graph, checked_regressor, domain_of, mixed_table, preparation
 from opening import bound
-from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
 from rulescope.models.boosters import xgboost_trees
@@ -117,7 +116,6 @@ def test_an_estimator_that_stopped_early_ends_at_its_best_round():
         (xgb(multi_strategy="multi_output_tree"), "leaves hold vectors"),
         (lgbm(linear_tree=True), "leaves hold linear models"),
         (lgbm(pred_early_stop=True), "setting pred_early_stop"),
-        (make_pipeline(PCA(2), xgb()), "XGBClassifier cannot be read: .* more than one column"),
     ],
 )
 def test_what_cannot_be_read_is_named(estimator, cause):

@@ -96,7 +96,7 @@ def test_linear_steps_are_folded_into_one_layer():
         ([("Softplus", ["z"], "a"), ("Sin", ["a"], "h")], r"'a' \(Softplus\)"),
         ([("Mul", ["z", "z"], "h")], r"\(Mul\)"),
         ([("Div", ["w1", "z"], "h")], r"\(Div\)"),
-        ([("Softmax", ["z"], "h")], r"\(Softmax\) can be read only at the end"),
+        ([("Softmax", ["z"], "h")], r"\(Softmax\) is not a ReLU"),
         ([("Relu", ["z"], "a"), ("Add", ["a", "z"], "h")], "across an activation"),
     ],
 )
@@ -113,7 +113,7 @@ def test_a_transform_in_the_middle_of_a_graph_counts():
     graph = graph_of(
         to_onnx(stack.fit(ROWS[:, :1], 1 * (ROWS[:, 0] > 1)), ROWS[:1, :1]), ROWS[:, :1]
     )
-    assert [layer.function for layer in graph.layers] == ["sigmoid", "sigmoid"]
+    assert [layer.function.name for layer in graph.layers] == ["sigmoid", "sigmoid"]
 
 
 @pytest.mark.parametrize("exported", [False, True])

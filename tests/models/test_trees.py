@@ -32,7 +32,8 @@ from rulescope.models.symbolic.deciding import graph_of
 from rulescope.models.symbolic.elements import Lookup, compared
 from rulescope.models.symbolic.inputs import input_tensor
 from rulescope.models.symbolic.splits import Split
-from rulescope.models.symbolic.trees import Tree, sum_of_trees
+from rulescope.models.symbolic.tensor import sum_of_trees
+from rulescope.models.symbolic.trees import Tree
 
 FEW = {"n_estimators": 5, "max_depth": 4, "random_state": 0}
 ESTIMATORS = [

@@ -8,7 +8,6 @@ from networks import dnf_network, dnf_text, network_to_onnx, onnx_model, random_
 
 import rulescope as rs
 from rulescope.proofs.prover import Prover
-from rulescope.proofs.search import arrays, relaxation
 
 TERMS = [[2, -11, 13], [-1, 30, 31, -40], [5, 6, 7, 8, 9], [-2, 20]]
 
@@ -16,23 +15,6 @@ TERMS = [[2, -11, 13], [-1, 30, 31, -40], [5, 6, 7, 8, 9], [-2, 20]]
 @pytest.fixture
 def no_sampling(monkeypatch):
     monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-
-
-@pytest.mark.parametrize("function", [arrays.RELU, arrays.SIGMOID, arrays.TANH])
-def test_the_lines_enclose_the_activation_and_no_slope_is_steeper(function):
-    rng, lines = np.random.default_rng(0), np.zeros(5)
-    ends = rng.normal(size=(600, 2)) * 10.0 ** rng.integers(-3, 3, (600, 1)) + rng.normal(
-        size=(600, 1)
-    )
-    for low, high in np.sort(ends).tolist():
-        relaxation.enclose(function, low, high, lines)
-        sums = np.linspace(low, high, 60)
-        values = np.array([relaxation.activate(function, z) for z in sums])
-        assert (lines[0] * sums + lines[1] <= values + 1e-12).all()
-        assert (lines[2] * sums + lines[3] >= values - 1e-12).all()
-        assert (
-            np.diff(values) <= relaxation.steepest(function, low, high) * np.diff(sums) + 1e-12
-        ).all()
 
 
 @pytest.mark.parametrize(

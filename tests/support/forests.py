@@ -77,7 +77,7 @@ def beside_cuts(tests, features, frame, copies=12):
     rng, points = np.random.default_rng(0), to_matrix(frame, features)
     parts = [points]
     for column, cut, _, _ in tests:
-        if isinstance(features[column], Number) and np.isfinite(cut):
+        if column < len(features) and isinstance(features[column], Number) and np.isfinite(cut):
             for value in (np.nextafter(cut, -np.inf), cut, np.nextafter(cut, np.inf)):
                 parts.append(points[rng.integers(len(points), size=copies)])
                 parts[-1][:, column] = value

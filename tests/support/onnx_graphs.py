@@ -358,6 +358,12 @@ def outcome(seed, with_trees=False):
     builder, values = read_values(model, ports_of(model.graph), graph.features)
     if isinstance(value := values[graph.output], UnreadableModel):
         return "refused"
+    try:
+        for element in elements_of(value).flat:  # some layers are made only when a sum needs them
+            is_choice = isinstance(element, Lookup) and isinstance(element.key, Choice)
+            builder.stack(element.key.scores if is_choice else [element])
+    except ModelError:
+        return "refused"
     units = builder.inputs.encode(rows)
     with np.errstate(over="ignore", invalid="ignore"):
         for layer in builder.layers:
