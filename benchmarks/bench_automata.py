@@ -1,35 +1,16 @@
-"""Learns large automata, languages of tokens and recurrent networks, beside AALpy where it can.
-
-The parts are `teacher`, `traces`, `tokens`, `networks` and `ga`. Name some as arguments to run only
-those.
-"""
+"""Learns large automata, languages of tokens and recurrent networks, beside AALpy where it can."""
 
 import random
-import sys
 import warnings
 from itertools import product
 from statistics import fmean
 
 import aalpy
-from common import print_machine, print_table, timed
+from common import print_table, run_parts, timed
 from languages import NETWORK_LANGUAGES, TOKEN_GRAMMARS, Automaton, trained_network
 from sklearn.metrics import balanced_accuracy_score
 
 import rulescope as rs
-
-SMALL_GRAMMARS = [
-    'start: "a" ("," "a")*',
-    'start: "[" (start ("," start)*)? "]"',
-    'start: "x" | "(" start ("," start)* ")"',
-    'start: "x" | "(" start "+" start ")"',
-    'start: ("a" ";")* "b"?',
-    'start: "a"+ ("." "a"+)?',
-    'start: "a" start "b" | "c"',
-    'start: ("ab" | "ba")* "a"',
-    'start: "-"? "d"+ ("," "-"? "d"+)*',
-    'start: ("k" "=" "v" ("&" "k" "=" "v")*)?',
-]
-GA_SEEDS = range(5)
 
 
 class Counted(aalpy.SUL):
@@ -134,28 +115,7 @@ def networks():
     print_table(["Language", "GRU", "Departs at", "LSTM", "Departs at"], rows)
 
 
-def ga():
-    runs = [
-        timed(rs.learn_grammar, grammar, method="ga", seed=seed)
-        for grammar, seed in product(SMALL_GRAMMARS, GA_SEEDS)
-    ]
-    exams = [
-        rs.sample_grammar(grammar, positives=500, negatives=2_000, max_length=120, seed=99).labels
-        for grammar in SMALL_GRAMMARS
-    ]
-    right = sum(
-        rs.accepts(found.machine, *exam) == list(exam.values())
-        for (found, _), (exam, _) in zip(runs, product(exams, GA_SEEDS), strict=True)
-    )
-    proved, slowest = sum(bool(found.verdict) for found, _ in runs), max(s for _, s in runs)
-    print(f"Of {len(runs)} runs of `ga`, {right} are right on all test strings, {proved} proved.")
-    print(f"The slowest took {slowest:.1f} s.\n")
-
-
 if __name__ == "__main__":
-    print_machine()
     warnings.simplefilter("ignore", rs.RulescopeWarning)
     rs.learn_grammar(Automaton.sparse(3, 7, 0).traces(50, 0))  # compile before timing
-    parts = {part.__name__: part for part in (teacher, traces, tokens, networks, ga)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(teacher, traces, tokens, networks)

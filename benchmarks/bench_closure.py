@@ -1,14 +1,10 @@
-"""Times closures as whole processes, beside clingo and DuckDB. All must count the same facts.
-
-With `--no-clingo` it leaves out the slowest of the three.
-"""
+"""Times closures as whole processes, beside clingo and DuckDB. All must count the same facts."""
 
 import json
 import random
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
 
 from common import print_machine, print_table, rulescope, run
 
@@ -83,7 +79,7 @@ def random_statements(variables):
 
 
 def fastest(command):
-    return min((command() for _ in range(5)), key=lambda done: done.seconds)
+    return min((command() for _ in range(3)), key=lambda done: done.seconds)
 
 
 def cell(done):
@@ -92,7 +88,7 @@ def cell(done):
 
 
 def measure(folder, rules, query, tables):
-    """Return the number of derived facts, and the runs of `closure`, DuckDB and perhaps clingo."""
+    """Return the number of derived facts, and the runs of `closure`, DuckDB and clingo."""
     facts = [f"{name}({a},{b}).\n" for name, rows in tables.items() for a, b in rows]
     (folder / "p.dl").write_text(rules + "".join(facts))
     for name, rows in tables.items():
@@ -100,22 +96,11 @@ def measure(folder, rules, query, tables):
     runs = [
         fastest(lambda: rulescope("closure", folder / "p.dl", "--json")),
         fastest(lambda: run(sys.executable, "-c", DUCKDB, folder, query)),
+        run(sys.executable, "-c", CLINGO, folder / "p.dl"),
     ]
     count = json.loads(runs[0].out)["counts"]["out"]
-    assert count == int(runs[1].out)
-    if "--no-clingo" not in sys.argv:
-        runs.append(run(sys.executable, "-c", CLINGO, folder / "p.dl"))
-        assert count == int(runs[2].out) - len(facts)
+    assert count == int(runs[1].out) == int(runs[2].out) - len(facts)
     return count, runs
-
-
-def loading(folder):
-    """Print the time of a closure whose million facts come from a file of triples."""
-    pairs = [(n, n + 1) for n in range(1_125_000) if (n + 1) % 9]
-    (folder / "g.tsv").write_text("".join(f"n{a}\te\tn{b}\n" for a, b in pairs))
-    done = fastest(lambda: rulescope("closure", PATHS, folder / "g.tsv", "--json"))
-    counts = json.loads(done.out)["counts"]
-    print(f"{counts['e']:,} triples from a file, and {counts['out']:,} derived: {cell(done)}")
 
 
 def main():
@@ -128,22 +113,12 @@ def main():
         "chain of 3,000": (PATHS, PATHS_SQL, {"e": chain}),
         "ternary with negation": (WEDGES, WEDGES_SQL, {"e": random_graph(2500, 100_000)}),
     }
-    with tempfile.TemporaryDirectory() as name:
-        _, idle = measure(Path(name), PATHS, PATHS_SQL, {"e": [(0, 1)]})
-    rows, speeds = [["start-up alone", "1", *map(cell, idle), *[""] * len(idle)]], []
+    rows = []
     for title, task in tasks.items():
         with tempfile.TemporaryDirectory() as name:
             count, runs = measure(Path(name), *task)
-        speeds.append([peer.seconds / runs[0].seconds for peer in runs[1:]])
-        speeds[-1].append((runs[1].seconds - idle[1].seconds) / (runs[0].seconds - idle[0].seconds))
-        rows.append([title, f"{count:,}", *map(cell, runs), *(f"{s:.1f}" for s in speeds[-1])])
-    peers = ["DuckDB", "clingo"][: len(idle) - 1]
-    means = [f"{geometric_mean(each):.1f}" for each in zip(*speeds, strict=True)]
-    rows.append(["geometric mean", "", "", *[""] * len(peers), *means])
-    ratios = [f"Times {peer}'s speed" for peer in peers] + ["Times DuckDB's, after start-up"]
-    print_table(["Program", "Facts", "`closure`", *peers, *ratios], rows)
-    with tempfile.TemporaryDirectory() as name:
-        loading(Path(name))
+        rows.append([title, f"{count:,}", *map(cell, runs)])
+    print_table(["Program", "Facts", "`closure`", "DuckDB", "clingo"], rows)
 
 
 if __name__ == "__main__":

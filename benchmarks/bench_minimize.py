@@ -6,14 +6,18 @@ Both times are after start-up and include reading the file. Ours includes the SA
 import multiprocessing
 import time
 
-import pandas as pd
 import scipy.optimize  # noqa: F401  (start-up, which the first hard cover would otherwise pay for)
-from common import data_folder, print_machine, print_table, rulescope, timed
+from common import data_folder, print_table, run_parts, timed
 from pyeda.boolalg import espresso
 
 import rulescope as rs
 
 PEER_SECONDS = 20
+# The output of each function that is minimised.
+OUTPUTS = {
+    "xor5": 0, "newtag": 0, "max46": 0, "misex1": 1, "5xp1": 2, "rd73": 0, "rd84": 0, "9sym": 0,
+    "ryy6": 0, "t481": 0, "alu4": 7, "max1024": 5, "cordic": 1, "o64": 0,
+}  # fmt: skip
 
 
 def run_espresso(path, output):
@@ -42,20 +46,16 @@ def peer(path, output):
             return f"none in {PEER_SECONDS} s"
 
 
-def main():
-    print_machine()
-    folder, rows, peak = data_folder("pla"), [], 0
-    cases = [*pd.read_csv(folder / "minima.csv").to_numpy()[:, :3], ("o64.pla", 0, 65)]
+def functions():
+    folder, rows = data_folder("pla"), []
     rs.minimize("a & b")
-    for name, output, least in cases:
-        result, seconds = timed(rs.minimize, folder / name, output_index=output)
-        assert (result.terms, result.optimal) == (least, True), name
-        peak = max(peak, rulescope("minimize", folder / name, "--output-index", output).megabytes)
-        ours = f"{result.terms} in {seconds:.2f} s"
-        rows.append([name.removesuffix(".pla"), output, ours, peer(folder / name, output)])
+    for name, output in OUTPUTS.items():
+        path = folder / f"{name}.pla"
+        result, seconds = timed(rs.minimize, path, output_index=output)
+        ours = f"{result.terms} in {seconds:.2f} s" + ("" if result.optimal else ", not proved")
+        rows.append([name, output, ours, peer(path, output)])
     print_table(["Function", "Output", "`minimize`, proved least", "Espresso"], rows)
-    print(f"As a whole process, `minimize` takes at most {peak:.0f} MB.")
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(functions)

@@ -46,6 +46,7 @@ def main():
         checkouts["other"] = options.other.resolve()
 
     print_machine()
+    print(f"`rulescope --help` takes {min(rulescope('--help').seconds for _ in range(5)):.2f} s.\n")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "cancer.csv"), Path(folder, "cancer.onnx")

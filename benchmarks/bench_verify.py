@@ -1,101 +1,77 @@
-"""The prover on the models that users ship, beside Marabou and Veritas.
+"""Times the prover beside Marabou and Veritas. `stored` takes claims from $RULESCOPE_DATA.
 
-Each part runs alone by its name. Times are of `rulescope.verify` once it is compiled, with reading
-the model and replaying the counterexample. The peers' times leave out their start-up too.
+Times are of `rulescope.verify` once it is compiled, with reading the model and replaying the
+counterexample. The peers' times leave out their start-up too. A verdict of ours that contradicts a
+known one or a peer's stops the script.
 """
 
-import argparse
-import time
-from collections import defaultdict
-from statistics import median
+import os
+import sys
+import warnings
 
 import claims
-from common import print_machine, print_table
+import workloads
+from baselines import marabou
+from common import print_table, run_parts, timed
 
 import rulescope as rs
 
-
-def verified(claim):
-    start = time.perf_counter()
-    verdict = rs.verify(*claim.sides, **claim.options)
-    return verdict.status, time.perf_counter() - start
+HEADER = ["Claims", "Proved", "Refuted", "Unknown", "Total"]
+MARABOU_EVERY, MARABOU_SECONDS = 12, 10
 
 
-def summary(name, results, expected=None):
-    """One row of figures. `expected` are the right verdicts, where any are known."""
+def require_agreement(statuses, others):
+    for at, pair in enumerate(zip(statuses, others, strict=True)):
+        if set(pair) == {"proved", "refuted"}:
+            sys.exit(f"Claim {at} is {pair[0]} by us, and {pair[1]} by another source.")
+
+
+def verified(listed):
+    """Return the status and the seconds of each claim."""
+    runs = [timed(rs.verify, *claim.sides, **claim.options) for claim in listed]
+    require_agreement([verdict.status for verdict, _ in runs], [c.expected for c in listed])
+    return [(verdict.status, seconds) for verdict, seconds in runs]
+
+
+def summary(name, results):
     statuses, seconds = zip(*results, strict=True)
-    wrong = (
-        ""
-        if expected is None
-        else sum("unknown" != s != e for s, e in zip(statuses, expected, strict=True))
-    )
-    counts = [statuses.count(status) for status in ("proved", "refuted", "unknown")]
-    return [name, len(results), *counts, wrong, *(f"{f(seconds):.2f}" for f in (median, max, sum))]
+    return [name, *map(statuses.count, ("proved", "refuted", "unknown")), f"{sum(seconds):.1f} s"]
 
 
-def policies(_):
-    listed = list(claims.policies())
-    yield summary("Policies on adult", list(map(verified, listed)), [c.expected for c in listed])
+def beside(name, ours, peer, theirs):
+    require_agreement([status for status, _ in ours], [status for status, _ in theirs])
+    return [summary(name, ours), summary(f"The same by {peer}", theirs)]
 
 
-def acas(options):
-    listed = list(claims.acas())
-    ours, expected = list(map(verified, listed)), [claim.expected for claim in listed]
-    yield summary("ACAS Xu", ours, expected)
-    if step := options.marabou_every:
-        from baselines import marabou
-
-        limit = options.marabou_seconds
-        theirs = [marabou.solve(*claim.sides, limit, 2) for claim in listed[::step]]
-        yield summary(f"ACAS Xu, one in {step}", ours[::step], expected[::step])
-        yield summary(f"The same by Marabou, {limit:g} s each", theirs, expected[::step])
+def everyday():
+    rows = [summary(name, verified([*claims.everyday(name)])) for name in workloads.EVERYDAY]
+    print_table(HEADER, rows)
 
 
-def fairness(_):
-    yield summary("Fairness", list(map(verified, claims.fairness())))
+def trees():
+    rows = []
+    for name, listed in (
+        ("Policies on trees", [*claims.tree_policies()]),
+        ("Monotone trees", [*claims.monotone_trees()]),
+    ):
+        rows += beside(name, verified(listed), "Veritas", [c.ask_veritas() for c in listed])
+    print_table(HEADER, rows)
 
 
-def near(_):
-    (claim,), start = claims.near(), time.perf_counter()
-    verdict = rs.verify(*claim.sides, **claim.options)
-    counts = verdict.proved_rows, verdict.refuted_rows, verdict.unknown_rows
-    yield [claim.name, sum(counts), *counts, "", "", "", f"{time.perf_counter() - start:.2f}"]
+def acas():
+    listed = [*claims.acas()]
+    ours, some = verified(listed), slice(None, None, MARABOU_EVERY)
+    theirs = [marabou.solve(*c.sides, MARABOU_SECONDS, os.cpu_count()) for c in listed[some]]
+    compared = beside("ACAS Xu, every twelfth", ours[some], "Marabou", theirs)
+    print_table(HEADER, [summary("ACAS Xu", ours), *compared])
 
 
-def trees(options):
-    by_kind = defaultdict(list)
-    for claim in claims.trees():
-        by_kind[claim.name].append(claim)
-    for name, listed in by_kind.items():
-        yield summary(f"Trees, {name}", ours := list(map(verified, listed)))
-        if options.veritas:  # it counts as wrong where it contradicts us
-            theirs = [claim.ask_veritas() for claim in listed]
-            pairs = zip(ours, theirs, strict=True)
-            expected = [own if own != "unknown" else peer for (own, _), (peer, _) in pairs]
-            yield summary("The same by Veritas", theirs, expected)
+def stored():
+    sets = claims.stored_policies, claims.stored_fairness
+    print_table(HEADER, [summary(each.__name__, verified([*each()])) for each in sets])
 
-
-PARTS = {part.__name__: part for part in (policies, acas, fairness, near, trees)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--marabou-every", type=int, default=1, help="0 leaves Marabou out")
-    parser.add_argument("--marabou-seconds", type=float, default=116)
-    parser.add_argument("--no-veritas", dest="veritas", action="store_false")
-    options = parser.parse_args()
-    print_machine()
-    rs.verify("a", rs.train_formula("a", epochs=200).model, boolean=True)  # compiles the prover
-    header = [
-        "Work",
-        "Claims",
-        "Proved",
-        "Refuted",
-        "Unknown",
-        "Wrong",
-        "Median s",
-        "Most s",
-        "Total s",
-    ]
-    for part in options.parts:
-        print_table(header, list(PARTS[part](options)))
+    warnings.simplefilter("ignore", rs.RulescopeWarning)
+    claims.compile_prover()
+    run_parts(everyday, trees, acas, optional=(stored,))

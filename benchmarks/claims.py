@@ -1,127 +1,123 @@
 """The claims about models that the prover and its certificates are measured on."""
 
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import workloads
+import xgboost
+from baselines import veritas
 from common import data_folder
 
-ADULT = data_folder("tabular") / "adult"
-MONOTONE = ["capital_gain", "education_num", "hr_per_week"]
-TREE_SECONDS = 10
+import rulescope as rs
+
+SECONDS = 3
+MONOTONE = ("total_debit_limit", "total_credit_limit")
+LENDING_POLICIES = [
+    'if term = 60 and debt_to_income > 30 and inquiries_last_12m >= 5 then 0 else "any"',
+    "if term = 36 and debt_to_income < 10 and total_debit_limit > 50000 and delinq_2y = 0"
+    ' and accounts_opened_24m <= 2 then 1 else "any"',
+]
 
 
 class Claim(NamedTuple):
     """Holds the arguments of `verify`, any known verdict, and a call that asks Veritas the same."""
 
-    name: str
     sides: tuple
     options: dict
     expected: str | None = None
     ask_veritas: Any = None
 
 
-def policies():
-    shared = {"data": ADULT / "train.csv", "implies": True, "time_limit": 60}
-    for row in pd.read_csv(data_folder("policies") / "claims.csv").itertuples():
-        options = shared | {"threshold": row.threshold}
-        yield Claim(row.claim, (row.claim, ADULT / "model.onnx"), options, row.verdict)
+def compile_prover(**options):
+    """Prove a small claim about a network and about trees, so that no timed call compiles."""
+    rs.verify("a", rs.train_formula("a", epochs=200).model, boolean=True, **options)
+    rows, boosters = workloads.plain_boosters(MONOTONE)
+    rs.verify(boosters[0], data=rows[:2], near=0.01, **options)
+
+
+def everyday(name):
+    """Yield what a lender might ask of one model of the loans."""
+    table = workloads.load(name)
+    shared = {"data": table.train, "time_limit": SECONDS}
+    for policy in LENDING_POLICIES:
+        yield Claim((policy, table.model), shared | {"implies": True})
+    for claim in (
+        {"ignores": "state"},
+        {"increasing": "annual_income"},
+        {"decreasing": "debt_to_income"},
+    ):
+        yield Claim((table.model,), shared | claim)
 
 
 def acas():
+    """Yield the 186 instances of VNN-COMP 2021 in its order, with its verdicts."""
     folder = data_folder("acasxu")
-    for row in pd.read_csv(folder / "instances.csv").itertuples():
-        files = folder / row.network, folder / row.property
-        yield Claim(f"{row.network} {row.property}", files, {"time_limit": 116}, row.verdict)
+    networks = [f"{a}_{b}" for a, b in product(range(1, 6), range(1, 10))]
+    instances = [*product(range(1, 5), networks)]
+    instances += zip(range(5, 11), ["1_1", "1_1", "1_9", "2_9", "3_3", "4_5"], strict=True)
+    false_on = {
+        2: set(networks) - {"1_1", "1_7", "1_8", "1_9", "3_3", "4_2"},
+        **dict.fromkeys((3, 4), ("1_7", "1_8", "1_9")),
+        **dict.fromkeys((7, 8), networks),
+    }
+    for number, network in instances:
+        files = folder / f"ACASXU_run2a_{network}_batch_2000.onnx", folder / f"prop_{number}.vnnlib"
+        verdict = "refuted" if network in false_on.get(number, ()) else "proved"
+        yield Claim(files, {"time_limit": 116}, verdict)
 
 
-def fairness():
+def tree_policies():
+    """Yield claims that a booster's score in a random box stays below a bound.
+
+    The bounds lie 0.25 and 2 logits above the highest score that sampling finds there.
+    """
+    (rows, boosters), rng = workloads.plain_boosters(), np.random.default_rng(0)
+    for booster, _ in product(boosters, range(3)):
+        row, low, high = rows.iloc[rng.integers(len(rows))], rows.min(), rows.max()
+        for column in rng.choice(rows.columns, len(row) // 2, replace=False):
+            reach = (high[column] - low[column]) // 8
+            low[column] = max(low[column], row[column] - reach)
+            high[column] = min(high[column], row[column] + reach)
+        sample = pd.DataFrame(rng.integers(low, high + 1, (20_000, len(low))), columns=rows.columns)
+        box = " and ".join(f"{c} >= {low[c]} and {c} <= {high[c]}" for c in rows)
+        for margin in float(_margins(booster, sample).max()) + np.array([0.25, 2]):
+            threshold = float(1 / (1 + np.exp(-margin)))
+            options = {"data": rows, "time_limit": SECONDS, "implies": True, "threshold": threshold}
+            ask = partial(veritas.policy, booster, [*zip(low, high, strict=True)], margin, SECONDS)
+            yield Claim((f'if {box} then 0 else "any"', booster), options, None, ask)
+
+
+def _margins(booster, rows):
+    if isinstance(booster, xgboost.Booster):
+        return booster.predict(xgboost.DMatrix(rows), output_margin=True)
+    return booster.predict(rows, raw_score=True)
+
+
+def monotone_trees():
+    """Yield claims of monotonicity that are true, since training enforced them."""
+    rows, boosters = workloads.plain_boosters(MONOTONE)
+    box = [*zip(rows.min(), rows.max(), strict=True)]
+    for booster, column in product(boosters, MONOTONE):
+        ask = partial(veritas.increasing, booster, box, rows.columns.get_loc(column), SECONDS)
+        options = {"data": rows, "time_limit": SECONDS, "increasing": column}
+        yield Claim((booster,), options, "proved", ask)
+
+
+def stored_policies():
+    """Yield the policies in `policies/claims.csv`, about the model in `tabular/adult`."""
+    adult = data_folder("tabular/adult")
+    shared = {"data": adult / "train.csv", "implies": True, "time_limit": 60}
+    for row in pd.read_csv(data_folder("policies") / "claims.csv").itertuples():
+        options = shared | {"threshold": row.threshold}
+        yield Claim((row.claim, adult / "model.onnx"), options, row.verdict)
+
+
+def stored_fairness():
+    """Yield the claims in `fairness/claims.csv`, that a network ignores a column within a box."""
     folder = data_folder("fairness")
     for row in pd.read_csv(folder / "claims.csv").itertuples():
         options = {"ignores": row.ignores, "box": folder / row.box, "time_limit": 60}
-        yield Claim(f"{row.network} {row.ignores}", (folder / row.network,), options)
-
-
-def near():
-    options = {"data": pd.read_csv(ADULT / "test.csv").head(1000), "near": 0.01}
-    yield Claim("--near 0.01 on adult's rows", (ADULT / "model.onnx",), options)
-
-
-def trees():
-    """Text columns are given as ordered codes, which Veritas needs."""
-    table = pd.read_csv(ADULT / "train.csv")
-    labels, rng = table.pop("income") == ">50K", np.random.default_rng(0)
-    rows = table.apply(
-        lambda column: column if column.dtype.kind == "i" else column.astype("category").cat.codes
-    ).astype(int)
-    shared = {"data": rows, "time_limit": TREE_SECONDS}
-
-    def about_column(name, booster, kind, column):
-        whole = list(zip(rows.min(), rows.max(), strict=True))
-        ask = partial(_veritas, kind, booster, whole, rows.columns.get_loc(column))
-        return Claim(name, (booster,), shared | {kind: column}, None, ask)
-
-    for booster in _boosters(rows, labels, is_monotone=False):
-        for low, high, margin in _tree_policies(booster, rows, rng):
-            box = " and ".join(f"{c} >= {low[c]} and {c} <= {high[c]}" for c in rows)
-            options = shared | {"implies": True, "threshold": 1 / (1 + np.exp(-margin))}
-            ask = partial(_veritas, "policy", booster, list(zip(low, high, strict=True)), margin)
-            yield Claim("policies", (f'if {box} then 0 else "any"', booster), options, None, ask)
-        for column in ("sex", "race", "country"):
-            yield about_column("--ignores", booster, "ignores", column)
-        for column in MONOTONE:
-            yield about_column("--increasing", booster, "increasing", column)
-    for booster in _boosters(rows, labels, is_monotone=True):
-        for column in MONOTONE:
-            yield about_column("--increasing, constrained", booster, "increasing", column)
-
-
-def _veritas(kind, *arguments):
-    from baselines import veritas
-
-    return getattr(veritas, kind)(*arguments, TREE_SECONDS)
-
-
-def _boosters(rows, labels, *, is_monotone):
-    import lightgbm
-    import xgboost
-
-    signs = [int(is_monotone and column in MONOTONE) for column in rows]
-    settings = {"n_estimators": 100, "max_depth": 6, "learning_rate": 0.1, "random_state": 0}
-    yield (
-        xgboost.XGBClassifier(**settings, monotone_constraints=tuple(signs))
-        .fit(rows, labels)
-        .get_booster()
-    )
-    yield (
-        lightgbm.LGBMClassifier(**settings, num_leaves=64, monotone_constraints=signs, verbose=-1)
-        .fit(rows, labels)
-        .booster_
-    )
-
-
-def _tree_policies(booster, rows, rng):
-    """Boxes around random rows, each with a threshold from its own highest sampled score."""
-    import xgboost
-
-    for _ in range(6):
-        row, low, high = rows.iloc[rng.integers(len(rows))], rows.min(), rows.max()
-        for column in rng.choice(rows.columns, 6, replace=False):
-            reach = (high[column] - low[column]) // 8
-            low[column], high[column] = (
-                max(low[column], row[column] - reach),
-                min(high[column], row[column] + reach),
-            )
-        sample = pd.DataFrame(rng.integers(low, high + 1, (20_000, len(low))), columns=rows.columns)
-        is_xgboost = isinstance(booster, xgboost.Booster)
-        scores = (
-            booster.predict(xgboost.DMatrix(sample), output_margin=True)
-            if is_xgboost
-            else booster.predict(sample, raw_score=True)
-        )
-        for beyond in (0.25, 2):
-            yield low, high, float(scores.max()) + beyond
-
-
-SETS = {each.__name__: each for each in (policies, fairness, near, trees, acas)}
+        yield Claim((folder / row.network,), options)

@@ -1,5 +1,6 @@
-"""Shared by the benchmarks: the data folder, timing and Markdown tables."""
+"""Shared by the benchmarks: downloaded files, the command line, timing and Markdown tables."""
 
+import argparse
 import os
 import platform
 import subprocess
@@ -30,11 +31,37 @@ class Run(NamedTuple):
     megabytes: float
 
 
+class MissingFiles(Exception):
+    """Says that a part needs public files that were not downloaded."""
+
+
 def data_folder(name: str) -> Path:
-    """Return a folder of the benchmark data, or exit if RULESCOPE_DATA is not set."""
-    if "RULESCOPE_DATA" not in os.environ:
-        sys.exit("Set RULESCOPE_DATA to the folder that docs/benchmarks.md describes.")
-    return Path(os.environ["RULESCOPE_DATA"]).resolve() / name
+    """Return a folder of downloaded files under RULESCOPE_DATA, or raise MissingFiles."""
+    root = os.environ.get("RULESCOPE_DATA")
+    if not (root and Path(root, name).is_dir()):
+        raise MissingFiles(f"it needs $RULESCOPE_DATA/{name}, as docs/benchmarks.md describes")
+    return Path(root, name).resolve()
+
+
+def run_parts(*parts: Callable[[], None], optional: tuple[Callable[[], None], ...] = ()) -> None:
+    """Run the parts that the command line names, or else all but the optional ones.
+
+    A part whose files are missing is skipped with a message, and is an error if it was named.
+    """
+    by_name = {part.__name__: part for part in (*parts, *optional)}
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(by_name))
+    named = parser.parse_args().parts
+    if unknown := [name for name in named if name not in by_name]:
+        parser.error(f"{unknown[0]} is not one of {', '.join(by_name)}")
+    print_machine()
+    for part in [by_name[name] for name in named] or parts:
+        try:
+            part()
+        except MissingFiles as error:
+            if named:
+                sys.exit(f"Cannot run {part.__name__}: {error}.")
+            print(f"Skipped {part.__name__}: {error}.\n")
 
 
 def run(*command: object, codes: tuple[int, ...] = (0,)) -> Run:

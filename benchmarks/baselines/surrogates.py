@@ -1,7 +1,7 @@
 """The peers of `extract`: other learners of small trees and rules, held to the same size.
 
 Each peer yields candidates, as functions from rows to answers, for some rows and their answers.
-`tuned` picks one on training rows that were set aside, so the peers are tuned without test rows.
+`Prepared.tuned` picks one on training rows that were set aside, never on test rows.
 """
 
 import re
@@ -12,52 +12,83 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+import rulescope as rs
+from rulescope.extraction.queries import Mixer
+from rulescope.logic.frames import typed_frame
+from rulescope.models.points import to_frame, to_matrix
+
 BUDGET = 31
+QUERIED_ROWS = 65_536
 SLOW_PEER_ROWS = 8_000
 
 
-def tuned(peer, table, loss, answers=None):
-    """Return the test predictions of the peer's best candidate, or None if none is small enough.
+class Prepared:
+    """Holds a table in the forms that the peers need."""
 
-    It is fitted to four fifths of the training rows, once alone and once with our queries.
+    def __init__(self, table):
+        self.table, plain = table, pd.get_dummies(table.train).astype(float)
+        self._medians, self._with_gaps = plain.median(), plain.columns[plain.isna().any()]
+        self.rows, self.anchors = _with_queries(table)
+        self.answers = table.ask(self.rows)
+
+    def encoded(self, rows):
+        """Return rows as numbers, for peers that take no text and no gaps."""
+        numbers = pd.get_dummies(rows).astype(float)
+        numbers = numbers.reindex(columns=self._medians.index, fill_value=0.0)
+        return np.hstack([numbers.fillna(self._medians), numbers[self._with_gaps].isna()])
+
+    def tuned(self, peer, loss):
+        """Return the test predictions of the peer's best candidate, or None if none fits.
+
+        It is fitted to four fifths of the training rows, once alone and once with our queries.
+        """
+        rows, answers, real = self.rows, self.answers, len(self.table.train)
+        aside, kept = np.split(np.random.default_rng(0).permutation(real), [real // 5])
+        with_queries = np.append(kept, real + np.flatnonzero(np.isin(self.anchors, kept)))
+        with warnings.catch_warnings(action="ignore"):
+            candidates = [
+                candidate
+                for chosen in (kept, with_queries)
+                for candidate in peer(self, rows.iloc[chosen], answers[chosen])
+            ]
+            best = min(
+                candidates,
+                key=lambda each: loss(each(rows.iloc[aside]), answers[aside]),
+                default=None,
+            )
+            return best and best(self.table.test)
+
+
+def _with_queries(table):
+    """Return the training rows filled up with queries, and the row that each query came from.
+
+    The peers must get the queries that `extract` asks, and the public API does not give them.
     """
-    rows, own_answers = table.with_queries
-    answers, real = own_answers if answers is None else answers, len(table.train)
-    aside, kept = np.split(np.random.default_rng(0).permutation(real), [real // 5])
-    with_queries = np.append(kept, real + np.flatnonzero(np.isin(_anchors(table), kept)))
     with warnings.catch_warnings(action="ignore"):
-        candidates = [
-            candidate
-            for chosen in (kept, with_queries)
-            for candidate in peer(table, rows.iloc[chosen], answers[chosen])
-        ]
-        best = min(
-            candidates, key=lambda each: loss(each(rows.iloc[aside]), answers[aside]), default=None
-        )
-        return best and best(table.test)
-
-
-def _anchors(table):
-    return np.arange(len(table.with_queries[0]) - len(table.train)) % len(table.train)
+        features = rs.extract(table.model, table.train, max_conditions=0, jobs=1).rules.features
+    real = to_matrix(typed_frame(table.train, features, needed_by="the model"), features)
+    anchors = np.arange(max(0, QUERIED_ROWS - len(real))) % len(real)
+    queries = to_frame(Mixer(real, features).draw(anchors, np.random.default_rng(0)), features)
+    return pd.concat([table.train, queries.astype(table.train.dtypes)], ignore_index=True), anchors
 
 
 def _is_number(answers):
     return answers.dtype.kind == "f"
 
 
-def cart(table, rows, answers, class_weight=None):
+def cart(table, rows, answers):
     """Yield a CART tree grown to the budget, and a large one pruned to it optimally."""
     matrix = table.encoded(rows)
     for leaves in (BUDGET + 1, 8 * BUDGET):
-        tree = _grown(matrix, answers, leaves, class_weight)
+        tree = _grown(matrix, answers, leaves)
         _prune(tree.tree_, _is_number(answers))
         yield lambda rows, tree=tree: tree.predict(table.encoded(rows))
 
 
-def _grown(matrix, answers, leaves, class_weight=None):
+def _grown(matrix, answers, leaves):
     if _is_number(answers):
         return DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=0).fit(matrix, answers)
-    tree = DecisionTreeClassifier(max_leaf_nodes=leaves, class_weight=class_weight, random_state=0)
+    tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
     return tree.fit(matrix, answers)
 
 
@@ -133,30 +164,6 @@ def trustee(table, rows, answers):
     peer.fit(matrix, codes, samples_size=0.7, num_iter=10, max_leaf_nodes=size, top_k=size)
     tree = peer.explain()[0]
     yield lambda rows: classes[tree.predict(table.encoded(rows))]
-
-
-def ripper(table, rows, answers):
-    """Yield RIPPER's rules for the rarer of two classes, on thresholds at the deciles and tails."""
-    import wittgenstein
-
-    matrix, answers = table.encoded(rows[: 2 * SLOW_PEER_ROWS]), answers[: 2 * SLOW_PEER_ROWS]
-    levels = [*np.arange(0.1, 1, 0.1), 0.94, 0.97, 0.99]
-    cuts = [np.unique(np.quantile(column, levels, method="lower")) for column in matrix.T]
-
-    def tests(rows):
-        columns = zip(table.encoded(rows).T, cuts, strict=True)
-        passed = np.hstack(
-            [
-                column[:, None] > cut[cut < top]
-                for (column, cut), top in zip(columns, matrix.max(axis=0), strict=True)
-            ]
-        )
-        return pd.DataFrame(passed.astype(int)).add_prefix("t")
-
-    rules = wittgenstein.RIPPER(max_total_conds=BUDGET, random_state=0)
-    rules.fit(tests(rows[: len(answers)]), answers * 1, pos_class=1)
-    if rules.ruleset_.count_conds() <= BUDGET:
-        yield lambda rows: np.array(rules.predict(tests(rows)), bool)
 
 
 def cubist(table, rows, answers):

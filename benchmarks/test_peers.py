@@ -2,9 +2,12 @@
 
 import itertools
 
+import lightgbm
 import numpy as np
 import onnx
 import pytest
+import xgboost
+from baselines import marabou, veritas
 from onnx import helper, numpy_helper
 
 GRID = np.array(list(itertools.product(range(5), repeat=3)), dtype=float)
@@ -15,11 +18,10 @@ def booster_and_scores(library, seed):
     rng = np.random.default_rng(seed)
     rows = rng.integers(5, size=(300, 3)).astype(float)
     labels = rows @ [1, -0.2, 0.5] + rng.normal(0, 0.8, 300) > 2.6
-    module = pytest.importorskip(library)
     if library == "xgboost":
-        model = module.XGBClassifier(n_estimators=6, max_depth=3, n_jobs=1).fit(rows, labels)
+        model = xgboost.XGBClassifier(n_estimators=6, max_depth=3, n_jobs=1).fit(rows, labels)
         return model.get_booster(), model.predict(GRID, output_margin=True).reshape(5, 5, 5)
-    model = module.LGBMClassifier(n_estimators=6, learning_rate=0.4, n_jobs=1, verbose=-1)
+    model = lightgbm.LGBMClassifier(n_estimators=6, learning_rate=0.4, n_jobs=1, verbose=-1)
     booster = model.fit(rows, labels).booster_
     return booster, booster.predict(GRID, raw_score=True).reshape(5, 5, 5)
 
@@ -27,9 +29,6 @@ def booster_and_scores(library, seed):
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 @pytest.mark.parametrize("seed", range(3))
 def test_veritas(library, seed):
-    pytest.importorskip("veritas")
-    from baselines import veritas
-
     booster, everywhere = booster_and_scores(library, seed)
     for box in ([(0, 4)] * 3, [(3, 4), (0, 4), (1, 4)], [(1, 2), (1, 3), (2, 2)]):
         scores = everywhere[tuple(slice(low, high + 1) for low, high in box)]
@@ -45,9 +44,6 @@ def test_veritas(library, seed):
 @pytest.mark.parametrize("cores", [1, 2])
 @pytest.mark.parametrize(("step", "expected"), [(0.01, "proved"), (-0.01, "refuted")])
 def test_marabou(cores, step, expected, tmp_path):
-    pytest.importorskip("maraboupy.MarabouCore")
-    from baselines import marabou
-
     first, second = np.float32([[1, -1], [2, 1]]), np.float32([[1], [-2]])
     graph = helper.make_graph(
         [
