@@ -1,95 +1,46 @@
 """The `audit` command."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from ..core.choices import DecimalMark, Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in
-from ..evaluation.audit import audit_rules
-from ..evaluation.audit_report import Audit
-from ..evaluation.number_audit import (
-    NumberAudit,
-    NumberComparison,
-    audit_numbers,
-)
-from ..evaluation.seen import flagged_if_searched
-from ..files.csv_output import write_csv
-from ..files.output import replacing, writes
+from ..files.output import replacing
 from ..files.paths import FilePath
-from ..files.rule_files import RulesSource, as_rules, as_rules_with_provenance
-from ..files.tables import Data, Reading
-from ..logic.features import Label
-from ..models.model import require_same_kind
-from ..models.options import Inputs, ModelOptions
-from .inputs.models import ModelSource, name_of_model
-from .inputs.subject import model_with_rows
+from ..files.reading import Reading
+from . import options as shared
+from .declaring import Option, command, file, output_file, settings
+
+if TYPE_CHECKING:
+    from ..evaluation.audit_report import Audit
+    from ..evaluation.number_audit import NumberAudit
+    from ..files.rule_files import RulesSource
+    from ..files.tables import Data
 
 
-@writes("output")
+class AuditOptions(shared.Models, shared.Booleans, shared.Seeded, shared.Tables, total=False):
+    pass
+
+
+@command
 def audit(
-    rules: RulesSource,
-    model: ModelSource,
-    data: Data | Sequence[Data] | None = None,
+    rules: shared.Rules,
+    model: Annotated[Any, file(shared.MODEL_HELP, flag="--model")],
+    data: Annotated[
+        "Data | Sequence[Data] | None",
+        file("Rows to measure on. Later tables show a shift from the first.", flag="--data"),
+    ] = (),
     *,
-    truth: RulesSource | None = None,
-    target: str | None = None,
-    suspect: str | None = None,
-    output: FilePath | None = None,
-    boolean: bool = False,
-    inputs: Inputs = None,
-    classes: Sequence[Label] | None = None,
-    argmin: bool = False,
-    scores: Scores | None = None,
-    threshold: float | None = None,
-    positive: Label | None = None,
-    categorical: str | Sequence[str] = (),
-    seed: int = 0,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    totals: bool | None = None,
-    sheet: str | None = None,
-) -> Audit | NumberAudit:
+    truth: Annotated[
+        "RulesSource | None", Option("The right answer, as rules or a formula.", "RULES")
+    ] = None,
+    suspect: Annotated[
+        str | None, Option("Change only this column, and count the answers that flip.", "COL")
+    ] = None,
+    output: Annotated[FilePath | None, output_file("Write the rows that flip as CSV.")] = None,
+    **options: Unpack[AuditOptions],
+) -> "Audit | NumberAudit":
     """Measure rules against a model, and both against the truth, to tell which is at fault.
-
-    Parameters
-    ----------
-    rules : Rules, path or str
-        The rules to audit.
-    model : path, ONNX model, scikit-learn estimator, PyTorch module or function
-        The model. A function takes rows like `data`, and returns a class or scores for each.
-    data : path, DataFrame, array or a list of them, optional
-        The rows to measure on. Further tables are compared with the first, to show a shift.
-    truth : Rules, path or str, optional
-        Rules or a formula that give the right class.
-    target : str, optional
-        The column of true labels, which serves if there is no `truth`.
-    suspect : str, optional
-        A column to change in every row, to count how often the model's answer flips.
-    output : path, optional
-        A CSV file for the rows that flip.
-    boolean : bool
-        Whether every input is 0 or 1.
-    inputs : int or sequence of str, optional
-        How many inputs a Boolean model has, or their names, if it does not say.
-    classes : sequence, optional
-        Names for the model's classes, in the order of its outputs.
-    argmin : bool
-        Whether the model's least output wins, rather than its largest.
-    scores : {"probability", "logit", "label", "value"}, optional
-        What the model's output is, where its structure does not say.
-    threshold, positive : optional
-        Of two classes, give `positive` (the second by default) from this probability on.
-    categorical : str or sequence of str
-        Columns whose numbers are codes of categories, and so have no order.
-    seed : int
-        One seed gives one result.
-    encoding, decimal : str, optional
-        The files' encoding and the tables' decimal mark, where they are ambiguous.
-    totals : bool, optional
-        Whether rows that look like totals are left out. By default such a row is an error.
-    sheet : str, optional
-        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -110,6 +61,18 @@ def audit(
     >>> result.fidelity, result.diagnosis
     (0.75, 'unfaithful: the rules do not capture the model')
     """
+    from ..evaluation.audit import audit_rules
+    from ..evaluation.number_audit import NumberComparison, audit_numbers
+    from ..evaluation.seen import flagged_if_searched
+    from ..files.csv_output import write_csv
+    from ..files.rule_files import as_rules, as_rules_with_provenance
+    from ..models.model import require_same_kind
+    from ..models.options import ModelOptions
+    from .inputs.models import name_of_model
+    from .inputs.subject import model_with_rows
+
+    target, boolean, seed = options["target"], options["boolean"], options["seed"]
+    reading = settings(Reading, options)
     tables: list[Any] = (
         [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     )
@@ -117,30 +80,22 @@ def audit(
         raise OptionError("give --data, or --boolean if every input is 0 or 1")
     if output is not None and suspect is None:
         raise OptionError("--output takes the rows that --suspect finds, so give that too")
-    audited, origin = as_rules_with_provenance(rules, encoding, None)
+    audited, origin = as_rules_with_provenance(rules, reading.encoding, None)
     with errors_in(name_of_model(model), ModelError):
         opened, rows = model_with_rows(
             model,
-            ModelOptions(
-                scores=scores,
-                threshold=threshold,
-                positive=positive,
-                categorical=categorical,
-                classes=classes,
-                argmin=argmin,
-                inputs=inputs,
-            ),
+            settings(ModelOptions, options),
             tables,
             target=target,
             boolean=boolean,
             box=None,
             like=audited,
-            reading=Reading(encoding, decimal, totals=totals, sheet=sheet),
+            reading=reading,
             effort=Effort(seed=seed),
         )
         rows = [flagged_if_searched(each, origin) for each in rows]
         if truth is not None:
-            truth = as_rules(truth, encoding, features=opened.features)
+            truth = as_rules(truth, reading.encoding, features=opened.features)
         require_same_kind(audited, opened)
         if audited.target.is_number:
             if output is not None:

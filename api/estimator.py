@@ -1,7 +1,9 @@
 """Offers `extract` as a scikit-learn classifier."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, Unpack
 
 import numpy as np
 import numpy.typing as npt
@@ -17,36 +19,37 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from ..core.choices import DEFAULT_HIDDEN, Scores, require_choice
+from ..core.choices import DEFAULT_HIDDEN
 from ..core.errors import OptionError
-from ..files.paths import FilePath
-from ..logic.features import Label
 from ..models.runner import as_label
-from .extract import extract
+from . import options as shared
+from .declaring import Arguments, Option, command, declared, settings
+from .extract import RuleForm, extract
 
-_Method = Literal["list", "trepan"]
+
+class ExtractorOptions(shared.Meaning, shared.Codes, shared.Limited, RuleForm, total=False):
+    method: Annotated[
+        Literal["list", "trepan"],
+        Option("Whether to find an ordered list of rules or a tree.", default="list"),
+    ]
+    n_jobs: Annotated[int | None, Option("How many cores to use. The default is all.")]
+    random_state: Annotated[Any, Option("A seed or a RandomState.", default=0)]
+
+
+def _storing(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Act like `command` without its checks, which scikit-learn wants left to `fit`."""
+
+    @functools.wraps(command(init))
+    def unchecked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
+        bound = inspect.signature(unchecked).bind(*arguments, **keywords)
+        bound.apply_defaults()
+        init(*bound.args, **bound.kwargs)
+
+    return unchecked
 
 
 class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts with rules that were extracted from another model.
-
-    Parameters
-    ----------
-    estimator : optional
-        Any model that `extract` takes. One that is not fitted is cloned and fitted first. The
-        default is a small network.
-    method : {"list", "trepan"}
-        Whether to find an ordered list of rules or a tree.
-    max_conditions, max_rule_conditions, no_m_of_n, linear, balanced
-        The size and the form of the rules, as in `extract`.
-    min_fidelity, concepts, time_limit
-        As in `extract`.
-    scores, threshold, positive, categorical
-        How the model is read, as in `extract`.
-    n_jobs : int, optional
-        How many cores to use. The default is all.
-    random_state : int or RandomState
-        One seed gives one result.
 
     Attributes
     ----------
@@ -60,42 +63,21 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         Its classes.
     """
 
+    @_storing
     def __init__(
         self,
-        estimator: Any = None,
-        *,
-        method: _Method = "list",
-        max_conditions: int | None = None,
-        linear: bool = False,
-        balanced: bool = False,
-        max_rule_conditions: int | None = None,
-        no_m_of_n: bool = False,
-        min_fidelity: float | None = None,
-        concepts: FilePath | None = None,
-        scores: Scores | None = None,
-        threshold: float | None = None,
-        positive: Label | None = None,
-        categorical: str | Sequence[str] = (),
-        time_limit: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
+        estimator: Annotated[
+            Any,
+            Option(
+                "Any model that `extract` takes. One that is not fitted is cloned and fitted "
+                "first. The default is a small network."
+            ),
+        ] = None,
+        **options: Unpack[ExtractorOptions],
     ) -> None:
+        """Keep the options as they are. `fit` checks them."""
         self.estimator = estimator
-        self.method = method
-        self.max_conditions = max_conditions
-        self.linear = linear
-        self.balanced = balanced
-        self.max_rule_conditions = max_rule_conditions
-        self.no_m_of_n = no_m_of_n
-        self.min_fidelity = min_fidelity
-        self.concepts = concepts
-        self.scores = scores
-        self.threshold = threshold
-        self.positive = positive
-        self.categorical = categorical
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        vars(self).update(options)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Extract the rules, after fitting the estimator if it is not fitted.
@@ -125,7 +107,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         >>> extractor.rules_.conditions
         1
         """
-        require_choice(self.method, _Method, "a method of RuleExtractor")
+        declared(RuleExtractor.__init__)["method"].check(self.method)
         if self.scores == "value" or (
             isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator)
         ):
@@ -140,24 +122,8 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
         if needs_fitting:
             model = _network(rows, seed) if self.estimator is None else clone(self.estimator)
             self.estimator_ = model.fit(rows, y)
-        self.extraction_ = extract(
-            self.estimator_,
-            rows,
-            method=self.method,
-            max_conditions=self.max_conditions,
-            linear=self.linear,
-            balanced=self.balanced,
-            max_rule_conditions=self.max_rule_conditions,
-            no_m_of_n=self.no_m_of_n,
-            min_fidelity=self.min_fidelity,
-            concepts=self.concepts,
-            scores=self.scores,
-            threshold=self.threshold,
-            positive=self.positive,
-            categorical=self.categorical,
-            time_limit=self.time_limit,
-            jobs=self.n_jobs,
-            seed=seed,
+        self.extraction_ = settings(
+            extract, vars(self), self.estimator_, rows, jobs=self.n_jobs, seed=seed
         )
         self.rules_ = self.extraction_.rules
         self.classes_ = np.asarray(getattr(self.estimator_, "classes_", self.rules_.target.classes))

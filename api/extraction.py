@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core import limits
+from ..extraction.exports import as_json_instead, form_of, loadable, save_rules
 from ..extraction.result import MeasuredRules
 from ..files.output import write
 from ..files.paths import FilePath
 from ..logic.exports.provenance import Provenance, origin_line
-from .export import as_json_instead, export, form_of, loadable
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -115,7 +115,7 @@ class Extraction(MeasuredRules):
         True
         """
         if form_of(path) != "text":
-            export(self, output=path)
+            save_rules(path, self.rules, self.provenance)
         elif self.conditions > limits.RULES_CHARACTERS // 10:
             write(path, as_json_instead(self.rules, self.provenance))
         else:

@@ -9,18 +9,29 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from ..core.choices import DecimalMark, Scores
 from ..core.effort import Progress
+from ..core.limits import MOST_REGIONS
 from ..files.class_names import read_class_names
 from ..files.paths import FilePath
 from .declaring import Option, file, output_file, under
 
 if TYPE_CHECKING:
+    from ..files.boxes import BoxSource
     from ..files.rule_files import RulesSource
-    from .inputs.boxes import BoxSource
+    from ..files.tables import Data
 
 # Single options, for a parameter of a command.
 MODEL_HELP = "An ONNX, XGBoost or LightGBM file. Python also takes a model or a function."
 Model = Annotated[Any, file(MODEL_HELP, "MODEL")]
 Rules = Annotated["RulesSource", Option("Rules or a formula, as a file or as text.", "RULES")]
+Table = Annotated[
+    "Data", file("A CSV, xlsx or Parquet table. Python also takes a DataFrame or an array.", "DATA")
+]
+RulesOutput = Annotated[
+    FilePath | None, output_file("Write the rules here, in the form that the suffix names.")
+]
+MaxRegions = Annotated[
+    int, Option("Give up beyond this many linear regions.", "N", between=(1, MOST_REGIONS))
+]
 Target = Annotated[str | None, Option("The column of true labels, which no model gets.", "COL")]
 OutputIndex = Annotated[int | None, Option("Which output of a PLA is meant, counted from 0.", "K")]
 Certificate = Annotated[

@@ -1,83 +1,48 @@
-"""`refine`: corrects a theory with labelled rows, and says what changed."""
+"""The `refine` command."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
-import pandas as pd
-
-from ..core.choices import FOLDS, DecimalMark
-from ..core.effort import Effort, Progress
-from ..core.errors import DataError, OptionError, RulesError, errors_in, listing, warn
-from ..core.figures import counted
-from ..extraction.theories.circuit import units_of
-from ..extraction.theories.cross_validation import RefinementTask, cross_validate
-from ..extraction.theories.refinement import Refinement
-from ..files.output import writes
+from ..core.choices import FOLDS
+from ..core.effort import Effort
+from ..core.errors import RulesError, errors_in
 from ..files.paths import FilePath, is_path
-from ..files.tables import Data, FileTable, Reading, open_table, read_whole
-from ..files.text import read_text
-from ..logic.features import Category, Feature, Target
-from ..logic.frames import describe, loose_name, match_columns, recoded
-from ..logic.theory import Theory, parse_theory
-from ..logic.words import TRUE_WORDS
-from .export import export
+from ..files.reading import Reading
+from . import options as shared
+from .declaring import Option, command, settings
+
+if TYPE_CHECKING:
+    from ..extraction.theories.refinement import Refinement
 
 
-@writes("output")
+class RefineOptions(shared.Efforts, shared.Tables, total=False):
+    positive: Annotated[
+        str | None,
+        Option("The label that the theory concludes, if its name does not say.", "LABEL"),
+    ]
+    folds: Annotated[
+        int,
+        Option(
+            "Count errors in this many folds. As many as rows leaves one out.", "K", default=FOLDS
+        ),
+    ]
+
+
+@command
 def refine(
-    theory: FilePath,
-    data: Data,
+    theory: Annotated[
+        FilePath, Option("Clauses with one conclusion, such as: a :- b, not c, d=x.", "THEORY")
+    ],
+    data: shared.Table,
     *,
-    target: str,
-    positive: str | None = None,
-    folds: int = FOLDS,
-    output: FilePath | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    time_limit: float | None = None,
-    progress: Progress | None = None,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    totals: bool | None = None,
-    sheet: str | None = None,
-) -> Refinement:
-    """Correct a theory with data: train a network that starts as it, and read back m-of-n rules.
+    target: Annotated[str, Option("The column of labels, which must have two values.", "COL")],
+    output: shared.RulesOutput = None,
+    **options: Unpack[RefineOptions],
+) -> "Refinement":
+    """Correct a theory with data, by training a network that starts as it.
 
     This is KBANN with the M-of-N algorithm (Towell and Shavlik 1993, 1994). The rules are learned
     from all rows, and their errors are measured by cross-validation.
-
-    Parameters
-    ----------
-    theory : str or path-like
-        Clauses such as `ok :- a, not b.` with one conclusion, as text or as a file.
-    data : str, path-like or DataFrame
-        The labelled rows.
-    target : str
-        The column of labels, which must have two values.
-    positive : str, optional
-        The label that the theory concludes, if it is neither the conclusion's name nor a word
-        for true.
-    folds : int, default 5
-        The number of folds, from 2 up to the number of rows.
-    output : str or path-like, optional
-        Where to write the rules. The suffix picks the format.
-    seed : int, default 0
-        The seed of the random choices.
-    jobs : int, optional
-        The number of cores to use. By default all.
-    scheduler : str, optional
-        The address of a Dask scheduler to run the folds on.
-    time_limit : float, optional
-        The seconds after which LimitError is raised.
-    progress : callable, optional
-        Called with the share of the work that is done and a few words on it.
-    encoding, decimal : str, optional
-        The files' encoding and the table's decimal mark, if they are not to be detected.
-    totals : bool, optional
-        Whether rows that look like totals are left out. By default such a row is an error.
-    sheet : str, optional
-        The sheet to read, in a workbook that has several.
 
     Returns
     -------
@@ -105,63 +70,18 @@ def refine(
     >>> rs.refine("ok :- a.", rows.assign(y=rows.a & rows.b), target="y", folds=2)
     <Refinement: 5 errors became 0>
     """
-    effort = Effort(
-        seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
-    )
+    from ..extraction.exports import save_rules
+    from ..extraction.theories.refining import refine_theory
+    from ..files.tables import open_table
+    from ..files.text import read_text
+    from ..logic.theory import parse_theory
+
+    effort, reading = settings(Effort, options), settings(Reading, options)
     is_text = not is_path(theory)
     with errors_in("the theory given as text" if is_text else os.fspath(theory), RulesError):
-        parsed = parse_theory(str(theory) if is_text else read_text(theory, encoding))
-        features, frame, labels = _read_table(
-            parsed, data, target, Reading(encoding, decimal, totals=totals, sheet=sheet)
-        )
-        units = units_of(parsed.clauses(features), list(frame.columns))
-    classes = Target(str(labels.name), _classes(labels, positive, parsed.conclusion))
-    if not 2 <= folds <= len(frame):
-        raise OptionError(
-            f"--folds lies between 2 and the {counted(len(frame), 'row')}, not {folds}"
-        )
-    truth = (labels == classes.classes[1]).to_numpy()
-    result = cross_validate(RefinementTask(units, features, classes, frame, truth), folds, effort)
+        parsed = parse_theory(str(theory) if is_text else read_text(theory, reading.encoding))
+        table = open_table(data, reading)
+        result = settings(refine_theory, options, parsed, table, effort, target=target)
     if output is not None:
-        export(result.rules, output=output)
+        save_rules(output, result.rules)
     return result
-
-
-def _read_table(
-    theory: Theory, data: Data, target: str, reading: Reading
-) -> "tuple[list[Feature], pd.DataFrame, pd.Series[Any]]":
-    """Return the features, the rows that have a label, and those labels."""
-    table = open_table(data, reading)
-    with errors_in(table.name, DataError):
-        (label,) = match_columns([target], table.columns, needed_by="the target")
-        columns = [column for column in table.columns if column != label]
-        demanded = theory.kinds(columns)
-        kinds = {column: demanded.get(column) or table.kind_of(column) for column in columns}
-        frame = read_whole(table, {**kinds, label: Category}, untrimmed=columns)
-        for name in frame.select_dtypes("category") if isinstance(table, FileTable) else ():
-            cells = frame[name].cat.categories
-            if all(cell != cell.strip() for cell in cells):  # the spaces are the file's layout
-                frame[name] = recoded(frame[name], [cell.strip() or None for cell in cells])
-        if unlabelled := int(frame[label].isna().sum()):
-            warn(f"left out {counted(unlabelled, 'row')} without a label")
-        frame = frame[frame[label].notna()].reset_index(drop=True)
-        labels = frame.pop(label)
-        if labels.nunique() != 2:
-            raise DataError(
-                f"a theory tells two classes apart, and {label!r} has {listing(labels.unique())}"
-            )
-        return [describe(name, frame[name], kind) for name, kind in kinds.items()], frame, labels
-
-
-def _classes(labels: "pd.Series[Any]", positive: str | None, conclusion: str) -> tuple[str, str]:
-    """Return the negative label and then the positive one, which the theory concludes."""
-    both = sorted(labels.unique())
-    guesses = [[conclusion], [*TRUE_WORDS, "1", "+", "positive"]]
-    for words in guesses if positive is None else [[str(positive)]]:
-        loose_matches = [label for label in both if loose_name(label) in map(loose_name, words)]
-        named = [label for label in both if label in words] or loose_matches
-        if len(named) == 1:
-            return both[1 - both.index(named[0])], named[0]
-    raise OptionError(
-        f"which of {listing(both)} does {conclusion!r} stand for? Give it as --positive"
-    )

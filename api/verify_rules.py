@@ -104,7 +104,7 @@ def _claim(subjects: Sequence[Subject], options: Options) -> Claim:
     where = "" if box is None else " in the box"
     claim = claim_between(*subjects, implies=options["implies"], where=where)
     if box is not None:
-        from .inputs.boxes import Ranges
+        from ..files.boxes import Ranges
 
         names = [feature.name for feature in claim.features if isinstance(feature, Number)]
         numbers = Ranges(box, settings(Reading, options)).features(names)

@@ -54,12 +54,20 @@ GROUPS = {
     "grammar": "Learn pushdown machines, and read their grammars.",
 }
 COMMANDS = {
-    # train, extract, predict, export
-    # report
+    "train": Command("train:train"),
+    "extract": Command("extract:extract"),
+    "predict": Command("predict:predictions", printing.predictions),
+    "export": Command("export:export", printing.export),
+    "report": Command("report:report", printing.page),
     "verify": Command("verify:verify", printing.verdict),
     "check": Command("check:check", printing.check),
     "why": Command("why:why", printing.reasons),
-    # diff, minimize, audit, explain, regions, refine
+    "diff": Command("diff:diff"),
+    "minimize": Command("minimize:minimize", printing.minimization),
+    "audit": Command("audit:audit"),
+    "explain": Command("explain:explain"),
+    "regions": Command("regions:count_regions", printing.regions),
+    "refine": Command("refine:refine"),
     # closure, triad, store add ...
     # graph ...
     # grammar ...

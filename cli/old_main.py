@@ -5,24 +5,12 @@ from typing import Annotated
 
 import typer
 
-from . import datalog, grammars, graphs, report, review, tabular, weights
-from . import old_proofs as proofs
+from . import datalog, grammars, graphs
 from .console import (
     show_text,
 )
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    tabular.train,
-    tabular.extract,
-    tabular.predict,
-    tabular.export,
-    report.report,
-    review.diff,
-    proofs.minimize,
-    proofs.audit,
-    weights.explain,
-    weights.regions,
-    weights.refine,
     datalog.closure,
     datalog.triad,
 )

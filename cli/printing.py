@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..core.guard import current_run
 from .console import REFUTED, UNKNOWN, show_json, show_text
 
 Given = Mapping[str, Any]
@@ -31,3 +32,36 @@ def check(found: Any, given: Given, as_json: bool) -> None:
 def reasons(found: Any, given: Given, as_json: bool) -> None:
     result(found.summary if "output" in given and not as_json else found, given, as_json)
     sys.exit(UNKNOWN if found.unfinished else 0)
+
+
+def predictions(found: Any, given: Given, as_json: bool) -> None:
+    if as_json:
+        show_json(found.to_dict())
+    else:
+        found.write(sys.stdout.buffer)
+
+
+def export(text: str, given: Given, as_json: bool) -> None:
+    if as_json:
+        show_json({"text": text})
+    elif "output" not in given:
+        show_text(text)
+
+
+def minimization(found: Any, given: Given, as_json: bool) -> None:
+    result(found, given, as_json)
+    sys.exit(0 if found.optimal else UNKNOWN)
+
+
+def regions(count: int, given: Given, as_json: bool) -> None:
+    if as_json:
+        show_json({"regions": count})
+    else:
+        show_text(f"{count}\n")
+
+
+def page(html: str, given: Given, as_json: bool) -> None:
+    if as_json:
+        run = current_run()  # after Ctrl-C the page may have got another name
+        is_moved = run.was_interrupted and run.written
+        show_json({"output": min(run.written) if is_moved else str(given["output"])})

@@ -22,43 +22,6 @@ RulesSource = Rules | FilePath | Any
 _LONGEST_NAME = 40
 
 
-def load_rules(
-    path: FilePath, *, output_index: int | None = None, encoding: str | None = None
-) -> Rules:
-    """Load rules from a file.
-
-    Parameters
-    ----------
-    path : str or path-like
-        A `.rules` file, a file with a formula, the JSON export, or a PLA.
-    output_index : int, optional
-        Which output of a PLA to read, counted from 0. The rules give 1 on its on-set.
-    encoding : str, optional
-        The file's text encoding. By default it is detected.
-
-    Returns
-    -------
-    Rules
-
-    Raises
-    ------
-    FileError
-        If the file cannot be opened or decoded.
-    RulesError
-        If the file does not hold valid rules.
-    OptionError
-        If a PLA has several outputs and `output_index` names none of them.
-
-    Examples
-    --------
-    >>> import rulescope as rs
-    >>> _ = rs.export('if age < 21 then "deny" else "grant"', output="policy.rules")
-    >>> rs.load_rules("policy.rules").predict([[19], [40]]).tolist()
-    ['deny', 'grant']
-    """
-    return as_rules(Path(path), encoding, output_index=output_index)
-
-
 def as_rules(
     source: RulesSource,
     encoding: str | None = None,

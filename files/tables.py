@@ -40,6 +40,7 @@ class Table(Protocol):
 
     name: str
     columns: list[str]
+    is_file: bool
     has_types: bool  # whether a gap is stored as one, so that text such as NA is only text
 
     def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:
@@ -58,6 +59,27 @@ class Table(Protocol):
         except in the `untrimmed` columns.
         """
 
+    def read_whole(self, kinds: Kinds, *, untrimmed: Collection[str] = ()) -> pd.DataFrame:
+        """Return these columns as one typed frame, or raise DataError if there are no rows.
+
+        Columns are joined one by one, so that the table is never held twice.
+        """
+        pieces: dict[str, list[Any]] = {name: [] for name in kinds}
+        rows = 0
+        for chunk in self.chunks(kinds, untrimmed=untrimmed):
+            rows += len(chunk)
+            for name, column in chunk.items():
+                pieces[str(name)].append(
+                    column.array if kinds[str(name)] is Category else column.values
+                )
+        if not rows:
+            raise DataError("the table has no rows", source=self.name)
+        columns = {
+            name: (_join_categories if kind is Category else np.concatenate)(pieces.pop(name))
+            for name, kind in kinds.items()
+        }
+        return pd.DataFrame(columns, copy=False)
+
 
 def open_table(data: Data, reading: Reading, names: Sequence[str] = ()) -> Table:
     """Open a file, a frame or an array. `names` are for the columns of an array."""
@@ -67,25 +89,7 @@ def open_table(data: Data, reading: Reading, names: Sequence[str] = ()) -> Table
 
 
 def read_whole(table: Table, kinds: Kinds, *, untrimmed: Collection[str] = ()) -> pd.DataFrame:
-    """Return these columns as one typed frame, or raise DataError if there are no rows.
-
-    Columns are joined one by one, so that the table is never held twice.
-    """
-    pieces: dict[str, list[Any]] = {name: [] for name in kinds}
-    rows = 0
-    for chunk in table.chunks(kinds, untrimmed=untrimmed):
-        rows += len(chunk)
-        for name, column in chunk.items():
-            pieces[str(name)].append(
-                column.array if kinds[str(name)] is Category else column.values
-            )
-    if not rows:
-        raise DataError("the table has no rows", source=table.name)
-    columns = {
-        name: (_join_categories if kind is Category else np.concatenate)(pieces.pop(name))
-        for name, kind in kinds.items()
-    }
-    return pd.DataFrame(columns, copy=False)
+    return table.read_whole(kinds, untrimmed=untrimmed)  # OLD
 
 
 def _join_categories(pieces: list[Any]) -> Any:
@@ -93,11 +97,11 @@ def _join_categories(pieces: list[Any]) -> Any:
     return pd.api.types.union_categoricals(as_text, sort_categories=True)
 
 
-class MemoryTable:
+class MemoryTable(Table):
     """Implements `Table` for a frame. Columns keep their types, but decimal text is a number."""
 
     def __init__(self, frame: pd.DataFrame, reading: Reading) -> None:
-        self.name, self.has_types = "the data", True
+        self.name, self.has_types, self.is_file = "the data", True, False
         with errors_in(self.name):
             self.frame = _without_totals(frame, reading.totals)
         self.columns = list(self.frame.columns)
@@ -139,7 +143,7 @@ class _Part(NamedTuple):
     rows: Indices
 
 
-class FileTable:
+class FileTable(Table):
     """Implements `Table` for delimited text, a workbook or Parquet, read a batch at a time.
 
     Without a `layout`, the file must have a header. With `exact`, a column of numbers holds whole
@@ -162,6 +166,7 @@ class FileTable:
             )
         self.columns = list(self._layout.columns)
         self._first: _Part | None = None
+        self.is_file = True
         self._totals, self.has_types = reading.totals, isinstance(source, Parquet)
 
     def kind_of(self, column: str, *, takes_text: bool = True, ask: bool = True) -> type[Feature]:

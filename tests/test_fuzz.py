@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.api.inputs.boxes import Ranges
 from rulescope.api.inputs.fact_tables import parse_queries, read_scored_answers
+from rulescope.files.boxes import Ranges
 from rulescope.files.class_names import read_class_names
 from rulescope.files.labelled import parse_labelled
 from rulescope.files.tables import Reading

@@ -16,12 +16,7 @@ from ...logic.features import Boolean, Category, Number
 from ...logic.frames import describe, match_columns, typed_column
 from ...logic.privacy import may_be_names
 from ...logic.rules import Rules
-from ...models.meaning import require_classes_in, require_no_estimate_of
-from ...models.model import Model
-from ...models.options import ModelOptions
-from ...models.restoring import RestoringRunner
-from ...models.runner import Signature
-from .columns import (
+from ...models.columns import (
     declared_categories,
     input_columns,
     input_kinds,
@@ -30,6 +25,11 @@ from .columns import (
     target_column,
     with_codes_in_place,
 )
+from ...models.meaning import require_classes_in, require_no_estimate_of
+from ...models.model import Model
+from ...models.options import ModelOptions
+from ...models.restoring import RestoringRunner
+from ...models.runner import Signature
 from .models import ModelSource, name_of_model, open_runner
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
+from ...files.boxes import BoxSource, Ranges
 from ...files.tables import Data, Reading
 from ...logic.features import Boolean, Feature, Number
 from ...logic.frames import loose_name, match_columns
@@ -18,9 +19,7 @@ from ...models.points import sample_of, to_matrix
 from ...proofs.domain import Domain
 from ...proofs.prover import Table
 from .binding import Binding
-from .boolean_models import boolean_model
-from .boxes import BoxSource, Ranges, boxed_model
-from .models import ModelSource, name_of_model, open_runner
+from .models import ModelSource, boolean_model, boxed_model, name_of_model, open_runner
 
 
 @dataclass(frozen=True)

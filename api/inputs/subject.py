@@ -11,18 +11,17 @@ from ...core.errors import DataError, OptionError, errors_in, listing
 from ...core.figures import counted
 from ...evaluation.labels import NO_LABEL, label_positions
 from ...evaluation.rows import AnsweredRows
+from ...files.boxes import BoxSource, Ranges
 from ...files.categories import CategoryCheck
+from ...files.predictions import as_inputs
 from ...files.tables import Data, Reading, open_table, read_whole
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import match_columns
 from ...logic.rules import Rules
 from ...models.model import Model
 from ...models.options import ModelOptions
-from ..predict import as_inputs
 from .binding import Binding
-from .boolean_models import boolean_model
-from .boxes import BoxSource, Ranges, boxed_model
-from .models import ModelSource
+from .models import ModelSource, boolean_model, boxed_model
 
 
 def model_with_rows(

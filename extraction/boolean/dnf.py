@@ -7,14 +7,14 @@ from ...core.effort import Effort
 from ...logic.conditions import Flag, Not, all_of, conjuncts, features_read
 from ...logic.covers.cubes import literals_of
 from ...logic.covers.least import least_cover
-from ...logic.covers.minimize import Minimum, sorted_cubes
+from ...logic.covers.minimize import Minimization, sorted_cubes
 from ...logic.covers.truth_table import TruthTable
 from ...logic.nodes import splits_of
 from ...logic.rules import Rules
 from ...models.model import Model
 
 
-def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimum:
+def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimization:
     """Return a minimum DNF for each class but the first, which is the default."""
     tests = [(Not(Flag(feature.name)), Flag(feature.name)) for feature in model.features]
     default, *labels = model.target.classes
@@ -25,7 +25,7 @@ def least_dnf(model: Model, answers: Indices, effort: Effort) -> Minimum:
         limit = limit or cover.limit
         for cube in sorted_cubes(cover.cubes):
             cases.append((all_of(tests[at][value] for at, value in literals_of(cube)), label))
-    return Minimum(Rules.from_list(model.features, model.target, cases, default), limit)
+    return Minimization(Rules.from_list(model.features, model.target, cases, default), limit)
 
 
 def leaves_of_dnf(rules: Rules) -> Indices:

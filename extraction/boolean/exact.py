@@ -9,7 +9,7 @@ from ...core.effort import Effort
 from ...core.figures import counted
 from ...evaluation.fidelity import measure_rules
 from ...evaluation.rows import AnsweredRows
-from ...logic.covers.minimize import Minimum
+from ...logic.covers.minimize import Minimization
 from ...logic.printer import print_formula
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
@@ -107,7 +107,7 @@ def _formula_note(opening: str, rules: Rules, terms: list[str]) -> list[str]:
     return [f"{opening}: {' | '.join(bracketed)}"]
 
 
-def _least_note(minimum: Minimum, verdict: Verdict) -> list[str]:
+def _least_note(minimum: Minimization, verdict: Verdict) -> list[str]:
     """Return a line on whether proved rules have the fewest terms."""
     if not verdict:
         return []

@@ -15,7 +15,7 @@ from ...core.errors import LimitError
 from ...core.figures import counted
 from ...core.streams import Stream
 from ...logic.conditions import Flag, Not, all_of
-from ...logic.covers.minimize import Minimum, minimize_rules
+from ...logic.covers.minimize import Minimization, minimize_rules
 from ...logic.rules import Rules
 from ...logic.verdict import Verdict
 from ...models.model import Model
@@ -44,7 +44,7 @@ class _Term(NamedTuple):
         return np.asarray((points[:, self.fixed] == self.seed[self.fixed]).all(axis=1))
 
 
-def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
+def learn_dnf(model: Model, effort: Effort) -> tuple[Minimization, Verdict]:
     """Return rules proved equal to the model, or else the best ones found, with their verdict."""
     learner, branches_left = _Learner(model, effort), limits.PROVER_BRANCHES
     best: list[_Term] = []
@@ -79,13 +79,13 @@ def learn_dnf(model: Model, effort: Effort) -> tuple[Minimum, Verdict]:
     return minimum, verdict
 
 
-def _minimized(rules: Rules, effort: Effort) -> Minimum:
+def _minimized(rules: Rules, effort: Effort) -> Minimization:
     """Return the rules minimised, or unchanged with the cause if a limit is hit."""
     try:
         with effort.reserving(0.5):
             return minimize_rules(rules, (), effort)
     except LimitError as limit:
-        return Minimum(rules, limit.cause)
+        return Minimization(rules, limit.cause)
 
 
 class _Learner:

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from ...core.effort import Effort
 from ...core.errors import LimitError
+from ...core.figures import counted
+from ...core.results import Result
 from ..claims import Claim, Side, claim_about
 from ..conditions import conjuncts
-from ..features import Label
+from ..features import Boolean, Label
+from ..printer import print_body
 from ..rules import Rules
 from ..ruleset import Rule
 from ..sat.compare import compare_rules
@@ -19,25 +23,61 @@ _SHARE_FOR_THE_CHECK = 0.25
 
 
 @dataclass(frozen=True)
-class Minimum:
-    """Holds minimised rules.
+class Minimization(Result):
+    """Holds minimised rules, which a SAT solver has proved equal to the input.
 
-    `limit` says why the number of terms is not known to be the least, and is None if it is.
+    Attributes
+    ----------
+    rules : Rules
+        One rule for each term, and a default.
+    limit : str or None
+        Why the result is not known to be optimal, or None if it is.
+
+    Examples
+    --------
+    >>> import rulescope as rs
+    >>> result = rs.minimize("a & b | a & ~b | c")
+    >>> result.terms, result.literals, result.optimal
+    (2, 2, True)
     """
 
     rules: Rules
     limit: str | None
 
+    _added = ("terms", "literals", "optimal")
+    _renamed: ClassVar = {"rules": "text"}
+
     @property
     def terms(self) -> int:
+        """The number of conjunctions."""
         return self.rules.leaves - 1
 
     @property
     def literals(self) -> int:
+        """The number of tests in all the terms."""
         return sum(len(conjuncts(rule.condition)) for rule in self.rules.as_list())
 
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proved that no DNF over the input's tests has fewer terms."""
+        return self.limit is None
 
-def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minimum:
+    def __str__(self) -> str:
+        size = f"{counted(self.terms, 'term')}, {counted(self.literals, 'literal')}"
+        least = self._what_is_least() if self.optimal else f"Fewer may do: {self.limit}"
+        # `not x > 3` may have become `x <= 3`, which differs on a gap.
+        is_complete = all(f.or_missing or isinstance(f, Boolean) for f in self.rules.features)
+        gaps = "" if is_complete else "\n# No value is missing, unless its feature is declared so."
+        return f"{print_body(self.rules)}\n# {size}, proved equal to the input. {least}.{gaps}"
+
+    def _what_is_least(self) -> str:
+        """Return no more than was proved. New tests, or the order of classes, may save terms."""
+        are_flags = all(feature == Boolean(feature.name) for feature in self.rules.features)
+        subject = "DNF" if len(self.rules.target.classes) <= 2 else "DNF of any one class"
+        return f"No {subject}{'' if are_flags else ' over the same tests'} has fewer terms"
+
+
+def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minimization:
     """Return rules in which each class but the default has its least DNF.
 
     They agree with `rules` on every input where all of `care` give 1.
@@ -60,7 +100,7 @@ def minimize_rules(rules: Rules, care: Sequence[Rules], effort: Effort) -> Minim
     if not space.is_complete:
         limits.append("sums are taken as unrelated tests")
     _check(rules, result, care, effort)
-    return Minimum(result, next(iter(limits), None))
+    return Minimization(result, next(iter(limits), None))
 
 
 def default_class(rules: Rules) -> Label:

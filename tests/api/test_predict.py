@@ -5,7 +5,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import rulescope as rs
-from rulescope.api import predict as predicting
+from rulescope.api.predict import predictions
+from rulescope.files import predictions as predicting
 from rulescope.files.tables import FileTable
 
 RULES = """
@@ -107,7 +108,7 @@ def test_a_long_file_is_read_and_written_one_chunk_at_a_time(tmp_path, monkeypat
 
     monkeypatch.setattr(FileTable, "chunks", lambda *a, **k: noted("read", read(*a, **k)))
     monkeypatch.setattr(predicting, "write_csv", lambda c, file: write(noted("write", c), file))
-    predicting.write_predictions("a > 0.5", table, tmp_path / "out.csv")
+    predictions("a > 0.5", table, output=tmp_path / "out.csv").write(None)
     assert (tmp_path / "out.csv").read_text() == "prediction\n" + "0\n1\n" * 5_000
     assert max(rows for _, rows in events) < 2_000
     assert [event for event, _ in events] == ["read", "write"] * (len(events) // 2)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.api.inputs.boxes import Ranges
+from rulescope.files.boxes import Ranges
 from rulescope.files.tables import Reading
 from rulescope.logic.features import Number
 from rulescope.logic.sat import integers

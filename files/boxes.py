@@ -1,4 +1,4 @@
-"""Reads a box of inputs, and opens a model that has no other table than that."""
+"""Reads a box of inputs: the range and the kind of each."""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,21 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...core.errors import DataError, ModelError, RulesError, errors_in, listing, suggestion
-from ...core.figures import counted
-from ...files.tables import Data, Reading, open_table, read_whole
-from ...logic.features import Boolean, Category, Feature, Number, default_names
-from ...logic.frames import loose_name, match_columns
-from ...logic.rules import Rules
-from ...models.model import Model
-from ...models.options import ModelOptions
-from ...models.points import sample_of
-from ...models.weights import numeric_features, require_numbers
-from .models import ModelSource, name_of_model, open_runner
+from ..core.errors import DataError, RulesError, errors_in, listing, suggestion
+from ..logic.features import Category, Feature, Number, default_names
+from ..logic.frames import loose_name, match_columns
+from .tables import Data, Reading, open_table, read_whole
 
 BoxSource = Data | Mapping[str, tuple[float, float] | tuple[float, float, str]]
 """A table with the columns feature, low, high and perhaps kind, or the last three by feature."""
-_EXAMPLE_ROWS = 256
 _COLUMNS: dict[str, type[Feature]] = {
     "feature": Category, "low": Number, "high": Number, "kind": Category,
 }  # fmt: skip
@@ -91,47 +83,3 @@ def _number(name: str, low: float, high: float, kind: str | float = "") -> Numbe
         return Number(name, (low, high), whole=word == "integer")
     except RulesError as error:
         raise DataError(error.cause) from None
-
-
-def boxed_model(
-    source: ModelSource,
-    ranges: Ranges,
-    options: ModelOptions,
-    *,
-    like: Rules | None = None,
-    only_weights: bool = False,
-) -> Model:
-    """Open a model whose features are the box's ranges.
-
-    Unnamed inputs are those that `like` declares, or f1 to fn, or the box's in its order.
-    """
-    runner, given = open_runner(source, None, options), list(ranges.ends)
-    names = runner.signature.names or default_names(runner.signature.width or len(given))
-    is_declared = like is not None and like.declares_features and len(like.features) == len(names)
-    is_unnamed = not runner.signature.names
-    if is_unnamed and like and is_declared and set(like.feature_by_name) != set(names):
-        names = tuple(like.feature_by_name)
-    elif is_unnamed and not set(map(loose_name, given)) & set(names):
-        if len(given) != len(names):
-            cause = f"the model takes {counted(len(names), 'input')}, and the box has {len(given)}"
-            raise DataError(cause, source=ranges.source)
-        names = tuple(given)
-    with errors_in(name_of_model(source), ModelError):
-        if texts := [names[at] for at in runner.signature.texts]:
-            raise ModelError(f"a box holds numbers, and the model takes {listing(texts)} as text")
-        options.require_no_categories()
-        features: list[Feature] = [
-            Boolean(f.name)
-            if runner.signature.kinds.get(at) is Boolean and f.range == (0, 1)
-            else f
-            for at, f in enumerate(ranges.features(names))
-        ]
-        example = sample_of(features, _EXAMPLE_ROWS, 0)
-        return Model(runner, features, example, options, made_up=True, only_weights=only_weights)
-
-
-def narrowed(features: Sequence[Feature], ranges: Ranges | None) -> list[Feature]:
-    """Return a numeric model's features without gaps, and with the box's ranges if there is one."""
-    require_numbers(features)
-    box = None if ranges is None else ranges.features([f.name for f in features])
-    return numeric_features(features, box)

@@ -1,18 +1,34 @@
 """Decides which column of a table feeds which input of a model, and as what kind."""
 
 import re
+from collections.abc import Collection, Mapping
 from functools import cache
+from typing import Protocol
 
 import pandas as pd
 
-from ...core.errors import DataError, listing
-from ...core.figures import counted
-from ...files.tables import FileTable, Table, read_whole
-from ...logic.features import Boolean, Category, Feature, Number, default_names
-from ...logic.frames import match_columns, spell_value
-from ...logic.rules import Rules
-from ...models.options import ModelOptions
-from ...models.runner import Shown, Signature
+from ..core.errors import DataError, listing
+from ..core.figures import counted
+from ..logic.features import Boolean, Category, Feature, Number, default_names
+from ..logic.frames import match_columns, spell_value
+from ..logic.rules import Rules
+from .options import ModelOptions
+from .runner import Shown, Signature
+
+
+class Table(Protocol):
+    """Gives the columns of a user's table, as `files.tables` reads it."""
+
+    columns: list[str]
+    is_file: bool
+
+    def kind_of(
+        self, column: str, *, takes_text: bool = True, ask: bool = True
+    ) -> type[Feature]: ...
+
+    def read_whole(
+        self, kinds: Mapping[str, type[Feature]], *, untrimmed: Collection[str] = ()
+    ) -> pd.DataFrame: ...
 
 
 def shown_by(table: Table, columns: list[str], own: pd.DataFrame | None) -> Shown:
@@ -24,7 +40,7 @@ def shown_by(table: Table, columns: list[str], own: pd.DataFrame | None) -> Show
     def values(at: int) -> list[str]:
         if at in typed:
             return [each if isinstance(each, str) else spell_value(each) for each in typed[at]]
-        cells = read_whole(table, {columns[at]: Category}, untrimmed=columns)[columns[at]]
+        cells = table.read_whole({columns[at]: Category}, untrimmed=columns)[columns[at]]
         return list(cells.cat.categories)
 
     return Shown(len(columns), values, typed)
@@ -59,7 +75,7 @@ def input_kinds(
 
 
 def _has_fractions(table: Table, column: str) -> bool:
-    return bool((read_whole(table, {column: Number})[column] % 1 > 0).any())
+    return bool((table.read_whole({column: Number})[column] % 1 > 0).any())
 
 
 def declared_categories(
@@ -127,7 +143,7 @@ def input_columns(
     own = {} if signature.target else {re.sub(r"^(?=\d)|[^\w+]", "_", c): c for c in columns}
     names = [name if name in columns else own.get(name, name) for name in signature.names]
     matches = match_columns(names, columns, needed_by="the model")
-    return dict(zip(names if isinstance(table, FileTable) else matches, matches, strict=True))
+    return dict(zip(names if table.is_file else matches, matches, strict=True))
 
 
 def _in_declared_order(columns: list[str], width: int | None, rules: Rules | None) -> list[str]:

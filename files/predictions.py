@@ -1,0 +1,118 @@
+"""Runs rules on a table a chunk at a time, so that a file of any size fits in memory."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError, OptionError, errors_in, warn
+from ..core.figures import counted
+from ..logic.categories import categories_of, reads_gap_words
+from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
+from ..logic.features import Category
+from ..logic.frames import match_columns
+from ..logic.nodes import Leaf
+from ..logic.rules import Rules
+from .categories import CategoryCheck
+from .csv_output import write_csv
+from .output import replacing
+from .paths import FilePath
+from .tables import Data, Reading, open_table
+
+_BYTES_IN_MEMORY = 1 << 24
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Holds rules and a table, which is read only when the predictions are asked for."""
+
+    rules: Rules
+    data: Data
+    reading: Reading
+    keep: Sequence[str] = ()
+    show_rule: bool = False
+    output: FilePath | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        result = pd.concat(self._chunks(), ignore_index=True)
+        result = result.astype(dict.fromkeys(result.columns.drop("rule", errors="ignore"), object))
+        index = self.data.index if isinstance(self.data, pd.DataFrame) else result.index
+        return result.infer_objects().set_axis(index)
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.output is not None:
+            raise OptionError("predict writes CSV to a file; give --json or --output, not both")
+        columns = self.to_frame().astype(object).items()
+        return {str(name): list(cells.where(cells.notna(), None)) for name, cells in columns}
+
+    def write(self, otherwise: IO[bytes]) -> None:
+        """Write CSV to the output or else to this stream, and only if every row can be read."""
+        if self.output is not None:
+            with replacing(self.output) as file:
+                write_csv(self._chunks(), file)
+            return
+        with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as spool:
+            write_csv(self._chunks(), spool)
+            spool.seek(0)
+            shutil.copyfileobj(spool, otherwise)
+
+    def _chunks(self) -> Iterator[pd.DataFrame]:
+        """Yield the result for each chunk of the table, and warn once at the end."""
+        rules = self.rules
+        own_columns = {"prediction", "rule"} if self.show_rule else {"prediction"}
+        if clash := own_columns.intersection(self.keep):
+            raise OptionError(f"cannot keep the column {clash.pop()!r}: the output has its own")
+        table = open_table(self.data, self.reading, [feature.name for feature in rules.features])
+        features = rules.used_features
+        with errors_in(table.name):
+            columns = match_columns(
+                [f.name for f in features], table.columns, needed_by="the rules"
+            )
+            kept = match_columns(dict.fromkeys(self.keep), table.columns, needed_by="--keep")
+        # A row of empty cells is an input only if the rules let every feature be missing.
+        keep_empty = bool(features) and all(feature.or_missing for feature in rules.features)
+        kinds = {column: type(feature) for column, feature in zip(columns, features, strict=True)}
+        extras = (
+            table.chunks(dict.fromkeys(kept, Category), keep_empty=keep_empty) if kept else None
+        )
+        categories = CategoryCheck("the rules", forgiving=not table.has_types)
+        rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
+        rows = outside = gaps = 0
+        for chunk in table.chunks(kinds, keep_empty=keep_empty, untrimmed=columns):
+            leaves = leaves_reached(rules, frame := as_inputs(chunk, rules, categories))
+            result = next(extras) if extras else pd.DataFrame()
+            if rules.target.is_number:
+                result["prediction"] = amounts = amounts_at(rules, frame, leaves)
+                gaps += int(np.isnan(amounts[leaves != NO_PREDICTION]).sum())
+            else:
+                labels = pd.Index(rules.target.classes, dtype=object)
+                result["prediction"] = pd.Categorical.from_codes(classes_at(rules, leaves), labels)
+            if self.show_rule:
+                result["rule"] = pd.arrays.IntegerArray(
+                    rule_numbers[leaves], leaves == NO_PREDICTION
+                )
+            rows, outside = rows + len(leaves), outside + int((leaves == NO_PREDICTION).sum())
+            yield result
+        if not rows:
+            raise DataError("the table has no rows", source=table.name)
+        categories.warn()
+        if outside:
+            lie, get = ("lies", "gets") if outside == 1 else ("lie", "get")
+            share = f"{outside:,} of {counted(rows, 'row')}"
+            warn(f"{share} {lie} outside the rules' ranges, and {get} no prediction")
+        if gaps:
+            share = f"{gaps:,} of {counted(rows, 'row')}"
+            warn(f"no prediction for {share}, as a sum meets a missing value")
+
+
+def as_inputs(columns: pd.DataFrame, rules: Rules, check: CategoryCheck) -> pd.DataFrame:
+    """Return a column for each feature in use, under its name and with its categories read."""
+    frame = columns.set_axis([feature.name for feature in rules.used_features], axis=1)
+    for name, categories in categories_of(rules).items():
+        or_missing = reads_gap_words(rules, name)
+        frame[name] = check.check_for_rules(frame[name], categories, may_be_missing=or_missing)
+    return frame
