@@ -6,9 +6,9 @@ from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..grammars.learning import GrammarLearning
 from ..grammars.machine import Machine
+from ..grammars.opening import as_language, name_of
 from ..reports.machine import machine_page
-from .grammar_languages import compare_grammars
-from .inputs.grammars import as_language, name_of
+from .grammars import compare_grammars
 
 
 def machine_report(source: Any, truth: Any, effort: Effort, encoding: str | None) -> str:

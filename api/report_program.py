@@ -1,7 +1,5 @@
 """Implements `report` for Datalog: loads the rules and facts, and runs the triad on them."""
 
-from collections.abc import Sequence
-
 from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..files.paths import is_path, suffix_of
@@ -11,12 +9,12 @@ from ..graphs.datalog import graph_facts
 from ..graphs.iris import with_iris_of
 from ..reports.program import program_page
 from ..store.program import Program
+from ..store.questions import as_fact
 from ..store.triad import measured_predicates, sweep_cutoffs
+from .declaring import Options, settings
 from .graph_model import GraphModel, predictor_of
-from .inputs.programs import ProgramSource, as_fact, load_beside, load_program
+from .inputs.programs import as_sources, load_beside, load_program
 from .inputs.triad_inputs import (
-    AnswerSource,
-    QuerySource,
     load_model_answers,
     load_queries,
     open_graph_model,
@@ -25,21 +23,11 @@ from .inputs.triad_inputs import (
 _TABLES_OF_ROWS = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
-def report_program(
-    source: ProgramSource,
-    facts: Sequence[ProgramSource],
-    *,
-    truth: ProgramSource | None,
-    model: "AnswerSource | None",
-    queries: QuerySource | None,
-    answer_cutoff: float,
-    fixpoint: bool,
-    why: Sequence[str],
-    with_rows: bool,
-    effort: Effort,
-    reading: Reading,
-) -> str:
+def report_program(options: Options, effort: Effort) -> str:
     """Return the page about a program. Without `facts`, a graph model's own graph is used."""
+    source, truth, model, data = (options[name] for name in ("rules", "truth", "model", "data"))
+    facts = as_sources(options["facts"]) + ([] if data is None else [data])
+    reading, answer_cutoff = settings(Reading, options), options["answer_cutoff"]
     files = [name_of(each, "") for each in (source, *facts, truth, model) if is_path(each)]
     rules = load_program(source, encoding=reading.encoding)
     theory = None if truth is None else load_program(truth, encoding=reading.encoding)
@@ -57,13 +45,15 @@ def report_program(
             given,
             theory,
             effort,
-            queries=load_queries(queries, arities, reading.encoding),
+            queries=load_queries(options["queries"], arities, reading.encoding),
             model_answers=load_model_answers(model, given, list(arities), answer_cutoff, reading),
             answer_cutoff=answer_cutoff,
-            fixpoint=fixpoint,
+            fixpoint=options["fixpoint"],
         )
-    asked = [as_fact(text, rules + given) for text in why]
-    shows_facts = with_rows or not any(suffix_of(each) in _TABLES_OF_ROWS for each in facts)
+    asked = [as_fact(text, rules + given) for text in as_sources(options["why"])]
+    shows_facts = options["with_rows"] or not any(
+        suffix_of(each) in _TABLES_OF_ROWS for each in facts
+    )
     return program_page(
         rules, given, theory, triad, why=asked, shows_facts=shows_facts, files=files, effort=effort
     )

@@ -68,9 +68,22 @@ COMMANDS = {
     "explain": Command("explain:explain"),
     "regions": Command("regions:count_regions", printing.regions),
     "refine": Command("refine:refine"),
-    # closure, triad, store add ...
-    # graph ...
-    # grammar ...
+    "closure": Command("closure:closure", printing.closure),
+    "triad": Command("triad:triad"),
+    "store add": Command("store:Store.add", opener="store:store_at"),
+    "store remove": Command("store:Store.remove", opener="store:store_at"),
+    "store list": Command("store:Store.list", opener="store:store_at"),
+    "store query": Command("store:Store.query", printing.closure, "store:store_at"),
+    "store why": Command("store:Store.why", printing.closure, "store:store_at"),
+    "store export": Command("store:Store.export", printing.program_text, "store:store_at"),
+    "graph learn": Command("graphs:learn_graph"),
+    "graph rules": Command("graphs:graph_rules", printing.graph_rules),
+    "graph rank": Command("graphs:graph_rank"),
+    "graph predict": Command("graphs:GraphModel.predict", opener="graphs:GraphModel.load"),
+    "grammar sample": Command("grammars:sample_grammar", printing.sample),
+    "grammar accepts": Command("grammars:accepts", printing.accepted),
+    "grammar compare": Command("grammars:compare_grammars", printing.verdict),
+    "grammar learn": Command("grammars:learn_grammar"),
 }
 
 

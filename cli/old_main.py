@@ -5,17 +5,14 @@ from typing import Annotated
 
 import typer
 
-from . import datalog, grammars, graphs
 from .console import (
     show_text,
 )
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    datalog.closure,
-    datalog.triad,
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 has it search every import for cycles
-_GROUPS = {"store": datalog.store, "graph": graphs.graph, "grammar": grammars.grammar}
+_GROUPS: dict[str, typer.Typer] = {}
 
 
 def _show_version(wanted: bool) -> None:

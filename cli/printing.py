@@ -65,3 +65,34 @@ def page(html: str, given: Given, as_json: bool) -> None:
         run = current_run()  # after Ctrl-C the page may have got another name
         is_moved = run.was_interrupted and run.written
         show_json({"output": min(run.written) if is_moved else str(given["output"])})
+
+
+def closure(found: Any, given: Given, as_json: bool) -> None:
+    result(found, given, as_json)
+    sys.exit(REFUTED if found.violations else 0)
+
+
+def program_text(text: str, given: Given, as_json: bool) -> None:
+    if as_json:
+        show_json({"text": text})
+    elif "output" not in given:
+        show_text(text)
+
+
+def graph_rules(found: Any, given: Given, as_json: bool) -> None:
+    result(found.text(most=5) if "output" in given and not as_json else found, given, as_json)
+
+
+def sample(found: Any, given: Given, as_json: bool) -> None:
+    if as_json or "output" not in given:
+        result(found, given, as_json)
+
+
+def accepted(answers: list[bool], given: Given, as_json: bool) -> None:
+    from ..logic.spelling import quote
+
+    if as_json:
+        show_json({"strings": given["strings"], "accepts": answers})
+        return
+    for text, answer in zip(given["strings"], answers, strict=True):
+        show_text(f"{'accepted' if answer else 'rejected'}  {quote(text)}\n")

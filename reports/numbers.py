@@ -1,23 +1,21 @@
-"""Writes the report on rules that give numbers."""
+"""Prepares the parts of a page on rules that give numbers."""
 
-from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from ..core.charts import Chart, to_svg
 from ..core.figures import amount, explained
-from ..evaluation.comparison import gaps_in, values_of
-from ..evaluation.number_audit import NumberAudit, NumberComparison
+from ..evaluation.comparison import Comparison, gaps_in, values_of
+from ..evaluation.number_audit import NumberComparison
 from ..evaluation.residuals import told_apart
-from ..logic.exports.html import concept_lines, tree_picture
 from ..logic.nodes import Leaf
 from ..logic.outcomes import Amount
 from ..logic.printer import RulePrinter, print_outcome
 from ..logic.rules import Rules
-from .form import cell, form_for
-from .page import MOST_RULES, page
+from .findings import Findings
+from .form import cell
+from .page import MOST_RULES
 from .privacy import roughly
 from .review import Review
 
@@ -25,48 +23,23 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_DOTS = 50, 25, 600
 _GRID_LINES = 100
 
 
-@dataclass(frozen=True)
-class NumberFindings:
-    """Holds the rules' errors, if they were measured, `against` the model or the true values."""
-
-    comparison: NumberComparison | None = None
-    against: str | None = None
-    audit: NumberAudit | None = None
-    reading: str | None = None  # how the model was read
-    fingerprint: str | None = None  # of a model that is no file
-
-
-def numbers_page(rules: Rules, found: NumberFindings, review: Review, files: list[str]) -> str:
-    """Return the HTML page about the rules. `files` are the names shown under its title."""
+def number_values(rules: Rules, found: Findings, review: Review) -> dict[str, Any]:
+    """Return what `numbers.html.jinja` needs beside the values of every page on rules."""
     comparison = found.comparison
+    assert not isinstance(comparison, Comparison)
     printer = RulePrinter(rules, gaps_in(comparison.frame) if comparison else ())
     figures = {each.node: each for each in comparison.per_rule} if comparison else {}
     leaves = [(at, node) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
     numbers = {at: number for number, (at, _) in enumerate(leaves, 1)}
-    return page(
-        "numbers.html.jinja",
-        f"Rules for {rules.target.name}",
-        rules=rules,
-        files=files,
-        found=found,
-        review=review,
-        version=version("rulescope"),
-        amount=amount,
-        explained=explained,
-        lines=[
-            (numbers[at], at, printer.condition(at), print_outcome(leaf.label), figures.get(at))
-            for at, leaf in leaves[:MOST_RULES]
-        ],
-        has_sums=any(isinstance(leaf.label, Amount) and leaf.label.terms for _, leaf in leaves),
-        concepts=concept_lines(rules),
-        picture=tree_picture(rules),
-        form=form_for(rules, comparison.all_frame if comparison else None),
-        **(
-            _errors(comparison, numbers, found.against, review)
-            if comparison and found.against
-            else {}
-        ),
-    )
+    lines = [
+        (numbers[at], at, printer.condition(at), print_outcome(leaf.label), figures.get(at))
+        for at, leaf in leaves[:MOST_RULES]
+    ]
+    has_sums = any(isinstance(leaf.label, Amount) and leaf.label.terms for _, leaf in leaves)
+    values = {"amount": amount, "explained": explained, "lines": lines, "has_sums": has_sums}
+    if comparison and found.against:
+        return values | _errors(comparison, numbers, found.against, review)
+    return values
 
 
 def _cells(ours: float, theirs: float, review: Review) -> list[tuple[float, str]]:

@@ -1,17 +1,22 @@
 """What a report adds for a reviewer: claims, reasons, a diff, and how to reproduce the page."""
 
-import shlex
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from ..extraction.changes.result import Diff
+from ..files.model_files import sha256_of
+from ..files.paths import is_path
 from ..logic.verdict import Verdict, input_lines
 from ..proofs.reasons.result import Reasons, RowReason
 from ..proofs.verdict import ClaimsVerdict
-from .privacy import masked, without_rows
+from .commands import Commands
+from .findings import Findings
+from .privacy import identifiers_in, masked, without_rows
 
-_WITH_AN_OPPOSITE = ("totals", "header")  # flags for which false is not the default
+_ROLES = "rules", "data", "box", "model", "truth", "claims", "old"
 
 
 class Source(NamedTuple):
@@ -30,16 +35,38 @@ class Review:
     `with_rows`, the page shows no row's values, and none of the `identifiers`.
     """
 
-    reading: str | None = None
     claims: ClaimsVerdict | None = None
     reasons: Reasons | None = None
     diff: Diff | None = None
-    sources: Sequence[Source] = ()
-    commands: Mapping[str, str] = field(default_factory=dict)
-    skipped: Mapping[str, str] = field(default_factory=dict)
-    has_time_limit: bool = False
-    with_rows: bool = False
-    identifiers: frozenset[str] = frozenset()
+    sources: Sequence[Source]
+    commands: Mapping[str, str]
+    skipped: Mapping[str, str]
+    has_time_limit: bool
+    with_rows: bool
+    identifiers: frozenset[str]
+
+    @classmethod
+    def of(
+        cls,
+        given: Mapping[str, Any],
+        found: Findings,
+        fingerprint: str | None,
+        commands: Commands,
+        **parts: Any,
+    ) -> Self:
+        """Collect the parts for the options that were `given`. `fingerprint` hashes the model."""
+        inputs = {role: given[role] for role in _ROLES if given[role] is not None}
+        is_typed = all(isinstance(each, str | os.PathLike) for each in inputs.values())
+        hidden = None if given["with_rows"] else found.comparison
+        return cls(
+            **parts,
+            sources=[_source(role, each, fingerprint) for role, each in inputs.items()],
+            commands={title: commands.line(title) for title in commands.calls if is_typed},
+            skipped=commands.skipped,
+            has_time_limit=given["time_limit"] is not None,
+            with_rows=given["with_rows"],
+            identifiers=identifiers_in(hidden.all_rows.frame) if hidden else frozenset(),
+        )
 
     def shown(self, verdict: Verdict) -> Verdict:
         """Return a verdict as the page may show it."""
@@ -56,25 +83,8 @@ class Review:
         return self.masked(" ".join(input_lines(row.change or {}, "")))
 
 
-def command_line(name: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
-    """Return the command that equals a call of the Python function of this name."""
-    words = []
-    for key, value in options.items():
-        flag = f"--{key.replace('_', '-')}"
-        if key == "classes" and value is not None:
-            words += [flag, ",".join(map(_as_listed, value))]
-        elif isinstance(value, bool) and key != "positive":
-            words += [flag] if value else [f"--no-{key}"] if key in _WITH_AN_OPPOSITE else []
-        elif value is not None:
-            values = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
-            words += [word for each in values for word in (flag, str(each))]
-    sides = list(map(str, arguments))
-    if any(side.startswith("-") for side in sides):
-        return shlex.join(["rulescope", name, *words, "--", *sides])
-    return shlex.join(["rulescope", name, *sides, *words])
-
-
-def _as_listed(label: object) -> str:
-    """Return a class as `--classes` takes it, which is as a cell of CSV."""
-    text = str(label)
-    return '"{}"'.format(text.replace('"', '""')) if {",", '"'} & set(text) else text
+def _source(role: str, given: Any, fingerprint: str | None) -> Source:
+    if is_path(given, word_is_text=True):
+        return Source(role, Path(given).name, sha256_of(given))
+    name = "given as text" if isinstance(given, str) else "given in Python"
+    return Source(role, name, fingerprint if role == "model" else None)

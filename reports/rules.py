@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +20,9 @@ from ..logic.nodes import Leaf, leaves_of, nesting
 from ..logic.outcomes import ANY, Outcome
 from ..logic.printer import RulePrinter, print_condition
 from ..logic.rules import Rules
-from ..logic.verdict import Verdict
+from .findings import Findings
 from .form import cell, form_for
+from .numbers import number_values
 from .page import MOST_RULES, page
 from .review import Review
 
@@ -40,46 +40,38 @@ class _Line(NamedTuple):
     figures: RuleFigures | None
 
 
-@dataclass(frozen=True)
-class Findings:
-    """Holds what is known about the rules. `against` says what they were compared with."""
-
-    comparison: Comparison | None = None
-    against: Literal["the model", "the labels"] | None = None
-    audit: dict[str, Any] = field(default_factory=dict)
-    verdict: Verdict | None = None
-    notes: tuple[str, ...] = ()
-    reading: str | None = None  # how the model was read
-    fingerprint: str | None = None  # of a model that is no file
-
-
 def rules_page(rules: Rules, found: Findings, review: Review, files: list[str]) -> str:
     """Return the HTML page about the rules. `files` are the names shown under its title."""
-    comparison = found.comparison
-    numbers = {leaf: number for number, leaf in enumerate(leaves_of(rules.nodes), 1)}
-    measure = "accuracy" if found.against == "the labels" else "fidelity"
+    is_number = rules.target.is_number
     return page(
-        "rules.html.jinja",
+        "numbers.html.jinja" if is_number else "rules.html.jinja",
         f"Rules for {rules.target.name}",
         rules=rules,
         files=files,
         found=found,
         review=review,
-        changes=review.diff and summary_of(review.diff)[:-2],  # without how the models were read
         version=version("rulescope"),
-        cell=cell,
-        print_condition=print_condition,
-        is_tree=nesting(rules.nodes) > 1,
-        lines=sorted(_lines(rules, numbers, comparison)),
-        nothing=ANY if comparison and comparison.is_policy else None,
         concepts=concept_lines(rules),
-        fills=class_fills(rules),
         picture=tree_picture(rules),
-        form=form_for(rules, comparison.all_frame if comparison else None),
-        **(
-            _agreement(comparison, numbers, measure, review) if comparison and found.against else {}
-        ),
+        form=form_for(rules, found.comparison.all_frame if found.comparison else None),
+        **(number_values if is_number else _class_values)(rules, found, review),
     )
+
+
+def _class_values(rules: Rules, found: Findings, review: Review) -> dict[str, Any]:
+    comparison = found.comparison
+    assert comparison is None or isinstance(comparison, Comparison)
+    numbers = {leaf: number for number, leaf in enumerate(leaves_of(rules.nodes), 1)}
+    measure = "accuracy" if found.against == "the labels" else "fidelity"
+    return {
+        "changes": review.diff and summary_of(review.diff)[:-2],  # without how the models were read
+        "cell": cell,
+        "print_condition": print_condition,
+        "is_tree": nesting(rules.nodes) > 1,
+        "lines": sorted(_lines(rules, numbers, comparison)),
+        "nothing": ANY if comparison and comparison.is_policy else None,
+        "fills": class_fills(rules),
+    } | (_agreement(comparison, numbers, measure, review) if comparison and found.against else {})
 
 
 def _lines(rules: Rules, numbers: dict[int, int], comparison: Comparison | None) -> Iterator[_Line]:
