@@ -1,73 +1,63 @@
-"""Implements `closure`: derives all that follows from rules and facts, and says why."""
+"""The `closure` command."""
 
-from collections.abc import Iterable, Sequence
-from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from ..core import limits
-from ..core.choices import DecimalMark
-from ..core.effort import Effort, Progress
-from ..core.errors import OptionError, errors_in
-from ..files.fact_cells import as_cell
-from ..files.fact_files import Value, fact_lines
-from ..files.output import make_folder, plan_outputs, write, writes
+from ..core.effort import Effort
+from ..core.errors import errors_in
+from ..files.fact_cells import as_cell_lines
+from ..files.fact_files import fact_lines
+from ..files.fact_folders import write_folder
+from ..files.output import plan_outputs
 from ..files.paths import FilePath
-from ..store.clauses import CONTRADICTION
-from ..store.closure import Closure, compute_closure
-from ..store.declarations import FactFile
-from ..store.program import Program
-from .inputs.programs import ProgramSource, as_fact, as_query, load_program
+from ..files.reading import Reading
+from . import options as shared
+from .declaring import Option, command, file, settings
+
+if TYPE_CHECKING:
+    from ..store.closure import Closure
+
+Sources = Annotated[
+    Any,
+    Option(
+        "Datalog, rules, stores, triples, tables or folders of facts. Python also takes a Program "
+        "or the result of extract.",
+        "FILE...",
+    ),
+]
+Cutoff = Annotated[
+    float, Option("Leave out rules of lower weight. One without any counts as 1.", "X", default=0.0)
+]
+MaxFacts = Annotated[
+    int, Option("Stop once there are more facts than this.", "N", default=limits.FACTS)
+]
 
 
-@writes()
+class Deriving(shared.Timed, total=False):
+    """Which rules run, and how far."""
+
+    cutoff: Cutoff
+    max_facts: MaxFacts
+
+
+class ClosureOptions(shared.Facts, Deriving, total=False):
+    pass
+
+
+@command
 def closure(
-    *sources: ProgramSource,
-    query: str | None = None,
-    why: str | None = None,
-    output: FilePath | None = None,
-    cutoff: float = 0.0,
-    max_facts: int = limits.FACTS,
-    time_limit: float | None = None,
-    progress: Progress | None = None,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    totals: bool | None = None,
-    sheet: str | None = None,
-    header: bool | None = None,
-    min_confidence: float | None = None,
-) -> Closure:
+    *sources: Sources,
+    query: Annotated[
+        str | None, Option("List the answers to an atom, or to several premises.", "ATOM")
+    ] = None,
+    why: Annotated[str | None, Option("Show why this fact holds, or does not.", "ATOM")] = None,
+    output: Annotated[
+        FilePath | None, file("Write the derived facts here, a file for each predicate.", "FOLDER")
+    ] = None,
+    **options: Unpack[ClosureOptions],
+) -> "Closure":
     """Derive every fact that follows from Datalog rules and facts.
-
-    Parameters
-    ----------
-    *sources : Program, Rules, str or path
-        Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
-    query : str, optional
-        An atom such as "ancestor(ann, X)", whose facts are listed. It may also be several
-        premises, as in the body of a rule.
-    why : str, optional
-        A fact to prove. If it does not hold, the result shows the rule that came nearest.
-    output : path, optional
-        A folder that gets a tab-separated `NAME.csv` for each predicate that rules define, or the
-        file of each `.output` of a Soufflé program.
-    cutoff : float, default 0
-        Leave out the rules of lower weight. A rule that has none counts as 1.
-    max_facts : int, default 100,000,000
-        Stop once there are more facts than this.
-    time_limit : float, optional
-        Stop after this many seconds.
-    progress : callable, optional
-        Called with the share of the work that is done and a few words on its state.
-    encoding, decimal : str, optional
-        The files' encoding and decimal mark, where they cannot be recognised.
-    totals : bool, optional
-        Whether rows that look like totals are left out. By default such a row is an error.
-    sheet : str, optional
-        The sheet to read, in a workbook that has several.
-    header : bool, optional
-        Whether tables of facts or triples have a header. By default their content decides.
-    min_confidence : float, optional
-        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
     Returns
     -------
@@ -97,61 +87,26 @@ def closure(
       parent(ann, bob)  % stored
       parent(bob, cleo)  % stored
     """
-    effort = Effort(time_limit=time_limit, progress=progress)
-    program = load_program(
-        *sources,
-        encoding=encoding,
-        decimal=decimal,
-        totals=totals,
-        sheet=sheet,
-        header=header,
-        min_confidence=min_confidence,
-    )
-    files = {} if output is None else _output_files(program, Path(output))
+    from ..store.closure import compute_closure, output_files
+    from ..store.questions import as_fact, as_query
+    from .inputs.programs import load_program
+
+    effort = settings(Effort, options)
+    program = load_program(*sources, **vars(settings(Reading, options)))
+    files = {} if output is None else output_files(program, Path(output))
     plan_outputs(path for path in files if path.parent.is_dir())
-    result, database = compute_closure(
-        program,
-        effort,
-        query=None if query is None else as_query(query, program),
-        why=None if why is None else as_fact(why, program),
-        cutoff=cutoff,
-        max_facts=max_facts,
-    )
+    asked = None if query is None else as_query(query, program)
+    fact = None if why is None else as_fact(why, program)
+    result, database = settings(compute_closure, options, program, effort, query=asked, why=fact)
+    texts = {}
+    for path, (predicate, form) in files.items():
+        rows = database.rows_of(predicate)
+        with errors_in(str(path)):
+            if form is None:
+                texts[path] = as_cell_lines(rows)
+            else:
+                header = "" if form.header is None else form.delimiter.join(form.header) + "\n"
+                texts[path] = header + fact_lines(rows, form.delimiter, is_quoted=form.is_quoted)
     if output is not None:
-        texts = {}
-        for path, (predicate, file) in files.items():
-            with errors_in(str(path)):
-                texts[path] = _text_of(database.rows_of(predicate), file)
-        make_folder(output)
-        for path, text in texts.items():
-            for folder in reversed(path.relative_to(output).parents):
-                make_folder(output / folder)
-            write(path, text)
+        write_folder(Path(output), texts)
     return result
-
-
-def _output_files(program: Program, folder: Path) -> dict[Path, tuple[str, FactFile | None]]:
-    """Return the predicate for each file, and what a Soufflé program says of that file."""
-    files: dict[Path, tuple[str, FactFile | None]] = {}
-    for file in dict.fromkeys(program.output_files):
-        if file.unsupported:
-            raise OptionError(f"rulescope does not run Soufflé's output with {file.unsupported}")
-        if Path(file.name).is_absolute() or ".." in Path(file.name).parts or "\0" in file.name:
-            raise OptionError(f"the output {file.name!r} would lie outside the folder of -o")
-        if (path := folder / file.name) in files:
-            raise OptionError(f"two outputs of the program have the name {file.name!r}")
-        files[path] = file.predicate, file
-    for name in () if files else sorted(program.defined - {CONTRADICTION.predicate}):
-        if not name.replace("?", "_").isidentifier():
-            raise OptionError(f"the predicate {name!r} cannot be the name of a file")
-        files[folder / f"{name}.csv"] = name, None
-    return files
-
-
-def _text_of(rows: Iterable[Sequence[Value]], file: FactFile | None) -> str:
-    """Return the rows as Soufflé writes this file, or without one as cells safe to open."""
-    if file is None:
-        cell, only_cell = (cache(partial(as_cell, is_alone=each)) for each in (False, True))
-        return fact_lines(list(map(only_cell if len(row) == 1 else cell, row)) for row in rows)
-    header = "" if file.header is None else file.delimiter.join(file.header) + "\n"
-    return header + fact_lines(rows, file.delimiter, is_quoted=file.is_quoted)

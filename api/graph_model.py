@@ -3,34 +3,67 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Unpack
 
-from ..core import limits
-from ..core.choices import (
-    ANSWER_CUTOFF,
-    FAITHFUL_RULES,
-    HEAVIEST_RULES,
-    TOP_ANSWERS,
-    RuleFormat,
-    require_choice,
-    require_range,
-)
-from ..core.effort import Effort, Progress
-from ..core.errors import OptionError, errors_in, suggestion
+from ..core import choices, limits
+from ..core.effort import Effort
+from ..core.errors import OptionError, errors_in
 from ..core.figures import counted
 from ..core.guard import note_input
-from ..files.npz import holds_arrays, holds_foreign_arrays
-from ..files.output import write, writes
+from ..files.output import write
 from ..files.paths import FilePath, is_path
 from ..files.reading import Reading
-from ..graphs.answers import Answers, answer_query, parse_query
-from ..graphs.predictors import saved
-from ..graphs.predictors.predictor import Predictor
-from ..graphs.ranking import Ranking, rank_facts
-from ..graphs.reading.rule_files import rule_file
-from ..graphs.reading.rules import GraphRules, read_rules
-from ..graphs.triples import Triples, as_triple_sources, read_triples
-from ..neural.chains.graph import Graph
-from ..store.clauses import Origin
+from . import options as shared
+from .closure import Cutoff
+from .declaring import Option, Options, command, file, output_file, settings
+
+if TYPE_CHECKING:
+    from ..graphs.answers import Answers
+    from ..graphs.predictors.predictor import Predictor
+    from ..graphs.ranking import Ranking
+    from ..graphs.reading.rules import GraphRules
+    from ..graphs.triples import Triples
+
+Relations = Annotated[
+    str | Sequence[str],
+    Option("Take this relation, instead of all.", "R", default=(), flag="--relation"),
+]
+Test = Annotated["Triples", file("True triples. Python also takes a frame or rows.", "TEST")]
+Known = Annotated["Triples", file("Other true triples, which count against no fact.")]
+
+
+class RuleOptions(shared.Efforts, total=False):
+    """Which rules are read off a model, and where they go."""
+
+    relations: Relations
+    faithful: Annotated[
+        bool,
+        Option(
+            "Choose the few rules that give the model's answers best, instead of the heaviest.",
+            default=False,
+        ),
+    ]
+    cutoff: Cutoff
+    max_rules: Annotated[
+        int | None,
+        Option(
+            f"The most rules for a relation. The default is {choices.HEAVIEST_RULES:,}, "
+            f"or {choices.FAITHFUL_RULES} faithful ones.",
+            "N",
+            between=(1, limits.LISTED_RULES),
+        ),
+    ]
+    answer_cutoff: Annotated[
+        float,
+        Option(
+            "The probability that a model's answer must reach.",
+            "X",
+            default=choices.ANSWER_CUTOFF,
+            between=(0, 1),
+        ),
+    ]
+    output: Annotated[FilePath | None, output_file("Write the rules here.")]
+    to: Annotated[choices.RuleFormat, Option("The format of that file.", default="datalog")]
 
 
 class GraphModel:
@@ -49,17 +82,13 @@ class GraphModel:
     <GraphModel: weighted, 1 relation>
     """
 
-    def __init__(self, predictor: Predictor, path: FilePath | None = None) -> None:
+    def __init__(self, predictor: "Predictor", path: FilePath | None = None) -> None:
         self._predictor, self._path = predictor, path
 
     @classmethod
-    def load(cls, path: FilePath) -> "GraphModel":
+    @command
+    def load(cls, path: Annotated[FilePath, file("A saved graph model.", "MODEL")]) -> "GraphModel":
         """Open a saved model.
-
-        Parameters
-        ----------
-        path : str or path
-            A file from `save` or `learn_graph`.
 
         Returns
         -------
@@ -79,15 +108,13 @@ class GraphModel:
         >>> rs.GraphModel.load("knows.npz")
         <GraphModel: weighted, 1 relation>
         """
+        from ..graphs.predictors import saved
+
         return cls(saved.load(path), path)
 
-    def save(self, path: FilePath) -> None:
+    @command
+    def save(self, path: Annotated[FilePath, file("The file to write.")]) -> None:
         """Write the model and its graph to one npz file, whole or not at all.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
 
         Raises
         ------
@@ -99,53 +126,13 @@ class GraphModel:
         >>> import rulescope as rs
         >>> rs.learn_graph([("ann", "knows", "bob")], length=1).model.save("knows.npz")
         """
+        from ..graphs.predictors import saved
+
         saved.save(self._predictor, path)
 
-    @writes("output")
-    def rules(
-        self,
-        *,
-        relations: Sequence[str] = (),
-        faithful: bool = False,
-        cutoff: float = 0.0,
-        max_rules: int | None = None,
-        answer_cutoff: float = ANSWER_CUTOFF,
-        output: FilePath | None = None,
-        to: RuleFormat = "datalog",
-        seed: int = 0,
-        jobs: int | None = None,
-        scheduler: str | None = None,
-        time_limit: float | None = None,
-        progress: Progress | None = None,
-    ) -> GraphRules:
+    @command
+    def rules(self, **options: Unpack[RuleOptions]) -> "GraphRules":
         """Read the model's rules as Datalog, and measure how well they give its answers.
-
-        Parameters
-        ----------
-        relations : sequence of str, optional
-            The relations whose rules to read. By default, all that were learned.
-        faithful : bool, default False
-            Choose the few rules that give the model's answers best, instead of the heaviest.
-        cutoff : float, default 0
-            Leave out the rules of lower weight.
-        max_rules : int, optional
-            The most rules for each relation. By default 1,000, or 20 with `faithful`.
-        answer_cutoff : float, default 0.1
-            The probability that an answer of the model must reach.
-        output : str or path, optional
-            A file to write the rules to.
-        to : {"datalog", "anyburl", "amie"}
-            The format of that file.
-        seed : int, default 0
-            One seed gives one result.
-        jobs : int, optional
-            How many cores to use. By default, all.
-        scheduler : str, optional
-            The address of a Dask cluster to send the work to.
-        time_limit : float, optional
-            Stop after this many seconds.
-        progress : callable, optional
-            Called with the share of the work that is done and a few words on its state.
 
         Returns
         -------
@@ -172,56 +159,22 @@ class GraphModel:
         >>> print(rule.head, ":-", *rule.body)
         child(X, Y) :- parent(Y, X)
         """
-        if max_rules is None:
-            max_rules = FAITHFUL_RULES if faithful else HEAVIEST_RULES
-        require_choice(to, RuleFormat, "a format of rules")
-        require_range("--max-rules", max_rules, 1, limits.LISTED_RULES)
-        require_range("--answer-cutoff", answer_cutoff, 0, 1)
-        model = predictor_of(self)
-        result = read_rules(
-            model,
-            sorted({*map(self._learned_relation, as_names(relations))} or model.learned),
-            Origin(Path(self._path).name if self._path else None, model.method),
-            Effort(
-                seed=seed, jobs=jobs, scheduler=scheduler, time_limit=time_limit, progress=progress
-            ),
-            faithful=faithful,
-            cutoff=cutoff,
-            max_rules=max_rules,
-            answer_cutoff=answer_cutoff,
-        )
-        if output is not None:
-            write(output, rule_file(result, to))
-        return result
+        from ..graphs.reading.rules import read_rules
+        from ..store.clauses import Origin
 
+        model, effort = predictor_of(self), settings(Effort, options)
+        relations = self._learned(options["relations"]) or sorted(model.learned)
+        origin = Origin(Path(self._path).name if self._path else None, model.method)
+        return written(settings(read_rules, options, model, relations, origin, effort), options)
+
+    @command
     def rank(
-        self,
-        test: Triples,
-        *,
-        known: Triples | None = None,
-        encoding: str | None = None,
-        header: bool | None = None,
-        min_confidence: float | None = None,
-        sheet: str | None = None,
-    ) -> Ranking:
+        self, test: Test, *, known: Known = (), **options: Unpack[shared.Triples]
+    ) -> "Ranking":
         """Rank the head and the tail of each test fact among all entities.
 
-        Other answers in the graph, in `test` or in `known` do not count against a fact.
-
-        Parameters
-        ----------
-        test : str, path, DataFrame or iterable of rows
-            True triples. Those of relations that were not learned are left out, with a warning.
-        known : str, path, DataFrame, iterable of rows or list of paths, optional
-            Other true triples.
-        encoding : str, optional
-            The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
-        header : bool, optional
-            Whether the files have a header. By default it is known by its names.
-        min_confidence : float, optional
-            Keep the triples whose confidence reaches this. With 0, further columns are passed over.
-        sheet : str, optional
-            The sheet to read, in a workbook that has several.
+        Other answers in the graph, in `test` or in `known` do not count against a fact. Facts of
+        relations that were not learned are left out, with a warning.
 
         Returns
         -------
@@ -242,24 +195,23 @@ class GraphModel:
         >>> model.rank([("c5", "child", "p5")]).mrr
         1.0
         """
-        reading = Reading(encoding, header=header, min_confidence=min_confidence, sheet=sheet)
-        model = self._predictor
-        asked = read_triples(as_triple_sources(test), reading)
-        others = read_triples(as_triple_sources(known), reading)
+        from ..graphs.ranking import rank_facts
+        from ..graphs.triples import read_triples
+
+        model, reading = self._predictor, settings(Reading, options)
+        asked, others = read_triples(test, reading), read_triples(known, reading)
         with errors_in(os.fspath(test) if isinstance(test, str | os.PathLike) else None):
             return rank_facts(model.graph, model.scores, model.learned, asked, others)
 
-    def predict(self, query: str, *, top: int = TOP_ANSWERS, new: bool = False) -> Answers:
-        """Return the best answers to a query, with the rules and paths behind them.
-
-        Parameters
-        ----------
-        query : str
-            "r(a, X)", "r(X, b)" or "r(a, b)". A name that the graph has needs no quotes.
-        top : int, default 5
-            How many answers to give.
-        new : bool, default False
-            Leave out the facts that the graph holds.
+    @command
+    def predict(
+        self,
+        query: Annotated[str, Option("'r(a, X)', 'r(X, b)' or 'r(a, b)'.", "ATOM")],
+        *,
+        top: Annotated[int, Option("How many answers to give.", "N")] = choices.TOP_ANSWERS,
+        new: Annotated[bool, Option("Leave out the facts that the graph holds.")] = False,
+    ) -> "Answers":
+        """Give the best answers to a query, with the rules and paths behind them.
 
         Returns
         -------
@@ -282,17 +234,23 @@ class GraphModel:
         >>> best.atom, best.reasons[0].paths
         ('child(c5, p5)', (('parent(p5, c5)',),))
         """
+        from ..graphs.answers import answer_query, parse_query
+
         if top < 1:
             raise OptionError(f"--top must be 1 or more, not {top}")
         relation, head, tail = parse_query(query, self._predictor.graph)
-        return answer_query(self._predictor, self._learned_relation(relation), head, tail, top, new)
+        return answer_query(self._predictor, self._learned(relation)[0], head, tail, top, new)
 
-    def _learned_relation(self, name: str) -> int:
-        """Return a relation's number, or raise OptionError if it was not learned."""
-        relation = relation_number(name, self._predictor.graph)
-        if relation not in self._predictor.learned:
-            raise OptionError(f"the model was not trained for the relation {name!r}")
-        return relation
+    def _learned(self, names: str | Sequence[str]) -> list[int]:
+        """Return the numbers of relations, or raise OptionError if one was not learned."""
+        from ..graphs.triples import relation_numbers
+
+        graph = self._predictor.graph
+        for relation in (relations := relation_numbers(names, graph)):
+            if relation not in self._predictor.learned:
+                name = graph.relations[relation]
+                raise OptionError(f"the model was not trained for the relation {name!r}")
+        return relations
 
     def __repr__(self) -> str:
         relations = counted(len(self._predictor.learned), "relation")
@@ -301,26 +259,25 @@ class GraphModel:
 
 def own_model(source: object) -> GraphModel | None:
     """Return a model of ours, or the one in a file or a result. Return None for anything else."""
+    from ..files.npz import holds_arrays, holds_foreign_arrays
+
     if isinstance(source, str | os.PathLike) and is_path(source) and holds_arrays(source):
         return None if holds_foreign_arrays(source) else GraphModel.load(source)
     held = getattr(source, "model", source)
     return held if isinstance(held, GraphModel) else None
 
 
-def predictor_of(model: GraphModel) -> Predictor:
+def predictor_of(model: GraphModel) -> "Predictor":
     """Return the predictor inside a model, which is no part of the public API."""
     if model._path is not None:
         note_input(model._path)
     return model._predictor
 
 
-def relation_number(name: str, graph: Graph) -> int:
-    """Return a relation's number, or raise OptionError if the graph lacks it."""
-    if name not in graph.relations:
-        raise OptionError(f"the graph has no relation {name!r}{suggestion(name, graph.relations)}")
-    return graph.relations.index(name)
+def written(rules: "GraphRules", options: Options) -> "GraphRules":
+    """Return the rules, after writing them if the `RuleOptions` ask for it."""
+    from ..graphs.reading.rule_files import rule_file
 
-
-def as_names(names: str | Sequence[str]) -> Sequence[str]:
-    """Return one name, or several, as a sequence."""
-    return [names] if isinstance(names, str) else names
+    if options["output"] is not None:
+        write(options["output"], rule_file(rules, options["to"]))
+    return rules

@@ -1,21 +1,20 @@
-"""Implements the `store` commands, which keep rules and facts in one file."""
+"""The `store` commands, which keep rules and facts in one file."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from ..core.choices import DecimalMark
-from ..files.output import require_writable, write, writes
+from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.reading import Reading
-from ..store.clauses import Origin
-from ..store.closure import Closure
-from ..store.program import Program, file_text
-from ..store.saved import Change, Listing
-from ..store.strata import strata
-from .closure import closure
-from .inputs.programs import ProgramSource, load_beside
-from .inputs.stores import open_store, read_signature, read_store
+from . import options as shared
+from .closure import Deriving, Sources, closure
+from .declaring import Option, Options, command, file, output_file, settings
+
+if TYPE_CHECKING:
+    from ..store.closure import Closure
+    from ..store.program import Program
+    from ..store.saved import Change, Listing
 
 
 class Store:
@@ -46,39 +45,16 @@ class Store:
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
 
+    @command
     def add(
         self,
-        *sources: ProgramSource,
-        model: str | None = None,
-        method: str | None = None,
-        fidelity: float | None = None,
-        encoding: str | None = None,
-        decimal: DecimalMark | None = None,
-        totals: bool | None = None,
-        sheet: str | None = None,
-        header: bool | None = None,
-        min_confidence: float | None = None,
-    ) -> Change:
+        *sources: Sources,
+        model: Annotated[str | None, Option("The model that the rules are from.", "NAME")] = None,
+        method: Annotated[str | None, Option("How the rules were found.", "NAME")] = None,
+        fidelity: Annotated[float | None, Option("Their fidelity to that model.", "X")] = None,
+        **options: Unpack[shared.Facts],
+    ) -> "Change":
         """Add the rules and facts that are not there yet, creating the store if need be.
-
-        Parameters
-        ----------
-        *sources : Program, Rules, str or path
-            Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
-        model, method : str, optional
-            The model that the rules came from and how they were found, kept as their origin.
-        fidelity : float, optional
-            The rules' fidelity to that model, from 0 to 1.
-        encoding, decimal : str, optional
-            The files' encoding and decimal mark, where they cannot be recognised.
-        totals : bool, optional
-            Whether rows that look like totals are left out. By default such a row is an error.
-        sheet : str, optional
-            The sheet to read, in a workbook that has several.
-        header : bool, optional
-            Whether tables of facts or triples have a header. By default their content decides.
-        min_confidence : float, optional
-            Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
         Returns
         -------
@@ -102,42 +78,22 @@ class Store:
         >>> print(store.add("p(2). q(X) :- p(X).", method="drum"))
         added 1 rule and 0 facts
         """
+        from ..store.clauses import Origin
+        from ..store.program import Program
+        from ..store.strata import strata
+        from .inputs.programs import open_store
+
         require_writable(self.path)
         given: dict[str, Any] = Origin(model, method, fidelity).checked().known()
-        program = self._load(
-            sources, Reading(encoding, decimal, header, totals, sheet, min_confidence)
-        )
+        program = self._load(sources, options)
         clauses = tuple(replace(c, origin=replace(c.origin, **given)) for c in program.clauses)
         strata(clauses)  # refuses bad rules before a file is created for them
         with open_store(self.path, "create") as store:
             return store.add(Program(clauses, program.facts))
 
-    def remove(
-        self,
-        *sources: ProgramSource,
-        encoding: str | None = None,
-        decimal: DecimalMark | None = None,
-        totals: bool | None = None,
-        sheet: str | None = None,
-        header: bool | None = None,
-        min_confidence: float | None = None,
-    ) -> Change:
+    @command
+    def remove(self, *sources: Sources, **options: Unpack[shared.Facts]) -> "Change":
         """Remove rules and facts, whatever their weight, origin and variables' names.
-
-        Parameters
-        ----------
-        *sources : Program, Rules, str or path
-            Anything that `load_program` takes: Datalog, rules, stores, triples or tables.
-        encoding, decimal : str, optional
-            The files' encoding and decimal mark, where they cannot be recognised.
-        totals : bool, optional
-            Whether rows that look like totals are left out. By default such a row is an error.
-        sheet : str, optional
-            The sheet to read, in a workbook that has several.
-        header : bool, optional
-            Whether tables of facts or triples have a header. By default their content decides.
-        min_confidence : float, optional
-            Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
         Returns
         -------
@@ -159,13 +115,14 @@ class Store:
         >>> print(store.remove("q(A) :- p(A)."))
         removed 1 rule and 0 facts
         """
-        program = self._load(
-            sources, Reading(encoding, decimal, header, totals, sheet, min_confidence)
-        )
+        from .inputs.programs import open_store
+
+        program = self._load(sources, options)
         with open_store(self.path, "write") as store:
             return store.remove(program)
 
-    def list(self) -> Listing:
+    @command
+    def list(self) -> "Listing":
         """List the rules with their origins, and count the stored facts.
 
         Returns
@@ -187,18 +144,18 @@ class Store:
         q(X) :- p(X).  % method drum
         % 2 facts of p
         """
-        program = read_store(self.path)
+        from ..store.saved import Listing
+
+        program = self._read()
         return Listing(program.clauses, {f.predicate: len(f) for f in program.facts})
 
-    def query(self, atom: str, **options: Any) -> Closure:
+    @command
+    def query(
+        self,
+        atom: Annotated[str, Option("An atom such as 'ancestor(ann, X)'.")],
+        **options: Unpack[Deriving],
+    ) -> "Closure":
         """List the facts that follow from the store and fit an atom.
-
-        Parameters
-        ----------
-        atom : str
-            An atom such as "ancestor(ann, X)".
-        **options
-            Keywords of `closure`, such as `cutoff`, `max_facts` and `time_limit`.
 
         Returns
         -------
@@ -222,17 +179,15 @@ class Store:
         >>> print(store.query("q(X)"))
         q(2).
         """
-        return closure(read_store(self.path), query=atom, **options)
+        return closure(self._read(), query=atom, **options)
 
-    def why(self, fact: str, **options: Any) -> Closure:
+    @command
+    def why(
+        self,
+        fact: Annotated[str, Option("An atom without variables.", "ATOM")],
+        **options: Unpack[Deriving],
+    ) -> "Closure":
         """Prove a fact from the store, or show the rule that came nearest to giving it.
-
-        Parameters
-        ----------
-        fact : str
-            An atom without variables.
-        **options
-            Keywords of `closure`, such as `cutoff`, `max_facts` and `time_limit`.
 
         Returns
         -------
@@ -257,16 +212,14 @@ class Store:
         q(1)  % by q(X) :- p(X).
           p(1)  % stored
         """
-        return closure(read_store(self.path), why=fact, **options)
+        return closure(self._read(), why=fact, **options)
 
-    @writes("output")
-    def export(self, output: FilePath | None = None) -> str:
-        """Return the store as Datalog that loads back whole, with weights and origins.
-
-        Parameters
-        ----------
-        output : str or path, optional
-            A file to write the text to as well.
+    @command
+    def export(
+        self,
+        output: Annotated[FilePath | None, output_file("Write it here.", flag="--output")] = None,
+    ) -> str:
+        """Give the store as Datalog that loads back whole, with weights and origins.
 
         Returns
         -------
@@ -287,10 +240,32 @@ class Store:
         0.9 :: q(X) :- p(X).
         p(1).
         """
-        text = file_text(read_store(self.path))
+        from ..store.program import file_text
+
+        text = file_text(self._read())
         if output is not None:
             write(output, text)
         return text
 
-    def _load(self, sources: tuple[ProgramSource, ...], reading: Reading) -> Program:
-        return load_beside(lambda: read_signature(self.path), sources, reading)
+    def _read(self) -> "Program":
+        from .inputs.programs import read_store
+
+        return read_store(self.path)
+
+    def _load(self, sources: tuple[Any, ...], options: Options) -> "Program":
+        from ..store.program import Program
+        from .inputs.programs import load_beside, open_store
+
+        def stored() -> Program:
+            if not self.path.is_file() or not self.path.stat().st_size:
+                return Program()
+            with open_store(self.path, "create") as store:
+                return store.read(one_fact_each=True)
+
+        return load_beside(stored, sources, settings(Reading, options))
+
+
+@command
+def store_at(path: Annotated[FilePath, file("The store's file.", "DB")]) -> Store:
+    """Give the command line the store that its first argument names."""
+    return Store(path)

@@ -1,82 +1,59 @@
-"""Implements `triad`: fidelity to a model, and soundness and completeness against the truth."""
+"""The `triad` command."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from ..core import limits
-from ..core.choices import ANSWER_CUTOFF, DecimalMark
-from ..core.effort import Effort, Progress
+from ..core.choices import ANSWER_CUTOFF
+from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..files.reading import Reading
-from ..graphs.iris import with_iris_of
-from ..store.program import Program
-from ..store.triad import measured_predicates, sweep_cutoffs
-from ..store.triad_result import Triad
-from .inputs.programs import ProgramSource, as_sources, load_beside
-from .inputs.triad_inputs import AnswerSource, QuerySource, load_model_answers, load_queries
+from . import options as shared
+from .closure import MaxFacts
+from .declaring import Option, command, file, settings
+
+if TYPE_CHECKING:
+    from ..store.triad_result import Triad
+    from .inputs.triad_inputs import AnswerSource, QuerySource
+
+Queries = Annotated[
+    "QuerySource | None",
+    file("Count only answers to these queries, one to a line. Python also takes a list of lines."),
+]
+AnswerCutoff = Annotated[
+    float, Option("The score that a model's answer must reach.", "X", default=ANSWER_CUTOFF)
+]
+Fixpoint = Annotated[
+    bool, Option("Apply the rules until nothing is new, instead of once.", default=False)
+]
 
 
+class TriadOptions(shared.Facts, shared.Timed, total=False):
+    answer_cutoff: AnswerCutoff
+    fixpoint: Fixpoint
+    max_facts: MaxFacts
+
+
+@command
 def triad(
-    rules: ProgramSource,
+    rules: Annotated[Any, Option("The Datalog to measure, usually with weights.")],
     *,
-    facts: ProgramSource | Sequence[ProgramSource],
-    truth: ProgramSource | None = None,
-    model: "AnswerSource | None" = None,
-    queries: QuerySource | None = None,
-    answer_cutoff: float = ANSWER_CUTOFF,
-    cutoffs: Sequence[float] = (),
-    fixpoint: bool = False,
-    max_facts: int = limits.FACTS,
-    time_limit: float | None = None,
-    progress: Progress | None = None,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    totals: bool | None = None,
-    sheet: str | None = None,
-    header: bool | None = None,
-    min_confidence: float | None = None,
-) -> Triad:
+    facts: Annotated[Any, Option("The facts or triples that everything runs on.", "FILE...")],
+    truth: Annotated[Any, Option("The true theory, or a complete graph.", "PROGRAM")] = None,
+    model: Annotated[
+        "AnswerSource | None",
+        file("A graph model, or scored answers. Python also takes atoms mapped to scores."),
+    ] = None,
+    queries: Queries = None,
+    cutoffs: Annotated[
+        float | Sequence[float],
+        Option("Cut the rules at this weight, instead of at each of theirs.", "X", flag="--cutoff"),
+    ] = (),
+    **options: Unpack[TriadOptions],
+) -> "Triad":
     """Measure Datalog rules against a model and a true theory, at several weight cutoffs.
 
     Fidelity is the Jaccard index of the rules' answers and the model's. Soundness is the share of
     the rules' answers that are true, and completeness the share of the true answers that they give.
-
-    Parameters
-    ----------
-    rules : Program, str or path
-        The rules to measure, usually with weights.
-    facts : Program, str, path or a list of them
-        The facts that the rules, the truth and a graph model run on, as `load_program` takes them.
-    truth : Program, str or path, optional
-        The true theory, or a complete graph. Only answers of the predicates that a theory defines
-        count. Without it there is only the fidelity.
-    model : GraphModel, str, path or mapping, optional
-        A graph model or its file, or scored answers: a table, facts with weights, or atoms
-        mapped to scores. Without it there is no fidelity.
-    queries : str, path or list of str, optional
-        Count only answers to these. Each line of the file, or item of the list, is an atom, a
-        first argument, or that and a predicate.
-    answer_cutoff : float, default 0.1
-        The score or probability that an answer of the model must reach.
-    cutoffs : sequence of float, optional
-        The weights to cut the rules at. By default, their own.
-    fixpoint : bool, default False
-        Apply the rules until nothing is new, instead of once.
-    max_facts : int, default 100,000,000
-        Stop once there are more facts than this.
-    time_limit : float, optional
-        Stop after this many seconds.
-    progress : callable, optional
-        Called with the share of the work that is done and a few words on its state.
-    encoding, decimal : str, optional
-        The files' encoding and decimal mark, where they cannot be recognised.
-    totals : bool, optional
-        Whether rows that look like totals are left out. By default such a row is an error.
-    sheet : str, optional
-        The sheet to read, in a workbook that has several.
-    header : bool, optional
-        Whether tables of facts or triples have a header. By default their content decides.
-    min_confidence : float, optional
-        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
 
     Returns
     -------
@@ -108,24 +85,28 @@ def triad(
     0.1 0.5 0.5 1.0
     0.9 1.0 1.0 1.0
     """
-    effort = Effort(time_limit=time_limit, progress=progress)
-    reading = Reading(encoding, decimal, header, totals, sheet, min_confidence)
+    from ..graphs.iris import with_iris_of
+    from ..store.program import Program
+    from ..store.triad import measured_predicates, sweep_cutoffs
+    from .inputs.programs import as_sources, load_beside
+    from .inputs.triad_inputs import load_model_answers, load_queries
+
+    effort, reading = settings(Effort, options), settings(Reading, options)
     if truth is None and model is None:
         raise OptionError("give --truth, --model or both, to measure the rules against")
     program = load_beside(Program, [rules], reading)
     theory = None if truth is None else load_beside(lambda: program, [truth], reading)
     given = load_beside(lambda: program + (theory or Program()), as_sources(facts), reading)
     program = with_iris_of(program, given)
-    arities = measured_predicates(program, theory)
-    return sweep_cutoffs(
+    arities, cutoff = measured_predicates(program, theory), options["answer_cutoff"]
+    return settings(
+        sweep_cutoffs,
+        options,
         program,
         given,
         theory,
         effort,
-        queries=load_queries(queries, arities, encoding),
-        model_answers=load_model_answers(model, given, list(arities), answer_cutoff, reading),
-        answer_cutoff=answer_cutoff,
-        cutoffs=cutoffs,
-        fixpoint=fixpoint,
-        max_facts=max_facts,
+        queries=load_queries(queries, arities, reading.encoding),
+        model_answers=load_model_answers(model, given, list(arities), cutoff, reading),
+        cutoffs=[cutoffs] if isinstance(cutoffs, int | float) else cutoffs,
     )

@@ -5,8 +5,10 @@ An apostrophe marks text that would be taken for a formula there, or here for a 
 """
 
 import re
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
-from .fact_files import Value, plain_number
+from .fact_files import Value, fact_lines, plain_number
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,399})|(?P<float>-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?)")
 # Text that has apostrophes there already gets one more, so that the mark can be undone.
@@ -22,6 +24,12 @@ def as_cell(value: Value, *, is_alone: bool) -> str:
         return str(value)
     text = f"'{value}" if _looks_like_no_text(value) else _TO_MARK.sub(r"\1'", value)
     return '"' + text.replace('"', '""') + '"' if is_alone and _SEPARATOR.search(text) else text
+
+
+def as_cell_lines(rows: Iterable[Sequence[Value]]) -> str:
+    """Return rows as the text of a file of such cells."""
+    cell, only_cell = (cache(partial(as_cell, is_alone=each)) for each in (False, True))
+    return fact_lines(list(map(only_cell if len(row) == 1 else cell, row)) for row in rows)
 
 
 def value_of_cell(cell: str) -> Value:

@@ -67,7 +67,7 @@ def fact_lines(
 
 def plain_number(number: float) -> int | float:
     """Return a whole float below 2**53 as an int."""
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return int(number) if abs(number) < 2**53 and number == int(number) else number
 
 
 def _quoted(value: Value) -> str:

@@ -1,7 +1,7 @@
-"""Decides whether a table of facts begins with a header, which such tables often lack."""
+"""Decides whether a table holds triples or other facts, and whether it begins with a header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..core.errors import DataError, listing
 from ..logic.frames import loose_name
@@ -15,8 +15,9 @@ from .layout import (
     is_gap,
     is_number,
     layout_without_header,
+    usual_width,
 )
-from .triples import is_triple_heading
+from .triples import is_triple_heading, triple_columns, without_blanks
 
 _OPTIONS = "give --no-header if it is a fact, or --header if it names the columns"
 _USUAL_NAMES = re.compile(
@@ -93,3 +94,34 @@ def _differs_in_case(cell: str, column: Sequence[str]) -> bool:
     """Tell whether a cell begins with a capital and several others do not, or the reverse."""
     is_opposite = str.islower if cell[0].isupper() else str.isupper
     return cell[0].isalpha() and len(column) > 2 and all(is_opposite(other[0]) for other in column)
+
+
+def holds_triples(
+    first_rows: Rows,
+    arities: Mapping[str, int],
+    predicate: str,
+    header: bool | None,
+    *,
+    for_rules: bool,
+) -> bool:
+    """Tell whether a table holds triples, as opposed to facts of `predicate` or rows `for_rules`.
+
+    It does not if it has a column for each argument of that predicate. Otherwise it does if its
+    header says so, or if its second column holds relations: known ones, or the first row's again.
+    """
+    rows = [cells for _, cells in without_blanks([(0, list(row)) for row in first_rows])]
+    if not rows or arities.get(predicate) == usual_width(rows)[0]:
+        return False
+    if any(map(triple_columns, rows[: find_header(rows) + 2])):  # a header may have two rows
+        return not for_rules
+    if len(rows[0]) < 3:
+        return False
+    rows = [row for row in rows if len(row) > 1]
+    first, *others = rows
+    is_repeated = any(row[1] == first[1] and row != first for row in others)
+    if len(first) == 3 and is_repeated and not is_number(first[1]) and not header:
+        return True
+    if len(first) == 3:
+        return any(arities.get(row[1]) == 2 for row in rows)
+    # Triples with a further column, which may mark them false, are refused by their reader.
+    return not for_rules and bool(others) and all(arities.get(r[1]) == 2 for r in rows[:2])

@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
 
 from ..core import limits
-from ..core.errors import DataError
+from ..core.errors import DataError, OptionError
+
+Symbols = str | Sequence[str] | Mapping[str, int] | None
+"""An alphabet as the user gives it: "ab", "a,b", a list, or each symbol with a network's number."""
 
 Word = bytes
 """A string as the numbers of its symbols, one byte each."""
@@ -152,3 +155,12 @@ def is_code(symbols: Collection[str]) -> bool:
 def _prefix_pair(symbols: Iterable[str]) -> tuple[str, str] | None:
     """Return a symbol and another that begins with it, or None if there is no such pair."""
     return next(((a, b) for a, b in pairwise(sorted(symbols)) if b.startswith(a)), None)
+
+
+def as_alphabet(symbols: str | Sequence[str] | Mapping[str, int]) -> Alphabet:
+    """Return the alphabet that the user gave."""
+    if isinstance(symbols, str) and "," in symbols.strip(","):
+        symbols = [symbol.strip() for symbol in symbols.split(",")]
+    if not symbols or "" in list(symbols):
+        raise OptionError(f"an alphabet is given as ab or as a,b and not as {symbols!r}")
+    return Alphabet.of_tokens(symbols)

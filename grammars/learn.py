@@ -30,12 +30,10 @@ def learn_machine(
     test_top: bool | None,
     max_states: int | None,
     noise: float,
-    desired: tuple[int, int],
+    desired_states: int,
+    desired_links: int,
 ) -> GrammarLearning:
-    """Return a machine that fits `source`, or else the nearest one, with its verdict.
-
-    `desired` holds the numbers of states and of links that the method "paper" aims for.
-    """
+    """Return a machine that fits `source`, or else the nearest one, with its verdict."""
     if method in ("active", "merge") and (stack_symbols or test_top is not None):
         raise OptionError(
             f"--method {method} finds its own stack, and takes only --stack-symbols 0"
@@ -46,6 +44,7 @@ def learn_machine(
     space = SearchSpace(
         len(source.alphabet), stack_symbols, test_top, max_states or choices.MOST_STATES
     )
+    desired = desired_states, desired_links
     found = Learners(source, task, space, max_states, noise, desired).run(method)
     stop_reason, notes = effort.stop_reason, tuple(_notes(found, space, effort))
     effort.resume()

@@ -31,32 +31,7 @@ def save_machine(machine: Machine, path: FilePath) -> None:
 
 
 def load_machine(path: FilePath) -> Machine:
-    """Read a machine that `learn_grammar` saved.
-
-    Parameters
-    ----------
-    path : str or path-like
-        The npz file.
-
-    Returns
-    -------
-    Machine
-        The machine, with its alphabet.
-
-    Raises
-    ------
-    FileError
-        If the file cannot be opened.
-    ModelError
-        If it is damaged, or holds something other than a machine.
-
-    Examples
-    --------
-    >>> import rulescope as rs
-    >>> learned = rs.learn_grammar('start: "a" start "b" |', machine="anbn.npz")
-    >>> rs.load_machine("anbn.npz").accepts("aabb")
-    True
-    """
+    """Read a machine, and raise ModelError if the file is not one or is damaged."""
     advice = "; take its rules first, with graph rules -o RULES.dl"
     with reading_npz(path, _KIND, _VERSION, if_other_kind=advice) as (header, arrays):
         alphabet = Alphabet(tuple(map(str, header["symbols"])), str(header.get("spaces", "")))

@@ -2,16 +2,20 @@
 
 from collections.abc import Collection
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..core import limits
 from ..core.choices import GrammarMethod
-from ..core.errors import DataError
+from ..core.effort import Effort
+from ..core.errors import DataError, OptionError
 from ..logic.spelling import quote
-from .alphabet import Alphabet, Word
+from .alphabet import Alphabet, Symbols, Word, as_alphabet
+from .examples import examples_in, known_strings
 from .grammar import Grammar
 from .learners import paper_ga
-from .sampling import Examples
-from .teachers import Teacher
+from .opening import as_grammar, is_language, name_of
+from .sampling import Examples, require_strings
+from .teachers import GrammarTeacher, Teacher, black_box
 
 
 class Source(NamedTuple):
@@ -29,19 +33,53 @@ class Source(NamedTuple):
     known: Collection[Word] = ()
     longest: int | None = None
 
-    @classmethod
-    def of_teacher(
-        cls, name: str, teacher: Teacher, known: Examples, method: GrammarMethod, seed: int
-    ) -> "Source":
-        """Return a source with the sample that `method` takes, after checking `known`."""
-        for word, answer in zip(known, teacher.label(list(known)), strict=True):
-            if answer != known[word]:
-                text = quote(teacher.alphabet.text(word)[:60])
-                raise DataError(
-                    f"it {'accepts' if answer else 'rejects'} {text}, and --known says otherwise"
-                )
-        if method == "paper":
-            examples = paper_ga.published_sample(teacher, Random(seed))
-        else:
-            examples = teacher.first_examples()
-        return cls(name, teacher.alphabet, list((examples | known).items()), teacher, known=known)
+
+def open_source(
+    source: Any,
+    network: Any,
+    effort: Effort,
+    *,
+    method: GrammarMethod,
+    known: Any,
+    all_positive: bool,
+    alphabet: Symbols,
+    max_length: int | None,
+    noise: float,
+    encoding: str | None,
+) -> Source:
+    """Open a grammar, a black box or labelled strings. `network` is the opened `source`, if any."""
+    name, grammar = name_of(source, "the source"), None
+    if network is None and is_language(source, encoding):
+        if alphabet is not None:
+            raise OptionError("a grammar has its own symbols, and takes no --alphabet")
+        grammar = as_grammar(source, encoding)
+        require_strings(grammar, max_length or limits.EXAMPLE_LENGTH // 2)
+        teacher: Teacher = GrammarTeacher(grammar, max_length, effort)
+    elif network is not None or callable(source):
+        teacher = black_box(network or source, alphabet, max_length, effort)
+    elif known is not None:
+        raise OptionError("--known goes with a grammar, a network or a function")
+    else:
+        symbols = None if alphabet is None else as_alphabet(alphabet)
+        read = examples_in(source, symbols, encoding, is_noisy=noise > 0, all_positive=all_positive)
+        return Source(name, *read)
+    given = known_strings(known, teacher.alphabet, encoding, all_positive=all_positive)
+    given = {word: label for word, label in given.items() if word or not network}
+    _require_agreement(teacher, given)
+    if method == "paper":
+        sample = paper_ga.published_sample(teacher, Random(effort.seed))
+    else:
+        sample = teacher.first_examples()
+    examples = list((sample | given).items())
+    return Source(
+        name, teacher.alphabet, examples, teacher, grammar, bool(network), given, max_length
+    )
+
+
+def _require_agreement(teacher: Teacher, known: Examples) -> None:
+    for word, answer in zip(known, teacher.label(list(known)), strict=True):
+        if answer != known[word]:
+            text = quote(teacher.alphabet.text(word)[:60])
+            raise DataError(
+                f"it {'accepts' if answer else 'rejects'} {text}, and --known says otherwise"
+            )

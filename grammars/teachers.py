@@ -1,13 +1,16 @@
 """Teachers in Angluin's sense: they label strings, and find counterexamples to a machine."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..core import limits
 from ..core.effort import Effort
-from .alphabet import Alphabet, Word
+from ..core.errors import ModelError, OptionError
+from ..core.figures import counted
+from ..logic.spelling import quote
+from .alphabet import Alphabet, Symbols, Word, as_alphabet
 from .compare import Comparison, compare
 from .grammar import Grammar
 from .machine import Machine
@@ -146,3 +149,47 @@ def _without_long_difference(comparison: Comparison, longest: int | None) -> Com
     """Return the comparison without its difference, if that is too long to learn from."""
     is_too_long = len(comparison.difference or b"") > (longest or limits.EXAMPLE_LENGTH)
     return Comparison(comparison.checked_to) if is_too_long else comparison
+
+
+def black_box(
+    source: Any, symbols: Symbols, longest: int | None, effort: Effort
+) -> BlackBoxTeacher:
+    """Return a teacher that asks a function of a string, or an opened recurrent network."""
+    alphabet = None if symbols is None else as_alphabet(symbols)
+    if callable(source):
+        if alphabet is None:
+            raise OptionError("a function needs an alphabet: the symbols to ask it about")
+        spell = alphabet.joined
+        return BlackBoxTeacher(
+            lambda words: [_answer(source, spell(word)) for word in words],
+            alphabet,
+            longest,
+            effort,
+        )
+    network = source
+    if alphabet is None:
+        if network.symbols is None:
+            raise OptionError("the model does not say how many symbols it has; give --alphabet")
+        alphabet = Alphabet.of_tokens(map(str, range(network.symbols)))
+    numbers = list(symbols.values() if isinstance(symbols, Mapping) else range(len(alphabet)))
+    if not set(numbers) <= set(range(min(network.symbols or 256, 256))):
+        raise ModelError(
+            f"the model has {counted(network.symbols, 'symbol')}, and --alphabet {max(numbers) + 1}"
+        )
+    table = bytes(numbers).ljust(256)
+
+    def ask(words: Sequence[Word]) -> Iterable[bool]:
+        return network.accepts([word.translate(table) for word in words])  # type: ignore[no-any-return]
+
+    return BlackBoxTeacher(ask, alphabet, longest, effort, shortest=1)
+
+
+def _answer(function: Any, text: str) -> bool:
+    """Return the function's answer for `text`, or raise ModelError if it gives no truth value."""
+    try:
+        answer = function(text)
+    except Exception as error:  # the user's code may raise anything
+        raise ModelError(f"the function fails on {quote(text)}: {error!r}") from error
+    if isinstance(answer, float) and answer not in (0, 1):
+        raise ModelError(f"the function gives {answer} for {quote(text)}, and not true or false")
+    return bool(answer)

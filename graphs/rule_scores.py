@@ -1,15 +1,17 @@
 """Scores the links of a graph with any Datalog rules, so that a file of rules can be ranked."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import get_args
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ..core.arrays import Array, Integers
-from ..core.choices import Combine
+from ..core.choices import Combine, GraphMethod
 from ..core.effort import Effort
-from ..neural.chains.graph import UNKNOWN, Graph
+from ..core.errors import OptionError
+from ..neural.chains.graph import UNKNOWN, Graph, Triple
 from ..store.clauses import Clause
 from ..store.joins import Bindings
 from ..store.premises import bound_variables
@@ -17,6 +19,7 @@ from ..store.program import Program
 from ..store.semi_naive import Database
 from ..store.terms import Variable, name_as_constant
 from ..store.universe import HerbrandUniverse
+from .datalog import graph_facts
 
 _SOURCES_AT_A_TIME = 500
 _TIE_BREAKS = 3  # how many of its heaviest rules decide between answers under "max"
@@ -99,3 +102,21 @@ class RuleScorer:
         digits = np.arange(len(keys)) - np.searchsorted(keys, keys)
         kept = digits < _TIE_BREAKS
         return keys[kept], (ranks[owners[kept]] + 1) / (len(levels) + 1.0) ** digits[kept]
+
+
+def scorer_of(
+    rules: Program,
+    facts: Sequence[Triple],
+    asked: Sequence[Triple],
+    combine: Combine | None,
+    effort: Effort,
+) -> tuple[Graph, RuleScorer]:
+    """Return the graph of these facts and the program's own, and the rules' scores on it."""
+    pairs = (atom for atom in rules.stated() if len(atom.arguments) == 2)
+    triples = [*facts, *((str(a.arguments[0]), a.predicate, str(a.arguments[1])) for a in pairs)]
+    if not triples:
+        raise OptionError("give --facts: the graph that the rules run on")
+    graph = Graph.of(triples, sorted({relation for _, relation, _ in (*triples, *asked)}))
+    are_ours = any(clause.origin.method in get_args(GraphMethod) for clause in rules.clauses)
+    combine = combine or ("sum" if are_ours else "max")
+    return graph, RuleScorer(rules + graph_facts(graph), graph, combine, effort)

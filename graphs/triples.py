@@ -1,11 +1,13 @@
 """Reads the triples of a knowledge graph from files, frames or rows."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
 
-from ..core.errors import DataError, errors_in, listing
+from ..core.errors import DataError, OptionError, errors_in, listing, suggestion
 from ..files.delimited import Delimited
 from ..files.parquet import Parquet
 from ..files.paths import FilePath, suffix_of
@@ -16,15 +18,20 @@ from ..files.sources import open_source
 from ..files.text import read_text
 from ..files.triples import Triple, find_triples, parse_triples, spell_name, triple_columns
 from ..files.workbook import Workbook
+from ..store.program import Facts, Program
+from ..store.terms import Constant, name_as_constant
+
+if TYPE_CHECKING:
+    from ..neural.chains.graph import Graph
 
 Triples = Any
 """A path, a frame, or rows of head, relation and tail."""
 
 
-def read_triples(sources: Iterable[Triples], reading: Reading) -> list[Triple]:
-    """Return the true triples of all sources, in order."""
+def read_triples(given: Triples | None, reading: Reading) -> list[Triple]:
+    """Return the true triples of one source or of a list of paths, in order."""
     triples: list[Triple] = []
-    for source in sources:
+    for source in as_triple_sources(given):
         if isinstance(source, str | os.PathLike):
             triples += read_triple_file(source, reading)
         elif hasattr(source, "columns"):
@@ -59,6 +66,16 @@ def read_triple_file(
         return _under_names(file_rows(source), reading, name)
 
 
+def relation_numbers(names: str | Iterable[str], graph: "Graph") -> list[int]:
+    """Return the sorted numbers of these relations, or raise OptionError if the graph lacks one."""
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if name not in graph.relations:
+            hint = suggestion(name, graph.relations)
+            raise OptionError(f"the graph has no relation {name!r}{hint}")
+    return sorted(set(map(graph.relations.index, names)))
+
+
 def _under_names(rows: NumberedRows, reading: Reading, source: str) -> list[Triple]:
     """Return the triples of a table whose first row is its column names, as in a frame."""
     names = rows[0][1]
@@ -88,3 +105,23 @@ def _from_rows(rows: Any) -> list[Triple]:
         head, relation, tail = map(spell_name, cells)
         triples.append((head, relation, tail))
     return triples
+
+
+def triple_facts(
+    triples: Sequence[tuple[Any, str, Any]],
+    source: str,
+    constant: Callable[[Any], Constant] = name_as_constant,
+) -> Program:
+    """Return triples as the facts `relation(head, tail)`. `constant` gives an end's value."""
+    by_relation = defaultdict(list)
+    for triple in triples:
+        by_relation[triple[1]].append(triple)
+    tables = (
+        Facts(
+            relation,
+            [list(map(constant, map(itemgetter(end), some))) for end in (0, 2)],
+            source,
+        )
+        for relation, some in by_relation.items()
+    )
+    return Program((), tuple(tables))

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..core.effort import Effort
+from ..core.errors import OptionError
 from .clauses import CONTRADICTION, Clause
 from .constraints import Violation, violations
+from .declarations import FactFile
 from .misused_text import require_numbers
 from .premises import Atom, Premise, is_positive
 from .program import Program
@@ -137,3 +140,21 @@ def _as_rule(query: Sequence[Premise]) -> Clause:
     variables = dict.fromkeys(v for premise in query for v in premise.variables)
     named = tuple(variable for variable in variables if not variable.is_anonymous)
     return Clause(Atom("#answer", named), tuple(query))
+
+
+def output_files(program: Program, folder: Path) -> dict[Path, tuple[str, FactFile | None]]:
+    """Return the predicate for each file, and what a Soufflé program says of that file."""
+    files: dict[Path, tuple[str, FactFile | None]] = {}
+    for file in dict.fromkeys(program.output_files):
+        if file.unsupported:
+            raise OptionError(f"rulescope does not run Soufflé's output with {file.unsupported}")
+        if Path(file.name).is_absolute() or ".." in Path(file.name).parts or "\0" in file.name:
+            raise OptionError(f"the output {file.name!r} would lie outside the folder of -o")
+        if (path := folder / file.name) in files:
+            raise OptionError(f"two outputs of the program have the name {file.name!r}")
+        files[path] = file.predicate, file
+    for name in () if files else sorted(program.defined - {CONTRADICTION.predicate}):
+        if not name.replace("?", "_").isidentifier():
+            raise OptionError(f"the predicate {name!r} cannot be the name of a file")
+        files[folder / f"{name}.csv"] = name, None
+    return files

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ..logic import conditions as c
 from ..logic.categories import Categories, categories_of, reads_gap_words
 from ..logic.dates import spell_date
-from ..logic.features import Category
+from ..logic.features import Category, Feature, Number
 from ..logic.nodes import Leaf, splits_of
 from ..logic.outcomes import Amount
 from ..logic.rules import Rules
@@ -208,3 +208,16 @@ class _Writer:
 
 def _negated(atom: Atom) -> Atom:
     return Atom(atom.predicate, atom.arguments, negated=True)
+
+
+def cells_read_by(program: Program) -> dict[str, type[Feature]]:
+    """Return the columns that the `number` and `text` atoms of exported rules read."""
+    kinds: dict[str, type[Feature]] = {NUMBER: Number, TEXT: Category}
+    return {
+        atom.arguments[1]: kinds[atom.predicate]
+        for clause in program.clauses
+        for atom in clause.atoms
+        if atom.predicate in kinds
+        and len(atom.arguments) == 3
+        and isinstance(atom.arguments[1], str)
+    }

@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.api.inputs.fact_tables import parse_queries, read_scored_answers
 from rulescope.files.boxes import Ranges
 from rulescope.files.class_names import read_class_names
 from rulescope.files.labelled import parse_labelled
 from rulescope.files.tables import Reading
 from rulescope.files.triples import parse_triples
 from rulescope.grammars.dsl import parse_grammar
+from rulescope.graphs.scored import parse_queries, read_scored_answers
 from rulescope.logic.features import Boolean, Category, Number
 from rulescope.logic.parser import parse_concepts
 from rulescope.logic.pla import parse_pla

@@ -1,16 +1,18 @@
-"""Loads Datalog programs and facts from text, files, stores and rule sets."""
+"""Opens Datalog programs and facts: text, files, folders, stores, tables and rule sets."""
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Unpack
 
-from ...core.choices import DecimalMark
-from ...core.errors import OptionError, RulesError, errors_in, suggestion
-from ...files.paths import is_path, opened, suffix_of
+from ...core.errors import FileError, OptionError, errors_in
+from ...files.fact_files import read_fact_file
+from ...files.fact_folders import find_input, is_fact_source, read_undeclared
+from ...files.paths import FilePath, is_path, opened, suffix_of
 from ...files.rdf import RDF_SUFFIXES
 from ...files.reading import Reading
-from ...files.sqlite import is_sqlite
+from ...files.sqlite import is_sqlite, transaction
 from ...files.text import read_text
 from ...graphs.iris import with_iris_of
 from ...logic.exports.provenance import Provenance, read_provenance
@@ -20,13 +22,14 @@ from ...store.clauses import Origin
 from ...store.declarations import FactFile
 from ...store.from_rules import from_rules
 from ...store.mined_rules import is_mined, parse_mined
-from ...store.parser import parse_atom, parse_program, parse_query
-from ...store.premises import Atom, Premise, atoms_of
-from ...store.program import Program
+from ...store.parser import parse_program
+from ...store.program import Facts, Program
+from ...store.saved import SavedStore
 from ...store.souffle import is_souffle, parse_souffle
-from ...store.terms import is_verbatim
-from .fact_folders import is_fact_source, read_inputs, read_undeclared
-from .stores import read_store
+from ...store.terms import name_as_constant
+from .. import options as shared
+from ..closure import Sources
+from ..declaring import command, settings
 
 ProgramSource = Any
 """A program or its text, rules, or the path of Datalog, rules, a store, triples or a table."""
@@ -35,34 +38,12 @@ _TABLES = (".csv", ".tsv", ".txt", ".tab", ".triples", ".xlsx", ".parquet", *RDF
 _HEAD_BYTES = 20_000
 
 
-def load_program(
-    *sources: ProgramSource,
-    encoding: str | None = None,
-    decimal: DecimalMark | None = None,
-    totals: bool | None = None,
-    sheet: str | None = None,
-    header: bool | None = None,
-    min_confidence: float | None = None,
-) -> Program:
+@command
+def load_program(*sources: Sources, **options: Unpack[shared.Facts]) -> Program:
     """Load Datalog rules and facts from several sources as one program.
 
-    Parameters
-    ----------
-    *sources : Program, Rules, Extraction, str or path
-        Datalog as text or in a file, a Soufflé program, a folder of `.facts` files, a saved
-        store, triples, or a table. Rules, a `.rules` file
-        and the result of `extract` become rules for `prediction(Row, Class)`. A table gives the
-        cells that such rules read, or else a fact for each row, named after its file.
-    encoding, decimal : str, optional
-        The files' encoding and decimal mark, where they cannot be recognised.
-    totals : bool, optional
-        Whether rows that look like totals are left out. By default such a row is an error.
-    sheet : str, optional
-        The sheet to read, in a workbook that has several.
-    header : bool, optional
-        Whether tables of facts or triples have a header. By default their content decides.
-    min_confidence : float, optional
-        Keep the triples whose confidence reaches this. With 0, further columns are passed over.
+    Rules, a `.rules` file and the result of `extract` become rules for `prediction(Row, Class)`. A
+    table gives the cells that such rules read, or else a fact for each row, named after its file.
 
     Returns
     -------
@@ -86,8 +67,7 @@ def load_program(
     child(X, Y) :- parent(Y, X).
     parent(ann, bob).
     """
-    reading = Reading(encoding, decimal, header, totals, sheet, min_confidence)
-    program = load_beside(Program, sources, reading)
+    program = load_beside(Program, sources, settings(Reading, options))
     return with_iris_of(program, program)
 
 
@@ -106,10 +86,13 @@ def load_beside(
     for source in (source for source in sources if not any(source is table for table in tables)):
         loaded, inputs = _load_one(source, reading.encoding)
         name = os.fspath(source) if inputs and is_path(source) else None
-        program += loaded + read_inputs(inputs, name, folders, reading.encoding)
+        program += loaded + Program(
+            (), tuple(_read_inputs(inputs, name, folders, reading.encoding))
+        )
         has_inputs = has_inputs or bool(inputs)
     for folder in () if has_inputs else folders:
-        program += read_undeclared(folder, reading)
+        files = read_undeclared(folder, reading, name_as_constant)
+        program += Program((), tuple(Facts(p.stem, columns, str(p)) for p, columns in files))
     for path in tables:
         from .fact_tables import read_facts  # loads pandas
 
@@ -124,13 +107,6 @@ def load_without_inputs(source: ProgramSource, encoding: str | None) -> Program:
     return _load_one(source, encoding)[0]
 
 
-def _is_table(source: ProgramSource) -> bool:
-    if suffix_of(source) in (".txt", ".tsv") and os.path.isfile(source):
-        with opened(source) as file:
-            return not is_mined(file.read(_HEAD_BYTES).decode(errors="replace"))
-    return suffix_of(source) in _TABLES
-
-
 def as_sources(sources: ProgramSource | Sequence[ProgramSource]) -> list[ProgramSource]:
     """Return one source, or a list or tuple of them, as a list."""
     return list(sources) if isinstance(sources, list | tuple) else [sources]
@@ -143,46 +119,33 @@ def is_program(source: object) -> bool:
     return isinstance(source, Program) or suffix_of(source) in (".dl", ".lp", ".db", ".sqlite")
 
 
-def as_atom(text: str, program: Program, option: str) -> Atom:
-    """Parse the argument of `option`, and raise RulesError unless it fits the program."""
-    with errors_in(option):
-        _require_fit(atom := parse_atom(_as_spelled_in(program, text)), program)
-    return atom
+def program_of(rules: Rules, provenance: Provenance | None) -> Program:
+    """Return rules as Datalog, with the part of their provenance that a store keeps."""
+    if provenance is None:
+        return from_rules(rules)
+    return from_rules(rules, Origin(provenance.model, provenance.method, provenance.fidelity))
 
 
-def as_query(text: str, program: Program) -> tuple[Premise, ...]:
-    """Parse the argument of `--query`, and raise RulesError unless its atoms fit the program."""
-    with errors_in("--query"):
-        query = parse_query(_as_spelled_in(program, text))
-        for atom in atoms_of(query):
-            _require_fit(atom, program)
-    return query
+@contextmanager
+def open_store(path: FilePath, mode: Literal["read", "write", "create"]) -> Iterator[SavedStore]:
+    """Yield the store for one transaction. The mode "create" writes, and makes a missing store."""
+    if mode != "create" and not os.path.exists(path):
+        raise FileError("there is no such store", source=os.fspath(path))
+    with transaction(path, "store", writing=mode != "read") as database:
+        yield SavedStore(database, os.fspath(path), create=mode == "create")
 
 
-def _as_spelled_in(program: Program, text: str) -> str:
-    """Mark the dates in a query as verbatim where the program has them in just that spelling."""
-
-    def marked(found: re.Match[str]) -> str:
-        is_held = is_verbatim(found[1]) and found[1] in program.verbatim_texts
-        return f'r"{found[1]}"' if is_held else found[0]
-
-    return re.sub(r'r?"((?:[^"\\]|\\.)*)"', marked, text)
+def read_store(path: FilePath) -> Program:
+    """Return all rules and facts of a store."""
+    with open_store(path, "read") as store:
+        return store.read()
 
 
-def _require_fit(atom: Atom, program: Program) -> None:
-    if (arity := program.arities.get(atom.predicate)) is None:
-        hint = suggestion(atom.predicate, program.arities)
-        raise RulesError(f"there is no predicate {atom.predicate!r}{hint}")
-    if arity != len(atom.arguments):
-        raise RulesError(f"{atom.predicate!r} has arity {arity}, not {len(atom.arguments)}")
-
-
-def as_fact(text: str, program: Program) -> Atom:
-    """Parse the argument of `--why`, which must be an atom of the program without variables."""
-    fact = as_atom(text, program, "--why")
-    if fact.variables:
-        raise OptionError(f"--why takes a fact, and {fact} holds a variable; try --query")
-    return fact
+def _is_table(source: ProgramSource) -> bool:
+    if suffix_of(source) in (".txt", ".tsv") and os.path.isfile(source):
+        with opened(source) as file:
+            return not is_mined(file.read(_HEAD_BYTES).decode(errors="replace"))
+    return suffix_of(source) in _TABLES
 
 
 def _load_one(source: ProgramSource, encoding: str | None) -> tuple[Program, list[FactFile]]:
@@ -213,8 +176,22 @@ def _parse(text: str, name: str) -> tuple[Program, list[FactFile]]:
     return parse_souffle(text, name) if is_souffle(text) else (parse_program(text, name), [])
 
 
-def program_of(rules: Rules, provenance: Provenance | None) -> Program:
-    """Return rules as Datalog, with the part of their provenance that a store keeps."""
-    if provenance is None:
-        return from_rules(rules)
-    return from_rules(rules, Origin(provenance.model, provenance.method, provenance.fidelity))
+def _read_inputs(
+    wanted: Sequence[FactFile], program: str | None, given: Sequence[FilePath], encoding: str | None
+) -> Iterator[Facts]:
+    """Read the files that a Soufflé program asks for, from the `given` files and folders."""
+    for file in wanted:
+        path = find_input(file.name, program, given)
+        if file.kinds:
+            columns = read_fact_file(
+                path,
+                file.kinds,
+                encoding,
+                delimiter=file.delimiter,
+                has_header=file.header is not None,
+                is_quoted=file.is_quoted,
+                places=file.columns,
+            )
+            yield Facts(file.predicate, columns, str(path))
+        elif read_text(path, encoding):
+            yield Facts(file.predicate, [], str(path))

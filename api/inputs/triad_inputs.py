@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from ...core.errors import DataError, errors_in, listing
 from ...files.npz import holds_arrays
@@ -10,14 +10,12 @@ from ...files.paths import FilePath
 from ...files.reading import Reading
 from ...files.text import read_text
 from ...graphs.iris import tail_fitter
+from ...graphs.scored import parse_queries, read_scored_answers
 from ...store.parser import parse_atom
 from ...store.premises import Atom
 from ...store.program import Program
-from .fact_tables import parse_queries, read_scored_answers
+from ..graph_model import GraphModel, predictor_of
 from .programs import is_program, load_program
-
-if TYPE_CHECKING:
-    from ..graph_model import GraphModel
 
 AnswerSource: TypeAlias = "GraphModel | FilePath | Mapping[str, float]"
 """A graph model or its file, a table or Datalog file of scored answers, or atoms with scores."""
@@ -36,8 +34,6 @@ def load_queries(
 
 def open_graph_model(source: AnswerSource) -> AnswerSource:
     """Return the model in the file of a graph model, and any other source as it is."""
-    from ..graph_model import GraphModel  # loads scipy
-
     if isinstance(source, str | os.PathLike) and holds_arrays(source):
         return GraphModel.load(source)
     return source
@@ -57,7 +53,6 @@ def load_model_answers(
     if source is None:
         return None
     from ...graphs.datalog import answers_on
-    from ..graph_model import GraphModel, predictor_of
 
     model = open_graph_model(source)
     if isinstance(model, GraphModel):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.choices import FAITHFUL_RULES, HEAVIEST_RULES
 from ...core.effort import Effort
 from ...core.figures import counted, exact, percent, with_interval
 from ...store.clauses import Clause, Origin, hash_comment
@@ -122,10 +123,11 @@ def read_rules(
     *,
     faithful: bool,
     cutoff: float,
-    max_rules: int,
+    max_rules: int | None,
     answer_cutoff: float,
 ) -> GraphRules:
     """Return up to `max_rules` rules for each relation: the heaviest, or the most faithful."""
+    max_rules = max_rules or (FAITHFUL_RULES if faithful else HEAVIEST_RULES)
     select = select_faithful if faithful else select_heaviest
     selections = effort.run_parallel(
         (partial(select, model, r, max_rules, cutoff, answer_cutoff, effort) for r in relations),

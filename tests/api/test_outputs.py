@@ -152,10 +152,11 @@ def test_ctrl_c_keeps_an_earlier_grammar(tmp_path):
 
 
 NOISY = """
-import atexit, ctypes, os, subprocess, sys
+import atexit, ctypes, functools, os, subprocess, sys
 import rulescope.api.closure as module
 from rulescope.cli.main import main
 
+@functools.wraps(module.closure)
 def noisy(*arguments, quiet=module.closure, **options):
     print("from Python")
     os.write(1, b"from the descriptor")

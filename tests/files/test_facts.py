@@ -99,7 +99,7 @@ def test_triples_keep_their_first_row_unless_told(knows):
     assert facts(path) == "a,b b,c"
     assert rs.learn_graph(path, length=1).facts == 2
     assert rs.learn_graph(path, length=1, header=True).facts == 1
-    assert read_triples([knows("s,p,o a,p,b")], Reading()) == [("s", "p", "o"), ("a", "p", "b")]
+    assert read_triples(knows("s,p,o a,p,b"), Reading()) == [("s", "p", "o"), ("a", "p", "b")]
     with pytest.raises(
         rs.DataError, match="line 1: a triple has three fields, and this line has 2"
     ):
@@ -138,7 +138,7 @@ def readers(request, tmp_path):
     def of(text, **options):
         if request.param == "frame":
             frame = pd.read_csv(save(tmp_path / "g.csv", text))
-            return [lambda: [head for head, _, _ in read_triples([frame], Reading(**options))]]
+            return [lambda: [head for head, _, _ in read_triples(frame, Reading(**options))]]
         path = save(tmp_path / f"g{request.param}", text)
         return [
             lambda: [head for head, _, _ in read_triples([path], Reading(**options))],
@@ -213,8 +213,8 @@ def test_a_header_without_a_relation_is_no_triple(tmp_path):
 def test_a_frame_whose_names_are_a_triple_asks(tmp_path):
     frame = pd.read_csv(save(tmp_path / "g.csv", "a,knows,b b,knows,c"))
     with pytest.raises(rs.DataError, match="look like a triple"):
-        read_triples([frame], Reading())
-    assert [len(read_triples([frame], Reading(header=each))) for each in (True, False)] == [1, 2]
+        read_triples(frame, Reading())
+    assert [len(read_triples(frame, Reading(header=each))) for each in (True, False)] == [1, 2]
 
 
 def test_a_mark_beside_scored_answers_is_named(tmp_path):

@@ -16,12 +16,11 @@ from ...core.figures import counted
 from ...files.npz import holds_arrays, read_arrays
 from ...files.reading import Reading
 from ...files.triples import spell_name, triple_columns
-from ...graphs.imitating.embeddings import require_fitting, score_tails
-from ...graphs.imitating.teachers import Scores
 from ...logic.frames import match_columns
-from ...models.runner import running_users_code
 from ...neural.chains.graph import UNKNOWN, Graph
-from .fact_tables import read_scored_answers
+from ..scored import read_scored_answers
+from .embeddings import require_fitting, score_tails
+from .teachers import Scores
 
 _ARRAYS = ("entity_names", "entities", "relation_names", "relations")
 
@@ -78,8 +77,8 @@ def _of_pykeen(model: Any, factory: Any, graph: Graph) -> tuple[Scores, list[int
 
     def scores(relation: int, heads: Integers) -> Array:
         queries = np.stack(np.broadcast_arrays(entity_rows[heads], relation_rows[relation]), axis=1)
-        with running_users_code(), torch.no_grad():
-            found = model.predict_t(torch.from_numpy(queries)).cpu().numpy()
+        with torch.no_grad():
+            found = _asked(lambda: model.predict_t(torch.from_numpy(queries)).cpu().numpy())
         return _checked(found[:, entity_rows])
 
     return scores, np.flatnonzero(relation_rows != UNKNOWN).tolist()
@@ -91,8 +90,7 @@ def _of_function(function: Callable[..., Any], graph: Graph) -> Scores:
     def scores(relation: int, heads: Integers) -> Array:
         tails = np.tile(names, len(heads))
         relations = np.full(len(tails), graph.relations[relation], object)
-        with running_users_code():
-            found = np.asarray(function(names[heads].repeat(graph.size), relations, tails), float)
+        found = _asked(lambda: function(names[heads].repeat(graph.size), relations, tails))
         if found.size != len(tails):
             raise ModelError(
                 f"the function gave {counted(found.size, 'score')} for {len(tails):,} triples"
@@ -161,6 +159,14 @@ def _places(
     if unknown := [graph.entities[at] for at in np.flatnonzero(rows == UNKNOWN)]:
         raise ModelError(f"it does not know these entities of the graph: {listing(unknown, 4)}")
     return rows, places(relations, graph.relations)
+
+
+def _asked(users_code: Callable[[], Any]) -> Array:
+    try:
+        return np.asarray(users_code(), float)
+    except Exception as error:  # the user's code may raise anything
+        cause = f"the model fails on these triples: {type(error).__name__}: {error}"
+        raise ModelError(cause) from error
 
 
 def _checked(scores: Array) -> Array:
