@@ -13,11 +13,10 @@ from .condition_parser import Brackets, ConditionReader, name_of, subtrees, text
 from .conditions import Concepts
 from .exports.json import from_json
 from .features import Boolean, Category, Feature, Label, Number, Target
-from .format_version import require_known_version
 from .nodes import Leaf, NodeList, Split
 from .outcomes import ANY, Outcome, Range
 from .rules import Rules
-from .ruleset import require_outcome
+from .ruleset import require_known_version, require_outcome
 from .scope import Scope
 from .spelling import read_number
 from .syntax import Syntax, parse_tree, pointing_at
@@ -61,7 +60,7 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
     --------
     >>> import rulescope as rs
     >>> print(rs.parse_rules("owner & age > 25"), end="")
-    # rulescope rules 1
+    # rulescope rules 2
     feature owner: bool
     feature age: number
     target class: {0, 1}

@@ -21,11 +21,10 @@ from .conditions import (
     negation,
 )
 from .features import Boolean, Category, Feature, Label, Number
-from .format_version import version_for
 from .nodes import Leaf, Split, nesting, splits_of
 from .outcomes import ANY, Amount, Outcome, Range
 from .paths import plain_path
-from .ruleset import RuleSet
+from .ruleset import FORMAT_VERSION, RuleSet
 from .spelling import spell_label, spell_name, spell_number
 
 _WIDTH = 92
@@ -35,10 +34,7 @@ _INDENT = "  "
 
 def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
     """Return the text of a whole file. `notes` maps a leaf's index to a comment for its line."""
-    lines = [
-        f"# rulescope rules {version_for(rules.features, rules.target)}",
-        *map(_declaration, rules.features),
-    ]
+    lines = [f"# rulescope rules {FORMAT_VERSION}", *map(_declaration, rules.features)]
     kind = "number" if rules.target.is_number else _set(rules.target.classes)
     lines.append(f"target {spell_name(rules.target.name)}: {kind}")
     if rules.only_within_ranges:

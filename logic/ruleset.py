@@ -24,6 +24,9 @@ from .outcomes import Amount, Outcome, Range
 from .scope import Scope
 from .size import condition_count
 
+FORMAT_VERSION = 2
+"""The version in which the text and the JSON are written. All earlier ones are read."""
+
 
 class Rule(NamedTuple):
     """Pairs a condition with the class, or the amount, that it gives."""
@@ -294,3 +297,12 @@ def require_amounts(rules: RuleSet) -> None:
 
 def _concepts_in(conditions: Iterable[Condition]) -> Iterator[str]:
     return (part.name for part in distinct_parts(conditions) if isinstance(part, Concept))
+
+
+def require_known_version(version: int) -> None:
+    """Raise RulesError if this release cannot read rules of that format version."""
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise RulesError(
+            f"these rules have format version {version}, and this rulescope reads up to version "
+            f"{FORMAT_VERSION}; upgrade rulescope"
+        )

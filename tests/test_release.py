@@ -25,7 +25,7 @@ def copy_of(path, folder):
 @pytest.mark.parametrize("name", ["written.rules", "written.json"])
 def test_rules(name):
     rules = rs.load_rules(RELEASE / name)
-    assert str(rules) == text_of(RELEASE / "written.rules")
+    assert str(rules).splitlines()[1:] == text_of(RELEASE / "written.rules").splitlines()[1:]
     assert (rules.conditions, rules.only_within_ranges) == (9, True)
     rows = pd.DataFrame(
         [
@@ -43,7 +43,7 @@ def test_rules(name):
 def test_extracted_rules_and_their_origin():
     path = RELEASE / "extracted.rules"
     assert rs.verify(path, 'region = "NA" and owner or not (age <= 31 or `debt ratio` > 0.593)')
-    assert text_of(path).startswith(str(rs.load_rules(path)).partition("\n\n")[0])
+    assert str(rs.load_rules(path)).partition("\n\n")[0].partition("\n")[2] in text_of(path)
     origins = {clause.origin for clause in rs.load_program(path).clauses}
     assert [(o.model, o.method, o.fidelity) for o in origins] == [("loans.onnx", "list", 292 / 300)]
 

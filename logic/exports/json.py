@@ -21,11 +21,10 @@ from ..conditions import (
     Term,
 )
 from ..features import Boolean, Category, Feature, Number, Target, fields_of, is_whole
-from ..format_version import require_known_version, version_for
 from ..nodes import Leaf, Node, Split
 from ..outcomes import Amount, Outcome, Range
 from ..rules import Rules
-from ..ruleset import RuleSet
+from ..ruleset import FORMAT_VERSION, RuleSet, require_known_version
 from ..scope import require_shallow
 
 FORMAT = "rulescope rules"
@@ -44,7 +43,7 @@ def to_json(
     body = _body(rules)
     head = {
         "format": FORMAT,
-        "version": version_for(rules.features, rules.target),
+        "version": FORMAT_VERSION,
         **({"comment": comment} if comment else {}),
         **({"origin": {**origin, "rules_hash": short_hash(body)}} if origin else {}),
     }

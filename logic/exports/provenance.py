@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from ...core.errors import RulesError
 from ..printer import print_rules
-from ..ruleset import RuleSet
+from ..ruleset import FORMAT_VERSION, RuleSet
 from .json import json_hash, short_hash
 
 _ORIGIN_LINE = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
@@ -72,7 +72,8 @@ class Provenance:
 
 def origin_line(provenance: Provenance, rules: RuleSet) -> str:
     """Return the comment that ends a `.rules` file, with a hash that reveals later edits."""
-    return f"# origin: {json.dumps({**provenance.to_dict(), 'rules_hash': _hash(rules)})}\n"
+    record = {**provenance.to_dict(), "rules_hash": short_hash(print_rules(rules))}
+    return f"# origin: {json.dumps(record)}\n"
 
 
 def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
@@ -88,7 +89,7 @@ def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
     if record is None:
         return None
     found = Provenance.from_dict(record)
-    if "rules_hash" in record and record["rules_hash"] != (json_hash if is_json else _hash)(rules):
+    if "rules_hash" in record and record["rules_hash"] not in _hashes(rules, is_json=is_json):
         unmeasured = dict.fromkeys(
             ["fidelity", "fidelity_interval", "fidelity_on", "fidelity_rows", "rmse"]
         )
@@ -137,8 +138,12 @@ def _share(value: float) -> str:
     return f"{value:.4f}" if value in (0, 1) or 0.0001 <= value <= 0.9999 else repr(float(value))
 
 
-def _hash(rules: RuleSet) -> str:
-    return short_hash(print_rules(rules))
+def _hashes(rules: RuleSet, *, is_json: bool) -> list[str]:
+    """Return the hashes that these rules may have been saved with. A text's covers its version."""
+    if is_json:
+        return [json_hash(rules)]
+    text, versions = print_rules(rules), range(1, FORMAT_VERSION + 1)
+    return [short_hash(text.replace(str(FORMAT_VERSION), str(each), 1)) for each in versions]
 
 
 def _damaged() -> RulesError:

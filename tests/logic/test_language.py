@@ -9,7 +9,7 @@ from rulescope.core import limits
 from rulescope.logic.features import Boolean, Category, Number
 
 EXAMPLE = """\
-# rulescope rules 1
+# rulescope rules 2
 feature age: number in [17, 90]
 feature marital: {"Divorced", "Married", "Never-married"}
 feature `hours per week`: number or missing
@@ -25,7 +25,7 @@ if 0.4 * age + `hours per week` > 80 then ">50K"
 else "<=50K"
 """
 TREE = """\
-# rulescope rules 1
+# rulescope rules 2
 feature a: bool
 feature x: number
 target class: {0, 1, 2}

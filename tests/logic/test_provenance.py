@@ -59,7 +59,7 @@ def test_every_form_opens_with_the_version_the_model_and_the_fidelity(form, extr
 
 
 def test_a_format_version_stays_first(extraction):
-    assert rs.export(extraction).startswith("# rulescope rules 1\n")
+    assert rs.export(extraction).startswith("# rulescope rules 2\n")
     assert rs.export(extraction, "datalog").startswith("% rulescope datalog 1\n")
     assert rs.export("p(X) :- q(X).").startswith(f"% rulescope datalog 1\n% {VERSION}\n")
     assert list(json.loads(rs.export(extraction, "json")))[:2] == ["format", "version"]
@@ -174,3 +174,10 @@ def test_a_store_keeps_only_what_its_format_has(extraction, tmp_path):
 def test_a_damaged_origin_is_left_out_with_a_warning(record):
     with pytest.warns(rs.RulescopeWarning, match="origin .* is left out"):
         assert rs.export(f"a & b\n# origin: {record}\n", "sql") == rs.export("a & b", "sql")
+
+
+def test_the_hash_in_a_file_of_version_1_still_tells_whether_it_was_edited():
+    text = (SAVED / "rules-1-origin.rules").read_text()
+    assert "Fidelity 0.9000" in rs.export(text, "sql")
+    assert "Fidelity 0.9000" in rs.export(rs.export(text), "sql")
+    assert "edited after extraction" in rs.export(text.replace("a > 1", "a > 2"), "sql")

@@ -35,9 +35,9 @@ def test_whole_features_are_saved_as_version_2(kind, feature):
     assert rs.parse_rules(text) == rs.parse_rules(document) == rules
 
 
-def test_a_column_named_integer_stays_version_1():
+def test_a_column_may_be_named_integer():
     text = (
-        "# rulescope rules 1\nfeature integer: number\ntarget class: {0, 1}\n\n"
+        "# rulescope rules 2\nfeature integer: number\ntarget class: {0, 1}\n\n"
         "if integer > 1 then 1\nelse 0\n"
     )
     assert str(rs.parse_rules(text)) == text
@@ -168,8 +168,8 @@ def test_whole_features_are_sampled_evenly():
 
 
 @pytest.mark.parametrize("method", ["list", "trepan"])
-def test_rules_extracted_in_a_whole_box_stay_version_1(method, short_search):
+def test_rules_extracted_in_a_whole_box_declare_real_numbers(method, short_search):
     box = {"f1": (0, 5, "integer"), "f2": (0, 5, "integer")}
     found = rs.extract(lambda rows: np.asarray(rows)[:, 0] > 2, box=box, method=method)
-    assert str(found.rules).startswith("# rulescope rules 1\n")
+    assert not any(feature.whole for feature in found.rules.features)
     assert found.fidelity > 0.99
