@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 from ..core.choices import DecimalMark, Scores
 from ..core.effort import Progress
 from ..core.limits import MOST_REGIONS
-from ..files.class_names import read_class_names
 from ..files.paths import FilePath
+from ..files.reading import read_class_names
 from .declaring import Option, file, output_file, under
 
 if TYPE_CHECKING:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Indices
-from ..logic.conditions import Concept, Condition, walk
+from ..logic.conditions import Concept, Condition, condition_count, walk
 from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
-from ..logic.size import condition_count
 
 _MOST_STEPS = 2_000
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Indices
 from ..logic.features import Label
-from ..logic.words import FALSE_WORDS, TRUE_WORDS
+from ..logic.spelling import FALSE_WORDS, TRUE_WORDS
 
 NO_LABEL = -2
 OTHER_LABEL = -3

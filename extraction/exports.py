@@ -8,10 +8,15 @@ from ..core.choices import Form, SqlDialect
 from ..core.errors import OptionError, warn
 from ..files.output import write
 from ..files.paths import FilePath
-from ..logic.exports.comments import with_comment, with_line_comment
 from ..logic.exports.diagram import to_diagram
 from ..logic.exports.json import to_json
-from ..logic.exports.provenance import Provenance, describe_export, origin_line
+from ..logic.exports.provenance import (
+    Provenance,
+    describe_export,
+    origin_line,
+    with_comment,
+    with_line_comment,
+)
 from ..logic.exports.python import to_python
 from ..logic.exports.sql import to_sql
 from ..logic.pla import to_pla
@@ -68,7 +73,7 @@ def rules_as(
         case "pla":
             text = to_pla(rules)
         case "dimacs":
-            from ..logic.exports.dimacs import to_dimacs
+            from ..logic.sat.cnf import to_dimacs
 
             text = to_dimacs(rules)
         case "sympy":

@@ -7,10 +7,9 @@ import numpy as np
 from ..core.choices import Method
 from ..core.effort import Effort
 from ..evaluation.residuals import Residuals
-from ..logic.conditions import Concepts
+from ..logic.conditions import Concepts, condition_count
 from ..logic.evaluate import classify, estimate
 from ..logic.rules import Rules
-from ..logic.size import condition_count
 from ..models.model import Model
 from ..models.points import to_frame
 from .sample import Sample

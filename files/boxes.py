@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.errors import DataError, RulesError, errors_in, listing, suggestion
 from ..logic.features import Category, Feature, Number, default_names
 from ..logic.frames import loose_name, match_columns
-from .tables import Data, Reading, open_table, read_whole
+from .tables import Data, Reading, open_table
 
 BoxSource = Data | Mapping[str, tuple[float, float] | tuple[float, float, str]]
 """A table with the columns feature, low, high and perhaps kind, or the last three by feature."""
@@ -35,7 +35,7 @@ class Ranges:
         wanted = {name: kind for name, kind in _COLUMNS.items() if has_kinds or name != "kind"}
         with errors_in(self.source):
             columns = match_columns(wanted, table.columns, needed_by="a box")
-            rows = read_whole(table, dict(zip(columns, wanted.values(), strict=True)))
+            rows = table.read_whole(dict(zip(columns, wanted.values(), strict=True)))
             for name, *cells in rows.itertuples(index=False):
                 if pd.isna(name) or name in self.numbers:
                     raise DataError(f"each row must name another feature, and one names {name!r}")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ..core.arrays import Array, Mask
 from ..core.choices import DecimalMark
 from ..logic.frames import EXACT_BELOW, TOO_MANY_DIGITS, whole_number
-from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+from ..logic.spelling import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 
 _SPACES = " \u00a0\u202f'\u2019"
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234

@@ -13,7 +13,7 @@ from .categories import CategoryCheck
 from .fact_cells import without_marks
 from .fact_files import Value, plain_number
 from .qualifiers import may_qualify
-from .tables import FileTable, read_whole
+from .tables import FileTable
 from .triples import spell_name
 
 
@@ -43,8 +43,7 @@ def read_cells(
     `texts` holds the known categories of each column of text, and whether it may be empty.
     """
     columns = match_columns(kinds, table.columns, needed_by="the rules")
-    frame = read_whole(
-        table,
+    frame = table.read_whole(
         dict(zip(columns, kinds.values(), strict=True)) or {table.columns[0]: Category},
         untrimmed=columns,
     )
@@ -63,7 +62,7 @@ def read_cells(
 
 def read_without_gaps(table: FileTable, kinds: Mapping[str, type[Feature]]) -> pd.DataFrame:
     """Read these columns, and raise DataError if a cell is empty."""
-    frame = read_whole(table, kinds)
+    frame = table.read_whole(kinds)
     for name, gaps in frame.isna().items():
         if gaps.any():
             raise DataError(
@@ -76,7 +75,7 @@ def warn_of_unused(table: FileTable, columns: Sequence[str]) -> None:
     """Warn if any of these columns could mark an answer as false, or give it another score."""
     if not columns:
         return
-    cells = read_whole(table, dict.fromkeys(columns, Category))
+    cells = table.read_whole(dict.fromkeys(columns, Category))
     if unused := [name for name in columns if may_qualify(name, cells[name].dropna())]:
         warn(
             f"{table.name}: only the score counts, whatever {listing(unused)} may say of an answer"

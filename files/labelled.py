@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core.errors import DataError
 from ..core.figures import counted
 from ..logic.frames import loose_name
-from ..logic.words import FALSE_WORDS, TRUE_WORDS
+from ..logic.spelling import FALSE_WORDS, TRUE_WORDS
 from .csv_output import without_guard
 from .layout import is_gap
 

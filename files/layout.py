@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..core import limits
 from ..core.errors import DataError
 from ..core.figures import counted
-from ..logic.words import MISSING_WORDS
+from ..logic.spelling import MISSING_WORDS
 
 Rows = Sequence[Sequence[str]]
 

@@ -10,7 +10,7 @@ from .cells import as_word
 from .labelled import LABELS
 from .layout import is_gap, is_number
 from .reading import Reading
-from .rows import NumberedRows
+from .sources import NumberedRows
 
 # For each name of a column, the label with which it marks a row as true.
 _MARKS = {

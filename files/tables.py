@@ -15,7 +15,7 @@ from ..core.arrays import Indices
 from ..core.errors import DataError, errors_in, listing
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.frames import as_frame, kind_of, spell_value, typed_column
-from ..logic.words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+from ..logic.spelling import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 from .cells import Cells, NumberReader, UnreadableCell, as_word, is_text, looks_numeric
 from .layout import HEAD_ROWS, Layout, find_layout
 from .parquet import Parquet
@@ -86,10 +86,6 @@ def open_table(data: Data, reading: Reading, names: Sequence[str] = ()) -> Table
     if isinstance(data, str | os.PathLike):
         return FileTable(open_source(data, reading), reading)
     return MemoryTable(as_frame(data, names), reading)
-
-
-def read_whole(table: Table, kinds: Kinds, *, untrimmed: Collection[str] = ()) -> pd.DataFrame:
-    return table.read_whole(kinds, untrimmed=untrimmed)  # OLD
 
 
 def _join_categories(pieces: list[Any]) -> Any:

@@ -14,7 +14,7 @@ from ..logic.frames import loose_name
 from .delimited import SEPARATOR_LINE, find_separator
 from .qualifiers import true_rows
 from .reading import Reading
-from .rows import NumberedRows
+from .sources import NumberedRows
 from .totals import TOTALS_OPTIONS, is_total_line
 
 Triple = tuple[str, str, str]

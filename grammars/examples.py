@@ -81,11 +81,11 @@ def _labelled(source: Any, encoding: str | None, all_positive: bool) -> list[lab
     if is_path(source) and Path(source).suffix.lower() not in _TABLES:
         return labelled.parse_labelled(read_text(source, encoding))
     if is_path(source) or hasattr(source, "columns"):
-        from ..files.tables import Reading, open_table, read_whole
+        from ..files.tables import Reading, open_table
         from ..logic.features import Category
 
         table = open_table(source, Reading(encoding, totals=False))
-        cells = read_whole(table, dict.fromkeys(table.columns, Category)).astype(object).fillna("")
+        cells = table.read_whole(dict.fromkeys(table.columns, Category)).astype(object).fillna("")
         return labelled.from_rows(list(enumerate([table.columns, *cells.to_numpy().tolist()], 1)))
     pairs: Iterable[Any] = source.items() if isinstance(source, Mapping) else source
     try:

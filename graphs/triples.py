@@ -13,8 +13,7 @@ from ..files.parquet import Parquet
 from ..files.paths import FilePath, suffix_of
 from ..files.rdf import RDF_SUFFIXES, read_rdf
 from ..files.reading import Reading
-from ..files.rows import NumberedRows, as_texts, file_rows, frame_rows
-from ..files.sources import open_source
+from ..files.sources import NumberedRows, as_texts, file_rows, frame_rows, open_source
 from ..files.text import read_text
 from ..files.triples import Triple, find_triples, parse_triples, spell_name, triple_columns
 from ..files.workbook import Workbook

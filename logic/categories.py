@@ -10,7 +10,7 @@ from .conditions import Member
 from .dates import spell_date
 from .features import Category
 from .ruleset import RuleSet
-from .words import MISSING_WORDS
+from .spelling import MISSING_WORDS
 
 BOOLEAN_SPELLINGS = {
     "False": ("False", "false", "FALSE", "0"),

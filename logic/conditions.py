@@ -4,14 +4,14 @@ Logic has two values: a test of a missing value is false.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from typing import Any, Literal, NamedTuple, Self
 
 from ..core.errors import RulesError
 from ..core.figures import counted
-from .features import category_values, finite
+from .features import Category, Feature, category_values, finite
 
 Relation = Literal["<", "<=", ">", ">=", "=", "!="]
 Quantifier = Literal["at least", "at most", "exactly"]
@@ -277,3 +277,21 @@ def with_items(condition: And | Or | Count, items: Iterable[Condition]) -> Condi
     if isinstance(condition, Count):
         return replace(condition, items=tuple(items))
     return all_of(items) if isinstance(condition, And) else any_of(items)
+
+
+def condition_count(condition: Condition, features: Mapping[str, Feature]) -> int:
+    """Count 1 for each test and term, and min(k, n - k) for a test of k out of n categories."""
+    total = 0
+    for part in walk(condition):
+        match part:
+            case Flag() | Missing() | Concept():
+                total += 1
+            case Compare():
+                total += len(features_read(part))
+            case Member(name, values):
+                feature = features[name]
+                known = feature.values if isinstance(feature, Category) else None
+                total += (
+                    max(1, min(len(values), len(known) - len(values))) if known else len(values)
+                )
+    return total

@@ -21,7 +21,7 @@ from ..core.errors import DataError, listing, suggestion
 from ..core.figures import counted
 from .dates import spell_date
 from .features import Boolean, Category, Feature, Number, default_names
-from .words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+from .spelling import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 
 EXACT_BELOW = 2**53
 """A float holds every whole number below this, and only some above."""

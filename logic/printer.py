@@ -23,8 +23,8 @@ from .conditions import (
 from .features import Boolean, Category, Feature, Label, Number
 from .nodes import Leaf, Split, nesting, splits_of
 from .outcomes import ANY, Amount, Outcome, Range
-from .paths import plain_path
 from .ruleset import FORMAT_VERSION, RuleSet
+from .simplify import plain_path
 from .spelling import spell_label, spell_name, spell_number
 
 _WIDTH = 92

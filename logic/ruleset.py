@@ -13,6 +13,7 @@ from .conditions import (
     Concepts,
     Condition,
     all_of,
+    condition_count,
     distinct_parts,
     features_read,
     negation,
@@ -22,7 +23,6 @@ from .features import Feature, Label, Number, Target
 from .nodes import Leaf, Node, Split, in_reading_order, nesting, splits_of
 from .outcomes import Amount, Outcome, Range
 from .scope import Scope
-from .size import condition_count
 
 FORMAT_VERSION = 2
 """The version in which the text and the JSON are written. All earlier ones are read."""

@@ -1,7 +1,9 @@
-"""Rewrites tests to read more plainly: without `not`, and with categories gathered into sets."""
+"""Rewrites tests to read more plainly: without `not`, with only the tightest bounds on the way to
+a leaf, and with categories gathered into sets.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 
 from .conditions import (
     OPPOSITE,
@@ -12,12 +14,17 @@ from .conditions import (
     Flag,
     Member,
     Missing,
+    Not,
     Or,
+    all_of,
+    any_of,
     at_least,
+    conjuncts,
     negation,
     threshold,
 )
 from .features import Category, Feature
+from .intervals import Interval
 
 
 def opposite(test: Condition, features: Mapping[str, Feature]) -> Condition:
@@ -91,3 +98,57 @@ def _shorter_side(test: Member, feature: Feature) -> Member:
     longest = len(test.values) if test.excluded else len(test.values) - 1
     is_shorter = 0 < len(others) <= longest
     return Member(test.feature, others, not test.excluded) if is_shorter else test
+
+
+def plain_path(tests: Iterable[Condition], gaps: Set[str]) -> Condition:
+    """Return the conjunction of the tests, for rows in which only `gaps` can be missing."""
+    items = [item for test in tests for item in _conjuncts(test)]
+    gaps = gaps - {name for item in items for name in _needed(item)}
+    kept: dict[object, Condition] = {}
+    for item in items:
+        test = _opposite(item.item, gaps) if isinstance(item, Not) else item
+        if isinstance(test, Compare) and test.feature and test.relation not in ("=", "!="):
+            side = test.feature, test.relation[0]
+            if isinstance(earlier := kept.get(side), Compare) and _implies(earlier, test):
+                continue
+            kept[side] = test
+        else:
+            kept[test] = test
+    return all_of(
+        any_of([test, *(Missing(name) for name in _needed(test) if name in gaps)])
+        for test in kept.values()
+    )
+
+
+def _conjuncts(test: Condition) -> Iterator[Condition]:
+    """Yield the conditions that must all hold. Where an `or` fails, so does each of its items."""
+    match test:
+        case Not(Or(items)):
+            yield from map(negation, items)
+        case _:
+            yield from conjuncts(test)
+
+
+def _needed(test: Condition) -> list[str]:
+    """Return the features without whose values a single test fails."""
+    match test:
+        case Compare(terms):
+            return [source for _, source in terms if isinstance(source, str)]
+        case Member(name) | Not(Missing(name)):
+            return [name]
+    return []
+
+
+def _opposite(test: Condition, gaps: Set[str]) -> Condition:
+    """Return the test that holds where this one fails and its feature has a value."""
+    match test:
+        case Compare(terms, relation, bound) if test.feature or gaps.isdisjoint(_needed(test)):
+            return Compare(terms, OPPOSITE[relation], bound)
+        case Member(name, values, excluded):
+            return Member(name, values, not excluded)
+    return negation(test)
+
+
+def _implies(one: Compare, other: Compare) -> bool:
+    first, second = (Interval.where(test.relation, test.bound) for test in (one, other))
+    return first & second == first

@@ -1,4 +1,4 @@
-"""Writes names, text and numbers as the rule language spells them, and reads them back."""
+"""Spells names, text and numbers in the rule language, and lists the words that tables use."""
 
 import math
 import re
@@ -39,6 +39,11 @@ _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 _EXACT_INTEGERS = 2**53
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
+
+# The usual spellings of true, false and missing in a table, in lower case.
+TRUE_WORDS = ("true", "yes", "t", "y", "on")
+FALSE_WORDS = ("false", "no", "f", "n", "off")
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", "--", ".")
 
 
 def spell_name(name: str) -> str:

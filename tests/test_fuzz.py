@@ -11,8 +11,8 @@ import pytest
 
 import rulescope as rs
 from rulescope.files.boxes import Ranges
-from rulescope.files.class_names import read_class_names
 from rulescope.files.labelled import parse_labelled
+from rulescope.files.reading import read_class_names
 from rulescope.files.tables import Reading
 from rulescope.files.triples import parse_triples
 from rulescope.grammars.dsl import parse_grammar

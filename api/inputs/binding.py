@@ -10,7 +10,7 @@ import pandas as pd
 from ...core.errors import DataError, ModelError, errors_in, listing
 from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
-from ...files.tables import Data, Reading, Table, open_table, read_whole
+from ...files.tables import Data, Reading, Table, open_table
 from ...files.untouched import untouched_rows, written_dates, written_types
 from ...logic.features import Boolean, Category, Number
 from ...logic.frames import describe, match_columns, typed_column
@@ -113,7 +113,7 @@ class Binding:
             scores = model.outputs(self.rows.frame).numbers
             for column in others:
                 with suppress(DataError):  # it holds no numbers
-                    require_no_estimate_of(read_whole(table, {column: Number})[column], scores)
+                    require_no_estimate_of(table.read_whole({column: Number})[column], scores)
 
     def _with_true_numbers(self, rows: Rows, table: Table, target: str | None) -> Rows:
         """Read a regressor's target again, as numbers. Classes are no truth for a probability."""
@@ -125,7 +125,7 @@ class Binding:
             # The inputs are read too, so that the same rows count as empty.
             columns = match_columns(self._kinds, table.columns, needed_by="the model")
             kinds = dict.fromkeys(columns, Category) | {target: Number}
-            return replace(rows, labels=read_whole(table, kinds)[target])
+            return replace(rows, labels=table.read_whole(kinds)[target])
 
     def _read(
         self, table: Table, columns: list[str], target: str | None, own: pd.DataFrame | None
@@ -137,7 +137,7 @@ class Binding:
             for column, (name, kind) in zip(columns, self._kinds.items(), strict=True)
         }
         wanted = {**kinds, target: Category} if target else kinds
-        frame = read_whole(table, wanted, untrimmed=columns)
+        frame = table.read_whole(wanted, untrimmed=columns)
         labels = frame.pop(target) if target else None
         frame = frame.set_axis(list(self._kinds), axis=1)
         check = CategoryCheck("the model", forgiving=not table.has_types)

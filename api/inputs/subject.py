@@ -14,7 +14,7 @@ from ...evaluation.rows import AnsweredRows
 from ...files.boxes import BoxSource, Ranges
 from ...files.categories import CategoryCheck
 from ...files.predictions import as_inputs
-from ...files.tables import Data, Reading, open_table, read_whole
+from ...files.tables import Data, Reading, open_table
 from ...logic.features import Category, Feature, Number
 from ...logic.frames import match_columns
 from ...logic.rules import Rules
@@ -62,8 +62,7 @@ def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading
         columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
         targets = match_columns([target] if target else [], table.columns, needed_by="the target")
         kinds: dict[str, type[Feature]] = dict(zip(columns, map(type, features), strict=True))
-        whole = read_whole(
-            table,
+        whole = table.read_whole(
             kinds | dict.fromkeys(targets, Number if rules.target.is_number else Category),
             untrimmed=columns,
         )

@@ -10,8 +10,8 @@ from ...core.figures import counted
 from ...files.tables import Table
 from ...logic.features import Category, Feature, Target
 from ...logic.frames import describe, loose_name, match_columns, recoded
+from ...logic.spelling import TRUE_WORDS
 from ...logic.theory import Theory
-from ...logic.words import TRUE_WORDS
 from .circuit import units_of
 from .cross_validation import RefinementTask, cross_validate
 from .refinement import Refinement

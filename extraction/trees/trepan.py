@@ -14,12 +14,11 @@ from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.figures import counted, wilson_interval
 from ...core.streams import Stream
-from ...logic.conditions import Concepts, Condition, all_of, negation
+from ...logic.conditions import Concepts, Condition, all_of, condition_count, negation
 from ...logic.evaluate import Evaluator
 from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.rules import Rules
 from ...logic.simplify import merge_categories
-from ...logic.size import condition_count
 from ...models.decision import UNKNOWN_CLASS
 from ...models.model import Model
 from ...models.points import to_frame

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 
 from ...core.effort import Effort
 from ...core.errors import LimitError
-from .cubes import Cube, CubeIndex, bits_of, literal
-from .function import BooleanFunction, require_at_most
+from .cubes import BooleanFunction, Cube, CubeIndex, bits_of, literal, require_at_most
 
 _POINTS_AT_A_TIME = 5_000
 _MOST_ROUNDS = 200

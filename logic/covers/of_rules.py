@@ -26,8 +26,7 @@ from ..ruleset import Rule
 from ..sat.encoder import RuleEncoder
 from ..sat.solver import Solver
 from ..simplify import opposite
-from .cubes import Cube, literal, literals_of
-from .function import BooleanFunction
+from .cubes import BooleanFunction, Cube, literal, literals_of
 from .truth_table import TruthTable, variable_table
 from .wide import WideFunction
 

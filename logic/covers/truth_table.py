@@ -12,8 +12,7 @@ import numpy as np
 from ...core import limits
 from ...core.arrays import Mask
 from ...core.effort import Effort
-from .cubes import Cube, literal, literals_of
-from .function import require_at_most
+from .cubes import Cube, literal, literals_of, require_at_most
 
 
 def variable_table(variable: int, variables: int) -> int:

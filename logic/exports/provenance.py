@@ -4,10 +4,12 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from importlib.metadata import version
 from typing import Any, Self
 
+from ...core.choices import Form
 from ...core.errors import RulesError
 from ..printer import print_rules
 from ..ruleset import FORMAT_VERSION, RuleSet
@@ -17,6 +19,16 @@ _ORIGIN_LINE = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
 _MEASURED_LINE = re.compile(r"^# Measured on (.*):\s*$", re.MULTILINE)
 _HARMLESS_SIGNS = " .,()+-/_"
 _LONGEST_TEXT = 300
+_LINE_COMMENTS: dict[Form, str] = {
+    "text": "#",
+    "python": "#",
+    "sympy": "#",
+    "pla": "#",
+    "datalog": "%",
+    "dimacs": "c",
+    "dot": "//",
+}
+_VERSION_LINES = ("# rulescope rules ", "% rulescope datalog ")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,3 +160,22 @@ def _hashes(rules: RuleSet, *, is_json: bool) -> list[str]:
 
 def _damaged() -> RulesError:
     return RulesError('an origin is JSON with "model", "method" and "fidelity"')
+
+
+def with_comment(text: str, form: Form, lines: Sequence[str]) -> str:
+    """Return the export with the comment first, or second if its first line is a format version.
+
+    JSON has no comments, so `to_json` takes the lines as a key instead.
+    """
+    if form == "sql":
+        # A line comment would swallow the expression if a program joined the lines.
+        return "/* " + "\n   ".join(lines) + " */\n" + text
+    if form == "svg":
+        return "<!-- " + "\n     ".join(lines) + " -->\n" + text
+    return with_line_comment(text, _LINE_COMMENTS[form], lines)
+
+
+def with_line_comment(text: str, mark: str, lines: Sequence[str]) -> str:
+    """Return the text with comment lines that start with `mark`, below any format version."""
+    start = text.index("\n") + 1 if text.startswith(_VERSION_LINES) else 0
+    return text[:start] + "".join(f"{mark} {line}\n" for line in lines) + text[start:]

@@ -1,7 +1,11 @@
 """Writes rules as a Python module with no dependencies."""
 
+import builtins
 import inspect
-from collections.abc import Iterator
+import keyword
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 
 from .. import dates
 from ..conditions import (
@@ -25,8 +29,7 @@ from ..features import Category, Feature
 from ..nodes import Leaf, Split, splits_of
 from ..outcomes import Amount, Outcome
 from ..ruleset import RuleSet, require_amounts
-from ..words import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-from .identifiers import identifiers
+from ..spelling import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 
 # Python refuses 100 levels of indentation, so deeper blocks become functions.
 _MOST_INDENTS = 40
@@ -197,3 +200,17 @@ class _Writer:
 
 def _operator(relation: Relation) -> str:
     return "==" if relation == "=" else relation
+
+
+def identifiers(names: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
+    """Map each name to a distinct ASCII identifier that resembles it and shadows no other."""
+    taken = {*keyword.kwlist, *dir(builtins), *reserved}
+    chosen = {}
+    for name in names:
+        stem = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
+        if not stem[:1].isalpha():
+            stem = f"x_{stem}".rstrip("_")
+        candidates = chain([stem], (f"{stem}_{number}" for number in count(2)))
+        chosen[name] = next(candidate for candidate in candidates if candidate not in taken)
+        taken.add(chosen[name])
+    return chosen

@@ -10,7 +10,7 @@ from ..categories import BOOLEAN_SPELLINGS, categories_of
 from ..dates import has_date, spell_date
 from ..features import Boolean, Category
 from ..ruleset import RuleSet
-from ..words import MISSING_WORDS
+from ..spelling import MISSING_WORDS
 from .sql_dialects import Dialect
 
 _GAP_WORDS = (*MISSING_WORDS, "-nan")

@@ -11,8 +11,7 @@ from collections.abc import Collection
 from itertools import groupby
 
 from ...core.choices import SqlDialect
-from ..spelling import quote, spell_number
-from ..words import FALSE_WORDS, TRUE_WORDS
+from ..spelling import FALSE_WORDS, TRUE_WORDS, quote, spell_number
 
 # The digits, and letters of "inf", "true" and "false". No word for a gap has any of them.
 _SIGNS_OF_A_VALUE = "[0-9Iirs]"

@@ -7,7 +7,7 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 from ..rules import Rules
-from .identifiers import identifiers
+from .python import identifiers
 
 _IMPORTS = ("Add", "Eq", "ITE", "Ne", "Piecewise", "Symbol", "false", "true")
 

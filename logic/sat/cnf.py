@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...core.effort import Effort
 from ...core.errors import RulesError
 from ...core.text import printable
 from ..conditions import Compare, Condition, Flag, Member, Missing, Term
 from ..printer import print_condition
+from ..ruleset import RuleSet
 from .encoder import RuleEncoder
 from .solver import Solver
 
@@ -55,3 +57,10 @@ def refute(encoder: RuleEncoder, required: Sequence[int], heading: str) -> Refut
         # The solver leaves out the empty clause where it meets the conflict while it reads.
         steps = [step for step in solver.proof() if step != "0"]
     return Refutation(cnf, "\n".join([*steps, "0\n"]))
+
+
+def to_dimacs(rules: RuleSet) -> str:
+    """Return a CNF whose solutions are the inputs on which the rules give the true class."""
+    encoder = RuleEncoder(rules.features, Effort())
+    label = rules.true_class("DIMACS")
+    return cnf_text(encoder, [encoder.classes(rules)[rules.target.classes.index(label)]])

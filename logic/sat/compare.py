@@ -1,22 +1,28 @@
-"""Proves or refutes a claim about two rule sets."""
+"""Proves or refutes a claim about two rule sets.
+
+A proof covers the declared inputs. `predict` also answers for undeclared text and gaps, so notes
+say where the rules can still differ on a user's table.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
 from ...core.effort import Effort
 from ...core.errors import LimitError, listing
+from ..categories import BOOLEAN_SPELLINGS, categories_of, reads_gap_words
 from ..claims import Claim, covers_no_input, with_features
-from ..features import Category, Number, is_whole
+from ..features import Category, Feature, Number, is_whole
 from ..rules import Rules
+from ..spelling import MISSING_WORDS
 from ..verdict import Value, Verdict, input_lines
-from .beyond import notes_on_files, widened
 from .cnf import Refutation, refute
 from .encoder import RuleEncoder
 from .inputs import inputs_where
 
 _MOST_REPLAYS = 100
+_UNTYPED_WORDS = (*map(str.upper, MISSING_WORDS[1:]), *BOOLEAN_SPELLINGS["True"])
 
 
 def compare_rules(
@@ -26,7 +32,7 @@ def compare_rules(
 
     Unless `may_be_vacuous`, raise RulesError if the claim speaks of no input.
     """
-    on_files = tuple(notes_on_files(first, second))
+    on_files = tuple(_notes_on_files(first, second))
     first, second = with_features(first, claim.features), with_features(second, claim.features)
     try:
         with effort.interruptible():
@@ -103,7 +109,7 @@ def _beyond_declarations(claim: Claim, first: Rules, second: Rules, effort: Effo
     used = {f.name for rules in (first, second) for f in rules.used_features}
     numbers_too = not (first.has_sums or second.has_sums)
     features = [
-        widened(f, numbers_too=numbers_too) if f.name in used else f for f in claim.features
+        _widened(f, numbers_too=numbers_too) if f.name in used else f for f in claim.features
     ]
     unasked = [f.name for f in features if isinstance(f, Number) and not f.or_missing]
     unasked = [name for name in unasked if name in used]
@@ -144,3 +150,27 @@ def _caveats(claim: Claim, *sides: Rules) -> list[str]:
     if any(rules.has_sums for rules in (*sides, *claim.assumptions)):
         notes.append("Sums are taken over the real numbers; float64 may differ on a boundary.")
     return notes
+
+
+def _widened(feature: Feature, *, numbers_too: bool) -> Feature:
+    """Return the feature with any text and with gaps."""
+    if isinstance(feature, Category):
+        return Category(feature.name, None, or_missing=True)
+    is_widened = numbers_too and isinstance(feature, Number)
+    return replace(feature, or_missing=True) if is_widened else feature
+
+
+def _notes_on_files(first: Rules, second: Rules) -> Iterator[str]:
+    """Yield a note if the two sides take different words of a file for a gap or a Boolean."""
+    ours, theirs = categories_of(first), categories_of(second)
+    apart = [
+        name
+        for name in sorted(ours.keys() & theirs.keys())
+        if any(
+            ours[name].in_file(word, may_be_missing=reads_gap_words(first, name))
+            != theirs[name].in_file(word, may_be_missing=reads_gap_words(second, name))
+            for word in (*_UNTYPED_WORDS, *ours[name].names, *theirs[name].names)
+        )
+    ]
+    if apart:
+        yield f"In a file, only one side reads a word such as NA in {listing(apart)} as text."

@@ -31,9 +31,8 @@ from ..dates import spell_date
 from ..features import Boolean, Category, Feature, Number, is_whole
 from ..nodes import Leaf, Split
 from ..ruleset import RuleSet
-from .arithmetic import Constraint, LinearForm, Unknown, exact, form_of
+from .arithmetic import Constraint, LinearForm, Unknown, exact, form_of, tightened
 from .circuit import Circuit
-from .integers import tightened
 
 
 class RuleEncoder:

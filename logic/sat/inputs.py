@@ -9,9 +9,8 @@ from ...core.errors import LimitError
 from ..decimals import shortest_between
 from ..features import Boolean, Category, Feature
 from ..verdict import Value
-from .arithmetic import Constraint, Unknown, exact, form_of
+from .arithmetic import Constraint, Unknown, exact, form_of, solve_whole
 from .encoder import RuleEncoder
-from .integers import solve_whole
 from .solver import Solver
 
 Point = dict[Unknown, Fraction]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.errors import listing
 from ...logic.dates import spell_date
-from ...logic.words import MISSING_WORDS
+from ...logic.spelling import MISSING_WORDS
 from ..graph import UnreadableModel
 from ..runner import Shown
 

@@ -68,7 +68,7 @@ def test_a_model_of_one_class_gets_a_warning(cli):
         ("extract LOANS --data t.csv", "t.csv: no column 'age', 'debt ratio'"),
         ("extract m.onnx", "give --data"),
         ("extract m.onnx --data t.csv --classes a,a", "distinct names"),
-        ("extract m.onnx --data t.csv --max-conditions -1", "--max-conditions is from 0"),
+        ("extract m.onnx --data t.csv --max-conditions -1", "--max-conditions lies between 0"),
         ("extract m.onnx --data t.csv --jobs 0", "jobs must be 1 or more"),
         ("extract m.onnx --data t.csv --time-limit 0", "above 0 seconds"),
         ("extract m.onnx --data t.csv --encoding klingon", "not a known encoding"),

@@ -8,8 +8,8 @@ import pytest
 
 import rulescope as rs
 from rulescope.evaluation.stability import Stability
+from rulescope.logic.conditions import condition_count
 from rulescope.logic.parser import parse_rules
-from rulescope.logic.size import condition_count
 
 RNG = np.random.default_rng(0)
 VOTES = pd.DataFrame(RNG.integers(0, 100, (600, 5)), columns=list("abcde"))

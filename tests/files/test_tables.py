@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.files.tables import Reading, open_table, read_whole
+from rulescope.files.tables import Reading, open_table
 from rulescope.files.text import read_text
 from rulescope.logic.features import Category
 
@@ -44,7 +44,7 @@ VARIANTS = {
 
 def read(path, **reading):
     table = open_table(path, Reading(**reading))
-    frame = read_whole(table, {name: table.kind_of(name) for name in table.columns})
+    frame = table.read_whole({name: table.kind_of(name) for name in table.columns})
     return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
 

@@ -8,7 +8,7 @@ import pytest
 import rulescope as rs
 from rulescope.files import delimited
 from rulescope.files.reading import Reading
-from rulescope.files.tables import open_table, read_whole
+from rulescope.files.tables import open_table
 from rulescope.logic.features import Number
 
 
@@ -27,7 +27,7 @@ def table(request, tmp_path):
 
 
 def amounts(data, **reading):
-    return read_whole(open_table(data, Reading(**reading)), {"n": Number})["n"].tolist()
+    return open_table(data, Reading(**reading)).read_whole({"n": Number})["n"].tolist()
 
 
 @pytest.mark.parametrize(

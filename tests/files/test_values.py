@@ -13,7 +13,7 @@ import pytest
 from workbooks import save_workbook
 
 import rulescope as rs
-from rulescope.files.tables import Reading, open_table, read_whole
+from rulescope.files.tables import Reading, open_table
 from rulescope.logic.dates import spell_date
 from rulescope.logic.features import Number
 
@@ -23,7 +23,7 @@ CENTS = [Decimal(n) / 100 for n in range(1, 300)]
 
 def column(data, **reading):
     table = open_table(data, Reading(**reading))
-    return read_whole(table, {"x": table.kind_of("x")})["x"].tolist()
+    return table.read_whole({"x": table.kind_of("x")})["x"].tolist()
 
 
 def parquet(folder, **columns):
@@ -96,7 +96,7 @@ TABLES_WITH = FILES_WITH | {
 def test_a_whole_number_is_never_rounded_to_a_float(form, sign, tmp_path):
     def first(n):
         table = open_table(TABLES_WITH[form](tmp_path, sign * n), Reading(), ["x"])
-        return read_whole(table, {"x": Number})["x"].tolist()[0]
+        return table.read_whole({"x": Number})["x"].tolist()[0]
 
     assert first(LARGE + 1) == sign * (LARGE + 1)
     with pytest.raises(rs.DataError, match=r"'x' holds .*would be rounded"):

@@ -11,9 +11,9 @@ import rulescope as rs
 from rulescope.core import limits
 from rulescope.core.effort import Effort
 from rulescope.logic.covers import of_rules
-from rulescope.logic.covers.consensus import all_primes
 from rulescope.logic.covers.cubes import literal
 from rulescope.logic.covers.truth_table import TruthTable
+from rulescope.logic.covers.wide import all_primes
 
 
 def random_pla(seed, inputs):

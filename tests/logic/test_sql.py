@@ -9,8 +9,7 @@ from spellings import rules_for_spellings
 
 import rulescope as rs
 from rulescope.logic.features import Category
-from rulescope.logic.spelling import quote
-from rulescope.logic.words import MISSING_WORDS
+from rulescope.logic.spelling import MISSING_WORDS, quote
 
 REAL = [name for name in ENGINES if "translated" not in name]
 TEXTS = [
