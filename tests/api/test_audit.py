@@ -3,11 +3,17 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from opening import bound
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 from tables import uniform_table
 
 import rulescope as rs
+from rulescope.api.inputs.subject import labelled_rows
 from rulescope.evaluation.audit import with_other_values
 from rulescope.evaluation.diagnosis import kappa
+from rulescope.files.reading import Reading
 
 TABLE = uniform_table(1000)
 RULES = 'if a > 0.5 then "yes" if b > 0.9 then "yes" else "no"'
@@ -99,3 +105,16 @@ def test_every_cell_gets_another_value_that_the_column_holds():
     other = with_other_values(column, 0)
     assert (other != column).all()
     assert set(other) == {1, 2, 3}
+
+
+@pytest.mark.filterwarnings("ignore::rulescope.RulescopeWarning")
+@pytest.mark.parametrize(("suffix", "gaps"), [("csv", 10), ("parquet", 0)])
+def test_a_word_for_a_gap_is_one_only_in_a_table_without_types(suffix, gaps, tmp_path):
+    table = pd.DataFrame({"job": ["a", "b", "NA"] * 10})
+    getattr(table, f"to_{suffix}")(path := tmp_path / f"t.{suffix}", index=False)
+    rules = rs.parse_rules('feature job: {"a", "b"} or missing  job is missing')
+    pipeline = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeClassifier())
+    pipeline.fit(pd.DataFrame({"job": ["a", "b", None]}), [0, 0, 1])
+    assert rs.predict(rules, path)["prediction"].sum() == gaps
+    assert labelled_rows(rules, path, None, Reading()).frame["job"].isna().sum() == gaps
+    assert bound(pipeline, path).rows.frame["job"].isna().sum() == gaps
