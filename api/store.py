@@ -236,7 +236,7 @@ class Store:
         >>> store = rs.Store("exported.db")
         >>> _ = store.add("p(1). 0.9 :: q(X) :- p(X).")
         >>> print(store.export(), end="")
-        % rulescope datalog 1
+        % rulescope datalog 3
         0.9 :: q(X) :- p(X).
         p(1).
         """

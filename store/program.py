@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import RulesError
 from ..core.figures import counted
-from .clauses import CONTRADICTION, Clause, Origin, hash_comment
+from .clauses import Clause, Origin, hash_comment
 from .declarations import FactFile
-from .premises import Aggregate, Atom, Comparison, Premise, makes_numbers
-from .terms import Arithmetic, Constant, Expression, is_verbatim
+from .premises import Atom
+from .terms import Constant, is_verbatim
 
 if TYPE_CHECKING:
     import sympy
@@ -58,8 +58,6 @@ class Program:
         Each predicate that a Soufflé program declares, with the primitive type of each argument.
     verbatim_texts : frozenset of str
         The constants that are dates in another spelling than the usual one.
-    version : int
-        The oldest version of the format that holds the program.
     arities : dict of str to int
         The number of arguments of each predicate.
     defined : frozenset of str
@@ -152,16 +150,6 @@ class Program:
         constants: set[Any] = set(chain.from_iterable(chain(in_rules, in_facts)))
         return frozenset(filter(is_verbatim, constants))
 
-    @cached_property
-    def version(self) -> int:
-        """Return the oldest version of the format that holds the program.
-
-        Version 3 has division and verbatim text, and 2 constraints, new numbers and more than sums.
-        """
-        if self.verbatim_texts or any(_divides(p) for c in self.clauses for p in c.body):
-            return 3
-        return 1 if all(map(_fits_version_1, self.clauses)) else 2
-
     def stated(self) -> Iterator[Atom]:
         """Iterate over the plain facts, without deriving any.
 
@@ -245,7 +233,7 @@ class Program:
         return hash(self.clauses)
 
     def __str__(self) -> str:
-        lines = [f"% rulescope datalog {self.version}"]
+        lines = [f"% rulescope datalog {NEWEST_VERSION}"]
         for clause in self.clauses:
             if clause.origin != Origin():
                 lines.append(f"%@ {clause.origin}")
@@ -261,33 +249,3 @@ def file_text(program: Program) -> str:
     """Return a program's text for a file, which can then tell whether its rules were edited."""
     header, rest = str(program).split("\n", 1)
     return "\n".join([header, *hash_comment(program.clauses), rest])
-
-
-def _divides(part: Premise | Expression) -> bool:
-    match part:
-        case Aggregate():
-            return any(map(_divides, part.body))
-        case Comparison():
-            return _divides(part.left) or _divides(part.right)
-        case Arithmetic():
-            return any(o in ("/", "div") for o, _ in part.steps) or any(
-                map(_divides, part.operands)
-            )
-    return False
-
-
-def _fits_version_1(clause: Clause) -> bool:
-    tests = (premise for premise in clause.body if isinstance(premise, Comparison))
-    has_only_sums = all(_is_weighted_sum(side) for t in tests for side in (t.left, t.right))
-    return has_only_sums and clause.head != CONTRADICTION and not makes_numbers(clause.body)
-
-
-def _is_weighted_sum(expression: Expression) -> bool:
-    match expression:
-        case Arithmetic(int() | float(), (("*", other),)) | Arithmetic(
-            other, (("*", int() | float()),)
-        ):
-            return _is_weighted_sum(other)
-        case Arithmetic():
-            return expression.is_sum and all(map(_is_weighted_sum, expression.operands))
-    return True

@@ -43,7 +43,7 @@ _SCHEMA = (
         arguments TEXT NOT NULL,  -- a JSON list
         PRIMARY KEY (predicate, arguments)) WITHOUT ROWID""",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    "PRAGMA user_version = 1",
+    f"PRAGMA user_version = {NEWEST_VERSION}",
 )
 _ALL_FACTS = "SELECT predicate, arguments FROM facts ORDER BY 1"
 _SOME_FACTS = f"""
@@ -113,7 +113,7 @@ class SavedStore:
                 "SELECT count(*) FROM sqlite_master",
             )
         )
-        self._version = version or 1
+        self._version = version or NEWEST_VERSION
         if create and (owner, version, objects) == (0, 0, 0):
             for statement in _SCHEMA:
                 database.execute(statement)
@@ -148,10 +148,9 @@ class SavedStore:
 
         Raises RulesError if a predicate would have two arities or depend on its own negation.
         """
+        self._migrate()
         stored = self.read(one_fact_each=True)
         strata((stored + program).clauses)
-        if program.version > self._version:
-            self._migrate(stored.clauses, program.version)
         known = {(_shape(c), c.confidence, c.origin) for c in stored.clauses}
         new = [c for c in program.clauses if (_shape(c), c.confidence, c.origin) not in known]
         run = self._database.executemany
@@ -163,13 +162,8 @@ class SavedStore:
 
     def remove(self, program: Program) -> Change:
         """Remove these rules and facts, whatever confidence and origin they are stored with."""
-        shapes = {_shape(clause) for clause in program.clauses}
-        rules = [
-            (number, self._parsed(text))
-            for number, text in self._database.execute("SELECT id, text FROM rules")
-        ]
-        # A fact with a weight or an origin is stored as a rule without a body.
-        stored = [(n, (*p.clauses, *map(Clause, p.stated()))[0]) for n, p in rules]
+        self._migrate()
+        shapes, stored = {_shape(clause) for clause in program.clauses}, self._numbered_rules()
         if any(not clause.body for _, clause in stored):
             shapes.update(f"{atom}." for atom in program.stated())
         numbers = [number for number, clause in stored if _shape(clause) in shapes]
@@ -183,12 +177,24 @@ class SavedStore:
     def _parsed(self, text: str) -> Program:
         return parse_program(text, self._source, version=self._version)
 
-    def _migrate(self, clauses: Sequence[Clause], version: int) -> None:
-        """Write the stored rules again as a later version spells them, since `/` has changed."""
-        self._database.execute("DELETE FROM rules")
-        self._insert(clauses)
-        self._version = max(version, Program(tuple(clauses)).version)
-        self._database.execute(f"PRAGMA user_version = {self._version}")
+    def _numbered_rules(self) -> list[tuple[int, Clause]]:
+        """Return each rule after its id. A fact with a weight or an origin is one too."""
+        rules = []
+        for number, origin, text in self._database.execute(
+            "SELECT id, origin, text FROM rules ORDER BY id"
+        ):
+            parsed = self._parsed(f"%@ {origin}\n{text}")
+            rules.append((number, (*parsed.clauses, *map(Clause, parsed.stated()))[0]))
+        return rules
+
+    def _migrate(self) -> None:
+        """Write an older store's rules as the newest version spells them, since `/` has changed."""
+        if self._version < NEWEST_VERSION:
+            clauses = [clause for _, clause in self._numbered_rules()]
+            self._database.execute("DELETE FROM rules")
+            self._insert(clauses)
+            self._version = NEWEST_VERSION
+            self._database.execute(f"PRAGMA user_version = {NEWEST_VERSION}")
 
     def _insert(self, clauses: Sequence[Clause]) -> int:
         rows = [(_shape(c), str(c), repr(c.confidence), str(c.origin)) for c in clauses]

@@ -63,7 +63,7 @@ def load_program(*sources: Sources, **options: Unpack[shared.Facts]) -> Program:
     >>> import rulescope as rs
     >>> program = rs.load_program("parent(ann, bob).", "child(X, Y) :- parent(Y, X).")
     >>> print(program, end="")
-    % rulescope datalog 1
+    % rulescope datalog 3
     child(X, Y) :- parent(Y, X).
     parent(ann, bob).
     """

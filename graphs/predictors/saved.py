@@ -22,7 +22,6 @@ _NO_STEP = -1
 def save(model: Predictor, path: FilePath) -> None:
     """Write the model, whole or not at all."""
     arrays: dict[str, Any] = {"facts": model.graph.facts}
-    version = 1
     for relation, learned in model.learned.items():
         if isinstance(rules := learned.rules, Unrolled):
             parts = {"operators": rules.attention.operators, "memory": rules.attention.memory}
@@ -30,7 +29,6 @@ def save(model: Predictor, path: FilePath) -> None:
             padded = [body + (_NO_STEP,) * (rules.length - len(body)) for body in rules.listed]
             parts = {"bodies": np.array(padded).reshape(-1, rules.length), "weights": rules.weights}
         if len(learned.constants.weights):
-            version = 2
             arrays |= {
                 f"constants_{relation}": learned.constants.table,
                 f"constant_weights_{relation}": learned.constants.weights,
@@ -45,7 +43,7 @@ def save(model: Predictor, path: FilePath) -> None:
             for r, entry in model.learned.items()
         ],
     }
-    write_npz(path, _KIND, version, header, arrays)
+    write_npz(path, _KIND, _VERSION, header, arrays)
 
 
 def load(path: FilePath) -> Predictor:

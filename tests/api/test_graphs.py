@@ -228,7 +228,7 @@ def test_bad_input_is_named(arguments, message, cli):
     rs.learn_graph("graph.tsv", relations="likes", output="m.npz")
     Path("cut.npz").write_bytes(Path("m.npz").read_bytes()[:300])
     with np.load("m.npz") as arrays:
-        header = arrays["header"].tobytes().replace(b'"version": 1', b'"version": 3')
+        header = arrays["header"].tobytes().replace(b'"version": 2', b'"version": 3')
         np.savez("newer.npz", **{**arrays, "header": np.frombuffer(header, np.uint8)})
         np.savez("wild.npz", **{**arrays, "facts": arrays["facts"] + 5})
     done = cli("graph", *arguments.split())

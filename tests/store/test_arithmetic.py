@@ -1,7 +1,6 @@
 """Checks assignment, aggregates, constraints and queries of several premises."""
 
 import random
-import sqlite3
 
 import numpy as np
 import pytest
@@ -208,18 +207,6 @@ def test_a_query_of_several_premises():
     )
 
 
-def test_only_new_constructs_raise_the_version(tmp_path):
-    def version():
-        return sqlite3.connect(store.path).execute("PRAGMA user_version").fetchone()[0]
-
-    store = rs.Store(tmp_path / "s.db")
-    store.add("q(X) :- p(X), 2 * X - 1 > 3.")
-    assert (version(), store.export().splitlines()[0]) == (1, "% rulescope datalog 1")
-    store.add(BIKE)
-    assert (version(), store.export().splitlines()[0]) == (2, "% rulescope datalog 2")
-    assert (store.add(BIKE).rules, store.remove(BIKE.replace("E", "F")).rules) == (0, 3)
-
-
 def test_a_rule_that_version_1_stored_multiplied_out_is_still_found(tmp_path):
     store = rs.Store(tmp_path / "s.db")
     store.add("q(X) :- p(X), 2 * X - 2 * 3 > 1.")
@@ -260,3 +247,8 @@ def test_an_answer_has_only_the_variables_of_the_query(query, answers):
 
 def test_a_rule_may_begin_on_the_line_of_a_show():
     assert values("q(1). #show p/1. p(X) :- q(X),\n q(1).", "p(X)") == [(1,)]
+
+
+def test_a_store_knows_its_rules_whatever_their_variables_are_called(tmp_path):
+    (store := rs.Store(tmp_path / "s.db")).add(BIKE)
+    assert (store.add(BIKE).rules, store.remove(BIKE.replace("E", "F")).rules) == (0, 3)

@@ -35,14 +35,21 @@ def test_saved_division_keeps_its_meaning(name, tmp_path):
         assert values(copy, query="distinct(S)") == [(14.5,)]
 
 
-def test_an_older_store_is_migrated_when_it_gets_the_new_division(tmp_path):
+@pytest.mark.parametrize("name", ["store-1.db", "store-2.db", "store-2-division.db"])
+@pytest.mark.parametrize("change", [rs.Store.add, rs.Store.remove])
+def test_an_older_store_is_migrated_only_when_it_is_written_to(tmp_path, name, change):
+    store = rs.Store(copy_of(name, tmp_path))
+    before = store.export()
+    assert store.path.read_bytes() == (SAVED / name).read_bytes()
+    change(store, rs.Program())
+    with closing(sqlite3.connect(store.path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
+    assert store.export() == before
+
+
+def test_a_migrated_store_tells_the_two_divisions_apart(tmp_path):
     store = rs.Store(copy_of("store-2-division.db", tmp_path))
-    before = store.list().rules
-    for rule, version in (("p(X) :- price(X, _).", 2), ("new(H) :- price(pen, P), H = P / 2.", 3)):
-        assert store.add(rule).rules == 1
-        with closing(sqlite3.connect(store.path)) as database:
-            assert database.execute("PRAGMA user_version").fetchone() == (version,)
-    assert store.list().rules[: len(before)] == before
+    assert store.add("new(H) :- price(pen, P), H = P / 2.").rules == 1
     assert store.add("q(Y) :- price(_, X), Y = X + 1.", SAVED / "datalog-2-division.dl").rules == 1
     assert values(store.path, query="half(7, Cut, _), new(H)") == [(3, 3.5)]
 
