@@ -47,7 +47,7 @@ def as_json(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {key: as_json(each) for key, each in value.items()}
+        return {str(key): as_json(each) for key, each in value.items()}
     if type(value).__str__ is object.__str__:
         if is_dataclass(value):
             return {each.name: as_json(getattr(value, each.name)) for each in fields(value)}
