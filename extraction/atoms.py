@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.arrays import Indices, Integers, Mask
+from ..core.arrays import Integers, Mask
 from ..logic.conditions import (
     RELATIONS,
     Compare,
@@ -20,7 +20,6 @@ from ..logic.conditions import (
     features_read,
     threshold,
 )
-from ..logic.decimals import shortest_between
 from ..logic.evaluate import Evaluator
 from ..logic.features import Boolean, Category, Feature
 from ..logic.privacy import may_be_names
@@ -28,6 +27,7 @@ from ..logic.simplify import opposite_or_missing
 from ..models.points import to_frame
 from .bitsets import Bits, pack
 from .sample import Matrix
+from .thresholds import Column
 
 _MOST_ATOMS = 8192
 _MOST_PER_FEATURE = 256
@@ -59,7 +59,7 @@ class Atoms:
         groups = [
             group
             for feature, column in zip(features, rows.T, strict=True)
-            for group in _groups(feature, column, most, most_cuts or most)
+            for group in _groups(feature, Column(column), most, most_cuts or most)
             if group
         ]
         groups += [[Concept(name)] for name, _ in concepts]
@@ -105,16 +105,14 @@ def _passing(group: Sequence[Condition], evaluator: Evaluator) -> Mask:
 
 
 def _groups(
-    feature: Feature, column: Matrix, most_categories: int, most_cuts: int
+    feature: Feature, column: Column, most_categories: int, most_cuts: int
 ) -> Iterator[list[Condition]]:
     """Yield the groups of tests on one feature.
 
     A comparison with a missing value is false, so a column with gaps is tested in both directions.
     """
-    name, present = feature.name, column[~np.isnan(column)]
-    values, counts = np.unique(present, return_counts=True)
-    has_gaps = 0 < len(present) < len(column)
-    if has_gaps:
+    name, values, counts, has_gaps = feature.name, column.values, column.counts, column.has_gaps
+    if has_gaps and len(values):
         yield [Missing(name)]
     if len(values) < 2:
         return
@@ -122,26 +120,12 @@ def _groups(
         yield [Flag(name), *([threshold(name, "=", 0)] if has_gaps else [])]
     elif isinstance(feature, Category):
         assert feature.values
-        if may_be_names(len(values), len(column)):  # a test of one row's own value would name it
+        if may_be_names(len(values), len(column.places)):  # a row's own value would name it
             values, counts = values[counts > 1], counts[counts > 1]
         commonest = np.sort(values[np.argsort(-counts, kind="stable")[:most_categories]])
         yield [Member(name, (feature.values[int(code)],)) for code in commonest]
     else:
-        cuts = _cuts(values, counts, most_cuts)
+        cuts = column.spread_thresholds(most_cuts)
         yield [threshold(name, ">", cut) for cut in cuts]
         if has_gaps:
             yield [threshold(name, "<=", cut) for cut in cuts]
-
-
-def _cuts(values: Matrix, counts: Indices, most: int) -> list[float]:
-    """Split the sorted values into up to `most` bands, and return the shortest decimal in each.
-
-    Bands are equally wide by the mean of two ranks, among rows and among distinct values. So a
-    column of mostly zeros still gets fine cuts in its tail.
-    """
-    edges = np.arange(len(values))
-    if len(values) > most + 1:
-        rank = np.cumsum(counts) / counts.sum() + (edges + 1) / len(values)
-        inner = np.searchsorted(rank, np.linspace(0, 2, most + 1)[1:-1])
-        edges = np.unique([0, *inner, len(values) - 1])
-    return [shortest_between(low, high) for low, high in pairwise(values[edges].tolist())]

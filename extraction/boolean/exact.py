@@ -18,7 +18,7 @@ from ...models.points import all_points
 from ...proofs.claims.agreement import Agreement
 from ...proofs.prover import Prover
 from ..result import MeasuredRules
-from ..trees.entropy import entropy
+from ..thresholds import entropy
 from .dnf import least_dnf, leaves_of_dnf
 from .id3 import gains_of, id3
 from .learner import learn_dnf

@@ -11,7 +11,7 @@ from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.rules import Rules
 from ...models.model import Model
 from ...models.points import all_points
-from ..trees.entropy import information_gain
+from ..thresholds import information_gain
 
 
 def id3(model: Model, answers: Indices, effort: Effort) -> Rules:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array, Mask
 from ...core.effort import Effort
-from .cuts import Column, Cut, best_cuts
+from .cuts import Cut, Cutter, best_cuts
 
 Conjunction = tuple[Cut, ...]
 
@@ -25,7 +25,7 @@ _LEAST_GAIN = 0.005  # in F1, that a condition must bring
 class Coverer:
     """Holds the columns, each row's weight as wanted and as unwanted, and the F score to raise."""
 
-    columns: Sequence[Column]
+    columns: Sequence[Cutter]
     wanted: Array
     unwanted: Array
     effort: Effort

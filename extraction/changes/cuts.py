@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.arrays import Array, Indices, Mask
 from ...logic.conditions import Condition, Flag, Member, Missing, Not, any_of, threshold
-from ...logic.decimals import shortest_between
 from ...logic.features import Boolean, Category, Feature
+from ..thresholds import Column
 
 Score = Callable[[Array, Array, Array], Array]
 """Rates tests by the weight of the wanted and of the unwanted rows that pass, and by their cost."""
@@ -24,46 +24,41 @@ class Cut(NamedTuple):
     passes: Mask
 
 
-class Column:
-    """Holds each row's place among the distinct values of a column. Gaps have the last place."""
+class Cutter:
+    """Finds the best test of one feature."""
 
     def __init__(self, feature: Feature, values: Array) -> None:
-        self._feature, self._has_gaps = feature, bool(np.isnan(values).any())
-        self._values = np.unique(values[~np.isnan(values)])
-        self._places = np.searchsorted(self._values, values)
+        self._feature, self._column = feature, Column(values)
 
     def best(
         self, rows: Indices, wanted: Array, unwanted: Array, score: Score
     ) -> tuple[float, Callable[[], Cut]]:
         """Return the best test's score on these rows, and a function that builds the test."""
-        places, size = self._places[rows], len(self._values) + 1
-        weights = np.array([np.bincount(places, each, size) for each in (wanted, unwanted)])
+        column, is_category = self._column, isinstance(self._feature, Category)
+        weights = column.sums((wanted, unwanted), rows)
         order, gaps = np.flatnonzero(weights[:, :-1].any(axis=0)), weights[:, -1:]
-        if isinstance(
-            self._feature, Category
-        ):  # the best set is one of those with most wanted rows
-            order = order[
-                np.argsort(weights[0, order] / weights[:, order].sum(axis=0), kind="stable")
-            ]
-        below = np.pad(weights[:, order].cumsum(axis=1), [(0, 0), (1, 0)])
+        if is_category:  # the best set is one of those with most wanted rows
+            shares = weights[0, order] / weights[:, order].sum(axis=0)
+            order = order[np.argsort(shares, kind="stable")]
+        below = column.sums_below(weights, order)
         counts = np.arange(len(order) + 1)
         costs = np.minimum(counts, len(order) - counts)
-        costs = costs if isinstance(self._feature, Category) else np.minimum(costs, 1)
+        costs = costs if is_category else np.minimum(costs, 1)
         sides = [below, below[:, -1:] - below]
         scores = np.array([score(side[0], side[1], np.maximum(costs, 1)) for side in sides])
-        if self._has_gaps:
+        if column.has_gaps:
             scores = np.vstack(
                 [scores, *(score(s[0] + gaps[0], s[1] + gaps[1], costs + 1) for s in sides)]
             )
         # Of the tests that split no values, only "is missing" and its opposite say anything.
         scores[:, 0] = -np.inf
-        scores[[1, 2] if self._has_gaps else [0, 1], -1] = -np.inf
+        scores[[1, 2] if column.has_gaps else [0, 1], -1] = -np.inf
         kind, count = divmod(int(scores.argmax()), scores.shape[1])
         return float(scores.max()), lambda: self._cut(order, count, kind % 2 == 0, kind > 1)
 
     def _cut(self, order: Indices, count: int, is_below: bool, with_gaps: bool) -> Cut:
         """Return the test for the first `count` places of the order, or for the others."""
-        feature, name, values = self._feature, self._feature.name, self._values
+        feature, name, values = self._feature, self._feature.name, self._column.values
         options: list[Condition] = []
         allowed, cost = np.full(len(values), is_below), 0
         if count == len(order):
@@ -75,18 +70,18 @@ class Column:
             allowed = np.isin(np.arange(len(values)), listed) == (is_first == is_below)
             options, cost = [Member(name, names, excluded=is_first != is_below)], len(names)
         else:
-            bound = shortest_between(*values[order[count - 1 : count + 1]].tolist())
+            bound = self._column.between(order[count - 1], order[count])
             allowed, cost = (values <= bound) == is_below, 1
             options = [threshold(name, "<=" if is_below else ">", bound)]
             if isinstance(feature, Boolean) and not (is_below and feature.or_missing):
                 options = [Not(Flag(name)) if is_below else Flag(name)]
         options += [Missing(name)] if with_gaps else []
-        passes = np.append(allowed, with_gaps)[self._places]
+        passes = np.append(allowed, with_gaps)[self._column.places]
         return Cut(name, is_below, any_of(options), cost + with_gaps, passes)
 
 
 def best_cuts(
-    columns: Sequence[Column],
+    columns: Sequence[Cutter],
     is_open: Mask,
     wanted: Array,
     unwanted: Array,

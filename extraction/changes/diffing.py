@@ -33,7 +33,7 @@ from ...proofs.query import predictions
 from ...proofs.verdict import ModelVerdict
 from ..queries import Mixer
 from .covering import Conjunction, Coverer, cost_of
-from .cuts import Column
+from .cuts import Cutter
 from .result import SAME, ChangeRule, Diff
 
 _MOST_ROWS, _MOST_CELLS = 24_000, 1_000_000
@@ -147,7 +147,7 @@ class Differ:
                 np.append(truth, self._names[self._transitions(queries)]),
             )
             self._effort.report(0.2, "looking for rules")
-            columns = [Column(f, real[:, at]) for at, f in enumerate(features) if not is_name[at]]
+            columns = [Cutter(f, real[:, at]) for at, f in enumerate(features) if not is_name[at]]
             coverer = Coverer(
                 columns, weights * (truth != SAME), weights * (truth == SAME), self._effort
             )

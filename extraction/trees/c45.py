@@ -7,7 +7,7 @@ from scipy.special import betaincinv
 
 from ...core.arrays import Array, Indices
 from ...core.effort import Effort
-from .entropy import entropy, information_gain
+from ..thresholds import Column, entropy, information_gain
 
 _FEWEST_ROWS = 2
 _DEEPEST = 60
@@ -59,16 +59,14 @@ def _best_threshold(rows: Array, one_hot: Indices) -> tuple[int, float] | None:
     best gain ratio is chosen.
     """
     candidates, total = [], one_hot.sum(axis=0)
-    for column, values in enumerate(rows.T):
-        order = np.argsort(values, kind="stable")
-        sizes = 1 + np.flatnonzero(np.diff(values[order]) > 0)
-        sizes = sizes[np.minimum(sizes, len(rows) - sizes) >= _FEWEST_ROWS]
-        if len(sizes):
-            gains = information_gain(one_hot[order].cumsum(axis=0)[sizes - 1], total)
-            size = sizes[gains.argmax()]
-            ratio = gains.max() / entropy(np.array([size, len(rows) - size]))
-            candidates.append(
-                (ratio, gains.max(), column, float(values[order[size - 1 : size + 1]].mean()))
-            )
+    for at, column in enumerate(map(Column, rows.T)):
+        below = column.sums_below(column.sums(one_hot.T)).T.astype(np.int64, order="C")
+        sizes = below.sum(axis=1)
+        if len(counts := np.flatnonzero(np.minimum(sizes, len(rows) - sizes) >= _FEWEST_ROWS)):
+            gains = information_gain(below[counts], total)
+            count = counts[gains.argmax()]
+            ratio = gains.max() / entropy(np.array([sizes[count], len(rows) - sizes[count]]))
+            middle = float(column.values[count - 1 : count + 1].mean())
+            candidates.append((ratio, gains.max(), at, middle))
     mean = np.mean([candidate[1] for candidate in candidates] or [0])
     return max(each for each in candidates if each[1] >= mean - 1e-12)[2:] if mean > 1e-12 else None

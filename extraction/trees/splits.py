@@ -10,7 +10,7 @@ from ...logic.conditions import Compare, Condition, at_least
 from ..atoms import Atoms
 from ..bitsets import Bits, pack, sizes
 from ..sample import Sample
-from .entropy import information_gain
+from ..thresholds import information_gain
 
 _BEAM_WIDTH = 2
 _SIGNIFICANCE = 0.05

@@ -10,7 +10,7 @@ from networks import dnf_network
 from small_domain import EVERY
 
 import rulescope as rs
-from rulescope.extraction.changes.cuts import Column
+from rulescope.extraction.changes.cuts import Cutter
 from rulescope.logic.evaluate import Evaluator
 from rulescope.models.points import to_frame, to_matrix
 
@@ -82,7 +82,7 @@ def test_each_cut_passes_just_the_rows_of_its_printed_condition(seed):
         for _ in range(8):
             gains = rng.normal(size=40)[np.nan_to_num(values, nan=-9).astype(int)]
             wanted, unwanted = np.maximum(gains, 0), np.maximum(-gains, 0)
-            value, build = Column(feature, values).best(
+            value, build = Cutter(feature, values).best(
                 rows, wanted, unwanted, lambda a, b, _: a - b
             )
             assert np.array_equal(build().passes, evaluator.holds(build().condition))

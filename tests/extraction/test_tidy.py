@@ -9,7 +9,7 @@ from rulescope.core.figures import wilson_interval
 from rulescope.extraction.lists.tidy import tidy
 from rulescope.extraction.sample import Sample
 from rulescope.extraction.style import Style
-from rulescope.extraction.trees.entropy import information_gain
+from rulescope.extraction.thresholds import information_gain
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame
 from rulescope.logic.printer import print_body
