@@ -32,6 +32,7 @@ from ..models.options import Inputs, ModelOptions
 from ..models.points import all_points, frame_of, random_points
 from ..models.unlisted_inputs import on_booleans
 from ..neural import mlp
+from ..neural.training import descend, train_mlp
 from ..neural.vocabulary import shared_categories
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
@@ -70,8 +71,6 @@ def train_on_table(
     table: Table, target: str, hidden: Sequence[int], options: ModelOptions, effort: Effort
 ) -> Training:
     """Fit a ReLU network to four fifths of the labelled rows, and measure it on the others."""
-    from ..neural.training import train_mlp
-
     _require_layer_sizes(hidden)
     with errors_in(table.name):
         (column,) = match_columns([target], table.columns, needed_by="the target")
@@ -143,9 +142,7 @@ def train_on_formula(
     else:
         points = random_points(_MOST_ROWS, len(names), Stream.FORMULA_ROWS.rng(effort.seed))
     layers = mlp.random_layers([len(names), *hidden, 1], activation, effort.seed)
-    mlp.fit(
-        layers, points.astype(float), labels(points).astype(float), epochs=epochs, rate=rate, l1=l1
-    )
+    descend(layers, points, labels(points), epochs=epochs, rate=rate, l1=l1)
     model = mlp.to_onnx(layers, names)
     tried = AnsweredRows.of_boolean_inputs(on_booleans(OnnxRunner(model), ModelOptions()), effort)
     right = int((tried.answers == labels(tried.frame.to_numpy(np.bool_))).sum())

@@ -1,23 +1,16 @@
-"""Trains a small multilayer perceptron with one logit, by full-batch gradient descent."""
+"""The layers of a multilayer perceptron: their first weights, and their form in ONNX."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from scipy.special import expit
 
-from ..core.activations import ACTIVATIONS, Activation
+from ..core.activations import Activation
 from ..core.arrays import Array
 from ..core.onnx_metadata import store_metadata
-
-_SLOPES: dict[Activation, Callable[[Array], Any]] = {  # in terms of the unit's output
-    "relu": lambda output: output > 0,
-    "sigmoid": lambda output: output * (1 - output),
-    "tanh": lambda output: 1 - output**2,
-}
 
 
 class Layer(NamedTuple):
@@ -40,34 +33,6 @@ def random_layers(sizes: Sequence[int], activation: Activation, seed: int) -> li
         )
         for depth, (fan_in, fan_out) in enumerate(pairwise(sizes))
     ]
-
-
-def gradients(layers: Sequence[Layer], rows: Array, labels: Array) -> list[tuple[Array, Array]]:
-    """Return the gradient of the mean cross-entropy for each layer's weights and bias."""
-    values = [rows]
-    for layer in layers:
-        values.append(ACTIVATIONS[layer.activation](values[-1] @ layer.weights + layer.bias))
-    error, found = (expit(values[-1]) - labels[:, None]) / len(rows), []
-    for depth, layer in reversed(list(enumerate(layers))):
-        found.append((values[depth].T @ error, error.sum(axis=0)))
-        if depth:
-            slope = _SLOPES[layers[depth - 1].activation](values[depth])
-            error = error @ layer.weights.T * slope
-    return found[::-1]
-
-
-def fit(
-    layers: Sequence[Layer], rows: Array, labels: Array, *, epochs: int, rate: float, l1: float
-) -> None:
-    """Train the layers in place.
-
-    `l1` shrinks weights to exactly zero, which makes a network likelier to equal its formula.
-    """
-    for _ in range(epochs):
-        for layer, (weights, bias) in zip(layers, gradients(layers, rows, labels), strict=True):
-            moved = layer.weights - rate * weights
-            layer.weights[:] = moved - np.clip(moved, -rate * l1, rate * l1)
-            layer.bias[:] -= rate * bias
 
 
 def to_onnx(layers: Sequence[Layer], names: Sequence[str] | None = None) -> onnx.ModelProto:

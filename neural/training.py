@@ -1,4 +1,7 @@
-"""Fits an MLP with its preprocessing, and turns it into ONNX with one named input per column."""
+"""Trains multilayer perceptrons: on a table with its preprocessing, or on Boolean points.
+
+Both go in rounds of scikit-learn's `partial_fit`, so that we can act between two rounds.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -8,18 +11,17 @@ import numpy as np
 import numpy.typing as npt
 import onnx
 import pandas as pd
-from skl2onnx import convert_sklearn
-from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from ..core.arrays import Indices
+from ..core.arrays import Indices, Mask
 from ..core.effort import Effort
 from ..core.onnx_metadata import store_metadata
 from ..logic.features import Boolean, Category, Feature, Target
+from .mlp import Layer
 
 _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _STEPS_PER_ROUND = 50
@@ -50,6 +52,46 @@ def train_mlp(
     network = MLPClassifier(tuple(hidden), alpha=0.01, learning_rate_init=0.002)
     _fit(network, preprocessing, table, labels[classes], labels, effort)
     return _to_onnx(Pipeline([("inputs", preprocessing), ("mlp", network)]), features, target)
+
+
+def descend(
+    layers: Sequence[Layer], points: Mask, labels: Mask, *, epochs: int, rate: float, l1: float
+) -> None:
+    """Train layers with one logit in place, by full-batch gradient descent.
+
+    `l1` shrinks weights to exactly zero, which makes a network likelier to equal its formula.
+    """
+    network = MLPClassifier(
+        [len(layer.bias) for layer in layers[:-1]],
+        layers[0].activation.replace("sigmoid", "logistic"),
+        solver="sgd",
+        alpha=0,
+        batch_size=len(points),
+        learning_rate_init=rate,
+        momentum=0,
+        shuffle=False,
+        random_state=0,
+    )
+    rows, classes = points.astype(float), np.array([False, True])
+    _train_round(network, rows, labels, classes)  # only to make it take weights
+    network.coefs_, network.intercepts_ = [w for w, _, _ in layers], [b for _, b, _ in layers]
+    most = 1 if l1 else _STEPS_PER_ROUND
+    for done in range(0, epochs, most):
+        steps = min(most, epochs - done)
+        _train_round(network, np.tile(rows, (steps, 1)), np.tile(labels, steps), classes)
+        for weights in network.coefs_:
+            weights -= np.clip(weights, -rate * l1, rate * l1)
+
+
+def _train_round(network: Any, rows: Any, answers: Any, classes: npt.NDArray[Any]) -> None:
+    """Take one step for each batch of the rows."""
+    with warnings.catch_warnings():
+        # scikit-learn swallows Ctrl-C and only warns of it.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            network.partial_fit(rows, answers, classes=classes)
+        except UserWarning:
+            raise KeyboardInterrupt from None
 
 
 def _inputs(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[pd.DataFrame, Any]:
@@ -98,17 +140,10 @@ def _fit(
     batch = max(_BATCH, min(512, len(train) // 200))
     network.set_params(batch_size=batch, random_state=int(rng.integers(2**31)))
     best_loss, best_round, best_weights = np.inf, 0, None
-    with effort.interruptible(), warnings.catch_warnings():
-        # scikit-learn swallows Ctrl-C and only warns of it.
-        warnings.filterwarnings("error", "Training interrupted")
+    with effort.interruptible():
         for done in range(_MOST_ROUNDS):
             rows = rng.choice(train, _STEPS_PER_ROUND * batch)
-            try:
-                network.partial_fit(
-                    preprocessing.transform(table.iloc[rows]), answers[rows], classes=labels
-                )
-            except UserWarning:
-                raise KeyboardInterrupt from None
+            _train_round(network, preprocessing.transform(table.iloc[rows]), answers[rows], labels)
             right = network.predict_proba(check_inputs)[answers[check, None] == network.classes_]
             loss = -np.log(np.maximum(right, 1e-9)).mean()
             if loss < best_loss - 1e-3:
@@ -125,6 +160,9 @@ def _fit(
 
 
 def _to_onnx(pipeline: Any, features: Sequence[Feature], target: Target) -> onnx.ModelProto:
+    from skl2onnx import convert_sklearn  # slow to load
+    from skl2onnx.common.data_types import FloatTensorType, StringTensorType
+
     types = [
         (
             f"x{position}",
