@@ -4,10 +4,13 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo demo-lowest test test-databases lint format bench clean
 
+# The last claim is false, so its command must exit with 1.
 demo: .venv/.product
-	$(BIN)/python examples/loan_policies.py
+	$(BIN)/rulescope extract examples/loans.onnx --data examples/loans.csv --max-conditions 6
+	$(BIN)/rulescope verify 'if debt_ratio > 0.7 then "deny" else "any"' examples/loans.onnx --data examples/loans.csv --implies
+	$(BIN)/rulescope verify 'if owner then "grant" else "any"' examples/loans.onnx --data examples/loans.csv --implies; test $$? = 1
 
-# Checks the floors in pyproject.toml: runs the demo on the lowest version of each dependency.
+# Checks the floors in pyproject.toml: runs an example on the lowest version of each dependency.
 demo-lowest: $(BIN)/uv
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
 	$(BIN)/uv venv --quiet --python $(BIN)/python "$$folder/venv" && \
@@ -15,7 +18,11 @@ demo-lowest: $(BIN)/uv
 	NUMBA_CACHE_DIR="$$folder/numba" "$$folder/venv/bin/python" examples/loan_policies.py
 
 test: .venv/.test
+	@$(MAKE) --no-print-directory --silent .venv/.torch || \
+		echo "PyTorch could not be installed, so its tests are left out: pip install torch in .venv."
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+		echo "The report's tests in a browser were left out: install Chromium to run them."
 
 # Runs the SQL export on the servers whose URLs are given, in temporary tables. For example:
 #   RULESCOPE_POSTGRESQL=postgresql://me@localhost/test RULESCOPE_MYSQL=mysql://me@localhost/test
@@ -37,6 +44,7 @@ format: .venv/.lint
 # Anchors and DiCE are installed without the packages that they ask for, which would replace ours.
 bench: .venv/.bench .venv/.test
 	$(PIP) --no-deps anchor-exp dice-ml lime raiutils
+	$(BIN)/python -m pytest --quiet --confcutdir=benchmarks benchmarks/test_peers.py
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
 
 clean:
@@ -51,6 +59,13 @@ $(BIN)/uv: | $(BIN)/python
 
 .venv/.product: pyproject.toml | $(BIN)/python
 	$(PIP) --editable .
+	touch $@
+
+# PyTorch is no dependency of ours, but its modules are tested against the real thing. pip installs
+# it, because pip's settings may point to a build for the CPU, which is far smaller.
+.venv/.torch: | $(BIN)/python
+	@echo "Installing PyTorch, which may be a large download."
+	$(PIP) --no-compile torch==2.13.0
 	touch $@
 
 .venv/.%: pyproject.toml | $(BIN)/python

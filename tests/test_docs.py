@@ -45,15 +45,23 @@ def run_command(words, cli):
     pytest.fail(f"this test cannot run {shlex.join(words)}")
 
 
-def wording(output):
-    """Return the set of lines, with every number and every run of spaces made alike."""
-    lines = re.sub(r"\d[\d.,]*", "0", output).splitlines()
-    return {" ".join(line.split()) for line in lines if line.strip()}
+@pytest.mark.parametrize(
+    ("other", "is_alike"),
+    [
+        ("if f1 > -2,500.25 then 1  # 100% agree\nelse 0\n", True),
+        ("if f2 > 3 then 1  #  9.5% agree\nelse 0\n", False),
+        ("if f1 <= 3 then 1  #  9.5% agree\nelse 0\n", False),
+        ("if f1 > 3 then 1  #  9.5% agree\n", False),
+        ("else 0\nif f1 > 3 then 1  #  9.5% agree\n", False),
+    ],
+)
+def test_only_numbers_are_free_in_output_that_varies(other, is_alike):
+    shown = "if f1 > 3 then 1  #  9.5% agree\nelse 0\n"
+    assert (manual.shape(other) == manual.shape(shown)) is is_alike
 
 
 @pages_with(manual.examples)
-def test_a_page_runs_from_a_fresh_clone(page, cli, capfd, short_search, monkeypatch):
-    monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 30)
+def test_a_page_runs_from_a_fresh_clone(page, cli, capfd):
     manual.copy_sample_files(Path.cwd())
     examples = list(manual.examples(page.read_text("utf-8")))
     code = 0
@@ -67,8 +75,8 @@ def test_a_page_runs_from_a_fresh_clone(page, cli, capfd, short_search, monkeypa
             code, output = run_command(shlex.split(example.source), cli)
         if following is None or following.source != manual.SHOW_EXIT_CODE:
             assert code == 0, (example.source, output)
-        if example.varies and example.output and example.source != manual.SHOW_EXIT_CODE:
-            assert wording(output) & wording(example.output), (example.source, output)
+        if example.varies and example.source != manual.SHOW_EXIT_CODE:
+            assert manual.shape(output) == manual.shape(example.output), example.source
         else:
             assert output == example.output, example.source
     ignored = (ROOT / ".gitignore").read_text("utf-8").splitlines()
@@ -89,13 +97,25 @@ def test_only_the_cluster_command_is_left_to_another_test():
                 assert "--scheduler" in command, page.name
 
 
+def test_the_tables_of_options_follow_the_declarations():
+    remedy = "run: python tests/support/manual.py docs/options.md"
+    assert manual.OPTIONS_PAGE.read_text("utf-8") == manual.options_page(), remedy
+
+
+def test_the_demo_runs_the_commands_that_the_readme_shows():
+    recipe = (ROOT / "Makefile").read_text("utf-8").partition("\ndemo:")[2].partition("\n\n")[0]
+    run = re.findall(r"/(rulescope .*?)(?:; test .*)?$", recipe, re.M)
+    shown = [example.source for example in manual.examples((ROOT / "README.md").read_text("utf-8"))]
+    assert list(map(str.split, run)) == [s.split() for s in shown if s != manual.SHOW_EXIT_CODE]
+
+
 def test_the_loan_table_is_what_its_script_prints(capsys):
     runpy.run_path(str(ROOT / "examples" / "make_loans.py"))
     assert capsys.readouterr().out == (ROOT / "examples" / "loans.csv").read_text("utf-8")
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "examples" / "README.md"]:
         for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             if name.startswith("https://"):
                 continue
@@ -105,6 +125,12 @@ def test_links_lead_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
                 anchors = [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
                 assert anchor in anchors, (page.name, name, anchor)
+
+
+def test_the_pages_that_the_source_names_exist():
+    for source in [*ROOT.glob("[!.]*/**/*.py"), ROOT / "Makefile"]:
+        for name in re.findall(r"\bdocs/\w+\.md", source.read_text("utf-8")):
+            assert (ROOT / name).exists(), (source, name)
 
 
 def test_the_readme_lists_every_page():

@@ -74,7 +74,7 @@ def test_a_cluster_gives_the_result_of_one_machine(job, client, short_search):
 def test_the_manuals_command_runs(client, cli, loans, short_search):
     page = (Path(__file__).parents[2] / "docs" / "cluster.md").read_text("utf-8")
     (line,) = re.findall(r"^rulescope (.*)", page, re.M)
-    ours = {"loans.onnx": loans.model, "examples/loans.csv": loans.data}
+    ours = {"examples/loans.onnx": loans.model, "examples/loans.csv": loans.data}
     ours["tcp://127.0.0.1:8786"] = client.scheduler.address
     assert "fidelity" in cli(*(ours.get(word, word) for word in line.split())).out
 

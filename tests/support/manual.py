@@ -2,29 +2,47 @@
 
 An example is a command after `$ ` in a `console` block, with its output below it, or a `python`
 block, with its output in a `text` block straight after it. The word `varies` after a block's
-language marks output that depends on floating point or on a search. `sh` blocks hold set-up
-commands, which are not run.
+language marks output whose numbers depend on floating point; all else in it must still match. `sh`
+blocks hold set-up commands, which are not run.
 
 To run the examples of some pages in a real shell, and replace the output that they show:
 
     python tests/support/manual.py README.md docs/extract.md
+
+Given `docs/options.md`, that writes the page anew from the commands' declarations.
 """
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from inspect import Parameter
 from pathlib import Path
 from typing import NamedTuple
 
+from rulescope.cli.commands import COMMANDS
+from rulescope.cli.parsing import help_of, is_argument
+
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+OPTIONS_PAGE = ROOT / "docs" / "options.md"
 SHOW_EXIT_CODE = "echo $?"
 
 _BLOCK = re.compile(r"^```(?P<language>\w+)(?P<varies> varies)?\n(?P<body>.*?)^```\n", re.M | re.S)
 _COMMAND = re.compile(r"^\$ (?P<source>(?:.*\\\n)*.*)\n(?P<output>(?:(?!\$ ).*\n)*)", re.M)
 _PRINTED = re.compile(r"\n```text\n(?P<output>.*?)^```\n", re.M | re.S)
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
+_ABOUT_OPTIONS = """\
+# Options
+
+This page is generated from the declarations that also give `--help`. In [Python](python.md),
+`--max-conditions` is `max_conditions`. Every command takes `--json`, and `-o` is short for
+`--output`. A flag with `...` may be repeated. A command's `--help` explains its arguments, and says
+which of the shared options it takes.
+"""
 
 
 class Example(NamedTuple):
@@ -68,6 +86,57 @@ def as_shown(out, err):
     return "".join(messages) + out
 
 
+def shape(output):
+    """Return the lines of some output, with all numbers alike and without their padding."""
+    return [" ".join(line.split()) for line in _NUMBER.sub("0", output).splitlines()]
+
+
+def options_page():
+    """Return the page that lists each shared option once, and then each command's own."""
+    shared, commands = defaultdict(dict), []
+    for name, command in COMMANDS.items():
+        options, usage, rows = command.options, [name], []
+        for each in options.values():
+            if each.option.is_python_only:
+                continue
+            if is_argument(each):
+                usage.append(_argument(each))
+            elif each.option.heading:
+                shared[each.option.heading].setdefault(each.option, _row(each, options))
+            else:
+                rows.append(_row(each, options))
+        commands.append(_section(f"`{' '.join(usage)}`", rows))
+    groups = [_section(heading, shared[heading].values()) for heading in sorted(shared)]
+    parts = [_ABOUT_OPTIONS, "## Shared options\n", *groups, "## Commands\n", *commands]
+    return "\n".join(parts)
+
+
+def _section(heading, rows):
+    table = ["", "| Option | Meaning |", "|---|---|", *rows] if rows else []
+    return "\n".join([f"### {heading}", *table, ""])
+
+
+def _argument(declared):
+    name = (declared.option.metavar or declared.name.upper()).removesuffix("...")
+    name += "..." * declared.takes_many
+    is_required = declared.parameter.default is Parameter.empty or declared.option.is_required
+    return name if is_required else f"[{name}]"
+
+
+def _row(declared, options):
+    flag, default, text = declared.flag, declared.parameter.default, help_of(declared, options)
+    if declared.alternatives[0] is bool:
+        spelled = flag if default is False else f"{flag}/--no-{flag.removeprefix('--')}"
+    else:
+        value = "|".join(declared.choices) or declared.option.metavar or declared.name.upper()
+        spelled = f"{flag} {value.removesuffix('...')}{'...' * declared.takes_many}"
+    if default is Parameter.empty or declared.option.is_required:
+        text += " Required."
+    elif default not in (None, ()) and not isinstance(default, bool):
+        text += f" Default: {','.join(map(str, default)) if type(default) is tuple else default}."
+    return "| {} | {} |".format(*(cell.replace("|", "\\|") for cell in (f"`{spelled}`", text)))
+
+
 def refresh(page):
     """Run a page's examples in a temporary folder, and write their output into the page."""
     text, pieces, position, code = page.read_text("utf-8"), [], 0, 0
@@ -91,5 +160,9 @@ def refresh(page):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        refresh(Path(name))
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for page in map(Path, sys.argv[1:]):
+        if page.resolve() == OPTIONS_PAGE.resolve():
+            page.write_text(options_page(), "utf-8")
+        else:
+            refresh(page)
