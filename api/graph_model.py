@@ -173,8 +173,8 @@ class GraphModel:
     ) -> "Ranking":
         """Rank the head and the tail of each test fact among all entities.
 
-        Other answers in the graph, in `test` or in `known` do not count against a fact. Facts of
-        relations that were not learned are left out, with a warning.
+        Other answers in the graph, in `test` or in `known` do not count against a fact. Facts that
+        the graph holds are left out, and so are those of relations that were not learned.
 
         Returns
         -------
@@ -184,7 +184,7 @@ class GraphModel:
         Raises
         ------
         DataError, FileError
-            If the triples cannot be read, or none is about a relation that was learned.
+            If the triples cannot be read, or none is left to rank.
 
         Examples
         --------

@@ -1,8 +1,7 @@
 """Ranks true facts among all entities, asked from the head and from the tail."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,6 +9,7 @@ from scipy.sparse import csr_array
 from ..core.arrays import Array, Integers
 from ..core.errors import DataError, listing, warn
 from ..core.figures import counted
+from ..core.results import Result
 from ..neural.chains.graph import UNKNOWN, Graph, Triple, pairs_of
 
 Scorer = Callable[[int, Integers], Iterable[tuple[slice, csr_array]]]
@@ -19,10 +19,11 @@ _TIE_TOLERANCE = 1e-9  # sums of the same terms in another order differ by less
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranking:
+class Ranking(Result):
     """Holds the mean reciprocal rank, and the shares of ranks within the first 1, 3 and 10.
 
-    `misses` counts the facts with a name that the model's graph lacks.
+    `misses` counts those of the ranked `facts` that have a name which the model's graph lacks.
+    `in_graph` counts the test facts that were left out because the graph holds them.
     """
 
     mrr: float
@@ -31,10 +32,7 @@ class Ranking:
     hits10: float
     facts: int
     misses: int
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the figures as `--json` prints them."""
-        return asdict(self)
+    in_graph: int
 
     def __str__(self) -> str:
         lines = [
@@ -45,6 +43,8 @@ class Ranking:
         ]
         if self.misses:
             lines.append(f"Counted as misses: {counted(self.misses, 'fact')} with an unknown name.")
+        if self.in_graph:
+            lines.append(f"Left out: {counted(self.in_graph, 'fact')} that the graph holds.")
         return "\n".join(lines)
 
 
@@ -55,7 +55,10 @@ def rank_facts(
     test: Iterable[Triple],
     known: Iterable[Triple],
 ) -> Ranking:
-    """Measure MRR and hits on the test facts, leaving out all but these relations."""
+    """Measure MRR and hits on the test facts of these relations.
+
+    A fact that the graph holds is left out, since the model has seen it and may walk its own edge.
+    """
     asked = graph.numbered(dict.fromkeys(test))
     is_skipped = ~np.isin(asked[:, 1], [UNKNOWN, *relations])
     if is_skipped.all():
@@ -64,6 +67,11 @@ def rank_facts(
     if skipped := np.count_nonzero(is_skipped):
         warn(f"left out {counted(int(skipped), 'fact')} of relations that were not learned")
     asked = asked[~is_skipped]
+    held = set(map(tuple, graph.facts.tolist()))
+    is_held = np.array([tuple(fact) in held for fact in asked.tolist()])
+    if is_held.all():
+        raise DataError("the graph holds every test fact, so none is left to rank")
+    asked = asked[~is_held]
     ranks = filtered_ranks(graph, scorer, asked, graph.numbered(known))
     return Ranking(
         mrr=float(np.mean(1 / ranks)),
@@ -72,6 +80,7 @@ def rank_facts(
         hits10=float(np.mean(ranks <= 10)),
         facts=len(asked),
         misses=int(np.isinf(ranks).sum()) // 2,
+        in_graph=int(is_held.sum()),
     )
 
 

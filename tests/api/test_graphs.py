@@ -1,14 +1,15 @@
 import json
 import runpy
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from graphs import as_facts, random_triples
 
 import rulescope as rs
+from graphs import as_facts, random_triples
 
 METHODS = ["weighted", "neural-lp", "drum"]
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -145,7 +146,23 @@ def test_ctrl_c_keeps_a_model(method):
 
     learned = rs.learn_graph(BASE, implied(CHAIN), method=method, progress=interrupt)
     assert learned.stop_reason == "interrupted"
-    assert learned.model.rank(BASE).facts == len(BASE)
+    assert learned.model.rank([("e1", "a", "nobody")]).facts == 1
+
+
+@pytest.mark.parametrize("by_rules", [False, True])
+def test_facts_that_the_graph_holds_are_left_out_of_a_ranking(by_rules):
+    held = [(f"c{n}", "child", f"p{n}") for n in range(5)]
+    facts = [*held, *((tail, "parent", head) for head, _, tail in held)]
+    if by_rules:
+        rank = partial(rs.graph_rank, "child(X, Y) :- parent(Y, X).", facts=facts)
+    else:
+        rank = rs.learn_graph(facts, length=1).model.rank
+    unseen = [("c0", "child", "p1")]  # no rule gives it, so it ties with 8 others from each end
+    ranking = rank(unseen + held)
+    assert (ranking.mrr, ranking.facts, ranking.in_graph) == (1 / 5, 1, 5)
+    assert str(ranking).endswith("Left out: 5 facts that the graph holds.")
+    with pytest.raises(rs.DataError, match="holds every test fact"):
+        rank(held)
 
 
 def test_unknown_names_are_misses():
