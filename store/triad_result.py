@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..core.figures import counted, exact
+from ..core.figures import counted, exact, percent
 
 _QUERIES_SHOWN = 6
 _HIGH = 0.9  # the least share that a diagnosis counts as high
@@ -130,18 +130,26 @@ class Triad:
 
 
 def diagnose(fidelity: float | None, soundness: float | None, completeness: float | None) -> str:
-    """Say in a few words what the three shares mean together."""
+    """Say in a few words what the three shares mean together. Only 100% is called right."""
     if soundness is None:
         return "the rules give no answers"
     is_sound, is_complete = soundness >= _HIGH, completeness is None or completeness >= _HIGH
     is_faithful = fidelity is not None and fidelity >= _HIGH
     if is_sound and not is_complete:
         return "a cautious partial theory"
-    if is_sound and fidelity is None:
-        return "the rules are right"
     if is_sound:
-        both = "the model is right and the rules capture it"
-        return both if is_faithful else "the rules are right, but they are not the model's"
+        if soundness == 1 and completeness in (1, None):
+            rules = "the rules are right"
+            if fidelity == 1:
+                return "the model is right and the rules capture it"
+        else:
+            complete = "" if completeness is None else f" and {percent(completeness)} complete"
+            rules = f"the rules are {percent(soundness)} sound{complete}"
+        if fidelity is None:
+            return rules
+        if is_faithful:
+            return f"{rules}, with a fidelity of {percent(fidelity)}"
+        return f"{rules}, but they are not the model's"
     if is_faithful:
         return "faithfully wrong: the model is at fault"
     if is_complete:

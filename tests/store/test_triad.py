@@ -103,3 +103,24 @@ def test_other_columns_beside_triples_and_answers_are_passed_over(tmp_path):
     (tmp_path / "s.csv").write_text('note,answer,score\nnew,"p(a)",0.9\n')
     rules = "p(X) :- q(X)."
     assert rs.triad(rules, facts="q(a).", truth=rules, model=tmp_path / "s.csv").best.fidelity == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "true", "modelled", "diagnosis"),
+    [
+        (20, 20, None, "the rules are right"),
+        (20, 20, 20, "the model is right and the rules capture it"),
+        (20, 20, 19, "the rules are right, with a fidelity of 95.0%"),
+        (20, 19, None, "the rules are 95.0% sound and 100% complete"),
+        (19, 20, 19, "the rules are 100% sound and 95.0% complete, with a fidelity of 100%"),
+        (19, 20, 5, "the rules are 100% sound and 95.0% complete, but they are not the model's"),
+    ],
+)
+def test_only_what_makes_no_error_is_called_right(given, true, modelled, diagnosis):
+    result = rs.triad(
+        f"q(X) :- p(X), X < {given}.",
+        facts=" ".join(f"p({n})." for n in range(20)),
+        truth=f"q(X) :- p(X), X < {true}.",
+        model=modelled and {f"q({n})": 1 for n in range(modelled)},
+    )
+    assert result.best.diagnosis == diagnosis
