@@ -3,14 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..core.errors import DataError
 from ..core.figures import counted
 from ..logic.frames import loose_name
 from ..logic.spelling import FALSE_WORDS, TRUE_WORDS
-from .csv_output import without_guard
+from .csv_output import with_guard, without_guard
 from .layout import is_gap
 
 Rows = list[tuple[int, list[str]]]
@@ -27,6 +27,7 @@ _STRING_NAMES = ("string", "strings", "word", "text", "input", "sequence")
 _ABBADINGO = re.compile(
     r"\s*\d+[ \t]+\d+[ \t]*\n\s*(-1|0|1)[ \t]+(0\s*$|\d+[ \t]+\S)", re.MULTILINE
 )
+_QUOTED = re.compile(r'(?:"[^"]*")+')
 _ROWS_TO_FIND_SEPARATOR = 200
 
 
@@ -53,13 +54,24 @@ def parse_labelled(text: str) -> list[Labelled]:
         return _parse_abbadingo(text)
     head = "\n".join(text.split("\n", _ROWS_TO_FIND_SEPARATOR)[:_ROWS_TO_FIND_SEPARATOR])
     separator = max("\t,;| ", key=lambda s: sum(_has_label(row) for _, row in _rows(head, s)))
-    return from_rows(_rows(text, separator))
+    quoted = set(_QUOTED.findall(text))
+    return from_rows(_rows(text, separator), lambda cell: _quoted(cell) in quoted)
 
 
-def from_rows(rows: Rows) -> list[Labelled]:
+def labelled_text(labels: Mapping[str, bool]) -> str:
+    """Return strings and their labels as CSV. Spaces at a string's ends are kept by quotes."""
+    lines = ["string,label"]
+    for string, label in labels.items():
+        cell, needs_quotes = with_guard(string), re.search(r'[,"\r\n]|^\s|\s$', string)
+        lines.append(f"{_quoted(cell) if needs_quotes else cell},{label:d}")
+    return "\n".join(lines)
+
+
+def from_rows(rows: Rows, is_quoted: Callable[[str], bool] = lambda _: False) -> list[Labelled]:
     """Return the labelled strings in the rows of a table.
 
-    Without a header the string comes first, unless only the first column holds labels.
+    Without a header the string comes first, unless only the first column holds labels. Spaces
+    around a string are padding, unless it `is_quoted` in a file that does not quote all its text.
     """
     rows = [(line, row) for line, row in rows if not re.fullmatch(r"(\s|---*)*", " ".join(row))]
     start = next((at for at, (_, row) in enumerate(rows) if _has_label(row)), None)
@@ -83,17 +95,28 @@ def from_rows(rows: Rows) -> list[Labelled]:
                 f"the first row has {counted(len(rows[0][1]), 'cell')}, but this one has {len(row)}"
             )
             raise DataError(cause, line=line)
-    return with_symbols((without_guard(row[string]), row[label], line) for line, row in rows)
+    examples = [(without_guard(row[string]), row[label], line) for line, row in rows]
+    padded = [with_guard(text) for text, _, _ in examples if text != text.strip()]
+    cells = (row[string] for _, row in (*above[-1:], *rows) if string < len(row))
+    is_verbatim = bool(padded) and all(map(is_quoted, padded)) and not all(map(is_quoted, cells))
+    return with_symbols(examples, is_verbatim=is_verbatim)
 
 
-def with_symbols(examples: Iterable[tuple[str, object, int | None]]) -> list[Labelled]:
-    """Split strings into symbols: characters or, if any string has a space inside, words."""
+def with_symbols(
+    examples: Iterable[tuple[str, object, int | None]], *, is_verbatim: bool = False
+) -> list[Labelled]:
+    """Split strings into symbols: characters or, if any string has a space inside, words.
+
+    If they are verbatim, a space is a character like any other.
+    """
     listed = list(examples)
     has_words = any(len(text.split()) > 1 for text, _, _ in listed)
-    return [
-        Labelled(text.split() if has_words else text.strip(), as_label(label, line), line, text)
-        for text, label, line in listed
-    ]
+    symbols = str if is_verbatim else str.split if has_words else str.strip
+    return [Labelled(symbols(text), as_label(label, at), at, text) for text, label, at in listed]
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
 
 
 def _rows(text: str, separator: str) -> Rows:

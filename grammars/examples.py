@@ -1,6 +1,5 @@
 """Reads labelled strings as the words of an alphabet, and writes a sample of them."""
 
-import io
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -92,7 +91,9 @@ def _labelled(source: Any, encoding: str | None, all_positive: bool) -> list[lab
         pairs = list(pairs)
         if all(isinstance(each, str) for each in pairs):
             pairs = [(text, True) for text in pairs]
-        return labelled.with_symbols((text, label, None) for text, label in pairs)
+        rows = [(text, label, None) for text, label in pairs]
+        is_verbatim = any(text != text.strip(" ") for text, _, _ in rows)
+        return labelled.with_symbols(rows, is_verbatim=is_verbatim)
     except (AttributeError, TypeError, ValueError):
         raise OptionError("expected a grammar, a black box, or pairs of string and label") from None
 
@@ -114,13 +115,4 @@ class LabelledStrings:
         return {"strings": list(self.labels), "labels": list(self.labels.values())}
 
     def __str__(self) -> str:
-        import pandas as pd
-
-        from ..files.csv_output import write_csv
-
-        columns = {
-            "string": [*self.labels],
-            "label": [*map(int, self.labels.values())],
-        }
-        write_csv([pd.DataFrame(columns)], file := io.BytesIO())
-        return file.getvalue().decode().removesuffix("\n")
+        return labelled.labelled_text(self.labels)

@@ -7,6 +7,8 @@ import lark
 import pytest
 
 import rulescope as rs
+from rulescope.files.labelled import parse_labelled
+from rulescope.grammars.examples import examples_in
 
 BODIES = ['"ab" "c"', '("ab" | "c")*', '"a" "b" "c"', '"a" " " "b"', '"ab" start "c" |']
 IGNORES = ["", '\n%ignore " "', '\n%ignore " "\n%ignore "\\t"']
@@ -73,3 +75,20 @@ def test_saved_machines_keep_their_spaces():
     texts = "ifx", "if x"
     assert rs.accepts(SAVED / "machine-1-tokens.npz", *texts) == [True, True]
     assert rs.accepts(SAVED / "machine-3.npz", *texts) == [True, False]
+
+
+@pytest.mark.parametrize("body", ['" " "a"+', '"a"+ " "', '" "* "-" "a"', '" " ("," | " " "a")'])
+def test_a_sample_with_spaces_at_the_ends_of_strings_reads_back(body, tmp_path, recwarn):
+    grammar, path = f"start: {body}", tmp_path / "sample.csv"
+    sample = rs.sample_grammar(grammar, positives=6, negatives=20, max_length=6, output=path).labels
+    for source in (path, sample):
+        alphabet, read = examples_in(source, None, None, is_noisy=False, all_positive=False)
+        assert {alphabet.text(word): label for word, label in read} == sample
+    assert rs.learn_grammar(grammar, known=path, method="active").verdict.status == "proved"
+
+
+@pytest.mark.parametrize(
+    "text", ["string,label\n ab ,1\nb, 0\n", '"string","label"\n"ab ",1\n"b",0\n']
+)
+def test_padding_is_no_symbol(text):
+    assert [list(row.symbols) for row in parse_labelled(text)] == [["a", "b"], ["b"]]
