@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 
 import lark
 
@@ -19,7 +18,7 @@ from .rules import Rules
 from .ruleset import require_known_version, require_outcome
 from .scope import Scope
 from .spelling import read_number
-from .syntax import Syntax, parse_tree, pointing_at
+from .syntax import Syntax, grammar, parse_tree, pointing_at, require_short
 
 Tree = lark.Tree[lark.Token]
 _HEADER = re.compile(r"\s*#\s*rulescope rules (\d{1,9})\b")
@@ -77,7 +76,7 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
         )
     if header := _HEADER.match(text):
         require_known_version(int(header[1]))
-    tree, known = parse_tree(_grammar(), text, _TERMINALS), tuple(features)
+    tree, known = _parsed(text, "start"), tuple(features)
     reader = _RulesReader(text, known)
     rules = reader.read(tree)
     if booleans := reader.conditions.late_booleans():
@@ -87,12 +86,11 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
 
 def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
     """Parse text that holds `let` lines about these features, and no rules."""
-    if len(text) > limits.RULES_CHARACTERS:
-        raise RulesError(f"the text passes the limit of {limits.RULES_CHARACTERS:,} characters")
+    require_short(text, limits.RULES_CHARACTERS, "the text")
     scope = Scope(features)
     reader = ConditionReader(text, scope, ())
     reader.declared_only = True
-    for statement in subtrees(parse_tree(_grammar("concepts"), text, _TERMINALS, "concepts")):
+    for statement in subtrees(_parsed(text, "concepts")):
         with pointing_at(statement, text):
             if statement.data == "part" or (
                 statement.data == "concept" and statement.children[1] != "="
@@ -105,16 +103,8 @@ def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
     return tuple(scope.concepts.items())
 
 
-@cache
-def _grammar(start: str = "start") -> lark.Lark:
-    return lark.Lark.open(
-        "rules.lark",
-        rel_to=__file__,
-        parser="lalr",
-        start=start,
-        propagate_positions=True,
-        transformer=Brackets(),
-    )
+def _parsed(text: str, start: str) -> Tree:
+    return parse_tree(grammar("rules.lark", start, Brackets), text, _TERMINALS, start)
 
 
 class _RulesReader:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import lark
@@ -19,6 +20,19 @@ _TOO_DEEP = (
     f"this nests deeper than the limit of {limits.CONDITION_NESTING} brackets, "
     f"or of {limits.TREE_NESTING} blocks"
 )
+
+
+@cache
+def grammar(name: str, start: str = "start", transformer: Any = None) -> lark.Lark:
+    """Return the parser of a grammar in this folder. `transformer` is a class."""
+    options = {"start": start, "transformer": transformer and transformer()}
+    return lark.Lark.open(name, rel_to=__file__, parser="lalr", propagate_positions=True, **options)
+
+
+def require_short(text: str, limit: int, what: str) -> None:
+    """Raise RulesError if a text has more than `limit` characters."""
+    if len(text) > limit:
+        raise RulesError(f"{what} passes the limit of {limit:,} characters")
 
 
 @collector_paused()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from ..core.errors import RulesError, listing, suggestion
 from .conditions import Concept, Condition, Flag, Member, Relation, negation, threshold
 from .features import Boolean, Category, Feature, Number
 from .spelling import unquote
-from .syntax import parse_tree, pointing_at
+from .syntax import grammar, parse_tree, pointing_at, require_short
 
 _TERMINALS = {"WORD": "a name", "QUOTED": "a name", "RELATION": "a comparison", "_NOT": "'not'"}
 _SPELLINGS: dict[str, Any] = {"=<": "<=", "==": "=", "\\=": "!="}
@@ -99,11 +98,10 @@ class Theory:
 
 def parse_theory(text: str) -> Theory:
     """Return the theory in `text`. Raise RulesError unless it is acyclic, with one conclusion."""
-    if len(text) > limits.THEORY_CHARACTERS:
-        raise RulesError(f"the theory passes the limit of {limits.THEORY_CHARACTERS:,} characters")
+    require_short(text, limits.THEORY_CHARACTERS, "the theory")
     bodies: dict[str, list[list[_Literal]]] = {}
     clause: Any
-    for clause in parse_tree(_grammar(), text, _TERMINALS).children:
+    for clause in parse_tree(grammar("theory.lark"), text, _TERMINALS).children:
         with pointing_at(clause, text):
             head, *literals = clause.children
             bodies.setdefault(_text(head), []).append(list(map(_literal, literals)))
@@ -122,11 +120,6 @@ def parse_theory(text: str) -> Theory:
         found = f"no clause uses {listing(unused)}" if unused else "this one has no clauses"
         raise RulesError(f"a theory has one conclusion, but {found}")
     return Theory({head: bodies[head] for head in order})
-
-
-@cache
-def _grammar() -> lark.Lark:
-    return lark.Lark.open("theory.lark", rel_to=__file__, parser="lalr", propagate_positions=True)
 
 
 def _literal(tree: Any) -> _Literal:

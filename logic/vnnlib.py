@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
 from itertools import pairwise
 from typing import cast
 
@@ -34,7 +33,7 @@ from .conditions import (
 from .intervals import WHOLE_LINE, Interval, implied_intervals
 from .sat.arithmetic import exact
 from .scope import require_shallow
-from .syntax import Syntax, parse_tree, pointing_at
+from .syntax import Syntax, grammar, parse_tree, pointing_at, require_short
 
 _VARIABLE = re.compile(r"[XY]_(0|[1-9][0-9]{0,8})")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -63,16 +62,8 @@ def parse_vnnlib(text: str) -> Property:
     Raise RulesError, with the line and the column, at anything but linear constraints on declared
     real variables, and if an input lacks a bound or has no possible value.
     """
-    if len(text) > limits.VNNLIB_CHARACTERS:
-        raise RulesError(
-            f"the property passes the limit of {limits.VNNLIB_CHARACTERS:,} characters"
-        )
-    return _PropertyReader(text).read(parse_tree(_grammar(), text, {"WORD": "a word"}))
-
-
-@cache
-def _grammar() -> lark.Lark:
-    return lark.Lark.open("vnnlib.lark", rel_to=__file__, parser="lalr", propagate_positions=True)
+    require_short(text, limits.VNNLIB_CHARACTERS, "the property")
+    return _PropertyReader(text).read(parse_tree(grammar("vnnlib.lark"), text, {"WORD": "a word"}))
 
 
 class _PropertyReader:

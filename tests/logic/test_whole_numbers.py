@@ -11,7 +11,7 @@ import rulescope as rs
 from rulescope.files.boxes import Ranges
 from rulescope.files.tables import Reading
 from rulescope.logic.features import Number
-from rulescope.logic.sat import integers
+from rulescope.logic.sat import arithmetic
 from rulescope.models.points import sample_of
 
 TWO = "feature x: integer\nfeature y: integer\n"
@@ -99,7 +99,7 @@ def test_a_real_feature_beside_a_whole_one_stays_real():
 
 
 def test_an_endless_search_is_unknown(monkeypatch):
-    monkeypatch.setattr(integers, "MOST_BRANCHES", 30)
+    monkeypatch.setattr(arithmetic, "MOST_BRANCHES", 30)
     verdict = rs.verify(TWO + "feature z: integer\nx = 2 * y and x = 2 * z + 1", "false")
     assert verdict.status == "unknown"
     assert "whole numbers" in verdict.reason
