@@ -8,7 +8,6 @@ from .api.explain import explain as explain
 from .api.export import export as export
 from .api.export import load_rules as load_rules
 from .api.extract import extract as extract
-from .api.extraction import Extraction as Extraction
 from .api.grammars import accepts as accepts
 from .api.grammars import compare_grammars as compare_grammars
 from .api.grammars import learn_grammar as learn_grammar
@@ -42,6 +41,7 @@ from .core.errors import RulescopeWarning as RulescopeWarning
 from .core.errors import RulesError as RulesError
 from .evaluation.audit_report import Audit as Audit
 from .extraction.changes.result import Diff as Diff
+from .extraction.result import Extraction as Extraction
 from .extraction.theories.refinement import Refinement as Refinement
 from .extraction.training import Training as Training
 from .extraction.weights.explanation import Explanation as Explanation

@@ -12,8 +12,7 @@ from . import options as shared
 from .declaring import Option, command, file, output_file, settings
 
 if TYPE_CHECKING:
-    from ..evaluation.audit_report import Audit
-    from ..evaluation.number_audit import NumberAudit
+    from ..evaluation.audit_report import Audit, NumberAudit
     from ..files.rule_files import RulesSource
     from ..files.tables import Data
 
@@ -62,11 +61,10 @@ def audit(
     (0.75, 'unfaithful: the rules do not capture the model')
     """
     from ..evaluation.audit import audit_rules
-    from ..evaluation.number_audit import NumberComparison, audit_numbers
-    from ..evaluation.seen import flagged_if_searched
+    from ..evaluation.audit_report import Suspect
+    from ..evaluation.holdout import flagged_if_searched
     from ..files.csv_output import write_csv
     from ..files.rule_files import as_rules, as_rules_with_provenance
-    from ..models.model import require_same_kind
     from ..models.options import ModelOptions
     from .inputs.models import name_of_model
     from .inputs.subject import model_with_rows
@@ -96,16 +94,10 @@ def audit(
         rows = [flagged_if_searched(each, origin) for each in rows]
         if truth is not None:
             truth = as_rules(truth, reading.encoding, features=opened.features)
-        require_same_kind(audited, opened)
-        if audited.target.is_number:
-            if output is not None:
-                raise OptionError(
-                    "--output takes rows whose class flips, and these rules give numbers"
-                )
-            comparisons = [NumberComparison(audited, each) for each in rows]
-            return audit_numbers(comparisons, opened, truth=truth, suspect=suspect, seed=seed)
+        if output is not None and audited.target.is_number:
+            raise OptionError("--output takes rows whose class flips, and these rules give numbers")
         result = audit_rules(audited, opened, rows, truth=truth, suspect=suspect, seed=seed)
-    if output is not None and result.suspect:
+    if output is not None and isinstance(result.suspect, Suspect):
         with replacing(output) as file:
             write_csv([result.suspect.rows], file)
     return result

@@ -18,10 +18,10 @@ from . import options as shared
 from .declaring import Option, Options, command, file, of_group, output_file, settings
 
 if TYPE_CHECKING:
+    from ..extraction.result import Extraction
     from ..files.tables import Data
     from ..logic.conditions import Concepts
     from ..logic.features import Feature
-    from .extraction import Extraction
 
 _MOST = limits.CONDITION_BUDGET
 
@@ -131,17 +131,16 @@ def extract(
     >>> result.conditions, result.fidelity, result.fidelity_rows
     (1, 1.0, 12)
     """
+    from ..evaluation.holdout import UNSEEN, table_hash
     from ..evaluation.rows import AnsweredRows
-    from ..evaluation.seen import UNSEEN, table_hash
+    from ..extraction.atoms import Style
     from ..extraction.curve import curve_picture
-    from ..extraction.methods import Extractor
-    from ..extraction.style import Style
+    from ..extraction.extractor import Extractor
     from ..files.boxes import Ranges
     from ..files.model_files import sha256_of
     from ..logic.box import Box
     from ..models.options import ModelOptions
     from ..models.unlisted_inputs import narrowed
-    from .extraction import Extraction
     from .inputs.binding import Binding
     from .inputs.models import boolean_model, boxed_model, name_of_model
 
@@ -196,7 +195,7 @@ def extract(
     name, digest = path and Path(path).name, sha256_of(path) if path else opened.fingerprint()
     is_fitted = binding is not None and method in ("list", "trepan", "cnet")
     rows_hash = table_hash(binding.rows.frame) if binding and is_fitted else None
-    result = Extraction(**vars(found), model_name=name, model_hash=digest, data_hash=rows_hash)
+    result = replace(found, model_name=name, model_hash=digest, data_hash=rows_hash)
     if output is not None:
         result.save(output)
     if (chart := options["chart"]) is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in
 from ..evaluation.comparison import Comparison
-from ..evaluation.seen import flagged_if_searched
+from ..evaluation.holdout import flagged_if_searched
 from ..files.reading import Reading
 from ..files.rule_files import as_rules, as_rules_with_provenance, name_of
 from ..logic.exports.provenance import Provenance

@@ -1,18 +1,22 @@
-"""The result of an audit, as text and as JSON."""
+"""The results of audits of classes and of numbers, as text and as JSON."""
 
 import textwrap
-from dataclasses import asdict, dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from ..core.errors import listing
-from ..core.figures import counted, percent, with_interval
+from ..core.figures import amount, counted, explained, percent, with_interval
+from ..core.results import Result
 from ..core.text import printable
 from ..logic.features import Label
 from ..logic.spelling import spell_label
 from ..logic.verdict import Value, input_lines
 from .measure import lines_by_class
+from .residuals import Residuals, told_apart
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class TableFidelity:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Suspect(Result):
     """Holds the changed rows on which the model's answer flips, each with room for a label."""
 
     column: str
@@ -65,9 +69,33 @@ class Suspect:
     flip_interval: tuple[float, float]
     rows: pd.DataFrame = field(repr=False, compare=False)
 
+    _left_out = ("rows",)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Audit:
+class _Audited(Result, ABC):
+    """Holds what the audits of classes and of numbers share."""
+
+    fidelity: float
+    fidelity_on: str
+    diagnosis: str
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        lines = [*textwrap.wrap(f"{self.diagnosis}.", 92), "", f"Measured on {self.fidelity_on}:"]
+        notes = (line for note in self.notes for line in textwrap.wrap(note, 92))
+        lines += [*self._figure_lines(), *notes, *self._fault_lines()]
+        return "\n".join(map(printable, lines))
+
+    @abstractmethod
+    def _figure_lines(self) -> Iterator[str]: ...
+
+    @abstractmethod
+    def _fault_lines(self) -> Iterator[str]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(_Audited):
     """Holds what `audit` found. All but `tables` is measured on the rows that `fidelity_on` names.
 
     Attributes
@@ -97,10 +125,7 @@ class Audit:
         How the model was read, and how its classes were matched with those of the rules.
     """
 
-    fidelity: float
     fidelity_interval: tuple[float, float]
-    fidelity_on: str
-    diagnosis: str
     rows_in_scope: int
     coverage: float
     precision: dict[Label, float | None] = field(default_factory=dict)
@@ -114,87 +139,119 @@ class Audit:
     worst_rules: tuple[RuleFault, ...] = ()
     tables: tuple[TableFidelity, ...] = ()
     suspect: Suspect | None = None
-    notes: tuple[str, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as the object that `--json` prints.
-
-        Returns
-        -------
-        dict
-            Every attribute, without the suspect column's rows.
-
-        Examples
-        --------
-        >>> import rulescope as rs
-        >>> rs.audit("f1", lambda x: x[:, 0] == 1, boolean=True, inputs=1).to_dict()["fidelity"]
-        1.0
-        """
-        content = asdict(self)
-        for name in ("precision", "recall"):
-            content[name] = {str(label): share for label, share in content[name].items()}
-        if self.suspect:
-            del content["suspect"]["rows"]
-        return content
-
-    def __str__(self) -> str:
-        lines = [*textwrap.wrap(f"{self.diagnosis}.", 92), "", f"Measured on {self.fidelity_on}:"]
-        lines.append(
-            f"  rules against model  {with_interval(self.fidelity, self.fidelity_interval)}"
-        )
+    def _figure_lines(self) -> Iterator[str]:
+        yield f"  rules against model  {with_interval(self.fidelity, self.fidelity_interval)}"
         if self.coverage < 1:
-            lines.append(f"    coverage           {percent(self.coverage)} of all rows")
+            yield f"    coverage           {percent(self.coverage)} of all rows"
         if self.constant_fidelity is not None:
-            lines += lines_by_class("  precision", self.precision, 21)
-            lines += lines_by_class("  recall", self.recall, 21)
-            lines.append(f"    one class always   {percent(self.constant_fidelity)}")
+            yield from lines_by_class("  precision", self.precision, 21)
+            yield from lines_by_class("  recall", self.recall, 21)
+            yield f"    one class always   {percent(self.constant_fidelity)}"
         if self.truth_agreement is not None and self.truth_agreement_interval:
             agreement = with_interval(self.truth_agreement, self.truth_agreement_interval)
-            lines.append(f"  rules against truth  {agreement}")
-            lines.append(f"  model against truth  {percent(self.model_truth_agreement or 0)}")
+            yield f"  rules against truth  {agreement}"
+            yield f"  model against truth  {percent(self.model_truth_agreement or 0)}"
         if self.extra_features:
-            lines.append(
-                f"The rules use {listing(self.extra_features, 20)}, and the truth does not."
-            )
+            yield f"The rules use {listing(self.extra_features, 20)}, and the truth does not."
         if self.missed_features:
-            lines.append(
-                f"The truth uses {listing(self.missed_features, 20)}, and the rules do not."
-            )
-        lines += [line for note in self.notes for line in textwrap.wrap(note, 92)]
-        lines += [*self._worst_lines(), *self._shift_lines(), *self._suspect_lines()]
-        return "\n".join(map(printable, lines))
+            yield f"The truth uses {listing(self.missed_features, 20)}, and the rules do not."
 
-    def _worst_lines(self) -> list[str]:
-        lines = ["", "The rules that disagree most with the model:"] if self.worst_rules else []
+    def _fault_lines(self) -> Iterator[str]:
+        yield from ["", "The rules that disagree most with the model:"] if self.worst_rules else []
         for fault in self.worst_rules:
-            lines += _rule_lines(fault.rule, fault.text)
-            lines.append(
-                f"    disagrees on {fault.disagreements:,} of its {counted(fault.rows, 'row')}"
-            )
+            yield from _rule_lines(fault.rule, fault.text)
+            yield f"    disagrees on {fault.disagreements:,} of its {counted(fault.rows, 'row')}"
             for example in fault.examples:
                 answer = "another class" if example.model is None else spell_label(example.model)
-                lines.append(f"    the model gives {answer} for row {example.row}:")
-                lines += input_lines(example.values, " " * 6)
-        return lines
+                yield f"    the model gives {answer} for row {example.row}:"
+                yield from input_lines(example.values, " " * 6)
+        if len(self.tables) > 1:
+            yield from ["", "Fidelity on each table:"]
+            for table in self.tables:
+                fidelity = with_interval(table.fidelity, table.fidelity_interval)
+                yield f"  {fidelity} on {table.fidelity_on}"
+                for decay in table.decayed:
+                    yield from (f"  {line}" for line in _rule_lines(decay.rule, decay.text))
+                    fall = f"{percent(decay.agreement_before)} to {percent(decay.agreement)}"
+                    yield f"      decays from {fall}"
+        if suspect := self.suspect:
+            rate = with_interval(suspect.flip_rate, suspect.flip_interval)
+            flips = f"flips the model's answer on {counted(suspect.flips, 'row')}: {rate}"
+            yield from ["", *textwrap.wrap(f"Changing only {suspect.column!r} {flips}.", 92)]
 
-    def _shift_lines(self) -> list[str]:
-        lines = ["", "Fidelity on each table:"] if len(self.tables) > 1 else []
-        for table in self.tables if lines else ():
-            lines.append(
-                f"  {with_interval(table.fidelity, table.fidelity_interval)} on {table.fidelity_on}"
-            )
-            for decay in table.decayed:
-                lines += [f"  {line}" for line in _rule_lines(decay.rule, decay.text)]
-                fall = f"{percent(decay.agreement_before)} to {percent(decay.agreement)}"
-                lines.append(f"      decays from {fall}")
-        return lines
 
-    def _suspect_lines(self) -> list[str]:
-        if (suspect := self.suspect) is None:
-            return []
-        rate = with_interval(suspect.flip_rate, suspect.flip_interval)
-        flips = f"flips the model's answer on {counted(suspect.flips, 'row')}: {rate}"
-        return ["", *textwrap.wrap(f"Changing only {suspect.column!r} {flips}.", 92)]
+@dataclass(frozen=True)
+class RuleError:
+    """Describes a rule by its share of the squared error, with the row on which it is most off."""
+
+    rule: int  # counted from 1
+    text: str
+    rows: int
+    rmse: float
+    error_share: float
+    row: int  # counted from 1
+    values: dict[str, Value]
+    model: float
+    estimate: float
+
+
+@dataclass(frozen=True)
+class TableErrors(Result):
+    """Holds the error on one table, and which rules are worse there than on the first."""
+
+    fidelity_on: str
+    residuals: Residuals
+    decayed: tuple[int, ...]
+
+    _left_out = ("residuals",)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | self.residuals.to_dict()
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberAudit(_Audited):
+    """Holds what `audit` found of rules that give numbers. `fidelity` is their R².
+
+    `model_rmse` and `rules_rmse` are against the truth. `suspect_change` is the mean amount by
+    which the model's value moves when only the column `suspect` is changed.
+    """
+
+    rmse: float
+    rmse_interval: tuple[float, float]
+    r2: float
+    model_rmse: float | None = None
+    rules_rmse: float | None = None
+    worst_rules: tuple[RuleError, ...] = ()
+    tables: tuple[TableErrors, ...] = ()
+    suspect: str | None = None
+    suspect_change: float | None = None
+
+    def _figure_lines(self) -> Iterator[str]:
+        yield f"  rules against model  RMSE {self.tables[0].residuals}, R² {explained(self.r2)}"
+        if self.rules_rmse is not None and self.model_rmse is not None:
+            yield f"  rules against truth  RMSE {amount(self.rules_rmse)}"
+            yield f"  model against truth  RMSE {amount(self.model_rmse)}"
+
+    def _fault_lines(self) -> Iterator[str]:
+        yield from ["", "The rules with most of the squared error:"] if self.worst_rules else []
+        for fault in self.worst_rules:
+            yield from _rule_lines(fault.rule, fault.text)
+            error = f"an RMSE of {amount(fault.rmse)} on {counted(fault.rows, 'row')}"
+            yield f"    has {percent(fault.error_share)} of it, with {error}"
+            ours, theirs = told_apart(fault.estimate, fault.model)
+            example = f"    it gives {ours} and the model {theirs} for row {fault.row}"
+            yield f"{example}:" if fault.values else example
+            yield from input_lines(fault.values, " " * 6) if fault.values else []
+        if len(self.tables) > 1:
+            yield from ["", "RMSE on each table:"]
+            for table in self.tables:
+                yield f"  {table.residuals} on {table.fidelity_on}"
+                yield from (f"    rule {number} decays" for number in table.decayed)
+        if self.suspect_change is not None:
+            change = f"moves the model's value by {amount(self.suspect_change)} on average"
+            yield from ["", *textwrap.wrap(f"Changing only {self.suspect!r} {change}.", 92)]
 
 
 def _rule_lines(number: int, text: str) -> list[str]:

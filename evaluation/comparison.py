@@ -1,7 +1,7 @@
 """Runs rules beside a model on the same rows, and compares both with the truth."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from ..core.arrays import Indices
 from ..core.errors import DataError, listing
 from ..core.figures import counted, percent, wilson_interval
 from ..logic.claims import Side, match_classes
-from ..logic.evaluate import classes_at, leaves_reached
+from ..logic.evaluate import amounts_at, classes_at, leaves_reached
 from ..logic.features import Boolean, Category, Feature, default_names
 from ..logic.frames import typed_frame
 from ..logic.outcomes import ANY
+from ..logic.printer import RulePrinter
 from ..logic.rules import Rules
 from ..logic.spelling import spell_label
 from ..logic.verdict import Value
@@ -29,25 +30,78 @@ from .diagnosis import (
     kappa,
     weakest_class,
 )
-from .labels import NO_LABEL, label_positions
-from .measure import recall_by_class, rule_figures
-from .rows import AnsweredRows
+from .measure import figures_by_class, rule_figures
+from .residuals import Residuals, answered_rows, residuals_by_rule
+from .rows import NO_LABEL, AnsweredRows, label_positions
 
 _NO_SUCH_CLASS = -4
 
 
-class Comparison:
+class Run:
+    """Holds the leaf that rules reach on each row.
+
+    `rows`, `frame` and `leaves` keep only the rows that the rules speak of, which are at the
+    positions `in_scope` of `all_rows` and `all_frame`. `name` is what messages call the rules.
+    """
+
+    def __init__(self, rules: Rules, name: str, rows: AnsweredRows) -> None:
+        self.rules, self.in_scope = rules, np.arange(len(rows))
+        self.rows = self.all_rows = rows
+        self.frame = self.all_frame = frame_for(rules, rows.frame, name)
+        self.leaves = leaves_reached(rules, self.frame)
+
+    @property
+    def coverage(self) -> float:
+        """The share of all rows that the rules speak of."""
+        return len(self.in_scope) / len(self.all_rows)
+
+    @cached_property
+    def printer(self) -> RulePrinter:
+        return RulePrinter(self.rules, gaps_in(self.frame))
+
+    def values(self, row: int, most: int | None = None) -> dict[str, Value]:
+        """Return one row's value of each feature that the rules use, or of the first few."""
+        features = self.rules.used_features[:most]
+        return {f.name: _value(self.frame[f.name].iloc[row], f) for f in features}
+
+    def row_number(self, row: int) -> int:
+        """Return the number, counted from 1, that one of `rows` has in its table."""
+        return int(self.rows.frame.index[row]) + 1
+
+    def _keep(self, kept: Indices, description: str) -> None:
+        self.rows, self.in_scope = self.rows.part(kept, description), kept
+        self.frame, self.leaves = self.frame.iloc[kept], self.leaves[kept]
+
+
+class NumberComparison(Run):
+    """Runs rules that give numbers on answered rows, and keeps the rows that they answer too."""
+
+    def __init__(self, rules: Rules, rows: AnsweredRows) -> None:
+        super().__init__(rules, "the rules", rows)
+        estimates = amounts_at(rules, self.frame, self.leaves)
+        kept, description = answered_rows(estimates, rows.description)
+        if len(kept) < len(rows):
+            self._keep(kept, description)
+        self.estimates, answers = estimates[kept], self.rows.answers
+        self.residuals = Residuals.of(
+            self.estimates, answers, is_everything=self.rows.is_everything
+        )
+        self.per_rule = tuple(
+            replace(each, share=each.rows / len(rows))  # of all rows, answered or not
+            for each in residuals_by_rule(rules, self.leaves, self.estimates, answers)
+        )
+
+
+class Comparison(Run):
     """Runs rules on rows that a model has answered.
 
     `predicted` holds the rules' class for each row, as a position among the model's classes.
-    `name` is what messages call the rules. Rules that end in `else "any"` are a *policy*, which
-    claims nothing there. Then `rows` keeps only those that it speaks of, which are at the positions
-    `in_scope` of `all_rows`, and a rule's share is still that of all rows.
+    Rules that end in `else "any"` are a *policy*, which claims nothing there. A rule's share is
+    still that of all rows.
     """
 
     def __init__(self, rules: Rules, name: str, model: Model | Rules, rows: AnsweredRows) -> None:
-        self.rules, self.rows, theirs = rules, rows, model.target.classes
-        self.all_rows, self.in_scope = rows, np.arange(len(rows))
+        theirs = model.target.classes
         # Against labels the rules stand in for the model, so only the rows can show a class "any".
         given = (
             [theirs[at] for at in np.unique(rows.answers) if at >= 0] if model is rules else theirs
@@ -63,12 +117,14 @@ class Comparison:
         # A model's unnamed classes go by the names that the rules have for them.
         own = {other: label for label, other in matching.items()} if side.unnamed_classes else {}
         self.class_names = [own.get(label, label) for label in theirs]
-        self.frame = self.all_frame = frame_for(rules, rows.frame, name)
-        self.leaves = leaves_reached(rules, self.frame)
+        super().__init__(rules, name, rows)
         if self.is_policy:
-            self._keep(
-                np.flatnonzero(classes_at(rules, self.leaves) != rules.target.classes.index(ANY))
-            )
+            kept = np.flatnonzero(classes_at(rules, self.leaves) != rules.target.classes.index(ANY))
+            among = rows.description
+            if not len(kept):
+                raise DataError(f'the rules give "{ANY}" on {among}, so nothing can be measured')
+            self._keep(kept, f"the {len(kept):,} that the rules speak of among {among}")
+            self.rows = replace(self.rows, is_everything=rows.is_everything)
         self.predicted = np.array([*positions, _NO_SUCH_CLASS])[classes_at(rules, self.leaves)]
         self.agrees = self.predicted == self.rows.answers
         self.per_rule = tuple(
@@ -76,28 +132,10 @@ class Comparison:
             for each in rule_figures(rules, self.leaves, self.agrees)
         )
 
-    @property
-    def coverage(self) -> float:
-        """The share of all rows that the rules speak of."""
-        return len(self.in_scope) / len(self.all_rows)
-
-    def values(self, row: int, features: Sequence[Feature]) -> dict[str, Value]:
-        """Return one row's value of each of these features."""
-        return values_of(self.frame, row, features)
-
-    def row_number(self, row: int) -> int:
-        """Return the number, counted from 1, that one of `rows` has in its table."""
-        return int(self.rows.frame.index[row]) + 1
-
     def by_class(self) -> dict[str, Any]:
-        """Return each class's precision and recall, and the fidelity of one class always."""
-        names, answers = tuple(self.class_names), self.rows.answers
-        return {
-            "precision": recall_by_class(names, answers, self.predicted),
-            "recall": recall_by_class(names, self.predicted, answers),
-            "constant_fidelity": int(np.unique(answers, return_counts=True)[1].max())
-            / len(answers),
-        }
+        """Return the figures of each class, of which a policy has none."""
+        classes, answers = self.class_names, self.rows.answers
+        return {} if self.is_policy else figures_by_class(classes, self.predicted, answers)
 
     def diagnosis(self, *, model_is_right: bool | None) -> str:
         if self.is_policy:
@@ -114,18 +152,6 @@ class Comparison:
             return [f"The rules find only {share} of the {rows} to which the model gives {name}."]
         return [f"The model agrees on only {share} of the {rows} to which the rules give {name}."]
 
-    def _keep(self, kept: Indices) -> None:
-        rows, self.in_scope = self.rows, kept
-        if not len(kept):
-            raise DataError(
-                f'the rules give "{ANY}" on {rows.description}, so nothing can be measured'
-            )
-        part = rows.part(
-            kept, f"the {len(kept):,} that the rules speak of among {rows.description}"
-        )
-        self.rows = replace(part, is_everything=rows.is_everything)
-        self.frame, self.leaves = self.frame.iloc[kept], self.leaves[kept]
-
 
 def frame_for(rules: Rules, frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """Return the columns of a model's frame that the rules use, also under names such as f1."""
@@ -138,11 +164,6 @@ def frame_for(rules: Rules, frame: pd.DataFrame, name: str) -> pd.DataFrame:
 def gaps_in(frame: pd.DataFrame) -> list[str]:
     """Return the names of the columns that lack a value in some row."""
     return [str(name) for name, column in frame.items() if column.isna().any()]
-
-
-def values_of(frame: pd.DataFrame, row: int, features: Sequence[Feature]) -> dict[str, Value]:
-    """Return one row's value of each of these features."""
-    return {f.name: _value(frame[f.name].iloc[row], f) for f in features}
 
 
 def against_truth(comparison: Comparison, true_rules: Rules | None, model: Model) -> dict[str, Any]:

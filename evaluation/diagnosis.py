@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Indices
 from ..core.figures import counted, wilson_interval
 from .measure import RuleFigures
+from .residuals import RuleResiduals
 
 # Cohen's kappa, since plain agreement flatters when one class is common.
 FAITHFUL = 0.75
@@ -18,6 +19,7 @@ RIGHT_BY_LABELS = 0.6
 WRONG_BY_LABELS = 0.4
 # For numbers, the share of the variance that is explained.
 FAITHFUL_R2, RIGHT_R2_BY_RULES, RIGHT_R2_BY_LABELS, WRONG_R2_BY_LABELS = 0.8, 0.95, 0.6, 0.1
+_FEWEST_ROWS = 10  # below which the interval of an RMSE means little
 
 _DIAGNOSES = {
     (True, None): "faithful: the rules capture the model",
@@ -93,3 +95,10 @@ def decays(before: RuleFigures, after: RuleFigures) -> bool:
         wilson_interval(rule.rows - rule.disagreements, rule.rows) for rule in (before, after)
     )
     return new[1] < old[0]
+
+
+def error_decays(old: RuleResiduals, new: RuleResiduals) -> bool:
+    """Tell whether a rule's error rose so far that the two 95% intervals do not meet."""
+    if old.residuals is None or new.residuals is None or min(old.rows, new.rows) < _FEWEST_ROWS:
+        return False
+    return new.residuals.rmse_interval[0] > old.residuals.rmse_interval[1]

@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Indices
-from ..core.errors import listing, warn
 from ..logic.evaluate import amounts_at, classes_at, classify, estimate, leaves_reached
 from ..logic.rules import Rules
-from .labels import NO_LABEL, label_positions
-from .measure import jaccard_by_class, recall_by_class, rule_figures
+from .measure import figures_by_class, jaccard_by_class, rule_figures
 from .residuals import Residuals, answered_rows, residuals_by_rule
-from .rows import AnsweredRows
+from .rows import NO_LABEL, AnsweredRows, labels_for_accuracy
 
 
 def measure_rules(
@@ -38,9 +36,7 @@ def measure_rules(
         "fidelity_on": unseen.description,
         "fidelity_rows": len(unseen),
         "jaccard": jaccard_by_class(rules.target.classes, predicted, unseen.answers),
-        "precision": recall_by_class(rules.target.classes, unseen.answers, predicted),
-        "recall": recall_by_class(rules.target.classes, predicted, unseen.answers),
-        "constant_fidelity": int(np.bincount(unseen.answers + 1).max()) / len(unseen),
+        **figures_by_class(rules.target.classes, predicted, unseen.answers),
         "per_rule": rule_figures(rules, leaves, on_whole == whole.answers),
         **_accuracies(rules, labelled),
     }
@@ -87,14 +83,7 @@ def errors_against_truth(estimates: Array, rows: AnsweredRows) -> dict[str, floa
 
 
 def _accuracies(rules: Rules, rows: AnsweredRows | None) -> dict[str, float]:
-    if rows is None or rows.labels is None:
-        return {}
-    truth = label_positions(rows.labels, rules.target.classes)
-    if not (truth >= 0).any():
-        warn(
-            f"no accuracy is given, since the labels ({listing(rows.labels.cat.categories)}) are "
-            f"not the model's classes ({listing(rules.target.classes)}); name those with --classes"
-        )
+    if rows is None or (truth := labels_for_accuracy(rows.labels, rules.target.classes)) is None:
         return {}
     labelled = truth != NO_LABEL
     return {

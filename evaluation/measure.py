@@ -1,14 +1,15 @@
 """Measures of agreement between two lists of classes, overall and for each rule."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..core.arrays import Indices, Mask
 from ..core.figures import percent
+from ..core.results import Result
 from ..logic.features import Label
 from ..logic.nodes import Leaf
 from ..logic.outcomes import Outcome
@@ -19,7 +20,7 @@ _FEWEST_ROWS, _LEAST_RECALL = 5, 1 / 3
 
 
 @dataclass(frozen=True)
-class RuleFigures:
+class RuleFigures(Result):
     """Counts the rows that one rule, or one leaf of a tree, decides and gets wrong."""
 
     node: int
@@ -28,18 +29,13 @@ class RuleFigures:
     disagreements: int
     share: float
 
+    _left_out, _added = ("node", "disagreements"), ("agreement",)
+    _renamed: ClassVar = {"label": "class"}
+
     @property
     def agreement(self) -> float | None:
         """Return the share of its rows on which the model agrees, or None if it has no rows."""
         return _ratio(self.rows - self.disagreements, self.rows)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "class": self.label,
-            "rows": self.rows,
-            "share": self.share,
-            "agreement": self.agreement,
-        }
 
     def __str__(self) -> str:
         if self.agreement is None:
@@ -59,16 +55,22 @@ def jaccard_by_class(
     return {label: index(position) for position, label in enumerate(classes)}
 
 
-def recall_by_class(
-    classes: tuple[Label, ...], found: Indices, wanted: Indices
-) -> dict[Label, float | None]:
-    """For each class, return the share of its `wanted` rows that are `found` to have it.
+def figures_by_class(
+    classes: Sequence[Label], predicted: Indices, answers: Indices
+) -> dict[str, Any]:
+    """Return each class's precision and recall, and the fidelity of one class always."""
+    agrees = predicted == answers
 
-    With the two swapped, that is the precision.
-    """
+    def shares(side: Indices) -> dict[Label, float | None]:
+        return {
+            c: _ratio(agrees[side == at].sum(), (side == at).sum()) for at, c in enumerate(classes)
+        }
+
+    constant = int(np.unique(answers, return_counts=True)[1].max()) / len(answers)
     return {
-        label: _ratio((found[wanted == at] == at).sum(), (wanted == at).sum())
-        for at, label in enumerate(classes)
+        "precision": shares(predicted),
+        "recall": shares(answers),
+        "constant_fidelity": constant,
     }
 
 

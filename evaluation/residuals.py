@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..core.arrays import Array, Indices
 from ..core.errors import DataError
 from ..core.figures import Z_95, amount, counted, percent
+from ..core.results import Result
 from ..logic.nodes import leaves_of
 from ..logic.rules import Rules
 
@@ -16,7 +17,7 @@ _LARGEST = 1e150  # whose square is still a float
 
 
 @dataclass(frozen=True)
-class Residuals:
+class Residuals(Result):
     """Holds the root mean squared error (RMSE) of some estimates, with its 95% interval.
 
     `constant_rmse` is that of always giving the mean.
@@ -25,6 +26,8 @@ class Residuals:
     rmse: float
     rmse_interval: tuple[float, float]
     constant_rmse: float
+
+    _added = ("r2",)
 
     @classmethod
     def of(cls, estimates: Array, wanted: Array, *, is_everything: bool = False) -> Self:
@@ -46,9 +49,6 @@ class Residuals:
         low, high = self.rmse_interval
         return self._explained(high), self._explained(low)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "rmse_interval": list(self.rmse_interval), "r2": self.r2}
-
     def __str__(self) -> str:
         low, high = map(amount, self.rmse_interval)
         return amount(self.rmse) + (f" (95% interval {low} to {high})" if low != high else "")
@@ -60,7 +60,7 @@ class Residuals:
 
 
 @dataclass(frozen=True)
-class RuleResiduals:
+class RuleResiduals(Result):
     """Holds how many rows one leaf decides, and how far it is off on them."""
 
     node: int
@@ -69,13 +69,15 @@ class RuleResiduals:
     residuals: Residuals | None
     bias: float  # the mean by which the rule lies above the model
 
+    _left_out, _added = ("node", "residuals"), ("rmse",)
+
+    @property
+    def rmse(self) -> float | None:
+        return self.residuals.rmse if self.residuals else None
+
     @property
     def squared_error(self) -> float:
         return self.rows * self.residuals.rmse**2 if self.residuals else 0.0
-
-    def to_dict(self) -> dict[str, Any]:
-        rmse = self.residuals and self.residuals.rmse
-        return {"rows": self.rows, "share": self.share, "rmse": rmse, "bias": self.bias}
 
     def __str__(self) -> str:
         if self.residuals is None:

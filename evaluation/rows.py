@@ -1,5 +1,7 @@
-"""The inputs that rules are measured on, each with the model's answer."""
+"""The inputs that rules are measured on, each with the model's answer and perhaps a true label."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,15 +11,19 @@ import pandas as pd
 from ..core import limits
 from ..core.arrays import Answers, Indices
 from ..core.effort import Effort
-from ..core.errors import DataError, warn
+from ..core.errors import DataError, listing, warn
 from ..core.figures import counted, wilson_interval
 from ..core.streams import Stream
 from ..logic.box import Box
+from ..logic.features import Label
+from ..logic.spelling import FALSE_WORDS, TRUE_WORDS
 from ..models.model import Model
 from ..models.points import all_points, frame_of, random_points, sample_of
 
 _BOOLEAN_SAMPLE, _BOX_SAMPLE = 100_000, 20_000
 _MOST_BOOLEAN_CELLS = 20_000_000
+NO_LABEL = -2
+OTHER_LABEL = -3
 
 
 @dataclass(frozen=True)
@@ -104,3 +110,34 @@ def notes_on(model: Model, answers: Answers) -> tuple[str, ...]:
     finding = f"model gives {label!r} for every row, so agreeing with it shows nothing"
     warn(f"the {finding}; check --scores and --threshold")
     return model.how_read(), f"The {finding}."
+
+
+def label_positions(labels: "pd.Series[Any]", classes: Sequence[Label]) -> Indices:
+    """Return each label's position among the classes, NO_LABEL if it is missing, or OTHER_LABEL.
+
+    A label that is no class as it stands may still be one in another spelling, as `Yes` is 1.
+    """
+    exact = {str(label): at for at, label in enumerate(classes)}
+    loose = {_normalised(label): at for at, label in enumerate(classes)}
+    found = [exact.get(v, loose.get(_normalised(v), OTHER_LABEL)) for v in labels.cat.categories]
+    return np.array([*found, NO_LABEL], np.intp)[labels.cat.codes]
+
+
+def labels_for_accuracy(
+    labels: "pd.Series[Any] | None", classes: Sequence[Label]
+) -> Indices | None:
+    """Return the `label_positions`, or None if there are no labels or none of them is a class."""
+    if labels is None:
+        return None
+    if ((truth := label_positions(labels, classes)) >= 0).any():
+        return truth
+    warn(
+        f"no accuracy is given, since the labels ({listing(labels.cat.categories)}) are not the "
+        f"model's classes ({listing(classes)}); name those with --classes"
+    )
+    return None
+
+
+def _normalised(label: Label) -> str:
+    word = re.sub(r"(?<=\d)[.,]0+$", "", str(label).strip().casefold())
+    return "1" if word in TRUE_WORDS else "0" if word in FALSE_WORDS else word

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Mask
 from ..core.figures import amount, counted, percent
+from ..core.results import Result
 from ..logic.conditions import TRUE, Or
 from ..logic.evaluate import Evaluator, classify, estimate, leaves_reached
 from ..logic.nodes import leaves_of
@@ -19,7 +20,7 @@ _LEAST_OVERLAP = 0.75  # the Jaccard index of two rules' rows from which they co
 
 
 @dataclass(frozen=True)
-class Stability:
+class Stability(Result):
     """Compares rules with those of other seeds.
 
     `difference` is the mean share of rows that get another class or, for numbers, the mean RMSE
@@ -30,6 +31,13 @@ class Stability:
     difference: float
     recurrences: dict[int, int]
     is_number: bool
+
+    _left_out, _added = ("recurrences", "is_number"), ("_counts",)
+    _renamed: ClassVar = {"seeds": "other_seeds", "_counts": "recurrences"}
+
+    @property
+    def _counts(self) -> list[int]:
+        return list(self.recurrences.values())
 
     @classmethod
     def of(cls, rules: Rules, others: Sequence[Rules], frame: pd.DataFrame) -> Self:
@@ -47,21 +55,13 @@ class Stability:
         difference = np.mean([_difference(rules, other, frame) for other in others])
         return cls(len(others), float(difference), recurrences, rules.target.is_number)
 
-    def to_dict(self) -> dict[str, Any]:
-        recurrences = list(self.recurrences.values())
-        return {
-            "other_seeds": self.seeds,
-            "difference": self.difference,
-            "recurrences": recurrences,
-        }
-
     def __str__(self) -> str:
         by = (
             f"by an RMSE of {amount(self.difference)}"
             if self.is_number
             else f"on {percent(self.difference)} of the rows"
         )
-        always = sum(count == self.seeds for count in self.recurrences.values())
+        always = self._counts.count(self.seeds)
         return (
             f"The rules of {counted(self.seeds, 'other seed')} differ from these {by}, on average. "
             f"Of the {counted(len(self.recurrences), 'rule')}, {always} came back every time."

@@ -1,4 +1,4 @@
-"""Lists the single tests (atoms) that a search may use, each in the form that will be printed."""
+"""The tests (atoms) that a search may use, each as it will be printed, and the forms of rule."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..core import limits
 from ..core.arrays import Integers, Mask
 from ..logic.conditions import (
     RELATIONS,
@@ -129,3 +130,16 @@ def _groups(
         yield [threshold(name, ">", cut) for cut in cuts]
         if has_gaps:
             yield [threshold(name, "<=", cut) for cut in cuts]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Style:
+    """Holds whether rules may have sums and m-of-n tests, and the most conditions of one rule.
+
+    `balanced` rules spend their conditions on each class alike.
+    """
+
+    linear: bool = False
+    balanced: bool = False
+    m_of_n: bool = True
+    most_per_rule: int = limits.CONDITION_BUDGET

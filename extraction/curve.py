@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from markupsafe import Markup
 
 from ..core.charts import Chart, to_svg
 from ..core.figures import amount, explained, with_interval
+from ..core.results import Result
 from ..logic.rules import Rules
 
 _STEP = 1.45
 
 
 @dataclass(frozen=True)
-class CurvePoint:
+class CurvePoint(Result):
     """Holds the rules that `--max-conditions` gives at one budget, and their figures."""
 
     budget: int
@@ -23,16 +24,13 @@ class CurvePoint:
     fidelity_interval: tuple[float, float]
     rmse: float | None = None
 
+    _renamed: ClassVar = {"budget": "max_conditions", "rules": "text"}
+
     def to_dict(self) -> dict[str, Any]:
-        figures = {"fidelity": self.fidelity, "fidelity_interval": list(self.fidelity_interval)}
-        return {
-            "max_conditions": self.budget,
-            "conditions": self.rules.conditions,
-            "rules": self.rules.leaves,
-            **figures,
-            **({} if self.rmse is None else {"rmse": self.rmse}),
-            "text": str(self.rules),
-        }
+        content = super().to_dict()
+        if self.rmse is None:
+            del content["rmse"]
+        return content | {"conditions": self.rules.conditions, "rules": self.rules.leaves}
 
 
 def smaller_budgets(size: int) -> list[int]:

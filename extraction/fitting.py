@@ -1,21 +1,26 @@
-"""Chooses the search that suits a model and a method, and keeps its rules within a budget."""
+"""Chooses the search for a model and a method, and keeps it to a budget or finds the least one."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..core.choices import Method
 from ..core.effort import Effort
+from ..core.figures import Z_95
+from ..evaluation.measure import lost_classes
 from ..evaluation.residuals import Residuals
 from ..logic.conditions import Concepts, condition_count
 from ..logic.evaluate import classify, estimate
 from ..logic.rules import Rules
 from ..models.model import Model
 from ..models.points import to_frame
+from .atoms import Style
 from .sample import Sample
-from .style import Style
 
 _FAR_LESS = 2 / 3  # of the loss; a smaller gain is not worth giving up the user's own words
+_ONE_IN = 4  # one row in so many is set aside for validation
+_FIRST_BUDGET = 4
 
 
 class Fitter(Protocol):
@@ -86,3 +91,57 @@ class _LeavingRoomForConcepts:
             return Residuals.of(estimate(rules, frame), answers).rmse
         weights = 1 / np.bincount(answers)[answers] if self._style.balanced else None
         return float(np.average(classify(rules, frame) != answers, weights=weights))
+
+
+class Attempt(NamedTuple):
+    """Holds one search's rules, and their fidelity on a number of `rows` that it did not see.
+
+    The same rows select among the attempts, so the chosen one's fidelity is optimistic. For a
+    regressor the fidelity is R².
+    """
+
+    rules: Rules
+    fidelity: float
+    standard_error: float
+    rows: int
+    loses_a_class: bool = False
+
+    def reaches(self, wanted: float) -> bool:
+        """Return whether the fidelity is a standard error above `wanted`, with no class lost.
+
+        Without that margin, fresh rows would fall short half of the time.
+        """
+        return not self.loses_a_class and self.fidelity - self.standard_error >= wanted
+
+
+def fewest_conditions(
+    fitter_on: Callable[[Sample], Fitter], real: Sample, wanted: float, most: int, effort: Effort
+) -> Attempt:
+    """Return the smallest attempt that reaches the fidelity `wanted`, or else the most faithful.
+
+    The budgets double up to `most`, and are then bisected. `real` must be in random order.
+    """
+    aside = len(real) // _ONE_IN
+    validation, fitter = real[: aside or 1], fitter_on(real[aside:])
+    attempts: list[Attempt] = []
+    too_few, enough, budget = -1, most + 1, min(_FIRST_BUDGET, most)
+    while too_few < budget < enough and not (attempts and effort.must_stop()):
+        attempts.append(_measured(rules := fitter.within(budget), validation, real))
+        if attempts[-1].reaches(wanted):
+            enough = rules.conditions
+        else:
+            too_few = budget
+        budget = min(2 * budget, most) if enough > most else (too_few + enough) // 2
+    if reaching := [attempt for attempt in attempts if attempt.reaches(wanted)]:
+        return min(reaching, key=lambda attempt: attempt.rules.conditions)
+    return max(attempts, key=lambda attempt: attempt.fidelity)
+
+
+def _measured(rules: Rules, validation: Sample, real: Sample) -> Attempt:
+    frame, rows = to_frame(validation.rows, rules.features), len(validation)
+    if rules.target.is_number:
+        found = Residuals.of(estimate(rules, frame), validation.answers)
+        return Attempt(rules, found.r2, (found.r2 - found.r2_interval[0]) / Z_95, rows)
+    share = float((classify(rules, frame) == validation.answers).mean())
+    lost = lost_classes(classify(rules, to_frame(real.rows, rules.features)), real.answers)
+    return Attempt(rules, share, (share * (1 - share) / rows) ** 0.5, rows, bool(lost))

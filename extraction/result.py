@@ -1,25 +1,41 @@
-"""Extracted rules with their figures, as text, as JSON and in a notebook."""
+"""Extracted rules with their figures, as text, as JSON, in a file and in a notebook."""
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from ..core import limits
 from ..core.choices import Method
 from ..core.effort import StopReason
 from ..core.figures import amount, counted, explained, percent, with_interval
+from ..core.results import Result, as_json
 from ..core.text import printable
 from ..evaluation.measure import RuleFigures, lines_by_class
 from ..evaluation.residuals import Residuals, RuleResiduals
 from ..evaluation.stability import Stability
+from ..files.output import write
+from ..files.paths import FilePath
+from ..logic.exports.provenance import Provenance, origin_line
 from ..logic.features import Label
 from ..logic.printer import print_body, print_rules
 from ..logic.rules import Rules
 from ..logic.verdict import Verdict
 from .curve import CurvePoint, curve_lines
+from .exports import as_json_instead, form_of, loadable, save_rules
 
 _WEIGHT_METHODS = ("exact", "cnet")
 _TREE_METHODS = ("trepan", "id3", "regression tree", *_WEIGHT_METHODS)
+_OF_CLASSES = (
+    "jaccard",
+    "precision",
+    "recall",
+    "constant_fidelity",
+    "model_accuracy",
+    "rules_accuracy",
+)
+_OF_NUMBERS = "model_rmse", "rules_rmse"
+_OF_THE_ORIGIN = "model_name", "model_hash", "data_hash"
 _MOST_CONDITIONS_SHOWN = 300
 _CUT_SHORT = {
     "time limit": "The time limit ended the search",
@@ -28,10 +44,88 @@ _CUT_SHORT = {
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class MeasuredRules:
-    """Holds what a method of extraction found. The public `Extraction` describes each field."""
+class RulesResult(Result):
+    """Holds rules that were found. Its JSON has them as `text`, and their number as `rules`."""
 
     rules: Rules
+
+    _added: ClassVar[tuple[str, ...]] = ("conditions", "_rule_count")
+    _renamed: ClassVar = {"rules": "text", "_rule_count": "rules"}
+
+    @property
+    def conditions(self) -> int:
+        """The size of the rules."""
+        return self.rules.conditions
+
+    @property
+    def _rule_count(self) -> int:
+        return self.rules.leaves
+
+
+def as_comments(lines: Iterable[str]) -> str:
+    """Return lines as they stand below printed rules."""
+    return "\n".join(f"# {printable(line)}".rstrip() for line in lines)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Extraction(RulesResult):
+    """Holds extracted rules and how far they can be trusted.
+
+    Every figure is computed on the rules as printed.
+
+    Attributes
+    ----------
+    rules : Rules
+        The rules.
+    conditions : int
+        Their size.
+    method : str
+        The method that found them.
+    fidelity, fidelity_interval
+        The share of rows on which rules and model agree, and its 95% interval. For a regressor
+        it is R².
+    rmse, r2 : float or None
+        For a regressor, the root mean squared error against the model, and the share of the
+        model's variance that the rules explain.
+    residuals : optional
+        For a regressor, the `rmse_interval`, and the `constant_rmse` of always giving the mean.
+    model_rmse, rules_rmse : float or None
+        The RMSE of each against the true numbers, if there are any.
+    fidelity_on, fidelity_rows
+        Which rows fidelity, Jaccard and the accuracies were measured on, and how many.
+    jaccard : dict
+        For each class, the rows to which both sides give it as a share of those to which either
+        does.
+    precision, recall : dict
+        For each class, the rows to which both sides give it, as a share of those to which the rules
+        do, and of those to which the model does. A share of no rows is None.
+    constant_fidelity : float
+        The fidelity of the rule that always gives the commonest class.
+    model_accuracy, rules_accuracy : float or None
+        The agreement of each with the true labels, if there are any.
+    per_rule : tuple
+        Each rule's `rows`, `share` and `agreement`, over all rows of the data. For a regressor its
+        `residuals` and `bias` stand in the place of the agreement.
+    curve : tuple
+        If asked for, the `rules` that each `budget` gives, with their `fidelity` or `rmse`.
+    stability : optional
+        If asked for, the `difference` from the rules of other seeds, and each rule's `recurrences`.
+    stop_reason : {"finished", "time limit", "interrupted"}
+        Why the search ended.
+    verdict : Verdict or None
+        Whether the rules equal the model, where a proof was tried.
+    details : dict
+        What only this method reports.
+    notes : tuple of str
+        Remarks that are printed below the rules.
+    model_name : str or None
+        The name of the model's file.
+    model_hash : str or None
+        The SHA-256 of the model's file, in hexadecimal.
+    data_hash : str or None
+        A hash of the rows of the data, by which an audit knows them again.
+    """
+
     method: Method | Literal["regression tree"]
     fidelity: float
     fidelity_interval: tuple[float, float]
@@ -54,11 +148,11 @@ class MeasuredRules:
     excerpt: tuple[str, ...] = ()  # lines of rules, to show beside or for a large tree
     curve: tuple[CurvePoint, ...] = ()
     stability: Stability | None = None
+    model_name: str | None = None
+    model_hash: str | None = None
+    data_hash: str | None = None
 
-    @property
-    def conditions(self) -> int:
-        """Return the size of the rules."""
-        return self.rules.conditions
+    _left_out = ("rules", "per_rule", "residuals", "verdict", "details", "excerpt", *_OF_THE_ORIGIN)
 
     @property
     def rmse(self) -> float | None:
@@ -70,41 +164,70 @@ class MeasuredRules:
         """Return the share of a regressor's variance that the rules explain."""
         return None if self.residuals is None else self.residuals.r2
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as the object that `--json` prints.
+    @property
+    def origin(self) -> dict[str, Any]:
+        """Return what a store keeps with the rules: their model, method and fidelity."""
+        fidelity = self.fidelity if self.rmse is None else None
+        return {"model": self.model_name, "method": self.method, "fidelity": fidelity}
 
-        Returns
-        -------
-        dict
-            The figures, the counts of `rules` and `conditions`, and the rules as `text`.
+    @property
+    def provenance(self) -> Provenance:
+        """Return the model and the fidelity as a saved file records them and exports state them."""
+        return Provenance(
+            **self.origin,
+            fidelity_interval=self.fidelity_interval if self.rmse is None else None,
+            rmse=self.rmse,
+            fidelity_on=self.fidelity_on,
+            fidelity_rows=self.fidelity_rows,
+            model_hash=self.model_hash,
+            data_hash=self.data_hash,
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write the rules with their figures as comments, or the export that the suffix names.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, such as `loans.rules`, `loans.sql` or `loans.py`.
+
+        Raises
+        ------
+        FileError
+            If the file cannot be written.
 
         Examples
         --------
         >>> import rulescope as rs
-        >>> result = rs.extract(lambda x: x[:, 0] == 1, boolean=True, inputs=2, method="dnf")
-        >>> result.to_dict()["terms"]
-        1
+        >>> result = rs.extract(lambda x: x[:, 0] > x[:, 1], boolean=True, inputs=2, method="dnf")
+        >>> result.save("first.rules")
+        >>> rs.load_rules("first.rules") == result.rules
+        True
         """
+        if form_of(path) != "text":
+            save_rules(path, self.rules, self.provenance)
+        elif self.conditions > limits.RULES_CHARACTERS // 10:
+            write(path, as_json_instead(self.rules, self.provenance))
+        else:
+            text = f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n"
+            text += origin_line(self.provenance, self.rules)
+            write(path, loadable(text, self.rules, self.provenance))
+
+    def to_dict(self) -> dict[str, Any]:
+        content, is_cut = super().to_dict(), self._is_too_large_to_show
+        unfit = [*(_OF_CLASSES if self.residuals else _OF_NUMBERS)]
+        for name in unfit + [name for name in ("curve", "stability") if not content[name]]:
+            del content[name]
+        verdict = {} if self.verdict is None else self.verdict.to_dict()
         return {
-            **(self.verdict.to_dict() if self.verdict is not None else {}),
-            **self.details,
-            "method": self.method,
-            "rules": self.rules.leaves,
-            "conditions": self.conditions,
+            **verdict,
+            **as_json(self.details),
+            **content,
             **({"nodes": len(self.rules.nodes)} if self.method in _TREE_METHODS else {}),
-            "fidelity": self.fidelity,
-            "fidelity_interval": list(self.fidelity_interval),
-            "fidelity_on": self.fidelity_on,
-            "fidelity_rows": self.fidelity_rows,
-            **self._figures(),
-            "per_rule": [
-                r.to_dict() for r in self.per_rule if r.rows or not self._is_too_large_to_show
-            ],
-            **({"curve": [point.to_dict() for point in self.curve]} if self.curve else {}),
-            **({"stability": self.stability.to_dict()} if self.stability else {}),
-            "stop_reason": self.stop_reason,
-            "notes": [*self.notes, *(() if self.verdict is None else self.verdict.notes)],
-            "text": None if self._is_too_large_to_show else str(self.rules),
+            **(self.residuals.to_dict() if self.residuals else {}),
+            "per_rule": [rule.to_dict() for rule in self.per_rule if rule.rows or not is_cut],
+            "notes": [*self.notes, *verdict.get("notes", ())],
+            "text": None if is_cut else str(self.rules),
         }
 
     def __str__(self) -> str:
@@ -130,27 +253,6 @@ class MeasuredRules:
     def _is_too_large_to_show(self) -> bool:
         return self.method in _WEIGHT_METHODS and self.conditions > _MOST_CONDITIONS_SHOWN
 
-    def _figures(self) -> dict[str, Any]:
-        """Return the keys that differ between classifiers and regressors."""
-        if self.residuals is not None:
-            return self.residuals.to_dict() | {
-                "model_rmse": self.model_rmse,
-                "rules_rmse": self.rules_rmse,
-            }
-        return {
-            **{
-                name: {str(label): share for label, share in getattr(self, name).items()}
-                for name in ("jaccard", "precision", "recall")
-            },
-            "constant_fidelity": self.constant_fidelity,
-            "model_accuracy": self.model_accuracy,
-            "rules_accuracy": self.rules_accuracy,
-        }
-
-    def _as_file(self) -> str:
-        """Return the rules with their declarations, and the figures as comments."""
-        return f"{print_rules(self.rules, self._rule_notes())}\n{self._summary()}\n"
-
     def _size(self) -> str:
         return f"{counted(self.rules.leaves, 'rule')}, {counted(self.conditions, 'condition')}"
 
@@ -165,7 +267,7 @@ class MeasuredRules:
         }
 
     def _summary(self) -> str:
-        return "\n".join(f"# {line}".rstrip() for line in self._summary_lines())
+        return as_comments(self._summary_lines())
 
     def _summary_lines(self) -> list[str]:
         rows = counted(sum(rule.rows for rule in self.per_rule), "row")

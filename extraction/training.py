@@ -19,8 +19,7 @@ from ..core.figures import counted, wilson_interval, with_interval
 from ..core.results import Result
 from ..core.streams import Stream
 from ..evaluation.holdout import hold_out
-from ..evaluation.labels import label_positions
-from ..evaluation.rows import AnsweredRows
+from ..evaluation.rows import AnsweredRows, label_positions
 from ..files.tables import Table
 from ..logic.evaluate import classify
 from ..logic.features import Boolean, Category, Feature, Label, Target, default_names

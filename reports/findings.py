@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.comparison import Comparison, against_truth
-from ..evaluation.labels import NO_LABEL
-from ..evaluation.number_audit import NumberComparison, audit_numbers
-from ..evaluation.rows import AnsweredRows, notes_on
+from ..evaluation.audit import audit_numbers
+from ..evaluation.comparison import Comparison, NumberComparison, against_truth
+from ..evaluation.rows import NO_LABEL, AnsweredRows, notes_on
 from ..logic.rules import Rules
 from ..logic.verdict import Verdict
 from ..models.model import Model, require_same_kind
@@ -42,7 +41,7 @@ def against_model(rules: Rules, model: Model, rows: AnsweredRows, truth: Rules |
     require_same_kind(rules, model)
     if rules.target.is_number:
         errors = NumberComparison(rules, rows)
-        judged = audit_numbers([errors], model, truth=truth, suspect=None, seed=0)
+        judged = audit_numbers([errors], model, truth)
         return Findings(errors, "the model", vars(judged), reading=model.how_read())
     comparison = Comparison(rules, "the rules", model, rows)
     audit = against_truth(comparison, truth, model)

@@ -6,8 +6,7 @@ import numpy as np
 
 from ..core.charts import Chart, to_svg
 from ..core.figures import amount, explained
-from ..evaluation.comparison import Comparison, gaps_in, values_of
-from ..evaluation.number_audit import NumberComparison
+from ..evaluation.comparison import Comparison, NumberComparison
 from ..evaluation.residuals import told_apart
 from ..logic.nodes import Leaf
 from ..logic.outcomes import Amount
@@ -27,7 +26,7 @@ def number_values(rules: Rules, found: Findings, review: Review) -> dict[str, An
     """Return what `numbers.html.jinja` needs beside the values of every page on rules."""
     comparison = found.comparison
     assert not isinstance(comparison, Comparison)
-    printer = RulePrinter(rules, gaps_in(comparison.frame) if comparison else ())
+    printer = comparison.printer if comparison else RulePrinter(rules, ())
     figures = {each.node: each for each in comparison.per_rule} if comparison else {}
     leaves = [(at, node) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
     numbers = {at: number for number, (at, _) in enumerate(leaves, 1)}
@@ -71,7 +70,7 @@ def _errors(
             comparison.row_number(row),
             numbers[comparison.leaves[row]],
             _cells(float(estimates[row]), float(answers[row]), review),
-            [cell(value) for value in values_of(comparison.frame, row, features).values()],
+            [cell(value) for value in comparison.values(row, len(features)).values()],
         )
         for row in np.argsort(-abs(estimates - answers), kind="stable")[:_MOST_ROWS].tolist()
     ]

@@ -11,7 +11,7 @@ from ..core.effort import Effort
 from ..core.figures import exact
 from ..store.clauses import CONTRADICTION
 from ..store.closure import compute_closure
-from ..store.constraints import Violation
+from ..store.closure import Violation
 from ..store.example_proofs import example_proofs
 from ..store.premises import Atom
 from ..store.program import Program

@@ -109,7 +109,7 @@ def _agreement(
             numbers.get(comparison.leaves[row], ""),
             named(predicted[row], "none"),
             named(answers[row], "another"),
-            [cell(value) for value in comparison.values(row, features).values()],
+            [cell(value) for value in comparison.values(row, len(features)).values()],
         )
         for row in shown
     ]
@@ -119,7 +119,7 @@ def _agreement(
         "interval": comparison.rows.interval(len(predicted) - len(wrong)),
         "chart": to_svg(Chart("conditions", {measure: growth}, ".1%", is_wide)),
         "matrix": _confusion(comparison),
-        "by_class": None if comparison.is_policy else comparison.by_class(),
+        "by_class": comparison.by_class(),
         "columns": features,
         "rows": rows,
         "rows_shown": Counter(rule for _, rule, *_ in rows),

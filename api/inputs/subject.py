@@ -9,8 +9,7 @@ from ...core.arrays import Answers
 from ...core.effort import Effort
 from ...core.errors import DataError, OptionError, errors_in, listing
 from ...core.figures import counted
-from ...evaluation.labels import NO_LABEL, label_positions
-from ...evaluation.rows import AnsweredRows
+from ...evaluation.rows import NO_LABEL, AnsweredRows, label_positions
 from ...files.boxes import BoxSource, Ranges
 from ...files.categories import CategoryCheck
 from ...files.predictions import as_inputs

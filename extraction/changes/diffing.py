@@ -10,12 +10,11 @@ import pandas as pd
 from ...core import limits
 from ...core.arrays import Array, Indices, Mask
 from ...core.effort import Effort
-from ...core.errors import DataError, listing, warn
+from ...core.errors import DataError
 from ...core.figures import counted, wilson_interval
 from ...core.streams import Stream
-from ...evaluation.holdout import hold_out
-from ...evaluation.labels import NO_LABEL, label_positions
-from ...evaluation.seen import row_keys
+from ...evaluation.holdout import hold_out, row_keys
+from ...evaluation.rows import NO_LABEL, labels_for_accuracy
 from ...logic.claims import Claim, Side, match_classes
 from ...logic.conditions import Condition, all_of, negation
 from ...logic.evaluate import classes_at, leaves_reached
@@ -32,8 +31,7 @@ from ...proofs.prover import Prover, Table
 from ...proofs.query import predictions
 from ...proofs.verdict import ModelVerdict
 from ..queries import Mixer
-from .covering import Conjunction, Coverer, cost_of
-from .cuts import Cutter
+from .covering import Conjunction, Coverer, Cutter, cost_of
 from .result import SAME, ChangeRule, Diff
 
 _MOST_ROWS, _MOST_CELLS = 24_000, 1_000_000
@@ -190,20 +188,13 @@ class Differ:
     ) -> dict[str, Any]:
         """Return each model's accuracy on all rows with a label, and on the changed ones."""
         found: dict[str, Any] = {}
-        if labels is None:
-            return found
         for side, classes, given in zip(
             ("old", "new"),
             (self._old, self._new),
             np.divmod(transitions, len(self._new)),
             strict=True,
         ):
-            truth = label_positions(labels, classes[:-1])
-            if not (truth >= 0).any():
-                warn(
-                    f"no accuracy is given, since the labels ({listing(labels.cat.categories)}) "
-                    f"are not the classes ({listing(classes[:-1])}); name those with --classes"
-                )
+            if (truth := labels_for_accuracy(labels, classes[:-1])) is None:
                 return {}
             for key, rows in (
                 (f"{side}_accuracy", truth != NO_LABEL),

@@ -9,9 +9,9 @@ from ...core.figures import counted, percent, with_interval
 from ...core.text import printable
 from ...logic.nodes import leaves_of
 from ...logic.printer import print_body
-from ...logic.rules import Rules
 from ...logic.spelling import spell_label
 from ...proofs.verdict import ModelVerdict
+from ..result import RulesResult, as_comments
 
 SAME = "same"
 
@@ -25,7 +25,7 @@ class ChangeRule(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diff:
+class Diff(RulesResult):
     """Holds how often and where a new model answers otherwise than an old one.
 
     Attributes
@@ -44,7 +44,8 @@ class Diff:
         The size of the rules.
     per_rule : tuple
         For each rule, and last for the rest, the `rows` that it decides, on how many it is `right`,
-        and the `verdict` on whether it is right for every input of the data's domain.
+        and the `verdict` on whether it is right for every input of the data's domain. In JSON,
+        `rest` is the last of these verdicts.
     precision, recall : float or None
         Of the rows that the rules call changed, the share that did change, and of those that did,
         the share that the rules find. Each is None if there are no such rows.
@@ -63,7 +64,6 @@ class Diff:
         How the models were read.
     """
 
-    rules: Rules
     per_rule: tuple[ChangeRule, ...]
     rows: int
     source: str
@@ -81,15 +81,12 @@ class Diff:
     new_accuracy_changed: float | None = None
     notes: tuple[str, ...] = ()
 
+    _left_out, _added = ("per_rule",), (*RulesResult._added, "changed")
+
     @property
     def changed(self) -> float:
         """The share of the rows whose answer changed."""
         return sum(self.pairs.values()) / self.rows
-
-    @property
-    def conditions(self) -> int:
-        """The size of the rules."""
-        return self.rules.conditions
 
     @property
     def has_rules(self) -> bool:
@@ -97,28 +94,11 @@ class Diff:
         return not self.cut_short or self.rules.leaves > 1
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the result as the object that `--json` prints.
-
-        Returns
-        -------
-        dict
-            The keys are the names of the attributes. The rules are under `text`, and `rules` counts
-            them. `rest` is the verdict on whether nothing changed where no rule says so.
-
-        Examples
-        --------
-        >>> import rulescope as rs
-        >>> old, new = (lambda x: x[:, 0] > 3), (lambda x: x[:, 0] > 5)
-        >>> rs.diff(old, new, [[n] for n in range(10)]).to_dict()["pairs"]
-        {'1 -> 0': 2}
-        """
         per_rule = [
             {"class": rule.label, "rows": own.rows, "right": own.right, **own.verdict.to_dict()}
             for rule, own in zip(self.rules.as_list(), self.per_rule, strict=True)
         ]
-        sizes = {"changed": self.changed, "conditions": self.conditions, "rules": self.rules.leaves}
-        texts = {"text": str(self.rules), "rest": self.per_rule[-1].verdict.status}
-        return vars(self) | sizes | texts | {"per_rule": per_rule}
+        return super().to_dict() | {"per_rule": per_rule, "rest": self.per_rule[-1].verdict.status}
 
     def __str__(self) -> str:
         notes = {
@@ -127,7 +107,7 @@ class Diff:
         }
         lines = [line for text in summary_of(self) for line in textwrap.wrap(printable(text), 90)]
         body = [print_body(self.rules, notes)] if self.has_rules else []
-        return "\n".join([*body, *(f"# {line}" for line in lines)])
+        return "\n".join([*body, as_comments(lines)])
 
 
 def summary_of(diff: Diff) -> list[str]:

@@ -2,22 +2,25 @@
 
 import numpy as np
 
+from ...core.arrays import Indices
 from ...core.effort import Effort
 from ...core.streams import Stream
 from ...logic.conditions import Concepts
 from ...logic.rules import Rules
 from ...models.model import Model
-from ..atoms import Atoms
-from ..balancing import balanced_anchors
+from ...models.points import to_frame
+from ..atoms import Atoms, Style
 from ..bitsets import WORD
 from ..queries import Mixer, answered_queries
 from ..sample import Sample, default_rule, search_size
-from ..style import Style
 from .annealing.packing import PackedSample
 from .annealing.search import search_list
 from .tidy import tidy
 
 _ONE_REAL_IN = 8  # at most, in a balanced sample
+_SCOUTS = 8  # queries near each real row, which show the classes around it
+_MOST_SCOUTED = 12_000
+_EVEN_SHARE = 0.15  # of the queries, which are drawn near all rows alike
 
 
 class ListFitter:
@@ -66,7 +69,26 @@ def _real_and_queries(
     if style.balanced:
         # Real rows keep the classes' own shares, so most of them give way to queries too.
         kept = real[: size // _ONE_REAL_IN]
-        anchors = balanced_anchors(model, real, mixer, size - len(kept), rng, effort)
+        anchors = _balanced_anchors(model, real, mixer, size - len(kept), rng, effort)
     else:
         kept, anchors = real, np.arange(size - len(real)) % len(real)
     return kept, answered_queries(model, mixer, anchors, rng, effort)
+
+
+def _balanced_anchors(
+    model: Model, real: Sample, mixer: Mixer, count: int, rng: np.random.Generator, effort: Effort
+) -> Indices:
+    """Return the real rows to draw `count` queries near, with as many for each class.
+
+    A class gets rows by how near it is to them, whatever their own class. So its queries also show
+    where it ends, and rules that find more of it are not rewarded for a loss of precision.
+    """
+    classes = np.unique(real.answers)
+    scouted = np.arange(min(len(real), _MOST_SCOUTED))
+    nearness = 1.0 * (real.answers == classes[:, None])
+    for _ in range(_SCOUTS):
+        if not effort.is_half_over():
+            answers = model.predict(to_frame(mixer.draw(scouted, rng), model.features))
+            nearness[:, scouted] = np.maximum(nearness[:, scouted], answers == classes[:, None])
+    chances = (nearness / nearness.sum(axis=1, keepdims=True)).mean(axis=0)
+    return rng.choice(len(real), count, p=(1 - _EVEN_SHARE) * chances + _EVEN_SHARE / len(real))

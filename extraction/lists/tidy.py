@@ -25,8 +25,8 @@ from ...logic.rules import Rules
 from ...logic.ruleset import Rule
 from ...logic.simplify import merge_categories
 from ...models.points import to_frame
+from ..atoms import Style
 from ..sample import Sample
-from ..style import Style
 from .rounding import Gains, round_sum
 
 _DIGIT_COST = 0.0001  # the share of all rows that one more digit in a sum must correct

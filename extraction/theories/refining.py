@@ -1,20 +1,30 @@
-"""Fits a theory to the columns and the labels of a table, and has it refined."""
+"""Fits a theory to a table, refines it on all rows, and measures that by cross-validation."""
 
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from ...core.arrays import Mask
 from ...core.effort import Effort
 from ...core.errors import DataError, OptionError, errors_in, listing, warn
-from ...core.figures import counted
+from ...core.figures import counted, wilson_interval
+from ...core.streams import Stream
 from ...files.tables import Table
+from ...logic.evaluate import classify
 from ...logic.features import Category, Feature, Target
 from ...logic.frames import describe, loose_name, match_columns, recoded
+from ...logic.privacy import without_identifiers
+from ...logic.rules import Rules
 from ...logic.spelling import TRUE_WORDS
 from ...logic.theory import Theory
-from .circuit import units_of
-from .cross_validation import RefinementTask, cross_validate
-from .refinement import Refinement
+from .circuit import Unit, as_rules, units_of
+from .kbann_training import refine_once, stratified_folds
+from .refinement import Refinement, change_of
+
+_MOST_FOLDS_IN_THREADS = 10
 
 
 def refine_theory(
@@ -29,7 +39,7 @@ def refine_theory(
             f"--folds lies between 2 and the {counted(len(frame), 'row')}, not {folds}"
         )
     truth = (labels == classes.classes[1]).to_numpy()
-    return cross_validate(RefinementTask(units, features, classes, frame, truth), folds, effort)
+    return _cross_validate(_Task(units, features, classes, frame, truth), folds, effort)
 
 
 def _read_table(
@@ -69,3 +79,58 @@ def _classes(labels: "pd.Series[Any]", positive: str | None, conclusion: str) ->
     raise OptionError(
         f"which of {listing(both)} does {conclusion!r} stand for? Give it as --positive"
     )
+
+
+class _Task(NamedTuple):
+    """Holds a theory's units and a table. `labels` is true where the conclusion should hold."""
+
+    units: Sequence[Unit]
+    features: Sequence[Feature]
+    target: Target
+    frame: pd.DataFrame
+    labels: Mask
+
+
+class _Fold(NamedTuple):
+    """Holds one fold's rules, and the predictions for the rows that it held out."""
+
+    rules: Rules
+    by_network: Mask
+    by_rules: Mask
+
+
+def _cross_validate(task: _Task, folds: int, effort: Effort) -> Refinement:
+    """Return the rules learned from all rows, with the errors summed over `folds` folds."""
+    units, features, target, frame, labels = task
+    fold_of = stratified_folds(labels, folds, Stream.FOLDS.rng(effort.seed))
+    # Fold -1 holds no row out, and gives the rules that are returned.
+    runs = [partial(_run_fold, task, fold_of == fold, effort) for fold in range(-1, folds)]
+    whole, *parts = effort.run_parallel(
+        runs,
+        lambda done: effort.report(done / len(runs), "refining in folds"),
+        in_processes=folds > _MOST_FOLDS_IN_THREADS,
+    )
+    by_network = np.concatenate([part.by_network for part in parts])
+    by_rules = np.concatenate([part.by_rules for part in parts])
+    in_fold_order = labels[np.argsort(fold_of, kind="stable")]
+    agreeing = int((by_network == by_rules).sum())
+    theory = as_rules(units, [unit.condition for unit in units], features, target)
+    return Refinement(
+        rules=without_identifiers(whole.rules, len(frame)),
+        changes=tuple(change_of(unit, whole.rules) for unit in units),
+        rows=len(frame),
+        folds=folds,
+        theory_errors=int((classify(theory, frame) != labels).sum()),
+        network_errors=int((by_network != in_fold_order).sum()),
+        rule_errors=int((by_rules != in_fold_order).sum()),
+        fidelity=agreeing / len(frame),
+        fidelity_interval=wilson_interval(agreeing, len(frame)),
+    )
+
+
+def _run_fold(task: _Task, is_held_out: Mask, effort: Effort) -> _Fold:
+    """Refine the theory without the held-out rows, and then predict those."""
+    units, features, target, frame, labels = task
+    refined = refine_once(units, features, frame[~is_held_out], labels[~is_held_out], effort)
+    rules, unseen = as_rules(units, refined.conditions, features, target), frame[is_held_out]
+    return _Fold(rules, refined.network_predictions(unseen), classify(rules, unseen) == 1)

@@ -22,11 +22,10 @@ from ...logic.simplify import merge_categories
 from ...models.decision import UNKNOWN_CLASS
 from ...models.model import Model
 from ...models.points import to_frame
-from ..atoms import Atoms
+from ..atoms import Atoms, Style
 from ..queries import Mixer
 from ..sample import Matrix, Sample, default_rule, sample_size, search_size
-from ..style import Style
-from .splits import best_split
+from .m_of_n import best_split
 
 ROWS_PER_NODE = 3_000
 _MOST_ROWS_PER_SPLIT = 24_000

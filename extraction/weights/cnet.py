@@ -5,18 +5,24 @@ hidden layer that is one plane in the inputs. With earlier ReLU layers it is one
 their regions.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...core.activations import Activation
 from ...core.arrays import Array, Indices
 from ...core.effort import Effort
+from ...core.errors import DataError, ModelError
 from ...logic.box import Box, as_tests
+from ...logic.features import Feature
 from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.rules import Rules
 from ...models.model import Model
 from ...models.network import Layer, Network
+from ...models.weights import relu_network
 from ...proofs.regions.problem import Problem
 from ...proofs.regions.tree import grow
+from ..sample import Sample
 from ..trees.c45 import Fork, grow_pruned
 
 
@@ -68,3 +74,16 @@ def projected(
         return nodes.add(Split(conditions[at], added(choices[at][2]), added(choices[at][3])))
 
     return Rules(model.features, model.target, nodes.rooted_at(added(root)))
+
+
+def cnet_rules(
+    model: Model, features: Sequence[Feature], real: Sample, most_regions: int, effort: Effort
+) -> Rules:
+    """Fit a tree to the last hidden layer on the real rows, and project its tests to the inputs."""
+    network = relu_network(model, features, spare_layers=1)
+    if len(network.layers) < 2:
+        raise ModelError("the model has no hidden layer; --method exact gives its planes")
+    if not len(real := real[np.flatnonzero(~np.isnan(real.rows).any(axis=1))]):
+        raise DataError("every row has a missing value, and a plane needs them all")
+    tree = hidden_tree(network, real.rows, real.answers, effort)
+    return projected(tree, network, model, Box.of(features), most_regions, effort)

@@ -1,13 +1,10 @@
-"""Trees that are read off a network's weights: the exact tree (EC-DT), and C-Net's."""
+"""The exact tree of a ReLU network (EC-DT), which is read off its weights."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ...core.effort import Effort
-from ...core.errors import DataError, ModelError
 from ...core.figures import counted, percent
 from ...evaluation.fidelity import measure_rules
 from ...evaluation.rows import AnsweredRows
@@ -21,9 +18,7 @@ from ...models.model import Model
 from ...models.weights import relu_network
 from ...proofs.regions.problem import TOUCHING, Problem
 from ...proofs.regions.tree import Tree, grow
-from ..result import MeasuredRules
-from ..sample import Sample
-from . import cnet
+from ..result import Extraction
 from .local_rules import busiest_leaves
 
 _LEAVES_LISTED, _LINES_SHOWN = 10, 50
@@ -37,7 +32,7 @@ def extract_exact(
     effort: Effort,
     *,
     lists_leaves: bool,
-) -> MeasuredRules:
+) -> Extraction:
     """Build a tree that equals the network in the features' ranges, and measure it on `inputs`.
 
     With `lists_leaves`, the result shows the leaves that hold the most rows.
@@ -59,7 +54,7 @@ def extract_exact(
             for rows, rule in busiest
         ]
     measured = measure_rules(rules, inputs, inputs, inputs)
-    return MeasuredRules(
+    return Extraction(
         rules=rules,
         method="exact",
         **measured,
@@ -87,19 +82,6 @@ def _verdict(tree: Tree, differing: int, rows: int) -> Verdict:
     return Verdict(
         status="proved", claim=claim, reason="every region was visited", notes=tuple(notes)
     )
-
-
-def cnet_rules(
-    model: Model, features: Sequence[Feature], real: Sample, most_regions: int, effort: Effort
-) -> Rules:
-    """Fit a tree to the last hidden layer on the real rows, and project its tests to the inputs."""
-    network = relu_network(model, features, spare_layers=1)
-    if len(network.layers) < 2:
-        raise ModelError("the model has no hidden layer; --method exact gives its planes")
-    if not len(real := real[np.flatnonzero(~np.isnan(real.rows).any(axis=1))]):
-        raise DataError("every row has a missing value, and a plane needs them all")
-    tree = cnet.hidden_tree(network, real.rows, real.answers, effort)
-    return cnet.projected(tree, network, model, Box.of(features), most_regions, effort)
 
 
 def _excerpt(rules: Rules, holding: int, busiest: list[tuple[int, Rule]], rows: int) -> list[str]:

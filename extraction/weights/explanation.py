@@ -3,13 +3,12 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from ...core.errors import DataError, LimitError, listing
 from ...core.figures import counted
-from ...core.text import printable
 from ...evaluation.rows import Rows
 from ...logic.box import Box
 from ...logic.conditions import conjuncts
@@ -21,11 +20,12 @@ from ...logic.spelling import spell_label
 from ...logic.verdict import input_lines
 from ...models.model import Model
 from ...models.weights import relu_network
+from ..result import RulesResult, as_comments
 from .local_rules import as_condition, region_around, with_few_digits
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation:
+class Explanation(RulesResult):
     """Holds the rule of a network around one row, with its weights rounded inward.
 
     Attributes
@@ -44,7 +44,6 @@ class Explanation:
         How the model was read.
     """
 
-    rules: Rules
     row: int
     label: Label
     rows_covered: int
@@ -52,35 +51,13 @@ class Explanation:
     values: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    _added = "tests", "conditions"
+    _renamed: ClassVar = {"rules": "text", "label": "class"}
+
     @property
     def tests(self) -> list[str]:
         """Return the linear tests that bound the region, as text."""
         return list(map(print_condition, conjuncts(next(self.rules.as_list()).condition)))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as the object that `--json` prints.
-
-        Returns
-        -------
-        dict
-            The row, its values and class, the tests, the rule as text and the rows that it covers.
-
-        Examples
-        --------
-        >>> import rulescope as rs
-        >>> network = rs.train_formula("a", hidden=[2], activation="relu", epochs=100).model
-        >>> rs.explain(network, [[0], [1]], row=2).to_dict()["class"]
-        1
-        """
-        counts = {"row": self.row, "rows_covered": self.rows_covered, "rows": self.rows}
-        shape = {"tests": self.tests, "conditions": self.rules.conditions, "text": str(self.rules)}
-        return {
-            **counts,
-            "values": self.values,
-            "class": self.label,
-            **shape,
-            "notes": list(self.notes),
-        }
 
     def __str__(self) -> str:
         tests = "this test" if len(self.tests) == 1 else f"these {len(self.tests)} tests"
@@ -91,7 +68,7 @@ class Explanation:
         )
         lines = [f"Row {self.row:,} is", *input_lines(self.values)]
         lines += [line for text in (summary, *self.notes) for line in textwrap.wrap(text, 90)]
-        return "\n".join([print_body(self.rules), *(f"# {printable(line)}" for line in lines)])
+        return "\n".join([print_body(self.rules), as_comments(lines)])
 
 
 def explain_row(model: Model, features: Sequence[Feature], rows: Rows, row: int) -> Explanation:

@@ -6,7 +6,7 @@ import pytest
 from networks import dnf_network, dnf_text
 
 import rulescope as rs
-from rulescope.extraction.boolean.dnf import leaves_of_dnf
+from rulescope.extraction.boolean.truth_tables import leaves_of_dnf
 from rulescope.logic.evaluate import leaves_reached
 from rulescope.models.points import all_points, frame_of
 

@@ -7,7 +7,7 @@ from numba import njit
 from tables import loan_table
 
 from rulescope.api.inputs.binding import Binding
-from rulescope.extraction.atoms import Atoms
+from rulescope.extraction.atoms import Atoms, Style
 from rulescope.extraction.bitsets import pack, unpack
 from rulescope.extraction.lists.annealing import evaluate, literals, regression, size
 from rulescope.extraction.lists.annealing.consensus import consensus_classes
@@ -21,7 +21,6 @@ from rulescope.extraction.lists.annealing.search import (
 )
 from rulescope.extraction.queries import Mixer, nearest_neighbours
 from rulescope.extraction.sample import Sample
-from rulescope.extraction.style import Style
 from rulescope.files.tables import Reading
 from rulescope.logic.evaluate import Evaluator, classify
 from rulescope.logic.features import Category

@@ -10,7 +10,7 @@ from networks import dnf_network
 from small_domain import EVERY
 
 import rulescope as rs
-from rulescope.extraction.changes.cuts import Cutter
+from rulescope.extraction.changes.covering import Cutter
 from rulescope.logic.evaluate import Evaluator
 from rulescope.models.points import to_frame, to_matrix
 

@@ -6,9 +6,9 @@ import pytest
 
 import rulescope as rs
 from rulescope.core.figures import wilson_interval
+from rulescope.extraction.atoms import Style
 from rulescope.extraction.lists.tidy import tidy
 from rulescope.extraction.sample import Sample
-from rulescope.extraction.style import Style
 from rulescope.extraction.thresholds import information_gain
 from rulescope.logic.evaluate import classify
 from rulescope.logic.frames import typed_frame

@@ -8,10 +8,9 @@ import numpy as np
 from ....logic.conditions import Compare, Condition, Term, all_of, at_least
 from ....logic.features import Number, Target
 from ....logic.rules import Rules
-from ...atoms import Atoms
+from ...atoms import Atoms, Style
 from ...bitsets import WORD, Bits, pack
 from ...sample import Matrix, Sample
-from ...style import Style
 from .state import CLAUSE_DTYPE, SUM, ClauseRecord, Problem, RuleList, SumSettings
 
 

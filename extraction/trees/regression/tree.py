@@ -15,10 +15,9 @@ from ....logic.outcomes import Amount
 from ....logic.rules import Rules
 from ....logic.simplify import merge_categories
 from ....models.model import Model
-from ...atoms import Atoms
+from ...atoms import Atoms, Style
 from ...queries import Mixer, answered_queries
 from ...sample import Sample, sample_size
-from ...style import Style
 from .cuts import Cut, Cutter
 from .search import Node, TreeSearch
 from .sums import Source, SumFitter

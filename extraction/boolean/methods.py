@@ -17,16 +17,15 @@ from ...models.model import Model
 from ...models.points import all_points
 from ...proofs.claims.agreement import Agreement
 from ...proofs.prover import Prover
-from ..result import MeasuredRules
+from ..result import Extraction
 from ..thresholds import entropy
-from .dnf import least_dnf, leaves_of_dnf
-from .id3 import gains_of, id3
 from .learner import learn_dnf
+from .truth_tables import gains_of, id3, least_dnf, leaves_of_dnf
 
 _MOST_TERMS_SHOWN = 50
 
 
-def extract_id3(model: Model, labelled: AnsweredRows | None, effort: Effort) -> MeasuredRules:
+def extract_id3(model: Model, labelled: AnsweredRows | None, effort: Effort) -> Extraction:
     """Grow an ID3 tree on the model's whole truth table. Accuracy is measured on `labelled`."""
     all_points(len(model.features))  # refuses a model that is too wide
     inputs = AnsweredRows.of_boolean_inputs(model, effort)
@@ -37,7 +36,7 @@ def extract_id3(model: Model, labelled: AnsweredRows | None, effort: Effort) -> 
     ]
     root_entropy = float(entropy(np.bincount(inputs.answers)))
     measured = measure_rules(rules, inputs, inputs, labelled)
-    return MeasuredRules(
+    return Extraction(
         rules=rules,
         method="id3",
         **measured,
@@ -52,7 +51,7 @@ def extract_id3(model: Model, labelled: AnsweredRows | None, effort: Effort) -> 
     )
 
 
-def extract_dnf(model: Model, labelled: AnsweredRows | None, effort: Effort) -> MeasuredRules:
+def extract_dnf(model: Model, labelled: AnsweredRows | None, effort: Effort) -> Extraction:
     """Find a least DNF of the model: from its truth table if that is small, else from queries."""
     if len(model.features) <= limits.ENUMERATED_INPUTS:
         inputs = AnsweredRows.of_boolean_inputs(model, effort)
@@ -67,7 +66,7 @@ def extract_dnf(model: Model, labelled: AnsweredRows | None, effort: Effort) -> 
         measured = measure_rules(minimum.rules, inputs, inputs, labelled)
     terms = [print_formula(test) for test, _ in minimum.rules.as_list()][:-1]
     details: dict[str, Any] = {"terms": minimum.terms, "literals": minimum.literals}
-    return MeasuredRules(
+    return Extraction(
         rules=minimum.rules,
         method="dnf",
         **measured,

@@ -11,10 +11,9 @@ from ..core.errors import DataError, LimitError, listing, warn
 from ..core.figures import counted, explained, percent
 from ..core.streams import Stream
 from ..evaluation.fidelity import measure_rules
-from ..evaluation.holdout import hold_out
+from ..evaluation.holdout import UNSEEN, SeenRows, hold_out
 from ..evaluation.measure import lost_classes
 from ..evaluation.rows import AnsweredRows, notes_on
-from ..evaluation.seen import UNSEEN, SeenRows
 from ..evaluation.stability import Stability
 from ..logic.box import Box
 from ..logic.conditions import Concepts
@@ -25,13 +24,12 @@ from ..logic.rules import Rules
 from ..models.model import Model
 from ..models.points import random_points, to_frame, to_matrix
 from ..proofs.domain import Domain
-from .boolean.exact import attempt_proof, extract_dnf, extract_id3
+from .atoms import Style
+from .boolean.methods import attempt_proof, extract_dnf, extract_id3
 from .curve import CurvePoint, smaller_budgets
-from .fewest import fewest_conditions
-from .fitting import Fitter, fitter_for
-from .result import MeasuredRules
+from .fitting import Fitter, fewest_conditions, fitter_for
+from .result import Extraction
 from .sample import Sample, default_rule, sample_size
-from .style import Style
 
 _MOST_TO_REACH_A_FIDELITY = 127
 _TIME_FOR_THE_PROOF = 0.2
@@ -61,7 +59,7 @@ class Extractor:
     has_table: bool
     effort: Effort
 
-    def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+    def run(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> Extraction:
         """Extract rules from the rows `whole`, or from Boolean inputs if there are none."""
         found = self._with_notes(whole, test)
         if whole is None or not self.has_table:
@@ -70,7 +68,7 @@ class Extractor:
         rules = without_identifiers(found.rules, len(whole))
         return replace(found, rules=rules, curve=tuple(curve))
 
-    def _with_notes(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+    def _with_notes(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> Extraction:
         if self.model.target.is_number:
             if self.method != "list":
                 self.model.require_classes(f"--method {self.method}")
@@ -97,7 +95,7 @@ class Extractor:
             warn(f"the {finding}; try {'--balanced, or ' if can_balance else ''}more conditions")
             yield f"The {finding}."
 
-    def _extract(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+    def _extract(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> Extraction:
         match self.method:
             case "id3":
                 return extract_id3(self.model, test or whole, self.effort)
@@ -107,7 +105,7 @@ class Extractor:
                 return self._exact_tree(whole, test)
         return self._by_search(whole, test)
 
-    def _by_search(self, table: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+    def _by_search(self, table: AnsweredRows | None, test: AnsweredRows | None) -> Extraction:
         """Search on some rows, and measure on the others."""
         searched, whole, unseen = self._split(table, test)
         (seen := SeenRows()).add(to_frame(searched.rows, self.model.features))
@@ -121,7 +119,7 @@ class Extractor:
             stability = self._stability(rules, table, test, whole)
         if unseen is not whole and (described := seen.described(unseen)) is not unseen:
             unseen, notes = described, (*notes, *self._on_every_input(rules))
-        return MeasuredRules(
+        return Extraction(
             rules=rules,
             method=self.method,
             **measure_rules(rules, whole, unseen, unseen),
@@ -165,7 +163,7 @@ class Extractor:
         share = percent(float((classify(rules, frame) == self.model.predict(frame)).mean()))
         yield f"On all {len(frame):,} possible inputs, the rules agree with the model on {share}."
 
-    def _exact_tree(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> MeasuredRules:
+    def _exact_tree(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> Extraction:
         from .weights.exact_tree import extract_exact
 
         if test:
@@ -217,7 +215,7 @@ class Extractor:
         Only a curve has more than one budget.
         """
         if self.method == "cnet":
-            from .weights.exact_tree import cnet_rules
+            from .weights.cnet import cnet_rules
 
             return {
                 0: cnet_rules(self.model, self.features, real, self.max_regions, self.effort)
