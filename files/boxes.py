@@ -10,7 +10,8 @@ import pandas as pd
 from ..core.errors import DataError, RulesError, errors_in, listing, suggestion
 from ..logic.features import Category, Feature, Number, default_names
 from ..logic.frames import loose_name, match_columns
-from .tables import Data, Reading, open_table
+from .reading import Reading
+from .tables import Data, open_table
 
 BoxSource = Data | Mapping[str, tuple[float, float] | tuple[float, float, str]]
 """A table with the columns feature, low, high and perhaps kind, or the last three by feature."""

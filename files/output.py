@@ -1,43 +1,17 @@
 """Writes a file whole or not at all, and never over an input."""
 
-import functools
-import inspect
 import itertools
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, ParamSpec, TypeVar
+from typing import BinaryIO
 
 from ..core.errors import FileError, warn
-from ..core.guard import current_run, guarded_run, require_distinct
+from ..core.guard import current_run, require_distinct
 from .paths import FilePath, reason
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def writes(*outputs: str) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
-    """Mark a command that writes files. `outputs` are the parameters that name one file each.
-
-    The command then replaces no file that it reads, and after Ctrl-C no file at all. It fails
-    before any long work if one of the `outputs` cannot be written.
-    """
-
-    def decorate(command: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        @functools.wraps(command)
-        def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-            given = inspect.signature(command).bind(*arguments, **keywords).arguments
-            paths = [given.get(name) for name in outputs]
-            with guarded_run():
-                plan_outputs([path for path in paths if isinstance(path, str | os.PathLike)])
-                return command(*arguments, **keywords)
-
-        return guarded
-
-    return decorate
 
 
 def plan_outputs(paths: Iterable[FilePath]) -> None:

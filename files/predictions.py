@@ -9,21 +9,40 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError, OptionError, errors_in, warn
+from ..core.errors import DataError, OptionError, warn
 from ..core.figures import counted
 from ..logic.categories import categories_of, reads_gap_words
 from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
 from ..logic.features import Category
-from ..logic.frames import match_columns
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
 from .categories import CategoryCheck
 from .csv_output import write_csv
 from .output import replacing
 from .paths import FilePath
-from .tables import Data, Reading, open_table
+from .reading import Reading
+from .tables import Data, Kinds, open_table
 
 _BYTES_IN_MEMORY = 1 << 24
+
+
+class RuleInputs:
+    """Opens a table, and reads the columns that rules use. `kinds` says how, for each column."""
+
+    def __init__(self, rules: Rules, data: Data, reading: Reading) -> None:
+        self._rules, self._names = rules, [feature.name for feature in rules.used_features]
+        self.table = open_table(data, reading, [*rules.feature_by_name])
+        columns = self.table.matching(self._names, "the rules")
+        self.kinds: Kinds = dict(zip(columns, map(type, rules.used_features), strict=True))
+        self.check = CategoryCheck("the rules", forgiving=not self.table.has_types)
+
+    def among(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return a column for each feature in use, under its name and with its categories read."""
+        frame = rows[[*self.kinds]].set_axis(self._names, axis=1)
+        for name, known in categories_of(self._rules).items():
+            gaps = reads_gap_words(self._rules, name)
+            frame[name] = self.check.check_for_rules(frame[name], known, may_be_missing=gaps)
+        return frame
 
 
 @dataclass(frozen=True)
@@ -66,24 +85,16 @@ class Predictions:
         own_columns = {"prediction", "rule"} if self.show_rule else {"prediction"}
         if clash := own_columns.intersection(self.keep):
             raise OptionError(f"cannot keep the column {clash.pop()!r}: the output has its own")
-        table = open_table(self.data, self.reading, [feature.name for feature in rules.features])
-        features = rules.used_features
-        with errors_in(table.name):
-            columns = match_columns(
-                [f.name for f in features], table.columns, needed_by="the rules"
-            )
-            kept = match_columns(dict.fromkeys(self.keep), table.columns, needed_by="--keep")
+        inputs = RuleInputs(rules, self.data, self.reading)
+        table, kinds = inputs.table, inputs.kinds
+        kept = dict.fromkeys(table.matching(dict.fromkeys(self.keep), "--keep"), Category)
         # A row of empty cells is an input only if the rules let every feature be missing.
-        keep_empty = bool(features) and all(feature.or_missing for feature in rules.features)
-        kinds = {column: type(feature) for column, feature in zip(columns, features, strict=True)}
-        extras = (
-            table.chunks(dict.fromkeys(kept, Category), keep_empty=keep_empty) if kept else None
-        )
-        categories = CategoryCheck("the rules", forgiving=not table.has_types)
+        keep_empty = bool(kinds) and all(feature.or_missing for feature in rules.features)
+        extras = table.chunks(kept, keep_empty=keep_empty) if kept else None
         rule_numbers = np.cumsum([isinstance(node, Leaf) for node in rules.nodes])
         rows = outside = gaps = 0
-        for chunk in table.chunks(kinds, keep_empty=keep_empty, untrimmed=columns):
-            leaves = leaves_reached(rules, frame := as_inputs(chunk, rules, categories))
+        for chunk in table.chunks(kinds, keep_empty=keep_empty, untrimmed=kinds):
+            leaves = leaves_reached(rules, frame := inputs.among(chunk))
             result = next(extras) if extras else pd.DataFrame()
             if rules.target.is_number:
                 result["prediction"] = amounts = amounts_at(rules, frame, leaves)
@@ -99,7 +110,7 @@ class Predictions:
             yield result
         if not rows:
             raise DataError("the table has no rows", source=table.name)
-        categories.warn()
+        inputs.check.warn()
         if outside:
             lie, get = ("lies", "gets") if outside == 1 else ("lie", "get")
             share = f"{outside:,} of {counted(rows, 'row')}"
@@ -107,12 +118,3 @@ class Predictions:
         if gaps:
             share = f"{gaps:,} of {counted(rows, 'row')}"
             warn(f"no prediction for {share}, as a sum meets a missing value")
-
-
-def as_inputs(columns: pd.DataFrame, rules: Rules, check: CategoryCheck) -> pd.DataFrame:
-    """Return a column for each feature in use, under its name and with its categories read."""
-    frame = columns.set_axis([feature.name for feature in rules.used_features], axis=1)
-    for name, categories in categories_of(rules).items():
-        or_missing = reads_gap_words(rules, name)
-        frame[name] = check.check_for_rules(frame[name], categories, may_be_missing=or_missing)
-    return frame

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from ..core.arrays import Indices
 from ..core.errors import DataError, errors_in, listing
 from ..logic.features import Boolean, Category, Feature, Number
-from ..logic.frames import as_frame, kind_of, spell_value, typed_column
+from ..logic.frames import as_frame, kind_of, match_columns, spell_value, typed_column
 from ..logic.spelling import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
 from .cells import Cells, NumberReader, UnreadableCell, as_word, is_text, looks_numeric
 from .layout import HEAD_ROWS, Layout, find_layout
 from .parquet import Parquet
 from .paths import FilePath
-from .reading import Reading as Reading
+from .reading import Reading
 from .sources import Source, open_source
 from .totals import TOTALS_OPTIONS, total_rows
 
@@ -58,6 +58,11 @@ class Table(Protocol):
         Empty rows are left out, unless `keep_empty`. A file's text loses the spaces around it,
         except in the `untrimmed` columns.
         """
+
+    def matching(self, names: Iterable[str], needed_by: str) -> list[str]:
+        """Return the column for each name, or raise DataError that says who needs it."""
+        with errors_in(self.name):
+            return match_columns(names, self.columns, needed_by=needed_by)
 
     def read_whole(self, kinds: Kinds, *, untrimmed: Collection[str] = ()) -> pd.DataFrame:
         """Return these columns as one typed frame, or raise DataError if there are no rows.

@@ -80,7 +80,8 @@ def _labelled(source: Any, encoding: str | None, all_positive: bool) -> list[lab
     if is_path(source) and Path(source).suffix.lower() not in _TABLES:
         return labelled.parse_labelled(read_text(source, encoding))
     if is_path(source) or hasattr(source, "columns"):
-        from ..files.tables import Reading, open_table
+        from ..files.reading import Reading
+        from ..files.tables import open_table
         from ..logic.features import Category
 
         table = open_table(source, Reading(encoding, totals=False))

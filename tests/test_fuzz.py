@@ -12,8 +12,7 @@ import pytest
 import rulescope as rs
 from rulescope.files.boxes import Ranges
 from rulescope.files.labelled import parse_labelled
-from rulescope.files.reading import read_class_names
-from rulescope.files.tables import Reading
+from rulescope.files.reading import Reading, read_class_names
 from rulescope.files.triples import parse_triples
 from rulescope.grammars.dsl import parse_grammar
 from rulescope.graphs.scored import parse_queries, read_scored_answers

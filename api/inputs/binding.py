@@ -10,10 +10,11 @@ import pandas as pd
 from ...core.errors import DataError, ModelError, errors_in, listing
 from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
-from ...files.tables import Data, Reading, Table, open_table
+from ...files.reading import Reading
+from ...files.tables import Data, Table, open_table
 from ...files.untouched import untouched_rows, written_dates, written_types
 from ...logic.features import Boolean, Category, Number
-from ...logic.frames import describe, match_columns, typed_column
+from ...logic.frames import describe, typed_column
 from ...logic.privacy import may_be_names
 from ...logic.rules import Rules
 from ...models.columns import (
@@ -95,7 +96,7 @@ class Binding:
         """Read another table with the same columns. It may lack the labels."""
         table = open_table(data, self._reading, list(self._kinds))
         with errors_in(table.name):
-            columns = match_columns(self._kinds, table.columns, needed_by="the model")
+            columns = table.matching(self._kinds, "the model")
             own = untouched_rows(data, table, columns)
             own = None if own is None else own.set_axis(list(self._kinds), axis=1)
             rows = self._read(table, columns, target := optional_column(table, self._target), own)
@@ -123,7 +124,7 @@ class Binding:
             if table.kind_of(target) is Category:
                 return replace(rows, labels=None)
             # The inputs are read too, so that the same rows count as empty.
-            columns = match_columns(self._kinds, table.columns, needed_by="the model")
+            columns = table.matching(self._kinds, "the model")
             kinds = dict.fromkeys(columns, Category) | {target: Number}
             return replace(rows, labels=table.read_whole(kinds)[target])
 

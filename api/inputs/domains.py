@@ -8,7 +8,8 @@ import pandas as pd
 
 from ...core.errors import DataError, ModelError, OptionError, errors_in, listing
 from ...files.boxes import BoxSource, Ranges
-from ...files.tables import Data, Reading
+from ...files.reading import Reading
+from ...files.tables import Data
 from ...logic.features import Boolean, Feature, Number
 from ...logic.frames import loose_name, match_columns
 from ...logic.rules import Rules

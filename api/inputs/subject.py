@@ -11,11 +11,10 @@ from ...core.errors import DataError, OptionError, errors_in, listing
 from ...core.figures import counted
 from ...evaluation.rows import NO_LABEL, AnsweredRows, label_positions
 from ...files.boxes import BoxSource, Ranges
-from ...files.categories import CategoryCheck
-from ...files.predictions import as_inputs
-from ...files.tables import Data, Reading, open_table
-from ...logic.features import Category, Feature, Number
-from ...logic.frames import match_columns
+from ...files.predictions import RuleInputs
+from ...files.reading import Reading
+from ...files.tables import Data
+from ...logic.features import Category, Number
 from ...logic.rules import Rules
 from ...models.model import Model
 from ...models.options import ModelOptions
@@ -56,18 +55,13 @@ def model_with_rows(
 
 def labelled_rows(rules: Rules, data: Data, target: str | None, reading: Reading) -> AnsweredRows:
     """Read the columns that the rules use, with the labels in `target` as the answers."""
-    table, features = open_table(data, reading, [*rules.feature_by_name]), rules.used_features
+    inputs = RuleInputs(rules, data, reading)
+    table, kind = inputs.table, Number if rules.target.is_number else Category
+    targets = table.matching([target] if target else [], "the target")
     with errors_in(table.name):
-        columns = match_columns([f.name for f in features], table.columns, needed_by="the rules")
-        targets = match_columns([target] if target else [], table.columns, needed_by="the target")
-        kinds: dict[str, type[Feature]] = dict(zip(columns, map(type, features), strict=True))
-        whole = table.read_whole(
-            kinds | dict.fromkeys(targets, Number if rules.target.is_number else Category),
-            untrimmed=columns,
-        )
-        categories = CategoryCheck("the rules", forgiving=not table.has_types)
-        frame = as_inputs(whole[columns], rules, categories)
-        categories.warn()
+        kinds = {**inputs.kinds, **dict.fromkeys(targets, kind)}
+        frame = inputs.among(whole := table.read_whole(kinds, untrimmed=inputs.kinds))
+        inputs.check.warn()
         answers: Answers = np.zeros(len(frame), np.intp)
         is_known = np.ones(len(frame), np.bool_)
         if targets and rules.target.is_number:

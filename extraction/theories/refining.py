@@ -15,7 +15,7 @@ from ...core.streams import Stream
 from ...files.tables import Table
 from ...logic.evaluate import classify
 from ...logic.features import Category, Feature, Target
-from ...logic.frames import describe, loose_name, match_columns, recoded
+from ...logic.frames import describe, loose_name, recoded
 from ...logic.privacy import without_identifiers
 from ...logic.rules import Rules
 from ...logic.spelling import TRUE_WORDS
@@ -47,7 +47,7 @@ def _read_table(
 ) -> "tuple[list[Feature], pd.DataFrame, pd.Series[Any]]":
     """Return the features, the rows that have a label, and those labels."""
     with errors_in(table.name, DataError):
-        (label,) = match_columns([target], table.columns, needed_by="the target")
+        (label,) = table.matching([target], "the target")
         columns = [column for column in table.columns if column != label]
         demanded = theory.kinds(columns)
         kinds = {column: demanded.get(column) or table.kind_of(column) for column in columns}

@@ -12,7 +12,8 @@ import pytest
 
 import rulescope as rs
 from rulescope.core.effort import Effort
-from rulescope.files.output import write, writes
+from rulescope.core.guard import guarded_run
+from rulescope.files.output import write
 
 FILES = {
     "a.rules": "a & b | a & ~b\n",
@@ -127,7 +128,7 @@ def test_two_outputs_need_two_names(tmp_path):
 
 
 def test_ctrl_c_keeps_the_earlier_result(tmp_path):
-    @writes("output")
+    @guarded_run()
     def command(output, *, is_interrupted):
         with Effort().interruptible():
             if is_interrupted:

@@ -21,7 +21,7 @@ from rulescope.extraction.lists.annealing.search import (
 )
 from rulescope.extraction.queries import Mixer, nearest_neighbours
 from rulescope.extraction.sample import Sample
-from rulescope.files.tables import Reading
+from rulescope.files.reading import Reading
 from rulescope.logic.evaluate import Evaluator, classify
 from rulescope.logic.features import Category
 from rulescope.models.options import ModelOptions

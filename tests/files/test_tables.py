@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import rulescope as rs
-from rulescope.files.tables import Reading, open_table
+from rulescope.files.reading import Reading
+from rulescope.files.tables import open_table
 from rulescope.files.text import read_text
 from rulescope.logic.features import Category
 

@@ -13,7 +13,8 @@ import pytest
 from workbooks import save_workbook
 
 import rulescope as rs
-from rulescope.files.tables import Reading, open_table
+from rulescope.files.reading import Reading
+from rulescope.files.tables import open_table
 from rulescope.logic.dates import spell_date
 from rulescope.logic.features import Number
 

@@ -181,3 +181,10 @@ def test_the_hash_in_a_file_of_version_1_still_tells_whether_it_was_edited():
     assert "Fidelity 0.9000" in rs.export(text, "sql")
     assert "Fidelity 0.9000" in rs.export(rs.export(text), "sql")
     assert "edited after extraction" in rs.export(text.replace("a > 1", "a > 2"), "sql")
+
+
+@pytest.mark.parametrize(
+    ("rules", "ending"), [("a > 1", "_b1c165("), ("feature n: integer  n > 1", "_55580a(")]
+)
+def test_helpers_keep_the_names_that_saved_stores_hold(rules, ending):
+    assert ending in rs.export(rules, "datalog")

@@ -9,7 +9,7 @@ import pytest
 
 import rulescope as rs
 from rulescope.files.boxes import Ranges
-from rulescope.files.tables import Reading
+from rulescope.files.reading import Reading
 from rulescope.logic.features import Number
 from rulescope.logic.sat import arithmetic
 from rulescope.models.points import sample_of

@@ -11,7 +11,7 @@ from small_domain import EVERY, MODELS, fitted
 
 import rulescope as rs
 from rulescope.api.inputs.binding import Binding
-from rulescope.files.tables import Reading
+from rulescope.files.reading import Reading
 from rulescope.models.network import Layer, Network
 from rulescope.models.options import ModelOptions
 from rulescope.proofs.prover import Prover

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulescope.api.inputs.binding import Binding
-from rulescope.files.tables import Reading
+from rulescope.files.reading import Reading
 from rulescope.models.options import ModelOptions
 
 
