@@ -10,8 +10,7 @@ from ..core.charts import Chart, to_svg
 from ..core.effort import Effort
 from ..core.figures import exact
 from ..store.clauses import CONTRADICTION
-from ..store.closure import compute_closure
-from ..store.closure import Violation
+from ..store.closure import Violation, compute_closure
 from ..store.example_proofs import example_proofs
 from ..store.premises import Atom
 from ..store.program import Program
@@ -43,13 +42,15 @@ def program_page(
     proofs = example_proofs(whole, why, None if why else best, predicates, effort)
     proofs = proofs if why or shows_facts else []
     at_cutoff = example_proofs(whole, why, best, predicates, effort) if why and is_cut else proofs
-    most_confident = sorted(enumerate(rules.clauses, 1), key=lambda entry: -entry[1].weight)
+    listed = [(n, c) for n, c in enumerate(rules.clauses, 1) if c.body or shows_facts]
+    most_confident = sorted(listed, key=lambda entry: -entry[1].weight)
     return page(
         "program.html.jinja",
         "Datalog rules",
         files=files,
-        program=rules,
-        facts=sum(map(len, whole.facts)) + sum(not clause.body for clause in whole.clauses),
+        listed=len(listed),
+        hidden=len(rules.clauses) - len(listed),
+        facts=count_facts(whole),
         rule_count=sum(bool(c.body) and c.head != CONTRADICTION for c in rules.clauses),
         lightest=min((clause.weight for clause in whole.clauses), default=1),
         broken=broken,
@@ -66,6 +67,11 @@ def program_page(
         is_asked=bool(why),
         proofs=list(zip(proofs, at_cutoff, strict=True)),
     )
+
+
+def count_facts(program: Program) -> int:
+    """Return how many facts a program states, with a weight or without."""
+    return sum(map(len, program.facts)) + sum(not clause.body for clause in program.clauses)
 
 
 def _broken_constraints(whole: Program, effort: Effort) -> Sequence[Violation]:

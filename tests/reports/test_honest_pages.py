@@ -3,6 +3,7 @@
 import html
 import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,68 @@ def test_a_page_on_datalog_counts_the_rows_of_a_table(tmp_path):
     page = rs.report(rules, **options)
     assert (values_in(page), "189 unsound answers" in words(page)) == ([], True)
     assert values_in(rs.report(rules, with_rows=True, **options))
+
+
+PARENTS = [(f"secret{n}", "parent", f"secret{n + 1}") for n in range(6)]
+PARENTS += [(child, "child", parent) for parent, _, child in PARENTS]
+TRIPLE = "<http://example.org/{}> " * 3 + ".\n"
+KIN = "kin(X, Y) :- parent(X, Y). :- kin(X, Y), child(Y, X)."
+STATED = " ".join(f"{relation}({x}, {y})." for x, relation, y in PARENTS)
+
+
+def page_options(source):
+    """Write the facts in one form to the current folder, and return the options that use them."""
+    Path("all.txt").write_text("".join("\t".join(each) + "\n" for each in PARENTS))
+    Path("all.nt").write_text("".join(TRIPLE.format(*t) for t in PARENTS))
+    Path("parent.facts").write_text("secret1\tsecret2\n")
+    options = {"rules": KIN, "truth": "kin(X, Y) :- child(X, Y)."}
+    match source:
+        case "all.nt":
+            return {"rules": 'kin(X) :- "http://example.org/parent"(X, _).', "facts": source}
+        case "store":
+            rs.Store("all.db").add(STATED)
+            return options | {"facts": "all.db"}
+        case "store with the rules":
+            rs.Store("all.db").add("kin(X, Y) :- parent(X, Y). 0.5 :: parent(secret1, secret2).")
+            return {"rules": "all.db"}
+        case "graph model":
+            model = rs.learn_graph(PARENTS, relations=["child"], length=1).model
+            return {"rules": "child(X, Y) :- parent(Y, X). :- child(X, _).", "model": model}
+        case "graph as the truth":
+            return {"rules": "child(X, Y) :- p(X, Y).", "facts": "p(a, b).", "truth": "all.txt"}
+        case "Soufflé's input":
+            text = ".decl parent(x: symbol, y: symbol)\n.decl kin(x: symbol)\n.input parent\n"
+            Path("kin.dl").write_text(text + ".output kin\nkin(x) :- parent(x, _).\n")
+            return {"rules": "kin.dl"}
+        case "Program":
+            return options | {"facts": rs.load_program("all.txt")}
+    return options | {"facts": source}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "all.txt",
+        "all.nt",
+        "parent.facts",
+        "store",
+        "store with the rules",
+        "graph model",
+        "graph as the truth",
+        "Soufflé's input",
+        "Program",
+    ],
+)
+def test_a_page_on_datalog_hides_the_facts_of_any_data(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = page_options(source)
+    assert "secret" not in rs.report(**options)
+    assert "secret" in rs.report(**options, with_rows=True)
+
+
+def test_a_page_shows_facts_that_were_written_as_datalog(tmp_path):
+    (facts := tmp_path / "facts.dl").write_text(STATED)
+    assert "secret" in rs.report(rs.load_program(KIN), facts=facts)
 
 
 def test_a_counterexample_shows_only_the_columns_that_matter(tmp_path):
