@@ -173,6 +173,7 @@ def _to_onnx(pipeline: Any, features: Sequence[Feature], target: Target) -> onnx
     model: onnx.ModelProto = convert_sklearn(
         pipeline, "mlp", types, target_opset=_OPSETS, options={MLPClassifier: {"zipmap": False}}
     )
+    model.opset_import.sort(key=lambda opset: opset.domain)  # skl2onnx takes them from a set
     _name_inputs(model.graph, [feature.name for feature in features])
     booleans = [feature.name for feature in features if isinstance(feature, Boolean)]
     store_metadata(model, target=target.name, booleans=booleans)

@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
+import skl2onnx
 from networks import random_mlp
 
+import rulescope as rs
 from rulescope.neural.mlp import Layer
 from rulescope.neural.training import descend
 
@@ -43,3 +46,16 @@ def test_epochs_are_single_steps_and_a_penalty_gives_zeros(l1):
         descend(stepwise, ROWS, LABELS, epochs=1, rate=0.5, l1=l1)
     assert at_once[0].weights == pytest.approx(stepwise[0].weights)
     assert (at_once[0].weights == 0).any() == bool(l1)
+
+
+def test_a_saved_model_does_not_depend_on_the_order_of_a_set(monkeypatch):
+    def converted(*arguments, **options):
+        model = convert(*arguments, **options)
+        model.opset_import.reverse()
+        return model
+
+    monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 1)
+    table, convert = pd.DataFrame({"a": ROWS[:, 0], "y": LABELS}), skl2onnx.convert_sklearn
+    first = rs.train(table, target="y", hidden=[2]).model.SerializeToString()
+    monkeypatch.setattr(skl2onnx, "convert_sklearn", converted)
+    assert rs.train(table, target="y", hidden=[2]).model.SerializeToString() == first
