@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Unpack
 
-from ..core.choices import ANSWER_CUTOFF
 from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..files.output import write
 from ..files.paths import FilePath, suffix_of
 from . import options as shared
 from .declaring import Option, Options, command, declared, file, of_group, output_file, settings
+from .triad import AnswerCutoff, Fixpoint, Queries
 from .why import ReasonOptions
 
 
@@ -24,13 +24,9 @@ class OfDatalog(shared.Triples, total=False):
     """What only a page on Datalog takes."""
 
     facts: Annotated[Any, Option("Facts or triples for Datalog.", "FILE", default=())]
-    queries: Annotated[
-        FilePath | Sequence[str] | None, file("Count only answers to these, one to a line.")
-    ]
-    answer_cutoff: Annotated[
-        float, Option("What a model's answer must reach.", "X", default=ANSWER_CUTOFF)
-    ]
-    fixpoint: Annotated[bool, Option("Apply the rules until nothing is new.", default=False)]
+    queries: Queries
+    answer_cutoff: AnswerCutoff
+    fixpoint: Fixpoint
     why: Annotated[str | Sequence[str], Option("Show this fact's proof.", "ATOM", default=())]
 
 
