@@ -67,7 +67,8 @@ def fact_lines(
 
 def plain_number(number: float) -> int | float:
     """Return a whole float below 2**53 as an int."""
-    return int(number) if abs(number) < 2**53 and number == int(number) else number
+    is_whole = isinstance(number, float) and number.is_integer() and abs(number) < 2**53
+    return int(number) if is_whole else number
 
 
 def _quoted(value: Value) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..core.effort import Effort
 from ..core.figures import counted, percent
+from ..core.results import Result
 from ..logic.spelling import quote
 from .alphabet import Word
 from .machine import Machine
@@ -38,7 +39,7 @@ class Departure(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Agreement:
+class Agreement(Result):
     """Holds the agreement `by_length`, and the shortest `departures` that were found."""
 
     by_length: tuple[AtLength, ...]

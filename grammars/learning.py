@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.effort import StopReason
 from ..core.figures import counted
+from ..core.results import Result
 from ..logic.spelling import quote
 from .agreement import Agreement
 from .learners.task import Step
@@ -16,7 +17,7 @@ _OVERRULED_SHOWN = 20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class GrammarLearning:
+class GrammarLearning(Result):
     """Holds a learned machine, its grammar, and how far they can be trusted.
 
     `print` shows a grammar that Lark loads, with everything else as comments.
@@ -76,6 +77,9 @@ class GrammarLearning:
     notes: tuple[str, ...]
     agreement: Agreement | None = None
 
+    _left_out = ("machine", "verdict", "history")
+    _added = ("states", "grammar")
+
     @property
     def states(self) -> int:
         """The machine's number of states, with the final one."""
@@ -129,14 +133,11 @@ class GrammarLearning:
         header, *rows = self.machine.table()
         return {
             **self.verdict.to_dict(),
-            **{k: v for k, v in vars(self).items() if k not in ("machine", "verdict", "history")},
-            "agreement": self.agreement and self.agreement.to_dict(),
-            "states": self.states,
+            **super().to_dict(),
             "stack_symbols": self.machine.network.shape.stack_symbols,
             "tests_top": self.machine.network.shape.tests_top,
             "generations": len(self.history),
             "links": [dict(zip(header, row, strict=True)) for row in rows],
-            "grammar": self.grammar,
         }
 
     def __str__(self) -> str:

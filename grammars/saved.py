@@ -1,4 +1,4 @@
-"""Saves and loads a machine as one npz file. `docs/grammars.md` describes the format."""
+"""Saves and loads a machine as one npz file. `docs/formats.md` describes the format."""
 
 import numpy as np
 

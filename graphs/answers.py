@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from ..core.errors import OptionError, suggestion
 from ..core.figures import counted, percent
+from ..core.results import Result
 from ..logic.spelling import unquote
 from ..neural.chains.graph import Graph
 from ..store.clauses import Clause
-from ..store.premises import Atom
-from ..store.unification import unifier
+from ..store.premises import Atom, unifier
 from .best_links import Link, Support, best_links
 from .datalog import RuleWriter
 from .predictors.predictor import Predictor
@@ -42,7 +41,7 @@ class Reason:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Result):
     """Holds one predicted fact, with the rules that add the most to its score.
 
     `known` says that the graph holds the fact.
@@ -68,14 +67,10 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Answers:
+class Answers(Result):
     """Holds the best answers to one query, the highest score first."""
 
     answers: tuple[Answer, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answers as `--json` prints them."""
-        return asdict(self)
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.answers)) or "No rule reaches an answer."

@@ -1,17 +1,18 @@
-"""Computes what `closure` reports: the number of facts, a query's answers and a fact's proof."""
+"""Computes what `closure` reports: counts, answers, a proof, broken constraints and files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..core.effort import Effort
 from ..core.errors import OptionError
+from ..core.figures import counted
+from ..core.results import Result
 from .clauses import CONTRADICTION, Clause
-from .constraints import Violation, violations
 from .declarations import FactFile
 from .misused_text import require_numbers
-from .premises import Atom, Premise, is_positive
+from .premises import Atom, Premise, bound_variables, is_positive
 from .program import Program
 from .proofs import Failure, Proof, explain
 from .relation import Relation
@@ -19,9 +20,25 @@ from .semi_naive import Database
 from .terms import Argument, spell
 from .universe import HerbrandUniverse
 
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Violation(Result):
+    """Holds a broken constraint, how many cases break it, and its body in the first few."""
+
+    constraint: Clause
+    count: int
+    examples: tuple[str, ...]
+
+    def __str__(self) -> str:
+        some = ", such as" if self.count > len(self.examples) else ""
+        lines = [f"broken: {self.constraint}  % in {counted(self.count, 'case')}{some}"]
+        return "\n".join([*lines, *(f"  {example}" for example in self.examples)])
+
 
 @dataclass(frozen=True, kw_only=True)
-class Closure:
+class Closure(Result):
     """Holds what follows from rules and facts, as `closure` returns it.
 
     Attributes
@@ -53,6 +70,8 @@ class Closure:
     variables: tuple[str, ...] | None = None
     violations: tuple[Violation, ...] = ()
 
+    _left_out = ("variables", "violations")
+
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it.
 
@@ -68,11 +87,7 @@ class Closure:
         >>> rs.closure("p(1). q(X) :- p(X).", query="q(X)").to_dict()
         {'counts': {'p': 1, 'q': 1}, 'answers': ['q(1)'], 'proof': None}
         """
-        result: dict[str, Any] = {
-            "counts": self.counts,
-            "answers": None if self.answers is None else list(map(str, self.answers)),
-            "proof": self.proof and self.proof.to_dict(),
-        }
+        result = super().to_dict()
         if self.variables is not None:
             result["bindings"] = self._bindings()
         if self.violations:
@@ -130,9 +145,22 @@ def compute_closure(
         answers=answers,
         variables=variables,
         proof=explain(database, why) if why else None,
-        violations=tuple(violations(database)),
+        violations=tuple(_violations(database)),
     )
     return closure, database
+
+
+def _violations(closed: Database) -> Iterator[Violation]:
+    """Yield each constraint whose body holds in a closed database."""
+    for constraint in (c for c in closed.program.clauses if c.head == CONTRADICTION):
+        bound = bound_variables(constraint.body)
+        variables = tuple(v for v in constraint.variables if v in bound and not v.is_anonymous)
+        (cases,) = closed.apply_once([Clause(Atom("", variables), constraint.body)]).values()
+        if cases.size:
+            rows = closed.universe.rows(cases.keys()[:_EXAMPLES], cases.arity)
+            values = (dict(zip(variables, row, strict=True)) for row in rows)
+            bodies = (", ".join(str(p.given(each)) for p in constraint.body) for each in values)
+            yield Violation(constraint, cases.size, tuple(bodies))
 
 
 def _as_rule(query: Sequence[Premise]) -> Clause:

@@ -22,12 +22,11 @@ from ..logic.verdict import Verdict
 from .clauses import Clause
 from .declarations import of_declared_kinds
 from .interface import compared_predicates, given_predicates, read_by_others, without_input_files
-from .premises import Atom, is_positive, makes_numbers
+from .premises import Atom, is_positive, makes_numbers, unifier
 from .program import Program
 from .semi_naive import Database
 from .strata import is_recursive, needed_for
 from .terms import Argument, Constant, Variable, canonical_number
-from .unification import unifier
 from .universe import HerbrandUniverse
 
 Atoms = tuple[Atom, ...]

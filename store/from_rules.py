@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ..logic import conditions as c
 from ..logic.categories import Categories, categories_of, reads_gap_words
 from ..logic.dates import spell_date
-from ..logic.features import Category, Feature, Number
+from ..logic.features import Category, Feature, Number, is_whole
 from ..logic.nodes import Leaf, splits_of
 from ..logic.outcomes import Amount
 from ..logic.rules import Rules
@@ -102,7 +102,7 @@ class _Writer:
         self.features, self.origin = rules.feature_by_name, origin
         self.clauses: list[Clause] = []
         # Helpers of different rule sets must not mix in one store.
-        self.tag = hashlib.sha256(str(rules).encode()).hexdigest()[:6]
+        self.tag = _tag(rules)
         self._numbers = count(1)
         self._concepts: dict[str, Atom] = {}
         for name, condition in rules.used_concepts.items():
@@ -221,3 +221,10 @@ def cells_read_by(program: Program) -> dict[str, type[Feature]]:
         and len(atom.arguments) == 3
         and isinstance(atom.arguments[1], str)
     }
+
+
+def _tag(rules: Rules) -> str:
+    """Return the ending of the helpers' names. Saved stores hold it, so it must never change."""
+    needs_2 = rules.target.is_number or any(map(is_whole, rules.features))
+    body = str(rules).partition("\n")[2]
+    return hashlib.sha256(f"# rulescope rules {1 + needs_2}\n{body}".encode()).hexdigest()[:6]

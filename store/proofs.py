@@ -8,13 +8,21 @@ import numpy as np
 
 from ..core.errors import LimitError
 from ..core.figures import counted
+from ..core.results import Result
 from .clauses import Clause
 from .joins import Bindings
-from .premises import Aggregate, Atom, Premise, bound_variables, is_positive, matched_variables
+from .premises import (
+    Aggregate,
+    Atom,
+    Premise,
+    bound_variables,
+    is_positive,
+    matched_variables,
+    unifier,
+)
 from .semi_naive import Database
 from .strata import needed_for
 from .terms import Substitution, value_of
-from .unification import unifier
 from .universe import Keys
 
 _DEEPEST_INDENT = 30
@@ -44,7 +52,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Proof:
+class Proof(Result):
     """Holds a proof tree. `steps` has `fact`, and each fact and aggregate below it."""
 
     fact: Atom
@@ -90,7 +98,7 @@ class Proof:
 
 
 @dataclass(frozen=True)
-class Failure:
+class Failure(Result):
     """Holds the rule that came nearest to giving a fact, and which premises held and failed.
 
     `rule` is None if the fact fits the head of no rule.
@@ -101,15 +109,8 @@ class Failure:
     held: tuple[Premise, ...] = ()
     failed: tuple[Premise, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the failure as `--json` prints it."""
-        parts = {"held": list(map(str, self.held)), "failed": list(map(str, self.failed))}
-        return {
-            "fact": str(self.fact),
-            "holds": False,
-            "rule": self.rule and str(self.rule),
-            **parts,
-        }
+    holds = False
+    _added = ("holds",)
 
     def __str__(self) -> str:
         if self.rule is None:

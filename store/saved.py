@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.errors import FileError
 from ..core.figures import counted
+from ..core.results import Result
 from ..core.text import printable
 from ..logic.dates import spell_date
 from .clauses import Clause, Origin
@@ -58,23 +59,19 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 @dataclass(frozen=True)
-class Change:
+class Change(Result):
     """Holds how many rules and facts were "added" to a store or "removed" from it."""
 
     action: str
     rules: int
     facts: int
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the change as `--json` prints it."""
-        return asdict(self)
-
     def __str__(self) -> str:
         return f"{self.action} {counted(self.rules, 'rule')} and {counted(self.facts, 'fact')}"
 
 
 @dataclass(frozen=True)
-class Listing:
+class Listing(Result):
     """Holds the rules of a store, and the number of stored facts of each predicate."""
 
     rules: tuple[Clause, ...]

@@ -1,10 +1,10 @@
 """Holds the result of a triad sweep, and puts it in words."""
 
 import textwrap
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from ..core.figures import counted, exact, percent
+from ..core.results import Result
 
 _QUERIES_SHOWN = 6
 _HIGH = 0.9  # the least share that a diagnosis counts as high
@@ -31,7 +31,7 @@ class TriadRow:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Triad:
+class Triad(Result):
     """Holds the fidelity, soundness and completeness of Datalog rules at several cutoffs.
 
     Attributes
@@ -68,6 +68,8 @@ class Triad:
     fixpoint: bool
     has_truth: bool = True
 
+    _added = ("best_cutoff", "diagnosis")
+
     @property
     def best(self) -> TriadRow:
         """Return the row nearest to the truth, and of equals the one with the fewest rules."""
@@ -75,23 +77,15 @@ class Triad:
             return min(self.rows, key=lambda r: (-(r.fidelity or 0), r.rules, -r.cutoff))
         return min(self.rows, key=lambda r: (r.unsound_count + r.missed_count, r.rules, -r.cutoff))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as `--json` prints it.
+    @property
+    def best_cutoff(self) -> float:
+        """Return the cutoff of the best row."""
+        return self.best.cutoff
 
-        Returns
-        -------
-        dict
-            The attributes, with the best row's cutoff and diagnosis as `best_cutoff` and
-            `diagnosis`.
-
-        Examples
-        --------
-        >>> import rulescope as rs
-        >>> rule = "q(X) :- p(X)."
-        >>> rs.triad(rule, facts="p(1).", truth=rule).to_dict()["diagnosis"]
-        'the rules are right'
-        """
-        return {**asdict(self), "best_cutoff": self.best.cutoff, "diagnosis": self.best.diagnosis}
+    @property
+    def diagnosis(self) -> str:
+        """Return the diagnosis of the best row."""
+        return self.best.diagnosis
 
     def __str__(self) -> str:
         lines = [

@@ -1,4 +1,4 @@
-"""Saves a link predictor and its graph as one npz file, in the format of `docs/graphs.md`."""
+"""Saves a link predictor and its graph as one npz file, in the format of `docs/formats.md`."""
 
 from typing import Any
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Integers
 from ...core.figures import percent
+from ...core.results import Result
 from ...neural.chains.graph import Graph, entries_at
 from ..patterns import Pattern, find_matches
 
@@ -15,7 +15,7 @@ _WALKS = 300_000_000  # for one relation; beyond that the heads are a sample
 
 
 @dataclass(frozen=True)
-class RuleQuality:
+class RuleQuality(Result):
     """Holds the figures of one rule.
 
     Of its `answers` in the graph, `support` are facts. `pca_answers` counts only those where the
@@ -32,6 +32,8 @@ class RuleQuality:
     sampled: float
     fidelity: float | None
 
+    _added = ("precision", "pca_confidence")
+
     @property
     def precision(self) -> float | None:
         return self.support / self.answers if self.answers else None
@@ -39,9 +41,6 @@ class RuleQuality:
     @property
     def pca_confidence(self) -> float | None:
         return self.support / self.pca_answers if self.pca_answers else None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "precision": self.precision, "pca_confidence": self.pca_confidence}
 
     def __str__(self) -> str:
         shares = {

@@ -11,6 +11,7 @@ import numpy as np
 from ...core.choices import FAITHFUL_RULES, HEAVIEST_RULES
 from ...core.effort import Effort
 from ...core.figures import counted, exact, percent, with_interval
+from ...core.results import Result
 from ...store.clauses import Clause, Origin, hash_comment
 from ...store.program import Program
 from ..datalog import RuleWriter
@@ -22,7 +23,7 @@ from .quality import RuleQuality
 
 
 @dataclass(frozen=True, kw_only=True)
-class GraphRules:
+class GraphRules(Result):
     """Holds rules for a model as a program, with the figures of each and the fidelity of all.
 
     `qualities` has the figures of the program's first `rules` clauses. Masses are shares of a
@@ -49,12 +50,7 @@ class GraphRules:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
-        qualities = [quality.to_dict() for quality in self.qualities]
-        return {
-            **vars(self),
-            "program": list(map(str, self.program.clauses)),
-            "qualities": qualities,
-        }
+        return super().to_dict() | {"program": list(map(str, self.program.clauses))}
 
     def text(self, most: int | None = None) -> str:
         """Return the rules, up to `most` for each relation, and the summary."""

@@ -11,12 +11,11 @@ from rulescope.logic.features import Category
 from rulescope.store import joins, relation
 from rulescope.store.from_rules import from_rules
 from rulescope.store.parser import parse_program
-from rulescope.store.premises import Atom
+from rulescope.store.premises import Atom, unifier
 from rulescope.store.program import Program
 from rulescope.store.proofs import Proof, explain
 from rulescope.store.semi_naive import Database
 from rulescope.store.terms import canonical_number
-from rulescope.store.unification import unifier
 from rulescope.store.universe import HerbrandUniverse
 
 FAMILY = """
