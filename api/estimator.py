@@ -77,7 +77,7 @@ class RuleExtractor(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type
     ) -> None:
         """Keep the options as they are. `fit` checks them."""
         self.estimator = estimator
-        vars(self).update(options)
+        self.__dict__.update(options)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Extract the rules, after fitting the estimator if it is not fitted.
