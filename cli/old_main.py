@@ -5,29 +5,14 @@ from typing import Annotated
 
 import typer
 
-from . import datalog, grammars, graphs, report, review, tabular, weights
-from . import old_proofs as proofs
 from .console import (
     show_text,
 )
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    tabular.train,
-    tabular.extract,
-    tabular.predict,
-    tabular.export,
-    report.report,
-    review.diff,
-    proofs.minimize,
-    proofs.audit,
-    weights.explain,
-    weights.regions,
-    weights.refine,
-    datalog.closure,
-    datalog.triad,
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 has it search every import for cycles
-_GROUPS = {"store": datalog.store, "graph": graphs.graph, "grammar": grammars.grammar}
+_GROUPS: dict[str, typer.Typer] = {}
 
 
 def _show_version(wanted: bool) -> None:

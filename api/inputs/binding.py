@@ -10,18 +10,14 @@ import pandas as pd
 from ...core.errors import DataError, ModelError, errors_in, listing
 from ...evaluation.rows import Rows
 from ...files.categories import CategoryCheck
-from ...files.tables import Data, Reading, Table, open_table, read_whole
+from ...files.reading import Reading
+from ...files.tables import Data, Table, open_table
 from ...files.untouched import untouched_rows, written_dates, written_types
 from ...logic.features import Boolean, Category, Number
-from ...logic.frames import describe, match_columns, typed_column
+from ...logic.frames import describe, typed_column
 from ...logic.privacy import may_be_names
 from ...logic.rules import Rules
-from ...models.meaning import require_classes_in, require_no_estimate_of
-from ...models.model import Model
-from ...models.options import ModelOptions
-from ...models.restoring import RestoringRunner
-from ...models.runner import Signature
-from .columns import (
+from ...models.columns import (
     declared_categories,
     input_columns,
     input_kinds,
@@ -30,6 +26,11 @@ from .columns import (
     target_column,
     with_codes_in_place,
 )
+from ...models.meaning import require_classes_in, require_no_estimate_of
+from ...models.model import Model
+from ...models.options import ModelOptions
+from ...models.restoring import RestoringRunner
+from ...models.runner import Signature
 from .models import ModelSource, name_of_model, open_runner
 
 
@@ -95,7 +96,7 @@ class Binding:
         """Read another table with the same columns. It may lack the labels."""
         table = open_table(data, self._reading, list(self._kinds))
         with errors_in(table.name):
-            columns = match_columns(self._kinds, table.columns, needed_by="the model")
+            columns = table.matching(self._kinds, "the model")
             own = untouched_rows(data, table, columns)
             own = None if own is None else own.set_axis(list(self._kinds), axis=1)
             rows = self._read(table, columns, target := optional_column(table, self._target), own)
@@ -113,7 +114,7 @@ class Binding:
             scores = model.outputs(self.rows.frame).numbers
             for column in others:
                 with suppress(DataError):  # it holds no numbers
-                    require_no_estimate_of(read_whole(table, {column: Number})[column], scores)
+                    require_no_estimate_of(table.read_whole({column: Number})[column], scores)
 
     def _with_true_numbers(self, rows: Rows, table: Table, target: str | None) -> Rows:
         """Read a regressor's target again, as numbers. Classes are no truth for a probability."""
@@ -123,9 +124,9 @@ class Binding:
             if table.kind_of(target) is Category:
                 return replace(rows, labels=None)
             # The inputs are read too, so that the same rows count as empty.
-            columns = match_columns(self._kinds, table.columns, needed_by="the model")
+            columns = table.matching(self._kinds, "the model")
             kinds = dict.fromkeys(columns, Category) | {target: Number}
-            return replace(rows, labels=read_whole(table, kinds)[target])
+            return replace(rows, labels=table.read_whole(kinds)[target])
 
     def _read(
         self, table: Table, columns: list[str], target: str | None, own: pd.DataFrame | None
@@ -137,7 +138,7 @@ class Binding:
             for column, (name, kind) in zip(columns, self._kinds.items(), strict=True)
         }
         wanted = {**kinds, target: Category} if target else kinds
-        frame = read_whole(table, wanted, untrimmed=columns)
+        frame = table.read_whole(wanted, untrimmed=columns)
         labels = frame.pop(target) if target else None
         frame = frame.set_axis(list(self._kinds), axis=1)
         check = CategoryCheck("the model", forgiving=not table.has_types)

@@ -14,20 +14,18 @@ from ...core.arrays import Indices, Mask
 from ...core.effort import Effort
 from ...core.figures import counted, wilson_interval
 from ...core.streams import Stream
-from ...logic.conditions import Concepts, Condition, all_of, negation
+from ...logic.conditions import Concepts, Condition, all_of, condition_count, negation
 from ...logic.evaluate import Evaluator
 from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.rules import Rules
 from ...logic.simplify import merge_categories
-from ...logic.size import condition_count
 from ...models.decision import UNKNOWN_CLASS
 from ...models.model import Model
 from ...models.points import to_frame
-from ..atoms import Atoms
+from ..atoms import Atoms, Style
 from ..queries import Mixer
 from ..sample import Matrix, Sample, default_rule, sample_size, search_size
-from ..style import Style
-from .splits import best_split
+from .m_of_n import best_split
 
 ROWS_PER_NODE = 3_000
 _MOST_ROWS_PER_SPLIT = 24_000

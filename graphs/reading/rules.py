@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ...core.choices import FAITHFUL_RULES, HEAVIEST_RULES
 from ...core.effort import Effort
 from ...core.figures import counted, exact, percent, with_interval
+from ...core.results import Result
 from ...store.clauses import Clause, Origin, hash_comment
 from ...store.program import Program
 from ..datalog import RuleWriter
@@ -21,7 +23,7 @@ from .quality import RuleQuality
 
 
 @dataclass(frozen=True, kw_only=True)
-class GraphRules:
+class GraphRules(Result):
     """Holds rules for a model as a program, with the figures of each and the fidelity of all.
 
     `qualities` has the figures of the program's first `rules` clauses. Masses are shares of a
@@ -48,12 +50,7 @@ class GraphRules:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
-        qualities = [quality.to_dict() for quality in self.qualities]
-        return {
-            **vars(self),
-            "program": list(map(str, self.program.clauses)),
-            "qualities": qualities,
-        }
+        return super().to_dict() | {"program": list(map(str, self.program.clauses))}
 
     def text(self, most: int | None = None) -> str:
         """Return the rules, up to `most` for each relation, and the summary."""
@@ -122,10 +119,11 @@ def read_rules(
     *,
     faithful: bool,
     cutoff: float,
-    max_rules: int,
+    max_rules: int | None,
     answer_cutoff: float,
 ) -> GraphRules:
     """Return up to `max_rules` rules for each relation: the heaviest, or the most faithful."""
+    max_rules = max_rules or (FAITHFUL_RULES if faithful else HEAVIEST_RULES)
     select = select_faithful if faithful else select_heaviest
     selections = effort.run_parallel(
         (partial(select, model, r, max_rules, cutoff, answer_cutoff, effort) for r in relations),

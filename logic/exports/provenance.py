@@ -4,19 +4,31 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from importlib.metadata import version
 from typing import Any, Self
 
+from ...core.choices import Form
 from ...core.errors import RulesError
 from ..printer import print_rules
-from ..ruleset import RuleSet
+from ..ruleset import FORMAT_VERSION, RuleSet
 from .json import json_hash, short_hash
 
 _ORIGIN_LINE = re.compile(r"^# origin: (\{.*)$", re.MULTILINE)
 _MEASURED_LINE = re.compile(r"^# Measured on (.*):\s*$", re.MULTILINE)
 _HARMLESS_SIGNS = " .,()+-/_"
 _LONGEST_TEXT = 300
+_LINE_COMMENTS: dict[Form, str] = {
+    "text": "#",
+    "python": "#",
+    "sympy": "#",
+    "pla": "#",
+    "datalog": "%",
+    "dimacs": "c",
+    "dot": "//",
+}
+_VERSION_LINES = ("# rulescope rules ", "% rulescope datalog ")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +84,8 @@ class Provenance:
 
 def origin_line(provenance: Provenance, rules: RuleSet) -> str:
     """Return the comment that ends a `.rules` file, with a hash that reveals later edits."""
-    return f"# origin: {json.dumps({**provenance.to_dict(), 'rules_hash': _hash(rules)})}\n"
+    record = {**provenance.to_dict(), "rules_hash": short_hash(print_rules(rules))}
+    return f"# origin: {json.dumps(record)}\n"
 
 
 def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
@@ -88,7 +101,7 @@ def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
     if record is None:
         return None
     found = Provenance.from_dict(record)
-    if "rules_hash" in record and record["rules_hash"] != (json_hash if is_json else _hash)(rules):
+    if "rules_hash" in record and record["rules_hash"] not in _hashes(rules, is_json=is_json):
         unmeasured = dict.fromkeys(
             ["fidelity", "fidelity_interval", "fidelity_on", "fidelity_rows", "rmse"]
         )
@@ -137,9 +150,32 @@ def _share(value: float) -> str:
     return f"{value:.4f}" if value in (0, 1) or 0.0001 <= value <= 0.9999 else repr(float(value))
 
 
-def _hash(rules: RuleSet) -> str:
-    return short_hash(print_rules(rules))
+def _hashes(rules: RuleSet, *, is_json: bool) -> list[str]:
+    """Return the hashes that these rules may have been saved with. A text's covers its version."""
+    if is_json:
+        return [json_hash(rules)]
+    text, versions = print_rules(rules), range(1, FORMAT_VERSION + 1)
+    return [short_hash(text.replace(str(FORMAT_VERSION), str(each), 1)) for each in versions]
 
 
 def _damaged() -> RulesError:
     return RulesError('an origin is JSON with "model", "method" and "fidelity"')
+
+
+def with_comment(text: str, form: Form, lines: Sequence[str]) -> str:
+    """Return the export with the comment first, or second if its first line is a format version.
+
+    JSON has no comments, so `to_json` takes the lines as a key instead.
+    """
+    if form == "sql":
+        # A line comment would swallow the expression if a program joined the lines.
+        return "/* " + "\n   ".join(lines) + " */\n" + text
+    if form == "svg":
+        return "<!-- " + "\n     ".join(lines) + " -->\n" + text
+    return with_line_comment(text, _LINE_COMMENTS[form], lines)
+
+
+def with_line_comment(text: str, mark: str, lines: Sequence[str]) -> str:
+    """Return the text with comment lines that start with `mark`, below any format version."""
+    start = text.index("\n") + 1 if text.startswith(_VERSION_LINES) else 0
+    return text[:start] + "".join(f"{mark} {line}\n" for line in lines) + text[start:]
