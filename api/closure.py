@@ -1,7 +1,7 @@
 """The `closure` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ..core import limits
 from ..core.effort import Effort
@@ -18,14 +18,6 @@ from .declaring import Option, command, file, settings
 if TYPE_CHECKING:
     from ..store.closure import Closure
 
-Sources = Annotated[
-    Any,
-    Option(
-        "Datalog, rules, stores, triples, tables or folders of facts. Python also takes a Program "
-        "or the result of extract.",
-        "FILE...",
-    ),
-]
 Cutoff = Annotated[
     float, Option("Leave out rules of lower weight. One without any counts as 1.", "X", default=0.0)
 ]
@@ -47,7 +39,7 @@ class ClosureOptions(shared.Facts, Deriving, total=False):
 
 @command
 def closure(
-    *sources: Sources,
+    *sources: shared.Sources,
     query: Annotated[
         str | None, Option("List the answers to an atom, or to several premises.", "ATOM")
     ] = None,

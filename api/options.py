@@ -32,6 +32,14 @@ RulesOutput = Annotated[
 MaxRegions = Annotated[
     int, Option("Give up beyond this many linear regions.", "N", between=(1, MOST_REGIONS))
 ]
+Sources = Annotated[
+    Any,
+    Option(
+        "Datalog, rules, stores, triples, tables or folders of facts. Python also takes a Program "
+        "or the result of extract.",
+        "FILE...",
+    ),
+]
 Target = Annotated[str | None, Option("The column of true labels, which no model gets.", "COL")]
 OutputIndex = Annotated[int | None, Option("Which output of a PLA is meant, counted from 0.", "K")]
 Certificate = Annotated[

@@ -8,7 +8,7 @@ from ..files.output import require_writable, write
 from ..files.paths import FilePath
 from ..files.reading import Reading
 from . import options as shared
-from .closure import Deriving, Sources, closure
+from .closure import Deriving, closure
 from .declaring import Option, Options, command, file, output_file, settings
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Store:
     @command
     def add(
         self,
-        *sources: Sources,
+        *sources: shared.Sources,
         model: Annotated[str | None, Option("The model that the rules are from.", "NAME")] = None,
         method: Annotated[str | None, Option("How the rules were found.", "NAME")] = None,
         fidelity: Annotated[float | None, Option("Their fidelity to that model.", "X")] = None,
@@ -92,7 +92,7 @@ class Store:
             return store.add(Program(clauses, program.facts))
 
     @command
-    def remove(self, *sources: Sources, **options: Unpack[shared.Facts]) -> "Change":
+    def remove(self, *sources: shared.Sources, **options: Unpack[shared.Facts]) -> "Change":
         """Remove rules and facts, whatever their weight, origin and variables' names.
 
         Returns

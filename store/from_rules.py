@@ -17,6 +17,7 @@ from typing import NamedTuple
 from ..logic import conditions as c
 from ..logic.categories import Categories, categories_of, reads_gap_words
 from ..logic.dates import spell_date
+from ..logic.exports.provenance import Provenance
 from ..logic.features import Category, Feature, Number, is_whole
 from ..logic.nodes import Leaf, splits_of
 from ..logic.outcomes import Amount
@@ -228,3 +229,10 @@ def _tag(rules: Rules) -> str:
     needs_2 = rules.target.is_number or any(map(is_whole, rules.features))
     body = str(rules).partition("\n")[2]
     return hashlib.sha256(f"# rulescope rules {1 + needs_2}\n{body}".encode()).hexdigest()[:6]
+
+
+def program_of(rules: Rules, provenance: Provenance | None) -> Program:
+    """Return rules as Datalog, with the part of their provenance that a store keeps."""
+    if provenance is None:
+        return from_rules(rules)
+    return from_rules(rules, Origin(provenance.model, provenance.method, provenance.fidelity))

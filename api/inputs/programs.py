@@ -15,12 +15,12 @@ from ...files.reading import Reading
 from ...files.sqlite import is_sqlite, transaction
 from ...files.text import read_text
 from ...graphs.iris import with_iris_of
-from ...logic.exports.provenance import Provenance, read_provenance
+from ...logic.exports.provenance import read_provenance
 from ...logic.parser import parse_rules
 from ...logic.rules import Rules
 from ...store.clauses import Origin
 from ...store.declarations import FactFile
-from ...store.from_rules import from_rules
+from ...store.from_rules import from_rules, program_of
 from ...store.mined_rules import is_mined, parse_mined
 from ...store.parser import parse_program
 from ...store.program import Facts, Program
@@ -28,7 +28,6 @@ from ...store.saved import SavedStore
 from ...store.souffle import is_souffle, parse_souffle
 from ...store.terms import name_as_constant
 from .. import options as shared
-from ..closure import Sources
 from ..declaring import command, settings
 
 ProgramSource = Any
@@ -39,7 +38,7 @@ _HEAD_BYTES = 20_000
 
 
 @command
-def load_program(*sources: Sources, **options: Unpack[shared.Facts]) -> Program:
+def load_program(*sources: shared.Sources, **options: Unpack[shared.Facts]) -> Program:
     """Load Datalog rules and facts from several sources as one program.
 
     Rules, a `.rules` file and the result of `extract` become rules for `prediction(Row, Class)`. A
@@ -117,13 +116,6 @@ def is_program(source: object) -> bool:
     if isinstance(source, str) and not is_path(source):
         return ":-" in re.sub(r'"[^"]*"|`[^`]*`|#.*', "", source)
     return isinstance(source, Program) or suffix_of(source) in (".dl", ".lp", ".db", ".sqlite")
-
-
-def program_of(rules: Rules, provenance: Provenance | None) -> Program:
-    """Return rules as Datalog, with the part of their provenance that a store keeps."""
-    if provenance is None:
-        return from_rules(rules)
-    return from_rules(rules, Origin(provenance.model, provenance.method, provenance.fidelity))
 
 
 @contextmanager

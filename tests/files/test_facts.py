@@ -123,7 +123,8 @@ def test_every_command_that_reads_facts_takes_the_option(cli):
     run("report", *options, "-o", "r.html")
     assert "measured on 2 facts" in Path("r.html").read_text()
     assert run("graph", "learn", "g.csv", "--header", "-o", "m.npz")["facts"] == 1
-    assert run("graph", "rank", "m.npz", "g.csv", "--header")["facts"] == 1
+    save(Path("t.csv"), "one,two,three b,r,a")
+    assert run("graph", "rank", "m.npz", "t.csv", "--header")["facts"] == 1
 
 
 def test_a_labelled_string_without_its_label_is_no_header():
