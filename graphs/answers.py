@@ -34,11 +34,6 @@ class Reason:
     path_count: int
     paths: tuple[tuple[str, ...], ...]
 
-    @property
-    def weight(self) -> float:
-        """Return the rule's weight, which `confidence` holds too."""
-        return self.confidence
-
 
 @dataclass(frozen=True)
 class Answer(Result):
