@@ -95,7 +95,7 @@ def report(
     return html
 
 
-def _without(given: Options, kind: str, *unfit: str) -> Options:
+def _without(given: Options, kind: str, *unfit: str) -> dict[str, Any]:
     """Leave out the options that this kind of page lacks. Raise OptionError if any is given."""
     own, names = declared(report), [name for name in unfit if name not in of_group(shared.Tables)]
     for name in names:

@@ -215,8 +215,8 @@ class Extraction(RulesResult):
 
     def to_dict(self) -> dict[str, Any]:
         content, is_cut = super().to_dict(), self._is_too_large_to_show
-        unfit = [*(_OF_CLASSES if self.residuals else _OF_NUMBERS)]
-        for name in unfit + [name for name in ("curve", "stability") if not content[name]]:
+        unasked = [name for name in ("curve", "stability") if not content[name]]
+        for name in (*unasked, *(_OF_CLASSES if self.residuals else _OF_NUMBERS)):
             del content[name]
         verdict = {} if self.verdict is None else self.verdict.to_dict()
         return {

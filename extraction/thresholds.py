@@ -1,13 +1,15 @@
 """Finds the thresholds of a column for every learner, and measures what a split gains.
 
-C4.5 and the rules of a diff score all of a column's thresholds from `Column.sums_below`. Lists,
-TREPAN and regression trees choose among those of `Column.spread_thresholds`, which become atoms.
+C4.5, the rules of a diff and the bound of a rounded sum score all of a column's thresholds from
+`Column.sums_below`. Lists, TREPAN and regression trees choose among those of
+`Column.spread_thresholds`, which become atoms.
 """
 
 from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
+import numpy.typing as npt
 
 from ..core.arrays import Array, Indices, Integers
 from ..logic.decimals import shortest_between
@@ -25,10 +27,12 @@ class Column:
         self.values, self.counts = values[is_value], counts[is_value]
         self.has_gaps = not is_value.all()
 
-    def sums(self, weights: Iterable[Array], rows: Indices | slice = slice(None)) -> Array:
+    def sums(self, weights: Iterable[npt.ArrayLike], rows: Indices | slice = slice(None)) -> Array:
         """Return, for each kind of weight that the rows have, its sum at each place."""
         places = self.places[rows]
-        return np.array([np.bincount(places, each, len(self.values) + 1) for each in weights])
+        return np.array(
+            [np.bincount(places, np.asarray(each), len(self.values) + 1) for each in weights]
+        )
 
     @staticmethod
     def sums_below(sums: Array, order: Indices | slice = slice(-1)) -> Array:

@@ -20,6 +20,7 @@ from ..thresholds import Column
 _BEAM, _LONGEST, _REFITS = 3, 5, 2
 _RECALL_WEIGHTS = (1, 0.25, 0.03)  # the square of beta in the F score
 _LEAST_GAIN = 0.005  # in F1, that a condition must bring
+
 Score = Callable[[Array, Array, Array], Array]
 """Rates tests by the weight of the wanted and of the unwanted rows that pass, and by their cost."""
 

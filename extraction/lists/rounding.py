@@ -20,6 +20,7 @@ from ...logic.decimals import shortest_between, significant
 from ...logic.evaluate import Evaluator
 from ...logic.features import Boolean, Feature
 from ...logic.simplify import opposite
+from ..thresholds import Column
 
 Gains = npt.NDArray[np.int8]
 """For each row, 1 if the condition should hold, -1 if it should not, and 0 if either will do."""
@@ -95,17 +96,16 @@ def _best_bound(
     terms: tuple[Term, ...], evaluator: Evaluator, rows: Indices, gains: Gains, slack: float
 ) -> float:
     """Return the shortest bound that gains at most `slack` rows fewer than the best one."""
-    totals = evaluator.total(terms, rows)
-    totals, gains = totals[~np.isnan(totals)], gains[~np.isnan(totals)]
-    if not len(totals):
+    totals = Column(evaluator.total(terms, rows))
+    if not len(values := totals.values):
         return 0.0
-    values, group = np.unique(totals, return_inverse=True)
     magnitude = float(np.abs(values).max()) or 1.0
     # Keep the bound clear of inexact totals, since a reader's own sum may round differently.
     margin = 0.0 if (values * 1024 % 1 == 0).all() else magnitude * 1e-9
     lows = np.append(values[0] - magnitude, values) + margin
     highs = np.append(values, values[-1] + magnitude) - margin
-    score = gains.sum() - np.append(0, np.bincount(group, gains).cumsum())
+    (below,) = totals.sums_below(totals.sums([gains]))
+    score = below[-1] - below
     peak = int(np.where(lows < highs, score, -np.inf).argmax())
     poor = np.flatnonzero(score < score[peak] - slack)
     first = poor[poor < peak].max(initial=-1) + 1
