@@ -19,6 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from ..core.arrays import Indices, Mask
 from ..core.effort import Effort
+from ..core.errors import OptionError
 from ..core.onnx_metadata import store_metadata
 from ..logic.features import Boolean, Category, Feature, Target
 from .mlp import Layer
@@ -73,14 +74,17 @@ def descend(
         random_state=0,
     )
     rows, classes = points.astype(float), np.array([False, True])
-    _train_round(network, rows, labels, classes)  # only to make it take weights
-    network.coefs_, network.intercepts_ = [w for w, _, _ in layers], [b for _, b, _ in layers]
-    most = 1 if l1 else _STEPS_PER_ROUND
-    for done in range(0, epochs, most):
-        steps = min(most, epochs - done)
-        _train_round(network, np.tile(rows, (steps, 1)), np.tile(labels, steps), classes)
-        for weights in network.coefs_:
-            weights -= np.clip(weights, -rate * l1, rate * l1)
+    try:
+        _train_round(network, rows, labels, classes)  # only to make it take weights
+        network.coefs_, network.intercepts_ = [w for w, _, _ in layers], [b for _, b, _ in layers]
+        most = 1 if l1 else _STEPS_PER_ROUND
+        for done in range(0, epochs, most):
+            steps = min(most, epochs - done)
+            _train_round(network, np.tile(rows, (steps, 1)), np.tile(labels, steps), classes)
+            for weights in network.coefs_:
+                weights -= np.clip(weights, -rate * l1, rate * l1)
+    except ValueError as error:
+        raise OptionError(f"the weights overflow at a rate of {rate:g}; lower it") from error
 
 
 def _train_round(network: Any, rows: Any, answers: Any, classes: npt.NDArray[Any]) -> None:

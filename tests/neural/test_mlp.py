@@ -59,3 +59,8 @@ def test_a_saved_model_does_not_depend_on_the_order_of_a_set(monkeypatch):
     first = rs.train(table, target="y", hidden=[2]).model.SerializeToString()
     monkeypatch.setattr(skl2onnx, "convert_sklearn", converted)
     assert rs.train(table, target="y", hidden=[2]).model.SerializeToString() == first
+
+
+def test_weights_that_overflow_name_the_rate():
+    with pytest.raises(rs.OptionError, match="overflow at a rate"), np.errstate(all="ignore"):
+        rs.train_formula("a & b", activation="relu", rate=1e200, epochs=60)
