@@ -7,14 +7,11 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, Protocol
-
-from typer import Exit
+from typing import Any, BinaryIO
 
 from ..core.effort import Progress
 from ..core.errors import RulescopeWarning
 from ..core.text import printable
-from ..logic.verdict import Verdict
 
 REFUTED, BAD_INPUT, UNKNOWN, OUR_FAULT = 1, 2, 3, 70
 
@@ -22,23 +19,6 @@ _SECONDS_BETWEEN_LINES = 5
 _STDOUT, _STDERR = 1, 2
 _warnings: list[str] = []
 _reserved: list[BinaryIO] = []  # the real standard output, while --json keeps it from others
-
-
-class Result(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
-
-
-def show(result: Result, *, as_json: bool) -> None:
-    if as_json:
-        show_json(result.to_dict())
-    else:
-        show_text(f"{result}\n")
-
-
-def show_verdict(verdict: Verdict, *, as_json: bool) -> None:
-    """Print a verdict, and exit with the code for its status."""
-    show(verdict, as_json=as_json)
-    raise Exit({"proved": 0, "refuted": REFUTED, "unknown": UNKNOWN}[verdict.status])
 
 
 def show_json(content: dict[str, Any]) -> None:

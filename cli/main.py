@@ -46,11 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
     version = click.version_option(package_name="rulescope", message="%(prog)s %(version)s")
     root = version(_Group("", help=_SUMMARY, context_settings=settings))
-    words = sys.argv[1:] if arguments is None else arguments  # OLD
-    if words and words[0][0] != "-" and not {words[0], " ".join(words[:2])} & {*COMMANDS}:  # OLD
-        from .old_main import build_app  # OLD
 
-        root = build_app(words[0])  # OLD
     try:
         with showing_warnings(), guarded_run():
             root(arguments, prog_name="rulescope")

@@ -3,9 +3,7 @@
 The command line imports this at start-up, so it must import nothing heavy.
 """
 
-from typing import Any, Literal, get_args
-
-from .errors import OptionError, suggestion
+from typing import Literal
 
 Method = Literal["list", "trepan", "id3", "dnf", "exact", "cnet"]
 Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot", "svg"]
@@ -29,15 +27,3 @@ SAMPLE_SIZE, SAMPLE_LENGTH, COMPARED_LENGTH = 50, 20, 64
 MOST_STATES, DESIRED_STATES, DESIRED_LINKS = 32, 3, 6
 GRAMMAR_SECONDS = 60
 FOLDS = 5
-
-
-def require_choice(value: str, choices: Any, what: str) -> None:
-    """Raise OptionError unless the value is one of the Literal `choices`, which `what` names."""
-    if value not in get_args(choices):
-        raise OptionError(f"{value!r} is not {what}{suggestion(value, get_args(choices))}")
-
-
-def require_range(option: str, value: float | None, least: float, most: float) -> None:
-    """Raise OptionError unless the option's value is None or lies from `least` to `most`."""
-    if value is not None and not least <= value <= most:
-        raise OptionError(f"{option} lies between {least:,} and {most:,}, not {value}")

@@ -48,7 +48,7 @@ def as_json(value: Any) -> Any:
         return value
     if isinstance(value, Mapping):
         return {str(key): as_json(each) for key, each in value.items()}
-    if type(value).__str__ is object.__str__:
+    if "__str__" not in {name for base in type(value).__mro__[:-1] for name in vars(base)}:
         if is_dataclass(value):
             return {each.name: as_json(getattr(value, each.name)) for each in fields(value)}
         if isinstance(value, list | tuple):

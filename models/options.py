@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..core.choices import Scores, require_choice
+from ..core.choices import Scores
 from ..core.errors import OptionError
 from ..logic.features import Label
 
@@ -25,8 +25,6 @@ class ModelOptions:
     categorical: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.scores is not None:
-            require_choice(self.scores, Scores, "a kind of output")
         if self.threshold is None:
             if self.positive is not None and self.scores != "value":
                 raise OptionError("--positive names the class of --threshold, so give that too")

@@ -51,7 +51,9 @@ def test_extracted_rules_and_their_origin():
 @pytest.mark.parametrize("name", ["family.dl", "family.db"])
 def test_datalog_and_a_store(name, tmp_path):
     path = copy_of(RELEASE / name, tmp_path)
-    assert str(rs.load_program(path)) == text_of(RELEASE / "family.dl")
+    assert str(rs.load_program(path)) == text_of(RELEASE / "family.dl").replace(
+        "datalog 1", "datalog 3"
+    )
     counts = {"ancestor": 3, "born": 2, "eldest": 1, "late": 1, "parent": 2, "rumour": 1}
     assert rs.closure(path).counts == counts
     confident = rs.closure(path, query="ancestor(ann, X)", cutoff=0.6)
