@@ -6,15 +6,19 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from ..checker.check import check_document, proofs_for
 from ..checker.document import MOST_BYTES, Damaged, Rejected, parse
+from ..checker.network import Network
 from ..core.effort import Effort
 from ..core.errors import LimitError
 from ..core.figures import counted
 from ..files.output import destination_of, write
 from ..files.paths import FilePath, suffix_of
 from ..files.proof_files import beside, without_certificate, write_packed
-from ..models.graph import UnreadableModel
+from ..models.curves import LINE
+from ..models.graph import Step, UnreadableModel
 from ..models.model import Model
 from ..proofs.certificates.model_forms import ModelForm, forms_of
 from ..proofs.certificates.recorder import Recorder
@@ -79,14 +83,25 @@ def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
         try:
             forms = [make() for make in makers]
             document = {**recorder.opening(forms), "proofs": []}
+            del document["format"]
             network = proofs_for(document, [form.model for form in forms]).network
         except (Damaged, Rejected, UnreadableModel) as error:
             obstacles.append(str(error))
             continue
-        if network.layer_sizes == recorder.layer_sizes:
+        if _has_layers(network, recorder.layers):
             return forms, obstacles[0] if obstacles else ""
         obstacles.append("the checker finds other layers than the prover")
     raise _no_certificate(obstacles[-1])
+
+
+def _has_layers(network: Network, layers: Sequence[Step]) -> bool:
+    """Tell whether the checker has these units. Two readers may put factors in another order."""
+    found = [(block.curve.name, len(block.layer.sums)) for block in network.blocks[:-1]]
+    return found == [(layer.function.name, len(layer.bias)) for layer in layers] and all(
+        np.allclose(abs(block.rounded[0]).sum(axis=1), abs(layer.weights).sum(axis=0), rtol=1e-4)
+        for block, layer in zip(network.blocks, layers, strict=False)
+        if layer.function == LINE
+    )
 
 
 def _saved(form: ModelForm, source: Any, path: str) -> str:

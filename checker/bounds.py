@@ -17,15 +17,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .document import Rejected
+from .curves import PRODUCT
 from .domain import Box
 from .leaves import as_fractions
-from .lines import TIE_BREAK, difference_lines, relu_lines, sigmoid_lines, steepest_sigmoid
-from .network import Block, Network
+from .network import Network
 from .symbols import NUMBER
 
-_LEAST_APART = 1e-9  # twins whose own lines are closer than this are enclosed one by one
-_SMALLEST, _LARGEST, _UNDERFLOW = 1e-100, 1e100, 1e-150
+_UNDERFLOW = 1e-150
 
 
 @dataclass(frozen=True)
@@ -69,26 +67,26 @@ class Enclosure(NamedTuple):
     """Holds, by unit, what is known of the sums within a region.
 
     `ranges` has their lower and upper ends, and then those of each sum minus its twin's. `lines`
-    has the four rows of the unit's lines, and then those of the difference from its twin. `sizes`
-    bound the unit, the terms of its sum and the offsets of its lines. `twin_use` is 2 where the
-    difference looks tighter than the two units alone, 1 where it is known, and else 0.
+    has the four rows of the unit's lines, and then those of the difference from its twin. `values`
+    has the ends of the unit. `sizes` bound the unit with the terms of its lines, and the terms of
+    its sum. `twin_use` is 2 where the difference is used by default, 1 where it is known, or 0.
     """
 
     ranges: Any
     lines: Any
+    values: Any
     sizes: Any
     twin_use: Any
 
     @classmethod
     def of(cls, network: Network) -> "Enclosure":
-        """Return what is known before any bound: the sizes of the inputs and the trees' outputs."""
-        size, (lows, highs) = network.size, network.ends(network.whole)
-        sizes = np.zeros(size)
-        sizes[: network.inputs] = np.where(lows <= highs, np.maximum(abs(lows), abs(highs)), 0)
-        if network.leaves:
-            sizes[network.inputs : network.first_hidden] = network.leaves.sizes
+        """Return what is known before any bound, which is the ends of the trees' outputs."""
+        size = network.size
         ranges = np.repeat([[-math.inf], [math.inf]] * 2, size, axis=1)
-        return cls(ranges, np.zeros((8, size)), sizes + _SMALLEST, np.zeros(size))
+        known = cls(ranges, *(np.zeros((rows, size)) for rows in (8, 2, 2)), np.zeros(size))
+        if network.leaves:
+            known.values[:, network.inputs : network.first_hidden] = network.leaves.ends
+        return known
 
 
 class Linear(NamedTuple):
@@ -109,12 +107,15 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
     offsets, size = np.zeros(len(on_sums), on_sums.dtype), np.zeros(len(on_sums))
     for block in reversed(network.blocks):
         own, slopes = on_units[:, block.units], on_sums[:, block.units]
-        if not (terms := abs(own) + abs(slopes)).any():
+        if not (own.any() or slopes.any()):
             continue
         lines = (
             as_fractions(known.lines[:, block.units]) if is_exact else known.lines[:, block.units]
         )
-        size = size if is_exact else size + terms @ known.sizes[block.units]
+        if not is_exact:
+            size += (
+                abs(own) @ known.sizes[0, block.units] + abs(slopes) @ known.sizes[1, block.units]
+            )
         if block.twin:
             other = on_units[:, block.twin]
             is_shared = (own * other < 0) & (known.twin_use[block.units] > (0 if always else 1))
@@ -123,8 +124,13 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
             own, slopes, offsets = own - shared, slopes + moved, offsets + offset
             other += shared
             on_sums[:, block.twin] -= moved
-            size = size if is_exact else size + abs(shared) @ known.sizes[block.twin]
+            size = size if is_exact else size + abs(shared) @ known.sizes[0, block.twin]
         moved, offset = _by_lines(own, lines[:4])
+        if block.curve == PRODUCT:
+            for factors, slope in zip(block.factors, lines[:4:2], strict=True):
+                np.add.at(on_units.T, factors, (own * slope).T)
+            offsets = offsets + offset
+            continue
         slopes, (weights, bias) = slopes + moved, block.exact if is_exact else block.rounded
         used = slopes.any(axis=0) if is_exact else slice(None)  # fractions are slow
         offsets = offsets + offset + slopes @ bias
@@ -139,7 +145,7 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
 
 
 def upper_bounds(
-    region: Region, known: Enclosure, on_sums: Any, *, always: bool
+    region: Region, known: Enclosure, on_sums: Any, *, always: bool, exactly: bool = False
 ) -> tuple[Any, Linear]:
     """Return a float that each row's weighted sum cannot pass, and its linear bound."""
     linear = substitute(region, known, on_sums, always=always)
@@ -147,74 +153,11 @@ def upper_bounds(
     bounds = values + linear.errors
     if not np.isfinite(bounds).all():
         raise FloatingPointError
-    for row in np.flatnonzero(abs(values) <= linear.errors):
+    for row in np.flatnonzero((abs(values) <= linear.errors) | exactly):
         exact = substitute(region, known, as_fractions(on_sums[row : row + 1]), always=always)
         value = (region.most(exact.slopes) + exact.offsets)[0]
         bounds[row] = near if (near := float(value)) >= value else math.nextafter(near, math.inf)
     return bounds, linear
-
-
-def tightened(region: Region, before: Enclosure) -> Enclosure | None:
-    """Bound the sums anew, layer by layer. Return None if two ends cross, so no input is left."""
-    network, known = region.network, Enclosure(*(array.copy() for array in before))
-    values = known.sizes.copy()  # bounds on the units' own values
-    for block in network.blocks:
-        (low, high), (weights, bias) = known.ranges[:2, block.units], block.rounded
-        reach = abs(weights) @ values[block.sources] + abs(bias) + _SMALLEST
-        if not (reach < _LARGEST).all():
-            raise Rejected(f"the model's sums pass {_LARGEST:g}")
-        known.sizes[block.units] = reach
-        if block is network.blocks[-1]:
-            break
-        is_relu = block.layer.function == "relu"
-        _tighten(region, known, block, np.flatnonzero((low < 0) & (high > 0) | (not is_relu)))
-        if (low > high).any():
-            return None
-        lines = known.lines[:4, block.units] = (relu_lines if is_relu else sigmoid_lines)(low, high)
-        values[block.units] = np.maximum(high, _SMALLEST) if is_relu else 1
-        known.sizes[block.units] += values[block.units] + abs(lines[1]) + abs(lines[3])
-        if block.twin and not _enclose_twins(region, known, block, block.twin):
-            return None
-    return known
-
-
-def _enclose_twins(region: Region, known: Enclosure, block: Block, twin: slice) -> bool:
-    """Bound each sum minus its twin's, where that can help. Tell whether any input is left."""
-    apart = 0
-    for units in (block.units, twin):
-        lower, lower_offset, upper, upper_offset = known.lines[:4, units]
-        middle = known.ranges[:2, units].mean(axis=0)
-        apart = apart + abs((upper - lower) * middle + upper_offset - lower_offset)
-    is_loose = np.asarray(apart > _LEAST_APART)
-    for always in (False, True) if region.network.order else (False,):
-        _tighten(region, known, block, np.flatnonzero(is_loose), twin, always=always)
-    low, high = np.where(is_loose, known.ranges[2:, block.units], 0)
-    both = np.vstack([known.ranges[:2, block.units], known.ranges[:2, twin]])
-    is_relu = block.layer.function == "relu"
-    rise = 1.0 if is_relu else steepest_sigmoid(both.min(axis=0), both.max(axis=0))
-    lines = known.lines[4:, block.units] = difference_lines(low, high, rise)
-    is_tighter = rise * (abs(low) + abs(high)) / 2 * TIE_BREAK < apart
-    known.twin_use[block.units] = is_loose * (1 + is_tighter)
-    known.sizes[block.units] += abs(lines[1]) + abs(lines[3])
-    return bool((low <= high).all())
-
-
-def _tighten(
-    region: Region, known: Enclosure, block: Block, places: Any, twin: slice | None = None,
-    *, always: bool = False,
-) -> None:  # fmt: skip
-    """Narrow the ranges of the sums at these places of a block, or of their differences."""
-    if not len(places):
-        return
-    units, rows = block.units.start + places, np.arange(len(places))
-    on_sums = np.zeros((len(places), region.network.size))
-    on_sums[rows, units] = 1
-    if twin:
-        on_sums[rows, twin.start + places] = -1
-    bounds, _ = upper_bounds(region, known, np.vstack([on_sums, -on_sums]), always=always)
-    low, high = known.ranges[2:] if twin else known.ranges[:2]
-    high[units] = np.minimum(high[units], bounds[: len(rows)])
-    low[units] = np.maximum(low[units], -bounds[len(rows) :])
 
 
 def _by_lines(coefficients: Any, lines: Any) -> tuple[Any, Any]:

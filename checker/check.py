@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto
 
 from .claim import Claim
 from .document import Damaged, Rejected, entries, load, number, reading, spelled, typed
-from .model import load_model
+from .model import Model, load_model
+from .network import Network
 from .proof import Proofs
 
 MEANING = "This is about the model's weights in real arithmetic, without float32 rounding."
@@ -81,7 +81,7 @@ class Check:
         return "\n".join([*lines, MEANING] if self.accepted else lines)
 
 
-def check(path: str, models: Sequence[str | ModelProto], progress: Progress | None = None) -> Check:
+def check(path: str, models: Sequence[str | Model], progress: Progress | None = None) -> Check:
     """Check the certificate in a file. Raises Damaged, with the name of the file that is."""
     with _naming(path):
         document = load(path)
@@ -94,7 +94,7 @@ def check(path: str, models: Sequence[str | ModelProto], progress: Progress | No
 
 
 def check_document(
-    document: dict[str, Any], models: Sequence[ModelProto], progress: Progress | None = None
+    document: dict[str, Any], models: Sequence[Model], progress: Progress | None = None
 ) -> Check:
     """Check a certificate's entries."""
     try:
@@ -126,14 +126,16 @@ def check_document(
     return Check(True, reason=f"its {leaves} these inputs, and no leaf has a violation", **words)
 
 
-def proofs_for(document: dict[str, Any], models: Sequence[ModelProto]) -> Proofs:
+def proofs_for(document: dict[str, Any], models: Sequence[Model]) -> Proofs:
     """Read the claim and the models. Raises Rejected if a model is unreadable or does not fit."""
     with reading("its claim"):
-        *_, inequalities, paired, _, _ = entries(
-            document, "domain", "models", "claim", "proofs", "inequalities",
-            paired=False, assume=[], near=None,
+        *_, version, inequalities, tested, paired, _, _ = entries(
+            document, "domain", "models", "claim", "proofs", "version", "inequalities",
+            tested=[], paired=False, assume=[], near=None,
         )  # fmt: skip
-        return Proofs(Claim(document, models), typed(inequalities, list), paired=bool(paired))
+        claim = Claim(document, models)
+        network = Network(claim, typed(inequalities, list), tested, paired=bool(paired))
+        return Proofs(claim, network, version)
 
 
 def _in_words(claim: Claim, document: dict[str, Any], listed: list[list[Any]]) -> dict[str, Any]:

@@ -6,12 +6,11 @@ from functools import cache
 from itertools import permutations, product
 from typing import Any
 
-from onnx import ModelProto
-
+from .curves import LINE
 from .document import Damaged, brief, distinct, entries, number, position, spelled, typed
 from .domain import Box, Column, Order, Values
 from .formula import FALSE, OPEN, Conditions, Formula, number_of
-from .model import scores_of
+from .model import Model, scores_of
 from .symbols import Sum, before_sigmoid, minus, total
 
 _CHANGES = ("ignores", "increasing", "decreasing")
@@ -23,7 +22,7 @@ class Claim:
     `columns` are those of the domain, then the second copy's own, and then the indicators.
     """
 
-    def __init__(self, document: dict[str, Any], models: Sequence[ModelProto]) -> None:
+    def __init__(self, document: dict[str, Any], models: Sequence[Model]) -> None:
         listed = [Column.of(entry) for entry in typed(document["domain"], list)]
         self.domain = dict(zip(distinct([column.name for column in listed]), listed, strict=True))
         self.columns, self.formula, self.copies = listed, Formula(), [self.domain]
@@ -59,19 +58,22 @@ class Claim:
         gate = self._violations[0 if given is None else position(given, self._violations)]
         return self.order.narrowed(box) if self.order else box, gate
 
-    def inequality(self, entry: Any) -> tuple[Sum, bool]:
+    def inequality(self, entry: Any, columns: list[Column], hidden: Any) -> tuple[Sum, bool]:
         """Return one of a certificate's inequalities as a sum, and whether that must pass 0."""
-        terms, constant, is_strict = entries(entry, "terms", "constant", "strict")
-        weighted = [(number(weight), self._term(source)) for weight, source in terms]
-        return total([*weighted, (number(constant), 1)]), typed(is_strict, bool)
 
-    def _term(self, source: Any) -> Sum:
-        match source:
-            case ["column", at] if self.columns[position(at, self.columns)].kind != "category":
-                return number_of(self.columns[at])
-            case ["score", copy, int(at)]:
-                return self.scores[position(copy, self.scores)].sums[at]
-        raise ValueError(f"{brief(source)} is no term")
+        def term(source: Any) -> Any:
+            match source:
+                case ["column", at] if columns[position(at, columns)].kind != "category":
+                    return number_of(columns[at])
+                case ["score", copy, int(at)]:
+                    return self.scores[position(copy, self.scores)].sums[at]
+                case ["sum", int(at)] if hidden[at][0].function == LINE:
+                    return {hidden[at]: 1}
+            raise ValueError(f"{brief(source)} is no term")
+
+        terms, constant, is_strict = entries(entry, "terms", "constant", "strict")
+        weighted = [(number(weight), term(source)) for weight, source in terms]
+        return total([*weighted, (number(constant), 1)]), typed(is_strict, bool)
 
     def _one_copy(self, claim: Any) -> list[int]:
         formula, first, last = self.formula, self.scores[0], self.scores[-1]
@@ -112,7 +114,7 @@ class Claim:
         words = " or ".join(classes[at] for at in allowed) or "no class"
         return self.formula.any_of(*others), words if others else "any class"
 
-    def _two_copies(self, claim: Any, model: ModelProto, entry: Any) -> int:
+    def _two_copies(self, claim: Any, model: Model, entry: Any) -> int:
         """Return the gate for two inputs whose answers differ in a way that the claim forbids."""
         formula, (_, names, tolerance) = (
             self.formula,
@@ -135,7 +137,9 @@ class Claim:
         else:
             ((lower, upper),), (_, _) = pairs, self.scores[0].sums
             self.order = Order(lower, upper, int(lower.kind != "number"))
-            rise = total([(1, self._term(["column", len(self.domain)])), (-1, number_of(lower))])
+            if lower.kind == "category":
+                raise ValueError(f"{lower.title} is no number")
+            rise = minus(number_of(upper), number_of(lower))
             differ = formula.above_zero(minus(rise, self.order.step), strict=not self.order.step)
         # Where both copies range over the same inputs, a rise is a fall with the two swapped.
         signs = {"increasing": [-1], "decreasing": [1]}.get(self.kind, [-1, 1])

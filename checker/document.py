@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-FORMAT, VERSION = "rulescope certificate", 1
+FORMAT, VERSIONS = "rulescope certificate", (1, 2)
 MOST_BYTES = 256_000_000
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def load(path: str) -> dict[str, Any]:
 
 
 def parse(content: bytes) -> dict[str, Any]:
-    """Return a certificate's entries, without the two that name its format."""
+    """Return a certificate's entries, without the one that names its format."""
     if len(content) > MOST_BYTES:
         raise Damaged(f"it passes the limit of {MOST_BYTES:,} bytes")
     try:
@@ -45,8 +45,8 @@ def parse(content: bytes) -> dict[str, Any]:
         raise Damaged(f"it is no certificate, or is cut short or damaged: {error}") from None
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
         raise Damaged("it is JSON, but no certificate")
-    if (version := document.pop("version", None)) != VERSION:
-        raise Damaged(f"its version is {brief(version)}, and this checker reads {VERSION}")
+    if (version := document.get("version")) not in VERSIONS:
+        raise Damaged(f"its version is {brief(version)}, and this checker reads 1 and 2")
     return document
 
 

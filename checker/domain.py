@@ -96,6 +96,16 @@ class Column:
         return f"{self.title}: {' or '.join(parts)}"
 
 
+class Tested(Column):
+    """Stands for the least float that is not below a unit. Its name is the unit's `digest`."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tested) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
 Box = dict[Column, Values]
 
 

@@ -47,7 +47,10 @@ class Leaves:
         self.paths = np.full((len(paths), max(map(len, paths), default=0)), -1, np.int32)
         for row, path in zip(self.paths, paths, strict=True):
             row[: len(path)] = path
-        self.sizes = sum(abs(block).max(axis=0, initial=0) for block in blocks)
+        ends = np.array([[block.min(axis=0), block.max(axis=0)] for block in blocks if len(block)])
+        error = abs(ends).sum(axis=(0, 1)) * len(ends) * 2.0**-50
+        self.ends = ends.sum(axis=0) + np.array([-error, error])
+        self.sizes = abs(ends).max(axis=1).sum(axis=0)  # of the terms, which may cancel
         self._ranked = lru_cache(64)(self._ranked)  # type: ignore[method-assign]
 
     def within(self, leaves: Any, is_possible: Any) -> Any:

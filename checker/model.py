@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from .curves import EXP, SIGMOID
 from .document import (
     Damaged,
     Rejected,
@@ -21,7 +22,7 @@ from .document import (
     typed,
 )
 from .domain import Column
-from .operators import ML_OPERATORS, OPERATORS, largest, require, tensor
+from .operators import FUNCTIONS, ML_OPERATORS, OPERATORS, OWN_OPERATORS, largest, require, tensor
 from .symbols import (
     Cell,
     Choice,
@@ -37,6 +38,7 @@ from .symbols import (
 from .trees import TREE_OPERATORS
 
 _DOMAINS: dict[str, Any] = {"": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TREE_OPERATORS}
+Model = onnx.ModelProto
 _TYPES = onnx.TensorProto
 _SCORES = (_TYPES.UNDEFINED, _TYPES.FLOAT16, _TYPES.FLOAT, _TYPES.DOUBLE)  # a map has no type
 _FAULTS = (Unreadable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -133,7 +135,7 @@ def _decided(outputs: list[Any], decision: Any, classes: list[str]) -> tuple[dic
         terms = [f"{spelled(w)} * y{at}" for at, w in enumerate(weights) if w]
         words = " + ".join([*terms, spelled(offset)] if offset else terms).removeprefix("1 * ")
         if typed(is_logit, bool):
-            (level,), words = activate("sigmoid", [level]), f"sigmoid({words})"
+            (level,), words = activate(SIGMOID, [level]), f"sigmoid({words})"
         words = words if len(outputs) > 1 else words.replace("y0", "y")
         if kind == "probability":
             return {0: {}, 1: level}, f"the probability of {classes[1]} is {words}"
@@ -164,7 +166,7 @@ def _decided(outputs: list[Any], decision: Any, classes: list[str]) -> tuple[dic
 def _by_class(choice: Any, order: list[int]) -> dict[int, Sum]:
     """Return sums that stand in the order of a choice's scores, from before a final softmax."""
     scores = choice.source.scores
-    inner = [found for score in scores if (found := inside(score, "exp")) is not None]
+    inner = [found for score in scores if (found := inside(score, EXP)) is not None]
     scores = inner if len(inner) == len(scores) else scores
     sums = [minus(score, scores[0]) for score in scores]
     return dict(zip(order, sums if len(sums) > 2 else [{}, before_sigmoid(sums[1])], strict=True))
@@ -182,24 +184,38 @@ def values_of(model: onnx.ModelProto, columns: list[Column]) -> tuple[dict[str, 
             if entry.key == "rulescope":
                 own_names = json.loads(entry.value).get("names") or own_names
         names = [name for node in graph.node for name in node.output if name] + [*values]
-        require(len({*names}) == len(names) and not model.functions, "as a plain graph")
+        require(len({*names}) == len(names), "as a plain graph")
+        own = {f.name: FUNCTIONS.get(_body(f)) for f in model.functions if f.domain == "rulescope"}
+        require(len(own) == len(model.functions), "without functions of another domain")
+        operators = _DOMAINS | {"rulescope": OWN_OPERATORS | own}
     except _FAULTS as error:
         raise Unreadable(f"the model's inputs do not fit, or cannot be read: {error}") from None
     _require_own_order("input", [column.name for column in columns], own_names)
     for node in graph.node:
-        values |= zip(node.output, _results(node, values), strict=False)
+        values |= zip(node.output, _results(node, values, operators), strict=False)
     if own_names == [column.name for column in columns]:
         return values, "the columns by their names"
     return values, f"{', '.join(column.title for column in columns)}, in this order"
 
 
-def _results(node: onnx.NodeProto, values: dict[str, Any]) -> list[Any]:
+def _body(function: onnx.FunctionProto) -> str:
+    """Return what a function computes as one expression in its inputs x, a, b and c."""
+    texts = dict(zip(function.input, "xabc", strict=False))
+    for node in function.node:
+        parts = [texts[name] for name in node.input]
+        parts += [f"{each.name}={np.asarray(_attribute(each)).tolist()}" for each in node.attribute]
+        text = f"{node.domain}{node.op_type}({','.join(parts)})"[:1000]
+        texts[node.output[0]] = text[15:-1] if text.startswith("Constant(value=") else text
+    return " ".join(texts[name] for name in function.output)
+
+
+def _results(node: onnx.NodeProto, values: dict[str, Any], operators: Any) -> list[Any]:
     """Return a node's outputs. A fault becomes their value, since it matters only if they do."""
     try:
         inputs = [values[name] if name else None for name in node.input]
         if faults := [each for each in inputs if isinstance(each, Unreadable)]:
             return faults[:1] * len(node.output)
-        if (function := _DOMAINS.get(node.domain, {}).get(node.op_type)) is None:
+        if (function := operators.get(node.domain, {}).get(node.op_type)) is None:
             raise Unreadable("the checker does not know this operator")
         results = function(*inputs, **{each.name: _attribute(each) for each in node.attribute})
         return [np.asarray(each) for each in (results if type(results) is list else [results])]

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from .claim import Claim
-from .document import Unreadable
+from .curves import LINE, RELU, SHAPES, Curve
+from .document import Rejected, Unreadable, typed
 from .domain import Box, Column
 from .leaves import Leaves
 from .symbols import NUMBER, ONE, Layer, Sum, Unit
@@ -24,13 +25,34 @@ from .trees import Forest
 class Block:
     """Holds a layer's units, whose sums are over the earlier units `sources`.
 
-    Its `twin` is the layer of the same shape at the same place in the first copy or model.
+    The block `before`, its twin, is of the same shape at the same place in the first copy or model.
+    `twins` has the twin of each unit that only holds its sum.
     """
 
     layer: Layer
     units: slice
     numbers: dict[Unit, int]
-    twin: slice | None
+    before: "Block | None"
+    twins: dict[int, int]
+
+    @property
+    def curve(self) -> Curve:
+        return self.layer.function
+
+    @property
+    def twin(self) -> slice | None:
+        return self.before.units if self.before else None
+
+    @cached_property
+    def factors(self) -> Any:
+        """Return the two units that each product multiplies, as two rows with the lower first."""
+        return np.array([sorted(map(self.numbers.__getitem__, form)) for form in self.layer.sums]).T
+
+    @cached_property
+    def twin_factors(self) -> Any:
+        """Return the factors of each product's twin, or -1 unless those are its factors' twins."""
+        own = np.array([[self.twins.get(unit, -1) for unit in row] for row in self.factors])
+        return np.where(self.before is not None and (own == self.before.factors).all(0), own, -1)
 
     @cached_property
     def sources(self) -> slice:
@@ -56,35 +78,46 @@ class Block:
 class Network:
     """Holds the blocks in the order of their units. The layers of two copies are taken in turns."""
 
-    def __init__(self, claim: Claim, inequalities: list[Sum], *, paired: bool) -> None:
+    def __init__(self, claim: Claim, inequalities: list[Any], tested: Any, *, paired: bool) -> None:
         self.order, self._paired = claim.order, paired
         owners = [_owners(scores.sums.values()) for scores in claim.scores]
         logits = [o for own in owners for o in own if isinstance(o, Column)]
-        self.whole = {column: column.values for column in (*claim.columns, *logits)}
+        self._forests = [_in_order(own, Forest) for own in owners]
+        of_trees = {u: c for own in self._forests for f in own for u, c in f.tested.items()}
+        self.whole = {c: c.values for c in (*claim.columns, *logits, *of_trees.values())}
         self.numbers: dict[Unit, int] = {}
         for column in self.whole:
             self._number(column, range(NUMBER, len(column.states)))
-        self.inputs = len(self.numbers)
-        self._forests = [_in_order(own, Forest) for own in owners]
+        self.inputs, self._twins = len(self.numbers), dict[int, int]()
         for forest in (forest for own in self._forests for forest in own):
             self._number(forest, range(forest.votes.shape[1]))
         self.first_hidden, self.blocks = len(self.numbers), list[Block]()
         for layers in zip_longest(*(_in_order(own, Layer) for own in owners)):
             shapes = {layer and (layer.function, len(layer.sums)) for layer in layers}
             for at, layer in enumerate(layers):
-                if layer and layer.function not in ("relu", "sigmoid"):
-                    raise Unreadable("the model has a softmax or an exp before its end")
+                if layer and layer.function.name not in (*SHAPES, "relu", "none", "product"):
+                    raise Unreadable("the model has a softmax before its end")
                 if layer:
-                    self._add(layer, self.blocks[-1].units if at and len(shapes) == 1 else None)
-        self._add(Layer("none", inequalities), None)
+                    self._add(layer, self.blocks[-1] if at and len(shapes) == 1 else None)
+        hidden = dict(enumerate(list(self.numbers)[self.first_hidden :]))
+        self.tested, self.columns = of_trees, list(claim.columns)
+        for unit, at in typed(tested, list):
+            column = of_trees.get(hidden.get(typed(unit, int)))  # type: ignore[arg-type]
+            self.columns += [column] if column and at == len(self.columns) else []
+            if not column or dict(enumerate(self.columns)).get(at) != column:
+                raise Rejected(f"no tree tests the sum {unit} as the column {at}")
+        self.inequalities = [claim.inequality(each, self.columns, hidden) for each in inequalities]
+        self._add(Layer(LINE, [form for form, _ in self.inequalities]), None)
         self.size, self.first_inequality = len(self.numbers), self.blocks[-1].units.start
         self.is_relu = np.zeros(self.size, np.bool_)
         for block in self.blocks:
-            self.is_relu[block.units] = block.layer.function == "relu"
+            self.is_relu[block.units] = block.curve == RELU
 
-    @property
-    def layer_sizes(self) -> list[int]:
-        return [len(block.layer.sums) for block in self.blocks[:-1]]
+    @cached_property
+    def cancelling(self) -> Any:
+        """Return, by unit, the size of the leaves that it adds up."""
+        sizes = self.leaves.sizes if self.leaves else []
+        return np.pad(sizes, (self.inputs, self.size - self.first_hidden))
 
     @cached_property
     def leaves(self) -> Leaves | None:
@@ -131,19 +164,22 @@ class Network:
         self.numbers |= {(owner, place): at for at, place in enumerate(places, first)}
         return slice(first, len(self.numbers))
 
-    def _add(self, layer: Layer, twin: slice | None) -> None:
+    def _add(self, layer: Layer, before: Block | None) -> None:
         units = self._number(layer, range(len(layer.sums)))
-        self.blocks.append(Block(layer, units, self.numbers, twin))
+        self.blocks.append(Block(layer, units, self.numbers, before, self._twins))
+        if before and layer.function == LINE:
+            self._twins |= enumerate(range(before.units.start, units.start), units.start)
 
 
 def _owners(forms: Iterable[Sum]) -> list[Any]:
     """Return the columns, forests and layers that these sums depend on."""
-    found, pending = dict[Any, None](), list(forms)
+    found, pending = dict[Any, None](), list[Any](forms)
     while pending:
         for owner, _ in pending.pop():
             if owner not in found:
                 found[owner] = None
                 pending += owner.sums if isinstance(owner, Layer) else []
+                pending += [owner.tested] if isinstance(owner, Forest) else []
     return list(found)
 
 

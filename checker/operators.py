@@ -15,13 +15,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from . import symbols
+from .curves import EXP, LINE, RELU, SIGMOID, TANH, Curve
 from .document import Unreadable
 from .symbols import Cell, Choice, as_sum, mapped, minus, total
 
 Tensor = Any
 """An array of constants, or an array of objects which may be symbols."""
 _NO_BOUND = float(np.finfo(np.float32).max)  # exporters write it for an open end of a Clip
-_LEAK = float(np.float32(0.01))
+_LEAK, _GELUS = float(np.float32(0.01)), {"none": "gelu", "tanh": "gelu_tanh"}
 
 
 def require(is_known: Any, what: str) -> None:
@@ -39,11 +40,25 @@ def each(function: Callable[..., Any], *tensors: Tensor) -> Tensor:
     return tensor(map(function, *(array.flat for array in arrays)), arrays[0].shape)
 
 
+def _varies(x: Tensor) -> bool:
+    return x.dtype == object and all(isinstance(element, Cell | dict) for element in x.flat)
+
+
+def _floats(x: Tensor) -> Tensor:
+    require(all(symbols.as_float(each) is each for each in x.astype(object).flat), "on floats")
+    return x
+
+
 def _arithmetic(operation: Any, left: Tensor, right: Tensor) -> Tensor:
     left, right = np.asarray(left), np.asarray(right)
     if object not in (left.dtype, right.dtype):
         require(left.dtype.kind == "f" or operation is not operator.truediv, "on floats")
         return operation(left, right)
+    if operation is operator.truediv and _varies(right):
+        return multiply(left, _curve("power", right, -1))
+    if operation is operator.mul and _varies(left) and _varies(right):
+        left, right = np.broadcast_arrays(_floats(left), _floats(right))
+        return tensor(symbols.products([*zip(left.flat, right.flat, strict=True)]), left.shape)
     return each(partial(symbols.arithmetic, operation), left, right)
 
 
@@ -129,21 +144,35 @@ def _max_pool(x: Tensor, **window: Any) -> Tensor:
     return rivals[0]
 
 
-def _activation(function: str, x: Tensor) -> Tensor:
+def _activation(function: Curve, x: Tensor) -> Tensor:
     return tensor(symbols.activate(function, x.astype(object).flat), x.shape)
 
 
+def _curve(name: str, x: Tensor, *parameters: Any) -> Tensor:
+    numbers = tuple(float(np.asarray(each).item()) for each in parameters)
+    require(name != "clip" or numbers[0] <= numbers[1], "with ends that are in order")
+    return _activation(Curve(name, numbers), _floats(x))
+
+
+def _pieces(x: Tensor, starts: Tensor, coefficients: Tensor, powers: Tensor) -> Tensor:
+    fits = coefficients.shape == (len(starts), len(powers)) and starts.ndim == 1
+    require(fits and powers.tolist() == [*reversed(range(len(powers)))], "on polynomials")
+    require((np.diff(starts) > 0).all() and len(powers) < 8, "with rising knots and low degrees")
+    parameters = tuple(starts.tolist()), tuple(map(tuple, coefficients.tolist()))
+    return _activation(Curve("pieces", parameters), x)
+
+
 def _leaky_relu(x: Tensor, alpha: Any = _LEAK) -> Tensor:
-    positive = _activation("relu", x)
+    positive = _activation(RELU, x)
     return add(positive, multiply(subtract(x, positive), alpha))
 
 
 def _maximum(left: Tensor, right: Tensor) -> Tensor:
-    return add(_activation("relu", subtract(left, right)), right)
+    return add(_activation(RELU, subtract(left, right)), right)
 
 
 def _minimum(left: Tensor, right: Tensor) -> Tensor:
-    return subtract(right, _activation("relu", subtract(right, left)))
+    return subtract(right, _activation(RELU, subtract(right, left)))
 
 
 def _folded(combine: Any, *tensors: Tensor) -> Tensor:
@@ -156,27 +185,27 @@ def _clip(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
 
 
 def _probability_pair(logit: Any, shape: Any) -> Tensor:
-    (probability,) = symbols.activate("sigmoid", [logit])
+    (probability,) = symbols.activate(SIGMOID, [logit])
     return tensor([minus(1, probability), probability], shape)
 
 
 def _sigmoid(x: Tensor) -> Tensor:
     if x.size == 2 and not total((1, element) for element in x.flat):
         return _probability_pair(x.flat[1], x.shape)
-    return _activation("sigmoid", x)
+    return _activation(SIGMOID, x)
 
 
 def _log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """The logarithm of the sum is a unit that no bound knows, so it must cancel."""
     require(x.shape[axis] == x.shape[-1] == x.size, "on one row")
-    return each(partial(minus, right=symbols.activate("logsumexp", x.flat)[0]), x)
+    return each(partial(minus, right=symbols.activate(Curve("logsumexp"), x.flat)[0]), x)
 
 
 def _softmax(x: Tensor, axis: int = -1) -> Tensor:
     logarithms = _log_softmax(x, axis)
     if x.size == 2:
         return _probability_pair(minus(x.flat[1], x.flat[0]), x.shape)
-    return _activation("exp", logarithms)
+    return _activation(EXP, logarithms)
 
 
 def transformed(scores: Tensor, post_transform: str) -> Tensor:
@@ -187,7 +216,7 @@ def transformed(scores: Tensor, post_transform: str) -> Tensor:
 
 def _normalizer(x: Tensor, norm: str = "MAX") -> Tensor:
     _, last = x.flat
-    is_probability = symbols.inside(last, "sigmoid") is not None
+    is_probability = symbols.inside(last, SIGMOID) is not None
     is_pair = is_probability and x.shape[-1] == 2 and x.flat[0] == minus(1, last)
     require(norm == "L1" and is_pair, "on two probabilities that add up to 1")
     return x
@@ -334,7 +363,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Sub": subtract,
     "Mul": multiply,
     "Div": divide,
-    "Sum": lambda *tensors: reduce(add, tensors),
+    "Sum": lambda x, *more: reduce(add, more, x) if more else _activation(LINE, x),
     "Mean": lambda *tensors: divide(reduce(add, map(_sums, tensors)), len(tensors)),
     "Neg": lambda x: multiply(x, np.array(-1, np.int8)),
     "MatMul": _matmul,
@@ -344,7 +373,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "AveragePool": _average_pool,
     "GlobalAveragePool": lambda x: _average_pool(x, kernel_shape=x.shape[2:]),
     "MaxPool": _max_pool,
-    "Relu": partial(_activation, "relu"),
+    "Relu": partial(_activation, RELU),
     "LeakyRelu": _leaky_relu,
     "PRelu": _leaky_relu,
     "Abs": lambda x: _leaky_relu(x, -1),
@@ -352,8 +381,16 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Max": partial(_folded, _maximum),
     "Min": partial(_folded, _minimum),
     "Sigmoid": _sigmoid,
-    "Tanh": lambda x: subtract(multiply(_activation("sigmoid", multiply(_sums(x), 2)), 2), 1),
-    "Exp": partial(_activation, "exp"),
+    "Tanh": partial(_activation, TANH),
+    **{n: partial(_curve, n.lower()) for n in ("Exp", "Log", "Softplus", "Mish", "Erf", "Sin")},
+    "Cos": partial(_curve, "cos"),
+    "Atan": partial(_curve, "arctan"),
+    "Asinh": partial(_curve, "arcsinh"),
+    "Elu": lambda x, alpha=1: _curve("elu", x, alpha),
+    "Gelu": lambda x, approximate="none": _curve(_GELUS[approximate], x),
+    "Pow": partial(_curve, "power"),
+    "Sqrt": lambda x: _curve("power", x, 0.5),
+    "Reciprocal": lambda x: _curve("power", x, -1),
     "Softmax": _softmax,
     "LogSoftmax": _log_softmax,
     "ArgMax": _argmax,
@@ -366,6 +403,21 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "IsNaN": partial(each, symbols.is_nan),
     "Where": partial(each, symbols.where),
 }
+_LOW, _POWER = "Exp(Neg(Relu(Neg(x))))", "Where(Less(x,0.0),Sub(2.0,a),a)"
+_PASSED = "Cast(GreaterOrEqual(Unsqueeze(x,[2]),Slice(a,[1],[1000000000])),to=7)"
+_PIECE = f"ReduceSum({_PASSED},[2],keepdims=0)"
+_POWERS = f"Pow(Unsqueeze(Sub(x,Gather(a,{_PIECE})),[2]),c)"
+_BOX_COX = f"Div(Sub(Pow(Add(Abs(x),1.0),{_POWER}),1.0),{_POWER})"
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "Mul(x,Sigmoid(x))": partial(_curve, "silu"),
+    _LOW: partial(_curve, "probability"),
+    f"Add(Relu(x),Mul(a,Sub({_LOW},1.0)))": partial(_curve, "elu"),
+    "Min(Max(x,a),b)": partial(_curve, "clip"),
+    f"Mul(Sign(x),{_BOX_COX})": partial(_curve, "yeo_johnson"),
+    f"ReduceSum(Mul(Gather(b,{_PIECE}),{_POWERS}),[2],keepdims=0)": _pieces,
+}
+"""The curves that ONNX has no operator for, by the body of the function that computes each."""
+OWN_OPERATORS = {"Probit": partial(_curve, "probit")}
 ML_OPERATORS: dict[str, Callable[..., Any]] = {
     "ArrayFeatureExtractor": _feature_extractor,
     "Imputer": _imputer,

@@ -4,16 +4,20 @@ A split makes two nodes that together hold all inputs of their parent. So the le
 just if no node is left when the steps end.
 """
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .bounds import Enclosure, Linear, Region, tightened, upper_bounds
+from .bounds import Enclosure, Linear, Region, upper_bounds
 from .claim import Claim
 from .document import Rejected, brief, number, position, typed
 from .domain import Box, Values
+from .enclosing import Choices, tightened
 from .network import Network
+from .symbols import NUMBER, ONE
 
 MOST_DEPTH = 20_000
 _OPPOSITE = {"<=": ">", ">": "<="}
@@ -36,10 +40,9 @@ class Node(NamedTuple):
 class Proofs:
     """Holds what all proofs of a certificate share, and counts their leaves."""
 
-    def __init__(self, claim: Claim, inequalities: list[Any], *, paired: bool) -> None:
-        listed = [claim.inequality(entry) for entry in inequalities]
-        self.claim, self.leaves = claim, 0
-        self.network = Network(claim, [form for form, _ in listed], paired=paired)
+    def __init__(self, claim: Claim, network: Network, version: int) -> None:
+        self.claim, self.network, self.leaves, listed = claim, network, 0, network.inequalities
+        self._usual = None if version == 1 else self._choices([], [], [], [])
         hidden = self.network.first_inequality - self.network.first_hidden
         self._is_strict = [True] * hidden + [is_strict for _, is_strict in listed]
         self._atoms = {
@@ -47,10 +50,34 @@ class Proofs:
             for at, (form, is_strict) in enumerate(listed, hidden)
         }
 
+    @cached_property
+    def _ties(self) -> dict[int, bool]:
+        """Narrow each tested column to its unit's range, and return the signs that then follow.
+
+        Such a column is the least float that is not below its unit, so the two are all but equal.
+        """
+        network, signs = self.network, {}
+        if not network.tested:
+            return {}
+        region = Region(network, network.whole, None)
+        if not (known := tightened(region, Enclosure.of(network), self._usual)):
+            raise Rejected("the domain is empty")
+        for unit, column in network.tested.items():
+            low, high = known.ranges[:2, network.numbers[unit]].tolist()
+            network.whole = network.whole | {column: Values(low, high)}
+            ties = [{unit: sign, (column, NUMBER): -sign} for sign in (1, -1)]
+            for at, (form, _) in zip(self._atoms, network.inequalities, strict=True):
+                is_tie = {each: form[each] for each in form.keys() - {ONE}} in ties
+                if is_tie and abs(form.get(ONE, 0)) > math.ulp(max(-low, high)):
+                    signs[at] = form[ONE] > 0
+        return signs
+
     def follow(self, steps: list[Any], box: Box, violation: int, tick: Callable[[], None]) -> None:
         """Raise Rejected unless the steps show that no input in the box makes the gate hold."""
-        region, first = Region(self.network, self.network.whole | box, None), self.leaves
-        root = Node(region, {}, Enclosure.of(self.network))
+        signs, first = self._ties, self.leaves
+        root = Node(
+            Region(self.network, self.network.whole | box, None), signs, Enclosure.of(self.network)
+        )
         pending = [root if all(values.count for values in box.values()) else None]
         for step in steps:
             if not 0 < len(pending) <= MOST_DEPTH:
@@ -71,7 +98,7 @@ class Proofs:
         """Return the nodes that take a node's place, with the first to be worked on last."""
         match step:
             case ["split", at, "<=" | ">" as relation, threshold, list(states)]:
-                column = self.claim.columns[position(at, self.claim.columns)]
+                column = self.network.columns[position(at, self.network.columns)]
                 first = frozenset(position(state, column.states) for state in states)
                 rest = column.values.states - first
                 sides = (
@@ -81,10 +108,16 @@ class Proofs:
                 return [node and self._within(node, column, column.where(*side)) for side in sides]
             case ["sign", at, bool(first)]:
                 return [node and self._signed(node, self._sum(at), s) for s in (not first, first)]
-            case "tighten":
-                return [node and self._tightened(node)]
+            case "tighten" if not self._usual:
+                return [node and self._tightened(node, None)]
+            case ["lines", list(rises), list(twins), list(slopes), list(of_twins)] if self._usual:
+                return [
+                    node and self._tightened(node, self._choices(rises, twins, slopes, of_twins))
+                ]
             case ["bound", list(multipliers), list(slopes), bool(always)]:
-                node = node if node is None or node.has_lines else self._tightened(node)
+                node = (
+                    node if node is None or node.has_lines else self._tightened(node, self._usual)
+                )
                 return [node and self._bounded(node, multipliers, slopes, always)]
         raise ValueError(f"{brief(step)} is no step")
 
@@ -107,8 +140,22 @@ class Proofs:
             ends[:] = (max(ends[0], 0), ends[1]) if sign else (ends[0], min(ends[1], 0))
         return node._replace(signs=node.signs | {at: sign}, known=known)
 
-    def _tightened(self, node: Node) -> Node | None:
-        known = tightened(node.region, node.known)
+    def _choices(self, *lists: list[Any]) -> Choices:
+        """Spread the lists of a `lines` step over the units, with NaN where they say nothing."""
+        network, rows = self.network, []
+        hidden = network.first_inequality - network.first_hidden
+        for listed, width in zip(lists, (1, 2, 3, 3), strict=True):
+            given = np.array([*map(number, listed)]).reshape(-1, width).T
+            if not all(0 <= typed(at, int) < hidden for at in listed[::width]):
+                raise Rejected("a step has lines for a unit that the model does not have")
+            rows.append(np.full((width, network.size), np.nan))
+            rows[-1][:, network.first_hidden + given[0].astype(int)] = given
+        return Choices(
+            rows[0][0] >= 0, 1 * (rows[1][1] > 0) + (rows[1][1] > 1), rows[2][1:], rows[3][1:]
+        )
+
+    def _tightened(self, node: Node, chosen: Choices | None) -> Node | None:
+        known = tightened(node.region, node.known, chosen)
         return known and node._replace(known=known, has_lines=True)
 
     def _bounded(self, node: Node, multipliers: Any, slopes: Any, always: bool) -> Node | None:
@@ -144,6 +191,8 @@ class Proofs:
     def _sum(self, at: Any) -> int:
         if not 0 <= typed(at, int) < len(self._is_strict):
             raise Rejected(f"a step names the sum {at}, and the model has {len(self._is_strict)}")
+        if at not in self._atoms and not self.network.is_relu[self.network.first_hidden + at]:
+            raise Rejected(f"a step takes the sign of the sum {at}, which is not that of a ReLU")
         return int(at)
 
     def _where(self, node: Node | None, whole: Box) -> str:

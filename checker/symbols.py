@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from decimal import Context
 from fractions import Fraction
 from functools import cache, cached_property
+from hashlib import sha256
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from .curves import EXP, LINE, PRODUCT, RELU, SIGMOID, TANH, Curve
 from .document import Unreadable
 from .domain import Column, Values
 
@@ -31,11 +33,26 @@ serial_number = count().__next__
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Has a unit for each of its sums, which is the function of that sum."""
+    """Has a unit for each of its sums, which is the function of that sum.
 
-    function: str
+    A PRODUCT multiplies the two units in each sum instead. Those are units of a LINE.
+    """
+
+    function: Curve
     sums: list[Sum]
     serial: int = field(default_factory=serial_number)
+
+    @cached_property
+    def digests(self) -> list[str]:
+        """Return a name for each unit, which two share only if they are computed alike."""
+        terms = [
+            sorted(
+                (f"{id(o)} {at}" if o is None or isinstance(o, Column) else o.digests[at], w)
+                for (o, at), w in form.items()
+            )
+            for form in self.sums
+        ]
+        return [digest(self.function, own) for own in terms]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +105,10 @@ class Cell:
     def is_flat(self) -> bool:
         """Tell whether the function is the same for all of the column's numbers."""
         return self.line is not None and self.line[0] == self.line[1]
+
+
+def digest(*parts: Any) -> str:
+    return sha256(repr(parts).encode()).hexdigest()
 
 
 def total(terms: Iterable[tuple[Any, Any]]) -> Sum:
@@ -191,11 +212,11 @@ def above(left: Any, right: Any, *, or_equal: bool) -> Cell:
     return Cell(Choice(pair), lambda at: at == (0 if or_equal else 1))
 
 
-def activate(function: str, elements: Iterable[Any]) -> list[Sum]:
+def activate(function: Curve, elements: Iterable[Any]) -> list[Sum]:
     """Return the units of a new layer. A ReLU of a constant is a constant, and gets none."""
     layer, results = Layer(function, []), []
     for form in map(as_sum, elements):
-        if function == "relu" and form.keys() <= {ONE}:
+        if function == RELU and form.keys() <= {ONE}:
             results.append(total([(max(form.get(ONE, 0), 0), 1)]))
         else:
             results.append({(layer, len(layer.sums)): Fraction(1)})
@@ -203,7 +224,18 @@ def activate(function: str, elements: Iterable[Any]) -> list[Sum]:
     return results
 
 
-def single_unit(form: Sum, function: str) -> tuple[Sum, Fraction, Fraction] | None:
+def products(pairs: list[tuple[Any, Any]]) -> list[Sum]:
+    """Multiply pairs. Unless all factors are units of a LINE already, they become such units."""
+    given = {id(each): as_sum(each) for pair in pairs for each in pair}
+    if any(inside(form, LINE) is None for form in given.values()):
+        given = dict(zip(given, activate(LINE, given.values()), strict=True))
+    factors = [(given[id(one)], given[id(other)]) for one, other in pairs]
+    squares = iter(activate(Curve("power", (2.0,)), [a for a, b in factors if a == b]))
+    others = iter(activate(PRODUCT, [a | b for a, b in factors if a != b]))
+    return [next(squares if a == b else others) for a, b in factors]
+
+
+def single_unit(form: Sum, function: Curve) -> tuple[Sum, Fraction, Fraction] | None:
     """For a sum that is `slope * function(inner) + offset`, return inner, slope and offset."""
     if len(units := [unit for unit in form if unit != ONE]) != 1:
         return None
@@ -213,30 +245,36 @@ def single_unit(form: Sum, function: str) -> tuple[Sum, Fraction, Fraction] | No
     return layer.sums[at], form[layer, at], form.get(ONE, Fraction(0))
 
 
-def inside(form: Sum, function: str) -> Sum | None:
+def inside(form: Sum, function: Curve) -> Sum | None:
     """For a sum that is just `function(inner)`, return inner."""
     found = single_unit(form, function)
     return found[0] if found and found[1] == 1 and found[2] == 0 else None
 
 
 def before_sigmoid(margin: Sum) -> Sum:
-    """Return a sum with the margin's sign that rises with it, from before any final sigmoid."""
-    while found := single_unit(margin, "sigmoid"):
-        inner, slope, offset = found
-        if not 0 < (turn := -offset / slope) < 1:
-            break
-        sign = 1 if slope > 0 else -1
-        margin = total([(sign, inner), (-sign, _logit(turn))])
+    """Return a sum with the margin's sign that rises with it, from before any final link."""
+    for curve in (SIGMOID, TANH, EXP):
+        if found := single_unit(margin, curve):
+            inner, slope, offset = found
+            turn, sign = (
+                (1 - offset / slope) / 2 if curve == TANH else -offset / slope,
+                slope / abs(slope),
+            )
+            if turn > 0 and (turn < 1 or curve == EXP):
+                level = logarithm(turn if curve == EXP else turn / (1 - turn))
+                return before_sigmoid(
+                    total([(sign * (1 + (curve == TANH)), inner), (-sign, level)])
+                )
     return margin
 
 
 @cache
-def _logit(probability: Fraction) -> Sum:
-    """Return the logit, which is irrational, as a column of its own between two close numbers."""
-    if (odds := probability / (1 - probability)) == 1:
+def logarithm(value: Fraction) -> Sum:
+    """Return a logarithm, which is irrational, as a column of its own between two close numbers."""
+    if value == 1:
         return {}
     digits = Context(prec=60)  # its division and its logarithm are rounded correctly
-    near = float(digits.ln(digits.divide(odds.numerator, odds.denominator)))
+    near = float(digits.ln(digits.divide(value.numerator, value.denominator)))
     reach = 2 * math.ulp(near) + 1e-50
     return {(Column("", "number", Values(near - reach, near + reach)), NUMBER): Fraction(1)}
 

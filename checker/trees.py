@@ -9,13 +9,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .domain import Column, Values
+from .curves import LINE
+from .domain import Column, Tested, Values
 from .operators import Tensor, add, as_floats, class_labels, largest, require, tensor, transformed
-from .symbols import Cell, above, minus, serial_number
+from .symbols import Cell, Unit, above, digest, inside, minus, serial_number
 
 Test = tuple[Column, Values]
 """The values of a column that take a branch."""
@@ -37,12 +40,53 @@ class Forest:
     """Has a unit for each column of `votes`: its sum over the leaves that an input reaches.
 
     Each node has its branches, as a test and a later node. They cover the domain. A leaf has none.
+    `tested` has the column that stands for each unit that it tests.
     """
 
     roots: list[int]
     branches: list[list[tuple[Test, int]]]
     votes: Any
+    tested: dict[Unit, Column]
     serial: int = field(default_factory=serial_number)
+
+    @classmethod
+    def of(cls, cells: Any, splits: Any, children: Any, roots: list[int], votes: Any) -> "Forest":
+        """Read nodes. A split has an input, a mode, a threshold, and whether a gap makes it hold.
+
+        The children of a node are the later nodes for false and for true.
+        """
+        by_input, sides, tested = defaultdict(set), dict[Any, Branches](), dict[Unit, Column]()
+        for split in (split for split in splits if split[1] != "LEAF"):
+            by_input[split[0]].add(split[1:])
+        for at, own in by_input.items():
+            require(at >= 0, "on its inputs")
+            if isinstance(cell := cells[at], dict) and inside(cell, LINE) is not None:
+                require({mode for mode, *_ in own} == {"BRANCH_LEQ"}, "with <= on a sum")
+                ((layer, place),) = cell
+                column = Tested(layer.digests[place], "number", Values(-1e100, 1e100))
+                tested[layer, place], cell = column, Cell(column, np.asarray, (0, 1))
+            sides |= {(at, *split): branches for split, branches in _branches(cell, list(own))}
+        branches = [
+            [(test, pair[holds]) for test, holds in sides.get(split, ())]
+            for split, pair in zip(splits, children, strict=True)
+        ]
+        for root, end in pairwise([*roots, len(splits)]):
+            links = (at < to < end for at in range(root, end) for _, to in branches[at])
+            require(all(links) and np.isfinite(votes[root:end]).all(), "on finite trees")
+        return cls(roots, branches, votes, tested)
+
+    @cached_property
+    def digests(self) -> list[str]:
+        """Return a name for each unit, from the trees that vote for it."""
+        nodes = [
+            [(c.name if isinstance(c, Tested) else id(c), values, to) for (c, values), to in own]
+            for own in self.branches
+        ]
+        trees = [(a, b, digest(a, nodes[a:b])) for a, b in pairwise([*self.roots, len(nodes)])]
+        return [
+            digest([(name, own[a:b].tolist()) for a, b, name in trees if own[a:b].any()])
+            for own in self.votes.T
+        ]
 
     def units(self, weight: Fraction = Fraction(1)) -> Tensor:
         return tensor({(self, at): weight} for at in range(self.votes.shape[1]))
@@ -62,30 +106,20 @@ def _forest(x: Tensor, prefix: str, outputs: int, listed: dict[str, Any]) -> tup
     tracks = listed.pop("nodes_missing_value_tracks_true", None) or [0] * len(modes)
     inputs, thresholds = listed.pop("nodes_featureids"), numbers("nodes_values").tolist()
     splits = list(zip(inputs, modes, thresholds, tracks, strict=True))
-    by_input = defaultdict(set)
-    for split in splits:
-        if split[1] != "LEAF":
-            by_input[split[0]].add(split[1:])
-    cells, sides = as_floats(x)[0], dict[Any, Branches]()
-    for at, own in by_input.items():
-        require(at >= 0, "on its inputs")
-        sides |= {(at, *split): branches for split, branches in _branches(cells[at], list(own))}
-    children = listed.pop("nodes_falsenodeids"), listed.pop("nodes_truenodeids")
-    branches = [
-        [(test, at_id[trees[at], children[holds][at]]) for test, holds in sides.get(split, ())]
-        for at, split in enumerate(splits)
-    ]
-    require(all(to > at for at, own in enumerate(branches) for _, to in own), "with parents first")
+    links = zip(
+        trees, listed.pop("nodes_falsenodeids"), listed.pop("nodes_truenodeids"), strict=True
+    )
+    children = [[at_id.get((tree, child), -1) for child in pair] for tree, *pair in links]
     voters = zip(listed.pop(f"{prefix}_treeids"), listed.pop(f"{prefix}_nodeids"), strict=True)
     places = [at_id[voter] for voter in voters], listed.pop(f"{prefix}_ids")
     votes, counts = np.zeros((2, len(splits), outputs))
     votes[places] = numbers(f"{prefix}_weights")
     np.add.at(counts, places, 1)
     require(counts.max() == 1 and min(places[1]) >= 0, "with one vote for a leaf and an output")
-    require(np.isfinite(votes).all() and not np.isnan(thresholds).any(), "with finite numbers")
     require(listed.keys() <= {"nodes_hitrates"}, f"without the attributes {sorted(listed)}")
-    is_served = (counts > 0) | np.array([[bool(own)] for own in branches])
-    return Forest(roots, branches, votes), np.logical_and.reduceat(is_served, roots).any(axis=0)
+    forest = Forest.of(as_floats(x)[0], splits, children, roots, votes)
+    is_served = (counts > 0) | np.array([[bool(own)] for own in forest.branches])
+    return forest, np.logical_and.reduceat(is_served, roots).any(axis=0)
 
 
 def _branches(cell: Any, splits: list[Any]) -> Iterator[tuple[Any, Branches]]:
@@ -96,6 +130,7 @@ def _branches(cell: Any, splits: list[Any]) -> Iterator[tuple[Any, Branches]]:
     def run(inputs: Any) -> Any:
         return cell.run(np.asarray(inputs)).astype(np.float64)
 
+    require(all(each == each for each in thresholds), "with thresholds that are numbers")
     # Each split gets parts of the column's numbers, on each of which it takes one side.
     low, high, states = column.values
     ends = np.tile([low, high], (len(splits), 1)) if column.kind == "bool" else np.empty((0, 0))

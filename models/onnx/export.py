@@ -1,26 +1,52 @@
 """Writes a graph as an ONNX model that computes in float64, with an input for each column."""
 
+import ast
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import FunctionProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ...core.onnx_metadata import store_metadata
 from ...logic.features import Boolean, Category, Feature, Label
+from ..curves import PRODUCT, Curve, Unknown
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import Graph, Step, UnreadableModel
 
 _ML = "ai.onnx.ml"
+_OWN = "rulescope"
 _DOUBLE = TensorProto.DOUBLE
+# A Sum of one tensor changes nothing. It tells the checker that these sums are units.
+_OPERATORS = {"none": "Sum", "power": "Pow"} | {
+    name: name.title() for name in ("relu", "sigmoid", "tanh", "exp", "log", "sin")
+}
+_IN_FLOAT32 = {"arctan": "Atan", "arcsinh": "Asinh", "gelu_tanh": "Gelu"} | {
+    name: name.title() for name in ("softplus", "gelu", "mish", "erf", "cos")
+}
+"""The operators that onnxruntime does not have for float64."""
+_LOW, _POWER = "Exp(Neg(Relu(Neg(x))))", "Where(Less(x, 0.0), Sub(2.0, a), a)"
+_PASSED = "Cast(GreaterOrEqual(Unsqueeze(x, [2]), Slice(a, [1], [1000000000])), to=7)"
+_PIECE = f"ReduceSum({_PASSED}, [2], keepdims=0)"
+_POWERS = f"Pow(Unsqueeze(Sub(x, Gather(a, {_PIECE})), [2]), c)"
+_BODIES = {
+    "silu": "Mul(x, Sigmoid(x))",
+    "probability": _LOW,
+    "elu": f"Add(Relu(x), Mul(a, Sub({_LOW}, 1.0)))",
+    "clip": "Min(Max(x, a), b)",
+    "yeo_johnson": f"Mul(Sign(x), Div(Sub(Pow(Add(Abs(x), 1.0), {_POWER}), 1.0), {_POWER}))",
+    "pieces": f"ReduceSum(Mul(Gather(b, {_PIECE}), {_POWERS}), [2], keepdims=0)",
+}
+"""The curves that become functions of the model. The checker knows each by just this body."""
 
 
 def export_graph(graph: Graph, classes: Sequence[Label] | None = None) -> ModelProto:
     """Return a model whose last output is the graph's scores. With `classes` a label comes first.
 
-    A category is text, which is empty where it is missing. A missing number is NaN.
+    A category is text, which is empty where it is missing. A missing number is NaN. onnxruntime
+    runs the model unless it holds a probit, for which ONNX has no operator.
     """
     features, writer = graph.inputs.features, _Writer(graph)
     scores = writer.node("Identity", writer.step(graph.output), name="scores")
@@ -39,10 +65,14 @@ def export_graph(graph: Graph, classes: Sequence[Label] | None = None) -> ModelP
         )
         for f in features
     ]
+    used = {node.op_type for node in writer.nodes}
+    opset = helper.make_opsetid("", 20 if used & {"Gelu", "Mish"} else 17)
+    own = [helper.make_opsetid(_OWN, 1)] if any(n.domain == _OWN for n in writer.nodes) else []
     model = helper.make_model(
         helper.make_graph(writer.nodes, "model", inputs, outputs, writer.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)],
-        ir_version=8,
+        opset_imports=[opset, helper.make_opsetid(_ML, 3), *own],
+        functions=[_function(name, opset) for name in _BODIES if name.title() in used],
+        ir_version=9 if opset.version > 17 else 8,
         producer_name="rulescope",
     )
     booleans = [feature.name for feature in features if isinstance(feature, Boolean)]
@@ -63,14 +93,15 @@ class _Writer:
         # A column that nothing reads may hold identifiers, so no step names its values.
         self._summed = sorted(graph.summed_columns) or [int(np.diff(graph.inputs.starts).argmin())]
         self._summed_units = np.concatenate([graph.inputs.of(column) for column in self._summed])
+        self._tested, stages = graph.tested, _stages(graph)
         if graph.forest is not None:
-            self._add_block(self._trees(graph.forest), graph.forest.outputs)
-        for layer in graph.layers:
-            if graph.tested or layer.function.name not in ("relu", "sigmoid", "tanh"):
-                raise UnreadableModel(f"its step {layer.name} cannot be written as ONNX")
-            self._add_block(
-                self.node(layer.function.name.title(), self.step(layer)), len(layer.bias)
-            )
+            self._add_block("", graph.forest.outputs)
+        for done, layer in enumerate([*graph.layers, None]):
+            if graph.forest is not None and done in stages:
+                sums = self._trees(replace(graph.forest, roots=graph.forest.roots[stages == done]))
+                self._blocks[1] = self._added(self._blocks[1], sums)
+            if layer is not None:
+                self._add_block(self._layer(layer), len(layer.bias))
 
     def node(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         """Add a node, and return the name of its output."""
@@ -95,6 +126,33 @@ class _Writer:
         joined = self._joined([self._blocks[at] or self._input_units for at in used])
         return self.node("Gemm", joined, self.constant(weights), self.constant(step.bias))
 
+    def _added(self, earlier: str, tensor: str) -> str:
+        return self.node("Add", earlier, tensor) if earlier else tensor
+
+    def _layer(self, layer: Step) -> str:
+        if layer.function == PRODUCT:
+            return self.node("Mul", *map(self._picked, layer.factors))
+        if isinstance(layer.function, Unknown):
+            raise UnreadableModel(f"{layer.function.parameters[0]} cannot be read, only run")
+        name, sums = layer.function.name, self.step(layer)
+        if name in _IN_FLOAT32:
+            options: Any = {"approximate": "tanh"} if name == "gelu_tanh" else {}
+            narrow = self.node("Cast", sums, to=TensorProto.FLOAT)
+            return self.node("Cast", self.node(_IN_FLOAT32[name], narrow, **options), to=_DOUBLE)
+        inputs = [sums, *map(self.constant, _parameters(layer.function))]
+        if name in _OPERATORS:
+            return self.node(_OPERATORS[name], *inputs)
+        if name in (*_BODIES, "probit"):
+            return self.node(name.title(), *inputs, domain=_OWN)
+        raise UnreadableModel(f"its step {layer.name} cannot be written as ONNX")
+
+    def _picked(self, units: Any) -> str:
+        """Return a tensor of some hidden units."""
+        used = np.unique(np.searchsorted(self._starts, units, side="right") - 1).tolist()
+        held = np.concatenate([np.arange(*self._starts[at : at + 2]) for at in used])
+        places = self.constant(np.searchsorted(held, units).astype(np.int64))
+        return self.node("Gather", self._joined([self._blocks[at] for at in used]), places, axis=1)
+
     @cached_property
     def _input_units(self) -> str:
         features = (self._features[column] for column in self._summed)
@@ -114,16 +172,15 @@ class _Writer:
     def _trees(self, forest: Forest) -> str:
         """Add the trees. A test of categories gets its own input, which is 0 where it holds."""
         sources: dict[int | ColumnTest, int] = {}
-        splits = [
-            (sources.setdefault(test.column, len(sources)), test.threshold, test.if_missing)
-            if test.categories is None
-            else (sources.setdefault(test, len(sources)), 0.5, False)
-            for test in forest.tests
-        ]
-        columns = [
-            self._features[s].name if isinstance(s, int) else self._fails(s) for s in sources
-        ]
         nodes, trees = _in_tree_order(forest)
+        splits = [(0, 0.0, False)] * len(forest.tests)
+        for at in np.setdiff1d(forest.test_of[nodes], [LEAF]):
+            if (test := forest.tests[at]).categories is None:
+                source = sources.setdefault(test.column, len(sources))
+                splits[at] = source, test.threshold, test.if_missing
+            else:
+                splits[at] = sources.setdefault(test, len(sources)), 0.5, False
+        columns = [self._column(s) if isinstance(s, int) else self._fails(s) for s in sources]
         is_leaf, ids = forest.test_of[nodes] == LEAF, np.zeros(len(forest.test_of), np.int64)
         ids[nodes] = np.arange(len(nodes)) - np.searchsorted(trees, trees)
         inputs, thresholds, tracks = np.array([*splits, (0, 0, 0)])[forest.test_of[nodes]].T
@@ -154,6 +211,10 @@ class _Writer:
         )
         return self.node("Cast", sums, to=_DOUBLE)
 
+    def _column(self, at: int) -> str:
+        count = len(self._features)
+        return self._features[at].name if at < count else self._picked([self._tested[at - count]])
+
     def _fails(self, test: ColumnTest) -> str:
         feature = self._features[test.column]
         known = (feature.values if isinstance(feature, Category) else None) or ()
@@ -180,6 +241,50 @@ class _Writer:
         while name in self._taken:
             name = f"_{name}"
         return name
+
+
+def _stages(graph: Graph) -> np.ndarray:
+    """Return, for each tree, how many layers come before it. The trees keep their order."""
+    if (forest := graph.forest) is None:
+        return np.empty(0, np.intp)
+    of_units = np.searchsorted(graph.starts, graph.tested, side="right")
+    of_columns = np.append(np.zeros(len(graph.inputs.features), np.intp), of_units)
+    of_tests = np.append(of_columns[[test.column for test in forest.tests]], 0)
+    (nodes, trees), stages = _in_tree_order(forest), np.zeros(len(forest.roots), np.intp)
+    np.maximum.at(stages, trees, of_tests[forest.test_of[nodes]])
+    return np.maximum.accumulate(stages)
+
+
+def _parameters(curve: Curve) -> list[np.ndarray]:
+    """Return a curve's parameters. Pieces have their starts, coefficients and powers."""
+    numbers = [np.array(each, np.float64) for each in curve.parameters]
+    if curve.name != "pieces":
+        return numbers
+    knots, *rows = numbers
+    return [knots[:-1], np.column_stack(rows), np.arange(len(rows) - 1.0, -1, -1)]
+
+
+def _function(name: str, opset: Any) -> FunctionProto:
+    """Return one of the `_BODIES` as a function of an ONNX model."""
+    nodes, inputs = dict[str, NodeProto](), set[str]()
+
+    def output_of(part: ast.expr) -> str:
+        if isinstance(part, ast.Name):
+            inputs.add(part.id)
+            return part.id
+        if (text := ast.unparse(part)) not in nodes:
+            operator, given = "Constant", []
+            if isinstance(part, ast.Call):
+                operator, given = ast.unparse(part.func), list(map(output_of, part.args))
+                options = {str(each.arg): ast.literal_eval(each.value) for each in part.keywords}
+            else:
+                options = {"value": numpy_helper.from_array(np.array(ast.literal_eval(part)))}
+            nodes[text] = helper.make_node(operator, given, [f"v{len(nodes)}"], **options)
+        return str(nodes[text].output[0])
+
+    output = output_of(ast.parse(_BODIES[name], mode="eval").body)
+    names = [each for each in "xabc" if each in inputs]
+    return helper.make_function(_OWN, name.title(), names, [output], [*nodes.values()], [opset])
 
 
 def _in_tree_order(forest: Forest) -> tuple[np.ndarray, np.ndarray]:

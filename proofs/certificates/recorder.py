@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from ...core.arrays import Array
 from ...logic.features import Boolean, Category, Feature
+from ...models.graph import Step
 from ..claims.fairness_and_monotonicity import TwoCopies
 from ..formula import Formula, HiddenUnit, Inequality, Score
 from ..joining import Joined, Part
@@ -32,9 +34,10 @@ class Recorder:
         return self._joined[0].parts[: 1 if self._query[0].varied else 2]
 
     @property
-    def layer_sizes(self) -> list[int]:
-        """Return how many units each hidden layer has, in the order in which steps number them."""
-        return self._joined[0].layer_sizes
+    def layers(self) -> list[Step]:
+        """Return the hidden layers, in the order in which steps number their units."""
+        turns = zip_longest(*(part.graph.layers for part in self._joined[0].parts))
+        return [layer for turn in turns for layer in turn if layer is not None]
 
     @property
     def is_doubtful(self) -> bool:
@@ -42,14 +45,14 @@ class Recorder:
 
         That is so where a bound had no margin, and where trees feed a network.
         """
-        is_mixed = self._joined[0].forest is not None and bool(self.layer_sizes)
+        is_mixed = self._joined[0].forest is not None and bool(self.layers)
         return is_mixed or any(transcript.is_close for *_, transcript in self.proofs)
 
     def numbering(self, query: Query, formula: Formula) -> Numbering:
         """Take note of a formula that is about to be searched, and number its inequalities."""
         self._query.append(query)
         self._joined.append(formula.joined)
-        hidden, known = sum(self.layer_sizes), self._inequalities
+        hidden, known = sum(formula.joined.layer_sizes), self._inequalities
         numbers = [hidden + known.setdefault(each, len(known)) for each in formula.inequalities]
         return Numbering(numbers, formula.joined.first_hidden)
 
@@ -66,7 +69,7 @@ class Recorder:
     def opening(self, forms: Sequence[ModelForm]) -> Entry:
         """Return the entries that come before the proofs."""
         query, domain = self._query[0], self._query[0].domain
-        entries: Entry = {
+        entries: Entry = _FORMAT | {
             "domain": list(map(column_entry, self._features(forms))),
             "models": [form.entry for form in forms],
             "claim": query.claim_entry(),
@@ -87,7 +90,7 @@ class Recorder:
 
     def text(self, forms: Sequence[ModelForm]) -> Iterator[str]:
         """Yield the certificate in pieces, with a line for each entry and for each proof."""
-        entries = (_FORMAT | self.opening(forms)).items()
+        entries = self.opening(forms).items()
         yield "{\n" + "".join(f'"{key}": {_spelled(value)},\n' for key, value in entries)
         yield '"proofs": ['
         stand_ins = {at: _first_value(f) for at, f in self._unread(forms).items()}

@@ -9,9 +9,9 @@ import numpy as np
 from ...core.arrays import Array, Mask
 from ...core.compiled import inner_kernel
 from .arrays import CATEGORY, LINE, NONE, RELU, Columns, Constraints, Hidden, Log, Node
-from .relaxation import APART, LOWER_SLOPE, TWIN_USE, UPPER_SLOPE
+from .relaxation import APART, LOWER_SLOPE, TWIN_LINES, TWIN_USE, UPPER_SLOPE
 
-START, SPLIT, SIGN, RISING, TWINS, TIGHTEN, SLOPES, BOUND, LEAF, CLOSE = range(10)
+START, SPLIT, SIGN, RISING, TWINS, CURVES, TWIN_CURVES, SLOPES, BOUND, LEAF, CLOSE = range(11)
 """START names the node that the next steps are about. CLOSE says that a bound has no margin."""
 
 
@@ -67,7 +67,7 @@ def note_lines(log: Log, hidden: Hidden, node: Node, lines: Array) -> None:
 
     That is which open ReLUs have the lower slope 1, how twins are used, and all other slopes.
     """
-    for kind in range(RISING, TIGHTEN + 1 if is_on(log) else 0):
+    for kind in range(RISING, TWIN_CURVES + 1 if is_on(log) else 0):
         put(log, float(kind))
         for unit in range(hidden.start, len(hidden.bias)):
             function, row = hidden.functions[unit], lines[unit]
@@ -76,8 +76,10 @@ def note_lines(log: Log, hidden: Hidden, node: Node, lines: Array) -> None:
                 put(log, float(unit))
             elif kind == TWINS and row[TWIN_USE] != APART:
                 put(log, float(unit), row[TWIN_USE])
-            elif kind == TIGHTEN and function != RELU and function != LINE:
+            elif kind == CURVES and function != RELU and function != LINE:
                 put(log, float(unit), row[LOWER_SLOPE], row[UPPER_SLOPE])
+            elif kind == TWIN_CURVES and function >= 0 and row[TWIN_USE] != APART:
+                put(log, float(unit), row[TWIN_LINES + LOWER_SLOPE], row[TWIN_LINES + UPPER_SLOPE])
         put(log, np.nan)
 
 

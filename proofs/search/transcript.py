@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from .log import BOUND, CLOSE, RISING, SIGN, SLOPES, SPLIT, START, TIGHTEN, TWINS
+from .log import BOUND, CLOSE, CURVES, RISING, SIGN, SLOPES, SPLIT, START, TWIN_CURVES, TWINS
 
 _INFINITY = 1e308  # JSON has none
 _MOST_DENOMINATOR = 1_000
-_FORMATS = {RISING: "%d,", TWINS: "%d,%d,", SLOPES: "%d,%d,", TIGHTEN: "%d,%.9g,%.9g,"}
+_LINES = {RISING: "%d,", TWINS: "%d,%d,", CURVES: "%d,%.9g,%.9g,", TWIN_CURVES: "%d,%.9g,%.9g,"}
+_FORMATS = _LINES | {SLOPES: "%d,%d,"}
 """How each list of units is spelled, with what is said of a unit after its number."""
 
 
@@ -83,8 +84,8 @@ def pieces_of(entries: Array, numbering: Numbering) -> Pieces:
             width = each.count("%")
             numbers[::width] = [unit - numbering.first_hidden for unit in numbers[::width]]
             lists[kind] = "[" + (each * (len(numbers) // width) % tuple(numbers))[:-1] + "]"
-            if kind == TIGHTEN:
-                current.append(f'["lines",{lists[RISING]},{lists[TWINS]},{lists[TIGHTEN]}]')
+            if kind == TWIN_CURVES:
+                current.append(f'["lines",{",".join(map(lists.__getitem__, _LINES))}]')
         elif kind == BOUND:
             weights = _weights(numbers[2::2], is_close=is_close)
             terms = (f"{numbering.of(s)},{w}" for s, w in zip(numbers[1::2], weights, strict=True))

@@ -27,7 +27,7 @@ def test_a_proof_is_written_checked_and_rejected_for_another_model(cli):
     claim = ["income >= 0.8", "m.onnx", "--implies", "--box", "box.csv"]
     written = cli("verify", *claim, "--certificate", "proof.json.gz", "--json")
     assert json.loads(written.out)["certificate_models"] == ["m.onnx"]
-    assert json.loads(gzip.decompress(Path("proof.json.gz").read_bytes()))["version"] == 1
+    assert json.loads(gzip.decompress(Path("proof.json.gz").read_bytes()))["version"] == 2
     accepted = cli("check", "proof.json.gz", "m.onnx")
     assert accepted.code == 0
     assert accepted.out.startswith(
@@ -83,7 +83,7 @@ def test_the_checker_runs_alone_under_any_name(tmp_path):
         ("empty.json", b"", "no certificate"),
         ("deep.json", b"[" * 100_000, "no certificate"),
         ("rules.json", b'{"version": 1}', "JSON, but no certificate"),
-        ("new.json", b'{"format": "rulescope certificate", "version": 2}', "version is 2"),
+        ("new.json", b'{"format": "rulescope certificate", "version": 3}', "version is 3"),
         ("huge.json.gz", gzip.compress(b" " * 2_000_000), "limit of 1,000,000 bytes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
