@@ -16,6 +16,13 @@ def is_explainable(step: Any) -> bool:
     return hasattr(step, "term_scores_") and hasattr(step, "feature_types_in_")
 
 
+def input_width(step: Any) -> int | None:
+    """Return the number of any step's inputs. CatBoost says 0 for a model that it has loaded."""
+    if is_catboost(step):
+        return len(step.feature_names_ or ()) or None
+    return getattr(step, "n_features_in_", None) or None
+
+
 def own_names(step: Any) -> tuple[str, ...] | None:
     """Return the names of such an estimator's inputs, or None if it made them up for an array."""
     if is_catboost(step):
@@ -35,7 +42,7 @@ def explainable_categories(step: Any) -> dict[int, list[Any]]:
 
 def _as_given(texts: Collection[str]) -> list[Any]:
     """Return the values that InterpretML keeps as these texts."""
-    if set(texts) <= {"False", "True"}:
+    if set(texts) <= {"False", "True"}:  # as its older versions spell them
         return [text == "True" for text in texts]
     for kind in (int, float):
         with suppress(ValueError):
