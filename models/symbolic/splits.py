@@ -162,9 +162,9 @@ def _of_number(element: Scaled, feature: Feature, splits: Sequence[Split]) -> li
     cuts = np.unique([cut for split in splits for cut in split.cuts])
     cuts = cuts[(min(reached) <= cuts) & (cuts < max(reached))]
     if first <= last:
-        found = _last_at_most(exact, cuts, ends)
+        found = last_at_most(exact, cuts, ends)
     else:
-        found = _last_at_most(lambda values: -exact(values), below(-cuts), ends)
+        found = last_at_most(lambda values: -exact(values), below(-cuts), ends)
     threshold_of = dict(zip(cuts.tolist(), found.tolist(), strict=True))
     in_gaps = exact(np.array([np.nan]))[0] if feature.or_missing else first
     first_and_gap = np.array([first, in_gaps])
@@ -203,7 +203,7 @@ def _searched_range(element: Scaled, feature: Feature, exact: Callable[[Array], 
     return np.array(domain)
 
 
-def _last_at_most(rising: Callable[[Array], Array], limits: Array, ends: Array) -> Array:
+def last_at_most(rising: Callable[[Array], Array], limits: Array, ends: Array) -> Array:
     """Return, for each limit, the largest float64 at which a rising function does not pass it.
 
     It must pass each at the upper end and none at the lower. A call may run a whole transformer,
