@@ -1,19 +1,24 @@
-"""Reads a model's file: ONNX, or a booster as XGBoost or LightGBM saved it."""
+"""Reads a model's file: ONNX, or a booster as XGBoost, LightGBM or CatBoost saved it."""
 
 import hashlib
 import importlib
+import json
 import re
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import ModelError
 from ..core.guard import note_input
+from .lightgbm_text import loadable_text
 from .paths import FilePath, opened
 
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pt2", ".pth", ".ckpt")
 _OPENINGS = {
     "xgboost": re.compile(rb'\s*\{(\s*"|L\0{7}\x07)learner'),  # as JSON, or as binary JSON
-    "lightgbm": re.compile(rb"(tree|gbdt)\r?\nversion="),
+    "lightgbm": re.compile(rb"(\xef\xbb\xbf)?(tree|gbdt)[\r\n]+(\w+=|average_output)"),
+    "catboost": re.compile(
+        rb'CBM1|\s*\{\s*"(ctr_data|features_info|model_info|oblivious_trees|scale_and_bias)"'
+    ),
 }
 _OPENING_BYTES, _BLOCK_BYTES = 256, 1 << 20
 _ONNX_OPENING = b"\x08"  # the tag of its first field, the version of the format
@@ -21,7 +26,7 @@ _ONNX_OPENING = b"\x08"  # the tag of its first field, the version of the format
 
 def is_model_file(path: FilePath) -> bool:
     """Tell a model's file from others, by its suffix or by how a booster's file begins."""
-    if Path(path).suffix.lower() in (".onnx", ".ubj", *_PICKLE_SUFFIXES):
+    if Path(path).suffix.lower() in (".onnx", ".ubj", ".cbm", *_PICKLE_SUFFIXES):
         return True
     return Path(path).is_file() and _library_of(path) is not None
 
@@ -39,7 +44,9 @@ def read_model(path: FilePath) -> Any:
         try:
             if name == "xgboost":
                 return library.Booster(model_file=bytearray(content))
-            return library.Booster(model_str=_whole_lightgbm_text(content))
+            if name == "catboost":
+                return _catboost_model(library, path, content)
+            return library.Booster(model_str=loadable_text(content))
         except Exception as error:  # each library has errors of its own, and passes others on
             reason = str(error).partition("\n")[0]
             raise ModelError(f"this model of {name} is damaged: {reason}") from None
@@ -59,10 +66,10 @@ def read_onnx(path: FilePath) -> Any:
         try:
             model = onnx.load_model_from_string(file.read())
         except DecodeError:
-            if Path(path).suffix.lower() in (".json", ".txt"):
+            if Path(path).suffix.lower() in (".cbm", ".json", ".txt"):
                 raise ModelError(
-                    "this is no booster as save_model writes it in XGBoost or LightGBM, and not an "
-                    "ONNX model"
+                    "this is no booster as save_model writes it in XGBoost, LightGBM or CatBoost, "
+                    "and not an ONNX model"
                 ) from None
             raise ModelError("this is not an ONNX model, or it is damaged") from None
         if not model.graph.node:
@@ -124,9 +131,11 @@ def _library_of(path: FilePath) -> str | None:
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), None)
 
 
-def _whole_lightgbm_text(content: bytes) -> str:
-    """Return the text without its table of offsets, by which damage would crash LightGBM."""
-    text = content.decode().replace("\r\n", "\n")
-    if "\nend of trees\n" not in text:
-        raise ValueError("it ends before its last tree")
-    return re.sub(r"^tree_sizes=.*\n", "", text, count=1, flags=re.MULTILINE)
+def _catboost_model(library: Any, path: FilePath, content: bytes) -> Any:
+    """Return the classifier or the regressor in a file, which does not say which class saved it."""
+    form = "cbm" if content.startswith(b"CBM1") else "json"
+    if form == "json":
+        json.loads(content)  # for the place of a fault
+    model = library.CatBoost().load_model(str(path), form)
+    kind = library.CatBoostClassifier if len(model.classes_) else library.CatBoostRegressor
+    return kind().load_model(str(path), form)

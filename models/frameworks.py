@@ -34,6 +34,8 @@ def runner_for(model: Any, like: pd.DataFrame | None, options: ModelOptions) -> 
         from .boosters.lightgbm import LightgbmRunner
 
         return LightgbmRunner(model)
+    if _is_instance(model, "catboost", "CatBoost"):
+        model = _as_catboost_estimator(model)
     if hasattr(model, "__sklearn_tags__") and not isinstance(model, type):
         from .sklearn.runner import EstimatorRunner
 
@@ -41,9 +43,17 @@ def runner_for(model: Any, like: pd.DataFrame | None, options: ModelOptions) -> 
     if callable(function := getattr(model, "predict", model)):
         return FunctionRunner(function, like, options.categorical_columns)
     raise ModelError(
-        "a model is an ONNX file, a fitted scikit-learn estimator, a PyTorch module, an XGBoost or "
-        f"LightGBM booster or a function, not a {type(model).__name__}"
+        "a model is an ONNX file, a fitted scikit-learn estimator, a PyTorch module, a booster of "
+        f"XGBoost, LightGBM or CatBoost, or a function, not a {type(model).__name__}"
     )
+
+
+def _as_catboost_estimator(model: Any) -> Any:
+    """Return a classifier for what `catboost.train` made of classes, which predicts raw values."""
+    library = sys.modules["catboost"]
+    if type(model) is library.CatBoost and model.is_fitted() and len(model.classes_):
+        return library.to_classifier(model.copy())
+    return model
 
 
 def _is_instance(model: object, module: str, name: str) -> bool:

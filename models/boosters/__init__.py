@@ -1,1 +1,1 @@
-"""Runs and reads the boosters of XGBoost and LightGBM, through the libraries themselves."""
+"""Runs and reads the boosters of XGBoost, LightGBM, CatBoost and InterpretML."""

@@ -1,5 +1,6 @@
 """Runs a `lightgbm.Booster`. Its objective says what its output is."""
 
+import re
 from typing import Any
 
 from ...core.choices import Scores
@@ -15,11 +16,12 @@ _OF_PROBABILITIES = ("binary", "cross_entropy", "multiclass", "multiclassova")
 
 class LightgbmRunner(BoosterRunner):
     def __init__(self, booster: Any) -> None:
-        objective = booster.dump_model(num_iteration=1).get("objective", "").partition(" ")[0]
+        named = re.search(r"^objective=(\S*)", booster.model_to_string(1), re.MULTILINE)
+        objective = named[1] if named else "custom"
         evidence = f"its objective is {objective}"
         meaning: Scores = "probability" if objective in _OF_PROBABILITIES else "value"
         ending = Ending(meaning, evidence, one_winner=True)
-        if objective in ("", "custom"):
+        if objective == "custom":
             ending = Ending(opaque=True)
         super().__init__(booster, booster.feature_name(), booster.num_feature(), ending)
 

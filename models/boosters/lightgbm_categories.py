@@ -17,17 +17,20 @@ from ..runner import Shown, code_of
 
 def lightgbm_categories(booster: Any, shown: Shown) -> dict[int, list[Any]]:
     """Return the list of each input that has one, and an empty one for plain codes."""
-    lines = booster.model_to_string(num_iteration=1).splitlines()
+    lines = booster.model_to_string(num_iteration=1).split("\n")
 
     def field(start: str) -> str:
         return next((line for line in lines if line.startswith(start)), "").removeprefix(start)
 
     # The saved text lists the parameters of training, whichever way they were given.
     listed = field("[categorical_feature: ")[:-1].split(",")
-    split_as_sets = sorted(int(word) for word in listed if word.isdigit())
+    # A file may lack them, but still shows codes in the place of a range.
+    infos = field("feature_infos=").split()
+    with_codes = {at for at, info in enumerate(infos) if info != "none" and info[0] != "["}
+    split_as_sets = sorted(with_codes | {int(word) for word in listed if word.isdigit()})
     lists, owners = booster.pandas_categorical or [], sorted(shown.typed)
     if len(owners) != len(lists):
-        seen = list(map(_numbers_in, field("feature_infos=").split()))
+        seen = list(map(_numbers_in, infos))
         owners = _owners(lists, seen, split_as_sets, shown) if lists else []
     return {at: [] for at in split_as_sets} | dict(zip(owners, map(list, lists), strict=True))
 

@@ -12,6 +12,7 @@ from ..symbolic.elements import Element
 from ..symbolic.splits import Split, below
 from ..symbolic.tensor import Tensor, arithmetic, sum_of_trees
 from ..symbolic.trees import Tree
+from .lightgbm_linear import linear_sums
 from .margins import coded, link_of
 
 _OBJECTIVES = {
@@ -19,6 +20,7 @@ _OBJECTIVES = {
     "sigmoid": "binary cross_entropy multiclassova",
     "softmax": "multiclass",
     "exp": "gamma poisson tweedie",
+    "softplus": "cross_entropy_lambda",
 }
 _ZERO = float(np.float32(1e-35))  # no larger in size, a value is taken for 0
 _ZEROS = float(below(-_ZERO)), _ZERO
@@ -43,25 +45,28 @@ def lightgbm_margins(
     objective, *words = header.get("objective", "custom").split()
     settings = dict(word.partition(":")[::2] for word in words)
     link = link_of(objective, _OBJECTIVES)
-    if unknown := sorted(settings.keys() - {"num_class", "sigmoid"}):
+    if unknown := sorted(settings.keys() - {"num_class", "sigmoid", "sqrt"}):
         raise UnreadableModel(f"rulescope does not know its objective's setting {unknown[0]!r}")
+    if "sqrt" in settings and link == "identity":  # it was trained on the target's signed root
+        link = "square"
     outputs = int(header["num_tree_per_iteration"])
     trees = [_tree(fields, at % outputs, sparse) for at, fields in enumerate(saved)]
     inputs = coded(builder, inputs, categories)
-    sums = sum_of_trees(builder, inputs, trees, np.zeros(outputs), np.float64)
+    if any(fields.get("is_linear", "0") != "0" for fields in saved):
+        sums = linear_sums(builder, inputs, trees, saved, outputs)
+    else:
+        sums = sum_of_trees(builder, inputs, trees, np.zeros(outputs), np.float64)
     rounds = max(1, len(trees) // outputs) if "average_output" in header else 1
     factor = float(settings.get("sigmoid", 1)) / rounds
     return arithmetic(operator.mul, sums, np.array(factor)), link
 
 
 def _fields(block: str) -> dict[str, str]:
-    return dict(line.partition("=")[::2] for line in block.splitlines())
+    return dict(line.partition("=")[::2] for line in block.split("\n"))
 
 
 def _tree(fields: dict[str, str], output: int, sparse: bool) -> Tree:
     """Return one tree, with its leaves numbered after its other nodes."""
-    if fields.get("is_linear", "0") != "0":
-        raise UnreadableModel("its leaves hold linear models, as linear_tree makes them")
 
     def listed(name: str, kind: type = int) -> list[Any]:
         return list(map(kind, fields.get(name, "").split()))

@@ -5,18 +5,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.interpolate import PPoly
 
+from ..curves import Curve
 from ..graph import UnreadableModel
 from ..symbolic import nonlinear
 from ..symbolic.builder import Builder
 from ..symbolic.elements import Element, Lookup, is_constant
 from ..symbolic.tensor import Tensor, required_lookup
 
+_SIGNED_SQUARE = Curve.of_pieces(PPoly([[-1, 1], [2, 0], [-1, 0]], [-1, 0, 1]))
+
 LINKS: dict[str, Callable[[Tensor], Tensor]] = {
     "identity": lambda margins: margins,
     "sigmoid": lambda margins: nonlinear.activation(margins, "sigmoid"),
     "softmax": lambda margins: nonlinear.softmax(margins, 1),
     "exp": lambda margins: nonlinear.activation(margins, "exp"),
+    "softplus": lambda margins: nonlinear.activation(margins, "softplus"),
+    "square": lambda margins: nonlinear.activation(margins, _SIGNED_SQUARE),
 }
 """The functions that make a booster's output from its margins."""
 

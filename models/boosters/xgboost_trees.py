@@ -22,7 +22,7 @@ _OBJECTIVES = {
     "reg:pseudohubererror reg:quantileerror reg:squarederror reg:squaredlogerror",
     "sigmoid": "binary:logistic reg:logistic",
     "softmax": "multi:softmax multi:softprob",
-    "exp": "count:poisson reg:gamma reg:tweedie",
+    "exp": "count:poisson reg:gamma reg:tweedie survival:aft survival:cox",
 }
 _NO_CHILD = -1
 

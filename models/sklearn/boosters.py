@@ -1,4 +1,4 @@
-"""Runs the scikit-learn estimators of XGBoost and LightGBM on symbols."""
+"""Runs the scikit-learn estimators of XGBoost, LightGBM, CatBoost and InterpretML on symbols."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
+from scipy.special import logit
 
+from ..boosters.catboost_trees import catboost_margins
+from ..boosters.explainable import explainable_margins
 from ..boosters.lightgbm_trees import lightgbm_margins
 from ..boosters.margins import LINKS
 from ..boosters.xgboost_trees import xgboost_margins
 from ..graph import UnreadableModel
-from ..symbolic.elements import largest
+from ..symbolic.elements import compared, largest
 from ..symbolic.tensor import Tensor
 from .predictions import Prediction, from_logits, from_values, labelled
 from .thresholds import own_threshold
@@ -33,11 +36,11 @@ class Feeding(NamedTuple):
 
 
 def booster_reader(step: Any) -> Callable[[Any, Tensor, Feeding], Prediction] | None:
-    """Return the reader of a step, if its class is one of XGBoost's or LightGBM's own.
+    """Return the reader of a step, if its class is one of these libraries' own.
 
     It takes the step, its inputs, and how it is fed.
     """
-    return _READERS.get((type(step).__module__, type(step).__name__))
+    return _READERS.get((type(step).__module__.partition(".")[0], type(step).__name__))
 
 
 def ends_on_sparse_rows(estimator: Any, make_rows: Callable[[], Any]) -> bool:
@@ -93,11 +96,56 @@ def _reader(margins: Any, predict: Any) -> Callable[[Any, Tensor, Feeding], Pred
     return lambda step, x, fed: predict(step, *margins(step, x, fed))
 
 
+def _catboost_margins(step: Any, x: Tensor, _: Feeding) -> tuple[Tensor, str]:
+    # Its regressors take the link from their own settings, which a model from bytes has lost.
+    kind = getattr(step, "_get_default_prediction_type", lambda: "")()
+    return catboost_margins(step, x.builder, x.flat), "exp" if kind == "Exponent" else "identity"
+
+
+def _catboost_classifier(step: Any, margins: Tensor, _: str) -> Prediction:
+    if len(step.classes_) != max(2, margins.shape[1]):
+        raise UnreadableModel("training did not meet all of its classes")
+    responses = {"predict_proba": from_logits(step, margins).responses["predict_proba"]}
+    if margins.shape[1] == 1:
+        cutoff = float(logit(step.get_probability_threshold()))
+        position = compared(margins.flat[0], cutoff, or_equal=False)
+    else:
+        position = largest(margins.flat)
+        if step.get_all_params().get("loss_function") == "MultiClassOneVsAll":
+            responses = {"predict_proba": LINKS["sigmoid"](margins).flat}
+    return Prediction(labelled(step, position), responses)
+
+
+def _explainable_margins(step: Any, x: Tensor, _: Feeding) -> tuple[Tensor, str]:
+    return explainable_margins(step, x.builder, x.flat)
+
+
+def _explainable_classifier(step: Any, margins: Tensor, link: str) -> Prediction:
+    label, responses = from_logits(step, margins)
+    return Prediction(label, responses | _classifier(step, margins, link).responses)
+
+
 _READERS = {
-    ("xgboost.sklearn", "XGBClassifier"): _reader(_xgboost_margins, _classifier),
-    ("xgboost.sklearn", "XGBRFClassifier"): _reader(_xgboost_margins, _classifier),
-    ("xgboost.sklearn", "XGBRegressor"): _reader(_xgboost_margins, _regressor),
-    ("xgboost.sklearn", "XGBRFRegressor"): _reader(_xgboost_margins, _regressor),
-    ("lightgbm.sklearn", "LGBMClassifier"): _reader(_lightgbm_margins, _classifier),
-    ("lightgbm.sklearn", "LGBMRegressor"): _reader(_lightgbm_margins, _regressor),
+    (library, name): _reader(margins, predict)
+    for library, margins, predict, names in (
+        ("xgboost", _xgboost_margins, _classifier, "XGBClassifier XGBRFClassifier"),
+        ("xgboost", _xgboost_margins, _regressor, "XGBRegressor XGBRFRegressor XGBRanker"),
+        ("lightgbm", _lightgbm_margins, _classifier, "LGBMClassifier"),
+        ("lightgbm", _lightgbm_margins, _regressor, "LGBMRegressor LGBMRanker"),
+        ("catboost", _catboost_margins, _catboost_classifier, "CatBoostClassifier"),
+        ("catboost", _catboost_margins, _regressor, "CatBoost CatBoostRegressor CatBoostRanker"),
+        (
+            "interpret",
+            _explainable_margins,
+            _explainable_classifier,
+            "ExplainableBoostingClassifier DPExplainableBoostingClassifier",
+        ),
+        (
+            "interpret",
+            _explainable_margins,
+            _regressor,
+            "ExplainableBoostingRegressor DPExplainableBoostingRegressor",
+        ),
+    )
+    for name in names.split()
 }

@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from forests import NUMBERS, checked_graph, checked_regressor, domain_of, mixed_table, preparation
+from forests import (
+    NUMBERS,
+    checked_graph,
+    checked_reading,
+    checked_regressor,
+    domain_of,
+    mixed_table,
+    preparation,
+)
 from opening import bound
 from sklearn.pipeline import make_pipeline
 
@@ -44,6 +52,7 @@ CLASSIFIERS = [
     (lgbm(objective="cross_entropy"), 2),
     (lgbm(boosting_type="rf", subsample=0.7, subsample_freq=1), 2),
     (lgbm(boosting_type="dart"), 3),
+    (lgbm(data_sample_strategy="goss", learning_rate=0.5), 2),
 ]
 
 
@@ -72,6 +81,8 @@ def test_the_other_binary_objectives_are_read(objective):
         *(xgb(xgboost.XGBRegressor, objective=o) for o in ("reg:squarederror", "count:poisson")),
         xgb(xgboost.XGBRFRegressor),
         *(lgbm(lightgbm.LGBMRegressor, objective=o) for o in ("regression", "huber", "tweedie")),
+        lgbm(lightgbm.LGBMRegressor, objective="fair", reg_sqrt=True),
+        xgb(xgboost.XGBRegressor, objective="survival:cox"),
     ],
     ids=lambda estimator: estimator.objective,
 )
@@ -79,6 +90,30 @@ def test_a_regressor_is_read(estimator):
     table, values = mixed_table(1, 9)
     checked_regressor(estimator.fit(table, values), table)
     checked_regressor(booster_of(estimator), table)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: xgb(xgboost.XGBRanker), lambda: lgbm(lightgbm.LGBMRanker)]
+)
+def test_a_ranker_is_read(make):
+    table, grades = mixed_table(1, 4)
+    ranker = make().fit(table, grades, group=[20] * 20)
+    for model in (ranker, booster_of(ranker)):
+        checked_reading(model, table, scores="value")
+
+
+def test_the_intensity_of_cross_entropy_is_read():
+    table, labels = mixed_table(1)
+    model = lgbm(lightgbm.LGBMRegressor, objective="cross_entropy_lambda").fit(table, labels)
+    checked_regressor(model.booster_, table)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_linear_trees_are_read_with_their_gaps(classes):
+    table, labels = mixed_table(8, classes)
+    model = lgbm(linear_tree=True, num_leaves=6).fit(table, labels)
+    table.loc[::9, "age"] = np.nan
+    assert checked_graph(model, table).layers
 
 
 @pytest.mark.parametrize("kind", ["one-hot", "ordinal", "sparse"])
@@ -114,7 +149,6 @@ def test_an_estimator_that_stopped_early_ends_at_its_best_round():
     [
         (xgboost.XGBClassifier(booster="gblinear", n_estimators=2), "booster 'gblinear'"),
         (xgb(multi_strategy="multi_output_tree"), "leaves hold vectors"),
-        (lgbm(linear_tree=True), "leaves hold linear models"),
         (lgbm(pred_early_stop=True), "setting pred_early_stop"),
     ],
 )
