@@ -1,7 +1,7 @@
 """Builds conditions from parse trees, in which sums and tests share one grammar."""
 
 from collections.abc import Iterable
-from typing import cast
+from typing import NamedTuple, cast
 
 import lark
 
@@ -21,9 +21,13 @@ from .conditions import (
     Not,
     Or,
     Quantifier,
+    Ratio,
     Relation,
+    Summand,
     Term,
     all_of,
+    terms_among,
+    weight_of,
 )
 from .features import Boolean, Category, Feature, Number
 from .outcomes import Amount
@@ -33,6 +37,17 @@ from .syntax import Syntax, pointing_at
 
 _RELATION_SPELLINGS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!="}
 _Sum = tuple[list[Term], float]  # the terms, and the constant
+_MISPLACED_RATIO = (
+    "a ratio must stand alone and be compared with a number, as in 12 * (a + b) / c > 0.5; "
+    "in a sum, write a / 4 as 0.25 * a"
+)
+
+
+class _Quotient(NamedTuple):
+    """Holds one side of a comparison that divides, and has a feature in it."""
+
+    dividend: tuple[Summand, ...]
+    divisor: tuple[Summand, ...]
 
 
 class _BracketedName(lark.Token):
@@ -125,10 +140,11 @@ class ConditionReader:
             case "compare":
                 links = zip(children[::2], children[1::2], children[2::2], strict=False)
                 return all_of([self._comparison(*link, depth) for link in links])
-        raise RulesError("a sum is not a condition; compare it with a number")
+        kind = "a ratio" if tree.data == "divide" else "a sum"
+        raise RulesError(f"{kind} is not a condition; compare it with a number")
 
     def _comparison(self, left: Syntax, sign: Syntax, right: Syntax, depth: int) -> Condition:
-        """Read a test of a category, or a comparison of sums with every term moved to the left."""
+        """Read a test of a category, or a comparison of numbers."""
         relation = cast(Relation, _RELATION_SPELLINGS.get(str(sign), str(sign)))
         condition: Condition
         if _is_token(left, "STRING"):
@@ -138,29 +154,51 @@ class ConditionReader:
                 raise RulesError(f"categories have no order: use = or != instead of {relation}")
             condition = Member(self._use(left, Category), (text_of(right),), relation == "!=")
         else:
-            terms, offset = self._sum(left, depth)
-            right_terms, bound = self._sum(right, depth)
-            if terms:
-                moved = [Term(-term.weight, term.source) for term in right_terms]
-                condition = Compare((*terms, *moved), relation, bound - offset)
-            else:
-                condition = Compare(tuple(right_terms), MIRRORED[relation], offset - bound)
+            condition = _compared(self._side(left, depth), relation, self._side(right, depth))
         self.scope.check_outermost(condition)
         return condition
+
+    def _side(self, syntax: Syntax, depth: int, brackets: int = 0) -> _Sum | _Quotient:
+        """Read a sum or a ratio. A ratio of two numbers is a number."""
+        operands = _signed_operands(syntax, "add")
+        sign, inner = operands[0] if len(operands) == 1 else (1.0, syntax)
+        if not isinstance(inner, lark.Tree) or inner.data != "divide":
+            return self._sum(syntax, depth, brackets)
+        (_, above), (below_sign, below) = _signed_operands(inner, "divide")
+        dividend = self._summands(above, sign, depth, brackets + 1)
+        divisor = self._summands(below, below_sign, depth, brackets + 1)
+        if terms_among((*dividend, *divisor)):
+            return _Quotient(dividend, divisor)
+        first, second = (sum(map(weight_of, side)) for side in (dividend, divisor))
+        if not second:
+            raise RulesError("cannot divide by 0")
+        return [], first / second
+
+    def _summands(
+        self, syntax: Syntax, factor: float, depth: int, brackets: int
+    ) -> tuple[Summand, ...]:
+        """Read a linear expression times `factor`, and leave its numbers where they stand."""
+        summands: list[Summand] = []
+        for sign, operand in _signed_operands(syntax, "add"):
+            terms, constant = _scaled(self._sum(operand, depth, brackets), sign * factor)
+            summands += [*terms, constant] if constant or not terms else terms
+        return tuple(summands)
 
     def _sum(self, syntax: Syntax, depth: int, brackets: int = 0) -> _Sum:
         """Read a linear expression as its terms and its constant."""
         require_shallow(brackets)
         if isinstance(syntax, lark.Token):
             return self._summand(syntax)
+        if syntax.data == "divide":
+            if isinstance(number := self._side(syntax, depth, brackets), _Quotient):
+                raise RulesError(_MISPLACED_RATIO)
+            return number
         if syntax.data not in ("add", "multiply"):
             return [Term(1.0, self.read(syntax, depth))], 0.0
-        operands, sign = [], 1.0
-        for child in syntax.children:
-            if _is_token(child, "SIGN"):
-                sign = -1.0 if child == "-" else 1.0
-            else:
-                operands.append(_scaled(self._sum(child, depth, brackets + 1), sign))
+        operands = [
+            _scaled(self._sum(operand, depth, brackets + 1), sign)
+            for sign, operand in _signed_operands(syntax, syntax.data)
+        ]
         if syntax.data == "add":
             return [t for terms, _ in operands for t in terms], sum(c for _, c in operands)
         factor, rest = sorted(operands, key=lambda operand: len(operand[0]))
@@ -212,6 +250,33 @@ class ConditionReader:
                     actual = Boolean
                 features[name] = actual(name, or_missing=features[name].or_missing or not kind)
             return name
+
+
+def _compared(left: _Sum | _Quotient, relation: Relation, right: _Sum | _Quotient) -> Condition:
+    """Return the comparison of two sides, with the ratio or every term moved to the left."""
+    if not left[0]:
+        left, relation, right = right, MIRRORED[relation], left
+    if isinstance(right, _Quotient) or (isinstance(left, _Quotient) and right[0]):
+        raise RulesError(_MISPLACED_RATIO)
+    right_terms, bound = right
+    if isinstance(left, _Quotient):
+        return Ratio(left.dividend, left.divisor, relation, bound)
+    terms, offset = left
+    moved = [Term(-term.weight, term.source) for term in right_terms]
+    return Compare((*terms, *moved), relation, bound - offset)
+
+
+def _signed_operands(syntax: Syntax, operation: str) -> list[tuple[float, Syntax]]:
+    """Return each operand of this operation with its sign. Any other syntax is its own operand."""
+    if not isinstance(syntax, lark.Tree) or syntax.data != operation:
+        return [(1.0, syntax)]
+    operands, sign = list[tuple[float, Syntax]](), 1.0
+    for child in syntax.children:
+        if _is_token(child, "SIGN"):
+            sign = -1.0 if child == "-" else 1.0
+        else:
+            operands.append((sign, child))
+    return operands
 
 
 def _scaled(total: _Sum, factor: float) -> _Sum:

@@ -122,6 +122,52 @@ class Compare:
         return term.source if plain and isinstance(term.source, str) else None
 
 
+Summand = Term | float
+"""A term or a plain number, in a sum that keeps its numbers where they were written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    """Divides one float64 sum by another, and compares the result with a bound.
+
+    Where the divisor is 0 the ratio is missing, so the test is false.
+    """
+
+    dividend: tuple[Summand, ...]
+    divisor: tuple[Summand, ...]
+    relation: Relation
+    bound: float
+
+    def __post_init__(self) -> None:
+        for side in ("dividend", "divisor"):
+            summands = [s if isinstance(s, Term) else finite(s) for s in getattr(self, side)]
+            object.__setattr__(self, side, tuple(summands))
+        if not self.dividend or not self.divisor:
+            raise RulesError("a ratio needs a dividend and a divisor")
+        # A plain comparison checks the terms, the relation and the bound.
+        object.__setattr__(self, "bound", Compare(self.terms, self.relation, self.bound).bound)
+        if not terms_among(self.divisor):
+            total = sum(map(weight_of, self.divisor))
+            if not total:
+                raise RulesError("cannot divide by 0")
+            object.__setattr__(self, "divisor", (finite(total),))
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The terms of both sums."""
+        return terms_among((*self.dividend, *self.divisor))
+
+
+def weight_of(summand: Summand) -> float:
+    """Return a term's weight, or the plain number itself."""
+    return summand.weight if isinstance(summand, Term) else summand
+
+
+def terms_among(summands: Iterable[Summand]) -> tuple[Term, ...]:
+    """Return the summands that are not plain numbers."""
+    return tuple([each for each in summands if isinstance(each, Term)])
+
+
 @dataclass(frozen=True, slots=True)
 class Concept:
     """Holds where the condition that `let` gave this name holds."""
@@ -182,7 +228,7 @@ class Count:
             )
 
 
-Condition = Constant | Flag | Missing | Member | Compare | Concept | Not | And | Or | Count
+Condition = Constant | Flag | Missing | Member | Compare | Ratio | Concept | Not | And | Or | Count
 Concepts = tuple[tuple[str, Condition], ...]
 """Named conditions, each of which may use those before it."""
 
@@ -238,7 +284,7 @@ def parts(condition: Condition) -> tuple[Condition, ...]:
             return (item,)
         case And(items) | Or(items) | Count(items=items):
             return items
-        case Compare(terms):
+        case Compare(terms) | Ratio(terms=terms):
             return tuple([source for _, source in terms if not isinstance(source, str)])
     return ()
 
@@ -267,7 +313,7 @@ def features_read(condition: Condition) -> tuple[str, ...]:
     match condition:
         case Flag(feature) | Missing(feature) | Member(feature):
             return (feature,)
-        case Compare(terms):
+        case Compare(terms) | Ratio(terms=terms):
             return tuple([source for _, source in terms if isinstance(source, str)])
     return ()
 
@@ -279,6 +325,27 @@ def with_items(condition: And | Or | Count, items: Iterable[Condition]) -> Condi
     return all_of(items) if isinstance(condition, And) else any_of(items)
 
 
+def with_parts(condition: Condition, changed: Callable[[Condition], Condition]) -> Condition:
+    """Return the same test, with `changed` applied to each condition directly inside it."""
+
+    def term(old: Term) -> Term:
+        return old if isinstance(old.source, str) else Term(old.weight, changed(old.source))
+
+    def side(summands: tuple[Summand, ...]) -> tuple[Summand, ...]:
+        return tuple([term(each) if isinstance(each, Term) else each for each in summands])
+
+    match condition:
+        case Not(item):
+            return Not(changed(item))
+        case And(items) | Or(items) | Count(items=items):
+            return with_items(condition, map(changed, items))
+        case Compare(terms):
+            return replace(condition, terms=tuple(map(term, terms)))
+        case Ratio(dividend, divisor):
+            return replace(condition, dividend=side(dividend), divisor=side(divisor))
+    return condition
+
+
 def condition_count(condition: Condition, features: Mapping[str, Feature]) -> int:
     """Count 1 for each test and term, and min(k, n - k) for a test of k out of n categories."""
     total = 0
@@ -286,7 +353,7 @@ def condition_count(condition: Condition, features: Mapping[str, Feature]) -> in
         match part:
             case Flag() | Missing() | Concept():
                 total += 1
-            case Compare():
+            case Compare() | Ratio():
                 total += len(features_read(part))
             case Member(name, values):
                 feature = features[name]

@@ -2,6 +2,12 @@
 
 import math
 from decimal import Decimal
+from fractions import Fraction
+
+
+def exact(number: float) -> Fraction:
+    """Return the value of a float's printed decimal, since the printed rule is the checked rule."""
+    return Fraction(repr(number))
 
 
 def shortest_between(low: float, high: float, near: float | None = None) -> float:

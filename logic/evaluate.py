@@ -23,6 +23,8 @@ from .conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
+    Summand,
     Term,
 )
 from .dates import spell_date
@@ -71,6 +73,11 @@ class Evaluator:
             case Compare(terms, relation, bound):
                 total = self.total(terms, rows)
                 result = RELATIONS[relation](total, bound) & ~np.isnan(total)
+            case Ratio(dividend, divisor, relation, bound):
+                above, below = self.total(dividend, rows), self.total(divisor, rows)
+                with np.errstate(all="ignore"):
+                    ratio = above / below
+                result = RELATIONS[relation](ratio, bound) & ~np.isnan(ratio) & (below != 0)
             case Concept(name):
                 result = self._concepts[name][rows]
             case Not(item):
@@ -84,13 +91,15 @@ class Evaluator:
         return result
 
     def total(
-        self, terms: tuple[Term, ...], rows: Indices | slice = slice(None), start: float = 0.0
+        self, terms: tuple[Summand, ...], rows: Indices | slice = slice(None), start: float = 0.0
     ) -> Array:
         """Add the terms to `start` on `rows`. The sum is NaN where a feature in it is missing."""
         total: Any = start
         with np.errstate(over="ignore", invalid="ignore"):
             for term in terms:
-                if isinstance(term.source, str):
+                if not isinstance(term, Term):
+                    total = total + term
+                elif isinstance(term.source, str):
                     total = total + term.weight * self._columns[term.source][rows]
                 else:
                     total = total + term.weight * self.holds(term.source, rows)

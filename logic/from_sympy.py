@@ -1,11 +1,16 @@
 """Converts a sympy formula to a condition."""
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import sub
+
 import sympy
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from ..core.errors import RulesError
 from .conditions import (
+    MIRRORED,
     RELATIONS,
     Compare,
     Condition,
@@ -14,13 +19,17 @@ from .conditions import (
     Member,
     Missing,
     Not,
+    Ratio,
     Relation,
+    Summand,
     Term,
     all_of,
     any_of,
+    terms_among,
 )
 from .features import Boolean, Category, Feature, Number
 from .printer import print_condition
+from .quotient import Quotient
 from .scope import require_shallow
 
 
@@ -67,26 +76,37 @@ class _Reader:
         return all_of(items) if isinstance(formula, sympy.And) else any_of(items)
 
     def _comparison(self, formula: Relational, depth: int) -> Condition:
-        """Convert a relation between linear expressions, with every term moved to the left."""
+        """Convert a relation between linear expressions, or between a ratio and a number."""
         relation: Relation = "=" if formula.rel_op == "==" else formula.rel_op
-        terms, bound = [], 0.0
-        pending = [(formula.rhs, -1.0), (formula.lhs, 1.0)]
+        left, right = formula.lhs, formula.rhs
+        if left.is_number and _as_ratio(right):
+            left, relation, right = right, MIRRORED[relation], left
+        if right.is_number and right.is_real and (sides := _as_ratio(left)):
+            dividend, divisor = (tuple(self._summands(side, 1.0, depth)) for side in sides)
+            return Ratio(dividend, divisor, relation, float(right))
+        summands = [*self._summands(left, 1.0, depth), *self._summands(right, -1.0, depth)]
+        bound = reduce(sub, (each for each in summands if not isinstance(each, Term)), 0.0)
+        if not (terms := terms_among(summands)):
+            return Constant(RELATIONS[relation](0.0, bound))
+        return Compare(terms, relation, bound)
+
+    def _summands(self, total: sympy.Basic, sign: float, depth: int) -> Iterator[Summand]:
+        """Yield the terms and the numbers of a linear expression times `sign`."""
+        pending = [(total, sign)]
         while pending:
             expression, weight = pending.pop()
             factor, rest = expression.as_coeff_Mul()
             if expression.is_number and expression.is_real:
-                bound -= weight * float(expression)
+                yield weight * float(expression)
             elif isinstance(rest, sympy.Add):
                 pending += [(part, weight * float(factor)) for part in reversed(rest.args)]
             elif isinstance(rest, sympy.Symbol):
-                terms.append(Term(weight * float(factor), self._use(Number(rest.name))))
+                yield Term(weight * float(factor), self._use(Number(rest.name)))
             else:
                 high, test, low = self._two_valued(rest, depth)
-                bound -= weight * float(factor) * low
-                terms.append(Term(weight * float(factor) * (high - low), test))
-        if not terms:
-            return Constant(RELATIONS[relation](0.0, bound))
-        return Compare(tuple(terms), relation, bound)
+                if low:
+                    yield weight * float(factor) * low
+                yield Term(weight * float(factor) * (high - low), test)
 
     def _two_valued(self, expression: sympy.Basic, depth: int) -> tuple[float, Condition, float]:
         """Read a Piecewise as its value where a condition holds, that condition, and the other."""
@@ -101,3 +121,11 @@ class _Reader:
         if feature.name not in self.declared:
             self.implied.setdefault(feature.name, feature)
         return feature.name
+
+
+def _as_ratio(expression: sympy.Basic) -> tuple[sympy.Basic, ...]:
+    """Return the dividend and the divisor of a ratio, and nothing for any other expression."""
+    if type(expression).__name__ == Quotient.__name__:  # an exported script has its own class
+        return tuple(expression.args)
+    dividend, divisor = sympy.fraction(expression, exact=True)
+    return () if divisor.is_number else (dividend, divisor)

@@ -15,10 +15,13 @@ from .conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
+    Summand,
     Term,
     all_of,
     conjuncts,
     negation,
+    weight_of,
 )
 from .features import Boolean, Category, Feature, Label, Number
 from .nodes import Leaf, Split, nesting, splits_of
@@ -141,6 +144,11 @@ def _pieces(condition: Condition) -> list[str]:
         case Compare((first, *rest), relation, bound):
             pieces = [_leading(first), *map(_following, rest)]
             return [*pieces[:-1], f"{pieces[-1]} {relation} {spell_number(bound)}"]
+        case Ratio(dividend, divisor, relation, bound):
+            above = _side(dividend, is_bare=len(dividend) == 1)
+            below = _side(divisor, is_bare=len(divisor) == 1 and _is_atom(divisor[0]))
+            pieces = [*above[:-1], f"{above[-1]} / {below[0]}", *below[1:]]
+            return [*pieces[:-1], f"{pieces[-1]} {relation} {spell_number(bound)}"]
         case And((head, *tail)) | Or((head, *tail)):
             word = "and" if isinstance(condition, And) else "or"
             return [_operand(head), *[f"{word} {_operand(item)}" for item in tail]]
@@ -167,12 +175,26 @@ def _outcome_pieces(outcome: Outcome) -> list[str]:
     return [spell_label(ANY if isinstance(outcome, Range) else outcome)]
 
 
-def _leading(term: Term) -> str:
-    return ("-" if term.weight < 0 else "") + _magnitude(term)
+def _side(summands: tuple[Summand, ...], *, is_bare: bool) -> list[str]:
+    """Return the pieces of a dividend or a divisor, in brackets unless it `is_bare`."""
+    pieces = [_leading(summands[0]), *map(_following, summands[1:])]
+    if not is_bare:
+        pieces[0] = f"({pieces[0]}"
+        pieces[-1] += ")"
+    return pieces
 
 
-def _following(term: Term) -> str:
-    return f"{'-' if term.weight < 0 else '+'} {_magnitude(term)}"
+def _is_atom(summand: Summand) -> bool:
+    """Return whether a summand is written without `*`."""
+    return not isinstance(summand, Term) or abs(summand.weight) == 1
+
+
+def _leading(summand: Summand) -> str:
+    return ("-" if weight_of(summand) < 0 else "") + _magnitude(summand)
+
+
+def _following(summand: Summand) -> str:
+    return f"{'-' if weight_of(summand) < 0 else '+'} {_magnitude(summand)}"
 
 
 def _operand(condition: Condition) -> str:
@@ -181,8 +203,10 @@ def _operand(condition: Condition) -> str:
     return f"({text})" if isinstance(condition, And | Or) else text
 
 
-def _magnitude(term: Term) -> str:
-    """Return the text of a term without its sign."""
+def _magnitude(term: Summand) -> str:
+    """Return the text of a term or a number without its sign."""
+    if not isinstance(term, Term):
+        return spell_number(abs(term))
     if isinstance(term.source, str):
         source = spell_name(term.source)
     else:

@@ -12,6 +12,7 @@ from .conditions import (
     Concept,
     Concepts,
     Condition,
+    Ratio,
     all_of,
     condition_count,
     distinct_parts,
@@ -202,8 +203,11 @@ class RuleSet:
 
     @property
     def has_sums(self) -> bool:
-        """Whether a test in use compares a weighted sum, rather than one feature, with a bound."""
-        return any(isinstance(test, Compare) and not test.feature for test in self.parts_in_use)
+        """Whether a test in use compares a sum or a ratio, and not one feature, with a bound."""
+        return any(
+            isinstance(test, Ratio) or (isinstance(test, Compare) and not test.feature)
+            for test in self.parts_in_use
+        )
 
     @cached_property
     def parts_in_use(self) -> tuple[Condition, ...]:

@@ -5,7 +5,17 @@ from operator import itemgetter
 
 from ..core import limits
 from ..core.errors import RulesError, suggestion
-from .conditions import Compare, Concept, Condition, Flag, Member, Missing, features_read, parts
+from .conditions import (
+    Compare,
+    Concept,
+    Condition,
+    Flag,
+    Member,
+    Missing,
+    Ratio,
+    features_read,
+    parts,
+)
 from .features import Boolean, Category, Feature, Number
 
 KIND_NAMES = {Number: "a number", Category: "a category", Boolean: "a Boolean"}
@@ -14,6 +24,7 @@ _READABLE_KINDS: dict[type, tuple[type, ...]] = {
     Flag: (Boolean,),
     Member: (Category,),
     Compare: (Number, Boolean),
+    Ratio: (Number, Boolean),
     Missing: (Number, Category, Boolean),
 }
 

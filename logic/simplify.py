@@ -16,6 +16,7 @@ from .conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
     all_of,
     any_of,
     at_least,
@@ -132,7 +133,7 @@ def _conjuncts(test: Condition) -> Iterator[Condition]:
 def _needed(test: Condition) -> list[str]:
     """Return the features without whose values a single test fails."""
     match test:
-        case Compare(terms):
+        case Compare(terms) | Ratio(terms=terms):
             return [source for _, source in terms if isinstance(source, str)]
         case Member(name) | Not(Missing(name)):
             return [name]

@@ -24,7 +24,9 @@ from .conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
     Relation,
+    Summand,
     Term,
     features_read,
     negation,
@@ -33,6 +35,7 @@ from .exports.expansion import require_expandable
 from .features import Boolean, Label
 from .outcomes import Amount, Outcome
 from .printer import print_condition
+from .quotient import Quotient
 from .ruleset import RuleSet, require_amounts
 
 # A small m-of-n is spelled out in And and Or, which sympy's logic tools can work on.
@@ -78,7 +81,7 @@ class _Converter:
         pieces = [(sympy.nan, self.convert(negation(rules.domain)))]
         for condition, amount in rules.as_list():
             assert isinstance(amount, Amount)
-            fires = self.convert(condition)
+            fires = _by_cases(self.convert(condition))
             has_gap = sympy.Or(*map(self._missing, features_read(amount.as_test)))
             total = _added([_number(amount.constant), *map(self._term, amount.terms)])
             pieces += [(sympy.nan, sympy.And(fires, has_gap)), (total, fires)]
@@ -102,6 +105,10 @@ class _Converter:
                 return ~among if excluded else among
             case Compare(terms, relation, bound):
                 return _comparison([self._term(term) for term in terms], relation, _number(bound))
+            case Ratio(dividend, divisor, relation, bound):
+                above, below = (_added([*map(self._term, side)]) for side in (dividend, divisor))
+                compared = _comparison([Quotient(above, below)], relation, _number(bound))
+                return sympy.And(_comparison([below], "!=", sympy.S.Zero), compared)
             case Not(item):
                 return sympy.Not(self.convert(item))
             case And(items):
@@ -124,7 +131,9 @@ class _Converter:
         forms = {"at least": reached, "at most": ~passed, "exactly": reached & ~passed}
         return forms[count.quantifier]
 
-    def _term(self, term: Term) -> sympy.Basic:
+    def _term(self, term: Summand) -> sympy.Basic:
+        if not isinstance(term, Term):
+            return _number(term)
         if not isinstance(term.source, str):
             value = _indicator(self.convert(term.source))
         elif isinstance(self.features[term.source], Boolean):
@@ -145,7 +154,7 @@ class _Converter:
 
 def _added(terms: list[sympy.Basic]) -> sympy.Basic:
     # Nested and unevaluated, the sum keeps its order when `xreplace` puts numbers in.
-    return reduce(lambda left, right: sympy.Add(left, right, evaluate=False), terms)
+    return reduce(lambda a, b: sympy.Add(a, b, evaluate=a.is_Number and b.is_Number), terms)
 
 
 def _comparison(terms: list[sympy.Basic], relation: Relation, bound: sympy.Basic) -> sympy.Basic:
@@ -155,7 +164,22 @@ def _comparison(terms: list[sympy.Basic], relation: Relation, bound: sympy.Basic
 
 def _indicator(condition: sympy.Basic) -> sympy.Basic:
     """Return the expression that is 1 where the condition holds and 0 elsewhere."""
-    return sympy.Piecewise((1, condition), (0, True))
+    return sympy.Piecewise((1, _by_cases(condition)), (0, True))
+
+
+def _by_cases(condition: sympy.Basic) -> sympy.Basic:
+    """Return the condition without indicators, by taking each as 1 and as 0.
+
+    A Piecewise would do so by itself, but it then takes a Boolean symbol as always true.
+    """
+    if not condition.has(sympy.Piecewise):
+        return condition
+    if not isinstance(condition, sympy.Rel):
+        return condition.func(*map(_by_cases, condition.args))
+    indicator = min(condition.atoms(sympy.Piecewise), key=sympy.default_sort_key)
+    (high, test), (low, _) = indicator.args
+    passed, failed = (_by_cases(condition.xreplace({indicator: value})) for value in (high, low))
+    return sympy.ITE(test, passed, failed)
 
 
 def _number(value: float) -> sympy.Basic:

@@ -30,8 +30,8 @@ from .conditions import (
     negation,
     threshold,
 )
+from .decimals import exact
 from .intervals import WHOLE_LINE, Interval, implied_intervals
-from .sat.arithmetic import exact
 from .scope import require_shallow
 from .syntax import Syntax, grammar, parse_tree, pointing_at, require_short
 

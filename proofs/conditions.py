@@ -1,7 +1,7 @@
 """Translates conditions and rules into literals of a formula."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,19 @@ from ..logic.conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
     Relation,
-    walk,
+    parts,
 )
 from ..logic.features import Category
 from ..logic.nodes import Leaf
+from ..logic.ratios import has_whole_weights, multiplied_out
 from ..logic.rules import Rules
 from ..models.forest import ColumnTest
 from .formula import ALWAYS, NEVER, Formula, Inequality, Literal, Score, negated
 
 _FLOAT64_NOISE = 1e-10  # of a sum, as a share of its terms
+_LARGEST_EXACT = 2.0**50  # a whole ratio with smaller terms rounds to its bound only if it is equal
 
 
 def indicators_in(rules: Rules) -> list[Condition]:
@@ -36,10 +39,20 @@ def indicators_in(rules: Rules) -> list[Condition]:
         *rules.used_concepts.values(),
         *(n.test for n in rules.nodes if not isinstance(n, Leaf)),
     ]
-    sums = [part for test in tests for part in walk(test) if isinstance(part, Compare)]
+    sums = [part for test in tests for part in _sums_in(test)]
     return list(
         dict.fromkeys(t.source for s in sums for t in s.terms if not isinstance(t.source, str))
     )
+
+
+def _sums_in(condition: Condition) -> Iterator[Compare]:
+    """Yield the comparisons in a condition, in the order in which a certificate lists them."""
+    if isinstance(condition, Ratio):
+        condition = multiplied_out(condition)
+    if isinstance(condition, Compare):
+        yield condition
+    for part in parts(condition):
+        yield from _sums_in(part)
 
 
 class Translator:
@@ -93,6 +106,8 @@ class Translator:
                     NEVER if quantifier == "at least" else formula.at_least(count + 1, literals)
                 )
                 return formula.all_of(enough, negated(too_many))
+            case Ratio():
+                return self._multiplied_out(multiplied_out(condition), condition)
             case Compare(_, relation, bound) if (name := condition.feature or "") in self._columns:
                 return self._threshold(self._columns[name], relation, bound)
         return self._sum(condition)
@@ -140,7 +155,15 @@ class Translator:
             self._threshold(column, "<", bound), self._threshold(column, ">", bound)
         )
 
-    def _sum(self, comparison: Compare) -> Literal:
+    def _multiplied_out(self, part: Condition, ratio: Ratio) -> Literal:
+        """Return the literal for a part of a ratio's linear form, with room for its rounding."""
+        if isinstance(part, Compare):
+            return self.literal(part) if part.feature else self._sum(part, ratio)
+        join = self._formula.all_of if isinstance(part, And) else self._formula.any_of
+        return join(*(self._multiplied_out(item, ratio) for item in parts(part)))
+
+    def _sum(self, comparison: Compare, ratio: Ratio | None = None) -> Literal:
+        """Compare a sum with a number. `ratio` is the test that it stands for, if any."""
         formula, domain = self._formula, self._formula.domain
         terms: list[tuple[float, Score | int]] = [
             (
@@ -153,9 +176,10 @@ class Translator:
         slack = 0.0
         if len(columns) == len(comparison.terms) and not domain.is_real[columns].any():
             factors = np.array([term.weight for term in comparison.terms])
-            if (factors % 1).any():  # float64 rounds such a sum, so close inputs are run
-                sizes = abs(domain.ends[:, columns]).max(axis=0)
-                slack = _FLOAT64_NOISE * (abs(factors) @ sizes + abs(comparison.bound))
+            size = abs(factors) @ abs(domain.ends[:, columns]).max(axis=0) + abs(comparison.bound)
+            is_rounded = ratio and (size > _LARGEST_EXACT or not has_whole_weights(ratio))
+            if is_rounded or (factors % 1).any():  # by float64, so close inputs are run
+                slack = _FLOAT64_NOISE * size
         elif len(columns) < len(comparison.terms):
             slack = sum(
                 abs(w) * formula.joined.scores[s.model].slack

@@ -28,12 +28,17 @@ function holds(test, values) {
     const value = values.get(test.category);
     return value !== null && (test.in ?? test["not in"]).includes(value) === "in" in test;
   }
-  const total = added(0, test.sum, values);
+  const total = "sum" in test ? added(0, test.sum, values) : divided(test, values);
   return !Number.isNaN(total) && RELATIONS[test.relation](total, test.bound);
 }
 
+function divided({ dividend, divisor }, values) {
+  return added(0, dividend, values) / (added(0, divisor, values) || NaN);
+}
+
 function added(total, terms, values) {
-  for (const [weight, source] of terms) {
+  for (const term of terms) {
+    const [weight, source] = Array.isArray(term) ? term : [term, true];
     const isName = typeof source === "string";
     total += weight * (isName ? (values.get(source) ?? NaN) : holds(source, values));
   }

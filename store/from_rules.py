@@ -26,7 +26,7 @@ from ..logic.ruleset import require_amounts
 from .clauses import Clause, Origin
 from .premises import Atom, Comparison, Premise, is_positive
 from .program import Program
-from .terms import Argument, Variable, canonical_number, weighted_sum
+from .terms import Argument, Arithmetic, Variable, canonical_number, weighted_sum
 
 ROW, NUMBER, TEXT, PREDICTION = "row", "number", "text", "prediction"
 DECLARED_CATEGORY, MAY_BE_MISSING = "declared_category", "may_be_missing"
@@ -154,9 +154,13 @@ class _Writer:
                 return [self.define("any", [self.premises(item) for item in items])]
             case c.Count(quantifier, needed, items):
                 return self._sum([(1, item) for item in items], c.QUANTIFIERS[quantifier], needed)
+            case c.Ratio(dividend, divisor, relation, bound):
+                (body, above), (more, below) = self._terms(dividend), self._terms(divisor)
+                # A division by 0 has no value, so the comparison fails.
+                ratio = Arithmetic(weighted_sum(above), (("/", weighted_sum(below)),))
+                return [*body, *more, Comparison(ratio, relation, canonical_number(bound))]
         assert isinstance(condition, c.Compare)
-        terms = [(term.weight, term.source) for term in condition.terms]
-        return self._sum(terms, condition.relation, condition.bound)
+        return self._sum(condition.terms, condition.relation, condition.bound)
 
     def _sum(
         self, terms: Iterable[tuple[float, str | c.Condition]], relation: c.Relation, bound: float
@@ -174,15 +178,19 @@ class _Writer:
         return value, [*body, Comparison(value, "=", weighted_sum([(1, constant), *total]))]
 
     def _terms(
-        self, terms: Iterable[tuple[float, str | c.Condition]]
+        self, terms: Iterable[tuple[float, str | c.Condition] | float]
     ) -> tuple[list[Premise], list[tuple[int | float, Argument]]]:
         """Return premises that bind a variable for each term, and those with their weights.
 
-        A condition counts 1 or 0.
+        A condition counts 1 or 0, and a plain number needs no variable.
         """
         body: list[Premise] = []
         total: list[tuple[int | float, Argument]] = []
-        for weight, source in terms:
+        for term in terms:
+            if not isinstance(term, tuple):
+                total.append((-1 if term < 0 else 1, canonical_number(abs(term))))
+                continue
+            weight, source = term
             total.append((canonical_number(weight), value := self._variable()))
             if isinstance(source, str):
                 body.append(self._cell(source, value))

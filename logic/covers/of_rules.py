@@ -16,6 +16,7 @@ from ..conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
     all_of,
     conjuncts,
     features_read,
@@ -64,7 +65,8 @@ class RuleSpace:
         self._position = {variable: at for at, variable in enumerate(by_variable)}
         # How sums constrain each other is not used, so a cover by them may not be the least.
         sums = [test for test in self.tests if isinstance(test, Compare) and len(test.terms) > 1]
-        self.is_complete = not sums and not encoder.has_sums
+        ratios = [test for test in self.tests if isinstance(test, Ratio)]
+        self.is_complete = not sums and not ratios and not encoder.has_sums
 
     @contextmanager
     def function(self, label: Label) -> Iterator[BooleanFunction]:
@@ -128,7 +130,7 @@ class RuleSpace:
         """
         for test in rules.parts_in_use:
             read = [self._rules.feature_by_name[name] for name in features_read(test)]
-            if isinstance(test, Compare) and all(isinstance(f, Boolean) for f in read):
+            if isinstance(test, Compare | Ratio) and all(isinstance(f, Boolean) for f in read):
                 yield from (Flag(f.name) for f in read)
                 yield from (Missing(f.name) for f in read if f.or_missing)
             elif read:

@@ -18,6 +18,8 @@ from ..conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
+    Summand,
     Term,
 )
 from ..features import Boolean, Category, Feature, Number, Target, fields_of, is_whole
@@ -178,6 +180,9 @@ def _encode(condition: Condition) -> Any:
             return {"category": feature, "not in" if excluded else "in": values}
         case Compare(terms, relation, bound):
             return {"sum": _encode_terms(terms), "relation": relation, "bound": bound}
+        case Ratio(dividend, divisor, relation, bound):
+            sides = {"dividend": _encode_summands(dividend), "divisor": _encode_summands(divisor)}
+            return {**sides, "relation": relation, "bound": bound}
         case Not(item):
             return {"not": _encode(item)}
         case And(items):
@@ -193,6 +198,9 @@ def _decode(entry: Any, depth: int = 1) -> Condition:
     match entry:
         case {"sum": list(pairs), "relation": relation, "bound": bound}:
             return Compare(_decode_terms(pairs, depth), relation, bound)
+        case {"dividend": list(above), "divisor": list(below), "relation": sign, "bound": bound}:
+            sides = _decode_summands(above, depth), _decode_summands(below, depth)
+            return Ratio(*sides, sign, bound)
         case bool(value):
             return Constant(value)
         case {"flag": str(feature)}:
@@ -222,6 +230,14 @@ def _encode_terms(terms: tuple[Term, ...]) -> list[Any]:
 
 def _decode_terms(pairs: list[Any], depth: int) -> tuple[Term, ...]:
     return tuple([Term(w, s if isinstance(s, str) else _decode(s, depth + 1)) for w, s in pairs])
+
+
+def _encode_summands(summands: tuple[Summand, ...]) -> list[Any]:
+    return [_encode_terms((each,))[0] if isinstance(each, Term) else each for each in summands]
+
+
+def _decode_summands(entries: list[Any], depth: int) -> tuple[Summand, ...]:
+    return tuple([_decode_terms([e], depth)[0] if isinstance(e, list) else e for e in entries])
 
 
 def _typed(value: Any, kind: type) -> Any:

@@ -22,7 +22,9 @@ from ..conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
     Relation,
+    Summand,
     Term,
 )
 from ..features import Category, Feature
@@ -74,6 +76,11 @@ _AMOUNT_WRITER = """
 def _or_none(total):
     return None if _missing(total) else total
 """
+_DIVIDER = """
+
+def _ratio(dividend, divisor):
+    return dividend / divisor if divisor else float("nan")
+"""
 _DATE_READER = '''
 
 def _date(value):
@@ -119,6 +126,8 @@ class _Writer:
         module = "\n".join([*lines, "", _READERS])
         if self.rules.target.is_number:
             module += _AMOUNT_WRITER
+        if any(isinstance(test, Ratio) for test in self.rules.parts_in_use):
+            module += _DIVIDER
         if self.date_features:
             _, _, source = inspect.getsource(dates).split('"""', 2)  # without its docstring
             module += _DATE_READER + source
@@ -150,7 +159,7 @@ class _Writer:
     def _outcome(self, outcome: Outcome) -> str:
         if not isinstance(outcome, Amount):
             return repr(outcome)
-        total = " + ".join([repr(outcome.constant), *map(self._term, outcome.terms)])
+        total = self._sum((outcome.constant, *outcome.terms))
         return f"_or_none({total})" if outcome.terms else total
 
     def _condition(self, condition: Condition) -> str:
@@ -170,10 +179,10 @@ class _Writer:
                 listed = (*spelled, None) if excluded else spelled
                 return f"{self._variable(feature)} {'not in' if excluded else 'in'} {listed!r}"
             case Compare(terms, relation, bound):
-                total = " + ".join([self._term(term) for term in terms])
-                if relation == "!=":
-                    return f"_differs({total}, {bound!r})"
-                return f"{total} {_operator(relation)} {bound!r}"
+                return _comparison(self._sum(terms), relation, bound)
+            case Ratio(dividend, divisor, relation, bound):
+                ratio = f"_ratio({self._sum(dividend)}, {self._sum(divisor)})"
+                return _comparison(ratio, relation, bound)
             case Not(item):
                 return f"not {self._operand(item)}"
             case And(items):
@@ -188,6 +197,9 @@ class _Writer:
         text = self._condition(condition)
         return f"({text})" if isinstance(condition, And | Or) else text
 
+    def _sum(self, summands: Iterable[Summand]) -> str:
+        return " + ".join([self._term(s) if isinstance(s, Term) else repr(s) for s in summands])
+
     def _term(self, term: Term) -> str:
         if not isinstance(term.source, str):
             return f"{term.weight!r} * ({self._condition(term.source)})"
@@ -196,6 +208,12 @@ class _Writer:
 
     def _variable(self, name: str) -> str:
         return f"x.{self.names[name]}"
+
+
+def _comparison(number: str, relation: Relation, bound: float) -> str:
+    if relation == "!=":
+        return f"_differs({number}, {bound!r})"
+    return f"{number} {_operator(relation)} {bound!r}"
 
 
 def _operator(relation: Relation) -> str:

@@ -19,6 +19,8 @@ from ..conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
+    Summand,
     Term,
     conjuncts,
 )
@@ -67,13 +69,13 @@ class _Writer:
 
     def label(self, label: Outcome) -> str:
         if isinstance(label, Amount):
-            terms = [self._term(term, 0) for term in label.terms]
-            total = " + ".join([self.dialect.weight(label.constant), *terms])
-            return self.dialect.without_nan(total) if terms else total
+            total = self._sum((label.constant, *label.terms), 0)
+            return self.dialect.without_nan(total) if label.terms else total
         return self.dialect.string(without_nul(str(label))) if self.text_labels else str(label)
 
     def condition(self, condition: Condition, depth: int = 0) -> str:
         dialect = self.dialect
+        depth += isinstance(condition, Ratio)  # its NULLIF is a CASE too
         if depth > dialect.most_nested_cases:
             raise RulesError(
                 f"{dialect.title} lets negations, counts and tests in sums nest "
@@ -90,7 +92,7 @@ class _Writer:
                 return self.columns.is_missing(feature)
             case Member(feature, values, excluded):
                 return self.columns.member(feature, values, excluded=excluded)
-            case Compare():
+            case Compare() | Ratio():
                 return self._comparison(condition, depth)
             case Not(item):
                 return dialect.negation(self.condition(item, depth + 1))
@@ -107,18 +109,27 @@ class _Writer:
         text = self.condition(condition, depth)
         return f"({text})" if isinstance(condition, And | Or) else text
 
-    def _comparison(self, test: Compare, depth: int) -> str:
-        if test.feature:
+    def _comparison(self, test: Compare | Ratio, depth: int) -> str:
+        if isinstance(test, Ratio):
+            # Every summand is a float, so no engine divides integers.
+            above, below = self._sum(test.dividend, depth), self._sum(test.divisor, depth)
+            total = self.dialect.without_nan(f"({above}) / NULLIF({below}, 0)")
+        elif test.feature:
             total = self.columns.value(test.feature)
         else:
-            total = self.dialect.without_nan(" + ".join([self._term(t, depth) for t in test.terms]))
+            total = self.dialect.without_nan(self._sum(test.terms, depth))
         is_whole = test.bound.is_integer() and abs(test.bound) < _LARGEST_PLAIN_INTEGER
         bound = spell_number(test.bound) if is_whole else float_literal(test.bound)
         if test.relation == "!=":
             return self.dialect.differs(total, bound)
         return f"{total} {test.relation} {bound}"
 
-    def _term(self, term: Term, depth: int) -> str:
+    def _sum(self, summands: tuple[Summand, ...], depth: int) -> str:
+        return " + ".join([self._term(each, depth) for each in summands])
+
+    def _term(self, term: Summand, depth: int) -> str:
+        if not isinstance(term, Term):
+            return self.dialect.weight(term)
         source = term.source
         value = (
             self.columns.value(source)

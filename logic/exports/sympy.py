@@ -1,11 +1,13 @@
 """Writes rules as a Python script that builds one sympy expression for each class."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 import sympy
 from sympy.printing.str import StrPrinter
 
+from .. import quotient
 from ..rules import Rules
 from .python import identifiers
 
@@ -27,12 +29,17 @@ def sympy_script(title: str, expressions: Mapping[Any, sympy.Basic]) -> str:
     )
     imports = [*_IMPORTS, "nan"] if title == "values" else _IMPORTS
     meaning = "the target to its number" if title == "values" else "each outcome to where it holds"
-    printer = _Printer(identifiers(names, reserved=(*imports, title)))
+    definitions, reserved = [], [*imports, title]
+    if any(formula.has(quotient.Quotient) for formula in expressions.values()):
+        _, _, source = inspect.getsource(quotient).split('"""', 2)  # without its docstring
+        definitions, reserved = [source.strip(), "", ""], [*reserved, "Any", "Quotient", "sympy"]
+    printer = _Printer(identifiers(names, reserved))
     lines = [
         f'"""Rules exported by rulescope. `{title}` maps {meaning}."""',
         "",
         f"from sympy import {', '.join(imports)}",
         "",
+        *definitions,
         *(f"{variable} = Symbol({name!r})" for name, variable in printer.variables.items()),
         "",
         f"{title} = {{",

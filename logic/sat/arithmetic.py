@@ -50,11 +50,6 @@ class _Value(NamedTuple):
 _ZERO = _Value(Fraction(0), Fraction(0))
 
 
-def exact(number: float) -> Fraction:
-    """Return the value of a float's printed decimal, since the printed rule is the checked rule."""
-    return Fraction(repr(number))
-
-
 def form_of(unknown: Unknown) -> LinearForm:
     """Return the linear form of a single unknown."""
     return ((unknown, Fraction(1)),)

@@ -148,7 +148,9 @@ def _caveats(claim: Claim, *sides: Rules) -> list[str]:
     if whole := sorted({feature.name for feature in (*used, *assumed) if is_whole(feature)}):
         notes.append(f"Only whole numbers count for {listing(whole)}.")
     if any(rules.has_sums for rules in (*sides, *claim.assumptions)):
-        notes.append("Sums are taken over the real numbers; float64 may differ on a boundary.")
+        notes.append(
+            "Sums and ratios are taken over the real numbers; float64 may differ on a boundary."
+        )
     return notes
 
 

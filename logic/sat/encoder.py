@@ -24,14 +24,17 @@ from ..conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
     Relation,
     features_read,
 )
 from ..dates import spell_date
+from ..decimals import exact
 from ..features import Boolean, Category, Feature, Number, is_whole
 from ..nodes import Leaf, Split
+from ..ratios import multiplied_out
 from ..ruleset import RuleSet
-from .arithmetic import Constraint, LinearForm, Unknown, exact, form_of, tightened
+from .arithmetic import Constraint, LinearForm, Unknown, form_of, tightened
 from .circuit import Circuit
 
 
@@ -113,6 +116,8 @@ class RuleEncoder:
             case Member(feature, values, excluded):
                 among = circuit.any_of([self._category(feature, value) for value in values])
                 return circuit.all_of([-among, -self.missing[feature]]) if excluded else among
+            case Ratio():
+                return self.literal(multiplied_out(condition), concepts)
             case And(items):
                 return circuit.all_of([self.literal(item, concepts) for item in items])
             case Or(items):

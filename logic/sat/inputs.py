@@ -6,10 +6,10 @@ from fractions import Fraction
 from itertools import count
 
 from ...core.errors import LimitError
-from ..decimals import shortest_between
+from ..decimals import exact, shortest_between
 from ..features import Boolean, Category, Feature
 from ..verdict import Value
-from .arithmetic import Constraint, Unknown, exact, form_of, solve_whole
+from .arithmetic import Constraint, Unknown, form_of, solve_whole
 from .encoder import RuleEncoder
 from .solver import Solver
 

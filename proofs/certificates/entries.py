@@ -15,9 +15,11 @@ from ...logic.conditions import (
     Missing,
     Not,
     Or,
+    Ratio,
 )
 from ...logic.features import Category, Feature, Number
 from ...logic.nodes import Leaf
+from ...logic.ratios import multiplied_out
 from ...logic.rules import Rules
 
 Entry = dict[str, Any]
@@ -70,6 +72,8 @@ def condition_entry(condition: Condition, outputs: Mapping[str, int] | None = No
                 return ["and" if isinstance(part, And) else "or", list(map(entry, items))]
             case Count(quantifier, count, items):
                 return [quantifier, count, list(map(entry, items))]
+            case Ratio():
+                return entry(multiplied_out(part))
             case Compare(terms, relation, bound):
                 listed = [[weight + 0.0, source(each)] for weight, each in terms]
                 return ["compare", listed, relation, bound + 0.0]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import sympy
 from engines import ENGINES
-from generated import awkward_rules_and_rows, frame_of, plain_predict, rules_and_rows
+from generated import RELATIONS, awkward_rules_and_rows, frame_of, plain_predict, rules_and_rows
 from spellings import rules_for_spellings
 
 import rulescope as rs
@@ -117,6 +117,28 @@ def test_a_float32_has_its_exact_value_as_a_number_and_its_spelling_as_a_categor
 def test_a_missing_boolean_voids_a_sum_unless_it_stands_in_brackets(form, term, label):
     rules = rs.parse_rules(f"feature x: number\nfeature b: bool or missing\nx + 2 * {term} > 1")
     assert RUNNERS[form](rules, [{"x": 5.0, "b": None}]) == [label]
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+@pytest.mark.parametrize("relation", [">", "<=", "=", "!="])
+def test_a_ratio_is_a_float_division_that_fails_without_a_divisor(form, relation):
+    pairs = [(3, 10), (-3, -10), (4, 10), (3, -10), (-4, -10), (0.9, 3), (2.1, 7), (0, 7)]
+    head = "feature a: number feature b: number or missing"
+    rows = [{"a": a, "b": b} for a, b in [*pairs, (1, 0), (0, 0), (-1, -0.0), (1, None)]]
+    expected = [int(RELATIONS[relation](a / b, 0.3)) for a, b in pairs] + [0] * 4
+    assert RUNNERS[form](rs.parse_rules(f"{head} a / b {relation} 0.3"), rows) == expected
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+def test_a_boolean_counts_in_a_sum_inside_a_sum(form):
+    rules = rs.parse_rules("feature b: bool feature x: number  (2 * b + x > 1) + x > 0.5")
+    assert RUNNERS[form](rules, [{"b": False, "x": 0.0}, {"b": True, "x": 0.0}]) == [0, 1]
+
+
+def test_a_boolean_counts_in_the_test_of_a_sympy_piecewise():
+    text = "feature b: bool feature x: number target t: number if 2 * b + x > 1 then 5 else 7"
+    value = rs.parse_rules(text).to_sympy()["t"]
+    assert [value.subs({"b": b, "x": 0}) for b in (False, True)] == [7, 5]
 
 
 @pytest.mark.parametrize(

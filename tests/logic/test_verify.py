@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 
 import rulescope as rs
 from rulescope.logic import conditions as c
-from rulescope.logic.features import Category, Number
+from rulescope.logic.features import Boolean, Category, Number
 from rulescope.logic.nodes import Split
 from rulescope.logic.sat.arithmetic import Constraint, solve
 
@@ -23,6 +23,13 @@ class ExactGenerator(Generator):
 
     def comparison(self):
         return super().comparison()[0], self.rng.choice([-1.0, 0.0, 1.0, 2.0])
+
+    def ratio(self, depth):
+        """One number stands above or below, and every boundary is a small whole number."""
+        number = (c.Term(1.0, self.pick(Number).name), self.rng.choice([-1.0, 0.0, 2.0]))
+        test = self.rng.choice([c.Flag(self.pick(Boolean).name), c.Not(self.condition(depth))])
+        other = (c.Term(self.rng.choice([-2.0, 2.0]), test), self.rng.choice([0.0, 2.0]))
+        return c.Ratio(*self.rng.sample([number, other], 2), *self.comparison())
 
     def condition(self, depth):
         test = super().condition(depth)

@@ -60,7 +60,7 @@ class Generator:
 
     def condition(self, depth):
         rng = self.rng
-        kind = rng.randrange(12 if depth else 6)
+        kind = rng.randrange(14 if depth else 6)
         if kind == 0:
             return c.Flag(self.pick(Boolean).name)
         if kind == 1:
@@ -80,10 +80,23 @@ class Generator:
         if kind < 9:
             terms = [self.term(depth - 1) for _ in range(rng.randint(1, 4))]
             return c.Compare(tuple(terms), *self.comparison())
+        if kind > 11:
+            return self.ratio(depth - 1)
         items = tuple(self.condition(depth - 1) for _ in range(rng.randint(2, 3)))
         if kind == 9:
             return c.Count(rng.choice(list(c.QUANTIFIERS)), rng.randint(0, len(items)), items)
         return c.And(items) if kind == 10 else c.Or(items)
+
+    def ratio(self, depth):
+        """Either sum may be a plain number, and the divisor may be 0 or negative on a row."""
+        rng = self.rng
+        sides = [[self.term(depth) for _ in range(rng.randint(1, 2))] for _ in range(2)]
+        for side in sides:
+            if rng.random() < 0.3:
+                side.insert(rng.randint(0, len(side)), rng.choice(WEIGHTS))
+        if rng.random() < 0.2:
+            sides[rng.randrange(2)] = [rng.choice(WEIGHTS)]
+        return c.Ratio(*sides, *self.comparison())
 
     def comparison(self):
         return self.rng.choice(list(RELATIONS)), self.rng.choice(NUMBERS)
@@ -168,13 +181,21 @@ def holds(condition, row, concepts):
             return {"at least": passed >= count, "at most": passed <= count}.get(
                 quantifier, passed == count
             )
-    total = 0.0
-    for term in condition.terms:
-        value = row[term.source] if isinstance(term.source, str) else inner(term.source)
-        if value is None:
-            return False
-        total += term.weight * value
-    return RELATIONS[condition.relation](total, condition.bound)
+
+    def added(summands):
+        total = 0.0
+        for each in summands:
+            weight, source = each if isinstance(each, c.Term) else (each, c.TRUE)
+            total += weight * (row[source] if isinstance(source, str) else inner(source))
+        return total
+
+    if any(isinstance(source, str) and row[source] is None for _, source in condition.terms):
+        return False
+    compared = RELATIONS[condition.relation]
+    if isinstance(condition, c.Compare):
+        return compared(added(condition.terms), condition.bound)
+    divisor = added(condition.divisor)
+    return divisor != 0 and compared(added(condition.dividend) / divisor, condition.bound)
 
 
 def plain_predict(rules, row):
