@@ -7,12 +7,14 @@ from typing import Any
 import pandas as pd
 
 from ..boosters.categories import booster_of, categories_of, given_names
+from ..boosters.inputs import explainable_categories, is_catboost, is_explainable, own_names
 from ..gaps import gaps_among
 from ..graph import UnreadableModel
 from ..runner import Shown
 from .walk import walk, wrapped
 
 _COMMITTEES = (
+    "AdaBoostClassifier", "AdaBoostRegressor", "BaggingClassifier", "BaggingRegressor",
     "OneVsOneClassifier", "OneVsRestClassifier", "OutputCodeClassifier", "StackingClassifier",
     "StackingRegressor", "VotingClassifier", "VotingRegressor",
 )  # fmt: skip
@@ -23,21 +25,21 @@ class Encoded:
     """Holds what an estimator knows of its inputs, by position.
 
     Those `as_pandas` must have pandas' type for categories. `gaps` are the values that an imputer
-    looks for. `of_booster` goes by the inputs of the booster that predicts, and may be a doubt.
+    looks for. `of_boosters` has, by `id`, the categories of each one's own inputs, or a doubt.
     """
 
     categories: dict[int, Sequence[Any]] = field(default_factory=dict)
     as_pandas: set[int] = field(default_factory=set)
     gaps: dict[int, list[Any]] = field(default_factory=dict)
-    of_booster: dict[int, list[Any]] | UnreadableModel = field(default_factory=dict)
+    of_boosters: dict[int, dict[int, list[Any]] | UnreadableModel] = field(default_factory=dict)
 
 
 def input_names(step: Any) -> tuple[str, ...] | None:
     """Return the names of the columns that an estimator, or its first step, was fitted to."""
+    if is_catboost(step) or is_explainable(step):
+        return own_names(step)
     if (names := getattr(step, "feature_names_in_", None)) is not None:
         return given_names(names) if booster_of(step) is not None else tuple(map(str, names))
-    if _is_catboost(step):
-        return given_names(step.feature_names_, "{}")
     steps = [each for _, each in getattr(step, "steps", ()) if each not in (None, "passthrough")]
     inner = steps[:1] or _members(step) or [wrapped(step)]
     return None if inner[0] is None else input_names(inner[0])
@@ -53,18 +55,20 @@ def encoded_columns(estimator: Any, width: int, shown: Shown) -> Encoded:
         found.categories.update(inputs)
         return list(inputs)
 
-    def visit(step: Any, columns: list[int | None]) -> list[int | None]:
+    def visit(step: Any, columns: list[int | None], _: None) -> list[int | None]:
         if (booster := booster_of(step)) is not None:
             try:
-                found.of_booster = categories_of(booster, _through(columns, shown))
+                found.of_boosters[id(step)] = own = categories_of(booster, _through(columns, shown))
             except UnreadableModel as doubt:
-                found.of_booster = doubt
+                found.of_boosters[id(step)] = doubt
                 if shown.width and None not in columns:
                     raise
                 return []
-            by_value = {at: known for at, known in found.of_booster.items() if known}
+            by_value = {at: known for at, known in own.items() if known}
             found.as_pandas.update(note(columns, dict(by_value)))
-        elif _is_catboost(step):  # it keeps only hashes of its categories
+        elif is_explainable(step):
+            note(columns, dict(explainable_categories(step)))
+        elif is_catboost(step):  # it keeps only hashes of its categories
             texts = note(columns, dict.fromkeys(step.get_cat_feature_indices(), ()))
             found.gaps = {column: [""] for column in texts} | found.gaps  # it takes no NaN there
         elif len(getattr(step, "categories_", ())) == len(columns):
@@ -78,16 +82,20 @@ def encoded_columns(estimator: Any, width: int, shown: Shown) -> Encoded:
                 *(c for c, kept in zip(columns, is_kept, strict=False) if kept),
                 *[None] * flags,
             ]
-        for member in _members(step):
-            walk(member, columns, visit, strict=False)
+        chosen = getattr(step, "estimators_features_", None)  # bagging draws columns for each
+        for at, member in enumerate(_members(step)):
+            given = columns if chosen is None else [columns[own] for own in chosen[at]]
+            walk(member, given, visit, strict=False)
+        if hasattr(step, "stack_method_"):
+            passed = columns if step.passthrough else []
+            width = getattr(step.final_estimator_, "n_features_in_", len(passed))
+            walk(
+                step.final_estimator_, [None] * (width - len(passed)) + passed, visit, strict=False
+            )
         return []
 
     walk(estimator, list(range(width)), visit, strict=False)
     return found
-
-
-def _is_catboost(step: Any) -> bool:
-    return hasattr(step, "get_cat_feature_indices") and hasattr(step, "feature_names_")
 
 
 def _through(columns: list[int | None], shown: Shown) -> Shown:

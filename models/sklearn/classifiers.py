@@ -1,6 +1,6 @@
 """Runs a scikit-learn estimator on symbols, accepting only the steps that are listed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,46 +12,92 @@ from ..symbolic.builder import Builder
 from ..symbolic.elements import Element, Lookup, compared
 from ..symbolic.tensor import Tensor
 from .boosters import Feeding, booster_reader
-from .predictions import Prediction, from_logits, from_values, labelled
+from .calibration import calibrated
+from .committees import COMMITTEES
+from .predictions import Prediction, Read, from_logits, from_values, labelled, shares_of_sigmoids
+from .targets import transformed_target
 from .thresholds import OwnThreshold, own_threshold
-from .transformers import TRANSFORMERS, Transformation, weighted
+from .tracing.tables import AcrossRows
+from .transformation import Transformation
+from .transformers import TRANSFORMERS, weighted
 from .trees import TREE_PREDICTORS
-from .walk import Weight, own_name, walk
+from .unread import stand_ins
+from .walk import Weight, last_step, own_name, walk
 
 _ACTIVATIONS: dict[str, str] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
+_INVERSE_LINKS = {"IdentityLink": "identity", "LogLink": "exp"}
+_LINEAR_REGRESSORS = (
+    "ARDRegression", "BayesianRidge", "ElasticNet", "ElasticNetCV", "HuberRegressor", "Lars",
+    "LarsCV", "Lasso", "LassoCV", "LassoLars", "LassoLarsCV", "LassoLarsIC", "LinearRegression",
+    "LinearSVR", "QuantileRegressor", "Ridge", "RidgeCV", "SGDRegressor", "TheilSenRegressor",
+)  # fmt: skip
+
+
+class _NamedStep(UnreadableModel):
+    """Names the innermost step that cannot be read."""
 
 
 def read_estimator(
-    estimator: Any, builder: Builder, inputs: list[Element], fed: Feeding
+    estimator: Any,
+    builder: Builder,
+    inputs: list[Element],
+    rows: Any,
+    categories: Mapping[int, Any],
 ) -> Prediction:
     """Return what the estimator makes of the symbols for its inputs.
 
-    `fed` says how a booster at its end gets its rows.
+    `rows` are a few of those as it is given them. `categories` has each booster's, by its `id`.
     """
 
-    def visit(step: Any, columns: list[Element]) -> list[Any]:
+    def read(inner: Any, columns: list[Element], given: Any) -> Prediction:
+        return read_estimator(inner, builder, columns, given, categories)
+
+    def predicted(work: Transformation) -> Prediction:
+        step = work.step
         if threshold := own_threshold(step):
-            inner = read_estimator(threshold.inner, builder, columns, fed)
-            return [_with_threshold(builder, threshold, inner)]
-        builder.step_name, work = type(step).__name__, Transformation(step, builder, columns)
+            inner = read(threshold.inner, work.inputs, work.rows)
+            return _with_threshold(builder, threshold, inner)
+        if predict := PREDICTORS.get(own_name(step)):
+            return predict(step, work.as_row())
+        if join := _OUTER_ESTIMATORS.get(own_name(step)):
+            return join(work, read)
+        if read_booster := booster_reader(step):
+            fed = Feeding(issparse(work.rows), categories.get(id(step), {}))
+            return read_booster(step, work.as_row(), fed)
+        raise UnreadableModel("rulescope does not know it")
+
+    def visit(step: Any, columns: list[Element], given: Any) -> list[Any]:
+        builder.step_name, work = type(step).__name__, Transformation(step, builder, columns, given)
         try:
-            if isinstance(step, Weight):
-                return weighted(work)
-            if read := TRANSFORMERS.get(own_name(step)):
-                return read(work)
-            if predict := PREDICTORS.get(own_name(step)):
-                return [predict(step, work.as_row())]
-            if read_booster := booster_reader(step):
-                return [read_booster(step, work.as_row(), fed)]
-            raise UnreadableModel("rulescope does not know it")
+            return (
+                [predicted(work)] if step is last_step(estimator, strict=True) else _outputs(work)
+            )
+        except _NamedStep:
+            raise
         except UnreadableModel as error:
             cause = f"the step {type(step).__name__} cannot be read: {error.cause}"
-            raise UnreadableModel(cause) from None
+            raise _NamedStep(cause) from None
 
-    prediction, *others = walk(estimator, inputs, visit, strict=True)
+    prediction, *others = walk(estimator, inputs, visit, rows, strict=True)
     if others or not isinstance(prediction, Prediction):
         raise UnreadableModel("the estimator does not end in a step that predicts")
     return prediction
+
+
+def _outputs(work: Transformation) -> list[Element]:
+    """Read a transformer, or stand in for it if it cannot be read but is given only one column."""
+    if isinstance(work.step, Weight):
+        return weighted(work)
+    if (read := TRANSFORMERS.get(own_name(work.step))) is None:
+        return stand_ins(work, UnreadableModel("rulescope does not know it"))
+    try:
+        return read(work)
+    except AcrossRows:
+        raise
+    except UnreadableModel as cause:
+        if own_name(work.step) != "FunctionTransformer":
+            raise
+        return stand_ins(work, cause)
 
 
 def _with_threshold(builder: Builder, threshold: OwnThreshold, inner: Prediction) -> Prediction:
@@ -77,11 +123,26 @@ def _linear_scores(step: Any, x: Tensor) -> Tensor:
 def _linear_classifier(step: Any, x: Tensor) -> Prediction:
     scores = _linear_scores(step, x)
     prediction = from_logits(step, scores)
-    # With more classes, each solver has its own way from the scores to probabilities.
-    is_logistic = getattr(step, "loss", "log_loss") == "log_loss" and scores.shape[1] == 1
-    if not is_logistic or getattr(step, "multi_class", None) == "multinomial":
+    kind, is_pair = getattr(step, "multi_class", None), scores.shape[1] == 1
+    if getattr(step, "loss", "log_loss") != "log_loss" or (is_pair and kind == "multinomial"):
         del prediction.responses["predict_proba"]
+    elif not is_pair and (
+        kind == "ovr" or hasattr(step, "loss") or getattr(step, "solver", None) == "liblinear"
+    ):
+        prediction.responses["predict_proba"] = shares_of_sigmoids(scores).flat
     return prediction
+
+
+def _linked(values: Tensor, link: str) -> Prediction:
+    """Return the prediction of a regressor that ends in this function."""
+    if link not in ("identity", "exp"):
+        raise UnreadableModel(f"it ends in {link}")
+    return from_values(values if link == "identity" else nonlinear.activation(values, link))
+
+
+def _generalised_linear(step: Any, x: Tensor) -> Prediction:
+    link = type(step._base_loss.link).__name__
+    return _linked(_linear_scores(step, x), _INVERSE_LINKS.get(link, link))
 
 
 def _perceptron_layers(step: Any, x: Tensor) -> Tensor:
@@ -93,12 +154,11 @@ def _perceptron_layers(step: Any, x: Tensor) -> Tensor:
     return x
 
 
-def _mlp_regressor(step: Any, x: Tensor) -> Prediction:
-    if step.out_activation_ != "identity":
-        raise UnreadableModel(f"it ends in {step.out_activation_}")
-    return from_values(_perceptron_layers(step, x))
-
-
+_OUTER_ESTIMATORS: dict[str | None, Callable[[Transformation, Read], Prediction]] = {
+    "CalibratedClassifierCV": calibrated,
+    "TransformedTargetRegressor": transformed_target,
+    **COMMITTEES,
+}
 PREDICTORS: dict[str | None, Callable[[Any, Tensor], Prediction]] = {
     **dict.fromkeys(
         [
@@ -113,11 +173,11 @@ PREDICTORS: dict[str | None, Callable[[Any, Tensor], Prediction]] = {
         ],
         _linear_classifier,
     ),
+    **dict.fromkeys(_LINEAR_REGRESSORS, lambda step, x: from_values(_linear_scores(step, x))),
     **dict.fromkeys(
-        ["ElasticNet", "Lasso", "LinearRegression", "Ridge"],
-        lambda step, x: from_values(_linear_scores(step, x)),
+        ["GammaRegressor", "PoissonRegressor", "TweedieRegressor"], _generalised_linear
     ),
     "MLPClassifier": lambda step, x: from_logits(step, _perceptron_layers(step, x)),
-    "MLPRegressor": _mlp_regressor,
+    "MLPRegressor": lambda step, x: _linked(_perceptron_layers(step, x), step.out_activation_),
     **TREE_PREDICTORS,
 }

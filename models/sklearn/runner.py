@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...core.errors import ModelError
 from ...logic.features import Boolean, Category, Feature
 from ...logic.spelling import spell_label
+from ..boosters.inputs import input_width
 from ..graph import UnreadableModel
 from ..options import ModelOptions
 from ..probes import probe_rows
@@ -22,11 +23,12 @@ from ..runner import Ending, Outputs, Shown, Signature, as_label, running_users_
 from ..symbolic.builder import Builder
 from ..symbolic.checking import Reading, Witnessed
 from ..symbolic.inputs import restored_inputs
-from .boosters import Feeding, ends_on_sparse_rows
 from .categories import encoded_columns, input_names
 from .classifiers import read_estimator
 from .thresholds import own_threshold
 from .walk import last_step, own_name
+
+_SHOWN_ROWS = 4
 
 
 class EstimatorRunner(RestoringRunner):
@@ -45,7 +47,7 @@ class EstimatorRunner(RestoringRunner):
         if options.threshold is not None and self._score_method is None:
             _suggest_other_scores(estimator)
         self._names, self._declared = input_names(fitted), options.categorical_columns
-        width = getattr(fitted, "n_features_in_", None)
+        width = input_width(fitted)
         classes = tuple(map(as_label, getattr(fitted, "classes_", ()))) or None
         self._is_opaque = not (self._is_regressor or classes or is_classifier(estimator))
         self.signature = Signature(
@@ -98,10 +100,9 @@ class EstimatorRunner(RestoringRunner):
     def read(self, features: Sequence[Feature]) -> Reading:
         builder = Builder(features)
         with warnings.catch_warnings(action="ignore"):  # about the made-up rows that steps get
-            sparse = ends_on_sparse_rows(self._estimator, lambda: self._rows(probe_rows(features)))
             inputs = restored_inputs(builder, self._rows)
-            fed = Feeding(sparse, self._encoded.of_booster)
-            read = read_estimator(self._estimator, builder, inputs, fed)
+            rows = self._rows(probe_rows(features).iloc[:_SHOWN_ROWS])
+            read = read_estimator(self._estimator, builder, inputs, rows, self._encoded.of_boosters)
 
         def witness(frame: pd.DataFrame) -> list[Witnessed]:
             rows = self.restorer.restore(frame, self.gaps)

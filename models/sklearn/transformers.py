@@ -5,65 +5,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear
-from ..symbolic.builder import Builder
-from ..symbolic.elements import Affine, Element, Lookup, Scaled, Values
+from ..symbolic.curving import Exact
+from ..symbolic.elements import Choice, Element, Lookup, Scaled
 from ..symbolic.inputs import imputed
-from ..symbolic.tensor import Tensor, is_nan, required_lookup
+from ..symbolic.tensor import is_nan, required_lookup
+from . import distributions, expansions
+from .functions import traced
+from .transformation import Transformation, output_of
 
 
-class Transformation:
-    """Holds a fitted step and the symbols of its inputs, and runs the real step on probes."""
-
-    def __init__(self, step: Any, builder: Builder, inputs: list[Element]) -> None:
-        self.step, self.builder, self.inputs = step, builder, inputs
-
-    def as_row(self, elements: list[Element] | None = None) -> Tensor:
-        """Return the inputs, or these elements, as a tensor of one row."""
-        elements = self.inputs if elements is None else elements
-        return Tensor.of(self.builder, elements, (1, -1), np.float64)
-
-    def varying(self, at: int, values: Values) -> Values:
-        """Run the step on rows in which one input takes these values and the others are fixed."""
-        columns = [np.repeat(self._usual(element), len(values)) for element in self.inputs]
-        columns[at] = values
-        # pandas would take objects for text, and turn None into NaN.
-        typed = (
-            pd.Series(column, dtype=column.dtype if column.dtype == object else None)
-            for column in columns
-        )
-        return self.run(pd.DataFrame(dict(enumerate(typed))))
-
-    def run(self, rows: pd.DataFrame) -> Values:
-        """Run the step on a frame whose columns are its inputs in order."""
-        names = getattr(self.step, "feature_names_in_", None)
-        try:
-            result = self.step.transform(
-                rows.to_numpy() if names is None else rows.set_axis(names, axis=1)
-            )
-        except Exception as error:  # scikit-learn passes on whatever numpy raises
-            raise UnreadableModel(f"it fails on some input: {error}") from error
-        return np.asarray(result.toarray() if issparse(result) else result)
-
-    def _usual(self, element: Element) -> Values:
-        if isinstance(element, Lookup):
-            return element.values[:1]
-        if isinstance(element, Scaled):
-            return element.exact(np.zeros(1))
-        return np.zeros(1) if isinstance(element, Affine) else np.array([element])
-
-
-def _scaled(work: Transformation, slopes: Any, offsets: Any) -> list[Element]:
-    """Read a step that maps each column along a line of its own."""
+def _scaled(
+    work: Transformation, slopes: Any, offsets: Any, exact: Exact | None = None
+) -> list[Element]:
+    """Read a step that maps each column along a line of its own, before any clipping."""
 
     def mapped(at: int, element: Element, slope: float, offset: float) -> Element:
         if isinstance(element, Scaled):
-            return element.then(lambda values: work.varying(at, values)[:, at], slope, offset)
-        if isinstance(element, Lookup):
-            return Lookup(element.key, work.varying(at, element.values)[:, at])
+            return element.then(exact or output_of(work.alone(at, clip=False)), slope, offset)
+        if isinstance(element, Lookup) and not isinstance(element.key, Choice):
+            run = exact or output_of(work.alone(at, clip=False))
+            return Lookup(element.key, run(element.values))
         return work.builder.weighted_sum((slope, element), (offset, 1))
 
     width = len(work.inputs)
@@ -81,7 +45,13 @@ def _centred(work: Transformation, centre: Any, scale: Any) -> list[Element]:
 def _clipped(work: Transformation, elements: list[Element], ends: Any) -> list[Element]:
     if not getattr(work.step, "clip", False):
         return elements
-    return nonlinear.clip(work.as_row(elements), *map(np.array, ends)).flat
+
+    def clipped(element: Element) -> Element:
+        if isinstance(element, Lookup):
+            return Lookup(element.key, np.clip(element.values, *ends))
+        return nonlinear.clip(work.as_row([element]), *map(np.array, ends)).flat[0]
+
+    return list(map(clipped, elements))
 
 
 def _standard_scaler(work: Transformation) -> list[Element]:
@@ -95,6 +65,13 @@ def _robust_scaler(work: Transformation) -> list[Element]:
     step = work.step
     centre = step.center_ if step.with_centering else None
     return _centred(work, centre, step.scale_ if step.with_scaling else None)
+
+
+def _power(work: Transformation) -> list[Element]:
+    raised = distributions.powers(work)
+    if not work.step.standardize:
+        return raised
+    return _standard_scaler(Transformation(work.step._scaler, work.builder, raised))
 
 
 def _imputer(work: Transformation) -> list[Element]:
@@ -132,7 +109,7 @@ def _encoder(work: Transformation) -> list[Element]:
 
 def weighted(work: Transformation) -> list[Element]:
     """Read a `Weight`."""
-    return _scaled(work, work.step.factor, 0)
+    return _scaled(work, work.step.factor, 0, work.step.transform)
 
 
 def _projection(work: Transformation) -> list[Element]:
@@ -156,8 +133,24 @@ TRANSFORMERS: dict[str | None, Callable[[Transformation], list[Element]]] = {
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
     "TargetEncoder": _encoder,
+    "PowerTransformer": _power,
+    "QuantileTransformer": distributions.quantiles,
+    "KBinsDiscretizer": expansions.bins,
+    "Binarizer": expansions.flags,
+    "SplineTransformer": expansions.splines,
+    "PolynomialFeatures": expansions.polynomials,
+    "Normalizer": expansions.shares_of_norm,
+    "FunctionTransformer": lambda w: traced(w.step, w.inputs, w.builder),
+    "LinearDiscriminantAnalysis": _projection,
     "PCA": _projection,
     "TruncatedSVD": _projection,
+    "GenericUnivariateSelect": _selector,
+    "RFE": _selector,
+    "RFECV": _selector,
+    "SelectFdr": _selector,
+    "SelectFpr": _selector,
+    "SelectFwe": _selector,
+    "SequentialFeatureSelector": _selector,
     "SelectFromModel": _selector,
     "SelectKBest": _selector,
     "SelectPercentile": _selector,

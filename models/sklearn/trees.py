@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
+from ...core.arrays import Array
 from ..graph import UnreadableModel
 from ..symbolic import nonlinear
 from ..symbolic.elements import Element, compared, largest
@@ -15,11 +16,30 @@ from ..symbolic.splits import Split
 from ..symbolic.tensor import Tensor, arithmetic, cast, sum_of_trees
 from ..symbolic.trees import Tree
 from .predictions import Prediction, from_logits, from_values, labelled
-from .transformers import TRANSFORMERS, Transformation
+from .transformation import Transformation
+from .transformers import TRANSFORMERS
+from .walk import own_name
 
 _NO_CHILD = -1
 _PLAIN_LOSSES = ("absolute_error", "huber", "quantile", "squared_error")
 _LOGARITHMIC_LOSSES = ("gamma", "poisson")
+
+
+def is_single_tree(step: Any) -> bool:
+    """Tell whether the step is one of scikit-learn's own trees, with one target."""
+    return own_name(step) in TREE_PREDICTORS and hasattr(step, "tree_") and step.n_outputs_ == 1
+
+
+def sum_of_members(
+    x: Tensor, members: Sequence[Any], values: Sequence[Array], chosen: Any = None
+) -> Tensor:
+    """Add up single trees that have these `values` by node, and may each get `chosen` inputs."""
+    trees = [
+        _tree(member.tree_, inputs=None if chosen is None else chosen[at])._replace(values=own)
+        for at, (member, own) in enumerate(zip(members, values, strict=True))
+    ]
+    base = np.zeros(values[0].shape[1])
+    return sum_of_trees(x.builder, _as_float32(members[0], x), trees, base, np.float64)
 
 
 def _averaged(step: Any, x: Tensor) -> Prediction:
@@ -87,9 +107,10 @@ def _as_float32(step: Any, x: Tensor) -> list[Element]:
     return cast(x, np.float32).flat
 
 
-def _tree(tree: Any, weight: float = 1.0, output: int = 0) -> Tree:
+def _tree(tree: Any, weight: float = 1.0, output: int = 0, inputs: Any = None) -> Tree:
     left, right = tree.children_left.tolist(), tree.children_right.tolist()
-    columns = (each.tolist() for each in (tree.feature, tree.threshold, tree.missing_go_to_left))
+    tested = tree.feature if inputs is None else inputs[np.maximum(tree.feature, 0)]
+    columns = (each.tolist() for each in (tested, tree.threshold, tree.missing_go_to_left))
     splits = [
         None if child == _NO_CHILD else Split(at, (threshold,), bool(missing_left))
         for child, at, threshold, missing_left in zip(left, *columns, strict=True)
