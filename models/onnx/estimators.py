@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import UnreadableModel
-from ..symbolic import linear, nonlinear, tensor
+from ..symbolic import activations, fusing, linear, nonlinear, tensor
 from ..symbolic.inputs import imputed
 from ..symbolic.tensor import Tensor, Value, arithmetic
 from .calls import Call, Operator
@@ -50,10 +50,16 @@ def _binarizer(call: Call) -> Tensor:
 
 
 def _normalizer(call: Call) -> Tensor:
-    call.setting("norm", "MAX", "L1")
-    if call.attributes.get("norm") != "L1" or len(_rows(call).elements) != 1:
-        raise UnreadableModel("it divides by a value that depends on the input")
-    return nonlinear.normalised(call.x)
+    x, norm = _rows(call), call.setting("norm", "MAX", "L1", "L2")
+    if len(x.elements) != 1:
+        raise UnreadableModel("it is read only on one row of features")
+    if norm == "L1" and all(x.builder.ends(element)[0] >= 0 for element in x.flat):
+        result = nonlinear.normalised(x)
+    elif norm != "MAX":
+        result = fusing.quotient(x, activations.norm(x, int(norm[1]), [1], keep=True))
+    else:  # onnxruntime takes the largest value, and not the largest size
+        result = fusing.quotient(x, activations.folded(x, nonlinear.maximum, [1], keep=True))
+    return tensor.cast(result, np.float32).reshaped(call.x.shape)
 
 
 def _linear_scores(call: Call) -> Tensor:

@@ -2,21 +2,20 @@
 
 import math
 import operator
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 import onnx
 
 from ..graph import UnreadableModel
-from ..symbolic import linear, nonlinear, tensor
+from ..symbolic import activations, fusing, linear, nonlinear, tensor
 from ..symbolic.linear import Window
 from ..symbolic.tensor import Binary, Tensor, Value, arithmetic
 from .calls import Call, Operator
+from .smooth import SMOOTH_OPERATORS
 
-CONSTANT_OPERATORS = (
-    "And", "Ceil", "Constant", "ConstantOfShape", "Floor", "Log", "Mod", "Or", "Pow", "Range",
-    "Reciprocal", "ReduceProd", "Sqrt",
-)  # fmt: skip
+CONSTANT_OPERATORS = ("Ceil", "Constant", "ConstantOfShape", "Floor", "Mod", "Range")
 """They are read only where no input varies. Random ones are not among them."""
 
 
@@ -32,24 +31,9 @@ def _comparing(operation: Binary) -> Operator:
     return Operator(lambda call: tensor.comparison(operation, *call.operands))
 
 
-def _activation(function: str) -> Operator:
-    return Operator(lambda call: nonlinear.activation(call.x, function))
-
-
-def _gelu(call: Call) -> Value:
-    is_exact = call.setting("approximate", "none", "tanh") == "none"
-    return nonlinear.activation(call.x, "gelu" if is_exact else "gelu_tanh")
-
-
-def _layer_norm(call: Call) -> Value:
-    rank, epsilon = len(call.x.shape), call.attributes.get("epsilon", 1e-5)
-    axes = range(call.attributes.get("axis", -1) % rank, rank)
-    scaled = arithmetic(
-        operator.mul, nonlinear.layer_norm(call.x, axes, epsilon), call.parameter(1)
-    )
-    return (
-        scaled if (shift := call.parameter(2)) is None else arithmetic(operator.add, scaled, shift)
-    )
+def _logical(least: float) -> Operator:
+    """Return the operator that is true where at least so many of its two inputs are."""
+    return Operator(lambda call: activations.at_least(least, *call.operands))
 
 
 def _folded(call: Call, combine: Binary) -> Value:
@@ -91,7 +75,7 @@ def _gemm(call: Call) -> Tensor:
         for matrix, flag in ((left, "transA"), (right, "transB"))
     )
     alpha, beta = (np.array(call.attributes.get(name, 1.0)) for name in ("alpha", "beta"))
-    product = arithmetic(operator.mul, linear.matmul(left, right), alpha)
+    product = arithmetic(operator.mul, fusing.matmul(left, right), alpha)
     if not bias:
         return product
     added = (
@@ -104,15 +88,20 @@ def _transposed(matrix: Value) -> Value:
     return matrix.moved(np.transpose) if isinstance(matrix, Tensor) else matrix.T
 
 
-def _reduced(call: Call, *, mean: bool) -> Tensor:
-    axes = call.parameter(1, "axes")
-    if axes is None or not axes.size:
-        if call.attributes.get("noop_with_empty_axes"):
-            return call.x
-        axes = np.arange(len(call.x.shape))
-    return linear.total(
-        call.x, axes.tolist(), keep=bool(call.attributes.get("keepdims", 1)), mean=mean
-    )
+def _reducing(reduce_: Callable[..., Tensor]) -> Operator:
+    """Return an operator from a function of a tensor, `axes` and `keep`."""
+
+    def read(call: Call) -> Tensor:
+        axes = call.parameter(1, "axes")
+        if axes is None or not axes.size:
+            if call.attributes.get("noop_with_empty_axes"):
+                if call.node.op_type in ("ReduceL1", "ReduceL2"):
+                    raise UnreadableModel("it has no axes")
+                return call.x
+            axes = np.arange(len(call.x.shape))
+        return reduce_(call.x, axes=axes.tolist(), keep=bool(call.attributes.get("keepdims", 1)))
+
+    return Operator(read, "axes keepdims noop_with_empty_axes")
 
 
 def _window(call: Call, kernel: list[int]) -> Window:
@@ -179,7 +168,6 @@ def _argmax(call: Call) -> Tensor:
 
 
 _POOLING = "auto_pad ceil_mode dilations kernel_shape pads strides"
-_REDUCING = "axes keepdims noop_with_empty_axes"
 
 OPERATORS = {
     # Those that only move elements are run by onnxruntime itself, so every attribute counts.
@@ -200,17 +188,22 @@ OPERATORS = {
     # Linear
     "Add": _arithmetic(operator.add),
     "Sub": _arithmetic(operator.sub),
-    "Mul": _arithmetic(operator.mul),
-    "Div": _arithmetic(operator.truediv),
+    "Mul": Operator(lambda call: fusing.product(*call.operands)),
+    "Div": Operator(lambda call: fusing.quotient(*call.operands)),
     "Neg": Operator(lambda call: arithmetic(operator.mul, call.x, np.array(-1))),
     "Sum": Operator(_sum),
     "Mean": Operator(
         lambda call: arithmetic(operator.truediv, _sum(call), np.array(len(call.inputs)))
     ),
-    "MatMul": Operator(lambda call: linear.matmul(*call.operands)),
+    "MatMul": Operator(lambda call: fusing.matmul(*call.operands)),
     "Gemm": Operator(_gemm, "alpha beta transA transB"),
-    "ReduceSum": Operator(lambda call: _reduced(call, mean=False), _REDUCING),
-    "ReduceMean": Operator(lambda call: _reduced(call, mean=True), _REDUCING),
+    "ReduceSum": _reducing(linear.total),
+    "ReduceMean": _reducing(partial(linear.total, mean=True)),
+    "ReduceProd": _reducing(partial(activations.folded, combine=fusing.product)),
+    "ReduceMax": _reducing(partial(activations.folded, combine=nonlinear.maximum)),
+    "ReduceMin": _reducing(partial(activations.folded, combine=nonlinear.minimum)),
+    "ReduceL1": _reducing(partial(activations.norm, order=1)),
+    "ReduceL2": _reducing(partial(activations.norm, order=2)),
     "BatchNormalization": Operator(_batch_norm, "epsilon momentum spatial training_mode"),
     "Conv": Operator(_convolution, "auto_pad dilations group kernel_shape pads strides"),
     "AveragePool": Operator(_average_pool, f"{_POOLING} count_include_pad"),
@@ -218,7 +211,7 @@ OPERATORS = {
         lambda call: linear.total(call.x, range(2, len(call.x.shape)), keep=True, mean=True)
     ),
     # Piecewise linear
-    "Relu": _activation("relu"),
+    "Relu": Operator(lambda call: nonlinear.activation(call.x, "relu")),
     "LeakyRelu": Operator(
         lambda call: nonlinear.leaky_relu(call.x, call.attributes.get("alpha", 0.01)), "alpha"
     ),
@@ -234,21 +227,15 @@ OPERATORS = {
         lambda call: nonlinear.max_pool(call.x, _window(call, call.attributes["kernel_shape"])),
         f"{_POOLING} storage_order",
     ),
-    # Smooth
-    "Sigmoid": _activation("sigmoid"),
-    "Tanh": _activation("tanh"),
-    "Exp": _activation("exp"),
-    "Log": _activation("log"),
-    "Softplus": _activation("softplus"),
-    "Sqrt": Operator(lambda call: nonlinear.power(call.x, 0.5)),
-    "Gelu": Operator(_gelu, "approximate"),
-    "LayerNormalization": Operator(_layer_norm, "axis epsilon stash_type"),
+    **SMOOTH_OPERATORS,
     "Softmax": Operator(_softmax, "axis"),
     "LogSoftmax": Operator(_softmax, "axis"),
     # Categories, gaps and answers
     "Cast": Operator(_cast, "saturate to"),
     "OneHot": Operator(_one_hot, "axis"),
     "Not": Operator(Call.tabulated),
+    "And": _logical(2),
+    "Or": _logical(1),
     "IsNaN": Operator(lambda call: tensor.is_nan(call.x)),
     "Where": Operator(lambda call: tensor.where(*call.operands)),
     "Equal": _comparing(operator.eq),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from ...core import limits
 from ...core.arrays import Array, Indices
 from ...logic.features import Boolean, Category, Feature
-from ..curves import LINE, PRODUCT, Curve
-from ..forest import ColumnTest, Forest
+from ..curves import LINE, PRODUCT, RELU, Curve
+from ..forest import LEAF, ColumnTest, Forest
 from ..graph import FLOAT32_EPSILON, FLOAT64_EPSILON, InputUnits, Step, UnreadableModel
 from .elements import Affine, Choice, Element, Gappy, Lookup, Scaled, Values, is_constant
 from .rounding import Ranges, after_curve, of_sum
 from .sums import TreeSum
 
 _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
+_MOST_RIVALS = 12
 
 
 class Builder:
@@ -36,7 +38,7 @@ class Builder:
         self.step_name = ""
         self.epsilon, self.is_bounded = FLOAT64_EPSILON, True
         self.tested: list[int] = []
-        self._compared: dict[Lookup, Affine] = {}
+        self._chosen: dict[Choice, list[Element]] = {}
         self._ranges = Ranges(self.inputs)
 
     def note_type(self, dtype: Any) -> None:
@@ -266,15 +268,49 @@ class Builder:
         size = abs(element.slope) * max(map(abs, self.ends(inner))) + element.offsets
         return replace(form, rounding=form.rounding + element.roundings * size)
 
-    def _of_comparison(self, scores: Sequence[Element], values: Array) -> Affine:
-        """Return the form for one of two values, picked by the larger score, as a tree."""
-        margin = self.as_affine(self.weighted_sum((-1, scores[0]), (1, scores[1])))
-        if (column := self.columns_for([margin])[0]) is None:
-            return self.as_affine(values[int(margin.bias > 0)])
-        return self.as_affine(
-            self.add_trees(
-                Forest.of_one_test(ColumnTest(column, 0.0), values), np.zeros(1), np.float64
-            )[0]
+    def _wins(self, scores: Sequence[Element]) -> list[Element]:
+        """Return, for each score but the first, the form that is 1 where it is the first largest."""
+        if (of_leaves := self._wins_in_one_tree(self.stack(scores))) is not None:
+            return of_leaves
+        beats: dict[tuple[int, int], Element] = {}
+        for first, later in combinations(range(len(scores)), 2):
+            margin = self.as_affine(self.weighted_sum((-1, scores[first]), (1, scores[later])))
+            if (column := self.columns_for([margin])[0]) is None:
+                beats[later, first] = float(margin.bias > 0)
+            else:
+                tree = Forest.of_one_test(ColumnTest(column, 0.0), np.array([0.0, 1.0]))
+                (beats[later, first],) = self.add_trees(tree, np.zeros(1), np.float64)
+            beats[first, later] = self.weighted_sum((1, 1), (-1, beats[later, first]))
+        counts = [
+            self.weighted_sum(
+                (2 - len(scores), 1), *((1, b) for (a, _), b in beats.items() if a == at)
+            )
+            for at in range(1, len(scores))
+        ]
+        return counts if len(scores) == 2 else self.activate(counts, RELU)
+
+    def _wins_in_one_tree(self, scores: Step) -> list[Element] | None:
+        """Do as `_wins` leaf by leaf, if the scores are one tree's and rounding cannot swap them."""
+        layers = set((np.searchsorted(self.starts, scores.sources, side="right") - 1).tolist())
+        if len(layers) != 1 or (at := layers.pop()) < 0:
+            return None
+        if not isinstance(layer := self.layers[at], TreeSum) or len(layer.forest.roots) > 1:
+            return None
+        is_leaf = (layer.forest.test_of == LEAF)[:, None]
+        values = (
+            layer.forest.values[:, scores.sources - self.starts[at]] @ scores.weights + scores.bias
+        )
+        behind = values.max(axis=1, keepdims=True) - values
+        is_close = is_leaf & (behind <= 2 * np.max(scores.rounding) * self.epsilon)
+        if np.isin([*scores.weights.flat, *scores.bias], (-1, 0, 1)).all():  # which keeps a tie
+            is_close &= (behind > 0) | (
+                behind.argmin(axis=1)[:, None] == np.arange(behind.shape[1])
+            )
+        if (is_close.sum(axis=1) > 1).any():
+            return None
+        wins = is_leaf * np.eye(len(scores.bias))[values.argmax(axis=1), 1:]
+        return self.add_trees(
+            replace(layer.forest, values=wins), np.zeros(wins.shape[1]), np.float64
         )
 
     def _append(self, layer: Step | TreeSum, low: Array, high: Array) -> None:
@@ -287,13 +323,13 @@ class Builder:
 
     def _of_lookup(self, lookup: Lookup) -> Affine:
         if isinstance(lookup.key, Choice):
-            if len(lookup.key.scores) != 2:
-                raise UnreadableModel("it computes with the largest of several scores")
-            if lookup not in self._compared:
-                self._compared[lookup] = self._of_comparison(
-                    lookup.key.scores, _numbers(lookup.values)
-                )
-            return self._compared[lookup]
+            if len(lookup.key.scores) > _MOST_RIVALS:
+                raise UnreadableModel(f"it computes with the largest of over {_MOST_RIVALS} scores")
+            if lookup.key not in self._chosen:
+                self._chosen[lookup.key] = self._wins(lookup.key.scores)
+            first, *others = _numbers(lookup.values).tolist()
+            gains = zip(np.subtract(others, first), self._chosen[lookup.key], strict=True)
+            return self.as_affine(self.weighted_sum((first, 1), *gains))
         if self.inputs.features[lookup.key].or_missing:
             self._in_gaps(lookup.key, lookup.values[-1])
         units: Indices = self.inputs.of(lookup.key)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from ..graph import UnreadableModel
-from ..symbolic import linear, nonlinear, tensor
+from ..symbolic import activations, fusing, linear, nonlinear, tensor
 from ..symbolic.linear import Window
 from ..symbolic.tensor import Binary, Tensor, arithmetic
 
@@ -109,7 +109,7 @@ def _plain(value: Any) -> Any:
     return list(value) if isinstance(value, list) else value  # FX's own lists cannot be rebuilt
 
 
-def _arithmetic(operation: Binary) -> Callable[[Call], Tensor]:
+def _arithmetic(combine: Callable[[Any, Any], Tensor]) -> Callable[[Call], Tensor]:
     def read(call: Call) -> Tensor:
         call.require(rounding_mode=None)
         other = call.operand("other")
@@ -117,7 +117,7 @@ def _arithmetic(operation: Binary) -> Callable[[Call], Tensor]:
             alpha = call.operand("alpha")
             is_varying = isinstance(other, Tensor)
             other = arithmetic(operator.mul, other, alpha) if is_varying else other * alpha
-        return arithmetic(operation, call.operand("self"), other)
+        return combine(call.operand("self"), other)
 
     return read
 
@@ -144,7 +144,7 @@ def _linear_layer(call: Call) -> Tensor:
     left, right = call["mat1"], call["mat2"]
     is_constant = not isinstance(left, Tensor) and not isinstance(right, Tensor)
     return arithmetic(
-        operator.add, left @ right if is_constant else linear.matmul(left, right), call["self"]
+        operator.add, left @ right if is_constant else fusing.matmul(left, right), call["self"]
     )
 
 
@@ -153,6 +153,30 @@ def _reduced(call: Call, *, mean: bool) -> Tensor:
     return linear.total(
         x, call["dim"] or range(len(x.shape)), keep=bool(call["keepdim"]), mean=mean
     )
+
+
+def _along(call: Call) -> dict[str, Any]:
+    return {"axes": call["dim"] or range(len(call.x.shape)), "keep": bool(call["keepdim"])}
+
+
+def _power(call: Call) -> Tensor:
+    base, exponent = call.operand("self"), call.operand("exponent")
+    if not isinstance(base, Tensor) and (base > 0).all():
+        return nonlinear.activation(arithmetic(operator.mul, exponent, np.log(base)), "exp")
+    if isinstance(exponent, Tensor) or len(np.unique(exponent)) > 1:
+        raise UnreadableModel("it does not have one constant exponent")
+    return fusing.power(base, float(np.ravel(call["exponent"])[0]))
+
+
+def _variance(call: Call) -> Tensor:
+    correction = 1 if call["correction"] is None else call["correction"]
+    return activations.variance(call.x, correction=correction, **_along(call))
+
+
+def _layer_norm(call: Call) -> list[Any]:
+    normed = nonlinear.layer_norm(call.x, range(-len(call["normalized_shape"]), 0), call["eps"])
+    statistics = UnreadableModel("the statistics of a layer norm cannot be read")
+    return [activations.with_weights(normed, call["weight"], call["bias"]), *[statistics] * 2]
 
 
 def _window(call: Call, kernel: list[int]) -> Window:
@@ -201,6 +225,14 @@ def _clamp(call: Call, low: str, high: str) -> Tensor:
     return nonlinear.clip(tensor.cast(call.x, call.dtype), *ends)
 
 
+def _logical(call: Call, least: int) -> Tensor:
+    if any(
+        np.result_type(getattr(call[n], "dtype", call[n])).kind != "b" for n in ("self", "other")
+    ):
+        raise UnreadableModel("it is read only on Booleans")
+    return activations.at_least(least, call.operand("self"), call.operand("other"))
+
+
 def _argmax(call: Call, sign: int) -> Tensor:
     x, axis = arithmetic(operator.mul, call.x, np.array(sign)), call["dim"]
     result = tensor.argmax(x.reshaped(-1), 0) if axis is None else tensor.argmax(x, axis)
@@ -219,6 +251,11 @@ _MOVING = (
     "split_with_sizes", "squeeze", "unsqueeze", "view",
 )  # fmt: skip
 
+KEPT_WHOLE = (
+    "_safe_softmax", "celu", "hardsigmoid", "hardswish", "log_sigmoid", "mish", "silu", "softplus",
+)  # fmt: skip
+"""The export would write these out in pieces."""
+
 OPERATORS: dict[str, Callable[[Call], Any]] = {
     # Those that only move elements are run by PyTorch itself, so every argument counts.
     **dict.fromkeys(_MOVING, Call.moved),
@@ -228,14 +265,14 @@ OPERATORS: dict[str, Callable[[Call], Any]] = {
     "index_select": lambda call: _index(call, "self", "index"),
     "embedding": lambda call: _index(call, "weight", "indices"),
     # Linear
-    "add": _arithmetic(operator.add),
-    "sub": _arithmetic(operator.sub),
-    "mul": _arithmetic(operator.mul),
-    "div": _arithmetic(operator.truediv),
+    "add": _arithmetic(partial(arithmetic, operator.add)),
+    "sub": _arithmetic(partial(arithmetic, operator.sub)),
+    "mul": _arithmetic(fusing.product),
+    "div": _arithmetic(fusing.quotient),
     "neg": lambda call: arithmetic(operator.mul, call.x, np.array(-1)),
     "addmm": _linear_layer,
-    "mm": lambda call: linear.matmul(call["self"], call["mat2"]),
-    "bmm": lambda call: linear.matmul(call["self"], call["mat2"]),
+    "mm": lambda call: fusing.matmul(call["self"], call["mat2"]),
+    "bmm": lambda call: fusing.matmul(call["self"], call["mat2"]),
     "sum": lambda call: _reduced(call, mean=False),
     "mean": lambda call: _reduced(call, mean=True),
     "convolution": _convolution,
@@ -249,16 +286,48 @@ OPERATORS: dict[str, Callable[[Call], Any]] = {
     "hardtanh": lambda call: _clamp(call, "min_val", "max_val"),
     "maximum": lambda call: nonlinear.maximum(call.operand("self"), call.operand("other")),
     "minimum": lambda call: nonlinear.minimum(call.operand("self"), call.operand("other")),
+    "amax": lambda call: activations.folded(call.x, nonlinear.maximum, **_along(call)),
+    "amin": lambda call: activations.folded(call.x, nonlinear.minimum, **_along(call)),
+    "sign": lambda call: activations.sign(call.x),
     "max_pool2d_with_indices": _max_pool,
     # Smooth
     "sigmoid": _activation("sigmoid"),
     "tanh": _activation("tanh"),
     "exp": _activation("exp"),
+    "erf": _activation("erf"),
+    "sin": _activation("sin"),
+    "cos": _activation("cos"),
+    "atan": _activation("arctan"),
+    "asinh": _activation("arcsinh"),
+    "silu": _activation("silu"),
+    "mish": _activation("mish"),
+    "gelu": lambda call: activations.gelu(call.x, call["approximate"]),
+    "elu": lambda call: activations.elu(call.x, call["alpha"], call["scale"], call["input_scale"]),
+    "celu": lambda call: activations.elu(call.x, call["alpha"], rate=1 / call["alpha"]),
+    "softplus": lambda call: activations.softplus(call.x, call["beta"], call["threshold"]),
+    "log_sigmoid": lambda call: activations.softplus(call.x, -1, np.inf),
+    "hardsigmoid": lambda call: activations.hard_sigmoid(call.x),
+    "hardswish": lambda call: activations.hard_swish(call.x),
+    "expm1": lambda call: activations.scaled(_activation("exp")(call), 1, -1),
+    "log": lambda call: fusing.logarithm(call.operand("self")),
+    "log1p": lambda call: fusing.logarithm(activations.scaled(call.operand("self"), 1, 1)),
+    "log2": lambda call: activations.scaled(_activation("log")(call), 1 / np.log(2)),
+    "log10": lambda call: activations.scaled(_activation("log")(call), 1 / np.log(10)),
+    "pow": _power,
+    "sqrt": lambda call: fusing.power(call.operand("self"), 0.5),
+    "rsqrt": lambda call: fusing.power(call.operand("self"), -0.5),
+    "reciprocal": lambda call: fusing.power(call.operand("self"), -1),
+    "var": _variance,
+    "native_layer_norm": _layer_norm,
+    "linalg_vector_norm": lambda call: activations.norm(call.x, call["ord"], **_along(call)),
+    "_safe_softmax": lambda call: nonlinear.softmax(call.x, call["dim"]),
     "_softmax": lambda call: nonlinear.softmax(call.x, call["dim"]),
     "_log_softmax": lambda call: nonlinear.log_softmax(call.x, call["dim"]),
     # Categories, gaps and answers
     "_to_copy": lambda call: tensor.cast(call.x, call.dtype),
     "logical_not": lambda call: call.tabulated("self"),
+    **dict.fromkeys(("logical_and", "bitwise_and"), lambda call: _logical(call, 2)),
+    **dict.fromkeys(("logical_or", "bitwise_or"), lambda call: _logical(call, 1)),
     "isnan": lambda call: tensor.is_nan(call.x),
     "where": lambda call: tensor.where(
         call["condition"], call.operand("self"), call.operand("other")

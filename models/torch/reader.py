@@ -17,7 +17,7 @@ from torch.export.graph_signature import InputKind, OutputKind
 from ..graph import UnreadableModel
 from ..symbolic.elements import Element
 from ..symbolic.tensor import Tensor, elements_of
-from .operators import OPERATORS, Call
+from .operators import KEPT_WHOLE, OPERATORS, Call
 
 
 def read_module(module: Any, example: Sequence[Any], inputs: Sequence[Tensor]) -> list[Element]:
@@ -64,7 +64,14 @@ def _exported(module: Any, example: Sequence[Any]) -> Any:
         module = _Calling(module)
     try:
         with _silenced():
-            return torch.export.export(module, tuple(example), strict=False).run_decompositions()
+            table = torch.export.default_decompositions()
+            for whole in [
+                each for each in table.keys() if each.overloadpacket.__name__ in KEPT_WHOLE
+            ]:
+                table.pop(whole)
+            return torch.export.export(module, tuple(example), strict=False).run_decompositions(
+                table
+            )
     except Exception as error:  # the export runs the user's code
         reason = str(error).strip().partition("\n")[0]
         raise UnreadableModel(f"the module cannot be exported: {reason}") from error

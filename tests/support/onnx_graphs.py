@@ -134,12 +134,65 @@ class RandomGraph:
             *[(name, {}) for name in ("Relu", "Relu", "Sigmoid", "Tanh", "Abs", "Neg", "Identity")],
             *[(name, {}) for name in ("Softplus", "Floor", "Sign", "Sin", "Exp", "Dropout")],
             ("LeakyRelu", self.some(alpha=(0.3, -1.0, 2.0))),
-            ("Elu", self.some(alpha=(0.3,))),
-            ("HardSigmoid", self.some(beta=(0.3,))),
+            *[(name, {}) for name in ("Erf", "Mish", "HardSwish", "Cos", "Atan", "Round", "Ceil")],
+            ("Elu", self.some(alpha=(0.3, -2.0))),
+            ("Celu", self.some(alpha=(0.3, 2.0))),
+            ("Selu", self.some(alpha=(0.3,), gamma=(2.0,))),
+            ("Gelu", self.some(approximate=("none", "tanh"))),
+            ("HardSigmoid", self.some(alpha=(0.5,), beta=(0.3,))),
+            ("LpNormalization", self.some(p=(1, 2))),
             ("Softmax", self.some(axis=(1, -1))),
             ("LogSoftmax", self.some(axis=(1, -1))),
         )
         return self.node(operator, [x], **settings), width
+
+    def powers(self, x, width):
+        x = self.node("Add", [x, self.constant(self.pick(0, 1, 5, 30))])
+        if operator := self.pick("Log", "Sqrt", "Reciprocal", None, None):
+            return self.node(operator, [x]), width
+        exponents = self.rng.choice([2, 3, -1, 0.5, 0, 1], self.pick(1, width))
+        return self.node("Pow", [x, self.constant(exponents)]), width
+
+    def gate(self, x, width):
+        """Curves as exporters write them in pieces, and near misses of those."""
+        gate = x
+        for operator in self.pick(
+            ["Sigmoid"], ["Erf"], ["Softplus", "Tanh"], ["HardSigmoid"], ["Exp"]
+        ):
+            gate = self.node(operator, [self.perhaps_moved(gate)])
+        pair = [self.perhaps_moved(x), self.perhaps_moved(gate)]
+        return self.node(self.pick("Mul", "Mul", "Mul", "Div"), self.pick(pair, pair[::-1])), width
+
+    def perhaps_moved(self, x):
+        operator = self.pick("Mul", "Mul", "Add", None, None, None)
+        return self.node(operator, [x, self.random()]) if operator else x
+
+    def norm(self, x, width):
+        if self.opset >= 17 and self.rng.random() < 0.4:
+            weights = [self.random(width) for _ in range(self.pick(1, 2))]
+            return self.node("LayerNormalization", [x, *weights], epsilon=0.1), width
+        if self.rng.random() < 0.5:
+            x = self.node("Sub", [x, self.with_axes("ReduceMean", x, [1], 18)])
+        squares = self.node(*self.pick(("Mul", [x, x]), ("Pow", [x, self.constant(2)])))
+        spread = self.node(
+            "Add", [self.with_axes("ReduceMean", squares, [1], 18), self.constant(0.1)]
+        )
+        return self.node("Div", [self.perhaps_moved(x), self.node("Sqrt", [spread])]), width
+
+    def branch(self, x, width):
+        """One of two functions of a value, of which the other may be NaN there."""
+        compare = self.pick("Greater", "Less", "Equal", "GreaterOrEqual")
+        test = self.node(compare, [self.perhaps_moved(x), self.constant(self.pick(0, 0.5, 1))])
+        test = self.pick(test, test, self.node("Not", [test]))
+        operators = "Identity", "Neg", "Abs", "Log", "Sqrt", "Exp", "Floor"
+        sides = [self.node(self.pick(*operators), [self.perhaps_moved(x)]) for _ in range(2)]
+        return self.node("Where", [test, *sides]), width
+
+    def nearest(self, x, width):
+        x = self.node("Gather", [x, self.constant([0], np.int64)], axis=1)
+        distances = self.node("Abs", [self.node("Sub", [x, self.random(5)])])
+        place = self.node(self.pick("ArgMin", "ArgMax"), [distances], axis=1)
+        return self.node("Gather", [self.random(5), place]), 1
 
     def elementwise(self, x, width):
         alike = [name for name, size in self.pool if size in (1, width)]
@@ -202,7 +255,7 @@ class RandomGraph:
                 return self.node(
                     "Cast", [self.node("Cast", [x], to=kind)], to=TensorProto.FLOAT
                 ), width
-        operator = self.pick("ReduceSum", "ReduceMean", "ReduceMax")
+        operator = "Reduce" + self.pick("Sum", "Mean", "Max", "Min", "Prod", "L1", "L2")
         return self.with_axes(
             operator, x, [self.pick(1, -1)], 13 if operator == "ReduceSum" else 18
         ), 1
@@ -319,6 +372,11 @@ class RandomGraph:
 
 STEPS = [
     *[RandomGraph.dense, RandomGraph.activation, RandomGraph.elementwise] * 2,
+    RandomGraph.powers,
+    RandomGraph.gate,
+    RandomGraph.norm,
+    RandomGraph.branch,
+    RandomGraph.nearest,
     RandomGraph.clip,
     RandomGraph.normalising,
     RandomGraph.moving,
@@ -329,6 +387,8 @@ TREE_STEPS = [
     *[RandomGraph.elementwise] * 2,
     RandomGraph.normalising,
     RandomGraph.moving,
+    RandomGraph.powers,
+    RandomGraph.branch,
     RandomGraph.inner_trees,
 ]
 

@@ -1,0 +1,1 @@
+"""Runs a function that was written for numpy or pandas on symbolic columns."""

@@ -1,0 +1,133 @@
+"""Networks, skl2onnx's exports and traced functions, just inside and outside the true extreme."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from sklearn import ensemble, preprocessing
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import rulescope as rs
+from rulescope.proofs.prover import Prover
+
+EVERY = pd.DataFrame(product(range(1, 17), range(-6, 7), range(2, 10)), columns=["f1", "f2", "f3"])
+SOME = EVERY.sample(400, random_state=0)
+SIGNAL = np.sin(SOME["f1"] / 3) + SOME["f2"] * SOME["f3"] / 30
+SIGNAL += np.random.default_rng(0).normal(size=len(SOME))
+POLICY = "f1 > 3 and f2 <= 4"
+HAIR = 2e-3
+
+
+def linear():
+    return LogisticRegression(max_iter=500)
+
+
+def boosted():
+    return ensemble.GradientBoostingClassifier(n_estimators=6, random_state=0)
+
+
+def members():
+    return [
+        ("a", linear()),
+        ("b", boosted()),
+        ("c", DecisionTreeClassifier(max_depth=3, random_state=0)),
+    ]
+
+
+def engineered(X):
+    X = X.assign(ratio=X["f1"] / X["f3"], signed=np.sign(X["f2"]) * np.log1p(X["f2"].abs()))
+    X["capped"] = np.where(X["f1"] > 9, 12, np.sqrt(X["f1"]))
+    return X.drop(columns=["f1", "f2"])
+
+
+STEPS = {
+    "power": preprocessing.PowerTransformer,
+    "quantiles": lambda: preprocessing.QuantileTransformer(n_quantiles=30),
+    "bins": lambda: preprocessing.KBinsDiscretizer(4, encode="onehot-dense"),
+    "polynomial": lambda: make_pipeline(StandardScaler(), preprocessing.PolynomialFeatures()),
+    "binary": lambda: preprocessing.Binarizer(threshold=3),
+    "unit length": preprocessing.Normalizer,
+    "components": PCA,
+    "clipped": lambda: preprocessing.MinMaxScaler(clip=True),
+    "function": lambda: FunctionTransformer(engineered),
+}
+ESTIMATORS = {
+    **{
+        f"{name}, {last.__name__}": lambda step=step, last=last: make_pipeline(step(), last())
+        for (name, step), last in product(STEPS.items(), (linear, boosted))
+    },
+    "sigmoid folds": lambda: CalibratedClassifierCV(linear(), cv=2),
+    "isotonic folds": lambda: CalibratedClassifierCV(boosted(), cv=2, method="isotonic"),
+    "soft votes": lambda: ensemble.VotingClassifier(
+        members(), voting="soft", flatten_transform=False
+    ),
+    "hard votes": lambda: ensemble.VotingClassifier(members(), flatten_transform=False),
+    "stacking": lambda: ensemble.StackingClassifier(members(), cv=2),
+    "bagging": lambda: ensemble.BaggingClassifier(members()[2][1], 3, random_state=0),
+    "adaboost": lambda: ensemble.AdaBoostClassifier(n_estimators=8, random_state=0),
+    "poisson": PoissonRegressor,
+}
+LAYERS = ["SiLU", "Mish", "SELU", "Hardswish", "Hardsigmoid", "GLU", "RMSNorm"]
+
+
+@pytest.fixture(autouse=True)
+def only_the_search(monkeypatch):
+    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
+    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
+    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
+
+
+@cache
+def model_and_scores(name):
+    """Return a model, its probability or value for every input, and the options that it needs."""
+    if name in LAYERS:
+        torch = pytest.importorskip("torch")
+        torch.manual_seed(0)
+        nn = torch.nn
+        layer = getattr(nn, name)(*[6] * (name == "RMSNorm"))
+        model = nn.Sequential(
+            nn.Linear(3, 6), layer, nn.Linear(3 if name == "GLU" else 6, 1)
+        ).eval()
+        with torch.no_grad():
+            logits = model(torch.tensor(EVERY.to_numpy("f4")))[:, 0].double().numpy()
+        return model, expit(logits), {"scores": "logit"}
+    if name.startswith("function"):
+        model = ESTIMATORS[name]().fit(SOME, 1 * (SIGNAL > 0))
+        return model, model.predict_proba(EVERY)[:, 1], {}
+    rows, is_value = SOME.to_numpy("f4"), name == "poisson"
+    fitted = ESTIMATORS[name]().fit(rows, np.exp(SIGNAL / 2) / 9 if is_value else 1 * (SIGNAL > 0))
+    options = None if is_value else {"zipmap": False}
+    model = pytest.importorskip("skl2onnx").to_onnx(fitted, rows[:1], options=options)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    scores = session.run(None, {"X": EVERY.to_numpy("f4")})[-1][:, -1].astype(float)
+    return model, scores, {"scores": "value"} if is_value else {}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", [*ESTIMATORS, *LAYERS])
+def test_a_policy_holds_up_to_its_true_extreme(name):
+    model, scores, options = model_and_scores(name)
+    own, tried = logit(scores[EVERY.eval(POLICY)].clip(0, 1)), 0
+    for label, edge, inward in ((1, own.min(), HAIR), (0, own.max(), -HAIR)):
+        for shift, status in ((-inward, "proved"), (inward, "refuted")) * bool(abs(edge) < 9):
+            claim, threshold = f'if {POLICY} then {label} else "any"', expit(edge + shift)
+            given = {"data": EVERY, "threshold": threshold, "jobs": 1, **options}
+            assert rs.verify(claim, model, implies=True, **given).status == status
+            tried += 1
+    if not tried:  # its probabilities reach both 0 and 1, so single inputs are claimed
+        for at in range(0, len(EVERY), 400):
+            row = " and ".join(f"{n} = {v}" for n, v in EVERY.iloc[at].items())
+            claim = f'if {row} then {int(scores[at] > 0.45)} else "any"'
+            assert (
+                rs.verify(claim, model, implies=True, data=EVERY, threshold=0.45, jobs=1).status
+                == "proved"
+            )
