@@ -6,7 +6,8 @@ import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,10 +87,10 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
     return work(*arguments, **options), time.perf_counter() - start
 
 
-def print_table(header: list[str], rows: list[list[object]]) -> None:
+def print_table(header: list[str], rows: Iterable[list[object]]) -> None:
     """Print a Markdown table."""
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, cells)) + " |")
+    for cells in chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     print(flush=True)
 
 

@@ -202,7 +202,7 @@ class Unknown(Curve):
     """
 
     name: str = "unknown"
-    run: Callable[[Array], Any] = field(default=np.asarray, compare=False, repr=False)
+    run: Callable[[Array], Any] = field(default=np.asarray, repr=False)
 
     def __call__(self, z: Any) -> Array:
         return np.asarray(self.run(np.ravel(z)), np.float64).reshape(np.shape(z))

@@ -14,7 +14,7 @@ from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, RulescopeError, listing
-from ..logic.features import Feature, Target, default_names
+from ..logic.features import Feature, Target, is_whole, default_names
 from ..logic.frames import spell_value
 from ..logic.rules import Rules
 from .consistency import Reply, are_same, differing, repeated_reply, require_rows_apart
@@ -224,7 +224,8 @@ class Model:
                 other, *_ = self._read(self.runner.with_gaps(gaps), features, scores)
                 if not _are_equal(graph, other):
                     raise told_apart(kinds, gaps)
-        whole_numbers = self.runner.signature.whole_numbers
+        whole_numbers = {at for at, feature in enumerate(features) if is_whole(feature)}
+        whole_numbers.update(self.runner.signature.whole_numbers)
         rows = probe_rows(features, whole_numbers)
         if graph.forest is not None and graph.forest.tests:
             at_cuts = rows_at_cuts(graph.forest, features, rows, whole_numbers)
