@@ -35,7 +35,7 @@ def print_costs(name, listed):
 
 
 def trees():
-    print_costs("Policies on trees", claims.tree_policies())
+    print_costs("Monotone trees", claims.monotone_trees())
 
 
 def acas():

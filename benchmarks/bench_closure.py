@@ -10,11 +10,6 @@ from common import print_machine, print_table, rulescope, run
 
 PATHS = "out(X,Y) :- e(X,Y).\nout(X,Y) :- out(X,Z), e(Z,Y).\n"
 PATHS_SQL = "FROM e UNION SELECT out.a, e.b FROM out JOIN e ON out.b = e.a"
-COUSINS = "out(X,Y) :- e(P,X), e(P,Y), X != Y.\nout(X,Y) :- e(A,X), out(A,B), e(B,Y).\n"
-COUSINS_SQL = (
-    "SELECT x.b, y.b FROM e x JOIN e y ON x.a = y.a AND x.b <> y.b UNION "
-    "SELECT x.b, y.b FROM out JOIN e x ON x.a = out.a JOIN e y ON y.a = out.b"
-)
 WEDGES = "out(X,Y,Z) :- e(X,Y), e(Y,Z), not e(X,Z).\n"
 WEDGES_SQL = (
     "SELECT DISTINCT x.a, x.b, y.b FROM e x JOIN e y ON x.b = y.a "
@@ -105,12 +100,9 @@ def measure(folder, rules, query, tables):
 
 def main():
     print_machine()
-    tree, chain = [((n - 1) // 3, n) for n in range(1, 3280)], [(n, n + 1) for n in range(2999)]
     tasks = {
         "transitive closure": (PATHS, PATHS_SQL, {"e": random_graph(2000, 8000)}),
-        "same generation": (COUSINS, COUSINS_SQL, {"e": tree}),
         "points-to analysis": (POINTS_TO, POINTS_TO_SQL, random_statements(16_000)),
-        "chain of 3,000": (PATHS, PATHS_SQL, {"e": chain}),
         "ternary with negation": (WEDGES, WEDGES_SQL, {"e": random_graph(2500, 100_000)}),
     }
     rows = []

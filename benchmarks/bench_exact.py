@@ -58,7 +58,9 @@ def trees():
         wanted = network.predict(frame).tolist()
         assert [peer.evaluate(point)[0] for point in points] == wanted, name
         assert list(found.rules.predict(frame)) == wanted, name
-        table.append([name, f"{found.regions:,}", f"{ours:.2f} s", f"{theirs:.2f} s"])
+        table.append(
+            [name, f"{rs.count_regions(network, box):,}", f"{ours:.2f} s", f"{theirs:.2f} s"]
+        )
     print_table(["Network", "Regions", "Ours", "affinitree"], table)
 
 

@@ -22,12 +22,12 @@ GRAMMARS = {
     "L1": 'start: pair*\npair: "0" pair* "1"',
     "L2": 'start: "0" start? "1"',
     "L3": 'start: "0" (start "1")*',
-    "L4": 'start: "10"+',
+    "L4": 'start: "1" "0" start?',
     "L5": """
 start: even ("1" | mixed same* "0")
 even: (same | mixed same* mixed)*
-same: "00" | "11"
-mixed: "01" | "10"
+same: "0" "0" | "1" "1"
+mixed: "0" "1" | "1" "0"
 """,
     "L6": 'start: "a" (start | core) "c"\ncore: "a" core? "b"',
     "L7": 'start: up "c" down\nup: "a" up? "b"\ndown: "b" down? "a"',

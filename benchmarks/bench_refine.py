@@ -1,4 +1,4 @@
-"""Refines the theory of the promoters, beside a plain network and ID3. Each row is left out once."""
+"""Refines the theory of the promoters, beside a plain network and ID3, by leave-one-out."""
 
 import json
 import warnings

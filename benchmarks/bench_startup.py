@@ -47,18 +47,17 @@ def main():
 
     print_machine()
     print(f"`rulescope --help` takes {min(rulescope('--help').seconds for _ in range(5)):.2f} s.\n")
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "cancer.csv"), Path(folder, "cancer.onnx")
         load_breast_cancer(as_frame=True).frame.to_csv(data, index=False)
         rulescope("train", data, "--target", "target", "-o", model)
-        for flags in ([], ["--linear"]):
-            arguments = ["extract", model, "--data", data, "--max-conditions", 6, *flags]
-            figures = measure(checkouts.values(), arguments, options.repeats)
-            for name, (first, second) in zip(checkouts, figures, strict=True):
-                cells = [f"{seconds:.1f}" for seconds in (first, second, first - second)]
-                rows.append([" ".join(["extract", *flags]), name, *cells])
-    print_table(["Command", "Checkout", "First run (s)", "Second run (s)", "Compiling (s)"], rows)
+        arguments = ["extract", model, "--data", data, "--max-conditions", 6]
+        figures = measure(checkouts.values(), arguments, options.repeats)
+    rows = [
+        [name, *(f"{seconds:.1f}" for seconds in (first, second, first - second))]
+        for name, (first, second) in zip(checkouts, figures, strict=True)
+    ]
+    print_table(["Checkout", "First run (s)", "Second run (s)", "Compiling (s)"], rows)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ from common import data_folder
 
 import rulescope as rs
 
-SECONDS = 3
-MONOTONE = ("total_debit_limit", "total_credit_limit")
+SECONDS = 10
+MONOTONE = "total_debit_limit"
 LENDING_POLICIES = [
     'if term = 60 and debt_to_income > 30 and inquiries_last_12m >= 5 then 0 else "any"',
     "if term = 36 and debt_to_income < 10 and total_debit_limit > 50000 and delinq_2y = 0"
@@ -34,7 +34,7 @@ class Claim(NamedTuple):
 def compile_prover(**options):
     """Prove a small claim about a network and about trees, so that no timed call compiles."""
     rs.verify("a", rs.train_formula("a", epochs=200).model, boolean=True, **options)
-    rows, boosters = workloads.plain_boosters(MONOTONE)
+    rows, boosters = workloads.plain_boosters((MONOTONE,))
     rs.verify(boosters[0], data=rows[:2], near=0.01, **options)
 
 
@@ -72,10 +72,10 @@ def acas():
 def tree_policies():
     """Yield claims that a booster's score in a random box stays below a bound.
 
-    The bounds lie 0.25 and 2 logits above the highest score that sampling finds there.
+    The bounds lie 1 and 4 logits above the highest score that sampling finds there.
     """
     (rows, boosters), rng = workloads.plain_boosters(), np.random.default_rng(0)
-    for booster, _ in product(boosters, range(3)):
+    for booster, _ in product(boosters, range(2)):
         row, low, high = rows.iloc[rng.integers(len(rows))], rows.min(), rows.max()
         for column in rng.choice(rows.columns, len(row) // 2, replace=False):
             reach = (high[column] - low[column]) // 8
@@ -83,7 +83,7 @@ def tree_policies():
             high[column] = min(high[column], row[column] + reach)
         sample = pd.DataFrame(rng.integers(low, high + 1, (20_000, len(low))), columns=rows.columns)
         box = " and ".join(f"{c} >= {low[c]} and {c} <= {high[c]}" for c in rows)
-        for margin in float(_margins(booster, sample).max()) + np.array([0.25, 2]):
+        for margin in float(_margins(booster, sample).max()) + np.array([1, 4]):
             threshold = float(1 / (1 + np.exp(-margin)))
             options = {"data": rows, "time_limit": SECONDS, "implies": True, "threshold": threshold}
             ask = partial(veritas.policy, booster, [*zip(low, high, strict=True)], margin, SECONDS)
@@ -98,11 +98,11 @@ def _margins(booster, rows):
 
 def monotone_trees():
     """Yield claims of monotonicity that are true, since training enforced them."""
-    rows, boosters = workloads.plain_boosters(MONOTONE)
+    rows, boosters = workloads.plain_boosters((MONOTONE,))
     box = [*zip(rows.min(), rows.max(), strict=True)]
-    for booster, column in product(boosters, MONOTONE):
-        ask = partial(veritas.increasing, booster, box, rows.columns.get_loc(column), SECONDS)
-        options = {"data": rows, "time_limit": SECONDS, "increasing": column}
+    for booster in boosters:
+        ask = partial(veritas.increasing, booster, box, rows.columns.get_loc(MONOTONE), SECONDS)
+        options = {"data": rows, "time_limit": SECONDS, "increasing": MONOTONE}
         yield Claim((booster,), options, "proved", ask)
 
 

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-import rulescope as rs
+from rulescope.api.inputs.binding import Binding
 from rulescope.extraction.queries import Mixer
-from rulescope.logic.frames import typed_frame
+from rulescope.files.reading import Reading
+from rulescope.models.options import ModelOptions
 from rulescope.models.points import to_frame, to_matrix
 
 BUDGET = 31
@@ -64,9 +65,9 @@ def _with_queries(table):
 
     The peers must get the queries that `extract` asks, and the public API does not give them.
     """
-    with warnings.catch_warnings(action="ignore"):
-        features = rs.extract(table.model, table.train, max_conditions=0, jobs=1).rules.features
-    real = to_matrix(typed_frame(table.train, features, needed_by="the model"), features)
+    bound = Binding(table.model, table.train, ModelOptions(), Reading())
+    features = bound.model.features
+    real = to_matrix(bound.rows.frame, features)
     anchors = np.arange(max(0, QUERIED_ROWS - len(real))) % len(real)
     queries = to_frame(Mixer(real, features).draw(anchors, np.random.default_rng(0)), features)
     return pd.concat([table.train, queries.astype(table.train.dtypes)], ignore_index=True), anchors
