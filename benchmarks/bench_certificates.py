@@ -4,6 +4,7 @@ Each claim that is proved is searched again with a certificate, which is then ch
 are of the Python functions, once the prover is compiled.
 """
 
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -26,6 +27,8 @@ def measured(claim):
 
 def print_costs(name, listed):
     proved = [claim for claim in listed if rs.verify(*claim.sides, **claim.options)]
+    if not proved:
+        sys.exit(f"{name}: no claim was proved within its time limit.")
     accepted, writing, checking, sizes = zip(*map(measured, proved), strict=True)
     times = [f"{sum(seconds):.1f} s" for seconds in (writing, checking)]
     print_table(
