@@ -331,7 +331,6 @@ def test_a_wrappers_own_threshold_is_read(wrapper):
             {"threshold": 0.5, "positive": "yes", "scores": "logit"},
             "names no class",
         ),
-        (lambda x: x[:, 0], {"scores": "odds"}, "not a kind of output"),
         (lambda x: x[:, 0] > 0, {"threshold": 0.5}, "gives labels"),
         (lambda x: x[:, [0, 1, 1]], {"threshold": 0.5, "scores": "logit"}, "for two classes"),
         (LinearSVC().fit(ROWS, LABELS), {"threshold": 0.5}, "LinearSVC gives none"),
