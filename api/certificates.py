@@ -1,21 +1,24 @@
-"""Saves the certificate of a `verify` or a `why`, with the ONNX files that it is about."""
+"""Saves the certificate of a `verify` or a `why`, with the models' files that it is about."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from ..checker.boosters import Booster
 from ..checker.check import check_document, proofs_for
 from ..checker.document import MOST_BYTES, Damaged, Rejected, parse
+from ..checker.model import load_model
 from ..checker.network import Network
 from ..core.effort import Effort
 from ..core.errors import LimitError
 from ..core.figures import counted
 from ..files.output import destination_of, write
-from ..files.paths import FilePath, suffix_of
+from ..files.paths import FilePath
 from ..files.proof_files import beside, without_certificate, write_packed
 from ..models.curves import LINE
 from ..models.graph import Step, UnreadableModel
@@ -47,15 +50,7 @@ def save_certificate(
     if not recorder.proofs or not (verdict or verdict.row_verdicts):
         return replace(verdict, notes=(*verdict.notes, *without_certificate(verdict.status, path)))
     effort.report(1, "writing the certificate")
-    forms, obstacle = _readable_forms(recorder)
-    content = "".join(recorder.text(forms)).encode()
-    if len(content) > MOST_BYTES:
-        raise _no_certificate(f"it would pass the limit of {MOST_BYTES:,} bytes")
-    models = [form.model for form in forms]
-    if recorder.is_doubtful and not (
-        check := check_document(parse(content), models, effort.report)
-    ):
-        raise _no_certificate(f"it leans on rounding, and in exact arithmetic {check.reason}")
+    forms, content, obstacle = _best_forms(recorder, sources, effort)
     names = [
         _saved(form, source, beside(path, ending))
         for form, source, ending in zip(forms, sources, _MODEL_ENDINGS, strict=False)
@@ -66,7 +61,7 @@ def save_certificate(
         f", for the {counted(len(recorder.proofs), 'proved row')}" if verdict.row_verdicts else ""
     )
     notes = [f"Wrote the certificate {os.fspath(path)}{rows}. It is about {' and '.join(names)}."]
-    if obstacle and any(suffix_of(source) == ".onnx" for source in sources):
+    if obstacle and any(map(name_of_model, sources)):
         notes.append(f"That is rulescope's copy of the model, since in the original {obstacle}.")
     return replace(
         verdict,
@@ -76,10 +71,31 @@ def save_certificate(
     )
 
 
-def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
-    """Return the best forms that the checker reads as the prover did, and what barred the first."""
-    obstacles = []
-    for makers in product(*map(forms_of, recorder.parts)):
+def _best_forms(
+    recorder: Recorder, sources: Sequence[Any], effort: Effort
+) -> tuple[list[ModelForm], bytes, str]:
+    """Return the best forms that fit the proof, its text for them, and what barred the first."""
+    obstacles: list[str] = []
+    for forms in _readable_forms(recorder, sources, obstacles):
+        content, models = "".join(recorder.text(forms)).encode(), [form.model for form in forms]
+        if len(content) > MOST_BYTES:
+            raise _no_certificate(f"it would pass the limit of {MOST_BYTES:,} bytes")
+        # A booster's file does not say all about its categories, so two readers may differ.
+        must_ask = recorder.is_doubtful or any(isinstance(model, Booster) for model in models)
+        if not must_ask or (check := check_document(parse(content), models, effort.report)):
+            return forms, content, obstacles[0] if obstacles else ""
+        if not any(form.is_own for form in forms):
+            raise _no_certificate(f"it leans on rounding, and in exact arithmetic {check.reason}")
+        obstacles.append(check.reason)
+    raise _no_certificate(obstacles[-1])
+
+
+def _readable_forms(
+    recorder: Recorder, sources: Sequence[Any], obstacles: list[str]
+) -> Iterator[list[ModelForm]]:
+    """Yield the forms that the checker reads as the prover did, and note what bars the others."""
+    readers = [partial(load_model, path) if path else None for path in map(name_of_model, sources)]
+    for makers in product(*map(forms_of, recorder.parts, readers)):
         try:
             forms = [make() for make in makers]
             document = {**recorder.opening(forms), "proofs": []}
@@ -88,24 +104,24 @@ def _readable_forms(recorder: Recorder) -> tuple[list[ModelForm], str]:
         except (Damaged, Rejected, UnreadableModel) as error:
             obstacles.append(str(error))
             continue
-        if _has_layers(network, recorder.layers):
-            return forms, obstacles[0] if obstacles else ""
-        obstacles.append("the checker finds other layers than the prover")
-    raise _no_certificate(obstacles[-1])
+        if _has_layers(network, recorder.layers, is_own=any(form.is_own for form in forms)):
+            yield forms
+        else:
+            obstacles.append("the checker finds other layers than the prover")
 
 
-def _has_layers(network: Network, layers: Sequence[Step]) -> bool:
+def _has_layers(network: Network, layers: Sequence[Step], *, is_own: bool) -> bool:
     """Tell whether the checker has these units. Two readers may put factors in another order."""
     found = [(block.curve.name, len(block.layer.sums)) for block in network.blocks[:-1]]
     return found == [(layer.function.name, len(layer.bias)) for layer in layers] and all(
         np.allclose(abs(block.rounded[0]).sum(axis=1), abs(layer.weights).sum(axis=0), rtol=1e-4)
         for block, layer in zip(network.blocks, layers, strict=False)
-        if layer.function == LINE
+        if is_own and layer.function == LINE
     )
 
 
 def _saved(form: ModelForm, source: Any, path: str) -> str:
-    """Return the name of a model's ONNX file, which is written unless it is the user's own."""
+    """Return the name of a model's file, which is written unless it is the user's own."""
     if form.is_own and (own := name_of_model(source)):
         return own
     write(path, form.model.SerializeToString())

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @command
 def check(
     certificate: Annotated[FilePath, file("The file that verify wrote.", "CERTIFICATE")],
-    model: Annotated[Any, file("The ONNX model that verify named.", "MODEL")],
+    model: Annotated[Any, file("The model's file that verify named.", "MODEL")],
     second_model: Annotated[Any, file("Another, if the claim is about two.", "OTHER")] = None,
     **options: Unpack[shared.Watched],
 ) -> "Check":
@@ -53,8 +53,8 @@ def check(
     for each in models:
         if not isinstance(each, str | ModelProto):
             raise ModelError(
-                f"the checker reads ONNX and no {type(each).__name__}; give it the file that "
-                "verify saved beside the certificate"
+                f"the checker reads files and ONNX models, and no {type(each).__name__}; give it "
+                "the file that verify named, or saved beside the certificate"
             )
     try:
         return checking.check(os.fspath(certificate), models, options["progress"])

@@ -3,12 +3,14 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from .boosters import Booster
 from .curves import EXP, SIGMOID
 from .document import (
     Damaged,
@@ -38,7 +40,7 @@ from .symbols import (
 from .trees import TREE_OPERATORS
 
 _DOMAINS: dict[str, Any] = {"": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TREE_OPERATORS}
-Model = onnx.ModelProto
+Model = onnx.ModelProto | Booster
 _TYPES = onnx.TensorProto
 _SCORES = (_TYPES.UNDEFINED, _TYPES.FLOAT16, _TYPES.FLOAT, _TYPES.DOUBLE)  # a map has no type
 _FAULTS = (Unreadable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -54,44 +56,51 @@ class Scores(NamedTuple):
     decision: str
     classes: list[str]
     words: str
-    unread: frozenset[str]
+    unread: set[str]
 
 
-def load_model(path: str) -> onnx.ModelProto:
+def load_model(path: str) -> Model:
     """Return the model in a file, with any weights that it keeps beside it."""
     try:
-        model = onnx.load(path, format="protobuf")
+        with open(path, "rb") as file:
+            if (content := file.read()).startswith((b'{"learner"', b"tree\n")):
+                return Booster.of(content.decode())
+        if (model := onnx.load(path, format="protobuf")).graph.node:
+            return model
     except OSError as error:
         raise Damaged(f"cannot read it: {error.strerror or error}") from None
-    except Exception:  # protobuf's and onnx's errors share no base class
-        raise Damaged("it is not an ONNX model, or it is damaged") from None
-    if not model.graph.node:
-        raise Damaged("it is not an ONNX model, or it is empty")
-    return model
+    except Exception as error:  # protobuf's and onnx's errors share no base class
+        if content.startswith((b'{"learner"', b"tree\n")):
+            raise Damaged(f"the checker cannot read this booster: {error!r}") from None
+    raise Damaged("it is not an ONNX model, XGBoost's JSON or LightGBM's text, or it is damaged")
 
 
-def scores_of(model: onnx.ModelProto, entry: Any, columns: dict[str, Column]) -> Scores:
+def scores_of(model: Model, entry: Any, columns: dict[str, Column]) -> Scores:
     """Read a model as one entry of a certificate's `models` says."""
     names, output, decision, classes = entries(entry, "columns", "output", "decision", classes=[])
     taken, classes = [columns[name] for name in distinct(names)], distinct(classes)
     with np.errstate(all="raise", under="ignore"):
-        values, inputs = values_of(model, taken)
-        others = _other_outputs(model.graph, typed(output, str))
+        if isinstance(model, Booster):
+            _require_own_order("input", names, model.names)
+            values = {"predict": _attempt("the booster", model.output, taken, _input)}
+            words = f"{_in_order(taken)}, and has {len(model.trees):,} trees"
+            others, unread = [], {name for at, name in enumerate(names) if at not in model.used}
+        else:
+            values, words = values_of(model, taken)
+            others = _other_outputs(model.graph, typed(output, str))
+            unread = _unread_columns(model.graph, names)
+            for each in (values.get(own.name) for own in model.graph.output):
+                label = each.flat[0] if isinstance(each, np.ndarray) and each.size else None
+                if isinstance(label, Cell) and isinstance(label.source, Choice):
+                    _require_own_order("class", classes, label.table, decision)
         if isinstance(value := values.get(output), Unreadable):
             raise value
         if value is None:
             raise Rejected(f"no step of the model computes its output {spelled(output)}")
-        for each in (values.get(own.name) for own in model.graph.output):
-            label = each.flat[0] if isinstance(each, np.ndarray) and each.size else None
-            if isinstance(label, Cell) and isinstance(label.source, Choice):
-                _require_own_order("class", classes, label.table, decision)
-        sums, rule = _decided(
-            list(value.astype(object).flat), decision, list(map(spelled, classes))
-        )
-    words = f"takes {inputs}. At its output {spelled(output)}, {rule}"
+        sums, rule = _decided([*value.astype(object).flat], decision, [*map(spelled, classes)])
+    words = f"takes {words}. At its output {spelled(output)}, {rule}"
     if others:
         words += f". Nothing is shown about its output {' or '.join(map(spelled, others))}"
-    unread = _unread_columns(model.graph, names)
     return Scores(sums, decision["kind"], list(map(spelled, classes)), words, unread)
 
 
@@ -108,13 +117,13 @@ def _other_outputs(graph: onnx.GraphProto, output: str) -> list[str]:
     return [name for name in labels if name != output]
 
 
-def _unread_columns(graph: onnx.GraphProto, columns: list[str]) -> frozenset[str]:
+def _unread_columns(graph: onnx.GraphProto, columns: list[str]) -> set[str]:
     """Return the columns that have an input to themselves, which no step and no output takes."""
     constants = {each.name for each in graph.initializer}
     ports = [port.name for port in graph.input if port.name not in constants]
     taken = {name for node in graph.node for name in node.input} | {o.name for o in graph.output}
     pairs = zip(columns, ports, strict=True) if len(columns) == len(ports) else ()
-    return frozenset(column for column, port in pairs if port not in taken)
+    return {column for column, port in pairs if port not in taken}
 
 
 def _decided(outputs: list[Any], decision: Any, classes: list[str]) -> tuple[dict[int, Sum], str]:
@@ -192,10 +201,23 @@ def values_of(model: onnx.ModelProto, columns: list[Column]) -> tuple[dict[str, 
         raise Unreadable(f"the model's inputs do not fit, or cannot be read: {error}") from None
     _require_own_order("input", [column.name for column in columns], own_names)
     for node in graph.node:
-        values |= zip(node.output, _results(node, values, operators), strict=False)
-    if own_names == [column.name for column in columns]:
-        return values, "the columns by their names"
-    return values, f"{', '.join(column.title for column in columns)}, in this order"
+        step = f"the step {spelled(node.name or node.output[0])} ({spelled(node.op_type)[1:-1]})"
+        found = _attempt(step, _results, node, values, operators)
+        values |= zip(node.output, found if type(found) is list else repeat(found), strict=False)
+    is_named = own_names == [column.name for column in columns]
+    return values, "the columns by their names" if is_named else _in_order(columns)
+
+
+def _in_order(columns: list[Column]) -> str:
+    return f"{', '.join(column.title for column in columns)}, in this order"
+
+
+def _attempt(step: str, function: Any, *arguments: Any) -> Any:
+    """Return a result, or the fault in its place, since that matters only if the result does."""
+    try:
+        return function(*arguments)
+    except _FAULTS as error:
+        return Unreadable(f"{step} cannot be read: {error}")
 
 
 def _body(function: onnx.FunctionProto) -> str:
@@ -209,19 +231,14 @@ def _body(function: onnx.FunctionProto) -> str:
     return " ".join(texts[name] for name in function.output)
 
 
-def _results(node: onnx.NodeProto, values: dict[str, Any], operators: Any) -> list[Any]:
-    """Return a node's outputs. A fault becomes their value, since it matters only if they do."""
-    try:
-        inputs = [values[name] if name else None for name in node.input]
-        if faults := [each for each in inputs if isinstance(each, Unreadable)]:
-            return faults[:1] * len(node.output)
-        if (function := operators.get(node.domain, {}).get(node.op_type)) is None:
-            raise Unreadable("the checker does not know this operator")
-        results = function(*inputs, **{each.name: _attribute(each) for each in node.attribute})
-        return [np.asarray(each) for each in (results if type(results) is list else [results])]
-    except _FAULTS as error:
-        step = f"{spelled(node.name or node.output[0])} ({spelled(node.op_type)[1:-1]})"
-        return [Unreadable(f"the step {step} cannot be read: {error}")] * len(node.output)
+def _results(node: onnx.NodeProto, values: dict[str, Any], operators: Any) -> Any:
+    inputs = [values[name] if name else None for name in node.input]
+    if faults := [each for each in inputs if isinstance(each, Unreadable)]:
+        return faults[0]
+    if (function := operators.get(node.domain, {}).get(node.op_type)) is None:
+        raise Unreadable("the checker does not know this operator")
+    results = function(*inputs, **{each.name: _attribute(each) for each in node.attribute})
+    return [np.asarray(each) for each in (results if type(results) is list else [results])]
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:

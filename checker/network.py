@@ -85,6 +85,7 @@ class Network:
         self._forests = [_in_order(own, Forest) for own in owners]
         of_trees = {u: c for own in self._forests for f in own for u, c in f.tested.items()}
         self.whole = {c: c.values for c in (*claim.columns, *logits, *of_trees.values())}
+        self.ordered = self.order.narrowed(self.whole) if self.order else self.whole
         self.numbers: dict[Unit, int] = {}
         for column in self.whole:
             self._number(column, range(NUMBER, len(column.states)))
@@ -123,8 +124,7 @@ class Network:
     def leaves(self) -> Leaves | None:
         if self.inputs == self.first_hidden:
             return None
-        whole = self.order.narrowed(self.whole) if self.order else self.whole
-        return Leaves(self._forests, whole, self.order, self._paired)
+        return Leaves(self._forests, self.ordered, self.order, self._paired)
 
     def ends(self, box: Box) -> tuple[Any, Any]:
         """Return each input unit's least and largest value where the column has that unit.

@@ -59,11 +59,13 @@ class Proofs:
         network, signs = self.network, {}
         if not network.tested:
             return {}
-        region = Region(network, network.whole, None)
+        region = Region(network, network.ordered, None)
         if not (known := tightened(region, Enclosure.of(network), self._usual)):
             raise Rejected("the domain is empty")
         for unit, column in network.tested.items():
             low, high = known.ranges[:2, network.numbers[unit]].tolist()
+            if not column.values.holds_all(Values(low, high)):
+                raise Rejected("a sum that trees test is too large")
             network.whole = network.whole | {column: Values(low, high)}
             ties = [{unit: sign, (column, NUMBER): -sign} for sign in (1, -1)]
             for at, (form, _) in zip(self._atoms, network.inequalities, strict=True):

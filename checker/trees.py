@@ -24,13 +24,15 @@ Test = tuple[Column, Values]
 """The values of a column that take a branch."""
 Branches = list[tuple[Test, bool]]
 
-_MODES = {
+_MODES: dict[str, Any] = {
     "BRANCH_LEQ": np.less_equal,
     "BRANCH_LT": np.less,
     "BRANCH_GTE": np.greater_equal,
     "BRANCH_GT": np.greater,
     "BRANCH_EQ": np.equal,
     "BRANCH_NEQ": np.not_equal,
+    "MEMBER": lambda codes, members: np.isin(np.trunc(codes), [*members]),
+    "NO_MEMBER": lambda codes, members: ~np.isin(np.floor(codes), [*members]) & (codes == codes),
 }
 _SIGN_BIT = np.uint64(1 << 63)
 
@@ -63,7 +65,7 @@ class Forest:
             if isinstance(cell := cells[at], dict) and inside(cell, LINE) is not None:
                 require({mode for mode, *_ in own} == {"BRANCH_LEQ"}, "with <= on a sum")
                 ((layer, place),) = cell
-                column = Tested(layer.digests[place], "number", Values(-1e100, 1e100))
+                column = Tested(layer.digests[place], "number", Values(-1e90, 1e90))
                 tested[layer, place], cell = column, Cell(column, np.asarray, (0, 1))
             sides |= {(at, *split): branches for split, branches in _branches(cell, list(own))}
         branches = [

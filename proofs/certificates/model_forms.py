@@ -1,8 +1,8 @@
-"""The ONNX forms of a model that a certificate can be about, each with how it is to be read."""
+"""The forms of a model that a certificate can be about, each with how it is to be read."""
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from onnx import ModelProto
 
@@ -14,16 +14,22 @@ from .entries import Entry
 
 
 class ModelForm(NamedTuple):
-    """Holds an ONNX model and its entry in `models`. It `is_own` if it is the user's, unchanged."""
+    """Holds a model and its entry in `models`. It `is_own` if it is the user's, unchanged.
 
-    model: ModelProto
+    The model is one of ONNX, or a booster as the checker has read it from the user's file.
+    """
+
+    model: Any
     entry: Entry
     is_own: bool = False
 
     @property
     def read_columns(self) -> set[str]:
         """Return its columns, without those whose own input no step takes."""
-        graph, columns = self.model.graph, self.entry["columns"]
+        columns = self.entry["columns"]
+        if not isinstance(self.model, ModelProto):
+            return {column for at, column in enumerate(columns) if at in self.model.used}
+        graph = self.model.graph
         constants = {tensor.name for tensor in graph.initializer}
         ports = [port.name for port in graph.input if port.name not in constants]
         if len(ports) != len(columns):
@@ -32,16 +38,22 @@ class ModelForm(NamedTuple):
         return {column for column, port in zip(columns, ports, strict=True) if port in taken}
 
 
-def forms_of(part: Part) -> list[Callable[[], ModelForm]]:
+def forms_of(
+    part: Part, read_own: Callable[[], Any] | None = None
+) -> list[Callable[[], ModelForm]]:
     """Return a function for each form, best first. One may raise UnreadableModel.
 
-    The user's own ONNX model is best. An export with the model's own outputs leaves a threshold to
-    the certificate. An export of the graph that was searched always fits the proof.
+    The user's own model is best. `read_own` reads that from a booster's file. An export with the
+    model's own outputs leaves a threshold to the certificate. An export of the graph that was
+    searched always fits the proof.
     """
     runner = part.model.runner
     spells_gaps = any(isinstance(gap, str) and gap for gap in runner.gaps.values())
     # The checker gives a model empty text for a gap.
+    makers: list[Callable[[Part], ModelForm]]
     makers = [_own] if isinstance(runner, OnnxRunner) and not spells_gaps else []
+    if read_own and not isinstance(runner, OnnxRunner):
+        makers.append(partial(_own_booster, read_own))
     if part.scores == "logit" or (
         part.scores == "classes" and isinstance(part.model.decision, Threshold)
     ):
@@ -54,6 +66,10 @@ def _own(part: Part) -> ModelForm:
     assert isinstance(runner, OnnxRunner)
     output = runner.answer_output if decision["kind"] == "label" else runner.score_output
     return ModelForm(runner.model, _entry(part, output, decision), is_own=True)
+
+
+def _own_booster(read: Callable[[], Any], part: Part) -> ModelForm:
+    return ModelForm(read(), _entry(part, "predict", _decision(part)), is_own=True)
 
 
 def _with_own_outputs(part: Part) -> ModelForm:

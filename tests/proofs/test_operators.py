@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from certified import certified
 from networks import onnx_model
 from scipy.special import expit, logit
 from sklearn.decomposition import PCA
@@ -86,7 +87,7 @@ def test_a_policy_holds_up_to_its_true_extreme(name):
         for shift, status in ((-inward, "proved"), (inward, "refuted")):
             claim = f'if f1 > 6 and f2 <= 4 then {label} else "any"'
             options = {"threshold": expit(edge + shift), **options_for(name)}
-            assert rs.verify(claim, model, implies=True, data=EVERY, **options).status == status
+            assert certified(claim, model, implies=True, data=EVERY, **options).status == status
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -94,7 +95,7 @@ def test_over_the_reals_no_claim_that_a_whole_input_breaks_is_proved(name):
     model, logits = model_and_logits(name)
     for shift, statuses in ((HAIR, {"refuted"}), (-0.1 - np.ptp(logits) / 2, {"proved"})):
         options = {"threshold": expit(logits.min() + shift), **options_for(name)}
-        assert rs.verify("true", model, box=REAL, time_limit=60, **options).status in statuses
+        assert certified("true", model, box=REAL, time_limit=60, **options).status in statuses
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -106,10 +107,10 @@ def test_a_tolerance_holds_up_to_the_largest_change(name):
         ({"increasing": "f1"}, (np.maximum.accumulate(grid, axis=0) - grid).max()),
     ):
         options = {"data": EVERY, "assume": "f1 <= 8 and f2 <= -3", **claim, **options_for(name)}
-        assert rs.verify(model, tolerance=change + 1e-3, **options).status == "proved"
+        assert certified(model, tolerance=change + 1e-3, **options).status == "proved"
         assert (
             change < 1e-3
-            or rs.verify(model, tolerance=change - 1e-3, **options).status == "refuted"
+            or certified(model, tolerance=change - 1e-3, **options).status == "refuted"
         )
 
 
