@@ -3,7 +3,6 @@
 A statistic is looked up by a hash of some categories and of the outcomes of some plain splits.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,15 +14,10 @@ from ..graph import UnreadableModel
 Hashes = npt.NDArray[np.uint64]
 
 _MULTIPLIER = np.uint64(0x4906BA494954CB65)
-_MOST_COMBINATIONS = 50_000_000
 
 
 def combined(parts: Sequence[Hashes]) -> Hashes:
     """Return the hash of each combination of the parts, which broadcast against each other."""
-    if math.prod(np.broadcast_shapes(*(part.shape for part in parts))) > _MOST_COMBINATIONS:
-        raise UnreadableModel(
-            f"it combines columns whose categories make over {_MOST_COMBINATIONS:,} combinations"
-        )
     hashes = np.zeros(1, np.uint64)
     for part in parts:
         hashes = _MULTIPLIER * (hashes + _MULTIPLIER * part)

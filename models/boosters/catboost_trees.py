@@ -1,6 +1,7 @@
 """Reads the trees of a CatBoost model from its saved JSON."""
 
 import json
+import math
 import operator
 import sys
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,9 @@ from .catboost_statistics import Counts, Hashes, combined
 from .tables import Axis, Branch, Table, Unfolder
 
 Saved = Mapping[str, Any]
+
+_MOST_BYTES = 2_000_000_000  # of the tables of all statistics
+_BYTES_TO_KEEP, _BYTES_TO_MAKE = 4, 40  # for each cell
 
 
 def catboost_margins(model: Any, builder: Builder, inputs: Sequence[Element]) -> Tensor:
@@ -109,6 +113,7 @@ class _Tables:
                 for border in each["borders"] or ()
             ),
         ]
+        self._bytes = 0
         self._made: dict[int, Table] = {}
         self._counts: dict[str, tuple[tuple[Axis, ...], Counts]] = {}
 
@@ -134,9 +139,20 @@ class _Tables:
                 hashes.reshape([-1 if each == axis else 1 for each in axes])
                 for axis, hashes in parts
             ]
+            cells = math.prod(np.broadcast_shapes(*(part.shape for part in spread)))
+            self._take(cells * _BYTES_TO_KEEP, briefly=cells * _BYTES_TO_MAKE)
             self._counts[key] = axes, Counts((self._counted or {})[key], combined(spread))
         axes, counts = self._counts[key]
+        self._take(counts.rows.size)
         return Table(axes, (counts.statistic(settings) > np.float32(border))[counts.rows])
+
+    def _take(self, size: int, *, briefly: int = 0) -> None:
+        self._bytes += size
+        if self._bytes + briefly > _MOST_BYTES:
+            raise UnreadableModel(
+                f"its tables of combined categories pass the limit of {_MOST_BYTES / 1e9:g} GB; "
+                "train it with a lower max_ctr_complexity"
+            )
 
     def _part(self, element: Saved) -> tuple[Axis, Hashes]:
         """Return the axis of a combination's element, and what each position adds to the hash."""

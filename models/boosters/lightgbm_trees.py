@@ -34,8 +34,8 @@ def lightgbm_margins(
     categories: Mapping[int, Sequence[Any]],
     *,
     sparse: bool = False,
-) -> tuple[Tensor, str]:
-    """Return what goes into the objective's link, and that link.
+) -> tuple[Tensor, str, Tensor]:
+    """Return what goes into the objective's link, that link, and the raw sums of the trees.
 
     Like `predict`, the saved text ends at the best iteration if there is one. Tiny values are
     taken for 0, unless the rows come as a `sparse` matrix.
@@ -58,7 +58,7 @@ def lightgbm_margins(
         sums = sum_of_trees(builder, inputs, trees, np.zeros(outputs), np.float64)
     rounds = max(1, len(trees) // outputs) if "average_output" in header else 1
     factor = float(settings.get("sigmoid", 1)) / rounds
-    return arithmetic(operator.mul, sums, np.array(factor)), link
+    return arithmetic(operator.mul, sums, np.array(factor)), link, sums
 
 
 def _fields(block: str) -> dict[str, str]:

@@ -25,8 +25,6 @@ from .margins import LINKS
 class BoosterRunner(RestoringRunner):
     """Gives a booster its columns, with categories as pandas holds them or else as codes."""
 
-    takes_pandas_codes = False
-
     def __init__(self, booster: Any, names: Iterable[str], width: int, ending: Ending) -> None:
         self.booster, self._ending = booster, ending
         self.signature = Signature(names=given_names(names), width=width)
@@ -38,14 +36,11 @@ class BoosterRunner(RestoringRunner):
         self.categories = categories = categories_of(self.booster, shown)
         known = {at: values for at, values in categories.items() if values}
         self.restorer = Restorer(known, as_pandas=known)
-        # XGBoost before 3.1 kept no names, and takes the codes that the user's frame has.
-        self._unnamed = {
-            at for at in shown.typed if categories.get(at) == [] and self.takes_pandas_codes
-        }
+        self._unnamed = {at for at in shown.typed if self.takes_pandas_codes(at, shown)}
         self._takes_frames = bool(known or self._unnamed)
         self.signature = replace(
             self.signature,
-            kinds=dict.fromkeys(categories, Category),
+            kinds=dict.fromkeys([*categories, *self._unnamed], Category),
             categories={at: tuple(by_spelling(values)) for at, values in known.items()},
             codes=frozenset(
                 at
@@ -113,6 +108,10 @@ class BoosterRunner(RestoringRunner):
             if at in self._unnamed:
                 rows[name] = column.cat.codes.where(column.notna())
         return rows
+
+    @abstractmethod
+    def takes_pandas_codes(self, at: int, shown: Shown) -> bool:
+        """Tell whether it kept no names for a column of pandas categories, and takes its codes."""
 
     @abstractmethod
     def margins(self, builder: Builder, inputs: list[Element]) -> tuple[Tensor, str]:

@@ -10,7 +10,7 @@ import xgboost
 
 from ...core.choices import Scores
 from ...core.errors import ModelError
-from ..runner import Ending, running_users_code
+from ..runner import Ending, Shown, running_users_code
 from ..symbolic.builder import Builder
 from ..symbolic.checking import Reading, Witnessed
 from ..symbolic.elements import Element, Lookup, compared, largest
@@ -29,8 +29,6 @@ _MEANINGS: dict[str, Scores] = {
 
 
 class XgboostRunner(BoosterRunner):
-    takes_pandas_codes = True
-
     def __init__(self, booster: Any) -> None:
         try:
             learner = json.loads(booster.save_config())["learner"]
@@ -50,6 +48,9 @@ class XgboostRunner(BoosterRunner):
         # An estimator that stopped early predicts with its best round, and a booster with all.
         best = booster.attr("best_iteration") if booster.attr("scikit_learn") else None
         self.rounds = 0 if best is None else int(best) + 1
+
+    def takes_pandas_codes(self, at: int, shown: Shown) -> bool:
+        return (self.categories or {}).get(at) == []  # as before version 3.1
 
     def predict(self, rows: Any, *, margins: bool = False) -> Any:
         names, types = self.booster.feature_names, self.booster.feature_types

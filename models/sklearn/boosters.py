@@ -1,25 +1,23 @@
 """Runs the scikit-learn estimators of XGBoost, LightGBM, CatBoost and InterpretML on symbols."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.special import logit
 
 from ..boosters.catboost_trees import catboost_margins
+from ..boosters.categories import given_names
 from ..boosters.explainable import explainable_margins
 from ..boosters.lightgbm_trees import lightgbm_margins
 from ..boosters.margins import LINKS
 from ..boosters.xgboost_trees import xgboost_margins
 from ..graph import UnreadableModel
-from ..symbolic.elements import compared, largest
+from ..symbolic.elements import Lookup, compared, largest
 from ..symbolic.tensor import Tensor
 from .predictions import Prediction, from_logits, from_values, labelled
-from .thresholds import own_threshold
-from .walk import wrapped
+
+_EXACT_IN_FLOAT32 = 1 << 24
 
 
 class Feeding(NamedTuple):
@@ -43,24 +41,6 @@ def booster_reader(step: Any) -> Callable[[Any, Tensor, Feeding], Prediction] | 
     return _READERS.get((type(step).__module__.partition(".")[0], type(step).__name__))
 
 
-def ends_on_sparse_rows(estimator: Any, make_rows: Callable[[], Any]) -> bool:
-    """Tell whether the step that predicts is a booster that gets its rows as a sparse matrix."""
-    transformers = []
-    while not booster_reader(estimator):
-        if threshold := own_threshold(estimator):
-            estimator = threshold.inner
-        elif (inner := wrapped(estimator)) is not None:
-            estimator = inner
-        elif hasattr(estimator, "steps"):
-            *earlier, estimator = (step for _, step in estimator.steps)
-            transformers += [step for step in earlier if hasattr(step, "transform")]
-        else:
-            return False
-    with suppress(Exception):  # a step that fails is named when it is read
-        return bool(issparse(reduce(lambda x, step: step.transform(x), transformers, make_rows())))
-    return False
-
-
 def _xgboost_margins(step: Any, x: Tensor, fed: Feeding) -> tuple[Tensor, str]:
     booster = step.get_booster()
     rounds = int(booster.attr("best_iteration") or -1) + 1
@@ -70,12 +50,25 @@ def _xgboost_margins(step: Any, x: Tensor, fed: Feeding) -> tuple[Tensor, str]:
     )
 
 
-def _lightgbm_margins(step: Any, x: Tensor, fed: Feeding) -> tuple[Tensor, str]:
+def _lightgbm_margins(step: Any, x: Tensor, fed: Feeding) -> tuple[Tensor, str, Tensor]:
     # The estimator hands all its parameters on to the booster's predict.
     for name, value in step.get_params().items():
         if value and (name.startswith(("pred", "is_predict")) or name.endswith("_predict")):
             raise UnreadableModel(f"rulescope does not know its setting {name} = {value!r}")
+    if given_names(step.booster_.feature_name()) is None:
+        _require_exact_integers(x)
     return lightgbm_margins(step.booster_, x.builder, x.flat, fed.known, sparse=fed.sparse)
+
+
+def _require_exact_integers(x: Tensor) -> None:
+    """Refuse an array of large integers. LightGBM rounds it to float32, unlike one of floats."""
+    numbers = [each for each in x.flat if not isinstance(each, Lookup)]
+    if all(getattr(each, "is_integer", False) is True for each in numbers) and any(
+        max(map(abs, x.builder.ends(each))) > _EXACT_IN_FLOAT32 for each in numbers
+    ):
+        raise UnreadableModel(
+            f"it rounds an array of integers above {_EXACT_IN_FLOAT32:,}; give the data as floats"
+        )
 
 
 def _classifier(step: Any, margins: Tensor, link: str) -> Prediction:
@@ -88,7 +81,12 @@ def _classifier(step: Any, margins: Tensor, link: str) -> Prediction:
     return Prediction(labelled(step, largest(probabilities)), {"predict_proba": probabilities})
 
 
-def _regressor(step: Any, margins: Tensor, link: str) -> Prediction:
+def _lightgbm_classifier(step: Any, margins: Tensor, link: str, raw: Tensor) -> Prediction:
+    label, responses = _classifier(step, margins, link)
+    return Prediction(label, responses | {"decision_function": raw.flat})
+
+
+def _regressor(step: Any, margins: Tensor, link: str, *_: Tensor) -> Prediction:
     return from_values(LINKS[link](margins))
 
 
@@ -130,7 +128,7 @@ _READERS = {
     for library, margins, predict, names in (
         ("xgboost", _xgboost_margins, _classifier, "XGBClassifier XGBRFClassifier"),
         ("xgboost", _xgboost_margins, _regressor, "XGBRegressor XGBRFRegressor XGBRanker"),
-        ("lightgbm", _lightgbm_margins, _classifier, "LGBMClassifier"),
+        ("lightgbm", _lightgbm_margins, _lightgbm_classifier, "LGBMClassifier"),
         ("lightgbm", _lightgbm_margins, _regressor, "LGBMRegressor LGBMRanker"),
         ("catboost", _catboost_margins, _catboost_classifier, "CatBoostClassifier"),
         ("catboost", _catboost_margins, _regressor, "CatBoost CatBoostRegressor CatBoostRanker"),

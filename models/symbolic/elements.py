@@ -51,6 +51,7 @@ class Scaled:
     was_float32: bool = False
     inner: Callable[[], tuple[Affine, float]] | None = None
     is_monotone: bool = True
+    is_integer: bool = False  # the run-time still holds it in a type of whole numbers
 
     @property
     def is_float32(self) -> bool:

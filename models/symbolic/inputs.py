@@ -93,6 +93,6 @@ def restored_inputs(builder: Builder, restore: Callable[[pd.DataFrame], Any]) ->
         if isinstance(feature, Category):
             return Lookup(at, column.to_numpy()[: len(states[at])])
         dtype = np.float32 if column.dtype == np.float32 else np.float64
-        return Scaled(at, lambda values: values.astype(dtype))
+        return Scaled(at, lambda values: values.astype(dtype), is_integer=column.dtype.kind in "iu")
 
     return [symbol(at, feature) for at, feature in enumerate(features)]

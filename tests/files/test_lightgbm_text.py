@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from forests import checked_graph, mixed_table
+from opening import answers
 
 from rulescope.core.errors import ModelError
 from rulescope.files.model_files import is_model_file, read_model
@@ -48,6 +49,16 @@ def test_a_file_that_lightgbm_loads_is_read(change, tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
     assert np.array_equal(ours, lightgbm.Booster(model_file=path).predict(CODES))
     assert checked_graph(path, CODES).inputs.features[4].values
+
+
+def test_a_file_without_its_categories_takes_the_codes_of_a_frame(tmp_path):
+    labels = LABELS ^ (TABLE["job"] == "nurse")
+    booster = lightgbm.train(
+        {"objective": "binary", "verbose": -1}, lightgbm.Dataset(TABLE, labels), 4
+    )
+    (path := tmp_path / "model").write_text(booster.model_to_string().partition("end of trees")[0])
+    assert answers(path, TABLE) == (booster.predict(TABLE) > 0.5).tolist()
+    assert 4 in checked_graph(path, TABLE).read_columns
 
 
 def test_a_file_that_is_cut_anywhere_is_whole_or_refused(tmp_path):

@@ -132,6 +132,15 @@ def test_codes_that_are_given_as_numbers_are_read():
     checked_graph(xgb(feature_types=list("qqqqc")).fit(codes, labels), codes)
 
 
+def test_integers_that_lightgbm_rounds_are_refused():
+    rows = np.column_stack([2**26 + np.arange(400), np.arange(400) % 9])
+    model = lgbm(learning_rate=1).fit(rows, rows[:, 0] > 2**26 + 200)
+    assert (model.predict(rows) != model.predict(1.0 * rows)).any()
+    with pytest.raises(UnreadableModel, match="give the data as floats"):
+        checked_graph(model, rows)
+    checked_graph(model, 1.0 * rows)
+
+
 def test_an_estimator_that_stopped_early_ends_at_its_best_round():
     (table, labels), unseen = mixed_table(4), mixed_table(5)
     first = xgb(n_estimators=50, early_stopping_rounds=3)

@@ -61,7 +61,7 @@ def test_statistics_of_combinations_are_read_also_where_training_never_met_them(
     model.save_model(tmp_path / "m.json", format="json")
     statistics = json.loads((tmp_path / "m.json").read_text())["features_info"]["ctrs"]
     assert len({part["combination_element"] for s in statistics for part in s["elements"]}) == 3
-    assert {s["ctr_type"] for s in statistics if len(s["elements"]) > 2} == {"Borders", "Counter"}
+    assert {s["ctr_type"] for s in statistics} == {"Borders", "Counter"}
     states = [
         [*table[name].unique(), *new]
         for name, new in zip(TEXTS, (["new"], [], [9], []), strict=True)

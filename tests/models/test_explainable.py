@@ -7,6 +7,8 @@ from forests import checked_graph, checked_regressor, mixed_table, preparation
 from opening import answers
 from sklearn.pipeline import make_pipeline
 
+from rulescope import RulescopeWarning
+
 glassbox = pytest.importorskip("interpret.glassbox")
 
 
@@ -27,7 +29,8 @@ class TestReading:
             scores[..., -1] = 0.37
         other = table.assign(job=table["job"].cat.rename_categories({"vet": "actor"}))
         other.loc[::7, "age"] = np.nan
-        checked_graph(model, pd.concat([table, other], ignore_index=True))
+        with pytest.warns(RulescopeWarning, match="unknown to the model: 'actor'"):
+            checked_graph(model, pd.concat([table, other], ignore_index=True))
 
     def test_several_classes_and_an_array(self):
         table, labels = mixed_table(1, 3)

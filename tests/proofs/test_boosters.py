@@ -9,6 +9,7 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import rulescope as rs
 from rulescope.proofs.prover import Prover
@@ -30,15 +31,25 @@ CAT |= {"cat_features": ["job", "town"], "model_size_reg": 0, "learning_rate": 0
 EBM = {"interactions": [(0, 1), (2, 3)], "max_rounds": 15, "outer_bags": 1, "n_jobs": 1}
 EBM |= {"smoothing_rounds": 3, "interaction_smoothing_rounds": 3, "learning_rate": 0.3}
 
+
+def with_ratios(rows):
+    return rows.assign(
+        f1=np.log1p(rows["f1"]), f2=rows["f2"].clip(-2, 3), share=rows["f1"] / rows["f3"]
+    )
+
+
 CLASSIFIERS = {
     "CatBoost": lambda: catboost.CatBoostClassifier(200, **CAT),
     "CatBoost by depth": lambda: catboost.CatBoostClassifier(6, grow_policy="Depthwise", **CAT),
     "explainable": lambda: glassbox.ExplainableBoostingClassifier(**EBM),
     "linear trees": lambda: lightgbm.LGBMClassifier(linear_tree=True, **LGBM),
     "XGBoost after PCA": lambda: make_pipeline(PCA(), xgboost.XGBClassifier(**XGB)),
-    "LightGBM after PCA": lambda: make_pipeline(PCA(), lightgbm.LGBMClassifier(**LGBM)),
-    "CatBoost after PCA": lambda: make_pipeline(
-        PCA(), catboost.CatBoostClassifier(6, **CAT | {"cat_features": None})
+    "LightGBM after ratios": lambda: make_pipeline(
+        FunctionTransformer(with_ratios), lightgbm.LGBMClassifier(**LGBM)
+    ),
+    "CatBoost after ratios": lambda: make_pipeline(
+        FunctionTransformer(with_ratios),
+        catboost.CatBoostClassifier(6, **CAT | {"cat_features": None}),
     ),
 }
 REGRESSORS = {
