@@ -18,6 +18,7 @@ from .graph import NoWeights, UnreadableModel
 from .runner import Outputs, as_label
 from .symbolic.checking import Reading
 from .symbolic.elements import Element, Lookup, compared, largest
+from .symbolic.levels import own_comparison
 
 UNKNOWN_CLASS = -1
 _PROBABILITY_SLACK = 1e-4  # float32 sums of votes may pass 1 by a little
@@ -68,9 +69,11 @@ class Threshold:
 
     def symbol(self, reading: Reading) -> Lookup:
         """Return the symbol for the position of the class."""
-        terms = zip(self.weights, scores_of(reading), strict=True)
+        terms = [term for term in zip(self.weights, scores_of(reading), strict=True) if term[0]]
+        is_one_score = [weight for weight, _ in terms] == [1] and not self.offset
+        own = is_one_score and own_comparison(terms[0][1], self.cutoff, or_equal=self.or_equal)
         level = reading.builder.weighted_sum(*terms, (self.offset, 1))
-        passes = compared(level, self.cutoff, or_equal=self.or_equal)
+        passes = own or compared(level, self.cutoff, or_equal=self.or_equal)
         return Lookup(passes.key, np.where(passes.values, self.positive, 1 - self.positive))
 
 

@@ -9,6 +9,7 @@ from ..curves import RELU, Curve
 from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear
 from ..symbolic.elements import Element, largest
+from ..symbolic.levels import own_comparison, rising_through
 from ..symbolic.tensor import Tensor, arithmetic
 from .committees import added, divided
 from .predictions import Prediction, Read, labelled, shares_of_sigmoids
@@ -25,7 +26,10 @@ def calibrated(work: Transformation, read: Read) -> Prediction:
         ranks, probabilities = folds[0]
     else:
         ranks = probabilities = divided(added(work, [each for _, each in folds]), len(folds)).flat
-    return Prediction(labelled(work.step, largest(ranks)), {"predict_proba": probabilities})
+    is_second = len(ranks) == 2 and own_comparison(ranks[1], 0.5, or_equal=False)
+    return Prediction(
+        labelled(work.step, is_second or largest(ranks)), {"predict_proba": probabilities}
+    )
 
 
 def _fold(work: Transformation, fold: Any, read: Read) -> tuple[list[Element], list[Element]]:
@@ -44,8 +48,10 @@ def _fold(work: Transformation, fold: Any, read: Read) -> tuple[list[Element], l
     pairs = zip(responses[-len(fold.calibrators) :], fold.calibrators, strict=True)
     if fold.method == "sigmoid":
         logits = work.as_row([builder.weighted_sum((-c.a_, each), (-c.b_, 1)) for each, c in pairs])
-        own = nonlinear.activation(logits, "sigmoid") if len(fold.classes) == 2 else None
-        ranks = own = own or shares_of_sigmoids(logits)
+        is_pair = len(fold.classes) == 2
+        ranks = own = (
+            nonlinear.activation(logits, "sigmoid") if is_pair else shares_of_sigmoids(logits)
+        )
     else:
         ranks = work.as_row([_isotonic(work, *pair) for pair in pairs])
         own = ranks if len(fold.classes) == 2 else _shares(ranks, len(fold.classes))
@@ -61,9 +67,10 @@ def _fold(work: Transformation, fold: Any, read: Read) -> tuple[list[Element], l
 
 
 def _isotonic(work: Transformation, response: Element, calibrator: Any) -> Element:
-    work.builder.note_type(calibrator.X_thresholds_.dtype)
-    knots, values = np.array([calibrator.X_thresholds_, calibrator.y_thresholds_], np.float64)
-    return work.builder.activate([response], Curve.through(knots, values))[0]
+    knots = calibrator.X_thresholds_
+    work.builder.note_type(knots.dtype)
+    points = np.array([knots, calibrator.y_thresholds_.astype(knots.dtype)], np.float64)
+    return rising_through(work.builder, response, *points)
 
 
 def _shares(x: Tensor, count: int) -> Tensor:

@@ -10,6 +10,7 @@ from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear
 from ..symbolic.builder import Builder
 from ..symbolic.elements import Element, Lookup, compared
+from ..symbolic.levels import own_comparison
 from ..symbolic.tensor import Tensor
 from .boosters import Feeding, booster_reader
 from .calibration import calibrated
@@ -33,7 +34,7 @@ _LINEAR_REGRESSORS = (
 )  # fmt: skip
 
 
-class _NamedStep(UnreadableModel):
+class UnreadableStep(UnreadableModel):
     """Names the innermost step that cannot be read."""
 
 
@@ -72,11 +73,11 @@ def read_estimator(
             return (
                 [predicted(work)] if step is last_step(estimator, strict=True) else _outputs(work)
             )
-        except _NamedStep:
+        except UnreadableStep:
             raise
         except UnreadableModel as error:
             cause = f"the step {type(step).__name__} cannot be read: {error.cause}"
-            raise _NamedStep(cause) from None
+            raise UnreadableStep(cause) from None
 
     prediction, *others = walk(estimator, inputs, visit, rows, strict=True)
     if others or not isinstance(prediction, Prediction):
@@ -108,7 +109,8 @@ def _with_threshold(builder: Builder, threshold: OwnThreshold, inner: Prediction
         level = response[threshold.positive]
     else:
         level = builder.weighted_sum((1 if threshold.positive else -1, response[0]))
-    reaches = compared(level, threshold.cutoff, or_equal=True)
+    own = own_comparison(level, threshold.cutoff, or_equal=True)
+    reaches = own or compared(level, threshold.cutoff, or_equal=True)
     position = Lookup(
         reaches.key, np.where(reaches.values, threshold.positive, 1 - threshold.positive)
     )

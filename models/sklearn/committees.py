@@ -12,7 +12,8 @@ from ...core.arrays import Array
 from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear
 from ..symbolic.builder import Builder
-from ..symbolic.elements import Element, largest
+from ..symbolic.elements import Element, Lookup, compared, largest
+from ..symbolic.levels import levelled
 from ..symbolic.splits import Split, below
 from ..symbolic.tensor import Tensor, arithmetic, comparison
 from ..symbolic.trees import Tree, tree_sums
@@ -87,8 +88,9 @@ def _bagging(work: Transformation, read: Read) -> Prediction:
             if is_classifier(step)
             else from_values(divided(sums, count))
         )
+    rows = work.rows.to_numpy() if hasattr(work.rows, "to_numpy") else work.rows
     predictions = [
-        read(member, [work.inputs[at] for at in own], columns_of(work.rows, own))
+        read(member, [work.inputs[at] for at in own], columns_of(rows, own))
         for member, own in zip(members, chosen, strict=True)
     ]
 
@@ -137,23 +139,7 @@ def _boosted_regressor(work: Transformation, read: Read) -> Prediction:
     weights = work.step.estimator_weights_[: len(members)]
     half = np.array(weights.sum() / 2)
     if all(map(is_single_tree, members)):
-        values = [member.tree_.value[:, 0] for member in members]
-        is_leaf = [member.tree_.children_left < 0 for member in members]
-        levels = np.unique(np.concatenate(list(map(operator.getitem, values, is_leaf))))
-        leaves = [w * (own <= levels[:-1]) for own, w in zip(values, weights, strict=True)]
-        if len(levels) == 1:
-            return from_values(work.as_row(levels.tolist()))
-        shares = sum_of_members(work.as_row(), members, leaves).flat
-        stumps = [
-            Tree(
-                [Split(at, (float(below(half)),), False), None, None],
-                [1],
-                [2],
-                np.eye(3)[:, [1]] * rise,
-            )
-            for at, rise in enumerate(np.diff(levels))
-        ]
-        return from_values(work.as_row(tree_sums(builder, shares, stumps, levels[:1], np.float64)))
+        return from_values(work.as_row([_median_of_trees(work.as_row(), members, weights)]))
     row = work.as_row([read(member, work.inputs, work.rows).label for member in members])
     is_below = comparison(operator.le, row, row.reshaped((-1, 1))).elements
     np.fill_diagonal(is_below, 1.0)
@@ -168,6 +154,31 @@ def _boosted_regressor(work: Transformation, read: Read) -> Prediction:
     while len(rivals) > 1:  # in rounds, which keeps the graph shallow
         rivals = [*rivals[2:], nonlinear.minimum(rivals[0], rivals[1])]
     return from_values(rivals[0])
+
+
+def _median_of_trees(x: Tensor, members: Sequence[Any], weights: Array) -> Element:
+    """Return the least leaf, plus the step to each next one while too little weight lies below."""
+    values, half = [member.tree_.value[:, 0] for member in members], float(weights.sum() / 2)
+    is_leaf = [member.tree_.children_left < 0 for member in members]
+    levels = np.unique(np.concatenate(list(map(operator.getitem, values, is_leaf))))
+    if len(levels) == 1:
+        return float(levels[0])
+
+    def weights_up_to(limits: Array) -> list[Element]:
+        leaves = [weight * (own <= limits) for own, weight in zip(values, weights, strict=True)]
+        return sum_of_members(x, members, leaves).flat
+
+    def passes(cutoff: float, or_equal: bool) -> Lookup:
+        limit = below([cutoff]) if or_equal else np.array([cutoff])
+        return compared(half, weights_up_to(limit)[0], or_equal=False)
+
+    cuts = (float(below(half)),)
+    stumps = [
+        Tree([Split(at, cuts, False), None, None], [1], [2], np.array([[0], [rise], [0]]))
+        for at, rise in enumerate(np.diff(levels))
+    ]
+    (median,) = tree_sums(x.builder, weights_up_to(levels[:-1]), stumps, levels[:1], np.float64)
+    return levelled(median, passes)
 
 
 def _of_shares(step: Any, sums: Tensor, count: float) -> Prediction:

@@ -124,21 +124,19 @@ def _in_steps(
     """Return the row for the interval that the element lies in, which includes its upper end."""
 
     def run(values: Values) -> Values:
-        return np.asarray(rows[np.searchsorted(cuts, values.astype(np.float64))], dtype)
-
-    @cache
-    def levels(present: Element) -> list[Element]:
-        return stepped(work.builder, present, cuts.tolist(), rows, np.float64)
-
-    def lower(place: int, present: Element) -> Element:
-        return levels(present)[place]
+        return np.asarray(rows[np.searchsorted(cuts, as_numbers(values, dtype))], dtype)
 
     if dtype == np.float32:
         (element,) = cast(work.as_row([element]), dtype).flat
+    levels = cache(lambda: stepped(work.builder, element, cuts.tolist(), rows, np.float64))
+
+    def lower(place: int, _: Element) -> Element:
+        return levels()[place]
+
     return [
         work.function_of(
             element,
-            output_of(lambda values: run(as_numbers(values, dtype)), place),
+            output_of(run, place),
             partial(lower, place),
             rises=bool((np.diff(column) >= 0).all()),
         )

@@ -34,8 +34,12 @@ class Transformation:
     @cached_property
     def dtype(self) -> Any:
         """The float into which scikit-learn turns all of the inputs."""
-        types = {usual.dtype for usual in self._usual}
-        is_small = all(each.kind in "biuf" for each in types) and np.result_type(*types) == "f4"
+        given: list[Any] = self._usual if self.rows is None else [self.rows]
+        types = [
+            t for each in given for t in (each.dtypes if hasattr(each, "columns") else [each.dtype])
+        ]
+        is_plain = all(isinstance(each, np.dtype) and each.kind in "biuf" for each in types)
+        is_small = is_plain and np.result_type(*set(types)) == np.float32
         return np.float32 if is_small else np.float64
 
     def as_row(self, elements: list[Element] | None = None) -> Tensor:

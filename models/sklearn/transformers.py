@@ -75,10 +75,15 @@ def _power(work: Transformation) -> list[Element]:
 
 
 def _imputer(work: Transformation) -> list[Element]:
+    step = work.step
+    kept = np.flatnonzero(~pd.isna(step.statistics_) | step.keep_empty_features).tolist()
+    return _with_flags(work, kept, step.indicator_.features_.tolist() if step.add_indicator else [])
+
+
+def _with_flags(work: Transformation, kept: list[int], flagged: list[int]) -> list[Element]:
+    """Return the `kept` inputs with their gaps filled, and then where the `flagged` had gaps."""
     step, marker = work.step, work.step.missing_values
     marker = np.nan if marker is pd.NA else marker
-    kept = np.flatnonzero(~pd.isna(step.statistics_) | step.keep_empty_features).tolist()
-    flagged = step.indicator_.features_.tolist() if step.add_indicator else []
     outputs = []
     for place, at in enumerate([*kept, *flagged]):
         element = work.inputs[at]
@@ -130,6 +135,7 @@ TRANSFORMERS: dict[str | None, Callable[[Transformation], list[Element]]] = {
     ),
     "MaxAbsScaler": lambda w: _clipped(w, _centred(w, None, w.step.scale_), (-1.0, 1.0)),
     "SimpleImputer": _imputer,
+    "MissingIndicator": lambda w: _with_flags(w, [], w.step.features_.tolist()),
     "OneHotEncoder": _encoder,
     "OrdinalEncoder": _encoder,
     "TargetEncoder": _encoder,

@@ -71,7 +71,7 @@ def _by_row(run: Exact, values: Values, cause: UnreadableModel) -> Values:
 
 def _are_same(first: Values, second: Values) -> bool:
     if first.shape != second.shape or "f" not in (first.dtype.kind, second.dtype.kind):
-        return first.astype(str).tolist() == second.astype(str).tolist()
+        return np.array_equal(first.astype(str), second.astype(str))
     return bool(np.allclose(first, second, rtol=1e-12, atol=1e-12, equal_nan=True))
 
 

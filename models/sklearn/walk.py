@@ -88,7 +88,8 @@ def transformed(step: Any, rows: Any) -> Any:
     if rows is None or step is None or isinstance(step, str):
         return rows
     with suppress(Exception):  # a step that fails is named when it is read
-        return step.transform(rows.copy())
+        result = step.transform(rows.copy())
+        return result if hasattr(result, "dtype") or hasattr(result, "iloc") else np.asarray(result)
     return None
 
 

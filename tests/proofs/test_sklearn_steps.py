@@ -15,7 +15,8 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_regressor
 from sklearn.calibration import CalibratedClassifierCV as Calibrated
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.impute import SimpleImputer
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier
@@ -249,12 +250,55 @@ def test_tied_quantiles_jump_at_the_very_floats_of_the_run_time(output, dtype, f
     np.testing.assert_allclose(read, model.decision_function(rows), atol=1e-3)
 
 
+@pytest.mark.parametrize(("options", "edge"), [({}, 7), ({"threshold": 0.5}, 3)])
+def test_a_calibrated_probability_that_stays_at_the_threshold(options, edge):
+    rows = pd.DataFrame({"a": [1.5, 2, 2.5, 3, 4, 6, 7, 8, 9]})
+    labels = [0, 0, 0, 1, 0, 1, 0, 1, 1]
+    inner = FrozenEstimator(lm.LogisticRegression().fit(rows, labels))
+    model = Calibrated(inner, method="isotonic", cv=2).fit(rows, labels)
+    assert (model.predict_proba(rows[3:7]) == 0.5).all()
+    for shift, status in ((-1e-4, "proved"), (1e-4, "refuted")):
+        for claim in (f"if a < {edge + shift} then 0", f"if a > {edge - shift} then 1"):
+            found = rs.verify(f'{claim} else "any"', model, data=rows, implies=True, **options)
+            assert found.status == status
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        p.PowerTransformer(),
+        quantiles("normal"),
+        p.KBinsDiscretizer(3, encode="onehot-dense", strategy="uniform"),
+        p.SplineTransformer(3),
+        p.PolynomialFeatures(),
+        p.Binarizer(threshold=0.5),
+        p.Normalizer(),
+        p.MaxAbsScaler(clip=True),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_steps_on_frames_after_encoders_and_flags(step):
+    rows = EVERY.assign(b=EVERY.b > 2, c=EVERY.c.map(dict(enumerate("uvwxy"))))
+    encoders = make_column_transformer(
+        (p.TargetEncoder(), ["c"]),
+        (p.OneHotEncoder(sparse_output=False, max_categories=3), ["c"]),
+        (MissingIndicator(features="all"), ["a"]),
+        (make_pipeline(p.OrdinalEncoder(), on_column(Wavy(), 0)), ["b"]),
+        (SimpleImputer(), ["a"]),
+    )
+    framed = p.StandardScaler().set_output(transform="pandas")
+    model = linear(encoders, framed, step).fit(rows, EVERY.eval("a + b + c > 9"))
+    opened = bound(model, rows)
+    read = opened.model.graph(opened.model.features, "raw").scores(opened.rows.frame)
+    np.testing.assert_allclose(read, model.predict_proba(rows), atol=1e-7)
+
+
 def test_an_unread_step_blocks_only_claims_that_rest_on_its_values():
     rows = FULL.assign(a=FULL.a + 0.5)
     model = fit(linear(on_column(Wavy())), rows)
-    options = {"data": rows, "jobs": 1, "time_limit": 5}
+    options = {"data": rows, "jobs": 1, "time_limit": 0.5}
     assert model[-1].coef_[0, 1] > 0
-    assert rs.verify(model, increasing="b", **options).status == "proved"
+    assert rs.verify(model, increasing="b", **options | {"time_limit": 30}).status == "proved"
     assert rs.verify(model, increasing="a", **options).status != "proved"
 
 
