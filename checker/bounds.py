@@ -54,10 +54,8 @@ class Region:
         best = np.maximum.reduceat(terms, units.searchsorted(network.column_starts), axis=1)
         if order := network.order:
             pair = [network.numbers[column, NUMBER] for column in order[:2]]
-            corners, columns = (
-                np.array(order.corners(self.box)).T,
-                network.column_starts.searchsorted(pair),
-            )
+            corners = np.array(order.corners(self.box)).T
+            columns = network.column_starts.searchsorted(pair)
             at_corners = slopes[:, pair] @ (as_fractions(corners) if is_exact else corners)
             best[:, columns[0]], best[:, columns[1]] = at_corners.max(axis=1), 0
         return best.sum(axis=1)
@@ -105,17 +103,12 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
     network, is_exact = region.network, on_sums.dtype == object
     on_units, on_sums = np.zeros_like(on_sums), on_sums.copy()
     offsets, size = np.zeros(len(on_sums), on_sums.dtype), np.zeros(len(on_sums))
-    for block in reversed(network.blocks):
+    needed = {network.owners[unit] for unit in np.flatnonzero(on_sums.any(axis=0))}
+    for block in (block for block in reversed(network.blocks) if block.layer in needed):
         own, slopes = on_units[:, block.units], on_sums[:, block.units]
-        if not (own.any() or slopes.any()):
-            continue
-        lines = (
-            as_fractions(known.lines[:, block.units]) if is_exact else known.lines[:, block.units]
-        )
-        if not is_exact:
-            size += (
-                abs(own) @ known.sizes[0, block.units] + abs(slopes) @ known.sizes[1, block.units]
-            )
+        needed |= block.owners
+        lines = (as_fractions if is_exact else np.asarray)(known.lines[:, block.units])
+        size = size if is_exact else size + _size(known, block.units, own, slopes)
         if block.twin:
             other = on_units[:, block.twin]
             is_shared = (own * other < 0) & (known.twin_use[block.units] > (0 if always else 1))
@@ -124,7 +117,7 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
             own, slopes, offsets = own - shared, slopes + moved, offsets + offset
             other += shared
             on_sums[:, block.twin] -= moved
-            size = size if is_exact else size + abs(shared) @ known.sizes[0, block.twin]
+            size = size if is_exact else size + _size(known, block.twin, shared, moved)
         moved, offset = _by_lines(own, lines[:4])
         if block.curve == PRODUCT:
             for factors, slope in zip(block.factors, lines[:4:2], strict=True):
@@ -137,9 +130,8 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
         on_units[:, block.sources] += slopes[:, used] @ weights[used]
     count = network.size + 8
     if leaves := network.leaves:
-        offsets = offsets + leaves.most(
-            region.leaves, on_units[:, network.inputs : network.first_hidden]
-        )
+        on_trees = on_units[:, network.inputs : network.first_hidden]
+        offsets = offsets + leaves.most(region.leaves, on_trees)
         count += leaves.trees
     return Linear(on_units[:, : network.inputs], offsets, size * count * 2.0**-48 + _UNDERFLOW)
 
@@ -158,6 +150,10 @@ def upper_bounds(
         value = (region.most(exact.slopes) + exact.offsets)[0]
         bounds[row] = near if (near := float(value)) >= value else math.nextafter(near, math.inf)
     return bounds, linear
+
+
+def _size(known: Enclosure, units: slice, on_units: Any, on_sums: Any) -> Any:
+    return abs(on_units) @ known.sizes[0, units] + abs(on_sums) @ known.sizes[1, units]
 
 
 def _by_lines(coefficients: Any, lines: Any) -> tuple[Any, Any]:

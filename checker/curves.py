@@ -69,20 +69,26 @@ def _arcsinh(z: Interval) -> _Pair:
     return log(z * sign + root) * sign, root.inverse()
 
 
-def _pieces(z: Interval, starts: Any, coefficients: Any) -> _Pair:
-    """Polynomials in the distance from their starts. At a knot, this covers both that meet."""
-    at = np.maximum([starts.searchsorted(z.low, side) - 1 for side in ("left", "right")], 0)
-    rest, (first, *others) = z - starts[at], np.moveaxis(coefficients[at], -1, 0)
-    value, slope = Interval(first), Interval(0 * first)
-    for coefficient in others:
+def _pieces(z: Interval, knots: Any, numbers: Any) -> _Pair:
+    """Polynomials in the distance from their first knots, or else lines through listed values.
+
+    At a knot this covers both pieces that meet.
+    """
+    at = np.array([knots[1:-1].searchsorted(z.low, side) for side in ("left", "right")])
+    rest, value, slope = z - knots[at], Interval(0.0 * at), Interval(0.0 * at)
+    if numbers.ndim == 1:
+        width = Interval(knots[at + 1]) - knots[at]
+        slope = (Interval(numbers[at + 1]) - numbers[at]) * width.inverse()
+        value = slope * rest + numbers[at]
+    for coefficient in np.moveaxis(numbers[at], -1, 0) if numbers.ndim > 1 else ():
         value, slope = value * rest + coefficient, slope * rest + value
     value, slope = (Interval(each.low.min(0), each.high.max(0)) for each in (value, slope))
     return value, slope
 
 
-def _bends_of_pieces(starts: Any, coefficients: Any) -> Any:
-    curved = zip(starts, coefficients, strict=True) if coefficients.shape[1] > 3 else ()
-    return np.concatenate([starts, *(at + np.roots(np.polyder(c, 2)).real for at, c in curved)])
+def _bends_of_pieces(knots: Any, numbers: Any) -> Any:
+    curved = zip(knots, numbers, strict=False) if numbers[0].size > 3 else ()
+    return np.concatenate([knots, *(at + np.roots(np.polyder(c, 2)).real for at, c in curved)])
 
 
 def _turns(first: float) -> Any:
@@ -159,7 +165,7 @@ class Curve:
     @cached_property
     def jumps(self) -> float:
         """Bound the sum of its jumps, which rounded polynomials have at their knots."""
-        if self.name != "pieces":
+        if self.name != "pieces" or self._is_straight:
             return 0.0
         value = self.at(self._arguments[0])[0]
         return 2 * float((value.high - value.low).sum())
@@ -167,7 +173,11 @@ class Curve:
     @cached_property
     def is_sheer(self) -> bool:
         """Tell whether a whole piece lies between two floats that are all but equal."""
-        return bool((np.diff(self._bends) <= 1e-12 * abs(self._bends[1:])).any())
+        return self._is_straight and any(np.diff(self._bends) <= 1e-12 * abs(self._bends[1:]))
+
+    @cached_property
+    def _is_straight(self) -> bool:
+        return self.name == "pieces" and self._arguments[1].ndim == 1
 
     @cached_property
     def _arguments(self) -> list[Any]:
@@ -186,8 +196,7 @@ class Curve:
             raise FloatingPointError
         near = np.nextafter(bends[first:last], [[-math.inf], [math.inf]])
         points = [low[None], high[None], np.append(near, bends[first:last])[:, None] + 0 * low]
-        is_straight = self.name == "pieces" and len(self.parameters[1][0]) < 3
-        for piece in range(first, last + 1) if len(slopes) and not is_straight else ():
+        for piece in range(first, last + 1) if len(slopes) and not self._is_straight else ():
             own, rows = _samples(self, piece)
             points += [np.interp(slopes, own, row) for row in rows] if len(own) else []
         return np.sort(np.clip(np.vstack(points), low, high), axis=0)

@@ -7,6 +7,7 @@ import numpy as np
 from .bounds import Enclosure, Region, upper_bounds
 from .curves import LINE, PRODUCT, RELU
 from .document import Rejected
+from .domain import Box
 from .intervals import Interval
 from .lines import TIE_BREAK, curve_lines, kink_lines, product_lines, relu_lines, usual_slopes
 from .network import Block
@@ -24,23 +25,28 @@ class Choices(NamedTuple):
     twin_slopes: Any
 
 
-def tightened(region: Region, before: Enclosure, chosen: Choices | None) -> Enclosure | None:
-    """Bound the sums anew. Return None if two ends cross, so that no input is left."""
+def tightened(region: Region, before: Enclosure, box: Box, chosen: Choices | None) -> Any:
+    """Narrow what was known `before` in a wider box. Return None if no input is left.
+
+    A layer keeps what it has if nothing that it depends on has moved.
+    """
     network, known = region.network, Enclosure(*(array.copy() for array in before))
     known.values[:, : network.inputs] = np.where(np.less_equal(*region.ends), region.ends, 0)
+    moved: set[Any] = {column for column, own in region.box.items() if box.get(column) != own}
+    moved |= {*network.owners[network.inputs : network.first_hidden]}
     for block in network.blocks:
-        units, (weights, bias) = block.units, block.rounded
-        largest = (
-            abs(known.values[:, block.sources]).max(axis=0) + network.cancelling[block.sources]
-        )
-        if not ((reach := abs(weights) @ largest + abs(bias) + _SMALLEST) < _LARGEST).all():
+        is_new = not box or block.curve == RELU or not moved.isdisjoint(block.owners)
+        if not (is_new or (block.before and block.before.layer in moved)):
+            continue
+        moved.add(block.layer)
+        weights, bias = map(abs, block.rounded)
+        largest = (abs(known.values).max(axis=0) + network.cancelling)[block.sources]
+        known.sizes[1, block.units] = reach = weights @ largest + bias + _SMALLEST
+        if not (reach < _LARGEST).all():
             raise Rejected(f"the model's sums pass {_LARGEST:g}")
-        known.sizes[1, units], (low, high) = reach, known.ranges[:2, units]
         if block is network.blocks[-1]:
             break
-        # A layer on columns that can move no more keeps the lines that it has.
-        may_move = block.curve == RELU or not (high - low <= 1e-10 * reach).all()
-        if may_move and not _enclose(region, known, block, chosen):
+        if is_new and not _enclose(region, known, block, chosen):
             return None
         _note_sizes(known, block)
         if block.twin and not _enclose_twins(region, known, block, block.twin, chosen):
@@ -159,9 +165,8 @@ def _tighten(
     on_sums[rows, units] = 1
     if twin:
         on_sums[rows, twin.start + places] = -1
-    exactly = block.curve.name == "pieces" and block.curve.is_sheer
     both = np.vstack([on_sums, -on_sums])
-    bounds, _ = upper_bounds(region, known, both, always=always, exactly=exactly)
+    bounds, _ = upper_bounds(region, known, both, always=always, exactly=block.curve.is_sheer)
     low, high = known.ranges[2:] if twin else known.ranges[:2]
     high[units] = np.minimum(high[units], bounds[: len(rows)])
     low[units] = np.maximum(low[units], -bounds[len(rows) :])

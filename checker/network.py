@@ -55,6 +55,10 @@ class Block:
         return np.where(self.before is not None and (own == self.before.factors).all(0), own, -1)
 
     @cached_property
+    def owners(self) -> set[Any]:
+        return {owner for form in self.layer.sums for owner, _ in form}
+
+    @cached_property
     def sources(self) -> slice:
         used = [self.numbers[unit] for form in self.layer.sums for unit in form if unit != ONE]
         return slice(min(used, default=0), max(used, default=0) + 1)
@@ -110,9 +114,8 @@ class Network:
         self.inequalities = [claim.inequality(each, self.columns, hidden) for each in inequalities]
         self._add(Layer(LINE, [form for form, _ in self.inequalities]), None)
         self.size, self.first_inequality = len(self.numbers), self.blocks[-1].units.start
-        self.is_relu = np.zeros(self.size, np.bool_)
-        for block in self.blocks:
-            self.is_relu[block.units] = block.curve == RELU
+        self.owners = [owner for owner, _ in self.numbers]
+        self.is_relu = np.array([getattr(o, "function", None) == RELU for o in self.owners])
 
     @cached_property
     def cancelling(self) -> Any:
@@ -131,8 +134,7 @@ class Network:
 
         They cross for a state that is ruled out, and for a column without numbers.
         """
-        lows: list[float] = []
-        highs: list[float] = []
+        lows, highs = list[float](), list[float]()
         for column, (low, high, states) in box.items():
             lows += [low, *[1.0] * len(column.states)]
             highs += [high, *[at in states for at in range(len(column.states))]]
@@ -152,9 +154,7 @@ class Network:
     def _test_parts(self) -> list[Any]:
         """Return each test's range and each of its states as a unit, two ends, and the test."""
         parts = []
-        for at, (column, (low, high, states)) in enumerate(
-            self.leaves.tests if self.leaves else ()
-        ):
+        for (column, (low, high, states)), at in self.leaves.tests.items() if self.leaves else ():
             parts.append((self.numbers[column, NUMBER], low, high, at))
             parts += [(self.numbers[column, state], 1, 1, at) for state in states]
         return [np.array([part[at] for part in parts], kind) for at, kind in enumerate("iddi")]

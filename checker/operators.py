@@ -154,12 +154,13 @@ def _curve(name: str, x: Tensor, *parameters: Any) -> Tensor:
     return _activation(Curve(name, numbers), _floats(x))
 
 
-def _pieces(x: Tensor, starts: Tensor, coefficients: Tensor, powers: Tensor) -> Tensor:
-    fits = coefficients.shape == (len(starts), len(powers)) and starts.ndim == 1
-    require(fits and powers.tolist() == [*reversed(range(len(powers)))], "on polynomials")
-    require((np.diff(starts) > 0).all() and len(powers) < 8, "with rising knots and low degrees")
-    parameters = tuple(starts.tolist()), tuple(map(tuple, coefficients.tolist()))
-    return _activation(Curve("pieces", parameters), x)
+def _pieces(x: Tensor, knots: Tensor, numbers: Tensor, powers: Any = None) -> Tensor:
+    shape = knots.shape if powers is None else (len(knots) - 1, len(powers))
+    require(numbers.shape == shape and (knots.ndim, x.ndim) == (1, 2), "on lists that fit")
+    require(powers is None or powers.tolist() == [5, 4, 3, 2, 1, 0][-len(powers) :], "to degree 5")
+    require(len(knots) > 1 and (np.diff(knots) > 0).all(), "with rising knots")
+    rows = numbers.tolist() if powers is None else map(tuple, numbers.tolist())
+    return _activation(Curve("pieces", (tuple(knots.tolist()), tuple(rows))), x)
 
 
 def _leaky_relu(x: Tensor, alpha: Any = _LEAK) -> Tensor:
@@ -363,7 +364,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Sub": subtract,
     "Mul": multiply,
     "Div": divide,
-    "Sum": lambda x, *more: reduce(add, more, x) if more else _activation(LINE, x),
+    "Sum": lambda *tensors: reduce(add, tensors),
     "Mean": lambda *tensors: divide(reduce(add, map(_sums, tensors)), len(tensors)),
     "Neg": lambda x: multiply(x, np.array(-1, np.int8)),
     "MatMul": _matmul,
@@ -404,17 +405,20 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Where": partial(each, symbols.where),
 }
 _LOW, _POWER = "Exp(Neg(Relu(Neg(x))))", "Where(Less(x,0.0),Sub(2.0,a),a)"
-_PASSED = "Cast(GreaterOrEqual(Unsqueeze(x,[2]),Slice(a,[1],[1000000000])),to=7)"
+_PASSED = "Cast(GreaterOrEqual(Unsqueeze(x,[2]),Slice(a,[1],[-1])),to=7)"
 _PIECE = f"ReduceSum({_PASSED},[2],keepdims=0)"
-_POWERS = f"Pow(Unsqueeze(Sub(x,Gather(a,{_PIECE})),[2]),c)"
+_REST = f"Sub(x,Gather(a,{_PIECE}))"
+_RISE, _WIDTH = (f"Sub(Gather({v},Add({_PIECE},1)),Gather({v},{_PIECE}))" for v in "ba")
 _BOX_COX = f"Div(Sub(Pow(Add(Abs(x),1.0),{_POWER}),1.0),{_POWER})"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "Identity(x)": partial(_activation, LINE),
     "Mul(x,Sigmoid(x))": partial(_curve, "silu"),
     _LOW: partial(_curve, "probability"),
     f"Add(Relu(x),Mul(a,Sub({_LOW},1.0)))": partial(_curve, "elu"),
     "Min(Max(x,a),b)": partial(_curve, "clip"),
     f"Mul(Sign(x),{_BOX_COX})": partial(_curve, "yeo_johnson"),
-    f"ReduceSum(Mul(Gather(b,{_PIECE}),{_POWERS}),[2],keepdims=0)": _pieces,
+    f"ReduceSum(Mul(Gather(b,{_PIECE}),Pow(Unsqueeze({_REST},[2]),c)),[2],keepdims=0)": _pieces,
+    f"Add(Gather(b,{_PIECE}),Mul({_RISE},Div({_REST},{_WIDTH})))": _pieces,
 }
 """The curves that ONNX has no operator for, by the body of the function that computes each."""
 OWN_OPERATORS = {"Probit": partial(_curve, "probit")}

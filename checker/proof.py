@@ -28,12 +28,13 @@ class Node(NamedTuple):
 
     A sign is true where a hidden unit's sum is above 0, or an inequality holds. All these inputs
     make the linear `bound` at least 0. None stands for a node that is shown to have no input.
+    What is `known` was found in the box `drawn_for`, which has no columns at first.
     """
 
     region: Region
     signs: dict[int, bool]
     known: Enclosure
-    has_lines: bool = False
+    drawn_for: Box
     bound: Linear | None = None
 
 
@@ -60,7 +61,7 @@ class Proofs:
         if not network.tested:
             return {}
         region = Region(network, network.ordered, None)
-        if not (known := tightened(region, Enclosure.of(network), self._usual)):
+        if not (known := tightened(region, Enclosure.of(network), {}, self._usual)):
             raise Rejected("the domain is empty")
         for unit, column in network.tested.items():
             low, high = known.ranges[:2, network.numbers[unit]].tolist()
@@ -76,10 +77,8 @@ class Proofs:
 
     def follow(self, steps: list[Any], box: Box, violation: int, tick: Callable[[], None]) -> None:
         """Raise Rejected unless the steps show that no input in the box makes the gate hold."""
-        signs, first = self._ties, self.leaves
-        root = Node(
-            Region(self.network, self.network.whole | box, None), signs, Enclosure.of(self.network)
-        )
+        signs, first, network = self._ties, self.leaves, self.network
+        root = Node(Region(network, network.whole | box, None), signs, Enclosure.of(network), {})
         pending = [root if all(values.count for values in box.values()) else None]
         for step in steps:
             if not 0 < len(pending) <= MOST_DEPTH:
@@ -102,24 +101,17 @@ class Proofs:
             case ["split", at, "<=" | ">" as relation, threshold, list(states)]:
                 column = self.network.columns[position(at, self.network.columns)]
                 first = frozenset(position(state, column.states) for state in states)
-                rest = column.values.states - first
-                sides = (
-                    (_OPPOSITE[relation], number(threshold), rest),
-                    (relation, number(threshold), first),
-                )
+                rest, cut = column.values.states - first, number(threshold)
+                sides = (_OPPOSITE[relation], cut, rest), (relation, cut, first)
                 return [node and self._within(node, column, column.where(*side)) for side in sides]
             case ["sign", at, bool(first)]:
                 return [node and self._signed(node, self._sum(at), s) for s in (not first, first)]
             case "tighten" if not self._usual:
                 return [node and self._tightened(node, None)]
-            case ["lines", list(rises), list(twins), list(slopes), list(of_twins)] if self._usual:
-                return [
-                    node and self._tightened(node, self._choices(rises, twins, slopes, of_twins))
-                ]
+            case ["lines", *lists] if self._usual:
+                return [node and self._tightened(node, self._choices(*lists))]
             case ["bound", list(multipliers), list(slopes), bool(always)]:
-                node = (
-                    node if node is None or node.has_lines else self._tightened(node, self._usual)
-                )
+                node = node if not node or node.drawn_for else self._tightened(node, self._usual)
                 return [node and self._bounded(node, multipliers, slopes, always)]
         raise ValueError(f"{brief(step)} is no step")
 
@@ -147,18 +139,17 @@ class Proofs:
         network, rows = self.network, []
         hidden = network.first_inequality - network.first_hidden
         for listed, width in zip(lists, (1, 2, 3, 3), strict=True):
-            given = np.array([*map(number, listed)]).reshape(-1, width).T
+            given = np.array([*map(number, typed(listed, list))]).reshape(-1, width).T
             if not all(0 <= typed(at, int) < hidden for at in listed[::width]):
                 raise Rejected("a step has lines for a unit that the model does not have")
             rows.append(np.full((width, network.size), np.nan))
             rows[-1][:, network.first_hidden + given[0].astype(int)] = given
-        return Choices(
-            rows[0][0] >= 0, 1 * (rows[1][1] > 0) + (rows[1][1] > 1), rows[2][1:], rows[3][1:]
-        )
+        use = 1 * (rows[1][1] > 0) + (rows[1][1] > 1)
+        return Choices(rows[0][0] >= 0, use, rows[2][1:], rows[3][1:])
 
     def _tightened(self, node: Node, chosen: Choices | None) -> Node | None:
-        known = tightened(node.region, node.known, chosen)
-        return known and node._replace(known=known, has_lines=True)
+        known = tightened(node.region, node.known, node.drawn_for, chosen)
+        return node._replace(known=known, drawn_for=node.region.box) if known else None
 
     def _bounded(self, node: Node, multipliers: Any, slopes: Any, always: bool) -> Node | None:
         """Bound a weighted sum of the node's signed sums, which is at least 0 on all its inputs."""

@@ -19,8 +19,7 @@ from ..graph import Graph, Step, UnreadableModel
 _ML = "ai.onnx.ml"
 _OWN = "rulescope"
 _DOUBLE = TensorProto.DOUBLE
-# A Sum of one tensor changes nothing. It tells the checker that these sums are units.
-_OPERATORS = {"none": "Sum", "power": "Pow"} | {
+_OPERATORS = {"power": "Pow"} | {
     name: name.title() for name in ("relu", "sigmoid", "tanh", "exp", "log", "sin")
 }
 _IN_FLOAT32 = {"arctan": "Atan", "arcsinh": "Asinh", "gelu_tanh": "Gelu"} | {
@@ -28,16 +27,20 @@ _IN_FLOAT32 = {"arctan": "Atan", "arcsinh": "Asinh", "gelu_tanh": "Gelu"} | {
 }
 """The operators that onnxruntime does not have for float64."""
 _LOW, _POWER = "Exp(Neg(Relu(Neg(x))))", "Where(Less(x, 0.0), Sub(2.0, a), a)"
-_PASSED = "Cast(GreaterOrEqual(Unsqueeze(x, [2]), Slice(a, [1], [1000000000])), to=7)"
+_PASSED = "Cast(GreaterOrEqual(Unsqueeze(x, [2]), Slice(a, [1], [-1])), to=7)"
 _PIECE = f"ReduceSum({_PASSED}, [2], keepdims=0)"
-_POWERS = f"Pow(Unsqueeze(Sub(x, Gather(a, {_PIECE})), [2]), c)"
+_REST = f"Sub(x, Gather(a, {_PIECE}))"
+_POWERS = f"Pow(Unsqueeze({_REST}, [2]), c)"
+_RISE, _WIDTH = (f"Sub(Gather({v}, Add({_PIECE}, 1)), Gather({v}, {_PIECE}))" for v in "ba")
 _BODIES = {
+    "none": "Identity(x)",  # which tells the checker that these sums are units
     "silu": "Mul(x, Sigmoid(x))",
     "probability": _LOW,
     "elu": f"Add(Relu(x), Mul(a, Sub({_LOW}, 1.0)))",
     "clip": "Min(Max(x, a), b)",
     "yeo_johnson": f"Mul(Sign(x), Div(Sub(Pow(Add(Abs(x), 1.0), {_POWER}), 1.0), {_POWER}))",
     "pieces": f"ReduceSum(Mul(Gather(b, {_PIECE}), {_POWERS}), [2], keepdims=0)",
+    "segments": f"Add(Gather(b, {_PIECE}), Mul({_RISE}, Div({_REST}, {_WIDTH})))",
 }
 """The curves that become functions of the model. The checker knows each by just this body."""
 
@@ -139,7 +142,8 @@ class _Writer:
             options: Any = {"approximate": "tanh"} if name == "gelu_tanh" else {}
             narrow = self.node("Cast", sums, to=TensorProto.FLOAT)
             return self.node("Cast", self.node(_IN_FLOAT32[name], narrow, **options), to=_DOUBLE)
-        inputs = [sums, *map(self.constant, _parameters(layer.function))]
+        name, parameters = _spelled(layer.function)
+        inputs = [sums, *map(self.constant, parameters)]
         if name in _OPERATORS:
             return self.node(_OPERATORS[name], *inputs)
         if name in (*_BODIES, "probit"):
@@ -255,13 +259,18 @@ def _stages(graph: Graph) -> np.ndarray:
     return np.maximum.accumulate(stages)
 
 
-def _parameters(curve: Curve) -> list[np.ndarray]:
-    """Return a curve's parameters. Pieces have their starts, coefficients and powers."""
+def _spelled(curve: Curve) -> tuple[str, list[np.ndarray]]:
+    """Return a curve's name and parameters.
+
+    Straight pieces are given by their ends, so that they join exactly and what rises never falls.
+    """
     numbers = [np.array(each, np.float64) for each in curve.parameters]
     if curve.name != "pieces":
-        return numbers
+        return curve.name, numbers
     knots, *rows = numbers
-    return [knots[:-1], np.column_stack(rows), np.arange(len(rows) - 1.0, -1, -1)]
+    if len(rows) < 3:
+        return "segments", [knots, curve(knots)]
+    return "pieces", [knots, np.column_stack(rows), np.arange(len(rows) - 1.0, -1, -1)]
 
 
 def _function(name: str, opset: Any) -> FunctionProto:

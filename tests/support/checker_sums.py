@@ -44,7 +44,13 @@ class Evaluation:
             sums = np.array(list(map(self.of, owner.sums)))
             if owner.function.name == "logsumexp":
                 return np.broadcast_to(logsumexp(sums, axis=0), sums.shape)
-            return Curve(owner.function.name, owner.function.parameters)(sums)
+            name, parameters = owner.function.name, owner.function.parameters
+            if name == "pieces":
+                knots, numbers = map(np.array, parameters)
+                if numbers.ndim == 1:
+                    numbers = np.c_[np.diff(numbers) / np.diff(knots), numbers[:-1]]
+                parameters = knots, *numbers.T
+            return Curve(name, parameters)(sums)
         leaves = [[self.leaf(owner, root, row) for row in range(self.rows)] for root in owner.roots]
         return owner.votes[leaves].sum(axis=0).T
 
