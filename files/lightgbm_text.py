@@ -2,6 +2,8 @@
 
 import re
 
+from .text import decode, encoding_of
+
 _TREE = re.compile(r"^Tree=.*\n((?:.+\n)*)", re.MULTILINE)
 _END = re.compile(
     r"^(end of trees|feature.importances:|parameters:|pandas_categorical:)", re.MULTILINE
@@ -16,11 +18,7 @@ def loadable_text(content: bytes) -> str:
 
     Raises ValueError if a tree is absent or damaged. Whatever follows the trees may be absent.
     """
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:  # its command line saves names in the bytes that the table had
-        text = content.decode("latin-1")
-    text = re.sub(r"\r\n?", "\n", text)
+    text = re.sub(r"\r\n?", "\n", decode(content, encoding_of(content, None)))
     end = found.start() if (found := _END.search(text)) else len(text)
     body = text[:end] + "\n"
     header, trees = _fields(re.split("^Tree=", body, flags=re.MULTILINE)[0]), _TREE.findall(body)

@@ -149,3 +149,16 @@ def test_reasons_hold_and_changes_are_the_least(name):
         assert (classes[covered] == classes[at]).all()
         fewest = (cells[classes != classes[at]] != cells.iloc[at]).sum(axis=1).min()
         assert (each.change_verdict, len(each.change)) == ("least", fewest)
+
+
+def test_a_difference_between_two_libraries_is_found():
+    (first, every, old), (second, _, new) = fitted("CatBoost"), fitted("explainable")
+    is_same = (
+        pd.Series((old > 0.5) == (new > 0.5))
+        .groupby([every["job"], every["town"], every["f1"]])
+        .all()
+    )
+    for agrees, status in ((True, "proved"), (False, "refuted")):
+        job, town, f1 = is_same.index[is_same == agrees][0]
+        assume = f'job = "{job}" and town = "{town}" and f1 = {f1}'
+        assert rs.verify(first, second, data=every, assume=assume, jobs=1).status == status
