@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..files.tables import Data
 
 # Single options, for a parameter of a command.
-MODEL_HELP = "An ONNX, XGBoost or LightGBM file. Python also takes a model or a function."
+MODEL_HELP = "An ONNX, XGBoost, LightGBM or CatBoost file. Python also takes a model or a function."
 Model = Annotated[Any, file(MODEL_HELP, "MODEL")]
 Rules = Annotated["RulesSource", Option("Rules or a formula, as a file or as text.", "RULES")]
 Table = Annotated[

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, Indices
 
 LEAF = -1
+
+_WALKS_AT_A_TIME = 1 << 22
 
 
 class ColumnTest(NamedTuple):
@@ -78,14 +80,33 @@ class Forest:
 
     def run(self, points: Array) -> Array:
         """Return the outputs for rows in which a category is its position, and a gap is NaN."""
-        holds = np.array([test.holds(points[:, test.column]) for test in self.tests], np.bool_)
-        rows, sums = np.arange(len(points)), np.zeros((len(points), self.outputs))
-        for root in self.roots:
-            nodes = np.full(len(points), root)
-            while len(inner := rows[self.test_of[nodes] != LEAF]):
-                at = nodes[inner]
-                nodes[inner] = np.where(
-                    holds[self.test_of[at], inner], self.left[at], self.right[at]
-                )
-            sums += self.values[nodes]
-        return sums
+        rows = max(1, _WALKS_AT_A_TIME // max(1, len(self.roots) * self.outputs))
+        parts = np.array_split(points, max(1, -(-len(points) // rows)))
+        tests = self._tests_as_arrays()
+        return np.vstack([self.values[self._leaves(part, *tests)].sum(axis=1) for part in parts])
+
+    def _leaves(self, points: Array, *tests_as_arrays: Any) -> Indices:
+        """Return the leaf that each row reaches in each tree. All walk down a level at a time."""
+        columns, thresholds, if_missing, is_set, members = tests_as_arrays
+        nodes = np.tile(self.roots, len(points))
+        walking = np.flatnonzero(self.test_of[nodes] != LEAF)
+        while len(walking):
+            tests = self.test_of[at := nodes[walking]]
+            values = points[walking // len(self.roots), columns[tests]]
+            holds, is_gap = values <= thresholds[tests], np.isnan(values)
+            of_sets = is_set[tests] & ~is_gap
+            places = values[of_sets].clip(-1, members.shape[1] - 1).astype(np.intp)
+            holds[of_sets] = members[tests[of_sets], places]
+            holds[is_gap] = if_missing[tests[is_gap]]
+            nodes[walking] = np.where(holds, self.left[at], self.right[at])
+            walking = walking[self.test_of[nodes[walking]] != LEAF]
+        return nodes.reshape(len(points), len(self.roots))
+
+    def _tests_as_arrays(self) -> list[Any]:
+        """Return the tests' fields. The last marks each one's categories, with a spare column."""
+        sets = [test.categories for test in self.tests]
+        members = np.zeros((len(sets), 2 + max((max(s) for s in sets if s), default=0)), np.bool_)
+        for row, each in zip(members, sets, strict=True):
+            row[list(each or ())] = True
+        fields = [np.array([test[at] for test in self.tests]) for at in (0, 1, 3)]
+        return [*fields, np.array([each is not None for each in sets]), members]

@@ -16,7 +16,7 @@ UNKNOWN_SIZE = 1e30
 """The values of a step that cannot be read are taken to lie within this of 0."""
 MOST_KNOTS = 200_000
 
-_TOLERANCE, _LEAST_SCALE = 1e-6, 1e-9
+_TOLERANCE, _LEAST_SCALE, _FLOAT_NOISE = 1e-6, 1e-9, 2.0**-48
 _DOUBLINGS = np.exp2(np.arange(-40, 170, 2.0))
 
 
@@ -74,12 +74,14 @@ def table_of(curve: Curve, low: float, high: float) -> Table | None:
     if not np.isfinite(values := curve(knots)).all():
         return None
     scale = min(1.0, abs(values).max()) * (_LEAST_SCALE if curve.shape.spans_scales else 1)
+    # What a scaler makes of a curve that barely moves depends on its changes, and not on its size.
+    spread = max(np.ptp(values), _FLOAT_NOISE / _TOLERANCE * abs(values).max())
     while True:
         middles = knots[:-1] / 2 + knots[1:] / 2
         is_wide = (knots[:-1] < middles) & (middles < knots[1:])
         chords = values[:-1] + np.diff(values) * ((middles - knots[:-1]) / np.diff(knots))
         strays = 2 * np.where(is_wide, curve(middles) - chords, 0)
-        sizes = np.maximum(np.minimum(abs(values[:-1]), abs(values[1:])), scale)
+        sizes = np.minimum(np.maximum(np.minimum(abs(values[:-1]), abs(values[1:])), scale), spread)
         if not (is_coarse := abs(strays) > _TOLERANCE * sizes).any() or len(knots) > MOST_KNOTS:
             break
         knots = np.union1d(knots, middles[is_coarse])

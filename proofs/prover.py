@@ -108,7 +108,7 @@ class Prover:
         if self.query.unread:
             names = listing([self.query.domain.names[at] for at in self.query.varied])
             return [f"No weight or tree of the model reads {names}."]
-        sums = ["Sums in rules are taken over the real numbers; float64 may differ on a boundary."]
+        sums = ["Sums and ratios in rules are over the reals; float64 may differ on a boundary."]
         has_sums = any(r.has_sums for r in (*self.query.rule_sets, *self.query.assumptions))
         return [*self.search.margins.notes(), *(sums if has_sums else ())]
 

@@ -28,6 +28,16 @@ def powers(work: Transformation) -> list[Element]:
 
     def read(at: int, element: Element) -> Element:
         power, run = float(work.step.lambdas_[at]), output_of(work.alone(at, standardize=False))
+        if (
+            work.step.method == "yeo-johnson"
+            and abs(power) > 1
+            and work.builder.ends(element)[0] > 1
+        ):
+            # The curve is huge here, or nearly a constant that would drown its changes in bounds.
+            def lower(x: Element) -> Element:
+                return _box_cox(work.builder, power, work.builder.weighted_sum((1, x), (1, 1)))
+
+            return work.function_of(element, run, lower, rises=True)
         if work.step.method == "yeo-johnson":
             return curved(work.builder, [element], Curve("yeo_johnson", (power,)), run)[0]
         if (least := work.builder.ends(element)[0]) <= 0:
@@ -54,8 +64,9 @@ def quantiles(work: Transformation) -> list[Element]:
 def _box_cox(builder: Builder, power: float, x: Element) -> Element:
     if not power:
         return builder.activate([x], Curve("log"))[0]
-    (raised,) = builder.activate([x], Curve("power", (power,)))
-    return builder.weighted_sum((1 / power, raised), (-1 / power, 1))
+    scale = builder.ends(x)[int(power > 0)]  # so that the unit lies between 0 and 1
+    (raised,) = builder.activate([builder.weighted_sum((1 / scale, x))], Curve("power", (power,)))
+    return builder.weighted_sum((scale**power / power, raised), (-1 / power, 1))
 
 
 def _ranked(work: Transformation, own: Array, run: Exact, x: Element) -> Element:

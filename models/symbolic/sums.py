@@ -11,8 +11,6 @@ from ...logic.features import Category
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import InputUnits
 
-_OUTCOMES_AT_A_TIME = 1 << 26
-
 
 @dataclass(frozen=True, eq=False)
 class TreeSum:
@@ -42,9 +40,7 @@ class TreeSum:
         """Return its own units, and the most that the run-time's sums can differ, in any order."""
         leaves, points = self.forest.values, self._points(units)
         both = replace(self.forest, values=np.hstack([leaves, abs(leaves), leaves != 0]))
-        parts = 1 + len(points) * len(both.tests) // _OUTCOMES_AT_A_TIME
-        totals = np.vstack([both.run(part) for part in np.array_split(points, parts)])
-        sums, sizes, terms = np.hsplit(totals, 3)
+        sums, sizes, terms = np.hsplit(both.run(points), 3)
         return sums, self.rounding * terms * (sizes + abs(self.base))
 
     def _points(self, units: Array) -> Array:

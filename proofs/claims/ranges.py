@@ -15,16 +15,13 @@ from ...logic.conditions import (
     Compare,
     Concept,
     Condition,
-    Count,
-    Not,
-    Or,
     Term,
     all_of,
     any_of,
     conjuncts,
     negation,
     threshold,
-    with_items,
+    with_parts,
 )
 from ...logic.evaluate import amounts_at, classify, leaves_reached
 from ...logic.exports.expansion import require_expandable
@@ -179,16 +176,6 @@ def _outside(outcome: Outcome, output: str, tolerance: float) -> Condition:
 
 def _written_out(condition: Condition, concepts: Mapping[str, Condition]) -> Condition:
     """Replace each concept by its definition."""
-    match condition:
-        case Concept(name):
-            return _written_out(concepts[name], concepts)
-        case Not(item):
-            return Not(_written_out(item, concepts))
-        case And(items) | Or(items) | Count(items=items):
-            return with_items(condition, [_written_out(item, concepts) for item in items])
-        case Compare(terms):
-            written = [
-                Term(w, s if isinstance(s, str) else _written_out(s, concepts)) for w, s in terms
-            ]
-            return replace(condition, terms=tuple(written))
-    return condition
+    if isinstance(condition, Concept):
+        return _written_out(concepts[condition.name], concepts)
+    return with_parts(condition, lambda part: _written_out(part, concepts))
