@@ -62,6 +62,11 @@ class Call:
         }
         return self._run(feed)
 
+    def exact(self, values: Values, *others: Any) -> Values:
+        """Run an elementwise node on some values, since onnxruntime rounds in its own way."""
+        inputs = (np.asarray(each, self.x.dtype) for each in (values, *others))
+        return np.asarray(self.run(dict(enumerate(inputs)))[0])
+
     def moved(self, data_inputs: int = 1) -> list[Tensor]:
         """Read an operator that only rearranges the elements of its first inputs."""
         if any(isinstance(each, Tensor) for each in self.inputs[data_inputs:]):

@@ -5,6 +5,7 @@ followed as a `Piecewise`, and becomes an element only where another kind of nod
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -14,20 +15,15 @@ from scipy import special
 
 from ..graph import UnreadableModel
 from ..symbolic.builder import Builder
+from ..symbolic.chaining import COMPARISONS, CURVES, applied, converted, position_of_least, softplus
 from ..symbolic.elements import Element, Scaled, Values, is_constant
-from ..symbolic.fusing import least_sum_of_exponentials
-from ..symbolic.piecewise import (
-    COMPARISONS,
-    Piecewise,
-    applied,
-    converted,
-    position_of_least,
-    softplus,
-)
+from ..symbolic.fusing import are_softplus, least_sum_of_exponentials
+from ..symbolic.piecewise import Piecewise
 from ..symbolic.splicing import spliced
 from ..symbolic.tensor import Tensor, Value, elements_of
 from .calls import Call
 from .operators import OPERATORS
+from .smooth import exact_power
 
 _COMPARING = dict(
     zip(("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"), COMPARISONS, strict=False)
@@ -77,7 +73,10 @@ class Chains:
         if any(map(has_chains, varying)) or (kind in ("Div", "Sub") and names[0] == names[1]):
             return True
         if kind == "Where":
-            return names[0] in self.calls and self.calls[names[0]].node.op_type in _COMPARING
+            source = self.calls.get(names[0])
+            return bool(
+                source and source.node.op_type in _COMPARING and not are_softplus(call.inputs[2])
+            )
         if len(varying) > 1 or any(map(self._builder.as_lookup, varying[0].flat)):
             return False
         if kind == "Sub":  # the distances of one value from several knots
@@ -178,7 +177,24 @@ def _each(step: Callable[..., Any], *values: Value) -> Tensor:
 
 
 def _named(call: Call) -> Tensor:
-    return _each(partial(_do, _FUNCTIONS[call.node.op_type]), *call.operands)
+    function = _FUNCTIONS[call.node.op_type]
+    if function in CURVES:
+        return _each(lambda x: _run_by(call.exact, _do(function, x), x), call.x)
+    return _each(partial(_do, function), *call.operands)
+
+
+def _power(call: Call) -> Tensor:
+    if call.x.dtype.kind != "f":
+        raise UnreadableModel("it is read only on floats")
+
+    def raised(x: Any, exponent: Any) -> Any:
+        return _run_by(exact_power(call, exponent), _do(np.power, x, x.dtype.type(exponent)), x)
+
+    return _each(raised, call.x, call.parameter(1))
+
+
+def _run_by(exact: Callable[[Values], Values], result: Any, x: Any) -> Any:
+    return replace(result, step=exact, operands=(x,)) if isinstance(result, Piecewise) else result
 
 
 def _folded(function: Callable[..., Any]) -> Callable[[Call], Tensor]:
@@ -265,7 +281,7 @@ def _position(call: Call) -> Tensor:
 
 
 def _run(call: Call) -> Tensor:
-    return _each(partial(_do, lambda values: call.run({0: np.asarray(values)})[0]), call.x)
+    return _each(partial(_do, call.exact), call.x)
 
 
 _STEPS: Mapping[str, Callable[[Call], Tensor]] = {
@@ -280,7 +296,5 @@ _STEPS: Mapping[str, Callable[[Call], Tensor]] = {
     "Max": _folded(np.maximum),
     "Min": _folded(np.minimum),
     "OneHotEncoder": _one_hot,
-    "Pow": lambda call: _each(
-        lambda x, p: _do(np.power, x, x.dtype.type(p)), call.x, call.parameter(1)
-    ),
+    "Pow": _power,
 }

@@ -1,6 +1,7 @@
 """The operators of `ai.onnx.ml` that can be read, each with the attributes that it may have."""
 
 import operator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,10 @@ def _normalizer(call: Call) -> Tensor:
     x, norm = _rows(call), call.setting("norm", "MAX", "L1", "L2")
     if len(x.elements) != 1:
         raise UnreadableModel("it is read only on one row of features")
-    if norm == "L1" and all(x.builder.ends(element)[0] >= 0 for element in x.flat):
+    if norm == "L1" and fusing.is_softmax(x):  # its divisor is 1 but for rounding
+        rounding = sum(each.rounding for each in x.flat) + len(x.flat)
+        result = x.holding([replace(each, rounding=each.rounding + rounding) for each in x.flat])
+    elif norm == "L1" and all(x.builder.ends(element)[0] >= 0 for element in x.flat):
         result = nonlinear.normalised(x)
     elif norm != "MAX":
         result = fusing.quotient(x, activations.norm(x, int(norm[1]), [1], keep=True))

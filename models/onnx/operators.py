@@ -237,7 +237,7 @@ OPERATORS = {
     "And": _logical(2),
     "Or": _logical(1),
     "IsNaN": Operator(lambda call: tensor.is_nan(call.x)),
-    "Where": Operator(lambda call: tensor.where(*call.operands)),
+    "Where": Operator(lambda call: fusing.picked(*call.operands)),
     "Equal": _comparing(operator.eq),
     "Greater": _comparing(operator.gt),
     "GreaterOrEqual": _comparing(operator.ge),

@@ -1,6 +1,6 @@
 """Reads what an ONNX model's outputs mean, and its classes, from the last steps of its graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...logic.features import Label
 from ..runner import Ending, as_label
 from .ports import dimensions, dtype_of, holds_labels
 from .session import run_node
-from .structure import CLASSIFIERS, Structure, attributes_of
+from .structure import CLASSIFIERS, RESHAPING, Structure, attributes_of
 
 _REGRESSORS = ("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor", "TreeEnsemble")
 _SELECTING = ("ArrayFeatureExtractor", "Gather", "Slice", "Split")
@@ -22,6 +22,7 @@ _SQUASHING = {"Sigmoid": "a sigmoid", "HardSigmoid": "a sigmoid", "Softmax": "a 
 _TRANSFORMS = {"LOGISTIC": "a sigmoid", "SOFTMAX": "a softmax", "SOFTMAX_ZERO": "a softmax"}
 _CLASS_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 _MOST_STEPS = 200
+_ROUNDED_WEIGHTS = 1e-5
 
 
 def output_names(structure: Structure) -> tuple[str | None, str | None]:
@@ -87,6 +88,13 @@ def _ending(structure: Structure, name: str, budget: Iterator[int]) -> Ending:
     operator, varying = node.op_type, [v for v in node.input if v and structure.constant(v) is None]
     if operator in _SQUASHING:
         return _probability(_SQUASHING[operator])
+    if squashing := _squashing_in_pieces(structure, node):
+        return _probability(squashing)
+    if (
+        operator in ("Sum", "Div")
+        and abs(_total_weight(structure, name, of) - 1) < _ROUNDED_WEIGHTS
+    ):
+        return Ending("probability", "it averages probabilities")
     if operator in (*CLASSIFIERS, *_REGRESSORS):
         return _of_estimator(node, name)
     if operator == "Cast" and holds_labels(structure.info(node.input[0])):
@@ -152,6 +160,58 @@ def _negates(structure: Structure, negation: str, name: str) -> bool:
     return node.op_type == "Neg" or (node.op_type == "Mul" and is_minus_one)
 
 
+def _total_weight(structure: Structure, name: str, of: Callable[[str], Ending]) -> float:
+    """For a weighted sum of probabilities, return the sum of the weights. Else return NaN."""
+    node, divisor = structure.producer(name), 1.0
+    if node is not None and node.op_type == "Div":
+        node, divisor = structure.producer(node.input[0]), _number(structure, node.input[-1])
+    if node is None or node.op_type != "Sum" or not divisor > 0:
+        return np.nan
+    total = 0.0
+    for part in node.input:
+        weight, scaling = 1.0, structure.producer(part)
+        if scaling is not None and scaling.op_type == "Mul":
+            part, weight = scaling.input[0], _number(structure, scaling.input[-1])
+        total += weight if weight >= 0 and of(part).meaning == "probability" else np.nan
+    return total / divisor
+
+
+def _squashing_in_pieces(structure: Structure, node: NodeProto) -> str | None:
+    """Name the sigmoid, the softmax or the table of calibration that the node ends."""
+
+    def made_by(kind: str, name: str) -> list[str]:
+        maker = structure.producer(structure.source(name, (*RESHAPING, "Cast")))
+        return list(maker.input) if maker is not None and maker.op_type == kind else []
+
+    first, last = node.input[0], node.input[-1]
+    if node.op_type == "Div" and _number(structure, first) == 1:
+        terms = sorted(made_by("Add", last), key=lambda name: _number(structure, name) != 1)
+        is_sigmoid = terms and _number(structure, terms[0]) == 1 and made_by("Exp", terms[-1])
+        return "a sigmoid" if is_sigmoid else None
+    if node.op_type == "Div" and made_by("Exp", first):
+        if (terms := made_by("Add", last)) and made_by("Equal", terms[-1]):  # a guard against 0
+            last = terms[0]
+        return "a softmax" if made_by("ReduceSum", last)[:1] == [first] else None
+    if node.op_type == "Concat" and len(node.input) == 2 and made_by("Sub", first)[1:] == [last]:
+        table, *index = made_by("ArrayFeatureExtractor", last) or [""]
+        values = structure.constant(table)
+        is_pair = (
+            index
+            and made_by("ArgMin", index[0])
+            and _number(structure, made_by("Sub", first)[0]) == 1
+        )
+        if is_pair and values is not None and ((values >= 0) & (values <= 1)).all():
+            return "a table of calibration"
+    return None
+
+
+def _number(structure: Structure, name: str) -> float:
+    """Return a constant that is a single number, and NaN for any other value."""
+    value = structure.constant(name)
+    is_number = value is not None and value.size == 1 and value.dtype.kind in "fiu"
+    return float(value.item()) if value is not None and is_number else np.nan
+
+
 def _probability(last_step: str) -> Ending:
     return Ending("probability", f"it ends in {last_step}")
 
@@ -170,7 +230,7 @@ def _keeps_probabilities(structure: Structure, node: NodeProto, varying: list[st
         )
     if node.op_type == "Normalizer":
         return attributes_of(node).get("norm") == "L1"
-    if node.op_type in ("Clip", "Max", "Min"):
+    if node.op_type in ("Clip", "Max", "Min", "ReduceMean"):
         return len(varying) == 1
     return node.op_type in ("Concat", "Mean") and len(varying) == len(node.input)
 

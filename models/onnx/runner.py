@@ -133,7 +133,7 @@ class OnnxRunner(Runner):
                 for port, table in zip(self._ports, tables, strict=True)
             }
             try:
-                results.append([np.ravel(values) for values in session.run(names, feed)])
+                results.append([_by_row(values, size) for values in session.run(names, feed)])
             except Exception as error:  # onnxruntime's errors share no base class
                 raise ModelError(f"the model fails on these columns: {reason_of(error)}") from error
         outputs = zip(names, map(np.concatenate, zip(*results, strict=True)), strict=True)
@@ -177,6 +177,12 @@ def _signature(
         classes=classes_of(structure, answer),
         target=metadata.get("target"),
     )
+
+
+def _by_row(values: Any, rows: int) -> npt.NDArray[Any]:
+    """Return the values flat, by row. A stack of an ensemble's members has the rows second."""
+    is_stack = np.ndim(values) == 3 and values.shape[1] == rows and len(values) % rows
+    return np.ravel(values.swapaxes(0, 1) if is_stack else values)
 
 
 def _elements(value: Symbolic) -> list[Element] | UnreadableModel:

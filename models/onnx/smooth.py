@@ -6,6 +6,7 @@ import numpy as np
 
 from ..graph import UnreadableModel
 from ..symbolic import activations, fusing, nonlinear
+from ..symbolic.curving import Exact
 from ..symbolic.tensor import Tensor
 from .calls import Call, Operator
 
@@ -13,7 +14,9 @@ _SELU_ALPHA, _SELU_GAMMA = 1.67326319217681884765625, 1.05070102214813232421875
 
 
 def _curve(name: str) -> Operator:
-    return Operator(lambda call: nonlinear.activation(call.x, name))
+    if name in ("sigmoid", "tanh"):  # without `exact` they stay one layer, as in a network
+        return Operator(lambda call: nonlinear.activation(call.x, name))
+    return Operator(lambda call: nonlinear.activation(call.x, name, call.exact))
 
 
 def _with(read: Callable[..., Tensor], **defaults: float) -> Operator:
@@ -21,6 +24,10 @@ def _with(read: Callable[..., Tensor], **defaults: float) -> Operator:
     return Operator(
         lambda call: read(call.x, *(defaults | dict(call.attributes)).values()), " ".join(defaults)
     )
+
+
+def exact_power(call: Call, exponent: float) -> Exact:
+    return lambda values: call.exact(values, np.full(np.shape(values), exponent))
 
 
 def _power(call: Call) -> Tensor:
@@ -31,7 +38,9 @@ def _power(call: Call) -> Tensor:
     results = elements.copy()
     for exponent in np.unique(exponents):
         own = call.x.holding(list(elements[exponents == exponent]), -1)
-        results[exponents == exponent] = fusing.power(own, float(exponent)).elements
+        results[exponents == exponent] = fusing.power(
+            own, float(exponent), exact_power(call, exponent)
+        ).elements
     return call.x.holding(list(results.flat), results.shape)
 
 
@@ -71,7 +80,7 @@ SMOOTH_OPERATORS = {
     "HardSigmoid": _with(activations.hard_sigmoid, alpha=float(np.float32(0.2)), beta=0.5),
     "HardSwish": _with(activations.hard_swish),
     "LayerNormalization": _norm(nonlinear.layer_norm),
-    "Log": _with(fusing.logarithm),
+    "Log": Operator(lambda call: fusing.logarithm(call.x, call.exact)),
     "LpNormalization": _with(_unit_length, axis=-1, p=2),
     "Pow": Operator(_power),
     "RMSNormalization": _norm(activations.rms_norm),

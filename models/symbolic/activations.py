@@ -14,8 +14,6 @@ from .elements import Lookup
 from .linear import total
 from .tensor import Binary, Tensor, Value, arithmetic, cast, comparison
 
-_LEAST_THRESHOLD = 15  # of a softplus that turns into a line, which it then meets within 4e-7
-
 
 def scaled(x: Tensor, slope: float, offset: float = 0.0) -> Tensor:
     """Return `slope * x + offset`."""
@@ -37,7 +35,7 @@ def gelu(x: Tensor, approximation: str) -> Tensor:
 
 def softplus(x: Tensor, beta: float, threshold: float) -> Tensor:
     """Return `log1p(exp(beta * x)) / beta`, which the run-time takes for `x` past the threshold."""
-    if threshold < _LEAST_THRESHOLD:
+    if threshold < fusing.LEAST_THRESHOLD:
         raise UnreadableModel(f"its threshold of {threshold:g} makes it jump")
     smooth, jump = nonlinear.activation(scaled(x, beta), "softplus"), np.exp(-threshold)
     forms = map(x.builder.as_affine, smooth.flat)
@@ -91,6 +89,7 @@ def with_weights(x: Tensor, scale: Value | None, shift: Value | None) -> Tensor:
 
 def folded(x: Tensor, combine: Binary, axes: Sequence[int], *, keep: bool) -> Tensor:
     """Combine the elements along some axes, two at a time."""
+    x.builder.stack(x.flat)  # which refuses NaN, since run-times differ in what they make of it
     axes = [axis % len(x.shape) for axis in axes]
     kept = [1 if at in axes else n for at, n in enumerate(x.shape) if keep or at not in axes]
     parts = np.moveaxis(x.elements, axes, range(len(axes))).reshape(-1, int(np.prod(kept)))

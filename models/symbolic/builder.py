@@ -269,7 +269,7 @@ class Builder:
         return replace(form, rounding=form.rounding + element.roundings * size)
 
     def _wins(self, scores: Sequence[Element]) -> list[Element]:
-        """Return, for each score but the first, the form that is 1 where it is the first largest."""
+        """Return, for each score but the first, the form that is 1 just where it is chosen."""
         if (of_leaves := self._wins_in_one_tree(self.stack(scores))) is not None:
             return of_leaves
         beats: dict[tuple[int, int], Element] = {}
@@ -290,7 +290,7 @@ class Builder:
         return counts if len(scores) == 2 else self.activate(counts, RELU)
 
     def _wins_in_one_tree(self, scores: Step) -> list[Element] | None:
-        """Do as `_wins` leaf by leaf, if the scores are one tree's and rounding cannot swap them."""
+        """Do as `_wins` by leaf, if the scores are one tree's and rounding cannot swap them."""
         layers = set((np.searchsorted(self.starts, scores.sources, side="right") - 1).tolist())
         if len(layers) != 1 or (at := layers.pop()) < 0:
             return None

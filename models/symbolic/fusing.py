@@ -15,17 +15,20 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.interpolate import PPoly
 
-from ..curves import EXP, LINE, PRODUCT, SIGMOID, TANH, Curve
+from ..curves import EXP, LINE, PRODUCT, RELU, SIGMOID, TANH, Curve
 from ..graph import UnreadableModel
 from . import linear, nonlinear
 from .builder import Builder
-from .elements import Affine, Element, Lookup
-from .tensor import Tensor, Value, arithmetic, elements_of
+from .curving import Exact
+from .elements import Affine, Choice, Element, Lookup
+from .tensor import Tensor, Value, arithmetic, elements_of, where
 
 _SQUARE, _SQUARE_ROOT, _INVERSE_ROOT = (Curve("power", (p,)) for p in (2.0, 0.5, -0.5))
 _SOFTPLUS = Curve("softplus")
 _SAME = 1e-12  # as a share of the weights, which were folded in float64
 _SAME_IN_FLOAT32 = 1e-6
+LEAST_THRESHOLD = 15
+"""A softplus may turn into a line from here on, since they then differ by under 4e-7."""
 _MOST_EXPONENT = 80  # beyond which a run-time's own exp may overflow
 _MOST_PRODUCTS = 1 << 13
 _DEEPEST_POLYNOMIAL = 8
@@ -87,7 +90,7 @@ def quotient(left: Value, right: Value) -> Tensor:
     return product(left, power(right, -1))
 
 
-def power(x: Tensor, exponent: float) -> Tensor:
+def power(x: Tensor, exponent: float, exact: Exact | None = None) -> Tensor:
     """Raise each element to a constant power."""
     if exponent == -1 and (roots := _before(x, _SQUARE_ROOT)) and not any(u[2] for u in roots):
         inverse = nonlinear.power(x.holding([inner for inner, _, _ in roots]), -0.5)
@@ -95,16 +98,43 @@ def power(x: Tensor, exponent: float) -> Tensor:
     if exponent == -1 and (found := _one_plus_exp(x)):
         share = nonlinear.activation(arithmetic(operator.mul, found[0], np.array(-1.0)), SIGMOID)
         return arithmetic(operator.truediv, share, found[1])
-    return nonlinear.power(x, exponent)
+    is_bounded = exponent >= 0 and exponent % 1 == 0
+    return nonlinear.power(x if is_bounded else _in_halves(x), exponent, exact)
 
 
-def logarithm(x: Tensor) -> Tensor:
+def logarithm(x: Tensor, exact: Exact | None = None) -> Tensor:
     """Take the natural logarithm of each element."""
     if (found := _one_plus_exp(x)) and all(
         x.builder.ends(z)[1] < _MOST_EXPONENT for z in found[0].flat
     ):
         return arithmetic(operator.add, nonlinear.activation(found[0], _SOFTPLUS), np.log(found[1]))
-    return nonlinear.activation(x, "log")
+    return nonlinear.activation(_in_halves(x), "log", exact)
+
+
+def picked(condition: Value, if_true: Value, otherwise: Value) -> Tensor:
+    """Pick between two values. A softplus that turns into its line far out stays a softplus."""
+    values = condition, if_true, otherwise
+    if not isinstance(otherwise, Tensor) or len({value.shape for value in values}) > 1:
+        return where(*values)
+    results = [
+        _far_line(otherwise.builder, *each)
+        for each in zip(*(elements_of(v).flat for v in values), strict=True)
+    ]
+    return otherwise.holding(results) if all(results) else where(*values)
+
+
+def are_softplus(x: Value | None) -> bool:
+    return isinstance(x, Tensor) and bool(_before(x, _SOFTPLUS))
+
+
+def is_softmax(x: Tensor) -> bool:
+    """Tell whether the elements are all the probabilities of one softmax."""
+    units = [x.builder.single_unit(element) for element in x.flat]
+    layers = {unit[0] if unit and unit[2:] == (1, 0) else None for unit in units}
+    if len(layers) > 1 or not (layer := layers.pop()) or layer.function.name != "probability":
+        return False
+    shares = x.builder.stack(x.flat).weights.sum(axis=1)
+    return len(layer.bias) == len(units) == np.count_nonzero(shares)
 
 
 def matmul(left: Value, right: Value) -> Tensor:
@@ -155,9 +185,9 @@ def _gated(builder: Builder, x: Affine, gate: Affine) -> _Fused | None:
     if not (found := builder.single_unit(gate)):
         return None
     (curve, z), (height, base) = (found[0].function, found[1]), found[2:]
-    if curve == TANH and (below := builder.single_unit(z)) and below[2:] == (1, 0):
-        if below[0].function == _SOFTPLUS and (scale := _multiple(builder, x, below[1])):
-            return _Fused(Curve("mish"), below[1], scale * height, _times(builder, base, x))
+    inner = _inside(builder, z, _SOFTPLUS) if curve == TANH else None
+    if inner and (scale := _multiple(builder, x, inner)):
+        return _Fused(Curve("mish"), inner, scale * height, _times(builder, base, x))
     if curve == TANH and (cubic := _polynomial(builder, z, x, _DEEPEST_POLYNOMIAL)):
         constant, first, second, third, *more = np.append(cubic.coef, np.zeros(4)).tolist()
         scale = first / math.sqrt(2 / math.pi)
@@ -191,19 +221,63 @@ def ramped(zero: float, low: float, high: float) -> Curve:
     return Curve.of_pieces(PPoly([[0, 1, 0], [low, 2 * low - zero, high], values], knots))
 
 
+def _far_line(builder: Builder, test: Element, line: Element, smooth: Element) -> Affine | None:
+    """Return `smooth`, if it is a softplus and `line` takes its place only where the two meet."""
+    found, key = builder.single_unit(smooth), getattr(test, "key", None)
+    if not (found and isinstance(key, Choice) and isinstance(line, Affine)):
+        return None
+    if found[0].function != _SOFTPLUS or found[3] or test.values.tolist() != [False, True]:
+        return None
+    threshold, compared = key.scores
+    if not (isinstance(threshold, float | np.floating) and isinstance(compared, Affine)):
+        return None
+    rate, slope = _multiple(builder, found[1], compared), _multiple(builder, line, found[1])
+    if (
+        not rate
+        or rate < 0
+        or rate * threshold < LEAST_THRESHOLD
+        or not math.isclose(slope or 0, found[2])
+    ):
+        return None
+    jump = abs(found[2]) * math.exp(-rate * threshold) / builder.epsilon
+    return replace(smooth, rounding=max(smooth.rounding, line.rounding) + jump)  # type: ignore[no-any-return]
+
+
+def _in_halves(x: Tensor) -> Tensor:
+    """Write a bent line such as `abs(z) + 1` as two ReLUs, whose bounds show its least value."""
+    builder = x.builder
+
+    def halved(element: Element) -> Element:
+        if (
+            not isinstance(element, Affine)
+            or builder.ends(element)[0] > 0
+            or not element.weights.any()
+        ):
+            return element
+        is_last = np.arange(len(element.weights)) == np.flatnonzero(element.weights)[-1]
+        bend = Affine(element.sources, element.weights * is_last, 0.0)
+        if not (found := builder.single_unit(bend)) or found[0].function != RELU:
+            return element
+        if not (
+            line := _line(builder, replace(element, weights=element.weights * ~is_last), found[1])
+        ):
+            return element
+        (other,) = builder.activate([_times(builder, -1, found[1])], RELU)
+        result = builder.weighted_sum(
+            (1 + line[0] / found[2], bend), (-line[0], other), (line[1], 1)
+        )
+        return replace(builder.as_affine(result), rounding=element.rounding)
+
+    return x.holding(list(map(halved, x.flat)))
+
+
 def _norm_limit(builder: Builder, x: Affine, scale: Affine) -> float | None:
     """Bound `x * scale`, if the scale is the inverse root of a sum of squares that holds `x`."""
     found = builder.single_unit(scale)
     if not found or found[0].function != _INVERSE_ROOT or found[3] or found[1].bias < 0:
         return None
     for weight, part in _parts(builder, found[1], _SQUARE):
-        if (
-            (below := builder.single_unit(part))
-            and below[0].function == LINE
-            and below[2:] == (1, 0)
-        ):
-            part = below[1]
-        if multiple := _multiple(builder, x, part):
+        if multiple := _multiple(builder, x, _inside(builder, part, LINE) or part):
             return float(np.float32(abs(multiple * found[2]) / math.sqrt(weight) * (1 + 1e-6)))
     return None
 
@@ -235,6 +309,12 @@ def _before(x: Tensor, curve: Curve) -> list[tuple[Element, float, float]]:
     """If each element is `slope * curve(inner) + offset`, return those three for each."""
     units = [x.builder.single_unit(element) for element in elements_of(x).flat]
     return [u[1:] for u in units if u] if all(u and u[0].function == curve for u in units) else []
+
+
+def _inside(builder: Builder, element: Affine, curve: Curve) -> Affine | None:
+    """Return what goes into the curve, if the element is just that curve."""
+    found = builder.single_unit(element)
+    return found[1] if found and found[0].function == curve and found[2:] == (1, 0) else None
 
 
 def _parts(builder: Builder, total: Affine, curve: Curve) -> Sequence[tuple[float, Affine]]:

@@ -168,6 +168,11 @@ def _power(call: Call) -> Tensor:
     return fusing.power(base, float(np.ravel(call["exponent"])[0]))
 
 
+def _prelu(call: Call) -> Tensor:
+    slopes = call["weight"].reshape(-1, *(1 for _ in call.x.shape[2:]))  # one for each channel
+    return nonlinear.leaky_relu(call.x, slopes)
+
+
 def _variance(call: Call) -> Tensor:
     correction = 1 if call["correction"] is None else call["correction"]
     return activations.variance(call.x, correction=correction, **_along(call))
@@ -252,7 +257,7 @@ _MOVING = (
 )  # fmt: skip
 
 KEPT_WHOLE = (
-    "_safe_softmax", "celu", "hardsigmoid", "hardswish", "log_sigmoid", "mish", "silu", "softplus",
+    "_safe_softmax", "celu", "hardsigmoid", "hardswish", "log_sigmoid", "mish", "prelu", "silu", "softplus",
 )  # fmt: skip
 """The export would write these out in pieces."""
 
@@ -281,6 +286,7 @@ OPERATORS: dict[str, Callable[[Call], Any]] = {
     # Piecewise linear
     "relu": _activation("relu"),
     "leaky_relu": lambda call: nonlinear.leaky_relu(call.x, call["negative_slope"]),
+    "prelu": _prelu,
     "abs": lambda call: nonlinear.leaky_relu(call.x, -1),
     "clamp": lambda call: _clamp(call, "min", "max"),
     "hardtanh": lambda call: _clamp(call, "min_val", "max_val"),
@@ -329,7 +335,7 @@ OPERATORS: dict[str, Callable[[Call], Any]] = {
     **dict.fromkeys(("logical_and", "bitwise_and"), lambda call: _logical(call, 2)),
     **dict.fromkeys(("logical_or", "bitwise_or"), lambda call: _logical(call, 1)),
     "isnan": lambda call: tensor.is_nan(call.x),
-    "where": lambda call: tensor.where(
+    "where": lambda call: fusing.picked(
         call["condition"], call.operand("self"), call.operand("other")
     ),
     "eq": _comparing(operator.eq),

@@ -65,10 +65,9 @@ def _exported(module: Any, example: Sequence[Any]) -> Any:
     try:
         with _silenced():
             table = torch.export.default_decompositions()
-            for whole in [
-                each for each in table.keys() if each.overloadpacket.__name__ in KEPT_WHOLE
-            ]:
-                table.pop(whole)
+            for target in list(table):
+                if target.overloadpacket.__name__ in KEPT_WHOLE:
+                    table.pop(target)
             return torch.export.export(module, tuple(example), strict=False).run_decompositions(
                 table
             )

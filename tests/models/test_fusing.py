@@ -18,6 +18,7 @@ from rulescope.models.torch.runner import TorchRunner  # noqa: E402
 nn, F = torch.nn, torch.nn.functional
 FEATURES = [Number(name, (-2.0, 3.0)) for name in "abc"]
 ROWS = pd.DataFrame(np.random.default_rng(0).uniform(-2, 3, (500, 3)), columns=list("abc"))
+PIECES = ("in pieces", "cubic", "gate", "quick gelu", "its line")
 NORM = {"power", "none", "product", "clip"}
 
 
@@ -58,6 +59,12 @@ LAYERS = {
     "hard sigmoid": (nn.Hardsigmoid(), {"clip"}),
     "hard swish": (nn.Hardswish(), {"pieces"}),
     "hard swish in pieces": (lambda h: h * F.hardsigmoid(h), {"pieces"}),
+    "prelu": (nn.PReLU(), {"relu"}),
+    "softsign": (nn.Softsign(), {"relu", "power", "none", "product"}),
+    "softplus with its line": (
+        lambda h: torch.where(2 * h > 20, h, F.softplus(2 * h) / 2),
+        {"softplus"},
+    ),
     "glu": (lambda h: F.glu(h).repeat(1, 2), {"sigmoid", "none", "product"}),
     "roots": (
         lambda h: torch.sqrt(h + 20) + torch.rsqrt(h + 20) + torch.log(h + 20),
@@ -89,8 +96,11 @@ def exported(module, opset):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("opset", [None, 13, 20])
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize(
+    ("name", "opset"),
+    # Opset 13 has few of them whole. None is the module itself, which is the slowest to read.
+    [(name, n) for name in LAYERS for n in (13, 20, None) if n or not name.endswith(PIECES)],
+)
 def test_a_layer_is_read_as_its_curves_within_its_rounding(name, opset):
     middle, curves = LAYERS[name]
     module = Network(middle).eval()

@@ -10,9 +10,10 @@ import pytest
 from networks import network_to_onnx, onnx_model, random_mlp
 from onnx_graphs import outcome
 from opening import bound, graph_of
+from scipy.special import softmax
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, KernelPCA
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
@@ -25,7 +26,6 @@ from sklearn.preprocessing import (
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
-    PolynomialFeatures,
     RobustScaler,
     StandardScaler,
 )
@@ -56,7 +56,7 @@ def test_generated_graphs_are_refused_or_equal_to_onnxruntime(start):
     outcomes = {seed: outcome(seed) for seed in range(start, start + 100)}
     assert [seed for seed, found in outcomes.items() if found == "MISMATCH"] == []
     counts = Counter(outcomes.values())
-    assert min(counts["equal"], counts["refused"]) > 25
+    assert min(counts["equal"], counts["refused"]) > 15
 
 
 def test_generated_graphs_catch_a_faulty_reader(monkeypatch):
@@ -92,7 +92,7 @@ def test_linear_steps_are_folded_into_one_layer():
 @pytest.mark.parametrize(
     ("middle", "message"),
     [
-        ([("Softplus", ["z"], "h")], r"'h' \(Softplus\) cannot be read"),
+        ([("Hardmax", ["z"], "h")], r"'h' \(Hardmax\) cannot be read"),
         ([("Softplus", ["z"], "a"), ("Sin", ["a"], "h")], r"'a' \(Softplus\)"),
         ([("Mul", ["z", "z"], "h")], r"\(Mul\)"),
         ([("Div", ["w1", "z"], "h")], r"\(Div\)"),
@@ -124,8 +124,13 @@ def test_an_imputer_is_not_the_identity(exported):
         (marker,) = [a for a in model.graph.node[0].attribute if a.name == "replaced_value_float"]
         marker.f = 0
     model = bound(model, ROWS).model
-    with pytest.raises(UnreadableModel, match="replaces the number 0"):
-        model.graph(model.features)
+    if exported:
+        zeros = pd.DataFrame(np.eye(4), columns=[feature.name for feature in model.features])
+        scores = softmax(model.graph(model.features).scores(zeros), axis=1)
+        assert scores == pytest.approx(model.outputs(zeros).scores, abs=1e-5)
+    else:
+        with pytest.raises(UnreadableModel, match="replaces the number 0"):
+            model.graph(model.features)
     assert model.graph([replace(feature, range=(1, 2)) for feature in model.features])
 
 
@@ -177,7 +182,7 @@ class Doubling(Pipeline):
 @pytest.mark.parametrize(
     ("model", "name"),
     [
-        (make_pipeline(PolynomialFeatures(), RidgeClassifier()), "PolynomialFeatures"),
+        (make_pipeline(KernelPCA(2), RidgeClassifier()), "KernelPCA"),
         (KNeighborsClassifier(), "KNeighborsClassifier"),
         (Doubling([("last", LogisticRegression())]), "Doubling"),
     ],

@@ -106,8 +106,8 @@ def test_nothing_in_forward_or_in_a_hook_is_skipped():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda self, x: self.gelu(x), "'gelu'.*GELU"),
-        (lambda self, x: x * x, "'mul'"),
+        (lambda self, x: self.soft(x), "'softplus'.*Softplus.*jump"),
+        (lambda self, x: x.cumprod(1), "'cumprod'"),
         (lambda self, x: functional.dropout(x, 1e-9), "random"),
         (lambda self, x: x if x.max() < 1e9 else -x, "cannot be exported"),
         (lambda self, x: torch.tensor(x.tolist()), "cannot be"),
@@ -115,7 +115,7 @@ def test_nothing_in_forward_or_in_a_hook_is_skipped():
 )
 def test_what_cannot_be_read_is_named(function, message, capfd):
     with pytest.raises(UnreadableModel, match=message):
-        graph_of(Forward(function, gelu=nn.GELU()), ROWS)
+        graph_of(Forward(function, soft=nn.Softplus(threshold=2)), ROWS)
     assert capfd.readouterr() == ("", "")
 
 

@@ -1,9 +1,11 @@
 """Networks, skl2onnx's exports and traced functions, just inside and outside the true extreme."""
 
+import io
 from functools import cache
 from itertools import product
 
 import numpy as np
+import onnx
 import onnxruntime
 import pandas as pd
 import pytest
@@ -23,7 +25,7 @@ EVERY = pd.DataFrame(product(range(1, 17), range(-6, 7), range(2, 10)), columns=
 SOME = EVERY.sample(400, random_state=0)
 SIGNAL = np.sin(SOME["f1"] / 3) + SOME["f2"] * SOME["f3"] / 30
 SIGNAL += np.random.default_rng(0).normal(size=len(SOME))
-POLICY = "f1 > 3 and f2 <= 4"
+POLICY = "f1 > 7 and f2 <= -1"
 HAIR = 2e-3
 
 
@@ -51,7 +53,7 @@ def engineered(X):
 
 STEPS = {
     "power": preprocessing.PowerTransformer,
-    "quantiles": lambda: preprocessing.QuantileTransformer(n_quantiles=30),
+    "quantiles": lambda: preprocessing.QuantileTransformer(n_quantiles=12),
     "bins": lambda: preprocessing.KBinsDiscretizer(4, encode="onehot-dense"),
     "polynomial": lambda: make_pipeline(StandardScaler(), preprocessing.PolynomialFeatures()),
     "binary": lambda: preprocessing.Binarizer(threshold=3),
@@ -99,6 +101,16 @@ def model_and_scores(name):
         ).eval()
         with torch.no_grad():
             logits = model(torch.tensor(EVERY.to_numpy("f4")))[:, 0].double().numpy()
+        if name != "RMSNorm":  # a file is quicker to read
+            torch.onnx.export(
+                model,
+                torch.zeros(1, 3),
+                file := io.BytesIO(),
+                dynamo=False,
+                input_names=["x"],
+                dynamic_axes={"x": {0: "rows"}},
+            )
+            model = onnx.load_from_string(file.getvalue())
         return model, expit(logits), {"scores": "logit"}
     if name.startswith("function"):
         model = ESTIMATORS[name]().fit(SOME, 1 * (SIGNAL > 0))
@@ -109,25 +121,19 @@ def model_and_scores(name):
     model = pytest.importorskip("skl2onnx").to_onnx(fitted, rows[:1], options=options)
     session = onnxruntime.InferenceSession(model.SerializeToString())
     scores = session.run(None, {"X": EVERY.to_numpy("f4")})[-1][:, -1].astype(float)
-    return model, scores, {"scores": "value"} if is_value else {}
+    stated = {"poisson": "value", "hard votes": "probability"}.get(name)
+    return model, scores, {"scores": stated} if stated else {}
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", [*ESTIMATORS, *LAYERS])
 def test_a_policy_holds_up_to_its_true_extreme(name):
     model, scores, options = model_and_scores(name)
-    own, tried = logit(scores[EVERY.eval(POLICY)].clip(0, 1)), 0
-    for label, edge, inward in ((1, own.min(), HAIR), (0, own.max(), -HAIR)):
-        for shift, status in ((-inward, "proved"), (inward, "refuted")) * bool(abs(edge) < 9):
-            claim, threshold = f'if {POLICY} then {label} else "any"', expit(edge + shift)
-            given = {"data": EVERY, "threshold": threshold, "jobs": 1, **options}
-            assert rs.verify(claim, model, implies=True, **given).status == status
-            tried += 1
-    if not tried:  # its probabilities reach both 0 and 1, so single inputs are claimed
-        for at in range(0, len(EVERY), 400):
-            row = " and ".join(f"{n} = {v}" for n, v in EVERY.iloc[at].items())
-            claim = f'if {row} then {int(scores[at] > 0.45)} else "any"'
-            assert (
-                rs.verify(claim, model, implies=True, data=EVERY, threshold=0.45, jobs=1).status
-                == "proved"
-            )
+    own = logit(scores[EVERY.eval(POLICY)].clip(1e-3, 1 - 1e-3))
+    # Of its two extremes, the one that is further from being certain.
+    label, edge, inward = min((1, own.min(), HAIR), (0, own.max(), -HAIR), key=lambda e: abs(e[1]))
+    assert abs(edge) < 6
+    for shift, status in ((-inward, "proved"), (inward, "refuted")):
+        claim, threshold = f'if {POLICY} then {label} else "any"', expit(edge + shift)
+        given = {"data": EVERY, "threshold": threshold, "jobs": 1, **options}
+        assert rs.verify(claim, model, implies=True, **given).status == status

@@ -13,9 +13,10 @@ from scipy import special
 from ...graph import UnreadableModel
 from ...symbolic import nonlinear, tensor
 from ...symbolic.builder import Builder
+from ...symbolic.chaining import applied, converted
 from ...symbolic.curving import filled
 from ...symbolic.elements import Choice, Element, Lookup, Scaled, is_constant
-from ...symbolic.piecewise import Function, Piecewise, applied, converted
+from ...symbolic.piecewise import Function, Piecewise
 from ...symbolic.splicing import spliced
 from ...symbolic.tensor import Tensor
 
@@ -141,13 +142,13 @@ class Columns:
         result = step(*operands)
         if result.is_known and result.slack == max(chain.slack for chain in chains):
             return result
+        if not all(np.isfinite(chain.sizes).all() for chain in chains):
+            return result  # no element could stand for such an operand
         if len(chains) == 1 and chains[0].step and chains[0].dtype.kind == "f":
-            if np.isfinite(chains[0].sizes).all():
-                fresh = self._started(self._value(chains[0]))
-                return step(*(fresh if each is chains[0] else each for each in operands))
-        elif len(chains) > 1 and not result.is_known:
-            if all(np.isfinite(chain.sizes).all() for chain in chains):
-                raise _Apart
+            fresh = self._started(self._value(chains[0]))
+            return step(*(fresh if each is chains[0] else each for each in operands))
+        if len(chains) > 1 and not result.is_known:
+            raise _Apart
         return result
 
     def _chain(self, column: Column) -> Any:

@@ -269,7 +269,7 @@ _add_operators()
 
 
 class _Indexer:
-    """Selects and assigns by `[]`, `loc` or `iloc`. A key must take all rows, or assign by a mask."""
+    """Selects and assigns by `[]`, `loc` or `iloc`. A key takes all rows, or assigns by a mask."""
 
     def __init__(self, owner: Traced, kind: str) -> None:
         self._owner, self._trace = owner, owner.trace
