@@ -7,7 +7,7 @@ Algorithms, section 3.1). An error in a coefficient moves the bound by at most t
 unit's size. `substitute` adds all these sizes up, and each bound is raised by 16 times the error
 that follows. Sizes stay between 1e-100 and 1e100, so underflow costs less than 1e-150.
 
-Where a bound is within its error of 0, the same code computes it again in exact fractions.
+Where a bound is within its error of 0, or goes into a jump, it is computed again in fractions.
 """
 
 import math

@@ -142,12 +142,8 @@ def _in_words(claim: Claim, document: dict[str, Any], listed: list[list[Any]]) -
     """Return the attributes of a `Check` that describe the claim."""
     scope, rows, near = "for every input in the domain,", [], document.get("near")
     tests = [document.get("assume"), *map(document["claim"].get, ("rules", "condition"))]
-    free = {
-        name
-        for name in claim.domain
-        if all(name in scores.unread for scores in claim.scores)
-        and json.dumps(name) not in json.dumps(tests)
-    }
+    unread, text = set.intersection(*(each.unread for each in claim.scores)), json.dumps(tests)
+    free = {name for name in unread if json.dumps(name) not in text}
     if near is not None:
         reach = [f"{claim.domain[n].title} by {spelled(number(d))}" for n, d in near.items() if d]
         moves = f"by more than this: {', '.join(reach)}" if reach else "at all"

@@ -116,10 +116,8 @@ class Claim:
 
     def _two_copies(self, claim: Any, model: Model, entry: Any) -> int:
         """Return the gate for two inputs whose answers differ in a way that the claim forbids."""
-        formula, (_, names, tolerance) = (
-            self.formula,
-            entries(claim, "kind", "columns", tolerance=None),
-        )
+        formula = self.formula
+        _, names, tolerance = entries(claim, "kind", "columns", tolerance=None)
         pairs = [(self.domain[name], replace(self.domain[name])) for name in distinct(names)]
         self.columns += [second for _, second in pairs]
         self.copies.append(self.domain | {second.name: second for _, second in pairs})
@@ -127,10 +125,8 @@ class Claim:
         is_value = self.scores[0].decision == "value"
         measure = "value" if is_value else "probability"
         self._require_decision("classes" if tolerance is None else measure)
-        classes, titles = (
-            [] if is_value else self.scores[0].classes,
-            ", ".join(column.title for column, _ in pairs),
-        )
+        classes = [] if is_value else self.scores[0].classes
+        titles = ", ".join(column.title for column, _ in pairs)
         self.lines.append(_change_in_words(self.kind, titles, classes, tolerance))
         if self.kind == "ignores":
             differ = formula.add(lambda box, *_: _may_differ(box, pairs))
@@ -150,9 +146,8 @@ class Claim:
             return formula.all_of(differ, formula.any_of(*changes))
         if number(tolerance) < 0:
             raise ValueError("its tolerance is negative")
-        for scores in (
-            self.scores if tolerance == 0 and not is_value else ()
-        ):  # any rising measure serves
+        # Without a tolerance, any rising measure serves.
+        for scores in self.scores if tolerance == 0 and not is_value else ():
             scores.sums[1] = before_sigmoid(minus(scores.sums[1], 0.5))
         rise = minus(self.scores[1].sums[1], self.scores[0].sums[1])
         excesses = [total([(sign, rise), (-1, number(tolerance))]) for sign in signs]
@@ -191,9 +186,8 @@ class Claim:
 
     def _require_decision(self, wanted: str) -> None:
         for decision in (scores.decision for scores in self.scores):
-            if (
-                decision if decision in ("values", "value", "probability") else "classes"
-            ) != wanted:
+            kind = decision if decision in ("values", "value", "probability") else "classes"
+            if kind != wanted:
                 raise ValueError(f"the decision {spelled(decision)} does not fit the claim")
 
 

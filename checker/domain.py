@@ -66,6 +66,11 @@ class Column:
         return frozenset(at for at, state in enumerate(self.states) if state is None)
 
     @property
+    def key(self) -> str:
+        """Return a text that no other column of the claim has."""
+        return self.name if isinstance(self, Tested) else str(id(self))
+
+    @property
     def title(self) -> str:
         return self.name if self.name.isidentifier() else f"`{spelled(self.name)[1:-1]}`"
 

@@ -33,7 +33,6 @@ def tightened(region: Region, before: Enclosure, box: Box, chosen: Choices | Non
     network, known = region.network, Enclosure(*(array.copy() for array in before))
     known.values[:, : network.inputs] = np.where(np.less_equal(*region.ends), region.ends, 0)
     moved: set[Any] = {column for column, own in region.box.items() if box.get(column) != own}
-    moved |= {*network.owners[network.inputs : network.first_hidden]}
     for block in network.blocks:
         is_new = not box or block.curve == RELU or not moved.isdisjoint(block.owners)
         if not (is_new or (block.before and block.before.layer in moved)):
@@ -97,9 +96,8 @@ def _by_ends(region: Region, known: Enclosure, block: Block) -> Any:
     """Bound a block's sums by the ends of their terms, which lines can miss by far."""
     (weights, bias), first, network = block.rounded, block.sources.start, region.network
     both, count = np.vstack([-weights, weights]), max(network.inputs - first, 0)
-    terms = (both[:, count:] * known.values[:, None, first + count : block.sources.stop]).max(
-        axis=0
-    )
+    ends = known.values[:, None, first + count : block.sources.stop]
+    terms = (both[:, count:] * ends).max(axis=0)
     most, size = terms.sum(axis=1) + np.append(-bias, bias), abs(terms).sum(axis=1)
     if count:
         most += region.most(np.pad(both[:, :count], [(0, 0), (first, 0)]))

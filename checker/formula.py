@@ -173,12 +173,8 @@ class Conditions:
             gates = [formula.test(columns[0], columns[0].where(each, bound)) for each in relations]
         else:
             form = total([*zip(weights, (form for form, _ in sources), strict=True), (-1, bound)])
-            gates = [
-                formula.above_zero(
-                    total([(1 if ">" in each else -1, form)]), strict="=" not in each
-                )
-                for each in relations
-            ]
+            sides = {each: total([(1 if ">" in each else -1, form)]) for each in relations}
+            gates = [formula.above_zero(sides[each], strict="=" not in each) for each in relations]
         present = [formula.test(column, Values(-math.inf, math.inf)) for column in columns]
         holds = formula.any_of(*gates) if relation == "!=" else formula.all_of(*gates)
         return formula.all_of(holds, *present), " + ".join(parts)

@@ -10,33 +10,13 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from . import document, symbols
 from .boosters import Booster
 from .curves import EXP, SIGMOID
-from .document import (
-    Damaged,
-    Rejected,
-    Unreadable,
-    distinct,
-    entries,
-    number,
-    position,
-    spelled,
-    typed,
-)
+from .document import Damaged, Rejected, Unreadable, distinct, entries, number, spelled, typed
 from .domain import Column
 from .operators import FUNCTIONS, ML_OPERATORS, OPERATORS, OWN_OPERATORS, largest, require, tensor
-from .symbols import (
-    Cell,
-    Choice,
-    Sum,
-    above,
-    activate,
-    as_sum,
-    before_sigmoid,
-    inside,
-    minus,
-    total,
-)
+from .symbols import Cell, Choice, Sum, as_sum, before_sigmoid, inside, minus, total
 from .trees import TREE_OPERATORS
 
 _DOMAINS: dict[str, Any] = {"": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TREE_OPERATORS}
@@ -129,31 +109,24 @@ def _unread_columns(graph: onnx.GraphProto, columns: list[str]) -> set[str]:
 def _decided(outputs: list[Any], decision: Any, classes: list[str]) -> tuple[dict[int, Sum], str]:
     """Return the sum for each class, and the decision in words."""
     if (kind := typed(decision, dict)["kind"]) in ("threshold", "probability"):
-        _, weights, offset, is_logit, cutoff, or_equal, positive = entries(
-            decision,
-            "kind",
-            "weights",
-            offset=0,
-            sigmoid=False,
-            cutoff=0,
-            or_equal=True,
-            positive=1,
-        )
+        usual = {"offset": 0, "sigmoid": False, "cutoff": 0, "or_equal": True, "positive": 1}
+        _, weights, *rest = entries(decision, "kind", "weights", **usual)
+        offset, is_logit, cutoff, or_equal, positive = rest
         _require_fit(len(weights) == len(outputs) and len(classes) == 2)
         level = total([*zip(map(number, weights), outputs, strict=True), (number(offset), 1)])
         terms = [f"{spelled(w)} * y{at}" for at, w in enumerate(weights) if w]
         words = " + ".join([*terms, spelled(offset)] if offset else terms).removeprefix("1 * ")
         if typed(is_logit, bool):
-            (level,), words = activate(SIGMOID, [level]), f"sigmoid({words})"
+            (level,), words = symbols.activate(SIGMOID, [level]), f"sigmoid({words})"
         words = words if len(outputs) > 1 else words.replace("y0", "y")
         if kind == "probability":
             return {0: {}, 1: level}, f"the probability of {classes[1]} is {words}"
-        choice = above(level, number(cutoff), or_equal=typed(or_equal, bool))
+        choice = symbols.above(level, number(cutoff), or_equal=typed(or_equal, bool))
         order = [{1: 1, 0: 0}[positive if passes else 1 - positive] for passes in choice.table]
         rule = f"{classes[positive]} is given where {words} {'>=' if or_equal else '>'} "
         return _by_class(choice, order), rule + spelled(cutoff)
     if kind == "value":
-        at = position(entries(decision, "kind", "column")[1], outputs)
+        at = document.position(entries(decision, "kind", "column")[1], outputs)
         return {0: {}, 1: as_sum(outputs[at])}, f"the value is y{at if len(outputs) > 1 else ''}"
     _, labels = entries(decision, "kind", labels=[])
     if kind == "values":

@@ -56,7 +56,9 @@ class Block:
 
     @cached_property
     def owners(self) -> set[Any]:
-        return {owner for form in self.layer.sums for owner, _ in form}
+        """Return the layers and the columns that its sums read, also by way of trees."""
+        units = {unit for form in self.layer.sums for unit in form}
+        return {c for o, at in units for c in (o.columns[at] if isinstance(o, Forest) else [o])}
 
     @cached_property
     def sources(self) -> slice:

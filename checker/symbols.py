@@ -45,13 +45,7 @@ class Layer:
     @cached_property
     def digests(self) -> list[str]:
         """Return a name for each unit, which two share only if they are computed alike."""
-        terms = [
-            sorted(
-                (f"{id(o)} {at}" if o is None or isinstance(o, Column) else o.digests[at], w)
-                for (o, at), w in form.items()
-            )
-            for form in self.sums
-        ]
+        terms = (sorted((_key(*unit), w) for unit, w in form.items()) for form in self.sums)
         return [digest(self.function, own) for own in terms]
 
 
@@ -105,6 +99,10 @@ class Cell:
     def is_flat(self) -> bool:
         """Tell whether the function is the same for all of the column's numbers."""
         return self.line is not None and self.line[0] == self.line[1]
+
+
+def _key(owner: Any, at: int) -> str:
+    return f"{owner.key} {at}" if isinstance(owner, Column) else owner.digests[at] if owner else ""
 
 
 def digest(*parts: Any) -> str:
@@ -256,15 +254,11 @@ def before_sigmoid(margin: Sum) -> Sum:
     for curve in (SIGMOID, TANH, EXP):
         if found := single_unit(margin, curve):
             inner, slope, offset = found
-            turn, sign = (
-                (1 - offset / slope) / 2 if curve == TANH else -offset / slope,
-                slope / abs(slope),
-            )
+            scale = 2 if curve == TANH else 1  # tanh(z) is 2 sigmoid(2z) - 1
+            turn, sign = (scale - 1 - offset / slope) / scale, slope / abs(slope)
             if turn > 0 and (turn < 1 or curve == EXP):
                 level = logarithm(turn if curve == EXP else turn / (1 - turn))
-                return before_sigmoid(
-                    total([(sign * (1 + (curve == TANH)), inner), (-sign, level)])
-                )
+                return before_sigmoid(total([(sign * scale, inner), (-sign, level)]))
     return margin
 
 

@@ -77,18 +77,23 @@ class Forest:
             require(all(links) and np.isfinite(votes[root:end]).all(), "on finite trees")
         return cls(roots, branches, votes, tested)
 
+    def _voting(self, describe: Callable[[slice], Any]) -> Iterator[list[Any]]:
+        """Yield, for each unit, a description and the votes of each tree that votes for it."""
+        trees = [(s, describe(s)) for s in map(slice, self.roots, [*self.roots[1:], None])]
+        return ([(text, own[s]) for s, text in trees if own[s].any()] for own in self.votes.T)
+
+    @cached_property
+    def columns(self) -> list[set[Column]]:
+        """Return the columns that each unit depends on."""
+        voting = self._voting(lambda s: {c for own in self.branches[s] for (c, _), _ in own})
+        return [{column for own, _ in trees for column in own} for trees in voting]
+
     @cached_property
     def digests(self) -> list[str]:
-        """Return a name for each unit, from the trees that vote for it."""
-        nodes = [
-            [(c.name if isinstance(c, Tested) else id(c), values, to) for (c, values), to in own]
-            for own in self.branches
-        ]
-        trees = [(a, b, digest(a, nodes[a:b])) for a, b in pairwise([*self.roots, len(nodes)])]
-        return [
-            digest([(name, own[a:b].tolist()) for a, b, name in trees if own[a:b].any()])
-            for own in self.votes.T
-        ]
+        """Return a name for each unit, which two share only if they are computed alike."""
+        nodes = [[(c.key, values, to) for (c, values), to in own] for own in self.branches]
+        voting = self._voting(lambda s: digest(s, nodes[s]))
+        return [digest([(name, votes.tolist()) for name, votes in trees]) for trees in voting]
 
     def units(self, weight: Fraction = Fraction(1)) -> Tensor:
         return tensor({(self, at): weight} for at in range(self.votes.shape[1]))
@@ -108,9 +113,8 @@ def _forest(x: Tensor, prefix: str, outputs: int, listed: dict[str, Any]) -> tup
     tracks = listed.pop("nodes_missing_value_tracks_true", None) or [0] * len(modes)
     inputs, thresholds = listed.pop("nodes_featureids"), numbers("nodes_values").tolist()
     splits = list(zip(inputs, modes, thresholds, tracks, strict=True))
-    links = zip(
-        trees, listed.pop("nodes_falsenodeids"), listed.pop("nodes_truenodeids"), strict=True
-    )
+    targets = listed.pop("nodes_falsenodeids"), listed.pop("nodes_truenodeids")
+    links = zip(trees, *targets, strict=True)
     children = [[at_id.get((tree, child), -1) for child in pair] for tree, *pair in links]
     voters = zip(listed.pop(f"{prefix}_treeids"), listed.pop(f"{prefix}_nodeids"), strict=True)
     places = [at_id[voter] for voter in voters], listed.pop(f"{prefix}_ids")
@@ -210,7 +214,4 @@ def classifier(
     return [tensor([label], 1), transformed(pair, post_transform)]
 
 
-TREE_OPERATORS: dict[str, Any] = {
-    "TreeEnsembleRegressor": regressor,
-    "TreeEnsembleClassifier": classifier,
-}
+TREE_OPERATORS = {"TreeEnsembleRegressor": regressor, "TreeEnsembleClassifier": classifier}

@@ -97,6 +97,11 @@ def test_a_damaged_file_is_refused(cli, monkeypatch, name, content, cause):
     assert cause in done.err
 
 
+@pytest.mark.parametrize("name", ["1", "1-sigmoid", "1-tanh-twins", "1-trees", "2"])
+def test_saved_certificates_are_still_accepted(name):
+    assert rs.check(SAVED / f"certificate-{name}.json", SAVED / f"certificate-{name}.model.onnx")
+
+
 def test_a_wrong_model_is_refused(cli):
     assert "not an ONNX model" in cli("check", CERTIFICATE, CERTIFICATE).err
     assert "about one model" in cli("check", CERTIFICATE, MODEL, MODEL).err
@@ -113,8 +118,10 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
-def test_any_entry_of_a_wrong_type_gives_an_answer_or_a_message(tmp_path):
-    whole, model = json.loads(CERTIFICATE.read_text()), onnx.load(MODEL)
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_entry_of_a_wrong_type_gives_an_answer_or_a_message(tmp_path, version):
+    whole = json.loads((SAVED / f"certificate-{version}.json").read_text())
+    model = onnx.load(SAVED / f"certificate-{version}.model.onnx")
     wrong, outcomes = [None, -1, 1e308, "x", [], {}, [[]], True, 10**400], set()
     for at, (*way, last) in enumerate(list(places(whole))[1:]):
         for value in (wrong[at % len(wrong)], wrong[at // 3 % len(wrong)]):
