@@ -97,7 +97,7 @@ class Chains:
             if call.node.op_type in _LOOKUPS
             else OPERATORS[call.node.op_type].read(call)
         )
-        return moved[0] if isinstance(moved, list) else moved  # type: ignore[no-any-return,return-value]
+        return moved[0] if isinstance(moved, list) else moved  # type: ignore[return-value]
 
     def ended(self, value: Any) -> Any:
         """Return a value with an element in the place of each chain."""

@@ -164,7 +164,7 @@ def _total_weight(structure: Structure, name: str, of: Callable[[str], Ending]) 
     """For a weighted sum of probabilities, return the sum of the weights. Else return NaN."""
     node, divisor = structure.producer(name), 1.0
     if node is not None and node.op_type == "Div":
-        node, divisor = structure.producer(node.input[0]), _number(structure, node.input[-1])
+        divisor, node = _number(structure, node.input[-1]), structure.producer(node.input[0])
     if node is None or node.op_type != "Sum" or not divisor > 0:
         return np.nan
     total = 0.0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx
@@ -101,17 +102,12 @@ class _Reader:
         chain = self._followed(call) if is_wanted else None
         if chain and (_is_known(chain) or not all(map(_is_known, call.inputs))):
             return [chain]
-        inputs = [
-            n and (self._values[n] if only_moves(call) else self.ended(n)) for n in node.input
-        ]
+        take = self._values.__getitem__ if only_moves(call) else self.ended
+        inputs: list[Any] = [take(n) if n else None for n in node.input]
         if refusal := next((each for each in inputs if isinstance(each, UnreadableModel)), None):
             return [chain] if chain else [refusal] * len(node.output)
         try:
-            return _apply(
-                replace(
-                    call, inputs=[v if n else None for n, v in zip(node.input, inputs, strict=True)]
-                )
-            )
+            return _apply(replace(call, inputs=inputs))
         except ModelError as error:
             cause = error.cause
         except (ValueError, IndexError) as error:  # numpy's, where the shapes need a larger batch

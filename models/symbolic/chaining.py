@@ -112,7 +112,7 @@ def position_of_least(rivals: Sequence[Any]) -> Piecewise:
     """Return the position of the first least among chains from one root, and numbers."""
 
     def step(*values: Values) -> Values:
-        return np.argmin(np.broadcast_arrays(*values), axis=0)
+        return np.asarray(np.argmin(np.broadcast_arrays(*values), axis=0))
 
     parts, slack = _aligned(rivals), 0.0
     with np.errstate(all="ignore"):
@@ -151,7 +151,7 @@ def _aligned(operands: Sequence[Any]) -> list[Piecewise]:
 def _turning(function: Function, parts: list[Piecewise]) -> Piecewise | None:
     """Return what is 0 wherever the function changes its formula."""
     if function in (*COMPARISONS, np.maximum, np.minimum):
-        return summed(*parts, sign=-1)
+        return summed(parts[0], parts[1], -1)
     if function in CURVES:
         return shifted_by(parts[0], CURVES[function][1])
     if function in (np.absolute, np.sign, np.power):

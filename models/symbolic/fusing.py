@@ -56,9 +56,8 @@ def product(left: Value, right: Value) -> Tensor:
         for each in pair
         if pair[0] is not pair[1]
     }
-    known = {
-        at: both for at, pair in enumerate(pairs) if all(both := [forms.get(id(e)) for e in pair])
-    }
+    both = ((forms.get(id(a)), forms.get(id(b))) for a, b in pairs)
+    known = {at: (a, b) for at, (a, b) in enumerate(both) if a and b}
     fused = {
         at: found
         for at, (a, b) in known.items()
@@ -190,12 +189,12 @@ def _gated(builder: Builder, x: Affine, gate: Affine) -> _Fused | None:
         return _Fused(Curve("mish"), inner, scale * height, _times(builder, base, x))
     if curve == TANH and (cubic := _polynomial(builder, z, x, _DEEPEST_POLYNOMIAL)):
         constant, first, second, third, *more = np.append(cubic.coef, np.zeros(4)).tolist()
-        scale = first / math.sqrt(2 / math.pi)
-        error = abs(third / (0.044715 * first * scale**2) - 1) if first else np.inf
+        rate = first / math.sqrt(2 / math.pi)
+        error = abs(third / (0.044715 * first * rate**2) - 1) if first else np.inf
         if error < _SAME_IN_FLOAT32 and max(map(abs, (constant, second, *more))) < _SAME:
-            factor, rest = 2 * height / scale, _times(builder, base - height, x)
+            factor, rest = 2 * height / rate, _times(builder, base - height, x)
             return _Fused(
-                Curve("gelu_tanh"), _times(builder, scale, x), factor, rest, error * abs(factor)
+                Curve("gelu_tanh"), _times(builder, rate, x), factor, rest, error * abs(factor)
             )
     if curve == SIGMOID and (scale := _multiple(builder, x, z)):
         return _Fused(Curve("silu"), z, scale * height, _times(builder, base, x))

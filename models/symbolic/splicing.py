@@ -18,7 +18,7 @@ _NO_JUMP = 4  # times the rounding on its two sides
 
 
 def spliced(chain: Piecewise) -> Element:
-    """Return the element for a chain. One without a finite formula is unknown, if on one column."""
+    """Return the element for a chain. One without a formula is unknown, if it is on one column."""
     builder, root = chain.root.builder, chain.root.element
     if chain.step is None:
         return root
@@ -43,9 +43,9 @@ def spliced(chain: Piecewise) -> Element:
     if builder.inputs.features[root.column].or_missing:
         in_gaps = float(exact(np.array([np.nan]))[0])
     if tidy is None:
-        if chain.is_known and np.isnan(chain.weights[ONE]).any():
+        if (chain.is_fixed & ~np.isfinite(chain.weights[ONE])).any():
             name = builder.inputs.features[root.column].name
-            raise UnreadableModel(f"it gives NaN for some values of {name!r} in the domain")
+            raise UnreadableModel(f"it gives inf or NaN for some values of {name!r} in the domain")
         unknown = Unknown(parameters=(builder.step_name,), run=chain.exact)
         return replace(of_one_column(builder, root, unknown, chain.exact), when_missing=in_gaps)
     name = builder.step_name

@@ -257,7 +257,8 @@ _MOVING = (
 )  # fmt: skip
 
 KEPT_WHOLE = (
-    "_safe_softmax", "celu", "hardsigmoid", "hardswish", "log_sigmoid", "mish", "prelu", "silu", "softplus",
+    "_safe_softmax", "celu", "hardsigmoid", "hardswish", "log_sigmoid", "mish", "prelu",
+    "silu", "softplus",
 )  # fmt: skip
 """The export would write these out in pieces."""
 

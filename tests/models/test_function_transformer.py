@@ -25,6 +25,7 @@ FEATURES = {
     "c": Number("c", (-5.0, 5.0)),
     "gap": Number("gap", (0.0, 8.0), or_missing=True),
     "word": Category("word", ("own", "rent", "Rent")),
+    "count": Number("count", (0, 6), whole=True),
 }
 _RNG, GAP = np.random.default_rng(0), -77.0
 ROWS = pd.DataFrame(
@@ -34,6 +35,7 @@ ROWS = pd.DataFrame(
     }
 ).assign(
     gap=lambda X: X["gap"].mask(_RNG.random(400) < 0.2),
+    count=1.0 * _RNG.integers(7, size=400),
     word=pd.Categorical(_RNG.choice(FEATURES["word"].values, 400)),
 )
 
@@ -108,6 +110,7 @@ ON_ARRAYS = [
 ON_FRAMES = [
     with_columns,
     from_nothing,
+    lambda X: X.select_dtypes("number").assign(r=X.apply(lambda row: row["a"] / row.b, axis=1)),
     lambda X: np.log1p(X[["a", "gap"]]),
     lambda X: X.drop(columns="word").assign(r=lambda d: d.gap / d.b, s=X["a"] - X["gap"]),
     lambda X: (X["gap"] / X["b"]).replace([np.inf, -np.inf], np.nan).fillna(0).to_frame(),
@@ -202,3 +205,23 @@ def test_an_unknown_function_of_each_value_is_unknown_and_any_other_is_named():
         read(stats.norm.cdf, ["a", "b"])
     with pytest.raises(UnreadableModel, match="arctan2 of several columns"):
         read(lambda X: np.arctan2(X["a"], X["b"]), ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda X: (X["a"] / X["count"]).replace([np.inf, -np.inf], np.nan).fillna(0),
+        lambda X: (X["gap"] / X["count"].replace(0, np.nan)).fillna(-1),
+        lambda X: X["c"] / X["count"].replace(0, 1),
+        lambda X: np.where(X["count"] > 0, X["c"] / X["count"], 7),
+        lambda X: np.where(X["count"] == 0, 0, np.log(X["count"])),
+        lambda X: np.nan_to_num(X["c"] / X["count"], posinf=9, neginf=-9, nan=2) + X["a"],
+        lambda X: np.log1p(X["a"] / X["count"]).clip(upper=2).fillna(0),
+    ],
+)
+def test_a_whole_divisor_may_be_zero_if_the_function_guards_it(function):
+    graph, real, _ = read(function, ["a", "c", "gap", "count"])
+    assert not is_unknown(graph)
+    assert graph.scores(ROWS)[:, 0] == pytest.approx(real)
+    with pytest.raises(UnreadableModel, match="inf or NaN where 'count' is 0"):
+        read(lambda X: X["a"] / X["count"], ["a", "count"])

@@ -67,7 +67,7 @@ def test_the_structure_of_an_onnx_graph_says_what_its_output_is(steps, words):
 @pytest.mark.parametrize(
     ("steps", "finding", "scores"),
     [
-        ("n = Neg(z) e = Exp(n) s = Add(e, one) y = Div(one, s)", "within 0 and 1", "probability"),
+        ("e = Exp(z) s = Add(e, one) y = Div(e, s)", "within 0 and 1", "probability"),
         ("y = Gather<axis=1>(pair, second)", "one column cut", None),
         ("k = Gather<axis=1>(pair, second) y = Mul(half, k)", "one column cut", None),
         ("p = Softmax(pair) y, q = Split<axis=1>(p)", "one column cut", None),

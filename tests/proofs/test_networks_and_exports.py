@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from certified import certified
 from scipy.special import expit, logit
 from sklearn import ensemble, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
@@ -18,7 +19,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-import rulescope as rs
 from rulescope.proofs.prover import Prover
 
 EVERY = pd.DataFrame(product(range(1, 17), range(-6, 7), range(2, 10)), columns=["f1", "f2", "f3"])
@@ -136,4 +136,4 @@ def test_a_policy_holds_up_to_its_true_extreme(name):
     for shift, status in ((-inward, "proved"), (inward, "refuted")):
         claim, threshold = f'if {POLICY} then {label} else "any"', expit(edge + shift)
         given = {"data": EVERY, "threshold": threshold, "jobs": 1, **options}
-        assert rs.verify(claim, model, implies=True, **given).status == status
+        assert certified(claim, model, implies=True, **given).status == status

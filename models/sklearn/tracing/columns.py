@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from ...symbolic.elements import Choice, Element, Lookup, Scaled, is_constant
 from ...symbolic.piecewise import Function, Piecewise
 from ...symbolic.splicing import spliced
 from ...symbolic.tensor import Tensor
+from .poles import Patched, nears_zero, part, root_of, without_fractions
 
 Column = Any
-"""A `Piecewise`, a `Tensor` of one element, or a constant."""
+"""A `Piecewise`, a `Patched`, a `Tensor` of one element, or a constant."""
 
+_Varying = Tensor | Piecewise | Patched
 _ARITHMETIC = {
     np.add: operator.add,
     np.subtract: operator.sub,
@@ -68,7 +71,7 @@ class Columns:
 
     def is_table(self, column: Column) -> bool:
         """Tell whether a column is a constant, or follows from one category or Boolean."""
-        return self._table(column) is not None or not isinstance(column, Tensor | Piecewise)
+        return self._table(column) is not None or not isinstance(column, _Varying)
 
     def may_be_nan(self, column: Column) -> bool:
         if self.is_table(column):
@@ -80,12 +83,20 @@ class Columns:
         if (table := self._tabulated(function, columns)) is not None:
             return table[0]
         function = np.isnan if function is pd.isna else function
+        if function is np.where and not isinstance(columns[0], _Varying):
+            return columns[1] if columns[0] else columns[2]
+        if any(isinstance(each, Patched) for each in columns):
+            return self._on_both_parts(partial(self.apply, function), columns)
         if function in _REWRITTEN:
             return self._run_as(function, columns, _REWRITTEN[function](self.apply, *columns))
-        if function is np.power and np.isscalar(base := columns[0]) and base > 0:
+        if function is np.power and not isinstance(base := columns[0], _Varying) and base > 0:
             exponent = self.apply(np.multiply, columns[1], float(np.log(base)))
             return self._run_as(function, columns, self.apply(np.exp, exponent))
         columns = _typed(columns, skipped=int(function is np.where))
+        if function is np.divide and nears_zero(divisor := self._chain_if_any(columns[1])):
+            return self._divided(columns[0], without_fractions(divisor))
+        if function is np.log and nears_zero(argument := self._chain_if_any(columns[0])):
+            columns = (without_fractions(argument),)
         if function not in _WAVES:
             with suppress(_Apart):
                 return self._chained(lambda *chains: applied(function, *chains), columns)
@@ -93,6 +104,8 @@ class Columns:
 
     def cast(self, column: Column, dtype: Any) -> Column:
         """Change a column's type."""
+        if isinstance(column, Patched):
+            return self._on_both_parts(lambda own: self.cast(own, dtype), (column,))
         if self.is_table(column):
             return self.apply(
                 lambda x: pd.Series(np.ravel(x)).astype(dtype).to_numpy().reshape(np.shape(x)),
@@ -107,6 +120,30 @@ class Columns:
         if isinstance(column, Tensor) and dtype.kind == "f":
             return tensor.cast(column, dtype)
         return self._chained(lambda chain: converted(chain, dtype), (column,))
+
+    def _divided(self, top: Column, bottom: Piecewise) -> Column:
+        root, at_zero = root_of(bottom), bottom.exact(np.zeros(1))[0]
+        is_apart = (
+            isinstance(top, _Varying)
+            and getattr(self._chain_if_any(top), "root", 0) is not root.root
+        )
+        if not is_apart or abs(at_zero) > 0:
+            return self.apply(np.divide, top, bottom)
+        safe = self.apply(np.where, self.apply(np.equal, root, 0.0), 1.0, bottom)
+        endless = self.apply(
+            np.multiply, self.apply(np.sign, top), self.apply(np.divide, 1.0, at_zero)
+        )
+        return Patched(root, endless, self.apply(np.divide, top, safe))
+
+    def _on_both_parts(self, step: Callable[..., Column], columns: tuple[Column, ...]) -> Patched:
+        root = next(each.root for each in columns if isinstance(each, Patched))
+        parts = ([part(each, root, at_zero=side) for each in columns] for side in (True, False))
+        return Patched(root, *(step(*own) for own in parts))
+
+    def _chain_if_any(self, column: Column) -> Any:
+        with suppress(_Apart):
+            return self._chain(column)
+        return None
 
     def _run_as(self, function: Function, columns: tuple[Column, ...], result: Column) -> Column:
         """Let a chain that was written in other functions run the real one, with its rounding."""
@@ -164,6 +201,16 @@ class Columns:
         return self._chains[value]
 
     def _value(self, column: Column) -> Any:
+        if isinstance(column, Patched):
+            if not np.isfinite(
+                getattr(special := column.at_zero, "sizes", special if np.isscalar(special) else 0)
+            ).all():
+                name = self.builder.inputs.features[column.root.root.element.column].name
+                raise UnreadableModel(
+                    f"it gives inf or NaN where {name!r} is 0; fill those inside it"
+                )
+            is_zero = self.apply(np.equal, column.root, 0.0)
+            return self._value(self.apply(np.where, is_zero, column.at_zero, column.elsewhere))
         if not isinstance(column, Piecewise):
             return column if isinstance(column, Tensor) else np.asarray(column)
         if column not in self._tensors:
@@ -219,7 +266,7 @@ class Columns:
 
     def filled(self, column: Column, value: Column) -> Column:
         """Return a column with another in its gaps."""
-        if isinstance(value, Tensor | Piecewise) and not self.is_table(column):
+        if isinstance(value, _Varying) and not self.is_table(column):
             if not self.may_be_nan(column):
                 return column
             return self._joined(fill, self._value(column), self._value(value))

@@ -195,7 +195,7 @@ def _by_column(x: Traced, settings: Mapping[Any, Any], step: Callable[[Any, Any]
 
 
 def _fillna(trace: Trace, x: Traced, value: Any) -> Traced:
-    if isinstance(value, Mapping | pd.Series) and type(value) is not Traced:
+    if not isinstance(value, Traced) and isinstance(value, Mapping | pd.Series):
         return _by_column(x, dict(value), partial(_fillna, trace))
     return trace.each(trace.columns.filled, x, value)
 
@@ -262,7 +262,7 @@ def _nan_to_num(
     return _replace(trace, _array(trace, x), [np.nan, np.inf, -np.inf], news)
 
 
-def _isin(trace: Trace, x: Traced, values: Any) -> Traced:
+def _isin(trace: Trace, x: Traced, values: Any) -> Any:
     if isinstance(values, Traced):
         trace.across_rows("looks for a value among its rows")
     if all(map(trace.columns.is_table, x.own_columns)):
@@ -309,9 +309,16 @@ def _map(trace: Trace, x: Traced, function: Any) -> Traced:
     return _on_series(trace, x, lambda own: own.map(function))
 
 
-def _apply(trace: Trace, x: Traced, function: Any) -> Traced:
+def _select_dtypes(trace: Trace, x: Traced, include: Any = None, exclude: Any = None) -> Any:
+    types = {name: pd.Series(dtype=x[name].types.pop()) for name in x}
+    return x[list(pd.DataFrame(types).select_dtypes(include, exclude))]
+
+
+def _apply(trace: Trace, x: Traced, function: Any, axis: Any = 0) -> Any:
     if x.ndim == 1:
         return _map(trace, x, function)
+    if axis in (1, "columns"):  # a frame gives its columns by name, as a row gives its values
+        return function(Traced(trace, x.cells.copy()))
     return _by_column(x, dict.fromkeys(x.columns), lambda own, _: function(own))
 
 
@@ -357,6 +364,7 @@ _METHODS: _Table = {
     ),
     "pipe": lambda _, x, function, *args, **options: function(x, *args, **options),
     "replace": _replace,
+    "select_dtypes": _select_dtypes,
     "to_numpy": lambda trace, x, dtype=None, copy=True: _array(trace, x, dtype),
     "where": _where,
 }

@@ -15,7 +15,7 @@ from ...symbolic.builder import Builder
 from ...symbolic.piecewise import Function
 from .columns import Column, Columns
 
-_SAME = {
+_SAME: dict[Function, Function] = {
     np.invert: np.logical_not,
     np.bitwise_and: np.logical_and,
     np.bitwise_or: np.logical_or,
