@@ -10,6 +10,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from certified import certified
+from networks import onnx_model
 from scipy.special import expit, logit
 from sklearn import ensemble, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
@@ -19,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+import rulescope as rs
 from rulescope.proofs.prover import Prover
 
 EVERY = pd.DataFrame(product(range(1, 17), range(-6, 7), range(2, 10)), columns=["f1", "f2", "f3"])
@@ -137,3 +139,26 @@ def test_a_policy_holds_up_to_its_true_extreme(name):
         claim, threshold = f'if {POLICY} then {label} else "any"', expit(edge + shift)
         given = {"data": EVERY, "threshold": threshold, "jobs": 1, **options}
         assert certified(claim, model, implies=True, **given).status == status
+
+
+@pytest.mark.parametrize("classes", [3, 6])
+def test_a_vnnlib_claim_on_a_softmax_holds_up_to_its_true_extreme(classes, tmp_path):
+    rng = np.random.default_rng(classes)
+    weights = {"w": rng.normal(size=(2, 5)), "v": rng.normal(size=(5, classes))}
+    nodes = [("MatMul", ["x", "w"], "h"), ("Tanh", ["h"], "a"), ("MatMul", ["a", "v"], "z")]
+    model = onnx_model([*nodes, ("Softmax", ["z"], "y")], weights, ["N", 2], ["N", classes])
+    onnx.save(model, tmp_path / "net.onnx")
+    grid = np.array(list(product(np.linspace(-1, 1, 201), repeat=2)), "f4")
+    (shares,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": grid})
+    names = ["X_0", "X_1", *(f"Y_{at}" for at in range(classes))]
+    head = "".join(f"(declare-const {name} Real)\n" for name in names)
+    head += "".join(f"(assert (>= {x} -1))\n(assert (<= {x} 1))\n" for x in names[:2])
+    for value, most in (
+        ("Y_1", shares[:, 1].max()),
+        ("(- Y_0 Y_2)", (shares[:, 0] - shares[:, 2]).max()),
+    ):
+        for shift, status in ((HAIR, "proved"), (-HAIR, "refuted")):
+            (claim := tmp_path / "a.vnnlib").write_text(
+                f"{head}(assert (>= {value} {most + shift:f}))"
+            )
+            assert rs.verify(tmp_path / "net.onnx", claim, jobs=1, time_limit=30).status == status
