@@ -7,20 +7,17 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from ..checker.boosters import Booster
 from ..checker.check import check_document, proofs_for
 from ..checker.document import MOST_BYTES, Damaged, Rejected, parse
 from ..checker.model import load_model
-from ..checker.network import Network
 from ..core.effort import Effort
 from ..core.errors import LimitError
 from ..core.figures import counted
 from ..files.output import destination_of, write
 from ..files.paths import FilePath
 from ..files.proof_files import beside, without_certificate, write_packed
-from ..models.curves import LINE
+from ..models.curves import LINE, RELU, SIGMOID
 from ..models.graph import Step, UnreadableModel
 from ..models.model import Model
 from ..proofs.certificates.model_forms import ModelForm, forms_of
@@ -62,7 +59,9 @@ def save_certificate(
     )
     notes = [f"Wrote the certificate {os.fspath(path)}{rows}. It is about {' and '.join(names)}."]
     if obstacle and any(map(name_of_model, sources)):
-        notes.append(f"That is rulescope's copy of the model, since in the original {obstacle}.")
+        notes.append(
+            f"That is rulescope's copy, since the checker cannot use the original: {obstacle}."
+        )
     return replace(
         verdict,
         notes=(*verdict.notes, *notes),
@@ -80,8 +79,9 @@ def _best_forms(
         content, models = "".join(recorder.text(forms)).encode(), [form.model for form in forms]
         if len(content) > MOST_BYTES:
             raise _no_certificate(f"it would pass the limit of {MOST_BYTES:,} bytes")
-        # A booster's file does not say all about its categories, so two readers may differ.
-        must_ask = recorder.is_doubtful or any(isinstance(model, Booster) for model in models)
+        must_ask = recorder.is_doubtful or any(
+            _may_be_read_otherwise(form, recorder.layers) for form in forms
+        )
         if not must_ask or (check := check_document(parse(content), models, effort.report)):
             return forms, content, obstacles[0] if obstacles else ""
         if not any(form.is_own for form in forms):
@@ -94,7 +94,8 @@ def _readable_forms(
     recorder: Recorder, sources: Sequence[Any], obstacles: list[str]
 ) -> Iterator[list[ModelForm]]:
     """Yield the forms that the checker reads as the prover did, and note what bars the others."""
-    readers = [partial(load_model, path) if path else None for path in map(name_of_model, sources)]
+    paths = [name_of_model(source) or "" for source in sources]
+    readers = [partial(load_model, path) if os.path.isfile(path) else None for path in paths]
     for makers in product(*map(forms_of, recorder.parts, readers)):
         try:
             forms = [make() for make in makers]
@@ -104,20 +105,24 @@ def _readable_forms(
         except (Damaged, Rejected, UnreadableModel) as error:
             obstacles.append(str(error))
             continue
-        if _has_layers(network, recorder.layers, is_own=any(form.is_own for form in forms)):
+        found = [(block.curve.name, len(block.layer.sums)) for block in network.blocks[:-1]]
+        if found == [(layer.function.name, len(layer.bias)) for layer in recorder.layers]:
             yield forms
         else:
             obstacles.append("the checker finds other layers than the prover")
 
 
-def _has_layers(network: Network, layers: Sequence[Step], *, is_own: bool) -> bool:
-    """Tell whether the checker has these units. Two readers may put factors in another order."""
-    found = [(block.curve.name, len(block.layer.sums)) for block in network.blocks[:-1]]
-    return found == [(layer.function.name, len(layer.bias)) for layer in layers] and all(
-        np.allclose(abs(block.rounded[0]).sum(axis=1), abs(layer.weights).sum(axis=0), rtol=1e-4)
-        for block, layer in zip(network.blocks, layers, strict=False)
-        if is_own and layer.function == LINE
+def _may_be_read_otherwise(form: ModelForm, layers: Sequence[Step]) -> bool:
+    """Tell whether two readers of the user's file can differ although their layers look alike.
+
+    A booster does not say all about its categories. Factors, and curves of single columns, have no
+    fixed order.
+    """
+    has_loose_order = any(
+        layer.function == LINE or (len(layer.bias) == 1 and layer.function not in (RELU, SIGMOID))
+        for layer in layers
     )
+    return form.is_own and (has_loose_order or isinstance(form.model, Booster))
 
 
 def _saved(form: ModelForm, source: Any, path: str) -> str:

@@ -41,7 +41,7 @@ class Booster(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Booster":
-        return _xgboost(json.loads(text)["learner"]) if text.startswith("{") else _lightgbm(text)
+        return _xgboost(json.loads(text)["learner"]) if text[:4] != "tree" else _lightgbm(text)
 
     @property
     def used(self) -> set[int]:
@@ -53,7 +53,7 @@ class Booster(NamedTuple):
         places = [at for at, c in enumerate(columns) if self.is_xgboost or c.kind == "category"]
         lists = dict(zip(places, self.categories, strict=True)) if self.categories else {}
         cells = {at: self._cell(columns[at], lists.get(at), as_number) for at in self.used}
-        splits, children, roots, votes = [], [], [], []
+        splits, children, roots, votes = list[Any](), [], [], []
         for own, links, leaves, output in self.trees:
             roots.append(len(splits))
             children += [(no + roots[-1], yes + roots[-1]) for no, yes in links]
@@ -75,16 +75,20 @@ class Booster(NamedTuple):
         return mapped(lambda x: np.where(abs(x) <= least, 0, x), cell, line=cell.line)
 
 
+def _float32(numbers: Any) -> Any:
+    return np.array(numbers, np.float32).tolist()
+
+
 def _xgboost(learner: Any) -> Booster:
     """An estimator that stopped early predicts with its best round, and a booster with all."""
     sizes, saved, trees = learner["learner_model_param"], learner["gradient_booster"], []
     model, marks = saved.get("gbtree", saved)["model"], learner["attributes"]
     is_cut = "best_iteration" in marks and "scikit_learn" in marks
     count = model["iteration_indptr"][int(marks["best_iteration"]) + 1 if is_cut else -1]
-    weights = np.float32(saved["weight_drop"] if saved["name"] == "dart" else [1] * count).tolist()
+    weights = _float32(saved["weight_drop"] if saved["name"] == "dart" else [1] * count)
     for at, tree in enumerate(model["trees"][:count]):
         require(int(tree["tree_param"]["size_leaf_vector"]) < 2, "with one number in a leaf")
-        numbers = np.float32(tree["split_conditions"]).tolist()
+        numbers = _float32(tree["split_conditions"])
         links = [*zip(tree["right_children"], tree["left_children"], strict=True)]
         nodes = zip(tree["split_indices"], numbers, tree["default_left"], links, strict=True)
         splits = [_LEAF if to[1] < 0 else (i, "BRANCH_LT", cut, gap) for i, cut, gap, to in nodes]
@@ -96,7 +100,7 @@ def _xgboost(learner: Any) -> Booster:
         trees.append((splits, links, np.multiply(numbers, weights[at]), model["tree_info"][at]))
     require(int(sizes.get("num_target", 1)) == 1, "with one target")
     link, width = _LINK_OF[learner["objective"]["name"]], max(1, int(sizes["num_class"]))
-    base: Any = np.broadcast_to(np.float32(json.loads(sizes["base_score"])), width).tolist()
+    base: Any = _float32(np.broadcast_to(json.loads(sizes["base_score"]), width))
     if link in ("Sigmoid", "Exp"):  # then the base score is saved as an output
         require(0 < min(base) <= max(base) < (np.inf if link == "Exp" else 1), "with a base score")
         base = [logarithm(b if link == "Exp" else b / (1 - b)) for b in map(Fraction, base)]

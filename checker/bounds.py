@@ -81,10 +81,10 @@ class Enclosure(NamedTuple):
         """Return what is known before any bound, which is the ends of the trees' outputs."""
         size = network.size
         ranges = np.repeat([[-math.inf], [math.inf]] * 2, size, axis=1)
-        known = cls(ranges, *(np.zeros((rows, size)) for rows in (8, 2, 2)), np.zeros(size))
+        lines, values, sizes = (np.zeros((rows, size)) for rows in (8, 2, 2))
         if network.leaves:
-            known.values[:, network.inputs : network.first_hidden] = network.leaves.ends
-        return known
+            values[:, network.inputs : network.first_hidden] = network.leaves.ends
+        return cls(ranges, lines, values, sizes, np.zeros(size))
 
 
 class Linear(NamedTuple):

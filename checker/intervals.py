@@ -6,6 +6,7 @@ An end is NaN where the result is undefined.
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from statistics import NormalDist
 from typing import Any
@@ -43,7 +44,7 @@ class Interval:
         return Interval(self.low + other.low, self.high + other.high).padded()
 
     def __sub__(self, other: Any) -> "Interval":
-        return self + -other
+        return self.__add__(-other)
 
     def __mul__(self, other: Any) -> "Interval":
         ends = (other.low, other.high) if isinstance(other, Interval) else (other,)
@@ -62,7 +63,7 @@ class Interval:
 PI = Interval(math.pi).padded()
 
 
-def _rising(series: Any) -> Any:
+def _rising(series: Any) -> Callable[[Interval], Interval]:
     """Make a function of intervals from a rising one, which gives values and their errors."""
 
     def function(z: Interval) -> Interval:
@@ -125,9 +126,8 @@ def sin(z: Interval) -> Interval:
     """Take off whole turns. The sine changes by no more than its argument does."""
     rest = z - PI * (2 * np.rint(z.low / math.tau))
     value = rest.low * np.polyval(_SIN, rest.low * rest.low)
-    return Interval(np.where(abs(rest.low) < 3.2, value, np.nan)).padded(
-        rest.high - rest.low + 2.0**-42
-    )
+    error = np.where(abs(rest.low) < 3.2, rest.high - rest.low + 2.0**-42, np.nan)
+    return Interval(value).padded(error)
 
 
 def sigmoid(z: Interval) -> Interval:

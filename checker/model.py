@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import re
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -41,18 +43,22 @@ class Scores(NamedTuple):
 
 def load_model(path: str) -> Model:
     """Return the model in a file, with any weights that it keeps beside it."""
+    is_booster = None
     try:
         with open(path, "rb") as file:
-            if (content := file.read()).startswith((b'{"learner"', b"tree\n")):
-                return Booster.of(content.decode())
-        if (model := onnx.load(path, format="protobuf")).graph.node:
+            content = file.read()
+        if is_booster := re.match(rb'\s*\{\s*"learner"|tree\r?\n', content):
+            return Booster.of(content.decode())
+        if (model := onnx.load_model_from_string(content)).graph.node:
+            onnx.load_external_data_for_model(model, os.path.dirname(path))
             return model
     except OSError as error:
         raise Damaged(f"cannot read it: {error.strerror or error}") from None
     except Exception as error:  # protobuf's and onnx's errors share no base class
-        if content.startswith((b'{"learner"', b"tree\n")):
-            raise Damaged(f"the checker cannot read this booster: {error!r}") from None
-    raise Damaged("it is not an ONNX model, XGBoost's JSON or LightGBM's text, or it is damaged")
+        if is_booster:
+            cause = f"it lacks or does not know {error}" if type(error) is KeyError else error
+            raise Damaged(f"the checker cannot read this booster: {cause}") from None
+    raise Damaged("it is not an ONNX model, XGBoost's JSON or LightGBM's text that is intact")
 
 
 def scores_of(model: Model, entry: Any, columns: dict[str, Column]) -> Scores:

@@ -109,7 +109,7 @@ class Network:
         hidden = dict(enumerate(list(self.numbers)[self.first_hidden :]))
         self.tested, self.columns = of_trees, list(claim.columns)
         for unit, at in typed(tested, list):
-            column = of_trees.get(hidden.get(typed(unit, int)))  # type: ignore[arg-type]
+            column = of_trees.get(hidden.get(typed(unit, int)))
             self.columns += [column] if column and at == len(self.columns) else []
             if not column or dict(enumerate(self.columns)).get(at) != column:
                 raise Rejected(f"no tree tests the sum {unit} as the column {at}")

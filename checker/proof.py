@@ -71,7 +71,7 @@ class Proofs:
             ties = [{unit: sign, (column, NUMBER): -sign} for sign in (1, -1)]
             for at, (form, _) in zip(self._atoms, network.inequalities, strict=True):
                 is_tie = {each: form[each] for each in form.keys() - {ONE}} in ties
-                if is_tie and abs(form.get(ONE, 0)) > math.ulp(max(-low, high)):
+                if is_tie and abs(float(form.get(ONE, 0))) > math.ulp(max(-low, high)):
                     signs[at] = form[ONE] > 0
         return signs
 

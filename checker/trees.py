@@ -214,4 +214,4 @@ def classifier(
     return [tensor([label], 1), transformed(pair, post_transform)]
 
 
-TREE_OPERATORS = {"TreeEnsembleRegressor": regressor, "TreeEnsembleClassifier": classifier}
+TREE_OPERATORS: Any = {"TreeEnsembleRegressor": regressor, "TreeEnsembleClassifier": classifier}
