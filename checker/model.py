@@ -47,7 +47,7 @@ def load_model(path: str) -> Model:
     try:
         with open(path, "rb") as file:
             content = file.read()
-        if is_booster := re.match(rb'\s*\{\s*"learner"|tree\r?\n', content):
+        if is_booster := re.match(rb'\s*\{.*?"learner"|tree\r?\n', content, re.DOTALL):
             return Booster.of(content.decode())
         if (model := onnx.load_model_from_string(content)).graph.node:
             onnx.load_external_data_for_model(model, os.path.dirname(path))
