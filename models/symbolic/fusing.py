@@ -188,7 +188,8 @@ def _gated(builder: Builder, x: Affine, gate: Affine) -> _Fused | None:
     if inner and (scale := _multiple(builder, x, inner)):
         return _Fused(Curve("mish"), inner, scale * height, _times(builder, base, x))
     if curve == TANH and (cubic := _polynomial(builder, z, x, _DEEPEST_POLYNOMIAL)):
-        constant, first, second, third, *more = np.append(cubic.coef, np.zeros(4)).tolist()
+        weights: list[float] = np.append(cubic.coef, np.zeros(4)).astype(float).tolist()
+        constant, first, second, third, *more = weights
         rate = first / math.sqrt(2 / math.pi)
         error = abs(third / (0.044715 * first * rate**2) - 1) if first else np.inf
         if error < _SAME_IN_FLOAT32 and max(map(abs, (constant, second, *more))) < _SAME:

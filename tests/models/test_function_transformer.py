@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy import asarray
-from scipy import stats
+from scipy import special, stats
 from sklearn.preprocessing import FunctionTransformer
 
 from rulescope.logic.features import Category, Number
@@ -110,6 +110,8 @@ ON_ARRAYS = [
 ON_FRAMES = [
     with_columns,
     from_nothing,
+    lambda X: np.c_[np.where(X.gap.isna(), 0, X.gap / X.b), X.gap * X.gap, np.fmax(X.gap, 2)],
+    lambda X: np.c_[pd.cut(X["a"], [-1, 3, 9, 99], labels=False), special.boxcox1p(X["a"], 0.3)],
     lambda X: X.select_dtypes("number").assign(r=X.apply(lambda row: row["a"] / row.b, axis=1)),
     lambda X: np.log1p(X[["a", "gap"]]),
     lambda X: X.drop(columns="word").assign(r=lambda d: d.gap / d.b, s=X["a"] - X["gap"]),
@@ -213,6 +215,7 @@ def test_an_unknown_function_of_each_value_is_unknown_and_any_other_is_named():
         lambda X: (X["a"] / X["count"]).replace([np.inf, -np.inf], np.nan).fillna(0),
         lambda X: (X["gap"] / X["count"].replace(0, np.nan)).fillna(-1),
         lambda X: X["c"] / X["count"].replace(0, 1),
+        lambda X: np.divide(X.c.values, n := X["count"].values, np.zeros_like(n), where=n != 0),
         lambda X: np.where(X["count"] > 0, X["c"] / X["count"], 7),
         lambda X: np.where(X["count"] == 0, 0, np.log(X["count"])),
         lambda X: np.nan_to_num(X["c"] / X["count"], posinf=9, neginf=-9, nan=2) + X["a"],

@@ -87,6 +87,8 @@ class Columns:
             return columns[1] if columns[0] else columns[2]
         if any(isinstance(each, Patched) for each in columns):
             return self._on_both_parts(partial(self.apply, function), columns)
+        if function is np.multiply and columns[0] is columns[1] and columns[0].dtype.kind == "f":
+            function, columns = np.square, columns[:1]
         if function in _REWRITTEN:
             return self._run_as(function, columns, _REWRITTEN[function](self.apply, *columns))
         if function is np.power and not isinstance(base := columns[0], _Varying) and base > 0:
@@ -247,7 +249,8 @@ class Columns:
         if function in (np.maximum, np.minimum):
             return (nonlinear.maximum if function is np.maximum else nonlinear.minimum)(first, last)
         if function is np.where and values[0].dtype.kind == "b":
-            return tensor.where(*numbers)
+            sides = (_if_picked(first, numbers[1], 1), _if_picked(first, last, 0))
+            return tensor.where(first, *sides)
         if function is fill:
             gap = tensor.cast(self._flag(tensor.is_nan(first)), dtype)
             rest = first.holding([filled(self.builder, first.flat[0], 0.0)])
@@ -289,6 +292,15 @@ class _Apart(UnreadableModel):
         super().__init__("it is read only on numbers from one column")
 
 
+def _if_picked(test: Tensor, value: Any, outcome: int) -> Any:
+    """Return a value without its gaps, if the test has the other outcome in all of those."""
+    if not isinstance(value, Tensor) or not isinstance(flag := test.flat[0], Scaled):
+        return value
+    present, gaps = value.builder.present(value.flat[0])
+    is_guarded = gaps == {flag.column} and flag.when_missing == 1 - outcome
+    return value.holding([present]) if is_guarded else value
+
+
 def _typed(columns: tuple[Column, ...], skipped: int) -> tuple[Column, ...]:
     """Give Python's numbers the type of the columns beside them, as numpy does."""
     types = [each.dtype for each in columns[skipped:] if hasattr(each, "dtype")]
@@ -296,6 +308,19 @@ def _typed(columns: tuple[Column, ...], skipped: int) -> tuple[Column, ...]:
         np.result_type(*types, each).type(each) if type(each) in (bool, int, float) else each
         for each in columns
     )
+
+
+def _either(do: Callable[..., Column], x: Column, y: Column) -> list[Column]:
+    """Return each of two columns with the other in its gaps."""
+    return [do(np.where, do(np.isnan, own), other, own) for own, other in ((x, y), (y, x))]
+
+
+def _box_cox(do: Callable[..., Column], x: Column, power: Any) -> Column:
+    if isinstance(power, _Varying):
+        raise UnreadableModel("its power depends on the input")
+    if power == 0:
+        return do(np.log, x)
+    return do(np.divide, do(np.subtract, do(np.power, x, power), 1.0), power)
 
 
 _REWRITTEN: dict[Function, Callable[..., Column]] = {
@@ -310,5 +335,9 @@ _REWRITTEN: dict[Function, Callable[..., Column]] = {
     np.deg2rad: lambda do, x: do(np.multiply, x, np.pi / 180),
     np.radians: lambda do, x: do(np.deg2rad, x),
     np.hypot: lambda do, x, y: do(np.sqrt, do(np.add, do(np.square, x), do(np.square, y))),
+    np.fmax: lambda do, x, y: do(np.maximum, *_either(do, x, y)),
+    np.fmin: lambda do, x, y: do(np.minimum, *_either(do, x, y)),
+    special.boxcox: _box_cox,
+    special.boxcox1p: lambda do, x, power: _box_cox(do, do(np.add, x, 1.0), power),
     special.logit: lambda do, p: do(np.subtract, do(np.log, p), do(np.log1p, do(np.negative, p))),
 }

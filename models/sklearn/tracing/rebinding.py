@@ -18,7 +18,7 @@ from .tables import Rows, Trace, Traced
 
 _TAKEN_OVER = {
     np: ("array", "asarray", "c_", "empty", "full", "ones", "zeros"),
-    pd: ("DataFrame", "Series", "concat", "isna", "isnull", "notna", "notnull"),
+    pd: ("DataFrame", "Series", "concat", "cut", "isna", "isnull", "notna", "notnull"),
 }
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
 

@@ -234,12 +234,14 @@ class Traced:
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
         out, dtype = options.pop("out", (None,))[0], options.pop("dtype", None)
+        mask = options.pop("where", None) if out is not None else None
         if method != "__call__" or options or ufunc.nout > 1 or not isinstance(out, Traced | None):
             how = f"{ufunc.__name__}.{method}" if method != "__call__" else ufunc.__name__
             how += f" with {next(iter(options))}=" if options else ""
             self.trace.refuse(UnreadableModel(f"it uses {how}, which rulescope does not know"))
         result = self.trace.apply(ufunc, *operands)
         result = result if dtype is None else result.cast(dtype)
+        result = result if mask is None else self.trace.apply(np.where, mask, result, out)
         return result if out is None else out.become(result)
 
     def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
