@@ -14,7 +14,7 @@ from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, RulescopeError, listing
-from ..logic.features import Feature, Target, is_whole, default_names
+from ..logic.features import Feature, Target, default_names, is_whole
 from ..logic.frames import spell_value
 from ..logic.rules import Rules
 from .consistency import Reply, are_same, differing, repeated_reply, require_rows_apart

@@ -14,7 +14,7 @@ from ..curves import LINE, PRODUCT, RELU, Curve
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import FLOAT32_EPSILON, FLOAT64_EPSILON, InputUnits, Step, UnreadableModel
 from .elements import Affine, Choice, Element, Gappy, Lookup, Scaled, Values, is_constant
-from .rounding import Ranges, after_curve, of_sum
+from .rounding import Ranges, after_curve, of_sum, of_table
 from .sums import TreeSum
 
 _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
@@ -335,8 +335,8 @@ class Builder:
         units: Indices = self.inputs.of(lookup.key)
         values = _numbers(lookup.values)
         if self._is_boolean(lookup.key):  # false has no unit of its own
-            return Affine(units, values[1:] - values[0], float(values[0]))
-        return Affine(units, values, 0.0)
+            return Affine(units, values[1:] - values[0], float(values[0]), of_table(values))
+        return Affine(units, values, 0.0, of_table(values))
 
     def _in_gaps(self, column: int, value: Any) -> Any:
         if value != value:

@@ -63,6 +63,11 @@ def of_sum(inherited: Array, sizes: Array, terms: Array | int) -> Array:
     return inherited + (terms + 1) * sizes
 
 
+def of_table(values: Array) -> float:
+    """Bound a column's table of values. A fraction may be a curve's, as numpy computed it."""
+    return _OF_A_CURVE * float(abs(values).max()) if (values % 1).any() else 0.0
+
+
 def after_curve(
     curve: Curve, rounding: Array, low: Array, high: Array, epsilon: float
 ) -> tuple[Array, Array, Array] | None:

@@ -73,14 +73,14 @@ def test_inputs_on_the_threshold_are_run_through_the_model():
 
 def test_what_cannot_be_read_is_never_proved_by_sampling():
     def smooth(width):
-        weights = {"w": np.eye(width, 1), "b": -1.0}
-        nodes = [("MatMul", ["x", "w"], "z"), ("Softplus", ["z"], "a"), ("Add", ["a", "b"], "y")]
+        weights = {"w": np.eye(width, 1), "b": -0.25}
+        nodes = [("MatMul", ["x", "w"], "z"), ("Softsign", ["z"], "a"), ("Add", ["a", "b"], "y")]
         return onnx_model(nodes, weights, ["N", width], ["N", 1])
 
     for width in (4, 40):
         verdict = rs.verify(smooth(width), "f1", boolean=True)
         assert verdict.status == "unknown"
-        assert "Softplus" in verdict.reason
+        assert "Softsign" in verdict.reason
         assert rs.verify(smooth(width), "f2", boolean=True).status == "refuted"
     assert rs.verify(smooth(4), "f1", boolean=True, every_input=True)
     assert rs.verify(lambda x: x[:, 0] > 0, "f1", boolean=True, inputs=4)

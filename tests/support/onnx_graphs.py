@@ -448,5 +448,9 @@ def _agrees(builder, units, tolerance, element, run):
         else:
             is_given = np.isclose(element.values, run[:, None], rtol=1e-4, atol=1e-5)
         return (may_win & is_given).any(axis=1).all()
-    read = builder.stack([element]).sums(units)
+    read = (step := builder.stack([element])).sums(units)
+    # Trees that test a sum have rounding of their own, which proofs allow for.
+    is_bounded = builder.is_bounded and step.weights.any() and not builder.tested
+    if is_bounded and (abs(read - run[:, None]) > step.rounding * builder.epsilon).any():
+        return False
     return np.isclose(read, run[:, None], rtol=1e-4, atol=tolerance).all()
