@@ -17,7 +17,7 @@ from .effort import Effort
 from .figures import counted
 from .garbage import collector_paused
 from .kernel_cache import cache_for
-from .linking import INNER_PIPELINE
+from .linking import INNER_PIPELINE, KERNEL_PIPELINE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +26,7 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call from Python, and cache the machine code on disk."""
-    compiled = njit(**_OPTIONS, nogil=True)(function)
+    compiled = njit(**_OPTIONS, nogil=True, pipeline_class=KERNEL_PIPELINE)(function)
     compiled._cache = cache_for(function)
     return cast(Function, compiled)
 

@@ -3,8 +3,11 @@
 numba optimises each function together with all that it calls, and generates machine code for them
 all. So a function that lies four calls deep is compiled five times, and only the last is ever run.
 
-No option turns that off, so this module overrides three private methods of numba's code library.
-With a numba that lacks one of them, inner kernels are compiled in the usual, slower way.
+numba also passes every field of a tuple of arrays, used or not. LLVM drops the unused ones only for
+functions that are private to a module, so a kernel makes its copies of inner kernels private.
+
+No option does either, so this module overrides three private methods of numba's code library.
+With a numba that lacks one of them, kernels are compiled in the usual, slower way.
 """
 
 import dis
@@ -62,10 +65,31 @@ class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
         return super().define_pipelines()
 
 
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Holds a kernel, with private copies of the functions that it calls."""
+
+    def _optimize_final_module(self) -> None:
+        for function in _defined_functions(self._final_module):
+            is_compiled_python = function.name.startswith("_ZN")
+            if is_compiled_python and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _KernelCompiler(Compiler):  # type: ignore[misc]
+    """Runs numba's usual passes, and lowers the function into a `_KernelLibrary`."""
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _KernelLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 def _defined_functions(module: Any) -> list[Any]:
     return [function for function in module.functions if not function.is_declaration]
 
 
-INNER_PIPELINE = (
-    _LinkOnlyCompiler if all(hasattr(JITCodeLibrary, name) for name in _OVERRIDDEN) else Compiler
-)
+_CAN_OVERRIDE = all(hasattr(JITCodeLibrary, name) for name in _OVERRIDDEN)
+INNER_PIPELINE = _LinkOnlyCompiler if _CAN_OVERRIDE else Compiler
+KERNEL_PIPELINE = _KernelCompiler if _CAN_OVERRIDE else Compiler

@@ -1,7 +1,7 @@
 """A plain stack of dense layers, for the methods that walk through a network layer by layer."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -81,7 +81,7 @@ def _dense(steps: list[Step], below: Indices) -> Layer:
     return Layer(
         np.hstack(parts),
         np.hstack([step.bias for step in steps]),
-        cast(Activation, activation),
+        activation,
         first.name,
     )
 

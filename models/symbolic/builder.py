@@ -161,7 +161,7 @@ class Builder:
             before = np.asarray(step.rounding)[varies]
             layer = Step(step.sources[used], weights, bias, curve, self.step_name, before)
             ends = np.array(self._ranges.of_sums(layer))
-            if (after := after_curve(curve, before, *ends, self.epsilon)) is None:
+            if (after := after_curve(curve, before, ends[0], ends[1], self.epsilon)) is None:
                 raise UnreadableModel(_undefined(curve, ends[0].min(), ends[1].max()))
             rounding, low, high = after
             self._append(replace(layer, ends=ends), low, high)
@@ -176,7 +176,7 @@ class Builder:
         lines = self.activate([value for value, _ in parts.values()], LINE)
         factors = [[lines[at] for at in map(list(given).index, map(id, pair))] for pair in pairs]
         results: list[Element] = [None] * len(pairs)
-        squares, others = [], []
+        squares, others = list[int](), list[int]()
         for at, (one, other) in enumerate(factors):
             if is_constant(one) or is_constant(other):
                 results[at] = self.weighted_sum((one, other) if is_constant(one) else (other, one))

@@ -112,7 +112,7 @@ class Evaluation:
         variance = self._of_sums(layer)
         if layer.function == LINE:
             return variance
-        own = 0 if layer.function == RELU else _SMOOTH_ROUNDING * np.maximum(abs(values), 1)
+        own = (layer.function != RELU) * _SMOOTH_ROUNDING * np.maximum(abs(values), 1)
         if isinstance(layer.function, Unknown):
             return np.asarray(own**2)
         # The noise is scaled by the function's slope across all that the noise can reach.

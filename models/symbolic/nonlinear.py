@@ -94,7 +94,7 @@ def clip(x: Tensor, low: Value | None, high: Value | None) -> Tensor:
         return _clipped(x.holding([element], (1,)), least, most).flat[0]
 
     def exact(values: Values) -> Values:
-        return np.clip(values, *np.array(ends, values.dtype))
+        return np.asarray(np.clip(values, *np.array(ends, values.dtype)))
 
     return x.holding(
         [of_one_column(x.builder, e, Curve("clip", ends), exact, lower) for e in x.flat]

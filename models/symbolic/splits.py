@@ -80,7 +80,7 @@ def routes_of(
     builder: Builder, inputs: Sequence[Element], splits: Mapping[int, Sequence[Split]]
 ) -> dict[Split, Route]:
     """Return the route of each split, which `splits` lists by the input that it is about."""
-    routes, others = {}, []
+    routes, others = dict[Split, Route](), []
     for at, own in splits.items():
         if (found := _on_a_column(builder, inputs[at], own)) is None:
             others.append(at)

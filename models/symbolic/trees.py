@@ -86,8 +86,9 @@ def stepped(
     left, right, rows = list[int](), list[int](), list[int]()
 
     def add(split: Split | None, row: int = 0) -> int:
-        for each, value in ((splits, split), (left, 0), (right, 0), (rows, row)):
-            each.append(value)  # type: ignore[attr-defined]
+        splits.append(split)
+        for each, value in ((left, 0), (right, 0), (rows, row)):
+            each.append(value)
         return len(splits) - 1
 
     def subtree(first: int, last: int) -> int:

@@ -283,9 +283,17 @@ def _add_multiple(
         target[np.uint64(at) + step] += factor * source[np.uint64(start) + step]
 
 
-@reordering_inner_kernel
+@inner_kernel
 def _sum_of(hidden: Hidden, unit: int, values: Array) -> float:
-    first, offset, total = np.uint64(hidden.first[unit]), np.uint64(hidden.offsets[unit]), 0.0
-    for at in range(np.uint64(hidden.last[unit]) - first):
-        total += values[first + at] * hidden.weights[offset + at]
+    # The loop stands apart, since a call copies every field of `hidden` unless it is inlined.
+    first = hidden.first[unit]
+    total = _dot(values, first, hidden.weights, hidden.offsets[unit], hidden.last[unit] - first)
     return float(total + hidden.bias[unit])
+
+
+@reordering_inner_kernel
+def _dot(values: Array, at: int, weights: Array, start: int, count: int) -> float:
+    total = 0.0
+    for step in range(np.uint64(count)):
+        total += values[np.uint64(at) + step] * weights[np.uint64(start) + step]
+    return total
