@@ -117,14 +117,21 @@ class TwoCopies(Query):
         super().__init__(domain, text, [model], assumptions=assumptions, varied=varied)
 
     def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
+        if (fails := self.applies(copies).copy()).any():
+            before, after = (self._measured(frame[fails]) for frame in copies)
+            rise = before - after if self.kind == "increasing" else after - before
+            fails[fails] = (abs(rise) if self.kind == "ignores" else rise) > (self._tolerance or 0)
+        return fails
+
+    def _measured(self, frame: pd.DataFrame) -> Array:
+        """Return what the claim compares. A row repeats for each value tried, and is run once."""
+        bits = to_matrix(frame, self.domain.features).view(np.int64)
+        is_new = np.append(True, (bits[1:] != bits[:-1]).any(axis=1))
         measure = (
             partial(predictions, self._model) if self._tolerance is None else self._probabilities
         )
-        before, after = (np.asarray(measure(frame), np.float64) for frame in copies)
-        rise, allowed = after - before, self._tolerance or 0
-        if self.kind == "ignores":
-            return np.asarray(abs(rise) > allowed)
-        return self.applies(copies) & ((-rise if self.kind == "increasing" else rise) > allowed)
+        values = measure(frame[is_new].reset_index(drop=True))
+        return np.asarray(values, np.float64)[is_new.cumsum() - 1]
 
     def applies(self, copies: list[pd.DataFrame]) -> Mask:
         if not (features := [self.domain.features[at] for at in self.varied]):
