@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphs import dense_operators, random_graph
 
+from graphs import dense_operators, random_graph
 from rulescope.core.effort import Effort
 from rulescope.neural.chains import propagation, training
 from rulescope.neural.chains.graph import Graph
