@@ -69,3 +69,13 @@ def loans(tmp_path_factory):
     table.to_csv(data, index=False)
     rs.train(data, target="decision", output=model, hidden=[16])
     return SimpleNamespace(table=table, data=data, model=model)
+
+
+@pytest.fixture
+def only_the_search(monkeypatch):
+    """Leave every verdict to the bounds, with no rows, samples or listing to help them."""
+    prover = "rulescope.proofs.prover"
+    monkeypatch.setattr(f"{prover}.Prover._on_rows", lambda _: None)
+    monkeypatch.setattr(f"{prover}.Prover._among_random", lambda *_: None)
+    monkeypatch.setattr(f"{prover}._MOST_RUN_IF_THIN", 0)
+    monkeypatch.setattr(f"{prover}.nearest_to_a_row", lambda _, point, rows: (point, 0))

@@ -131,7 +131,7 @@ class TwoCopies(Query):
             partial(predictions, self._model) if self._tolerance is None else self._probabilities
         )
         values = measure(frame[is_new].reset_index(drop=True))
-        return np.asarray(values, np.float64)[is_new.cumsum() - 1]
+        return np.asarray(values[is_new.cumsum() - 1], np.float64)
 
     def applies(self, copies: list[pd.DataFrame]) -> Mask:
         if not (features := [self.domain.features[at] for at in self.varied]):

@@ -12,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import rulescope as rs
-from rulescope.proofs.prover import Prover
 
 xgboost, lightgbm, catboost, glassbox = map(
     pytest.importorskip, ["xgboost", "lightgbm", "catboost", "interpret.glassbox"]
@@ -62,17 +61,10 @@ REGRESSORS = {
         objective="gamma_deviance", **EBM
     ),
 }
-pytestmark = pytest.mark.filterwarnings("ignore:Missing values detected")
-
-
-@pytest.fixture(autouse=True)
-def only_the_search(monkeypatch):
-    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
-    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
-    monkeypatch.setattr(
-        "rulescope.proofs.prover.nearest_to_a_row", lambda _, point, rows: (point, 0)
-    )
+pytestmark = [
+    pytest.mark.usefixtures("only_the_search"),
+    pytest.mark.filterwarnings("ignore:Missing values detected"),
+]
 
 
 @cache

@@ -15,7 +15,6 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 
 import rulescope as rs
-from rulescope.proofs.prover import Prover
 
 EVERY = pd.DataFrame(
     product(range(1, 25), range(-10, 11), range(2, 14)), columns=["f1", "f2", "f3"]
@@ -37,16 +36,7 @@ MIDDLES = {
     ],
 }
 NAMES = [*MIDDLES, "trees after PCA"]
-
-
-@pytest.fixture(autouse=True)
-def only_the_search(monkeypatch):
-    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
-    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
-    monkeypatch.setattr(
-        "rulescope.proofs.prover.nearest_to_a_row", lambda _, point, rows: (point, 0)
-    )
+pytestmark = pytest.mark.usefixtures("only_the_search")
 
 
 @cache

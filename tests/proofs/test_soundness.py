@@ -18,9 +18,11 @@ from sklearn.neural_network import MLPClassifier
 from small_domain import EVERY, MODELS, VALUES, boosted, fitted, labels_for, pipeline_of
 
 import rulescope as rs
-from rulescope.proofs.prover import Prover
 
-pytestmark = pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+pytestmark = [
+    pytest.mark.usefixtures("only_the_search"),
+    pytest.mark.filterwarnings("ignore:Stochastic Optimizer"),
+]
 POLICIES = [
     "age > 23 and job != 'vet'",
     "debt is missing or (kids = 1 and not age <= 26)",
@@ -30,16 +32,6 @@ POLICIES = [
 ]
 HAIR = 2e-4  # in logits
 SOME = slice(None, None, 11)  # rows that still have every value of each column
-
-
-@pytest.fixture(autouse=True)
-def only_the_search(monkeypatch):
-    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
-    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
-    monkeypatch.setattr(
-        "rulescope.proofs.prover.nearest_to_a_row", lambda _, point, rows: (point, 0)
-    )
 
 
 def in_turn(name, cases):
