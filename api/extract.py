@@ -11,7 +11,7 @@ from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in, warn
 from ..core.figures import counted
 from ..files.output import write
-from ..files.paths import FilePath, is_path, suffix_of
+from ..files.paths import FilePath, is_path
 from ..files.reading import Reading
 from ..files.text import read_text
 from . import options as shared
@@ -221,7 +221,7 @@ def _check_options(method: Method, options: Options) -> None:
         raise OptionError(
             "--curve shows every size and --min-fidelity picks one, so give one of them"
         )
-    if chart is not None and suffix_of(chart) != ".svg":
+    if chart is not None and not str(chart).lower().endswith(".svg"):
         raise OptionError("--chart writes SVG, so give a file that ends in .svg")
 
 

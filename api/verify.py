@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from ..core.errors import OptionError
-from ..files.paths import FilePath, suffix_of
+from ..files.paths import FilePath
 from ..logic.verdict import Verdict
 from . import options as shared
 from .declaring import Option, Options, command, declared, file
@@ -59,6 +59,9 @@ class VerifyOptions(shared.Models, shared.Domains, shared.Efforts, shared.Tables
         "RulesSource | None",
         Option("Count only inputs where this holds.", "FORMULA", per_claim=True),
     ]
+    vnnlib: Annotated[
+        FilePath | None, file("A VNN-LIB file about two models, which are `first` and `second`.")
+    ]
     claims: Annotated[
         FilePath | None,
         file("A TOML file of named claims. `time_limit` is for each, and `certificate` a folder."),
@@ -95,16 +98,19 @@ class Kind:
 _CHANGED = "proofs.claims.fairness_and_monotonicity:"
 _OF_ONE_CLAIM = "implies", "assume", "tolerance", "near", "ignores", "increasing", "decreasing"
 KINDS = (  # the first that fits is meant
-    Kind("--claims", "claims", decider="api.verify_claims:decide", refuses=_OF_ONE_CLAIM),
+    Kind(
+        "--claims", "claims", decider="api.verify_claims:decide", refuses=(*_OF_ONE_CLAIM, "vnnlib")
+    ),
+    Kind(
+        "a VNN-LIB file, which states its own inputs and its own claim",
+        "vnnlib",
+        fits=lambda sides: sides[1:] == ["property"],
+        decider="api.verify_model:decide_property",
+        refuses=("data", "box", "boolean", *_OF_ONE_CLAIM),
+    ),
     Kind("--ignores", "ignores", query=f"{_CHANGED}ignores", refuses=("increasing", "decreasing")),
     Kind("--increasing", "increasing", query=f"{_CHANGED}increasing", refuses=("decreasing",)),
     Kind("--decreasing", "decreasing", query=f"{_CHANGED}decreasing"),
-    Kind(
-        "a VNN-LIB file, which states its own inputs and its own claim",
-        fits=lambda sides: sides[1:] == ["property"],
-        decider="api.verify_model:decide_property",
-        refuses=("data", "box", "boolean", "assume", "implies", "tolerance", "near"),
-    ),
     Kind(
         "Datalog",
         fits=lambda sides: len(sides) == 2 and "program" in sides,
@@ -177,9 +183,9 @@ def _kind_of(sides: Sequence[Any], options: Options) -> Kind:
         raise OptionError(f"give a claim: a second side, or one of {flags}")
     if unfit := [own[name].flag for name in kind.refuses if name in given]:
         raise OptionError(f"{unfit[0]} does not go with {kind.words}")
-    if kind.option and len(sides) > 1:
+    if kind.option in given and len(sides) > 1 and (kind.option, sorts[1]) != ("vnnlib", "model"):
         raise OptionError(f"give one claim: a second side or {kind.words}")
-    if (kind.option or suffix_of(sides[-1]) == ".vnnlib") and sorts[0] != "model":
+    if kind.option and sorts[0] != "model":
         raise OptionError("this kind of claim is about a model, and the first side is not one")
     for one, other in (("boolean", "box"), ("certificate", "every_input")):
         if {one, other} <= given:

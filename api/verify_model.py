@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.effort import Effort
-from ..core.errors import ModelError, errors_in
+from ..core.errors import ModelError, OptionError, errors_in
+from ..core.figures import counted
 from ..files.output import plan_outputs
 from ..files.reading import Reading
 from ..files.rule_files import as_rules, name_of
@@ -63,14 +64,25 @@ def decide(
 
 
 def decide_property(sides: Sequence[Any], options: Options) -> ModelVerdict:
-    """Check that no input of a model meets all asserts of a VNN-LIB file."""
-    effort, (source, path) = _started(options), sides
+    """Check that no input of one or two models meets all asserts of a VNN-LIB file."""
+    effort, (*given, path) = _started(options), [*sides, *filter(None, [options["vnnlib"]])]
     with errors_in(str(path)):
         stated = parse_vnnlib(read_text(path, options["encoding"]))
-    model = open_on_property(source, stated, settings(ModelOptions, options))
-    text = f"no input of {name_of(source, 'the model')} meets all that {name_of(path, '')} asserts"
-    with errors_in(name_of_model(source), ModelError):
-        return _answer(OutputProperty(model, text, stated), None, [source], options, effort)
+        if (wanted := stated.networks[-1].model + 1) != len(given):
+            how = "give both models, and then this file as --vnnlib" if wanted == 2 else "give one"
+            raise OptionError(f"it is about {counted(wanted, 'model')}, so {how}")
+    sources = [given[network.model] for network in stated.networks]
+    models = [
+        open_on_property(source, stated, network, settings(ModelOptions, options))
+        for source, network in zip(sources, stated.networks, strict=True)
+    ]
+    places = ["the model"] if len(given) == 1 else ["the first model", "the second model"]
+    names = " and ".join(map(name_of, given, places))
+    query = OutputProperty(
+        models, f"no input of {names} meets all that {name_of(path, '')} asserts", stated
+    )
+    with errors_in(name_of_model(given[0]) if len(given) == 1 else None, ModelError):
+        return _answer(query, None, sources, options, effort)
 
 
 def _started(options: Options) -> Effort:

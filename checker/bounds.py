@@ -95,19 +95,44 @@ class Linear(NamedTuple):
     errors: Any
 
 
-def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) -> Linear:
-    """Bound each row's weighted sum of the units' sums. It is exact if `on_sums` holds fractions.
+class Forms(NamedTuple):
+    """Holds rows of weights on the units' sums, each with a constant.
+
+    A row may have lower `slopes` of its own for ReLUs, and has NaN for the usual ones.
+    """
+
+    on_sums: Any
+    constants: Any
+    slopes: Any
+
+    @classmethod
+    def of(cls, on_sums: Any, slopes: Any = None) -> "Forms":
+        rows = len(on_sums)
+        return cls(on_sums, np.zeros(rows), np.zeros((rows, 0)) if slopes is None else slopes)
+
+    def plus_cuts(self, known: Enclosure, weights: Any) -> "Forms":
+        """Add terms that are never negative: weights times how far sums lie from an end."""
+        ends = np.where(weights > 0, known.ranges[0], np.where(weights < 0, known.ranges[1], 0))
+        error = abs(terms := weights * ends).sum(axis=1) * (weights.shape[1] + 8) * 2.0**-50
+        return Forms(self.on_sums + weights, error - terms.sum(axis=1), self.slopes)
+
+
+def substitute(region: Region, known: Enclosure, forms: Forms, *, always: bool) -> Linear:
+    """Bound each form. That is exact if its weights and its constant are fractions.
 
     With `always`, twins are enclosed as one wherever their difference is known.
     """
-    network, is_exact = region.network, on_sums.dtype == object
-    on_units, on_sums = np.zeros_like(on_sums), on_sums.copy()
-    offsets, size = np.zeros(len(on_sums), on_sums.dtype), np.zeros(len(on_sums))
+    network, on_sums, offsets = region.network, forms.on_sums.copy(), forms.constants
+    is_exact, on_units = on_sums.dtype == object, np.zeros_like(on_sums)
+    size, numbers = abs(offsets.astype(float)), as_fractions if is_exact else np.asarray
     needed = {network.owners[unit] for unit in np.flatnonzero(on_sums.any(axis=0))}
     for block in (block for block in reversed(network.blocks) if block.layer in needed):
         own, slopes = on_units[:, block.units], on_sums[:, block.units]
         needed |= block.owners
-        lines = (as_fractions if is_exact else np.asarray)(known.lines[:, block.units])
+        lines = [*numbers(known.lines[:, block.units])]
+        if (given := forms.slopes[:, block.units]).size:
+            lines[0] = numbers(np.where(np.isnan(given), known.lines[0, block.units], given))
+            size = size if is_exact else size + abs(own) @ known.sizes[1, block.units]
         size = size if is_exact else size + _size(known, block.units, own, slopes)
         if block.twin:
             other = on_units[:, block.twin]
@@ -137,16 +162,18 @@ def substitute(region: Region, known: Enclosure, on_sums: Any, *, always: bool) 
 
 
 def upper_bounds(
-    region: Region, known: Enclosure, on_sums: Any, *, always: bool, exactly: bool = False
+    region: Region, known: Enclosure, forms: Forms, *, always: bool, exactly: bool = False
 ) -> tuple[Any, Linear]:
-    """Return a float that each row's weighted sum cannot pass, and its linear bound."""
-    linear = substitute(region, known, on_sums, always=always)
+    """Return a float that each form cannot pass, and its linear bound."""
+    linear = substitute(region, known, forms, always=always)
     values = region.most(linear.slopes) + linear.offsets
     bounds = values + linear.errors
     if not np.isfinite(bounds).all():
         raise FloatingPointError
     for row in np.flatnonzero((abs(values) <= linear.errors) | exactly):
-        exact = substitute(region, known, as_fractions(on_sums[row : row + 1]), always=always)
+        on_sums, constants, slopes = (part[row : row + 1] for part in forms)
+        alone = Forms(as_fractions(on_sums), as_fractions(constants), slopes)
+        exact = substitute(region, known, alone, always=always)
         value = (region.most(exact.slopes) + exact.offsets)[0]
         bounds[row] = near if (near := float(value)) >= value else math.nextafter(near, math.inf)
     return bounds, linear

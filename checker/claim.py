@@ -29,7 +29,9 @@ class Claim:
         self.order: Order | None = None
         self.kind, self.lines, self.readings = document["claim"]["kind"], list[str](), list[str]()
         self._near: Any = document.get("near")
-        count = 2 if self.kind == "models" else 1
+        count = 1 + (
+            self.kind == "models" or (self.kind == "never" and len(document["models"]) > 1)
+        )
         if len(models) != count or len(typed(document["models"], list)) != count:
             wanted = "two models" if count == 2 else "one model"
             raise Damaged(f"it is about {wanted}, so give just that many")
@@ -77,7 +79,10 @@ class Claim:
 
     def _one_copy(self, claim: Any) -> list[int]:
         formula, first, last = self.formula, self.scores[0], self.scores[-1]
-        conditions = Conditions(formula, self.domain, first.sums if self.kind == "never" else {})
+        outputs = [each for scores in self.scores for each in scores.sums.values()]
+        conditions = Conditions(
+            formula, self.domain, dict(enumerate(outputs * (self.kind == "never")))
+        )
         if self.kind == "keeps":
             entries(claim, "kind")
             self.lines.append("the model gives the class that is listed with the row")

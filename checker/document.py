@@ -26,13 +26,16 @@ class Unreadable(Rejected):
 
 
 def load(path: str) -> dict[str, Any]:
-    """Return the JSON in a file, which is packed with gzip if its name ends in `.gz`."""
+    return parse(read(path, MOST_BYTES + 1))
+
+
+def read(path: str, most_bytes: int) -> bytes:
+    """Return the content of a file, which is packed with gzip if its name ends in `.gz`."""
     try:
         with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as file:
-            content = file.read(MOST_BYTES + 1)
+            return file.read(most_bytes)
     except (OSError, EOFError, zlib.error) as error:
         raise Damaged(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
-    return parse(content)
 
 
 def parse(content: bytes) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .bounds import Enclosure, Region, upper_bounds
+from .bounds import Enclosure, Forms, Region, upper_bounds
 from .curves import LINE, PRODUCT, RELU
 from .document import Rejected
 from .domain import Box
@@ -23,6 +23,20 @@ class Choices(NamedTuple):
     twin_use: Any
     slopes: Any
     twin_slopes: Any
+    ranges: dict[Any, list["Combination"]]
+
+
+class Combination(NamedTuple):
+    """Holds, by unit, the weights of a form, the weights of its cuts, and its ReLUs' slopes."""
+
+    on_sums: Any
+    on_cuts: Any
+    slopes: Any
+
+
+def forms_of(known: Enclosure, combinations: list[Combination]) -> Forms:
+    on_sums, on_cuts, slopes = map(np.array, zip(*combinations, strict=True))
+    return Forms.of(on_sums, slopes).plus_cuts(known, on_cuts)
 
 
 def tightened(region: Region, before: Enclosure, box: Box, chosen: Choices | None) -> Any:
@@ -35,6 +49,7 @@ def tightened(region: Region, before: Enclosure, box: Box, chosen: Choices | Non
     moved: set[Any] = {column for column, own in region.box.items() if box.get(column) != own}
     for block in network.blocks:
         is_new = not box or block.curve == RELU or not moved.isdisjoint(block.owners)
+        is_new |= bool(chosen and block in chosen.ranges)
         if not (is_new or (block.before and block.before.layer in moved)):
             continue
         moved.add(block.layer)
@@ -72,11 +87,14 @@ def _enclose(region: Region, known: Enclosure, block: Block, chosen: Choices | N
         one, other = known.values[:, block.factors].swapaxes(0, 1)
         known.lines[:4, units], known.values[:, units] = product_lines(one, other, slopes)
         return True
+    is_deep = chosen and block.sources.stop > region.network.inputs
+    least, most = _by_ends(region, known, block) if is_deep else (low, high)
+    if block.sources.start >= region.network.first_hidden:
+        low[:], high[:] = np.maximum(low, least), np.minimum(high, most)
     _tighten(region, known, block, (low < 0) & (high > 0) | (curve != RELU))
-    ends = np.array([low, high])
-    if chosen and block.sources.stop > region.network.inputs:
-        least, most = _by_ends(region, known, block)
-        ends = np.array([np.maximum(low, least), np.minimum(high, most)])
+    if chosen and block in chosen.ranges:
+        _tighten_as_chosen(region, known, block, chosen.ranges[block])
+    ends = np.array([np.maximum(low, least), np.minimum(high, most)])
     if (ends[0] > ends[1]).any():
         return False
     if curve == RELU:
@@ -90,6 +108,18 @@ def _enclose(region: Region, known: Enclosure, block: Block, chosen: Choices | N
             slopes = slopes if chosen else usual_slopes(curve, low, high)
             known.lines[:4, units], known.values[:, units] = curve_lines(curve, low, high, slopes)
     return True
+
+
+def _tighten_as_chosen(
+    region: Region, known: Enclosure, block: Block, combinations: list[Combination]
+) -> None:
+    """Bound one sum of the block with each combination, whose other terms are never negative."""
+    forms = forms_of(known, combinations)
+    bounds, _ = upper_bounds(region, known, forms, always=False, exactly=block.curve.is_sheer)
+    signs, both = forms.on_sums[:, block.units], bounds[:, None]
+    low, high = known.ranges[:2, block.units]
+    high[:] = np.minimum(high, np.where(signs > 0, both, np.inf).min(axis=0))
+    low[:] = np.maximum(low, np.where(signs < 0, -both, -np.inf).max(axis=0))
 
 
 def _by_ends(region: Region, known: Enclosure, block: Block) -> Any:
@@ -163,7 +193,7 @@ def _tighten(
     on_sums[rows, units] = 1
     if twin:
         on_sums[rows, twin.start + places] = -1
-    both = np.vstack([on_sums, -on_sums])
+    both = Forms.of(np.vstack([on_sums, -on_sums]))
     bounds, _ = upper_bounds(region, known, both, always=always, exactly=block.curve.is_sheer)
     low, high = known.ranges[2:] if twin else known.ranges[:2]
     high[units] = np.minimum(high[units], bounds[: len(rows)])

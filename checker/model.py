@@ -23,7 +23,7 @@ from .trees import TREE_OPERATORS
 
 _DOMAINS: dict[str, Any] = {"": OPERATORS, "ai.onnx.ml": ML_OPERATORS | TREE_OPERATORS}
 Model = onnx.ModelProto | Booster
-_TYPES = onnx.TensorProto
+_TYPES, _MOST_BYTES = onnx.TensorProto, 2**31
 _SCORES = (_TYPES.UNDEFINED, _TYPES.FLOAT16, _TYPES.FLOAT, _TYPES.DOUBLE)  # a map has no type
 _FAULTS = (Unreadable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
@@ -43,10 +43,10 @@ class Scores(NamedTuple):
 
 def load_model(path: str) -> Model:
     """Return the model in a file, with any weights that it keeps beside it."""
-    is_booster = None
+    is_booster, content = None, document.read(path, _MOST_BYTES)
+    if len(content) == _MOST_BYTES:
+        raise Damaged(f"it passes the limit of {_MOST_BYTES - 1:,} bytes")
     try:
-        with open(path, "rb") as file:
-            content = file.read()
         if is_booster := re.match(rb'\s*\{.*?"learner"|tree\r?\n', content, re.DOTALL):
             return Booster.of(content.decode())
         if (model := onnx.load_model_from_string(content)).graph.node:

@@ -131,6 +131,9 @@ class Network:
             return None
         return Leaves(self._forests, self.ordered, self.order, self._paired)
 
+    def block_of(self, unit: int) -> Block:
+        return next(block for block in self.blocks if unit < block.units.stop)
+
     def ends(self, box: Box) -> tuple[Any, Any]:
         """Return each input unit's least and largest value where the column has that unit.
 

@@ -49,5 +49,7 @@ REGIONS = 200_000
 MOST_REGIONS = 10_000_000
 THEORY_CHARACTERS = 50_000
 VNNLIB_CHARACTERS = 2_000_000
+VNNLIB_VARIABLES = 100_000  # of one tensor
+ONNX_BYTES = 2**31 - 1  # which is the most that the format allows
 LARGEST_VALUE = 1e100  # of a regressor, so that sums of squares stay finite
 OTHER_SEEDS = 100

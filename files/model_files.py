@@ -7,10 +7,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..core import limits
 from ..core.errors import ModelError
 from ..core.guard import note_input
 from .lightgbm_text import loadable_text
-from .paths import FilePath, opened
+from .paths import FilePath, opened, suffix_of
 
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pt2", ".pth", ".ckpt")
 _OPENINGS = {
@@ -26,7 +27,7 @@ _ONNX_OPENING = b"\x08"  # the tag of its first field, the version of the format
 
 def is_model_file(path: FilePath) -> bool:
     """Tell a model's file from others, by its suffix or by how a booster's file begins."""
-    if Path(path).suffix.lower() in (".onnx", ".ubj", ".cbm", *_PICKLE_SUFFIXES):
+    if suffix_of(Path(path)) in (".onnx", ".ubj", ".cbm", *_PICKLE_SUFFIXES):
         return True
     return Path(path).is_file() and _library_of(path) is not None
 
@@ -57,14 +58,16 @@ def read_onnx(path: FilePath) -> Any:
     import onnx
     from google.protobuf.message import DecodeError
 
-    with opened(path) as file:
-        if Path(path).suffix.lower() in _PICKLE_SUFFIXES:
+    with opened(path, unpack=True) as file:
+        if suffix_of(Path(path)) in _PICKLE_SUFFIXES:
             raise ModelError(
                 "rulescope opens no pickles, since they can run code; export the model to ONNX, "
                 "or load it yourself and pass it to rulescope.extract"
             )
+        if len(content := file.read(limits.ONNX_BYTES + 1)) > limits.ONNX_BYTES:
+            raise ModelError(f"the file passes ONNX's limit of {limits.ONNX_BYTES:,} bytes")
         try:
-            model = onnx.load_model_from_string(file.read())
+            model = onnx.load_model_from_string(content)
         except DecodeError:
             if Path(path).suffix.lower() in (".cbm", ".json", ".txt"):
                 raise ModelError(
@@ -101,11 +104,11 @@ def sha256_of(path: FilePath) -> str | None:
 
 def weight_files(path: FilePath) -> list[Path]:
     """Return the files in which an ONNX model keeps weights. Any other file has none."""
-    with opened(path) as file:
-        if file.read(1) != _ONNX_OPENING and Path(path).suffix.lower() != ".onnx":
+    with opened(path, unpack=suffix_of(Path(path)) == ".onnx") as file:
+        if file.read(1) != _ONNX_OPENING and suffix_of(Path(path)) != ".onnx":
             return []
         file.seek(0)
-        content = file.read()
+        content = file.read(limits.ONNX_BYTES)
     import onnx
     from google.protobuf.message import DecodeError
 

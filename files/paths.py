@@ -1,10 +1,12 @@
 """Tells a path from text given in its place, and opens a user's file."""
 
+import gzip
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedReader
+from io import BufferedIOBase
 from pathlib import Path
 
 from ..core.errors import FileError, errors_in
@@ -39,20 +41,29 @@ def is_path(source: object, *, word_is_text: bool = False) -> bool:
 
 
 def suffix_of(source: object) -> str:
-    """Return a path's suffix in lower case, or "" for anything that is not a path."""
-    return Path(str(source)).suffix.lower() if is_path(source) else ""
+    """Return a path's suffix in lower case and before any `.gz`, or "" if it is not a path."""
+    return Path(str(source).lower().removesuffix(".gz")).suffix if is_path(source) else ""
+
+
+def is_packed(path: FilePath) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
 
 
 @contextmanager
-def opened(path: FilePath) -> Iterator[BufferedReader]:
-    """Yield a file for reading bytes. Our errors from inside the block get its name."""
+def opened(path: FilePath, *, unpack: bool = False) -> Iterator[BufferedIOBase]:
+    """Yield a file for reading bytes. Our errors from inside the block get its name.
+
+    With `unpack`, a file whose name ends in `.gz` is read through gzip.
+    """
     note_input(path)
     with errors_in(os.fspath(path)):
         try:
-            with open(path, "rb") as file:
+            with gzip.open(path) if unpack and is_packed(path) else open(path, "rb") as file:
                 yield file
         except OSError as error:
             raise FileError(f"cannot read it: {reason(error)}") from error
+        except (EOFError, zlib.error) as error:
+            raise FileError("cannot unpack it, since it is cut short or damaged") from error
 
 
 def reason(error: OSError) -> str:

@@ -8,7 +8,7 @@ from ..core.errors import FileError
 from ..logic.sat.cnf import Refutation
 from ..logic.verdict import Status
 from .output import require_writable, write
-from .paths import FilePath, reason, suffix_of
+from .paths import FilePath, is_packed, reason
 
 _GZIP_LEVEL = 4  # higher ones take longer than many a search
 
@@ -16,17 +16,17 @@ _GZIP_LEVEL = 4  # higher ones take longer than many a search
 def beside(certificate: FilePath, ending: str) -> str:
     """Return the certificate's path with another ending, in the place of such as `.json.gz`."""
     path = Path(certificate)
-    return f"{(path.with_suffix('') if _is_packed(path) else path).with_suffix('')}{ending}"
+    return f"{(path.with_suffix('') if is_packed(path) else path).with_suffix('')}{ending}"
 
 
 def write_packed(path: FilePath, content: bytes) -> None:
     """Write a file whole. The same content always gives the same bytes."""
-    write(path, gzip.compress(content, _GZIP_LEVEL, mtime=0) if _is_packed(path) else content)
+    write(path, gzip.compress(content, _GZIP_LEVEL, mtime=0) if is_packed(path) else content)
 
 
 def refutation_paths(certificate: FilePath) -> tuple[str, str]:
     """Return the paths of the clauses and of their refutation, one of which is the given one."""
-    given, packed = os.fspath(certificate), ".gz" if _is_packed(certificate) else ""
+    given, packed = os.fspath(certificate), ".gz" if is_packed(certificate) else ""
     if given.lower().endswith(f".drup{packed}"):
         return beside(given, f".cnf{packed}"), given
     return given, beside(given, f".drup{packed}")
@@ -59,7 +59,3 @@ def without_certificate(status: Status, *paths: FilePath) -> list[str]:
             raise FileError(f"cannot remove it: {reason(error)}", source=path) from error
         notes.append(f"Removed the earlier {path}.")
     return notes
-
-
-def _is_packed(path: FilePath) -> bool:
-    return suffix_of(Path(path)) == ".gz"

@@ -15,7 +15,7 @@ _MOST_CHAOS = 0.2  # charset-normalizer's measure of how garbled a decoding look
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     """Return a file's text, with every line ending as a line feed."""
-    with opened(path) as file:
+    with opened(path, unpack=True) as file:
         content = file.read(limits.TEXT_FILE_BYTES + 1)
         if len(content) > limits.TEXT_FILE_BYTES:
             raise FileError(f"the file passes the limit of {limits.TEXT_FILE_BYTES:,} bytes")

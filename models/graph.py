@@ -19,6 +19,7 @@ from ..core.errors import ModelError
 from ..logic.features import Category, Feature
 from .curves import LINE, PRODUCT, Curve
 from .forest import Forest
+from .matrices import Entries, Matrix, dense, entries_of, of_entries
 from .points import to_matrix
 
 FLOAT32_EPSILON, FLOAT64_EPSILON = 2.0**-23, 2.0**-52
@@ -46,24 +47,23 @@ class InputUnits:
             [0, *np.add(sizes, [f.or_missing for f in features])], dtype=np.intp
         )
         self.size = int(self.starts[-1])
+        self._is_category = np.array([isinstance(f, Category) for f in features], np.bool_)
+        self._may_be_missing = np.array([f.or_missing for f in features], np.bool_)
 
     def of(self, column: int) -> Indices:
         """Return the units of one feature."""
         return np.arange(self.starts[column], self.starts[column + 1])
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        """Return the units' values for each row of a typed frame."""
-        units = np.zeros((len(frame), self.size))
-        for feature, start, end in zip(self.features, self.starts, self.starts[1:], strict=False):
-            column = frame[feature.name]
-            if isinstance(feature, Category):
-                codes = column.cat.set_categories(feature.values or ()).cat.codes.to_numpy()
-                units[codes >= 0, start + codes[codes >= 0].astype(np.intp)] = 1
-            else:
-                units[:, start] = column.fillna(0)
-            if feature.or_missing:
-                units[:, end - 1] = column.isna()
-        return units
+    def encode(self, points: Array) -> Matrix:
+        """Return the units' values for rows in which a category is its position, and a gap NaN."""
+        is_gap, values = np.isnan(points), np.nan_to_num(points)
+        places = np.where(
+            is_gap, self.starts[1:] - 1, self.starts[:-1] + self._is_category * values
+        )
+        values = np.where(is_gap, self._may_be_missing, np.where(self._is_category, 1, values))
+        rows = np.repeat(np.arange(len(points)), points.shape[1])
+        entries = Entries(rows, places.astype(np.intp).ravel(), values.ravel())
+        return of_entries(entries, (len(points), self.size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Step:
     """
 
     sources: Indices
-    weights: Array
+    weights: Matrix
     bias: Array
     function: Curve = LINE
     name: str = ""
@@ -86,11 +86,15 @@ class Step:
     @property
     def factors(self) -> Indices:
         """Return the two units that each product multiplies, as two rows."""
-        return np.asarray(self.sources[np.nonzero(self.weights.T)[1]].reshape(-1, 2).T)
+        return np.asarray(self.sources[entries_of(self.weights).rows].reshape(-1, 2).T)
 
     def sums(self, units: Array) -> Array:
         """Return what goes into the function, for each row of earlier units."""
-        return units[:, self.sources] @ self.weights + self.bias
+        return np.asarray(units[:, self.sources] @ self.weights + self.bias)
+
+    def weights_of(self, at: int) -> Array:
+        """Return the weight of each source in one of the sums."""
+        return dense(self.weights[:, [at]])[:, 0]
 
     def run(self, units: Array) -> Array:
         """Return the step's own units, for each row of earlier ones."""
@@ -142,13 +146,22 @@ class Graph:
                 by_tree = np.logical_or.reduceat(reads[forest.test_of], np.sort(forest.roots))
                 marks[self.inputs.size : self.starts[0]] = by_tree @ (forest.largest_leaves > 0)
             for layer, start, end in zip(self.layers, self.starts, self.starts[1:], strict=False):
-                marks[start:end] = marks[layer.sources] @ (layer.weights != 0)
+                marks[start:end] = marks[layer.sources] @ abs(layer.weights) > 0
         return marks
 
     @property
     def passes(self) -> int:
         """Return how often trees and layers must be run in turn, for all units to be right."""
         return 1 + len({bisect_right(self.starts, unit) for unit in self.tested})
+
+    @property
+    def products_of_a_row(self) -> int:
+        """Estimate the multiplications for one input, which has one unit of each column."""
+        count, size = len(self.inputs.features), self.inputs.size
+        return sum(
+            min(step.weights.size, len(step.bias) * (count + int((step.sources >= size).sum())))
+            for step in self.layers
+        )
 
     @property
     def rounding(self) -> Array:
@@ -173,11 +186,13 @@ class Graph:
     def units(self, frame: pd.DataFrame) -> Array:
         """Return the value of every unit, for each row of a typed frame."""
         units = np.zeros((len(frame), self.starts[-1]))
-        units[:, : self.inputs.size] = self.inputs.encode(frame)
+        units[:, : self.inputs.size] = dense(
+            self.inputs.encode(points := to_matrix(frame, self.inputs.features))
+        )
         for _ in range(self.passes):
             if self.forest is not None:
-                points = np.hstack([to_matrix(frame, self.inputs.features), units[:, self.tested]])
-                units[:, self.inputs.size : self.starts[0]] = self.forest.run(points)
+                tested = np.hstack([points, units[:, self.tested]])
+                units[:, self.inputs.size : self.starts[0]] = self.forest.run(tested)
             for layer, start, end in zip(self.layers, self.starts, self.starts[1:], strict=False):
                 units[:, start:end] = layer.run(units)
         return units

@@ -14,6 +14,7 @@ from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
 from ..core.effort import Effort
 from ..core.errors import ModelError, RulescopeError, listing
+from ..core.garbage import collector_paused
 from ..logic.features import Feature, Target, default_names, is_whole
 from ..logic.frames import spell_value
 from ..logic.rules import Rules
@@ -22,6 +23,7 @@ from .decision import Value, probabilities_of, probability_symbol, scores_of
 from .gaps import other_gaps, told_apart
 from .graph import Graph
 from .interpretation import interpret
+from .matrices import entries_of
 from .meaning import BY_DEFAULT
 from .options import ModelOptions
 from .points import Points, frame_of, in_parts
@@ -37,6 +39,7 @@ _BATCH_CELLS = 1 << 19
 _FIRST_ROWS = 256
 _SATURATED_LOGIT = -30
 _ROWS_FOR_GRAPHS = 2_000
+_CHECKED_PRODUCTS, _LEAST_CHECKED_ROWS = 50_000_000, 32  # a large network is checked on fewer rows
 _NAMED_INPUTS = 50
 
 
@@ -207,6 +210,7 @@ class Model:
         parts = zip(*map(self._run, _batches(frame)), strict=True)
         return Outputs(*(None if each[0] is None else np.concatenate(each) for each in parts))
 
+    @collector_paused()
     def graph(self, features: Sequence[Feature], scores: GraphScores = "classes") -> Graph:
         """Return its graph over its own features, which here have the ranges of some domain.
 
@@ -226,11 +230,14 @@ class Model:
                     raise told_apart(kinds, gaps)
         whole_numbers = {at for at, feature in enumerate(features) if is_whole(feature)}
         whole_numbers.update(self.runner.signature.whole_numbers)
-        rows = probe_rows(features, whole_numbers)
+        most = max(_LEAST_CHECKED_ROWS, _CHECKED_PRODUCTS // max(1, graph.products_of_a_row))
+        rows = probe_rows(features, whole_numbers, most)
         if graph.forest is not None and graph.forest.tests:
             at_cuts = rows_at_cuts(graph.forest, features, rows, whole_numbers)
             rows = pd.concat([rows, at_cuts], ignore_index=True)
-        rows = pd.concat([rows, rows_within(self._own_rows, features)], ignore_index=True)
+        rows = pd.concat(
+            [rows, _spread(rows_within(self._own_rows, features), most)], ignore_index=True
+        )
         evaluation = Evaluation(reading.builder, rows)
         for name, elements, values in reading.witness(rows):
             evaluation.require_same(name, elements, values)
@@ -292,7 +299,11 @@ def _are_equal(first: Graph, second: Graph) -> bool:
         trees = () if graph.forest is None else vars(graph.forest).values()
         steps = (*graph.layers, graph.output)
         return [
-            *(each for s in steps for each in (s.sources, s.weights, s.bias, s.function)),
+            *(
+                each
+                for s in steps
+                for each in (s.sources, *entries_of(s.weights), s.bias, s.function)
+            ),
             *trees,
         ]
 

@@ -9,6 +9,7 @@ import numpy.typing as npt
 from ..core.activations import ACTIVATIONS, Activation
 from ..core.arrays import Array, Indices
 from .graph import Graph, Step, UnreadableModel
+from .matrices import dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def _dense(steps: list[Step], below: Indices) -> Layer:
         if step.function != first.function:
             raise UnreadableModel(f"{name} stands beside a layer with another activation")
         parts.append(np.zeros((len(below), len(step.bias))))
-        parts[-1][np.searchsorted(below, step.sources)] = step.weights
+        parts[-1][np.searchsorted(below, step.sources)] = dense(step.weights)
     if (activation := first.function.name) not in ACTIVATIONS:
         raise UnreadableModel(f"the layer {first.name} is not a ReLU, a sigmoid or a tanh")
     return Layer(

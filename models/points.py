@@ -57,6 +57,8 @@ def in_parts(points: Points) -> Iterator[Points]:
 
 def to_matrix(frame: pd.DataFrame, features: Sequence[Feature]) -> Array:
     """Convert a table to a matrix. A category that its feature does not list becomes NaN."""
+    if not any(isinstance(feature, Category) for feature in features):
+        return frame[[feature.name for feature in features]].to_numpy(np.float64, copy=True)
     matrix = np.empty((len(frame), len(features)))
     for position, feature in enumerate(features):
         column = frame[feature.name]
@@ -69,6 +71,8 @@ def to_matrix(frame: pd.DataFrame, features: Sequence[Feature]) -> Array:
 
 def to_frame(rows: Array, features: Sequence[Feature]) -> pd.DataFrame:
     """Convert a matrix back to a table, with the names of the categories."""
+    if not any(isinstance(feature, Category) for feature in features):
+        return frame_of(rows, features)  # in one block, which pandas slices far faster
     columns = {
         feature.name: pd.Categorical.from_codes(
             np.nan_to_num(column, nan=-1).astype(np.intp), pd.Index(feature.values or (), dtype=str)

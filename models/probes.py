@@ -16,36 +16,43 @@ from ..logic.features import Boolean, Category, Feature
 from .forest import LEAF, ColumnTest, Forest
 from .points import frame_of, to_frame, to_matrix
 
-_POINTS = _CORNERS = 160
+_POINTS = 320
 _PROBED_TESTS, _VALUES_PER_SIDE = 1000, 3
 _GAP_SHARE = 0.1
 _ROUNDS, _MUTANTS, _CHANGES = 60, 128, 2
 
 
-def probe_rows(features: Sequence[Feature], whole_numbers: Collection[int] = ()) -> pd.DataFrame:
+def probe_rows(
+    features: Sequence[Feature], whole_numbers: Collection[int] = (), wanted: int = _POINTS
+) -> pd.DataFrame:
     """Return random points and corners of the features' domain, with every category and gaps."""
     rng = Stream.PROBES.rng(0)
     most = max((len(f.values or ()) for f in features if isinstance(f, Category)), default=0)
-    count, columns = max(_POINTS + _CORNERS, 2 * most), dict[str, Any]()
+    corners = min(wanted, _POINTS) // 2
+    count = 2 * max(corners, most)
+    columns = np.empty((len(features), count))
     for at, feature in enumerate(features):
         is_gap = rng.random(count) < (_GAP_SHARE if feature.or_missing else 0)
         if isinstance(feature, Category):
-            values = pd.Index(feature.values or (), dtype=str)
-            codes = rng.permutation(count) % len(values) if len(values) else -1
-            columns[feature.name] = pd.Categorical.from_codes(np.where(is_gap, -1, codes), values)
+            known = len(feature.values or ())
+            columns[at] = np.where(
+                is_gap, np.nan, rng.permutation(count) % known if known else np.nan
+            )
             continue
         shares = rng.random(count)
-        shares[:_CORNERS] = [0, 1, *rng.integers(2, size=_CORNERS - 2)]
+        shares[:corners] = [0, 1, *rng.integers(2, size=corners - 2)]
         low, high = (0, 1) if isinstance(feature, Boolean) else feature.range or (-1, 1)
         numbers = np.clip(low * (1 - shares) + high * shares, low, high)
         if isinstance(feature, Boolean) or at in whole_numbers:
             numbers = numbers.round()
-        columns[feature.name] = np.where(is_gap, np.nan, numbers)
-    return pd.DataFrame(columns, copy=False)
+        columns[at] = np.where(is_gap, np.nan, numbers)
+    return to_frame(columns.T, features)
 
 
 def rows_within(rows: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:
     """Return those rows of a typed frame that lie in the features' domain, with its categories."""
+    if not len(rows):
+        return to_frame(np.empty(rows.shape), features)
     is_inside, columns = np.ones(len(rows), np.bool_), {}
     for feature, (_, column) in zip(features, rows.items(), strict=True):
         is_gap = column.isna()

@@ -32,6 +32,7 @@ class Signature:
     names: tuple[str, ...] | None = None
     width: int | None = None
     likely_width: int | None = None
+    shape: tuple[int, ...] | None = None  # of its one input tensor, with -1 for the rows
     kinds: Mapping[int, type[Feature]] = field(default_factory=dict)
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     codes: frozenset[int] = frozenset()

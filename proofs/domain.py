@@ -19,6 +19,7 @@ from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.printer import print_kind
 from ..logic.verdict import Value
 from ..models.graph import InputUnits
+from ..models.matrices import dense
 
 _ENUMERATED_AT_A_TIME = 1 << 14
 _LARGEST_WHOLE = 2.0**52  # beyond it a float cannot step by 1
@@ -229,12 +230,7 @@ class Domain:
 
     def to_units(self, points: Array) -> Array:
         """Encode points as rows of input units."""
-        starts, is_gap = self.inputs.starts, np.isnan(points)
-        values, units = np.nan_to_num(points), np.zeros((len(points), self.inputs.size))
-        places = np.where(self.is_category, starts[:-1] + values, starts[:-1])
-        places = np.where(is_gap, starts[1:] - 1, places).astype(np.intp)
-        np.put_along_axis(units, places, np.where(self.is_category | is_gap, 1, values), axis=1)
-        return units
+        return np.ascontiguousarray(dense(self.inputs.encode(points)))
 
     def to_points(self, units: Array) -> Array:
         """Decode rows of input units."""

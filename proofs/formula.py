@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Integers
-from ..models.forest import LEAF, ColumnTest
+from ..models.forest import ColumnTest
+from .forests import columns_of
 from .joining import Joined
 from .search import arrays
-from .search.arrays import AT_LEAST, CATEGORY, INEQUALITY, NONE, REAL, TEST, WHOLE, Problem
+from .search.arrays import AT_LEAST, INEQUALITY, TEST, Problem
 
 Literal = int
 """Twice the number of a gate, plus 1 if it is negated."""
@@ -56,23 +57,21 @@ class Formula:
     def __init__(self, joined: Joined) -> None:
         self.joined, self.domain = joined, joined.domain
         self._gates: dict[tuple[int, int, tuple[Literal, ...]], int] = {(AT_LEAST, 0, ()): 0}
-        # The search sweeps the trees' tests in this order.
-        of_trees = joined.forest.tests if joined.forest else ()
-        in_order = sorted(
-            set(of_trees),
-            key=lambda t: (t.column, t.threshold, t.if_missing, sorted(t.categories or ())),
-        )
-        self._tests = {test: at for at, test in enumerate(in_order)}
-        self._tree_tests = np.searchsorted(
-            [t.column for t in in_order], np.arange(len(self.domain.features) + 1)
-        )
+        self._of_trees = joined.forest.tests if joined.forest else ()
+        self._tests = {test: at for at, test in enumerate(self._of_trees)}
         self._forms: dict[tuple[bytes, float, bool, float], int] = {}
         self.inequalities: list[Inequality] = []
         self._roundings: list[float] = []
         self.is_thin = False  # whether an outcome that rounding may change was taken as constant
 
     def test(self, test: ColumnTest) -> Literal:
-        """Return the literal for a test of one column."""
+        """Return the literal for a test of one column, which a range of numbers may decide."""
+        low, high = self.domain.ends[:, test.column]
+        is_plain = not (
+            self.domain.is_category[test.column] or self.domain.may_be_missing[test.column]
+        )
+        if is_plain and not low <= test.threshold < high:
+            return ALWAYS if test.threshold >= high else NEVER
         return self._gate(TEST, self._tests.setdefault(test, len(self._tests)))
 
     def is_missing(self, column: int) -> Literal:
@@ -151,9 +150,9 @@ class Formula:
                 tie = Inequality(((sign, tested.column), (-sign, unit)), tested.slack, strict=False)
                 ties.append(self.above_zero(tie))
         root = self.all_of(root, *ties)
-        return Problem(
-            self._columns(), self._trees(), self.joined.hidden(), self._gate_arrays(root)
-        )
+        joined, own = self.joined, list(self._tests)[len(self._of_trees) :]
+        columns = columns_of(self.domain, joined.order, self._of_trees, own)
+        return Problem(columns, joined.trees, joined.hidden, self._gate_arrays(root))
 
     @property
     def roundings(self) -> Array:
@@ -198,34 +197,6 @@ class Formula:
 
     def _gate(self, kind: int, argument: int, children: tuple[Literal, ...] = ()) -> Literal:
         return 2 * self._gates.setdefault((kind, argument, children), len(self._gates))
-
-    def _columns(self) -> arrays.Columns:
-        domain, order, starts = self.domain, self.joined.order, self.domain.inputs.starts
-        marks = np.zeros((len(self._tests), np.diff(starts).max()), np.bool_)
-        for row, test in zip(marks, self._tests, strict=True):
-            row[list(test.categories or ())] = True
-            if domain.may_be_missing[test.column]:
-                row[starts[test.column + 1] - starts[test.column] - 1] = test.if_missing
-        return arrays.Columns(
-            _integers(np.select([domain.is_category, domain.is_real], [CATEGORY, REAL], WHOLE)),
-            _integers(starts),
-            np.array(domain.box()),
-            _integers(starts[[order.lower, order.upper]] if order else [NONE, NONE]),
-            float(order.step if order else 0),
-            _integers([test.column for test in self._tests]),
-            np.array([test.threshold for test in self._tests], np.float64),
-            marks,
-            _integers(self._tree_tests),
-        )
-
-    def _trees(self) -> arrays.Trees:
-        if (forest := self.joined.forest) is None:
-            return arrays.Trees(*(_integers([]) for _ in range(3)), np.zeros((0, 0)), _integers([]))  # type: ignore[call-arg, arg-type]
-        test_of = _integers([*map(self._tests.__getitem__, forest.tests), LEAF])[forest.test_of]
-        left, right, roots = map(_integers, (forest.left, forest.right, forest.roots))
-        return arrays.Trees(
-            test_of, left, right, np.array(forest.values, np.float64, order="C"), roots
-        )
 
     def _gate_arrays(self, root: Literal) -> arrays.Gates:
         kinds, arguments, children = zip(*self._gates, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ from ..logic.features import Number
 from ..models.curves import Curve, Unknown
 from ..models.forest import Forest
 from ..models.graph import FLOAT32_EPSILON, Graph, Step, UnreadableModel
+from ..models.matrices import dense, entries_of
 from ..models.model import GraphScores, Model
 from ..models.points import to_frame
 from ..models.tabulating import Table, table_of
 from .domain import Domain
-from .forests import Order, joined_forest
-from .search.arrays import LINE, NONE, PRODUCT, RELU, Curves, Hidden
+from .forests import Order, columns_of, joined_forest, paired, trees_of
+from .search.arrays import LINE, NONE, PRODUCT, RELU, Curves, Hidden, Trees
 
 _FUNCTIONS = {"relu": RELU, "none": LINE, "product": PRODUCT}
 _TIE_SLACK = 1e-9  # of a tested unit's size, so that float64 can meet its tie
@@ -77,9 +79,8 @@ class Joined:
             if part.graph.forest
         ]
         self.domain = domain
-        self.forest: Forest | None = joined_forest(domain, forests, order) if forests else None
-        trees_given = sum(len(forest.roots) for forest, _ in forests)
-        self.is_paired = self.forest is not None and len(self.forest.roots) < trees_given
+        self.forest: Forest | None = joined_forest(forests) if forests else None
+        self._can_pair = len(forests) == 2 and len({len(each.roots) for each, _ in forests}) == 1
         size, numbers = domain.inputs.size, []
         for *_, graph, columns in parts:
             trees = graph.forest.outputs if graph.forest else 0
@@ -87,12 +88,12 @@ class Joined:
                 np.concatenate([*map(domain.inputs.of, columns), size + np.arange(trees)])
             )
             size += trees
-        self.first_hidden, self._layers, twins = size, list[Step](), [NONE] * size
+        self.first_hidden, self.layers, twins = size, list[Step](), [NONE] * size
         for layers in zip_longest(*(part.graph.layers for part in parts)):
             placed = []
             for at, layer in enumerate(layers):
                 if layer is not None:
-                    self._layers.append(_renumbered(layer, numbers[at]))
+                    self.layers.append(_renumbered(layer, numbers[at]))
                     placed.append(len(twins) + np.arange(len(layer.bias)))
                     numbers[at] = np.append(numbers[at], placed[-1])
                     twins += [NONE] * len(layer.bias)
@@ -117,7 +118,7 @@ class Joined:
     @property
     def unknown_steps(self) -> list[str]:
         """Return the names of the steps whose values no bound knows."""
-        return [s.function.parameters[0] for s in self._layers if isinstance(s.function, Unknown)]
+        return [s.function.parameters[0] for s in self.layers if isinstance(s.function, Unknown)]
 
     def tested_entries(self) -> list[list[int]]:
         """Return each tested unit, by its number among the hidden ones, with its column."""
@@ -129,7 +130,7 @@ class Joined:
 
     @property
     def layer_sizes(self) -> list[int]:
-        return [len(layer.bias) for layer in self._layers]
+        return [len(layer.bias) for layer in self.layers]
 
     def settles_ties(self, *, as_run: bool) -> bool:
         """Tell whether one run of the model speaks for a box in which its scores stay the same.
@@ -137,23 +138,36 @@ class Joined:
         That is so for trees. A network's scores may stay the same only over the reals.
         """
         as_run |= any(scores.slack == np.inf for scores in self.scores)
-        return not (as_run and self._layers)
+        return not (as_run and self.layers)
 
+    @cached_property
+    def trees(self) -> Trees:
+        """Return the trees as the search reads them. Two at the same place become their product."""
+        trees = trees_of(self.forest)
+        if not (self.forest and self._can_pair):
+            return trees
+        columns = columns_of(self.domain, self.order, self.forest.tests)
+        return paired(trees, columns, self.domain, self.order)
+
+    @property
+    def is_paired(self) -> bool:
+        return self.forest is not None and len(self.trees.roots) < len(self.forest.roots)
+
+    @cached_property
     def hidden(self) -> Hidden:
         """Return the layers as the search reads them."""
         functions, first, last, widths = np.zeros((4, self.size), np.int64)
-        bias, weights, unit = np.zeros(self.size), [np.empty(0)], self.first_hidden
+        bias, weights, sources = np.zeros(self.size), [np.empty(0)], [np.empty(0, np.int32)]
         ends, tables = np.repeat([[-np.inf], [np.inf]], self.size, axis=1), self._tables()
-        for layer in self._layers:
-            units = slice(unit, unit := unit + len(layer.bias))
-            name = layer.function.name
+        starts = self.first_hidden + np.cumsum([0, *self.layer_sizes], dtype=np.int64)
+        is_sparse = np.zeros(len(self.layers), np.bool_)
+        for at, layer in enumerate(self.layers):
+            units, name = slice(*starts[at : at + 2]), layer.function.name
             functions[units] = _FUNCTIONS.get(name) or list(tables).index(layer.function)
             if functions[units.start] == PRODUCT:
                 first[units], last[units] = np.sort(layer.factors, axis=0) + np.array([[0], [1]])
                 continue
             low, high = layer.sources.min(), layer.sources.max() + 1
-            dense = np.zeros((len(layer.bias), high - low))
-            dense[:, layer.sources - low] = layer.weights.T
             first[units], last[units], widths[units], bias[units] = (
                 low,
                 high,
@@ -162,14 +176,26 @@ class Joined:
             )
             if functions[units.start] != RELU:
                 ends[:, units] = layer.ends
-            weights.append(dense.ravel())
+            is_sparse[at] = not isinstance(layer.weights, np.ndarray)
+            if is_sparse[at]:
+                rows, columns, values = entries_of(layer.weights)
+                widths[units] = np.bincount(columns, minlength=len(layer.bias))
+                sources.append(layer.sources[rows].astype(np.int32))
+            else:
+                values = np.zeros((len(layer.bias), high - low))
+                values[:, layer.sources - low] = layer.weights.T
+                sources.append(np.zeros(values.size, np.int32))
+            weights.append(values.ravel())
         tested = [[self.domain.inputs.starts[each.column], each.unit] for each in self.tested]
         return Hidden(
             self.first_hidden,
+            starts,
+            is_sparse,
             functions,
             first,
             last,
-            np.cumsum(widths) - widths,
+            np.append(0, np.cumsum(widths)),
+            np.concatenate(sources) if is_sparse.any() else sources[0],
             np.concatenate(weights),
             bias,
             np.array(self._twins, np.int64),
@@ -182,7 +208,7 @@ class Joined:
     def _tables(self) -> dict[Curve, Table]:
         """Return a table for each curve, over the sums of all layers that have it."""
         ranges: dict[Curve, list[Array]] = {}
-        for layer in self._layers:
+        for layer in self.layers:
             if layer.function.name not in _FUNCTIONS and layer.ends is not None:
                 ranges.setdefault(layer.function, []).append(layer.ends)
         tables = {}
@@ -196,7 +222,7 @@ class Joined:
     def _scores(self, part: Part, units: Indices) -> Scores:
         graph, output = part.graph, part.graph.output
         weights = np.zeros((len(output.bias), self.size))
-        weights[:, units[output.sources]] = output.weights.T
+        weights[:, units[output.sources]] = dense(output.weights).T
         rounding = np.minimum(graph.rounding, _NO_BOUND) + _PROVER_ROUNDING
         return Scores(weights, output.bias, graph.classes, rounding, self._slack(part))
 
@@ -263,8 +289,8 @@ def _end_to_end(tables: Sequence[Table]) -> Curves:
     starts, ends = np.hstack([np.empty((2, 0), np.int64), *pieces])
     return Curves(
         np.cumsum([0, *(len(table.starts) for table in tables)]),
-        starts,
-        ends,
+        starts.copy(),
+        ends.copy(),
         np.concatenate([[], *(table.turns for table in tables)]),
         np.ascontiguousarray(np.hstack([np.empty((2, 0)), *(table.errors for table in tables)])),
         np.concatenate([[], *(table.knots for table in tables)]),

@@ -176,7 +176,8 @@ class Query(ABC):
 
     def part(self, model: Model, scores: GraphScores = "classes") -> Part:
         """Read a model's graph over the domain, and place it on the first copy's columns."""
-        positions = [self.domain.names.index(feature.name) for feature in model.features]
+        places = {name: at for at, name in enumerate(self.domain.names)}
+        positions = [places[feature.name] for feature in model.features]
         features: list[Feature] = [self.domain.features[at] for at in positions]
         return Part(model, scores, model.graph(features, scores), positions)
 

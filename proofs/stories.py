@@ -51,10 +51,9 @@ def story_of(
         change = f"and with {_changes(first, other[0])} it gives {given[1]}."
         return (*lines, *_wrapped(f"the model gives {given[0]}, {change}"))
     if isinstance(query, OutputProperty):
-        return (
-            *lines,
-            *_wrapped(f"the model gives {', '.join(f'{n} = {v}' for n, v in answers.items())}"),
-        )
+        subject = "the model gives" if len(query.models) == 1 else "the networks give"
+        outputs = ", ".join(f"{name} = {value}" for name, value in answers.items())
+        return (*lines, *_wrapped(f"{subject} {outputs}"))
     return (
         *lines,
         *(f"{printable(side)} gives {label}" for side, label in zip(answers, given, strict=True)),

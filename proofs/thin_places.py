@@ -6,6 +6,7 @@ claim is then proved for the weights in real arithmetic. Short searches with eve
 the thinnest places, and the inputs there and around them are run on the real model.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ..core.arrays import Array, Mask
 from ..core.effort import Effort
 from ..core.figures import counted
 from ..core.streams import Stream
+from .attack import Attack
 from .formula import Formula
 from .query import Query
 from .search.arrays import Problem
@@ -27,7 +29,8 @@ IN_REALS = "The proof is about the model's weights in real arithmetic"
 
 _ROOMS = 1, 2**-8, 2**-16  # as shares of the bound on the rounding
 _SHARE_WITH_ROOM = 0.25  # of the time and of the branches
-_LEAST_PROBING = 300  # branches
+_LEAST_PROBING, _LEAST_SPENT_PROBING = 300, 1e9  # branches and multiplications
+_LEAST_ATTACK, _ATTACK_SHARE = 2e9, 0.05  # multiplications, and their share of the search's
 _NEIGHBOURS, _MOST_CELLS = 24, 4_000_000
 _MOST_IN_STUCK_BOXES = 1 << 14
 _FLOAT32_STEP = 2.0**-23
@@ -86,6 +89,7 @@ class NarrowingSearch:
         self, case: Case, roots: Sequence[Root], most_branches: int, report: Callable[[], None]
     ) -> None:
         """Search each root until it is closed or refuted, or a limit is met."""
+        report = self._attacking(case, roots, report)
         is_loose = (case.formula.roundings > case.problem.gates.slacks).any()
         rooms = list(_ROOMS) if is_loose and not self.query.unread else []
         thin = list(roots) if rooms else []
@@ -106,6 +110,29 @@ class NarrowingSearch:
         self.margins.settled += sum(root.settled for root in proved)
         self.margins.touches += sum(root.touches for root in proved)
 
+    def _attacking(
+        self, case: Case, roots: Sequence[Root], report: Callable[[], None]
+    ) -> Callable[[], None]:
+        """Attack a network now. Return a `report` that does so again as the search grows."""
+        joined = case.formula.joined
+        if joined.forest or joined.unknown_steps or not joined.layers or self.query.unread:
+            return report
+        attack, due = Attack(joined, case.problem, Stream.PROOF.rng(self.effort.seed)), 0.0
+
+        def attack_if_due() -> None:
+            nonlocal due
+            left = [root for root in roots if root.open and root.counterexample is None]
+            if left and (spent := sum(root.spent for root in roots)) >= due:
+                products = max(_LEAST_ATTACK, _ATTACK_SHARE * spent)
+                owners, units = attack.run([root.box for root in left], products, self.effort)
+                for at in np.flatnonzero(self.breaks(self.query.to_points(units)))[::-1]:
+                    left[owners[at]].counterexample = units[at]
+                due = spent + max(_LEAST_ATTACK, spent / 2)
+            report()
+
+        attack_if_due()
+        return attack_if_due
+
     def _probe(
         self, case: Case, roots: list[Root], rooms: Sequence[float], report: Callable[[], None]
     ) -> list[Root]:
@@ -114,9 +141,11 @@ class NarrowingSearch:
         for room in rooms:
             if not roots or self.effort.must_stop():
                 break
-            most = _LEAST_PROBING + int(max(r.branches for r in roots) * (2 if room == 1 else 0.1))
+            share = 2 if room == 1 else 0.1
+            most = _LEAST_PROBING + int(share * max(root.branches for root in roots))
+            most_spent = _LEAST_SPENT_PROBING + share * max(root.spent for root in roots)
             probes = [Root.of(case.problem, *root.box) for root in roots]
-            self._with_room(case, probes, room, most, report)
+            self._with_room(case, probes, room, most, report, most_spent)
             for root, probe in zip(roots, probes, strict=True):
                 root.counterexample = probe.counterexample
             pairs = zip(roots, probes, strict=True)
@@ -125,10 +154,16 @@ class NarrowingSearch:
         return thin
 
     def _with_room(
-        self, case: Case, roots: Sequence[Root], room: float, most: int, report: Callable[[], None]
+        self,
+        case: Case,
+        roots: Sequence[Root],
+        room: float,
+        most: int,
+        report: Callable[[], None],
+        most_spent: float = math.inf,
     ) -> list[Root]:
         """Search up to a thin place, and run the model there. Return the roots that stay open."""
-        self._search(case, roots, room, most, report, as_run=True)
+        self._search(case, roots, room, most, report, most_spent, as_run=True)
         self._run_neighbours([r for r in roots if not r.is_proved and r.counterexample is None])
         return [root for root in roots if not root.is_proved and root.counterexample is None]
 
@@ -139,6 +174,7 @@ class NarrowingSearch:
         room: float,
         most_branches: int,
         report: Callable[[], None],
+        most_spent: float = math.inf,
         *,
         as_run: bool,
     ) -> None:
@@ -147,7 +183,7 @@ class NarrowingSearch:
         deadline = self.effort.share_used + _SHARE_WITH_ROOM
 
         def is_thin(root: Root) -> bool:
-            is_late = self.effort.share_used > deadline
+            is_late = self.effort.share_used > deadline or root.spent > most_spent
             return bool(root.stuck) or len(root.near_misses) >= NEAR_MISSES or is_late
 
         search(

@@ -12,8 +12,8 @@ from ...files.reading import Reading
 from ...files.tables import Data
 from ...logic.features import Boolean, Feature, Number
 from ...logic.frames import loose_name, match_columns
+from ...logic.properties import Network, Property
 from ...logic.rules import Rules
-from ...logic.vnnlib import Property
 from ...models.model import Model
 from ...models.options import ModelOptions
 from ...models.points import sample_of, to_matrix
@@ -73,14 +73,21 @@ def open_on_domain(
     return Opened(models, _features_of(models), " in the box")
 
 
-def open_on_property(source: ModelSource, stated: Property, options: ModelOptions) -> Model:
-    """Open a model whose inputs, in order, are those of a VNN-LIB property."""
+def open_on_property(
+    source: ModelSource, stated: Property, network: Network, options: ModelOptions
+) -> Model:
+    """Open a model whose inputs, in order, are those of a network in a VNN-LIB property."""
     runner = open_runner(source, None, options)
-    features = [Number(f"X_{at}", ends) for at, ends in enumerate(stated.box)]
+    features = [Number(name, stated.box[name]) for name in network.inputs]
     with errors_in(name_of_model(source), ModelError):
         if runner.signature.width not in (None, len(features)) or runner.signature.texts:
             inputs = f"{runner.signature.width} inputs, and the property {len(features)} numbers"
             raise ModelError(f"the model has {inputs}")
+        shapes = [[n for n in s or () if n > 1] for s in (runner.signature.shape, network.shape)]
+        if min(map(len, shapes)) > 1 and shapes[0] != shapes[1]:
+            raise ModelError(
+                "the model's input has the shape {}, and the property's {}".format(*shapes)
+            )
         example = sample_of(features, 2, 0)
         return Model(runner, features, example, options, made_up=True, only_weights=True)
 

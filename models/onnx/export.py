@@ -15,6 +15,7 @@ from ...logic.features import Boolean, Category, Feature, Label
 from ..curves import PRODUCT, Curve, Unknown
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import Graph, Step, UnreadableModel
+from ..matrices import dense
 
 _ML = "ai.onnx.ml"
 _OWN = "rulescope"
@@ -125,7 +126,7 @@ class _Writer:
             [np.arange(*self._starts[at : at + 2]) if at else self._summed_units for at in used]
         )
         weights = np.zeros((len(units), len(step.bias)))
-        weights[np.searchsorted(units, step.sources)] = step.weights
+        weights[np.searchsorted(units, step.sources)] = dense(step.weights)
         joined = self._joined([self._blocks[at] or self._input_units for at in used])
         return self.node("Gemm", joined, self.constant(weights), self.constant(step.bias))
 

@@ -166,6 +166,7 @@ def _signature(
     return Signature(
         names=names or None,
         width=len(types) if ports[0].width else None,
+        shape=ports[0].shape if len(ports) == 1 else None,
         kinds=kinds,
         categories={
             at: known for at, known in categories.items() if known and kinds[at] is Category

@@ -12,9 +12,21 @@ from scipy.sparse import issparse
 
 from ..curves import Unknown
 from ..graph import UnreadableModel
+from ..matrices import Matrix, dense
 from ..symbolic.builder import Builder
 from ..symbolic.curving import Exact, of_one_column
-from ..symbolic.elements import Affine, Choice, Element, Gappy, Lookup, Scaled, Values, is_constant
+from ..symbolic.elements import (
+    STATES_AT_A_TIME,
+    Affine,
+    Choice,
+    Element,
+    Gappy,
+    Lookup,
+    Scaled,
+    Values,
+    is_constant,
+    lookups_of,
+)
 from ..symbolic.tensor import Tensor
 
 _BY_COLUMN = ("center_", "lambdas_", "mean_", "min_", "quantiles_", "scale_")
@@ -53,6 +65,16 @@ class Transformation:
 
     def varying(self, at: int, values: Values) -> Values:
         """Run the step on rows in which one input takes these values and the others are fixed."""
+        return dense(self._varying(at, values))
+
+    def tabulated(self, at: int, lookup: Lookup) -> list[Lookup]:
+        """Return each output as the step gives it, where the input at this place is `lookup`."""
+        parts = np.array_split(lookup.values, -(-len(lookup.values) // STATES_AT_A_TIME))
+        outputs = lookups_of(self._varying(at, part) for part in parts)
+        count = sum(map(len, parts))
+        return [own.of_column(lookup.key, count) for own in outputs]
+
+    def _varying(self, at: int, values: Values) -> Matrix:
         columns = [np.repeat(usual, len(values)) for usual in self._usual]
         columns[at] = values
         # pandas would take objects for text, and turn None into NaN.
@@ -60,16 +82,21 @@ class Transformation:
             pd.Series(column, dtype=column.dtype if column.dtype == object else None)
             for column in columns
         )
-        return self.run(pd.DataFrame(dict(enumerate(typed))))
+        return self._run(pd.DataFrame(dict(enumerate(typed))))
 
     def run(self, rows: pd.DataFrame) -> Values:
         """Run the step on a frame whose columns are its inputs in order."""
+        return dense(self._run(rows))
+
+    def _run(self, rows: pd.DataFrame) -> Matrix:
         names = getattr(self.step, "feature_names_in_", getattr(self.rows, "columns", None))
         if getattr(self.rows, "ndim", 2) == 1:
             column = rows.iloc[:, 0]
             given = column.rename(self.rows.name) if hasattr(self.rows, "name") else column.array
-            return _dense(self.step, given)
-        return _dense(self.step, rows.to_numpy() if names is None else rows.set_axis(names, axis=1))
+            return _transformed(self.step, given)
+        return _transformed(
+            self.step, rows.to_numpy() if names is None else rows.set_axis(names, axis=1)
+        )
 
     def alone(self, at: int, **settings: Any) -> Exact:
         """Return what the step makes of one input, as a column for each of its outputs.
@@ -86,7 +113,7 @@ class Transformation:
         container = type(self.rows) if issparse(self.rows) else np.asarray
 
         def run(values: Values) -> Values:
-            return _dense(step, container(as_numbers(values, dtype)[:, None]))
+            return dense(_transformed(step, container(as_numbers(values, dtype)[:, None])))
 
         return run
 
@@ -102,7 +129,7 @@ class Transformation:
         if is_constant(element):
             return run(np.array([element]))[0]
         if (lookup := builder.as_lookup(element)) and not isinstance(lookup.key, Choice):
-            return Lookup(lookup.key, run(lookup.values))
+            return lookup.then(run)
         if not isinstance(element, Scaled):
             present, gaps = builder.present(element)
             return Gappy(builder.as_affine(lower(present)), gaps) if gaps else lower(present)
@@ -117,7 +144,7 @@ class Transformation:
 
         def usual(element: Element) -> Values:
             if isinstance(element, Lookup):
-                return element.values[:1]
+                return element.values[:1].copy()
             if isinstance(element, Scaled):
                 ends = getattr(self.builder.inputs.features[element.column], "range", None)
                 return element.exact(np.array((ends or (0,))[-1:], np.float64))
@@ -139,10 +166,9 @@ def output_of(run: Exact, place: int = 0) -> Exact:
     return lambda values: run(values)[:, place]
 
 
-def _dense(step: Any, rows: Any) -> Values:
+def _transformed(step: Any, rows: Any) -> Matrix:
     try:
         result = step.transform(rows)
-        result = np.asarray(result.toarray() if issparse(result) else result)
-        return result.reshape(rows.shape[0], -1)
+        return result if issparse(result) else np.asarray(result).reshape(rows.shape[0], -1)
     except Exception as error:  # scikit-learn passes on whatever numpy raises
         raise UnreadableModel(f"it fails on some input: {error}") from error

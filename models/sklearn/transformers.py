@@ -27,7 +27,7 @@ def _scaled(
             return element.then(exact or output_of(work.alone(at, clip=False)), slope, offset)
         if isinstance(element, Lookup) and not isinstance(element.key, Choice):
             run = exact or output_of(work.alone(at, clip=False))
-            return Lookup(element.key, run(element.values))
+            return element.then(run)
         return work.builder.weighted_sum((slope, element), (offset, 1))
 
     width = len(work.inputs)
@@ -48,7 +48,7 @@ def _clipped(work: Transformation, elements: list[Element], ends: Any) -> list[E
 
     def clipped(element: Element) -> Element:
         if isinstance(element, Lookup):
-            return Lookup(element.key, np.clip(element.values, *ends))
+            return element.then(lambda values: np.clip(values, *ends))
         return nonlinear.clip(work.as_row([element]), *map(np.array, ends)).flat[0]
 
     return list(map(clipped, elements))
@@ -105,10 +105,10 @@ def _encoder(work: Transformation) -> list[Element]:
     outputs: dict[int, Element] = {}
     for at, element in enumerate(work.inputs):
         lookup = required_lookup(work.builder, element)
-        for place, values in enumerate(work.varying(at, lookup.values).T):
-            if len(pd.unique(values)) > 1:
-                outputs[place] = Lookup(lookup.key, values)
-            outputs.setdefault(place, values[0])
+        for place, output in enumerate(work.tabulated(at, lookup)):
+            if len(output.levels) > 1 and len(pd.unique(output.levels)) > 1:
+                outputs[place] = output
+            outputs.setdefault(place, output.levels[0])
     return [outputs[place] for place in range(len(outputs))]
 
 

@@ -1,23 +1,26 @@
 """Collects the layers of a graph while a reader runs a model on symbols."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
 
 from ...core import limits
-from ...core.arrays import Array, Indices
+from ...core.arrays import Array
 from ...logic.features import Boolean, Category, Feature
 from ..curves import LINE, PRODUCT, RELU, Curve
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import FLOAT32_EPSILON, FLOAT64_EPSILON, InputUnits, Step, UnreadableModel
+from ..matrices import Entries, Matrix, any_along, compact, dense, entries_of, of_entries
 from .elements import Affine, Choice, Element, Gappy, Lookup, Scaled, Values, is_constant
 from .rounding import Ranges, after_curve, of_sum, of_table
 from .sums import TreeSum
 
 _NO_SOURCES, _ONE = np.empty(0, np.intp), np.ones(1)
+_NO_GAPS = frozenset[int]()
 _MOST_RIVALS = 12
 
 
@@ -67,7 +70,7 @@ class Builder:
         if isinstance(element, Gappy):
             self._in_gaps(min(element.columns), np.nan)
         if not isinstance(element, Scaled):
-            return Affine(_NO_SOURCES, np.empty(0), float(_numbers([element])[0]))
+            return Affine(_NO_SOURCES, _ONE[:0], _number(element))
         self.note_type(np.float32 if element.is_float32 else np.float64)
         if element.inner:
             return self._of_curved(element, *element.inner())
@@ -76,16 +79,15 @@ class Builder:
             weights.append(self._in_gaps(element.column, element.when_missing) - element.offset)
         largest = max(-self._ranges.low[units[0]], self._ranges.high[units[0]])
         rounding = element.roundings * (abs(element.slope) * float(largest) + element.offsets)
-        return Affine(units, _numbers(weights), float(_numbers([element.offset])[0]), rounding)
+        return Affine(units, _numbers(weights), _number(element.offset), rounding)
 
     def present(self, element: Element) -> tuple[Element, frozenset[int]]:
         """Return an element that is never NaN, and the columns in whose gaps this one is NaN."""
         if isinstance(element, Gappy):
             return element.value, element.columns
-        if not isinstance(element, Scaled) or not np.isnan(element.when_missing):
-            return element, frozenset()
-        if not self.inputs.features[element.column].or_missing:
-            return element, frozenset()
+        may_be_nan = isinstance(element, Scaled) and math.isnan(element.when_missing)
+        if not (may_be_nan and self.inputs.features[element.column].or_missing):
+            return element, _NO_GAPS
         usual = self._ranges.high[self.inputs.starts[[element.column]]]
         return element.filled(float(element.exact(usual)[0])), frozenset([element.column])
 
@@ -102,48 +104,72 @@ class Builder:
         """Return a step with one sum for each element."""
         forms = [self.as_affine(element) for element in elements]
         distinct = {id(form.sources): form.sources for form in forms}
-        sources = np.unique(np.concatenate([_NO_SOURCES, *distinct.values()]))
-        require_few_weights(len(sources) * len(forms))
-        places = {key: np.searchsorted(sources, units) for key, units in distinct.items()}
-        weights = np.zeros((len(forms), len(sources)))
-        for row, form in zip(weights, forms, strict=True):
-            row[places[id(form.sources)]] = form.weights
-        bias, rounding = np.array([[form.bias, form.rounding] for form in forms]).reshape(-1, 2).T
-        return Step(sources, weights.T, bias.copy(), rounding=rounding)
+        bias, rounding = np.array([(form.bias, form.rounding) for form in forms]).reshape(-1, 2).T
+        if len(distinct) == 1:
+            sources, weights = forms[0].sources, np.array([form.weights for form in forms]).T
+            return Step(sources, weights, bias.copy(), rounding=rounding)
+        units = np.concatenate([_NO_SOURCES, *(form.sources for form in forms)])
+        require_few_weights(len(units))
+        is_used = np.bincount(units) > 0
+        entries = Entries(
+            (np.cumsum(is_used) - 1)[units],
+            np.repeat(np.arange(len(forms)), [len(form.sources) for form in forms]),
+            np.concatenate([[], *(form.weights for form in forms)]),
+        )
+        weights = of_entries(entries, (int(is_used.sum()), len(forms)))
+        return Step(np.flatnonzero(is_used), weights, bias.copy(), rounding=rounding)
 
     def unstack(self, step: Step) -> list[Element]:
         """Return each sum of a step as an element, which is a constant if it has no weights."""
-        weights, bias = np.ascontiguousarray(_numbers(step.weights).T), _numbers(step.bias)
-        rounding = np.broadcast_to(step.rounding, bias.shape).tolist()
+        bias = _numbers(step.bias).tolist()
+        rounding = np.broadcast_to(step.rounding, len(bias)).tolist()
+        if isinstance(step.weights, np.ndarray):
+            weights = np.ascontiguousarray(_numbers(step.weights).T)
+            return [
+                Affine(step.sources, row, constant, own) if varies else constant
+                for row, varies, constant, own in zip(
+                    weights, weights.any(axis=1), bias, rounding, strict=True
+                )
+            ]
+        rows, columns, values = entries_of(step.weights)
+        sources, values = step.sources[rows], _numbers(values)
+        spans = pairwise(np.searchsorted(columns, np.arange(len(bias) + 1)).tolist())
         return [
-            Affine(step.sources, row, constant, own) if row.any() else constant
-            for row, constant, own in zip(weights, bias.tolist(), rounding, strict=True)
+            Affine(sources[start:end], values[start:end], constant, own)
+            if start < end
+            else constant
+            for (start, end), constant, own in zip(spans, bias, rounding, strict=True)
         ]
 
-    def mapped(
-        self, elements: Iterable[Element], linear: Callable[[Array, Array], Array], weights: Array
-    ) -> list[Element]:
-        """Return the images of the elements under a linear map that the run-time computes.
-
-        `linear` takes rows of values of the elements and the weights, and gives a row for each.
-        """
-        step = self.stack(elements)
-        varies = np.asarray(step.weights.any(axis=0))
+    def mapped(self, elements: Iterable[Element], factors: Matrix) -> list[Element]:
+        """Return the sums that the run-time computes, one for each column of the factors."""
+        step, factors = self.stack(elements), compact(factors)
         with np.errstate(all="ignore"):
-            images = linear(np.vstack([step.weights, step.bias]), weights)
-            own = np.array([step.rounding, self._ranges.sizes(step), varies])
-            inherited, sizes, varying = linear(own, abs(weights))
-            (terms,) = linear(np.ones((1, len(varies))), 1.0 * (weights != 0))
-            rounding = of_sum(inherited, sizes, terms)
+            weights = compact(compact(step.weights) @ factors)
+            own = np.array([step.rounding, self._ranges.sizes(step), any_along(step.weights, 0)])
+            inherited, sizes, varying = own @ abs(factors)
+            rounding = of_sum(inherited, sizes, (factors != 0).sum(axis=0))
+            images = Step(step.sources, weights, step.bias @ factors, rounding=rounding)
         # Terms that cancel leave a constant, which the run-time need not hit.
-        self.is_bounded &= not varying[~images[:-1].any(axis=0)].any()
-        return self.unstack(Step(step.sources, images[:-1], images[-1], rounding=rounding))
+        self.is_bounded &= not varying[~any_along(weights, 0)].any()
+        return self.unstack(images)
 
     def weighted_sum(self, *terms: tuple[float, Element]) -> Element:
         """Return the sum of each weight times its element."""
-        elements, gaps = zip(*(self.present(element) for _, element in terms), strict=True)
-        factors = np.array([[factor] for factor, _ in terms], np.float64)
-        return self._with_gaps(self.mapped(elements, np.matmul, factors)[0], *gaps)
+        return self.weighted_sums([terms])[0]
+
+    def weighted_sums(self, sums: Sequence[Sequence[tuple[float, Element]]]) -> list[Element]:
+        """Do as `weighted_sum` for many sums at once."""
+        parts = [[self.present(element) for _, element in terms] for terms in sums]
+        factors = np.array([factor for terms in sums for factor, _ in terms], np.float64)
+        owners = np.repeat(np.arange(len(sums)), list(map(len, sums)))
+        entries = Entries(np.arange(len(factors)), owners, factors)
+        elements = (element for own in parts for element, _ in own)
+        results = self.mapped(elements, of_entries(entries, (len(factors), len(sums))))
+        return [
+            self._with_gaps(result, *(gaps for _, gaps in own))
+            for result, own in zip(results, parts, strict=True)
+        ]
 
     def activate(self, elements: Sequence[Element], curve: Curve) -> list[Element]:
         """Add a layer that applies the curve, and return the elements for its units."""
@@ -151,13 +177,14 @@ class Builder:
             return []
         present, gaps = zip(*map(self.present, elements), strict=True)
         step = self.stack(present)
-        varies = np.asarray(step.weights.any(axis=0))
+        varies = any_along(step.weights, 0)
         results: list[Element] = [0.0] * len(elements)
         for at in np.flatnonzero(~varies):
             results[at] = float(curve(step.bias[at : at + 1])[0])
         if varies.any():
-            used, first = step.weights.any(axis=1), self.starts[-1]
-            weights, bias = step.weights[used][:, varies], step.bias[varies]
+            used, first = any_along(step.weights, 1), self.starts[-1]
+            weights = step.weights if used.all() else step.weights[used]
+            weights, bias = weights if varies.all() else weights[:, varies], step.bias[varies]
             before = np.asarray(step.rounding)[varies]
             layer = Step(step.sources[used], weights, bias, curve, self.step_name, before)
             ends = np.array(self._ranges.of_sums(layer))
@@ -165,9 +192,10 @@ class Builder:
                 raise UnreadableModel(_undefined(curve, ends[0].min(), ends[1].max()))
             rounding, low, high = after
             self._append(replace(layer, ends=ends), low, high)
-            for place, at in enumerate(np.flatnonzero(varies)):
-                results[at] = Affine(np.array([first + place]), _ONE, 0.0, float(rounding[place]))
-        return list(map(self._with_gaps, results, gaps))
+            places, units = np.flatnonzero(varies).tolist(), np.arange(first, self.starts[-1])
+            for at, unit, own in zip(places, units[:, None], rounding.tolist(), strict=True):
+                results[at] = Affine(unit, _ONE, 0.0, own)
+        return list(map(self._with_gaps, results, gaps)) if any(gaps) else results
 
     def multiply(self, pairs: Sequence[tuple[Element, Element]]) -> list[Element]:
         """Add layers for the products of these pairs, and return the elements for them."""
@@ -230,7 +258,7 @@ class Builder:
         if layer.function == PRODUCT:
             return None
         rounding = float(np.asarray(layer.rounding)[at])
-        inner = Affine(layer.sources, layer.weights[:, at], float(layer.bias[at]), rounding)
+        inner = Affine(layer.sources, layer.weights_of(at), float(layer.bias[at]), rounding)
         return layer, inner, float(element.weights[used[0]]), element.bias
 
     def _products(self, pairs: Sequence[Sequence[Affine]]) -> list[Element]:
@@ -239,8 +267,9 @@ class Builder:
             return []
         units = np.array([[each.sources[0] for each in pair] for pair in pairs]).T
         sources, first = np.unique(units), self.starts[-1]
-        weights = np.zeros((len(sources), len(pairs)))
-        weights[np.searchsorted(sources, units), np.arange(len(pairs))] = 1
+        owners = np.tile(np.arange(len(pairs)), 2)
+        marks = Entries(np.searchsorted(sources, units.ravel()), owners, np.ones(len(owners)))
+        weights = of_entries(marks, (len(sources), len(pairs)))
         ends = np.array([self._ranges.low[units], self._ranges.high[units]])
         corners = (ends[:, None, 0] * ends[None, :, 1]).reshape(4, -1)
         layer = Step(sources, weights, np.zeros(len(pairs)), PRODUCT, self.step_name)
@@ -297,12 +326,11 @@ class Builder:
         if not isinstance(layer := self.layers[at], TreeSum) or len(layer.forest.roots) > 1:
             return None
         is_leaf = (layer.forest.test_of == LEAF)[:, None]
-        values = (
-            layer.forest.values[:, scores.sources - self.starts[at]] @ scores.weights + scores.bias
-        )
+        weights = dense(scores.weights)
+        values = layer.forest.values[:, scores.sources - self.starts[at]] @ weights + scores.bias
         behind = values.max(axis=1, keepdims=True) - values
         is_close = is_leaf & (behind <= 2 * np.max(scores.rounding) * self.epsilon)
-        if np.isin([*scores.weights.flat, *scores.bias], (-1, 0, 1)).all():  # which keeps a tie
+        if np.isin([*weights.flat, *scores.bias], (-1, 0, 1)).all():  # which keeps a tie
             is_close &= (behind > 0) | (
                 behind.argmin(axis=1)[:, None] == np.arange(behind.shape[1])
             )
@@ -332,8 +360,11 @@ class Builder:
             return self.as_affine(self.weighted_sum((first, 1), *gains))
         if self.inputs.features[lookup.key].or_missing:
             self._in_gaps(lookup.key, lookup.values[-1])
-        units: Indices = self.inputs.of(lookup.key)
-        values = _numbers(lookup.values)
+        values = _numbers(lookup.levels)
+        if lookup.exceptions is not None:
+            units = self.inputs.starts[lookup.key] + lookup.exceptions
+            return Affine(units, values[1:] - values[0], float(values[0]), of_table(values))
+        units = self.inputs.of(lookup.key)
         if self._is_boolean(lookup.key):  # false has no unit of its own
             return Affine(units, values[1:] - values[0], float(values[0]), of_table(values))
         return Affine(units, values, 0.0, of_table(values))
@@ -355,6 +386,11 @@ def require_few_weights(count: int) -> None:
     """Raise UnreadableModel if one step would pass the limit of weights."""
     if count > limits.STEP_WEIGHTS:
         raise UnreadableModel(f"it passes the limit of {limits.STEP_WEIGHTS:,} weights")
+
+
+def _number(value: Any) -> float:
+    is_plain = isinstance(value, float | np.floating) and math.isfinite(value)
+    return float(value if is_plain else _numbers([value])[0])
 
 
 def _numbers(values: Values | Sequence[Any]) -> Array:

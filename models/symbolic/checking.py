@@ -10,6 +10,8 @@ import pandas as pd
 from ...core.arrays import Array, Indices, Mask
 from ..curves import LINE, PRODUCT, RELU, Unknown
 from ..graph import Step, UnreadableModel
+from ..matrices import dense
+from ..points import to_matrix
 from .builder import Builder
 from .elements import Choice, Element, Lookup
 from .sums import TreeSum
@@ -44,31 +46,55 @@ class Evaluation:
     """
 
     def __init__(self, builder: Builder, frame: pd.DataFrame) -> None:
-        self._builder, self._layers_done = builder, 0
-        self._units = builder.inputs.encode(frame)
-        self._variance = np.zeros_like(self._units)
+        self._builder, self._points = builder, to_matrix(frame, builder.inputs.features)
+        self._inputs = builder.inputs.encode(self._points)
+        self._units, self._variance = np.zeros((2, 0, len(frame)))  # after the inputs, by unit
         self._is_close = np.zeros((len(frame), 1), np.bool_)
 
     def _catch_up(self) -> None:
         """Compute the layers that the builder has added, since it makes some only when needed."""
-        builder, done = self._builder, self._layers_done
-        more = [(0, 0), (0, builder.starts[-1] - self._units.shape[1])]
-        if more[1][1]:
-            self._units, self._variance = np.pad(self._units, more), np.pad(self._variance, more)
-        self._layers_done, starts = len(builder.layers), builder.starts[done:]
-        for layer, start, end in zip(builder.layers[done:], starts, starts[1:], strict=False):
-            if isinstance(layer, TreeSum):  # its error is a bound, so it gets no further margin
-                self._note_close_calls(layer)
-                self._units[:, start:end], error = layer.with_error(self._units)
-                self._variance[:, start:end] = (error / _DEVIATIONS) ** 2
-                continue
-            with np.errstate(over="ignore"):
-                self._units[:, start:end] = layer.run(self._units)
-            self._variance[:, start:end] = self._after_function(layer, self._units[:, start:end])
+        builder, done = self._builder, len(self._units)
+        starts = np.subtract(builder.starts, builder.inputs.size).tolist()
+        if more := starts[-1] - done:
+            self._units, self._variance = (
+                np.pad(each, [(0, more), (0, 0)]) for each in (self._units, self._variance)
+            )
+        for layer, start, end in zip(builder.layers, starts, starts[1:], strict=False):
+            if start >= done:
+                with np.errstate(over="ignore"):
+                    self._units[start:end], self._variance[start:end] = self._run(layer)
+
+    def _run(self, layer: Step | TreeSum) -> tuple[Array, Array]:
+        """Return a layer's units and their variance."""
+        first = self._builder.inputs.size
+        if isinstance(layer, TreeSum):  # its error is a bound, so it gets no further margin
+            self._note_close_calls(layer)
+            tested = self._units[[unit - first for unit in layer.tested]]
+            values, error = layer.with_error(np.hstack([self._points, tested.T]))
+            return values.T, (error.T / _DEVIATIONS) ** 2
+        if layer.function == PRODUCT:
+            factors, variance = (
+                self._units[layer.factors - first],
+                self._variance[layer.factors - first],
+            )
+            values = factors.prod(axis=0)
+            return values, (variance * factors[::-1] ** 2).sum(axis=0) + (_ROUNDING * values) ** 2
+        sums, variance = self._sums(layer)
+        values = layer.function(sums.T).T
+        if layer.function == LINE:
+            return values, variance
+        own = (layer.function != RELU) * _SMOOTH_ROUNDING * np.maximum(abs(values), 1)
+        if isinstance(layer.function, Unknown):
+            return values, own**2
+        # The noise is scaled by the function's slope across all that the noise can reach.
+        reach = _DEVIATIONS * np.sqrt(variance)
+        with np.errstate(invalid="ignore"):
+            moves = [abs(layer.function(sums + side * reach) - values) for side in (-1, 1)]
+            return values, (np.fmax(*moves) / _DEVIATIONS) ** 2 + own**2
 
     def require_same(self, name: str, elements: Sequence[Element], run: npt.ArrayLike) -> None:
         """Raise UnreadableModel unless the elements have the values that the run-time gave."""
-        read, tolerance = self._with_tolerance(elements)
+        read, tolerance = self.with_tolerance(elements)
         run = np.asarray(run, np.float64)
         if run.size != read.size or not self._holds(
             abs(read - run.reshape(read.shape)) <= tolerance
@@ -78,7 +104,7 @@ class Evaluation:
     def require_same_classes(self, answer: Lookup, given: Indices) -> None:
         """Raise UnreadableModel unless each given class has the top score, but for rounding."""
         assert isinstance(answer.key, Choice)
-        scores, tolerance = self._with_tolerance(answer.key.scores)
+        scores, tolerance = self.with_tolerance(answer.key.scores)
         may_win = scores + tolerance >= (scores - tolerance).max(axis=1, keepdims=True)
         if not self._holds((may_win & (answer.values == given[:, None])).any(axis=1)[:, None]):
             raise UnreadableModel("as read, it does not give the model's own classes")
@@ -89,34 +115,28 @@ class Evaluation:
     def _note_close_calls(self, trees: TreeSum) -> None:
         for at, unit in enumerate(trees.tested, len(trees.inputs.features)):
             cuts = np.sort([test.threshold for test in trees.forest.tests if test.column == at])
-            reach = _DEVIATIONS_OF_A_TEST * np.sqrt(self._variance[:, unit])
-            first, last = np.searchsorted(cuts, self._units[:, unit] + np.array([-reach, reach]))
+            own = unit - trees.inputs.size
+            reach = _DEVIATIONS_OF_A_TEST * np.sqrt(self._variance[own])
+            first, last = np.searchsorted(cuts, self._units[own] + np.array([-reach, reach]))
             self._is_close[:, 0] |= first < last
 
-    def _with_tolerance(self, elements: Sequence[Element]) -> tuple[Array, Array]:
+    def with_tolerance(self, elements: Sequence[Element]) -> tuple[Array, Array]:
+        """Return the elements' values by row, and how far rounding may move them."""
         step = self._builder.stack(elements)
         self._catch_up()
-        return step.sums(self._units), _DEVIATIONS * np.sqrt(self._of_sums(step)) + 1e-7
+        sums, variance = self._sums(step)
+        return sums.T, _DEVIATIONS * np.sqrt(variance.T) + 1e-7
 
-    def _of_sums(self, step: Step) -> Array:
-        """Return the variance of a step's sums: that of its sources, and its own rounding."""
-        size = abs(self._units[:, step.sources]) @ abs(step.weights) + abs(step.bias)
-        return self._variance[:, step.sources] @ step.weights**2 + (_ROUNDING * size) ** 2
-
-    def _after_function(self, layer: Step, values: Array) -> Array:
-        if layer.function == PRODUCT:
-            factors, own = self._units[:, layer.factors], (_ROUNDING * values) ** 2
-            return np.asarray(
-                (self._variance[:, layer.factors] * factors[:, ::-1] ** 2).sum(axis=1) + own
-            )
-        variance = self._of_sums(layer)
-        if layer.function == LINE:
-            return variance
-        own = (layer.function != RELU) * _SMOOTH_ROUNDING * np.maximum(abs(values), 1)
-        if isinstance(layer.function, Unknown):
-            return np.asarray(own**2)
-        # The noise is scaled by the function's slope across all that the noise can reach.
-        sums, reach = layer.sums(self._units), _DEVIATIONS * np.sqrt(variance)
-        with np.errstate(over="ignore", invalid="ignore"):
-            moves = [abs(layer.function(sums + side * reach) - values) for side in (-1, 1)]
-            return np.asarray((np.fmax(*moves) / _DEVIATIONS) ** 2 + own**2)
+    def _sums(self, step: Step) -> tuple[Array, Array]:
+        """Return a step's sums, and their variance: that of its sources, and its own rounding."""
+        first, bias = self._builder.inputs.size, step.bias[:, None]
+        count = int(step.sources.searchsorted(first))
+        on_inputs, on_units = (
+            step.weights[:count],
+            (step.weights[count:] if count else step.weights).T,
+        )
+        inputs, later = self._inputs[:, step.sources[:count]], step.sources[count:] - first
+        units = self._units[later]
+        size = dense(abs(inputs) @ abs(on_inputs)).T + abs(on_units) @ abs(units) + abs(bias)
+        variance = on_units**2 @ self._variance[later] + (_ROUNDING * size) ** 2
+        return dense(inputs @ on_inputs).T + on_units @ units + bias, variance

@@ -37,7 +37,7 @@ def curved(
     results = list(elements)
     for at, element in enumerate(elements):
         if (lookup := builder.as_lookup(element)) and not isinstance(lookup.key, Choice):
-            results[at] = Lookup(lookup.key, run(lookup.values))
+            results[at] = lookup.then(run)
         elif isinstance(element, Scaled):
             results[at] = of_one_column(builder, element, curve, run)
     others = [at for at, result in enumerate(results) if result is elements[at]]
@@ -94,9 +94,9 @@ def filled(builder: Builder, element: Element, value: float) -> Element:
         (change,) = builder.multiply([(gap_test(builder, element.columns), excess)])
         return builder.weighted_sum((1, element.value), (1, change))
     if isinstance(element, Lookup) or is_constant(element):
-        values = np.asarray(getattr(element, "values", element))
+        values = np.asarray(getattr(element, "levels", element))
         values = np.where(values != values, np.asarray(value, values.dtype), values)
-        return Lookup(element.key, values) if isinstance(element, Lookup) else values[()]
+        return replace(element, levels=values) if isinstance(element, Lookup) else values[()]
     return element
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Indices
 from ..curves import LINE, Curve
 from ..graph import Graph, Step, UnreadableModel
+from ..matrices import any_along, dense
 from .builder import Builder
 from .elements import Choice, Element, Lookup
 from .sums import TreeSum, merged
@@ -75,7 +76,7 @@ def _inner_scores(builder: Builder, scores: list[Element]) -> list[Element]:
         builder.is_bounded &= units[0][0].function.name == "probability" and units[0][2:] == (1, 0)
     step = builder.stack(scores)
     is_shared = np.array([_is_normaliser(builder, unit) for unit in step.sources], np.bool_)
-    is_shared &= (step.weights == step.weights[:, :1]).all(axis=1)
+    is_shared &= (dense(step.weights) == step.weights_of(0)[:, None]).all(axis=1)
     kept = replace(step, sources=step.sources[~is_shared], weights=step.weights[~is_shared])
     return builder.unstack(kept)
 
@@ -90,7 +91,7 @@ def _needed_layers(builder: Builder, output: Step, classes: tuple[int, ...]) -> 
 
     The sums of trees become one forest, whose units come directly after the inputs.
     """
-    used = output.weights.any(axis=1)
+    used = any_along(output.weights, 1)
     output = replace(output, sources=output.sources[used], weights=output.weights[used])
     is_needed = np.arange(builder.starts[-1]) < builder.inputs.size
     is_early = is_needed.copy()
@@ -120,4 +121,7 @@ def _needed_layers(builder: Builder, output: Step, classes: tuple[int, ...]) -> 
 
 def _renumbered(step: Step, numbers: Indices) -> Step:
     order = np.argsort(sources := numbers[step.sources])
-    return replace(step, sources=sources[order], weights=step.weights[order])
+    is_sorted = (order == np.arange(len(order))).all()
+    return replace(
+        step, sources=sources[order], weights=step.weights if is_sorted else step.weights[order]
+    )

@@ -1,17 +1,22 @@
 """The symbols that stand for the elements of a tensor. Any other element is a constant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from scipy.sparse import csr_array, issparse, vstack
 
 from ...core.arrays import Array, Indices
+from ..matrices import Matrix, dense
 
 Values = npt.NDArray[Any]
 Element = Any
 """An `Affine`, a `Scaled`, a `Gappy`, a `Lookup` or a constant."""
+STATES_AT_A_TIME = 256
+_MOST_LISTED = 256  # outputs of an encoder, beyond which their zeros are left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +114,59 @@ class Choice:
 class Lookup:
     """Stands for one of `values`, picked by a choice or by the state of the column `key`.
 
-    A column's states are its categories, or false and true, and then missing if it may be.
+    A column's states are its categories, or false and true, and then missing if it may be. With
+    `exceptions`, only those of the `count` states are listed, and all others have the first level.
     """
 
     key: int | Choice
-    values: Values
+    levels: Values
+    exceptions: Indices | None = None
+    count: int = 0
+
+    @property
+    def values(self) -> Values:
+        """Return the value in each state."""
+        if self.exceptions is None:
+            return self.levels
+        values = np.repeat(self.levels[:1], self.count)
+        values[self.exceptions] = self.levels[1:]
+        return values
+
+    def of_column(self, key: int | Choice, count: int) -> "Lookup":
+        """Return the same table for another key, which has only the first `count` states."""
+        if self.exceptions is None or count <= _MOST_LISTED or isinstance(key, Choice):
+            return Lookup(key, self.values[:count])
+        kept = int(self.exceptions.searchsorted(count))
+        return Lookup(key, self.levels[: 1 + kept], self.exceptions[:kept], count)
+
+    def then(self, step: Callable[[Values], Values]) -> "Lookup":
+        """Apply a function that treats each value alone."""
+        return replace(self, levels=step(self.levels))
 
 
 def is_constant(element: Element) -> bool:
     return not isinstance(element, Affine | Scaled | Gappy | Lookup)
+
+
+def lookups_of(parts: Iterable[Matrix]) -> list[Lookup]:
+    """Return a symbol for each column of a table, whose rows are the states and come in parts.
+
+    The columns of a wide encoding are mostly 0, and take room only where they are not. Each
+    symbol gets its key from `of_column`.
+    """
+    tables = [csr_array(part) if _is_wide(part) else dense(part) for part in parts]
+    if not any(map(issparse, tables)):
+        return [Lookup(0, values) for values in np.concatenate(tables).T]
+    table, lookups = vstack(list(map(csr_array, tables)), "csc"), []
+    for start, end in pairwise(table.indptr.tolist()):
+        levels = np.append(np.zeros(1, table.dtype), table.data[start:end])
+        lookup = Lookup(0, levels, table.indices[start:end].astype(np.intp), table.shape[0])
+        lookups.append(lookup if 2 * (end - start) < lookup.count else Lookup(0, lookup.values))
+    return lookups
+
+
+def _is_wide(table: Matrix) -> bool:
+    return bool(table.shape[1] > _MOST_LISTED and table.dtype.kind in "biuf")
 
 
 def largest(scores: Any) -> Lookup:

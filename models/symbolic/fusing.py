@@ -17,6 +17,7 @@ from scipy.interpolate import PPoly
 
 from ..curves import EXP, LINE, PRODUCT, RELU, SIGMOID, TANH, Curve
 from ..graph import UnreadableModel
+from ..matrices import dense
 from . import linear, nonlinear
 from .builder import Builder
 from .curving import Exact
@@ -289,7 +290,7 @@ def _logits(shares: Tensor, totals: Tensor) -> Tensor | None:
         return None
     for row, total in zip(shares.elements.reshape(-1, shares.shape[-1]), totals.flat, strict=True):
         step = builder.stack([*row, total])
-        if step.bias[-1] or (step.weights[:, :-1].sum(axis=1) != step.weights[:, -1]).any():
+        if step.bias[-1] or (step.weights[:, :-1].sum(axis=1) != step.weights_of(-1)).any():
             return None
     is_safe = all(max(map(abs, builder.ends(z))) < _MOST_EXPONENT for z, _, _ in units)
     return shares.holding([z for z, _, _ in units]) if is_safe else None
@@ -335,7 +336,7 @@ def _times(builder: Builder, factor: float, x: Element) -> Element:
 def _line(builder: Builder, y: Affine, x: Affine) -> tuple[float, float] | None:
     """Return the slope and the offset, if `y` is a line of `x` that is not level."""
     step = builder.stack([y, x])
-    ys, xs = step.weights.T
+    ys, xs = dense(step.weights).T
     if not xs.any() or not (slope := ys[at := abs(xs).argmax()] / xs[at]):
         return None
     if not np.allclose(ys, slope * xs, rtol=_SAME, atol=_SAME * abs(ys[at]) * 1e-3):
@@ -361,7 +362,7 @@ def _polynomial(builder: Builder, y: Affine, x: Affine, depth: int) -> Polynomia
         if not (found := builder.layer_of(int(y.sources[at]))):
             return None
         layer, place = found
-        weights, curve = layer.weights[:, place], layer.function
+        weights, curve = layer.weights_of(place), layer.function
         factors = [Affine(layer.sources, weights, float(layer.bias[place]))]
         if curve == PRODUCT:
             factors = [Affine(layer.sources[[i]], np.ones(1), 0.0) for i in np.flatnonzero(weights)]

@@ -1,6 +1,7 @@
 """The symbols for a model's inputs."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,12 +57,12 @@ def imputed(builder: Builder, element: Element, marker: float, fill: float) -> E
     if isinstance(element, Scaled | Gappy) and np.isnan(marker):
         return filled(builder, element, float(fill))
     if (lookup := builder.as_lookup(element)) or is_constant(element):
-        values = lookup.values if lookup else np.asarray(element)
+        values = lookup.levels if lookup else np.asarray(element)
         is_marked = (
             values != values if np.isnan(marker) else values == np.asarray(marker, values.dtype)
         )
         values = np.where(is_marked, np.asarray(fill, values.dtype), values)
-        return Lookup(lookup.key, values) if lookup else values[()]
+        return replace(lookup, levels=values) if lookup else values[()]
     if np.isnan(marker):
         return element
     if isinstance(element, Scaled) and element.is_monotone and marker != element.when_missing:

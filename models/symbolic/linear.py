@@ -2,14 +2,16 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.arrays import Array, Indices
+from ...core.arrays import Indices
 from ..graph import UnreadableModel
+from ..matrices import Entries, Matrix, compact, of_entries
 from .builder import require_few_weights
 from .elements import Values
 from .tensor import Tensor, Value, arithmetic
@@ -32,7 +34,7 @@ class Window(NamedTuple):
         """Return the flat positions under the kernel: by batch, channel, place and kernel cell."""
         rank = len(self.kernel)
         pads = [(0, 0), (0, 0), *zip(self.pads[:rank], self.pads[rank:], strict=True)]
-        grid = np.pad(np.arange(math.prod(shape)).reshape(shape), pads, constant_values=PADDING)
+        grid = np.pad(_positions(shape), pads, constant_values=PADDING)
         spans = [(k - 1) * d + 1 for k, d in zip(self.kernel, self.dilations, strict=True)]
         views = sliding_window_view(grid, spans, axis=tuple(range(2, 2 + rank)))
         views = views[:, :, *(slice(None, None, n) for n in (*self.strides, *self.dilations))]
@@ -41,29 +43,41 @@ class Window(NamedTuple):
 
 def matmul(left: Value, right: Value) -> Tensor:
     """Multiply as numpy does. One of the two must be constant."""
-    if isinstance(left, Tensor) and not isinstance(right, Tensor):
-        matrix = right.astype(np.float64)
-        if matrix.ndim == 2:
-            return _mapped(left, np.matmul, matrix)
-        return _mapped(left, lambda stack, m: np.array([each @ m for each in stack]), matrix)
-    if isinstance(right, Tensor) and not isinstance(left, Tensor):
-        matrix = left.astype(np.float64)
-        return _mapped(right, lambda stack, m: np.array([m @ each for each in stack]), matrix)
-    raise UnreadableModel("it multiplies two values that depend on the input")
+    if isinstance(left, Tensor) == isinstance(right, Tensor):
+        raise UnreadableModel("it multiplies two values that depend on the input")
+    if (
+        isinstance(left, Tensor)
+        and len(right.shape) == 2
+        and left.shape == (*[1] * (len(left.shape) - 1), right.shape[0])
+    ):
+        return _mapped(left, right, (*left.shape[:-1], right.shape[1]))
+    x = left if isinstance(left, Tensor) else right
+    assert isinstance(x, Tensor)
+    shape = np.matmul(np.zeros(left.shape), np.zeros(right.shape)).shape
+    one, other = (_positions(x.shape) if each is x else each for each in (left, right))
+    # Both get the axes of a row, of the terms of one sum, and of a column.
+    one = np.atleast_2d(one)[..., None]
+    other = (other[:, None] if len(other.shape) == 1 else other)[..., None, :, :]
+    *batch, rows, _, columns = np.broadcast_shapes(one.shape, other.shape)
+    cells, weights = (one, other) if x is left else (other, one)
+    return _scattered(x, cells, _positions((*batch, rows, 1, columns)), weights, shape)
 
 
 def dense(x: Tensor, weights: Values, bias: Values | float = 0.0) -> Tensor:
     """Return `x @ weights + bias`, in float64 whatever the type of `x`."""
     x.builder.note_type(np.asarray(weights).dtype)
-    product = _mapped(x, np.matmul, np.asarray(weights, np.float64), np.float64)
+    product = matmul(replace(x, dtype=np.dtype(np.float64)), np.asarray(weights))
     return arithmetic(operator.add, product, np.asarray(bias, np.float64))
 
 
 def total(x: Tensor, axes: Sequence[int], *, keep: bool, mean: bool = False) -> Tensor:
     """Sum or average over these axes."""
-    shifted = tuple(axis % len(x.shape) + 1 for axis in axes)
+    summed = tuple(axis % len(x.shape) for axis in axes)
     count = np.array(math.prod(x.shape[axis] for axis in axes) if mean else 1)
-    return _mapped(x, lambda stack, share: share * stack.sum(shifted, keepdims=keep), 1 / count)
+    targets = _positions(np.zeros(x.shape).sum(summed, keepdims=True).shape)
+    shape = targets.shape if keep else targets.squeeze(summed).shape
+    with np.errstate(all="ignore"):
+        return _scattered(x, _positions(x.shape), targets, 1 / count, shape)
 
 
 def convolution(
@@ -75,11 +89,9 @@ def convolution(
     cells = positions.reshape(batch, groups, 1, -1, math.prod(places), positions.shape[-1])
     weights = kernels.reshape(1, groups, channels // groups, kernels.shape[1], 1, -1)
     shape = batch, channels, *places
-    targets = np.arange(math.prod(shape)).reshape(batch, groups, channels // groups, 1, -1, 1)
-    result = _scattered(x, cells, targets, weights, shape)
-    if bias is None:
-        return result
-    return arithmetic(operator.add, result, bias.reshape(-1, *(1 for _ in places)))
+    targets = _positions(shape).reshape(batch, groups, channels // groups, 1, -1, 1)
+    by_channel = None if bias is None else bias.reshape(-1, *(1 for _ in places))
+    return _scattered(x, cells, targets, weights, shape, by_channel)
 
 
 def average_pool(x: Tensor, window: Window, *, counts_padding: bool) -> Tensor:
@@ -88,8 +100,7 @@ def average_pool(x: Tensor, window: Window, *, counts_padding: bool) -> Tensor:
     counts = ((cells != PADDING) | counts_padding).sum(axis=-1, keepdims=True)
     if not counts.all():
         raise UnreadableModel("some of its windows hold only padding")
-    targets = np.arange(counts.size).reshape(counts.shape)
-    return _scattered(x, cells, targets, 1 / counts, cells.shape[:-1])
+    return _scattered(x, cells, _positions(counts.shape), 1 / counts, cells.shape[:-1])
 
 
 def batch_norm(
@@ -104,27 +115,33 @@ def batch_norm(
     return arithmetic(operator.add, scaled, shift.reshape(by_channel))
 
 
-def _mapped(
-    x: Tensor, linear: Callable[[Array, Array], Array], weights: Array, dtype: object = None
-) -> Tensor:
-    """Apply a linear function, which takes a stack of arrays in the shape of `x`, and weights."""
-    if dtype is None and x.dtype.kind != "f":
+def _positions(shape: Sequence[int]) -> Indices:
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
+def _mapped(x: Tensor, factors: Matrix, shape: tuple[int, ...], *constants: float) -> Tensor:
+    """Return a sum for each column of the factors, over the elements and then the constants."""
+    if x.dtype.kind != "f":
         raise UnreadableModel("it computes with whole numbers, which may overflow")
-
-    def on_rows(rows: Array, weights: Array) -> Array:
-        return linear(rows.reshape(-1, *x.shape), weights).reshape(len(rows), -1)
-
-    with np.errstate(all="ignore"):
-        shape = linear(np.zeros((1, *x.shape)), weights).shape[1:]
-    return Tensor.of(x.builder, x.builder.mapped(x.flat, on_rows, weights), shape, dtype or x.dtype)
+    return x.holding(
+        x.builder.mapped([*x.flat, *constants], compact(factors).astype(np.float64)), shape
+    )
 
 
 def _scattered(
-    x: Tensor, cells: Indices, targets: Indices, weights: Values, shape: tuple[int, ...]
+    x: Tensor,
+    cells: Indices,
+    targets: Indices,
+    weights: Values,
+    shape: tuple[int, ...],
+    bias: Values | None = None,
 ) -> Tensor:
     """Add each weight times the element at its cell to its target, leaving out the padding."""
-    require_few_weights(x.elements.size * math.prod(shape))
-    matrix = np.zeros((x.elements.size + 1, math.prod(shape)))  # the padding has the last row
+    require_few_weights(math.prod(np.broadcast_shapes(cells.shape, targets.shape, weights.shape)))
     cells, targets, weights = np.broadcast_arrays(cells, targets, weights)
-    np.add.at(matrix, (cells, targets), weights)
-    return _mapped(x.reshaped(-1), np.matmul, matrix[:-1]).reshaped(shape)
+    is_inside, size, count = cells != PADDING, x.elements.size, math.prod(shape)
+    parts = [(cells[is_inside], targets[is_inside], weights[is_inside])]
+    if bias is not None:
+        parts.append((np.full(count, size), np.arange(count), np.broadcast_to(bias, shape).ravel()))
+    entries = Entries(*map(np.concatenate, zip(*parts, strict=True)))
+    return _mapped(x, of_entries(entries, (size + 1, count)), shape, 1.0)

@@ -11,6 +11,7 @@ from ...core.arrays import Array
 from ...logic.features import Category
 from ..curves import LINE, RELU, Curve
 from ..graph import FLOAT32_EPSILON, InputUnits, Step
+from ..matrices import entries_of
 from ..tabulating import table_of
 
 _OF_A_CURVE = 8  # run-times approximate a curve to a few epsilons
@@ -33,24 +34,23 @@ class Ranges:
 
     def of_sums(self, step: Step) -> tuple[Array, Array]:
         """Return the ends of each sum of a step. Of a column's units, a row has just one."""
-        starts, own = self._inputs.starts, step.sources < self._inputs.size
+        rows, sums, weights = entries_of(step.weights)
+        units, starts = step.sources[rows], self._inputs.starts
         with np.errstate(all="ignore"):
-            ends = [
-                np.where(step.weights == 0, 0, end[step.sources, None] * step.weights)
-                for end in (self.low, self.high)
-            ]
+            ends = self.low[units] * weights, self.high[units] * weights
         least, most = np.minimum(*ends), np.maximum(*ends)
-        low, high = step.bias + least[~own].sum(axis=0), step.bias + most[~own].sum(axis=0)
-        if own.any():
-            columns = np.searchsorted(starts, step.sources[own], side="right") - 1
-            columns, firsts, counts = np.unique(columns, return_index=True, return_counts=True)
-            may_be_zero = (counts < np.diff(starts)[columns])[:, None]
-            least, most = (
-                np.minimum.reduceat(least[own], firsts),
-                np.maximum.reduceat(most[own], firsts),
+        if len(starts) <= self._inputs.size and (units < self._inputs.size).any():
+            columns = np.searchsorted(starts, units, side="right") - 1
+            is_new = (columns == len(starts) - 1) | (
+                np.diff(columns + len(starts) * sums, prepend=-1) > 0
             )
-            low = low + np.where(may_be_zero, np.minimum(least, 0), least).sum(axis=0)
-            high = high + np.where(may_be_zero, np.maximum(most, 0), most).sum(axis=0)
+            firsts = np.flatnonzero(is_new)
+            sizes = np.append(np.diff(starts), 1)[columns[firsts]]
+            may_be_zero = np.diff(firsts, append=len(units)) < sizes
+            least, most = np.minimum.reduceat(least, firsts), np.maximum.reduceat(most, firsts)
+            least = np.where(may_be_zero, np.minimum(least, 0), least)
+            most, sums = np.where(may_be_zero, np.maximum(most, 0), most), sums[firsts]
+        low, high = (step.bias + np.bincount(sums, end, len(step.bias)) for end in (least, most))
         return low, high
 
     def sizes(self, step: Step) -> Array:

@@ -10,7 +10,7 @@ from ...core.arrays import Array
 from ..curves import LINE, Curve, Unknown
 from ..graph import UnreadableModel
 from .curving import filled, of_one_column
-from .elements import Affine, Choice, Element, Gappy, Lookup, Scaled, Values
+from .elements import Affine, Choice, Element, Gappy, Scaled, Values
 from .piecewise import ONE, ROOT, Piecewise, Term
 from .trees import stepped
 
@@ -23,7 +23,7 @@ def spliced(chain: Piecewise) -> Element:
     if chain.step is None:
         return root
     if (lookup := builder.as_lookup(root)) and not isinstance(lookup.key, Choice):
-        return Lookup(lookup.key, chain.exact(lookup.values))
+        return lookup.then(chain.exact)
     present, gaps = builder.present(root)
     in_gaps = float(chain.exact(np.array([np.nan]))[0]) if gaps else np.nan
     tidy = _tidied(chain)

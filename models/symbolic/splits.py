@@ -56,10 +56,8 @@ class Split(NamedTuple):
 
     def sides(self, values: Array) -> list[bool]:
         """Tell for each value whether it goes left."""
-        return [
-            self._is_left(bisect_left(self.cuts, value)) if value == value else self.missing_left
-            for value in values.tolist()
-        ]
+        is_left = (np.searchsorted(self.cuts, values) % 2 == 0) == self.starts_left
+        return list(np.where(values == values, is_left, self.missing_left).tolist())
 
     def _is_left(self, interval: int) -> bool:
         return self.starts_left == (interval % 2 == 0)
@@ -142,11 +140,13 @@ def _of_states(column: int, feature: Feature, sides: list[bool]) -> Route:
     """Return the route that sends each state of a category or a Boolean to its side."""
     if len(set(sides)) < 2:
         return Route((), all(sides))
-    holds = [side == sides[0] for side in sides]
+    # The test lists the fewer categories.
+    side = 2 * sum(sides) <= len(sides) if isinstance(feature, Category) else sides[0]
+    holds = [each == side for each in sides]
     if_missing = feature.or_missing and holds.pop()
     if isinstance(feature, Category):
         categories = frozenset(at for at, is_held in enumerate(holds) if is_held)
-        return Route((ColumnTest(column, np.inf, categories, if_missing),), sides[0])
+        return Route((ColumnTest(column, np.inf, categories, if_missing),), side)
     return Route((ColumnTest(column, np.inf if holds[1] else 0.0, None, if_missing),), sides[0])
 
 

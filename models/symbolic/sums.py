@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ...core.arrays import Array
-from ...logic.features import Category
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import InputUnits
 
@@ -32,27 +31,15 @@ class TreeSum:
         places = {test.column - len(self.inputs.features) for test in self.forest.tests}
         return [self.tested[at] for at in sorted(places) if at >= 0]
 
-    def run(self, units: Array) -> Array:
-        """Return its own units, for each row of earlier ones."""
-        return self.with_error(units)[0]
+    def with_error(self, points: Array) -> tuple[Array, Array]:
+        """Return its own units, and the most that the run-time's sums can differ, in any order.
 
-    def with_error(self, units: Array) -> tuple[Array, Array]:
-        """Return its own units, and the most that the run-time's sums can differ, in any order."""
-        leaves, points = self.forest.values, self._points(units)
+        Each point has the features, and then the units that are `tested`.
+        """
+        leaves = self.forest.values
         both = replace(self.forest, values=np.hstack([leaves, abs(leaves), leaves != 0]))
         sums, sizes, terms = np.hsplit(both.run(points), 3)
         return sums, self.rounding * terms * (sizes + abs(self.base))
-
-    def _points(self, units: Array) -> Array:
-        """Decode the input units into rows in which a category is its position, and a gap NaN."""
-        points = np.empty((len(units), len(self.inputs.features)))
-        for at, feature in enumerate(self.inputs.features):
-            own = units[:, self.inputs.of(at)]
-            is_category = isinstance(feature, Category)
-            points[:, at] = own @ np.arange(own.shape[1]) if is_category else own[:, 0]
-            if feature.or_missing:
-                points[own[:, -1] == 1, at] = np.nan
-        return np.hstack([points, units[:, self.tested]])
 
 
 def merged(forests: Sequence[Forest]) -> Forest:

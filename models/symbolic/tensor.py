@@ -12,8 +12,8 @@ from ..graph import UnreadableModel
 from .builder import Builder
 from .curving import curved, filled, gap_test
 from .elements import (
+    STATES_AT_A_TIME,
     Affine,
-    Choice,
     Element,
     Gappy,
     Lookup,
@@ -22,6 +22,7 @@ from .elements import (
     compared,
     is_constant,
     largest,
+    lookups_of,
 )
 from .trees import Tree, stepped, tree_sums
 
@@ -93,20 +94,22 @@ def tabulated(function: Callable[[Values], Values], x: Tensor) -> Tensor:
     The function must treat each element alone, and may add axes after the last one.
     """
     tables = [None if is_constant(each) else required_lookup(x.builder, each) for each in x.flat]
-    results = []
-    for state in range(max((len(table.values) for table in tables if table), default=1)):
-        inputs = [
-            table.values[min(state, len(table.values) - 1)] if table else element
-            for table, element in zip(tables, x.flat, strict=True)
-        ]
-        results.append(function(np.array(inputs, x.dtype).reshape(x.shape)))
-    stacked = np.stack(results).reshape(len(results), len(tables), -1)
+    states, shapes = max((len(table.values) for table in tables if table), default=1), []
+    known = [table.values if table else [each] for table, each in zip(tables, x.flat, strict=True)]
+
+    def row(state: int) -> Values:
+        inputs = np.array([own[min(state, len(own) - 1)] for own in known], x.dtype)
+        shapes.append((result := function(inputs.reshape(x.shape))).shape)
+        return result.ravel()
+
+    parts = np.array_split(np.arange(states), -(-states // STATES_AT_A_TIME))
+    outputs = lookups_of(np.stack(list(map(row, part))) for part in parts)
+    owners = np.repeat(np.arange(len(tables)), len(outputs) // max(1, len(tables))).tolist()
     elements = [
-        Lookup(table.key, values[: len(table.values)]) if table else values[0]
-        for at, table in enumerate(tables)
-        for values in stacked[:, at].T
+        own.of_column(table.key, len(known[at])) if (table := tables[at]) else own.values[0]
+        for at, own in zip(owners, outputs, strict=True)
     ]
-    return Tensor.of(x.builder, elements, results[0].shape, stacked.dtype)
+    return Tensor.of(x.builder, elements, shapes[0], outputs[0].levels.dtype)
 
 
 def cast(x: Tensor, dtype: Any, convert: Callable[[Values], Values] | None = None) -> Tensor:
@@ -121,7 +124,7 @@ def cast(x: Tensor, dtype: Any, convert: Callable[[Values], Values] | None = Non
         if isinstance(element, Scaled):
             return element.then(lambda values: values.astype(dtype), 1, 0)
         if isinstance(element, Lookup):
-            return Lookup(element.key, element.values.astype(dtype))
+            return element.then(lambda values: values.astype(dtype))
         if isinstance(element, Gappy):
             return replace(element, value=converted(element.value))
         return (
@@ -139,8 +142,12 @@ def arithmetic(operation: Binary, left: Value, right: Value) -> Tensor:
     if like.dtype.kind != "f" and operation is operator.truediv:
         raise UnreadableModel("it divides whole numbers")
     found = _elementwise(lambda a, b: _arithmetic(like, operation, a, b), like.dtype, left, right)
-    # What is left are pairs that both depend on the input. They are multiplied as one layer.
+    # What is left are sums, and pairs that both depend on the input. Each kind is made at once.
     elements = found.flat
+    if places := [at for at, each in enumerate(elements) if isinstance(each, _Sum)]:
+        sums = like.builder.weighted_sums([elements[at].terms for at in places])
+        for at, total in zip(places, sums, strict=True):
+            elements[at] = total
     if places := [at for at, each in enumerate(elements) if isinstance(each, _Pair)]:
         pairs = [(elements[at].left, elements[at].right) for at in places]
         if operation is operator.truediv:
@@ -232,6 +239,11 @@ class _Pair:
     right: Element
 
 
+@dataclass(frozen=True)
+class _Sum:
+    terms: Sequence[tuple[float, Element]]
+
+
 def _first_tensor(values: Sequence[Value]) -> Tensor:
     return next(value for value in values if isinstance(value, Tensor))
 
@@ -254,19 +266,23 @@ def required_lookup(builder: Builder, element: Element) -> Lookup:
 
 def _tabulated(like: Tensor, function: Callable[..., Any], *operands: Element) -> Element | None:
     """Apply a function to constants and to tables of one key. Return None for other operands."""
-    key: int | Choice | None = None
-    arguments = []
-    for operand in operands:
-        if is_constant(operand):
-            arguments.append(np.asarray(operand, like.dtype))
-        elif (lookup := like.builder.as_lookup(operand)) and key in (None, lookup.key):
-            key = lookup.key
-            arguments.append(lookup.values)
-        else:
-            return None
+    lookups = {
+        at: like.builder.as_lookup(each)
+        for at, each in enumerate(operands)
+        if not is_constant(each)
+    }
+    tables = [table for table in lookups.values() if table]
+    if len(tables) < len(lookups) or len({table.key for table in tables}) > 1:
+        return None
+    tables = tables if len(tables) == 1 else [Lookup(table.key, table.values) for table in tables]
+    levels = dict(zip(lookups, (table.levels for table in tables), strict=True))
+    arguments = [
+        levels[at] if at in levels else np.asarray(each, like.dtype)
+        for at, each in enumerate(operands)
+    ]
     with np.errstate(all="ignore"):
         result = np.asarray(function(*arguments))
-    return result[()] if key is None else Lookup(key, result)
+    return replace(tables[0], levels=result) if tables else result[()]
 
 
 def _tested(like: Tensor, operation: Binary, a: Element, b: Element) -> Element:
@@ -299,12 +315,12 @@ def _arithmetic(like: Tensor, operation: Binary, a: Element, b: Element) -> Elem
     if not is_float:
         raise UnreadableModel("it computes with whole numbers, which may overflow")
     if operation in (operator.add, operator.sub):
-        return like.builder.weighted_sum((1, a), (1 if operation is operator.add else -1, b))
+        return _Sum([(1, a), (1 if operation is operator.add else -1, b)])
     if operation is operator.mul and is_constant(a):
         a, b = b, a
     if not is_constant(b):
         return _Pair(a, b)
-    return like.builder.weighted_sum((_line(operation, float(b))[0], a))
+    return _Sum([(_line(operation, float(b))[0], a)])
 
 
 def _line(operation: Binary, constant: float) -> tuple[float, float]:

@@ -87,7 +87,9 @@ class _Searches:
     def by_weights(self, weights: Weights, some: Sequence[Asked]) -> list[_Found | None]:
         """Search by the graph alone. A row gets None once the time is up."""
         return [
-            None if self.effort.must_stop() else self.find(ProvingJudge(weights, a.given), a)
+            None
+            if self.effort.must_stop()
+            else self.find(ProvingJudge(weights, a.given, self.effort), a)
             for a in some
         ]
 
@@ -130,7 +132,7 @@ class Explainer:
     def _prove(self, weights: Weights, asked: list[Asked], results: list[RowReason]) -> None:
         """Add each row's result. One whose flips do not replay is searched again with the model."""
         with compiling("the prover", self._effort):
-            judge = ProvingJudge(weights, asked[0].given)
+            judge = ProvingJudge(weights, asked[0].given, self._effort)
             judge.leads(asked[0].point[None])
             judge.decide(Box.around(self._domain, asked[0].point), 1)
         size = _ROWS_OF_A_TASK if len(asked) >= _ROWS_FOR_PROCESSES else 1
@@ -153,7 +155,9 @@ class Explainer:
             given = [next(answers) for _ in each.flips]
             kept = {next(answers) for _ in each.close_calls}
             if one.given in given or kept - {one.given} or each.reason is None:
-                each = self._searches.find(ProvingJudge(weights, one.given, self._answers), one)
+                each = self._searches.find(
+                    ProvingJudge(weights, one.given, self._effort, self._answers), one
+                )
                 given = self._answers(np.array(each.flips)).tolist() if each.flips else []
             is_sound = each.reason is not None and one.given not in given
             results.append(self._result(one, each, given) if is_sound else self._sampled(one))

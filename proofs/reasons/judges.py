@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from ...core.arrays import Array, Indices, Mask
+from ...core.effort import Effort
+from ...core.references import by_reference
 from ...core.streams import Stream
 from ...models.model import Model
 from ..domain import Domain
@@ -17,6 +19,7 @@ from ..search.arrays import Problem
 from ..search.descent import Leads, descend
 from ..search.exploring import CANDIDATE, STUCK
 from ..search.single import BoxSearch
+from ..search.worker import Worker
 from .boxes import Box
 
 Answers = Callable[[Array], Indices]
@@ -24,7 +27,7 @@ Answers = Callable[[Array], Indices]
 
 _DRAWS, _FLIPS_ALLOWED = 400, 4
 _MORE_STARTS = 3
-_TIE, _NO_BOX = 1e-12, np.empty((0, 0))
+_SWEEPS, _TIE = 4, 1e-12
 
 
 class Finding(NamedTuple):
@@ -93,19 +96,26 @@ class ProvingJudge:
     `is_thin` says that some box was proved only for the weights in real arithmetic.
     """
 
-    def __init__(self, weights: Weights, expected: int, answers: Answers | None = None) -> None:
+    def __init__(
+        self, weights: Weights, expected: int, effort: Effort, answers: Answers | None = None
+    ) -> None:
         self._domain, self._problem = weights.domain, weights.problems[expected]
-        self._expected, self._answers = expected, answers
-        self._leads = _leads_of(weights.scores, expected)
+        self._expected, self._effort, self._answers = expected, effort, answers
+        self._leads, self._whole = (
+            by_reference(_leads_of(weights.scores, expected)),
+            self._domain.box(),
+        )
+        self._runner = Worker(self._problem, 0, 0)
+        self._root = self._runner.work.node.state.copy()
         starts = 0 if len(self._problem.trees.roots) else _MORE_STARTS  # trees are slower to run
         self._shares = Stream.REASONS.rng(0).random((starts, self._domain.inputs.size))
         self.close_calls: list[Array] = []
         self.is_thin = weights.is_thin
         count, ties = self._domain.count_values, weights.settles_ties
-        self._search = BoxSearch(self._problem, self._breaks, count, settles_ties=ties)
+        self._search = BoxSearch(self._problem, self._breaks, count, effort, settles_ties=ties)
         self._with_room = None
         if (rounded := weights.rounded[expected]) is not self._problem:
-            self._with_room = BoxSearch(rounded, lambda *_: True, count, settles_ties=False)
+            self._with_room = BoxSearch(rounded, lambda *_: True, count, effort, settles_ties=False)
 
     def flips(self, points: Array) -> Mask:
         if self._answers:
@@ -117,7 +127,7 @@ class ProvingJudge:
 
     def probe(self, box: Box, start: Array, column: int) -> Finding:
         units = self._domain.to_units(np.vstack([start, box.corners(self._domain, self._shares)]))
-        leads = self._descend(units, np.array(box), column)
+        leads = self._descend(units, box, column)
         (point,) = points = self._domain.to_points(units[leads.argmin()][None])
         return Finding(
             not (leads.min() < 0 and (not self._answers or self.flips(points)[0])), point
@@ -131,7 +141,7 @@ class ProvingJudge:
             if units is None:
                 return Finding(holds, None, spent)
             weakest = units.copy()
-            self._descend(weakest, np.array(box))
+            self._descend(weakest, box)
             for each in (units, weakest):
                 if self._breaks(each, STUCK):
                     return Finding(False, self._domain.to_points(each)[0], spent)
@@ -148,17 +158,16 @@ class ProvingJudge:
             self.close_calls.append(self._domain.to_points(units)[0])
         return is_flip
 
-    def _descend(self, units: Array, box: Array = _NO_BOX, column: int = 0) -> Array:
+    def _descend(self, units: Array, box: Box | None = None, column: int = 0) -> Array:
         """Return the lead at each input, once that is moved down within any `box`."""
-        least, more = (
-            np.empty(len(units)),
-            [(0, 0), (0, self._problem.columns.starts[-1] - units.shape[1])],
-        )
-        moved = np.pad(units, more) if more[1][1] else units  # with columns for tested units
-        if len(box) and box.shape[1] < moved.shape[1]:
-            box = np.pad(box, [(0, 0), (0, moved.shape[1] - box.shape[1])])
-        descend(self._problem, self._search.work.scratch, self._leads, moved, least, box, column)
-        units[:] = moved[:, : units.shape[1]]
+        self._effort.check()
+        node, least, (low, high) = self._runner.work.node, np.empty(len(units)), box or self._whole
+        node.state[:] = self._root
+        node.low[: len(low)], node.high[: len(high)] = low, high
+        with self._runner.heeding(self._effort):
+            descend(
+                *self._runner.references, self._leads, units, least, column, _SWEEPS if box else 0
+            )
         return least
 
 

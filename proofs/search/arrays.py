@@ -1,8 +1,10 @@
 """The flat arrays that the compiled search reads and writes."""
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 from ...core.arrays import Array, Integers, Mask
 
@@ -16,9 +18,8 @@ NONE = -1
 CHOSEN, IMPLIED = 1, 2
 """The size of an inequality's sign in a node. Only a chosen one is a constraint."""
 
-LINE_ENTRIES = 12
-
-_MOST_CONSTRAINTS = 256
+CUT_BELOW, CUT_ABOVE = 1, 2
+"""Flags: the search has cut off a unit's lower sums, or its upper ones. A ReLU is cut at 0."""
 
 
 class Columns(NamedTuple):
@@ -68,21 +69,25 @@ class Curves(NamedTuple):
 
 
 class Hidden(NamedTuple):
-    """Holds the hidden units, by the number of the unit.
+    """Holds the hidden units, by the number of the unit. Layer k begins at the unit `layers[k]`.
 
-    Unit u sums the units from `first[u]` up to `last[u]`, with the weights from `offsets[u]` on.
-    A PRODUCT multiplies the first and the last of those instead. Each sum lies between the rows of
-    `ends`. A unit's twin is the same unit in the other copy of the network, or NONE.
+    Unit u has the weights from `offsets[u]` up to the next offset. In a layer that `is_sparse`
+    they are on its `sources`, and otherwise on all units from `first[u]` up to `last[u]`. A PRODUCT
+    multiplies the first and the last of those instead. Each sum lies between the rows of `ends`.
+    A unit's twin is the same unit in the other copy of the network, or NONE.
 
     The input units `tested[0]`, which only trees read, have the values of the units `tested[1]`.
     So all is right after this many `passes` through the trees and the network.
     """
 
     start: int
+    layers: Integers
+    is_sparse: Mask
     functions: Integers
     first: Integers
     last: Integers
     offsets: Integers
+    sources: npt.NDArray[np.int32]
     weights: Array
     bias: Array
     twins: Integers
@@ -126,7 +131,8 @@ class Node(NamedTuple):
 
     A number lies between its unit's `low` and `high`, and only a gap is left if they cross. A
     category or a gap is possible where its `high` is 1. `difference_low` and `difference_high`
-    bound a unit's sum minus that of its earlier twin. `label` names the node between rounds.
+    bound a unit's sum minus that of its earlier twin. If the node `is_tuned`, so are the bounds of
+    its sums. `label` names the node between rounds.
     """
 
     state: Array
@@ -138,168 +144,30 @@ class Node(NamedTuple):
     difference_low: Array
     difference_high: Array
     lower_slopes: Array
-    relu_signs: Array
+    cuts: Array
     inequality_signs: Array
+    is_tuned: Array
     label: Array
+
+    @classmethod
+    def of_box(
+        cls, low: Array, high: Array, units: int = 0, twins: int = 0, inequalities: int = 0
+    ) -> "Node":
+        """Return a node with these ends of the input units, and zeros for all else."""
+        sizes = [1, len(low), len(low), units, units, twins, twins, units, units, inequalities, 1]
+        state = np.zeros(sum(sizes) + 1)
+        ends = pairwise([*accumulate(sizes, initial=0), len(state)])
+        node = cls(state, *(state[start:end] for start, end in ends))
+        node.low[:], node.high[:] = low, high
+        return node
 
     @classmethod
     def root(cls, problem: Problem) -> "Node":
         """Return a node for the whole domain, which knows nothing yet."""
-        inputs, units = problem.columns.starts[-1], len(problem.hidden.bias)
+        (low, high), units = problem.columns.ends, len(problem.hidden.bias)
         twins = units if (problem.hidden.twins != NONE).any() else 0
-        sizes = [1, inputs, inputs, units, units, twins, twins, units, units]
-        sizes.append(len(problem.gates.constants))
-        state = np.zeros(sum(sizes) + 1)
-        node = cls(state, *np.split(state, np.cumsum(sizes)))
+        node = cls.of_box(low, high, units, twins, len(problem.gates.constants))
         node.sum_low[:], node.sum_high[:] = problem.hidden.ends
         node.difference_low[:], node.difference_high[:] = -np.inf, np.inf
-        node.low[:], node.high[:] = problem.columns.ends
         node.lower_slopes[:] = NONE
         return node
-
-
-class Pass(NamedTuple):
-    """Holds the scratch arrays of a bound.
-
-    A linear form has `coefficients` on the units' values and `on_sums` on their sums. `lines` has a
-    row for each unit, which `relaxation` describes.
-    """
-
-    coefficients: Array
-    on_sums: Array
-    relaxed: Array  # the coefficient that each unit had when it was replaced by a line
-    lines: Array
-    spreads: Array  # by unit and column, how far the column moves the unit's sum
-    point: Array
-    values: Array
-    test_sides: Integers
-    regrets: Array  # by side and test, what trees lose if the test goes the other way
-    visited: Integers
-    visited_children: Integers
-    best_below: Array
-    looseness: Array  # the size of the lines' offsets in the last bound
-
-
-class Constraints(NamedTuple):
-    """Holds a node's constraints, each with a linear upper bound over the inputs.
-
-    A source is an inequality, or ~u for the sum of ReLU u. The last row is for their combination.
-    For the log, each bound keeps the lower slopes that were not the default, in percent.
-    """
-
-    sources: Integers
-    signs: Array
-    slopes: Array
-    offsets: Array
-    bounds: Array
-    multipliers: Array
-    always_twins: Array
-    tuned_slopes: Array
-
-
-class Tableau(NamedTuple):
-    """Holds the scratch arrays of the linear program that picks the multipliers."""
-
-    matrix: Array
-    basic: Integers
-    nonbasic: Integers
-    values: Array
-    lows: Array
-    highs: Array
-    scales: Array
-
-
-class Choices(NamedTuple):
-    """Holds the scratch arrays of the formula and of branching."""
-
-    gate_values: Integers
-    gate_needs: Integers
-    unit_weights: Array
-    column_scores: Array
-    penalties: Array
-    marks: Mask
-    candidate: Array
-
-
-class Log(NamedTuple):
-    """Holds the records of `log`, and how many numbers they take.
-
-    `held_back` says that a bound would have closed the node, but for the checker's margin.
-    """
-
-    entries: Array
-    size: Integers
-    held_back: Mask
-
-
-class Work(NamedTuple):
-    """Holds everything that one thread writes."""
-
-    node: Node
-    scratch: Pass
-    constraints: Constraints
-    tableau: Tableau
-    choices: Choices
-    log: Log
-
-    @classmethod
-    def of(cls, problem: Problem, log_size: int = 0) -> "Work":
-        """Allocate the arrays for one problem, with room for this many numbers in the log."""
-        columns, inputs = len(problem.columns.kinds), int(problem.columns.starts[-1])
-        units, gates = len(problem.hidden.bias), len(problem.gates.kinds)
-        tests, tree_nodes = len(problem.columns.thresholds), len(problem.trees.test_of)
-        most = min(_MOST_CONSTRAINTS, len(problem.gates.constants) + units - problem.hidden.start)
-        variables = inputs + most + 1
-
-        def floats(*shape: int) -> Array:
-            return np.zeros(shape)
-
-        def integers(size: int) -> Integers:
-            return np.zeros(size, np.int64)
-
-        scratch = Pass(
-            floats(units),
-            floats(units),
-            floats(units),
-            floats(units, LINE_ENTRIES),
-            floats(units, columns),
-            floats(inputs),
-            floats(units),
-            integers(tests),
-            floats(2, tests),
-            integers(tree_nodes + 1),
-            integers(tree_nodes + 1),
-            floats(tree_nodes + 1),
-            floats(1),
-        )
-        rows = most + 1
-        constraints = Constraints(
-            integers(rows),
-            floats(rows),
-            floats(rows, inputs),
-            floats(rows),
-            floats(rows),
-            floats(rows),
-            floats(rows),
-            floats(rows, units if log_size else 0),
-        )
-        tableau = Tableau(
-            floats(most + columns + 1, inputs + 1),
-            integers(most + columns + 1),
-            integers(inputs + 1),
-            floats(variables),
-            floats(variables),
-            floats(variables),
-            floats(rows),
-        )
-        choices = Choices(
-            integers(gates),
-            integers(gates),
-            floats(units),
-            floats(columns),
-            floats(2, max(tests, inputs) + 2),
-            np.zeros(inputs + 1, np.bool_),
-            floats(inputs),
-        )
-        log = Log(np.empty(log_size), integers(1), np.zeros(1, np.bool_))
-        return cls(Node.root(problem), scratch, constraints, tableau, choices, log)

@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from ...core.arrays import Array, Mask
+from ...core.arrays import Array, Integers, Mask
 from ...core.compiled import inner_kernel
-from .arrays import CATEGORY, FALSE, NONE, OPEN, TRUE, WHOLE, Columns, Log, Node
+from .arrays import CATEGORY, FALSE, NONE, OPEN, TRUE, WHOLE, Columns, Node
 from .log import LEAF, SPLIT, note, put
+from .workspace import Log
 
 _SAFETY = 1e-9  # narrowing leaves this much room for rounding
 _LEAST_GAIN = 0.02  # of a real range, for which narrowing is worth a step in a certificate
+
+
+@inner_kernel
+def copy(source: Array, target: Array) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]
 
 
 @inner_kernel
@@ -29,10 +36,12 @@ def outcome_of(columns: Columns, node: Node, test: int) -> int:
         if node.low[start] <= node.high[start]:
             may_hold = node.low[start] <= columns.thresholds[test]
             may_fail = node.high[start] > columns.thresholds[test]
-    for unit in range(first_flag, columns.starts[column + 1]):
+    unit = first_flag
+    while unit < columns.starts[column + 1] and not (may_hold and may_fail):
         if node.high[unit] > 0:
             may_hold |= columns.marks[test, unit - start]
             may_fail |= not columns.marks[test, unit - start]
+        unit += 1
     return OPEN if may_hold and may_fail else TRUE if may_hold else FALSE
 
 
@@ -51,12 +60,18 @@ def restrict(
 
 
 @inner_kernel
-def is_empty(columns: Columns, node: Node) -> bool:
-    """Narrow an ordered pair to where its order can hold, and tell whether no input is left."""
+def keep_order(columns: Columns, node: Node) -> None:
+    """Narrow an ordered pair to where its order can hold."""
     if columns.ordered[0] != NONE:
         lower, upper = columns.ordered[0], columns.ordered[1]
         node.low[upper] = max(node.low[upper], node.low[lower] + columns.least_step)
         node.high[lower] = min(node.high[lower], node.high[upper] - columns.least_step)
+
+
+@inner_kernel
+def is_empty(columns: Columns, node: Node) -> bool:
+    """Keep the order, and tell whether no input is left."""
+    keep_order(columns, node)
     for column in range(len(columns.kinds)):
         start, is_number = columns.starts[column], columns.kinds[column] != CATEGORY
         is_possible = is_number and node.low[start] <= node.high[start]
@@ -65,43 +80,6 @@ def is_empty(columns: Columns, node: Node) -> bool:
         if not is_possible:
             return True
     return False
-
-
-@inner_kernel
-def maximise(columns: Columns, node: Node, slopes: Array, point: Array) -> tuple[float, float]:
-    """Put the best input for a linear form in `point`. Return its value, and its terms' size."""
-    for column in range(len(columns.kinds)):
-        start = best_unit = first_flag = columns.starts[column]
-        best, value = -np.inf, 1.0
-        if columns.kinds[column] != CATEGORY:
-            first_flag += 1
-            point[start], low, high = 0, node.low[start], node.high[start]
-            if low <= high:
-                value = (
-                    high
-                    if slopes[start] > 0
-                    else low
-                    if slopes[start] < 0
-                    else middle(columns, node, column)
-                )
-                best = slopes[start] * value
-        for unit in range(first_flag, columns.starts[column + 1]):
-            point[unit] = 0
-            if node.high[unit] > 0 and slopes[unit] > best:
-                best, best_unit, value = slopes[unit], unit, 1.0
-        point[best_unit] = value
-    lower, upper, step = columns.ordered[0], columns.ordered[1], columns.least_step
-    if lower != NONE and point[upper] < point[lower] + step:  # then the best is where they meet
-        if slopes[lower] + slopes[upper] > 0:
-            point[lower] = min(node.high[lower], node.high[upper] - step)
-        else:
-            point[lower] = max(node.low[lower], node.low[upper] - step)
-        point[upper] = point[lower] + step
-    total = size = 0.0
-    for unit in range(len(point)):
-        total += slopes[unit] * point[unit]
-        size += abs(slopes[unit] * point[unit])
-    return total, size
 
 
 @inner_kernel
@@ -129,16 +107,18 @@ def extremes(columns: Columns, node: Node, slopes: Array, column: int) -> tuple[
 
 
 @inner_kernel
-def narrow(columns: Columns, node: Node, slopes: Array, offset: float, log: Log) -> None:
-    """Drop the values of each column at which `slopes @ input + offset` cannot reach 0."""
+def narrow(
+    columns: Columns, node: Node, varying: Integers, slopes: Array, offset: float, log: Log
+) -> None:
+    """Drop the values of these columns at which `slopes @ input + offset` cannot reach 0."""
     room, size = offset, abs(offset)
-    for column in range(len(columns.kinds)):
+    for column in varying:
         most = extremes(columns, node, slopes, column)[1]
         room, size = room + most, size + abs(most)
     room += _SAFETY * size
     if not room >= 0:  # an earlier narrowing has emptied the box, which the children will see
         return
-    for column in range(len(columns.kinds)):
+    for column in varying:
         ends = extremes(columns, node, slopes, column)
         if ends[0] < ends[1] - room:
             _narrow_column(columns, node, slopes, column, ends[1] - room, log)

@@ -1,4 +1,4 @@
-"""Runs the network on single inputs, and looks in a box for the one where a class leads least."""
+"""Runs the graph on inputs, and looks in a box for the one where a class leads least."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,16 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.compiled import inner_kernel, kernel
-from .arrays import CATEGORY, WHOLE, Columns, Pass, Problem
-from .bounds import run_network
+from ...core.lanes import WIDTH, filled, load, smaller, store
+from .arrays import CATEGORY, WHOLE, Columns, Problem
+from .boxes import copy
+from .candidates import GOLDEN
+from .packing import fill, is_live, pack_inputs, pack_layer
+from .running import run_candidates
+from .trees import note_outcomes
+from .workspace import ROWS, Work
 
-_SWEEPS, _NUMBERS_TRIED, _CUTS_TRIED = 4, 5, 14
-_GOLDEN = 0.6180339887498949  # its multiples spread evenly, with no random state to carry
+_NUMBERS_TRIED, _CUTS_TRIED = 7, 14
 
 
 class Leads(NamedTuple):
@@ -24,64 +29,76 @@ class Leads(NamedTuple):
 @kernel
 def descend(
     problem: Problem,
-    scratch: Pass,
+    work: Work,
     leads: Leads,
     inputs: Array,
     least: Array,
-    box: Array,
     first_column: int,
+    sweeps: int,
 ) -> None:
-    """Fill in the least lead at each input. With the two ends of a `box`, lower that lead first.
+    """Fill in the least lead at each input of the node's box, after some sweeps that lower it.
 
-    Then each input is changed in one column after another, until its lead is below 0 or stays.
-    If the first input gets there, the others are left as they are.
+    A sweep changes an input in one column after another, until its lead is below 0 or stays. If
+    the first input gets there, the others are left as they are.
     """
-    count = len(problem.columns.kinds)
+    columns, live, points = problem.columns, work.live, work.choices.candidates
+    note_outcomes(columns, work.node, work.walk)
+    pack_inputs(problem, work.node, live)
+    for layer in range(len(problem.hidden.layers) - 1):
+        pack_layer(problem.hidden, work.node, live, layer)
+    for first in range(0, len(inputs), ROWS):
+        count = min(ROWS, len(inputs) - first)
+        for row in range(count):
+            copy(inputs[first + row], points[row])
+        _run(problem, work, leads, count)
+        copy(work.forms.bounds[:count], least[first:])
+    varying, offset = live.varying[0], 0
+    while offset < varying and live.columns[offset] < first_column:
+        offset += 1
     for row in range(len(inputs)):
-        least[row], idle = _lead_at(problem, scratch, leads, inputs[row]), 0
-        for step in range(_SWEEPS * count if len(box) else 0):
-            if min(least[row], least[0]) < 0 or idle == count:
+        idle = 0
+        for step in range(sweeps * varying):
+            if min(least[row], least[0]) < 0 or idle == varying or work.must_stop[0]:
                 break
-            column, before = (first_column + step) % count, least[row]
-            least[row] = _best_value(
-                problem, scratch, leads, inputs[row], before, box, column, step
-            )
+            column, before = live.columns[(offset + step) % varying], least[row]
+            least[row] = _best_value(problem, work, leads, inputs[row], before, column, step)
             idle = 1 if least[row] < before else idle + 1
 
 
 @inner_kernel
 def _best_value(
-    problem: Problem,
-    scratch: Pass,
-    leads: Leads,
-    point: Array,
-    least: float,
-    box: Array,
-    column: int,
-    step: int,
+    problem: Problem, work: Work, leads: Leads, point: Array, least: float, column: int, step: int
 ) -> float:
     """Give a column the value with the least lead, among its flags and some of its numbers."""
-    columns = problem.columns
+    columns, points, count = problem.columns, work.choices.candidates, 0
     start, end = columns.starts[column], columns.starts[column + 1]
-    is_number, low, high = columns.kinds[column] != CATEGORY, box[0, start], box[1, start]
-    best_unit, best_value = start, point[start]
-    for unit in range(start + is_number, end):
-        if point[unit] > 0:
-            best_unit, best_value = unit, 1.0
-    cuts = columns.tree_tests[column + 1] - columns.tree_tests[column]
+    is_number, low, high = (
+        columns.kinds[column] != CATEGORY,
+        work.node.low[start],
+        work.node.high[start],
+    )
+    cuts, flags = (
+        columns.tree_tests[column + 1] - columns.tree_tests[column],
+        end - start - is_number,
+    )
     numbers = (
         (2 + min(cuts, _CUTS_TRIED) if cuts else _NUMBERS_TRIED) if low < high else low == high
     )
-    for option in range(-numbers if is_number else 0, end - start - is_number):
+    for option in range(-numbers if is_number and start < len(point) else 0, flags):
         unit, value = start + is_number + option, 1.0
         if option < 0:
             unit, value = start, _number(columns, column, low, high, ~option, step)
-        if (option < 0 or box[1, unit] > 0) and (unit != best_unit or value != best_value):
-            _assign(point, start, end, unit, value)
-            lead = _lead_at(problem, scratch, leads, point)
-            if lead < least:
-                least, best_unit, best_value = lead, unit, value
-    _assign(point, start, end, best_unit, best_value)
+        if option < 0 or work.node.high[unit] > 0:
+            copy(point, points[count])
+            fill(points[count], start, end, 0.0)
+            points[count, unit], count = value, count + 1
+        if count == ROWS or (count and option == flags - 1):
+            _run(problem, work, leads, count)
+            for row in range(count):
+                if work.forms.bounds[row] < least:
+                    least = work.forms.bounds[row]
+                    copy(points[row, start:end], point[start:end])
+            count = 0
     return least
 
 
@@ -95,7 +112,7 @@ def _number(columns: Columns, column: int, low: float, high: float, turn: int, s
         first += 1
     while first < last and columns.thresholds[last - 1] >= high:
         last -= 1
-    share = (turn + step * _CUTS_TRIED) * _GOLDEN % 1
+    share = (turn + step * _CUTS_TRIED) * GOLDEN % 1
     value = low + share * (high - low)
     if first < last:
         at = turn % (last - first) if last - first <= _CUTS_TRIED else int(share * (last - first))
@@ -105,19 +122,17 @@ def _number(columns: Columns, column: int, low: float, high: float, turn: int, s
 
 
 @inner_kernel
-def _assign(point: Array, start: int, end: int, unit: int, value: float) -> None:
-    for other in range(start, end):
-        point[other] = 0
-    point[unit] = value
-
-
-@inner_kernel
-def _lead_at(problem: Problem, scratch: Pass, leads: Leads, point: Array) -> float:
-    run_network(problem, scratch, point)
-    least = np.inf
-    for rival in range(len(leads.bias)):
-        lead = leads.bias[rival]
-        for at in range(leads.weights.shape[1]):
-            lead += leads.weights[rival, at] * scratch.values[leads.first + at]
-        least = min(least, lead)
-    return least
+def _run(problem: Problem, work: Work, leads: Leads, count: int) -> None:
+    """Run the first candidates, and leave each one's least lead in the forms' `bounds`."""
+    live, rows = work.live, run_candidates(problem, work, count)
+    for row in range(0, rows, WIDTH):
+        least = filled(np.inf)
+        for rival in range(len(leads.bias)):
+            lead = filled(leads.bias[rival])
+            for unit in range(leads.first, leads.first + leads.weights.shape[1]):
+                value = filled(live.fixed[unit])
+                if is_live(live, unit):
+                    value = load(work.forms.values, live.places[unit] * rows + row)
+                lead += leads.weights[rival, unit - leads.first] * value
+            least = smaller(least, lead)
+        store(work.forms.bounds, row, least)

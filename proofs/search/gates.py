@@ -9,14 +9,13 @@ from .arrays import (
     OPEN,
     TEST,
     TRUE,
-    Choices,
     Columns,
     Gates,
-    Log,
     Node,
 )
 from .boxes import is_empty, outcome_of, restrict
 from .log import LEAF, note, note_sign, note_split
+from .workspace import Choices, Log
 
 IRRELEVANT, IMPOSSIBLE = -1, -2
 """A gate's need is TRUE or FALSE, OPEN where either may serve, or IRRELEVANT."""

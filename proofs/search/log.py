@@ -6,13 +6,17 @@ only counts on, so that the job can be run again with enough room.
 
 import numpy as np
 
-from ...core.arrays import Array, Mask
+from ...core.arrays import Mask
 from ...core.compiled import inner_kernel
-from .arrays import CATEGORY, LINE, NONE, RELU, Columns, Constraints, Hidden, Log, Node
+from .arrays import CATEGORY, LINE, RELU, Columns, Hidden, Node
+from .packing import fill
 from .relaxation import APART, LOWER_SLOPE, TWIN_LINES, TWIN_USE, UPPER_SLOPE
+from .workspace import FREE_SLOPE, MULTIPLIER, Log, Work
 
-START, SPLIT, SIGN, RISING, TWINS, CURVES, TWIN_CURVES, SLOPES, BOUND, LEAF, CLOSE = range(11)
-"""START names the node that the next steps are about. CLOSE says that a bound has no margin."""
+START, SPLIT, SIGN, CUT, RISING, TWINS, CURVES, TWIN_CURVES = range(8)
+RANGE, SLOPES, BOUND, LEAF, CLOSE = range(8, 13)
+"""START names the node that the next steps are about. RANGE says that the next bound is
+that of a unit's sum, and CLOSE that a bound has no margin."""
 
 
 @inner_kernel
@@ -62,17 +66,18 @@ def note_split(
 
 
 @inner_kernel
-def note_lines(log: Log, hidden: Hidden, node: Node, lines: Array) -> None:
+def note_lines(hidden: Hidden, work: Work) -> None:
     """Record what the search chose when it enclosed the units.
 
     That is which open ReLUs have the lower slope 1, how twins are used, and all other slopes.
     """
+    log, live = work.log, work.live
     for kind in range(RISING, TWIN_CURVES + 1 if is_on(log) else 0):
         put(log, float(kind))
-        for unit in range(hidden.start, len(hidden.bias)):
-            function, row = hidden.functions[unit], lines[unit]
-            is_open = function == RELU and node.sum_low[unit] < 0 < node.sum_high[unit]
-            if kind == RISING and is_open and row[LOWER_SLOPE] == 1:
+        for place in range(live.places[hidden.start], live.places[-1]):
+            unit = live.units[place]
+            function, row = hidden.functions[unit], live.lines[unit]
+            if kind == RISING and live.freedoms[place] == FREE_SLOPE and row[LOWER_SLOPE] == 1:
                 put(log, float(unit))
             elif kind == TWINS and row[TWIN_USE] != APART:
                 put(log, float(unit), row[TWIN_USE])
@@ -84,19 +89,49 @@ def note_lines(log: Log, hidden: Hidden, node: Node, lines: Array) -> None:
 
 
 @inner_kernel
-def note_bound(log: Log, constraints: Constraints, row: int, count: int) -> None:
-    """Record how the bound in a row was reached. The last row combines the first `count`."""
+def keep_duals(hidden: Hidden, work: Work, layers: int, rows: int, row: int, at: int) -> None:
+    """Keep, with a constraint, those duals of a form that are not as usual and had an effect."""
+    live, forms, kept = work.live, work.forms, work.constraints.duals[at]
+    fill(kept, 0, len(kept), np.nan)
+    for place in range(live.places[hidden.start], live.places[hidden.layers[layers]]):
+        unit, dual = live.units[place], forms.duals[place * rows + row]
+        if live.freedoms[place] == FREE_SLOPE:
+            is_used = forms.coefficients[place * rows + row] < 0
+            kept[unit] = dual if is_used and dual != live.lines[unit, LOWER_SLOPE] else np.nan
+        elif live.freedoms[place] == MULTIPLIER and dual != 0:
+            kept[unit] = dual
+
+
+@inner_kernel
+def note_range(hidden: Hidden, work: Work, unit: int, is_upper: bool) -> None:
+    """Record the tuned bound of a unit's sum, whose duals were kept with the last constraint."""
+    put(work.log, float(RANGE), float(unit), 1.0 * is_upper, np.nan)
+    work.constraints.always_twins[-1] = 0
+    note_bound(hidden, work, len(work.constraints.sources) - 1, 0)
+
+
+@inner_kernel
+def note_bound(hidden: Hidden, work: Work, at: int, count: int) -> None:
+    """Record how a constraint's bound was reached. The last one combines the first `count`."""
+    log, constraints, cuts = work.log, work.constraints, work.node.cuts
     if not is_on(log):
         return
+    duals, is_combined = constraints.duals[at], at == len(constraints.sources) - 1
     put(log, float(SLOPES))
-    for unit in range(constraints.tuned_slopes.shape[1]):
-        if constraints.tuned_slopes[row, unit] != NONE:
-            put(log, float(unit), constraints.tuned_slopes[row, unit])
+    for unit in range(hidden.start, len(duals)):
+        if not (np.isnan(duals[unit]) or cuts[unit]):
+            put(log, float(unit), np.rint(100 * duals[unit]))
     put(log, np.nan)
-    put(log, float(BOUND), constraints.always_twins[row])
-    is_combined = row == len(constraints.sources) - 1
-    for at in range(0 if is_combined else row, count if is_combined else row + 1):
-        multiplier = constraints.multipliers[at] if is_combined else 1.0
-        if multiplier > 0:
-            put(log, float(constraints.sources[at]), multiplier)
+    put(log, float(BOUND), constraints.always_twins[at])
+    for own in range(0 if is_combined else at, count if is_combined else at + 1):
+        multiplier = constraints.multipliers[own] if is_combined else 1.0
+        if multiplier > 0 and constraints.sources[own] >= 0:
+            put(log, float(constraints.sources[own]), multiplier)
+    for unit in range(hidden.start, len(duals)):
+        if cuts[unit] and not np.isnan(duals[unit]):
+            put(
+                log,
+                float(~unit),
+                abs(duals[unit]) if hidden.functions[unit] == RELU else duals[unit],
+            )
     put(log, np.nan)

@@ -8,42 +8,45 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.compiled import inner_kernel
-from .arrays import CATEGORY, NONE, Columns, Constraints, Node, Tableau
-from .boxes import extremes, maximise
+from .arrays import CATEGORY, NONE, Columns, Node, Problem
+from .bounds import cleared, maximise
+from .boxes import copy, extremes
+from .workspace import Constraints, Tableau, Work
 
 _PIVOT = 1e-11
 _GAIN = 1e-13
 
 
 @inner_kernel
-def choose_multipliers(
-    columns: Columns,
-    node: Node,
-    constraints: Constraints,
-    count: int,
-    tableau: Tableau,
-    point: Array,
-) -> int:
-    """Fill in the multipliers, and in `point` the input that meets the constraints best.
+def choose_multipliers(problem: Problem, work: Work, count: int) -> int:
+    """Fill in the multipliers, and make the input that meets the constraints best a candidate.
 
     Return how many constraints vary with the input. The others get no multiplier.
     """
-    combined, varying = constraints.slopes[-1], 0
-    for unit in range(len(point)):
-        combined[unit] = 0
+    columns, node, live, constraints = problem.columns, work.node, work.live, work.constraints
+    tableau, point, inputs = (
+        work.tableau,
+        work.choices.candidates[0],
+        live.places[columns.starts[-1]],
+    )
+    rows, varying = cleared(problem, work, 0, 1), 0
     for row in range(count):
-        reach = 0.0
-        for column in range(len(columns.kinds)):
-            least, most = extremes(columns, node, constraints.slopes[row], column)
+        reach, slopes = 0.0, constraints.slopes[row]
+        for column in live.columns[: live.varying[0]]:
+            least, most = extremes(columns, node, slopes, column)
             reach += most - least
         tableau.scales[row] = constraints.multipliers[row] = 1 / reach if reach > 0 else 0
         varying += reach > 0
-        for unit in range(len(point)):
-            combined[unit] += tableau.scales[row] * constraints.slopes[row, unit]
-    maximise(columns, node, combined, point)
+        for place in range(inputs):
+            work.forms.coefficients[place * rows] += tableau.scales[row] * slopes[live.units[place]]
+    maximise(problem, work, rows)
+    copy(live.fixed[: len(point)], point)
+    for place in range(inputs):
+        point[live.units[place]] = work.forms.values[place * rows]
     if varying > 1:
         height, width = _start(columns, node, constraints, count, tableau, point)
         for _ in range(4 * (height + width)):
+            work.spent[0] += 4 * height * width
             if not _step(tableau, height, width):
                 break
         _read_solution(constraints, count, tableau, width, point)

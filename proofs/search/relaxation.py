@@ -8,7 +8,7 @@ planes. Then come the lines of the unit minus its twin, in the difference of the
 from ...core.arrays import Array
 from ...core.compiled import inner_kernel
 from .arrays import LINE, RELU, Hidden, Node
-from .curves import extreme, line_beside, slopes_within, value_at
+from .curves import extreme, line_beside, slopes_within
 
 LOWER_SLOPE, LOWER_OFFSET, UPPER_SLOPE, UPPER_OFFSET, GAP, LEAST, MOST = range(7)
 TWIN_LINES, TWIN_USE = 7, 11
@@ -17,15 +17,6 @@ APART, POSSIBLY_TOGETHER, TOGETHER = range(3)
 
 _TIE_BREAK = 1.001  # moves a choice between two lines off the exact ties
 _STEEPEST = 1e8  # beyond this slope, adding up a difference's lines would lose too many digits
-
-
-@inner_kernel
-def activate(hidden: Hidden, unit: int, z: float) -> float:
-    """Return the value of a unit that is no product."""
-    function = hidden.functions[unit]
-    if function < 0:
-        return max(z, 0.0) if function == RELU else z
-    return value_at(hidden.curves, function, z)
 
 
 @inner_kernel

@@ -9,22 +9,24 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array, Integers, Mask
 from ...core.compiled import compiling
 from ...core.effort import Effort
-from .arrays import NONE, Node, Problem, Work
-from .exploring import BRANCHES, CANDIDATE, FINDS, SIZE, STUCK, TIE, TOUCHES, explore
+from .arrays import NONE, Node, Problem
+from .exploring import BRANCHES, CANDIDATE, SIZE, STUCK, TIE, TOUCHES
 from .transcript import Numbering, Pieces, Transcript, pieces_of
+from .worker import Worker
 
 NEAR_MISSES = 16  # that a root keeps
 
 _JOBS = 8  # of a round
 _NODES_OF_A_JOB, _DEPTH, _FINDS = 4, 96, 256
-_FIRST_BUDGET, _ROUND_WORK = 8, 3e8  # nodes of a job at first, and then multiplications
+_FIRST_BUDGET = 8  # nodes of a job, which double with each round
+_OF_A_TASK, _LEAST_OF_A_JOB = 4e8, 2e7  # multiplications
 _EAGER_ROUNDS = 30
 _MOST_STUCK = 2_000
 _FIRST_LOG_SIZE = 1 << 21
@@ -36,7 +38,8 @@ class Root:
     """Holds the search in one box. `stuck` are the ends of the boxes that it had to leave open.
 
     `near_misses` are inputs that seemed to break the claim, and did not when they were replayed.
-    `settled` counts the nodes that were closed on the word of such a replay.
+    `settled` counts the nodes that were closed on the word of such a replay. `spent` estimates
+    the multiplications so far.
     """
 
     start: Array
@@ -47,6 +50,7 @@ class Root:
     near_misses: list[Array] = field(default_factory=list)
     settled: int = 0
     branches: int = 0
+    spent: float = 0.0
     touches: int = 0
     transcript: Transcript = field(default_factory=Transcript)
 
@@ -84,6 +88,7 @@ class Replay(NamedTuple):
 class _Outcome(NamedTuple):
     nodes: Array
     counts: Integers
+    spent: float
     finds: Array
     pieces: Pieces | None
 
@@ -104,28 +109,26 @@ def search(
     With the `numbering` of a certificate, each root gets a transcript. A root also stops once it
     `is_enough`.
     """
+    runner = _Runner(problem, numbering, effort)
     with compiling("the prover", effort):
-        _run_jobs(problem, [(Node.root(problem).state[None], 0, True)], None)
-    most = max(_FIRST_BUDGET, int(_ROUND_WORK / _work_of_a_node(problem)))
+        runner.run([Node.root(problem).state[None]], 0, 0.0, is_eager=True)
     with _workers(effort) as run:
         for number in range(1 << 62):
             active = [root for root in roots if _goes_on(root, most_branches)]
             active = [root for root in active if not (is_enough and is_enough(root))]
             if not active or effort.must_stop():
                 return
-            budget = min(
-                _FIRST_BUDGET << min(number, 20),
-                max(_FIRST_BUDGET, most * _JOBS // max(_JOBS, len(active))),
-            )
             jobs = [
                 (root, nodes)
                 for root in active
                 for nodes in _next_nodes(root, -(-_JOBS // len(active)))
             ]
             shares = [jobs[at::_JOBS] for at in range(min(_JOBS, len(jobs)))]
+            budget = _FIRST_BUDGET << min(number, 20)
+            most_spent = max(_LEAST_OF_A_JOB, _OF_A_TASK / len(shares[0]))
             is_eager = number < _EAGER_ROUNDS and not is_enough
             tasks = [
-                partial(_run_jobs, problem, [(n, budget, is_eager) for _, n in share], numbering)
+                partial(runner.run, [n for _, n in share], budget, most_spent, is_eager=is_eager)
                 for share in shares
             ]
             outcomes = [outcome for results in run(tasks) for outcome in results]
@@ -141,17 +144,6 @@ def _goes_on(root: Root, most_branches: int) -> bool:
     return bool(root.open) and root.counterexample is None and is_within_limits
 
 
-def _work_of_a_node(problem: Problem) -> float:
-    """Estimate a node's multiplications, so that a round takes about as long for any model."""
-    passes = 20 + (len(problem.hidden.bias) - problem.hidden.start) / 2
-    return float(
-        passes * len(problem.hidden.weights)
-        + 20 * len(problem.trees.test_of)
-        + 100 * len(problem.gates.kinds)
-        + 2e4
-    )
-
-
 def _next_nodes(root: Root, jobs: int) -> list[Array]:
     """Put the nodes with the highest bounds first, and deal some of them to each job."""
     if len(root.open) * root.open[0].nbytes < _SORTED_BYTES:
@@ -163,25 +155,49 @@ def _next_nodes(root: Root, jobs: int) -> list[Array]:
     return [np.array(chosen[at::jobs][::-1]) for at in range(min(jobs, len(chosen)))]
 
 
-def _run_jobs(
-    problem: Problem, jobs: list[tuple[Array, int, bool]], numbering: Numbering | None
-) -> list[_Outcome]:
-    """Explore from each job's nodes for its budget."""
-    work, outcomes = Work.of(problem, _FIRST_LOG_SIZE if numbering else 0), []
-    stack = np.empty((_NODES_OF_A_JOB + _DEPTH, len(work.node.state)))
-    finds = np.empty((_FINDS, 1 + 3 * len(work.node.low)))
-    for nodes, budget, is_eager in jobs:
-        while True:
-            counts = np.zeros(4, np.int64)
-            stack[: len(nodes)], counts[SIZE], work.log.size[0] = nodes, len(nodes), 0
-            explore(problem, work, stack, counts, budget, finds, is_eager)
-            if not numbering or work.log.size[0] <= len(work.log.entries):
-                break
-            work = Work.of(problem, 2 * work.log.size[0])
-        pieces = pieces_of(work.log.entries[: work.log.size[0]], numbering) if numbering else None
-        left, found = stack[: counts[SIZE]].copy(), finds[: counts[FINDS]].copy()
-        outcomes.append(_Outcome(left, counts, found, pieces))
-    return outcomes
+class _Runner:
+    """Runs jobs in any thread, or on another machine, and keeps the arrays for the next."""
+
+    def __init__(self, problem: Problem, numbering: Numbering | None, effort: Effort) -> None:
+        self._problem, self._numbering, self._effort = problem, numbering, effort
+        self._idle: list[Worker] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Runner, (self._problem, self._numbering, self._effort)
+
+    def run(
+        self, jobs: list[Array], budget: int, most_spent: float, *, is_eager: bool
+    ) -> list[_Outcome]:
+        """Explore from each job's nodes, for this many nodes and multiplications."""
+        numbering, outcomes = self._numbering, list[_Outcome]()
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = self._worker(_FIRST_LOG_SIZE if numbering else 0)
+        while len(outcomes) < len(jobs):
+            nodes, log, counts = jobs[len(outcomes)], worker.work.log, np.zeros(4, np.int64)
+            worker.stack[: len(nodes)], counts[SIZE], log.size[0] = nodes, len(nodes), 0
+            with worker.heeding(self._effort):
+                own = 0 if self._effort.must_stop() else budget
+                finds = worker.explore(counts, own, most_spent, eager=is_eager).copy()
+            if numbering and log.size[0] > len(log.entries):
+                worker = self._worker(2 * log.size[0])
+                continue
+            pieces = pieces_of(log.entries[: log.size[0]], numbering) if numbering else None
+            outcomes.append(
+                _Outcome(
+                    worker.stack[: counts[SIZE]].copy(),
+                    counts,
+                    float(worker.work.spent[0]),
+                    finds,
+                    pieces,
+                )
+            )
+        self._idle.append(worker)
+        return outcomes
+
+    def _worker(self, log_size: int) -> Worker:
+        return Worker(self._problem, _NODES_OF_A_JOB + _DEPTH, _FINDS, log_size)
 
 
 def _take_in(roots: list[Root], outcomes: list[_Outcome], replay: Replay) -> None:
@@ -212,6 +228,7 @@ def _take_in(roots: list[Root], outcomes: list[_Outcome], replay: Replay) -> Non
             outcome.nodes[new, -1] = root.transcript.add(outcome.pieces, len(new))
         root.open.extend(state.copy() for state in outcome.nodes)
         root.branches += int(outcome.counts[BRANCHES])
+        root.spent += outcome.spent
         root.touches += int(outcome.counts[TOUCHES])
 
 
@@ -224,4 +241,4 @@ def _workers(
         yield lambda tasks: effort.run_parallel(tasks, lambda _: None)
         return
     with ThreadPoolExecutor(effort.jobs if effort.jobs > 0 else os.cpu_count()) as pool:
-        yield lambda tasks: list(pool.map(lambda task: task(), tasks))
+        yield lambda tasks: list((pool.map if len(tasks) > 1 else map)(lambda task: task(), tasks))

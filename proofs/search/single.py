@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from .arrays import Node, Problem, Work
-from .exploring import BRANCHES, CANDIDATE, FINDS, SIZE, STUCK, TIE, explore
+from ...core.effort import Effort
+from .arrays import Node, Problem
+from .exploring import BRANCHES, CANDIDATE, SIZE, STUCK, TIE
+from .worker import Worker
 
 _DEPTH, _FINDS = 400, 4
+_BETWEEN_LOOKS = 1e9  # multiplications between two looks at the clock
 
 
 class Searched(NamedTuple):
@@ -33,15 +36,15 @@ class BoxSearch:
         problem: Problem,
         breaks: Callable[[Array, int], bool],
         count_values: Callable[[Array, Array], Array],
+        effort: Effort,
         *,
         settles_ties: bool,
     ) -> None:
         self._left_open = (STUCK,) if settles_ties else (STUCK, TIE)
-        self.work, self._root = Work.of(problem), Node.root(problem)
-        self._problem, self._breaks, self._count_values = problem, breaks, count_values
+        self._worker, self._root = Worker(problem, _DEPTH, _FINDS), Node.root(problem)
+        self._effort, self._breaks, self._count_values = effort, breaks, count_values
         self._whole = self._root.state.copy()
-        self._stack = np.empty((_DEPTH, len(self._root.state)))
-        self._finds = np.empty((_FINDS, 1 + 3 * len(self._root.low)))
+        self._stack = self._worker.stack
         self._counts, self._is_stuck = np.zeros(4, np.int64), False
         self._last: tuple[Array, Array] | None = None
 
@@ -49,6 +52,7 @@ class BoxSearch:
         """Search a box depth first, up to its first counterexample.
 
         If it is a part of the last box, what is already proved of that is not searched again.
+        Raises LimitError once the time is up.
         """
         last = None if self._is_stuck else self._last
         if last is not None and (last[0] <= low).all() and (high <= last[1]).all():
@@ -71,9 +75,12 @@ class BoxSearch:
         counts, counterexample = self._counts, None
         counts[BRANCHES] = 0
         while 0 < counts[SIZE] < _DEPTH - _FINDS and counts[BRANCHES] < most_branches:
-            counts[FINDS], stack = 0, self._stack[:-_FINDS]
-            explore(self._problem, self.work, stack, counts, most_branches, self._finds, True)
-            for find in self._finds[: counts[FINDS]]:
+            self._effort.check()
+            with self._worker.heeding(self._effort):
+                finds = self._worker.explore(
+                    counts, most_branches, _BETWEEN_LOOKS, eager=True, spare=_FINDS
+                )
+            for find in finds:
                 reason, (found, low, high) = int(find[0]), find[1:].reshape(3, 1, -1)
                 if self._breaks(found, reason):
                     counterexample = found.copy()

@@ -9,7 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from .log import BOUND, CLOSE, CURVES, RISING, SIGN, SLOPES, SPLIT, START, TWIN_CURVES, TWINS
+from .log import (
+    BOUND,
+    CLOSE,
+    CURVES,
+    CUT,
+    RANGE,
+    RISING,
+    SIGN,
+    SLOPES,
+    SPLIT,
+    START,
+    TWIN_CURVES,
+    TWINS,
+)
 
 _INFINITY = 1e308  # JSON has none
 _MOST_DENOMINATOR = 1_000
@@ -25,7 +38,7 @@ class Numbering(NamedTuple):
     first_hidden: int
 
     def of(self, source: float) -> int:
-        """Return the number of an inequality, or of the ReLU `~source`."""
+        """Return the number of an inequality, or of the unit `~source`."""
         return self.inequalities[int(source)] if source >= 0 else ~int(source) - self.first_hidden
 
 
@@ -71,6 +84,7 @@ def pieces_of(entries: Array, numbering: Numbering) -> Pieces:
     steps: dict[int, list[str]] = {}
     current: list[str] = []
     lists, is_close, was_close = dict[int, str](), False, False
+    ranges, subject = list[str](), ""
     for end in np.flatnonzero(np.isnan(entries)).tolist():
         kind, numbers, start = values[start], values[start + 1 : end], end + 1
         if kind == START:
@@ -79,13 +93,26 @@ def pieces_of(entries: Array, numbering: Numbering) -> Pieces:
             current.append(_split(*numbers))
         elif kind == SIGN:
             current.append(f'["sign",{numbering.of(numbers[0])},{_flag(numbers[1])}]')
+        elif kind == CUT:
+            current.append(
+                f'["cut",{numbering.of(~int(numbers[0]))},{numbers[2]!r},{_flag(numbers[1])}]'
+            )
+        elif kind == RANGE:
+            subject = f"{numbering.of(~int(numbers[0]))},{_flag(numbers[1])}"
         elif kind in _FORMATS:
             each = _FORMATS[kind]
             width = each.count("%")
             numbers[::width] = [unit - numbering.first_hidden for unit in numbers[::width]]
             lists[kind] = "[" + (each * (len(numbers) // width) % tuple(numbers))[:-1] + "]"
             if kind == TWIN_CURVES:
-                current.append(f'["lines",{",".join(map(lists.__getitem__, _LINES))}]')
+                parts = [*map(lists.__getitem__, _LINES), *[f"[{','.join(ranges)}]"] * bool(ranges)]
+                current.append(f'["lines",{",".join(parts)}]')
+                ranges = []
+        elif kind == BOUND and subject:
+            pairs = zip(numbers[1::2], numbers[2::2], strict=True)
+            cuts = ",".join(f"{numbering.of(source)},{weight:.12g}" for source, weight in pairs)
+            ranges.append(f"[{subject},[{cuts}],{lists[SLOPES]}]")
+            subject = ""
         elif kind == BOUND:
             weights = _weights(numbers[2::2], is_close=is_close)
             terms = (f"{numbering.of(s)},{w}" for s, w in zip(numbers[1::2], weights, strict=True))
@@ -106,7 +133,7 @@ def _split(column: float, holds_first: float, threshold: float, *states: float) 
 
 def _weights(multipliers: list[float], *, is_close: bool) -> list[str]:
     """Spell multipliers. Where terms must cancel exactly, they are made small whole numbers."""
-    largest = max(multipliers, default=1.0)
+    largest = max(map(abs, multipliers), default=1.0)
     shares = [multiplier / largest for multiplier in multipliers]
     if is_close:
         simple = [Fraction(share).limit_denominator(_MOST_DENOMINATOR) for share in shares]

@@ -6,7 +6,7 @@ from numba.core.compiler import Compiler
 
 from rulescope.core.compiled import compiling, inner_kernel
 from rulescope.core.effort import Effort
-from rulescope.core.linking import INNER_PIPELINE
+from rulescope.core.linking import INNER_PIPELINE, KERNEL_PIPELINE
 
 
 def nested_kernel():
@@ -27,7 +27,9 @@ def nested_kernel():
     def mean(values):
         return power_sum(values, 1) / len(values)
 
-    return njit(lambda values: (mean(values), spread(values) / len(values) ** 2))
+    return njit(pipeline_class=KERNEL_PIPELINE)(
+        lambda values: (mean(values), spread(values) / len(values) ** 2)
+    )
 
 
 def test_the_installed_numba_has_the_methods_that_linking_overrides():

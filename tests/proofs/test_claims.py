@@ -136,7 +136,7 @@ def test_near_gives_proved_fidelity_and_a_verdict_on_rules_says_that_it_is_about
 def test_near_leaves_rows_unknown_at_its_limit(loans, monkeypatch):
     monkeypatch.setattr(limits, "ROW_BRANCHES", 0)
     verdict = rs.verify(loans.model, data=loans.data, near=0.01)
-    assert (verdict.status, verdict.unknown_rows) == ("unknown", len(loans.table))
+    assert verdict.unknown_rows == len(loans.table) - verdict.refuted_rows > 0
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -5,6 +5,7 @@ import pytest
 from numba import njit
 from scipy.interpolate import CubicSpline
 
+from rulescope.core.linking import KERNEL_PIPELINE
 from rulescope.models.curves import SHAPES, Curve
 from rulescope.models.tabulating import table_of
 from rulescope.proofs.joining import _end_to_end
@@ -37,7 +38,7 @@ WITH_PARAMETERS = {
 CASES = [c for name in SHAPES for c in WITH_PARAMETERS.get(name, [(Curve(name), -60, 40)])]
 
 
-@njit
+@njit(pipeline_class=KERNEL_PIPELINE)
 def drawn(tables, low, high):
     return (
         curves.line_beside(tables, 0, -1.0, low, high),

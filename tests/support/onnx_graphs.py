@@ -11,7 +11,9 @@ from rulescope.logic.features import Boolean, Category, Number
 from rulescope.models.graph import UnreadableModel
 from rulescope.models.onnx.ports import ports_of
 from rulescope.models.onnx.reader import read_values
+from rulescope.models.points import to_matrix
 from rulescope.models.symbolic.elements import Choice, Lookup
+from rulescope.models.symbolic.sums import TreeSum
 from rulescope.models.symbolic.tensor import elements_of
 
 ML = "ai.onnx.ml"
@@ -424,10 +426,12 @@ def outcome(seed, with_trees=False):
             builder.stack(element.key.scores if is_choice else [element])
     except ModelError:
         return "refused"
-    units = builder.inputs.encode(rows)
+    units = builder.inputs.encode(points := to_matrix(rows, builder.inputs.features))
     with np.errstate(over="ignore", invalid="ignore"):
         for layer in builder.layers:
-            units = np.hstack([units, layer.run(units)])
+            if isinstance(layer, TreeSum):
+                own = layer.with_error(np.hstack([points, units[:, layer.tested]]))[0]
+            units = np.hstack([units, own if isinstance(layer, TreeSum) else layer.run(units)])
     if not np.abs(units).max() < 1e6:
         return "invalid"  # float32 has no digits left to compare
     tolerance = 1e-4 * np.abs(units).max(axis=1, keepdims=True, initial=1)
