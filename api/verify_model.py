@@ -19,7 +19,8 @@ from ..proofs.claims.near import prove_near
 from ..proofs.claims.setting import Setting
 from ..proofs.claims.sides import Subject
 from ..proofs.claims.vnnlib import OutputProperty
-from ..proofs.prover import Prover, Table
+from ..proofs.on_rows import Table
+from ..proofs.prover import Prover
 from ..proofs.query import Query
 from ..proofs.scope import require_an_input
 from ..proofs.verdict import ModelVerdict

@@ -41,15 +41,38 @@ def compile_prover(**options):
 def everyday(name):
     """Yield what a lender might ask of one model of the loans."""
     table = workloads.load(name)
-    shared = {"data": table.train, "time_limit": SECONDS}
+    return _of_a_lender(table.model, table.train)
+
+
+def large_boosters(kind):
+    """Yield the same about 500 trees, and the policies again with thresholds that are harder."""
+    rows, model = workloads.large_booster(kind)
+    yield from _of_a_lender(model, rows)
+    shared = {"data": rows, "time_limit": SECONDS}
+    for policy, thresholds in zip(LENDING_POLICIES, ((0.99, 0.9999), (0.01, 1e-4)), strict=True):
+        for threshold in thresholds:
+            yield Claim((policy, model), shared | {"implies": True, "threshold": threshold})
+    yield Claim((model,), shared | {"ignores": "tax_liens"})
+
+
+def large_monotone_boosters():
+    for kind in ("xgboost", "lightgbm"):
+        rows, model = workloads.large_booster(kind, (MONOTONE,))
+        for claim in ({}, {"tolerance": 0}):
+            options = {"data": rows, "time_limit": SECONDS, "increasing": MONOTONE}
+            yield Claim((model,), options | claim, "proved")
+
+
+def _of_a_lender(model, rows):
+    shared = {"data": rows, "time_limit": SECONDS}
     for policy in LENDING_POLICIES:
-        yield Claim((policy, table.model), shared | {"implies": True})
+        yield Claim((policy, model), shared | {"implies": True})
     for claim in (
         {"ignores": "state"},
         {"increasing": "annual_income"},
         {"decreasing": "debt_to_income"},
     ):
-        yield Claim((table.model,), shared | claim)
+        yield Claim((model,), shared | claim)
 
 
 def acas():
@@ -69,6 +92,14 @@ def acas():
         yield Claim(files, {"time_limit": 116}, verdict)
 
 
+def vnncomp(seconds):
+    """Yield the instances in `vnncomp/instances.csv`, with their verdicts in the competitions."""
+    folder = data_folder("vnncomp")
+    for row in pd.read_csv(folder / "instances.csv").itertuples():
+        files = folder / row.network, folder / row.property
+        yield Claim(files, {"time_limit": seconds}, row.verdict)
+
+
 def tree_policies():
     """Yield claims that a booster's score in a random box stays below a bound.
 
@@ -76,11 +107,7 @@ def tree_policies():
     """
     (rows, boosters), rng = workloads.plain_boosters(), np.random.default_rng(0)
     for booster, _ in product(boosters, range(2)):
-        row, low, high = rows.iloc[rng.integers(len(rows))], rows.min(), rows.max()
-        for column in rng.choice(rows.columns, len(row) // 2, replace=False):
-            reach = (high[column] - low[column]) // 8
-            low[column] = max(low[column], row[column] - reach)
-            high[column] = min(high[column], row[column] + reach)
+        low, high = _random_box(rows, rng)
         sample = pd.DataFrame(rng.integers(low, high + 1, (20_000, len(low))), columns=rows.columns)
         box = " and ".join(f"{c} >= {low[c]} and {c} <= {high[c]}" for c in rows)
         for margin in float(_margins(booster, sample).max()) + np.array([1, 4]):
@@ -102,8 +129,35 @@ def monotone_trees():
     box = [*zip(rows.min(), rows.max(), strict=True)]
     for booster in boosters:
         ask = partial(veritas.increasing, booster, box, rows.columns.get_loc(MONOTONE), SECONDS)
-        options = {"data": rows, "time_limit": SECONDS, "increasing": MONOTONE}
+        options = {"data": rows, "time_limit": SECONDS, "increasing": MONOTONE, "tolerance": 0}
         yield Claim((booster,), options, "proved", ask)
+
+
+def changed_columns(kind):
+    """Yield claims that a booster's score `ignores` a column or is `increasing` in it, in random boxes."""
+    (rows, boosters), rng = workloads.plain_boosters(), np.random.default_rng(1)
+    for booster, _ in product(boosters, range(6)):
+        low, high = _random_box(rows, rng)
+        at = rng.integers(rows.shape[1])
+        low.iloc[at], high.iloc[at] = rows.iloc[:, at].min(), rows.iloc[:, at].max()
+        ask = partial(getattr(veritas, kind), booster, [*zip(low, high, strict=True)], at, SECONDS)
+        box = {column: (low[column], high[column], "integer") for column in rows}
+        yield Claim(
+            (booster,),
+            {"box": box, "time_limit": SECONDS, "tolerance": 0, kind: rows.columns[at]},
+            None,
+            ask,
+        )
+
+
+def _random_box(rows, rng):
+    """Return the ends of a box in which half of the columns lie near a row's values."""
+    row, low, high = rows.iloc[rng.integers(len(rows))], rows.min(), rows.max()
+    for column in rng.choice(rows.columns, len(row) // 2, replace=False):
+        reach = (high[column] - low[column]) // 8
+        low[column] = max(low[column], row[column] - reach)
+        high[column] = min(high[column], row[column] + reach)
+    return low, high
 
 
 def stored_policies():

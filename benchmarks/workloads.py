@@ -30,6 +30,8 @@ from threadpoolctl import threadpool_limits
 MOST_ROWS, TEST_SHARE = 15_000, 0.3
 BOOSTING = {"n_estimators": 100, "max_depth": 6, "learning_rate": 0.1, "random_state": 0}
 
+LONG_BOOSTING = {"n_estimators": 500, "learning_rate": 0.03}
+
 
 class Recipe(NamedTuple):
     """Holds a table's R package and item, its target, its kind of model, and columns to drop."""
@@ -182,6 +184,17 @@ def plain_boosters(increasing=()):
         for kind in ("xgboost", "lightgbm")
     )
     return rows, (one.get_booster(), other.booster_)
+
+
+@_cached
+def large_booster(kind, increasing=()):
+    """Return the loans with their gaps and categories, and a booster of 500 trees that takes them."""
+    rows, targets, _ = split("loans-xgboost")
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
+    signs = tuple(int(column in increasing) for column in rows)
+    own = {"enable_categorical": True} if kind == "xgboost" else {}
+    booster = _estimator(kind).set_params(**LONG_BOOSTING, monotone_constraints=signs, **own)
+    return rows, _fitted(booster, rows, targets)
 
 
 @_cached

@@ -6,7 +6,7 @@ counting, no separate version for each constant argument, and no machine code of
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -56,13 +56,30 @@ def _register_inner(function: Function, **options: Any) -> Function:
 
 @contextmanager
 def compiling(subject: str, effort: Effort) -> Iterator[None]:
-    """Report each function that numba compiles in the block, and keep that time off the clock.
-
-    The block calls the kernels of `subject` once. If they are cached, nothing is reported.
-    """
-    listener = event.install_listener("numba:compile", _CompileReporter(subject, effort))
-    with effort.off_the_clock(), collector_paused(), listener:
+    """Report each function that numba compiles in the block, and keep that time off the clock."""
+    with (
+        event.install_listener("numba:compile", _CompileReporter(subject, effort)),
+        event.install_listener("numba:compiler_lock", _ClockStopper(effort)),
+    ):
         yield
+
+
+class _ClockStopper(event.Listener):  # type: ignore[misc]
+    """Stops the clock and the collector for as long as numba compiles, or loads its cache."""
+
+    def __init__(self, effort: Effort) -> None:
+        self._effort, self._depth, self._stopped = effort, 0, ExitStack()
+
+    def on_start(self, _: event.Event) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._stopped.enter_context(self._effort.off_the_clock())
+            self._stopped.enter_context(collector_paused())
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._stopped.close()
 
 
 class _CompileReporter(event.Listener):  # type: ignore[misc]

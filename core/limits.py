@@ -23,6 +23,7 @@ WIDENING_BRANCHES = 1_200  # to widen it
 REASON_TRIES = 3  # reasons that may pass that limit, before far longer ones are tried
 CHANGE_BRANCHES = 5_000  # to prove that one row's change is the least
 DIFF_BRANCHES = 20_000  # to prove one rule of a diff
+PROVED_ROWS = 50_000  # of a table, that a claim about two inputs is decided on
 ROW_BRANCHES = 50_000
 PROGRAM_CHARACTERS = 20_000_000
 PREMISES = 2_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.arrays import Array, Indices
 
 LEAF = -1
 
-_WALKS_AT_A_TIME = 1 << 22
+_WALKS_AT_A_TIME = 1 << 15
 
 
 class ColumnTest(NamedTuple):
@@ -24,6 +25,11 @@ class ColumnTest(NamedTuple):
     threshold: float = np.inf
     categories: frozenset[int] | None = None
     if_missing: bool = False
+
+    def holds_for(self, value: float) -> bool:
+        if value != value:
+            return self.if_missing
+        return value <= self.threshold if self.categories is None else value in self.categories
 
     def holds(self, values: Array) -> np.ndarray:
         """Test a column in which a category is its position, and a gap is NaN."""
@@ -80,27 +86,40 @@ class Forest:
 
     def run(self, points: Array) -> Array:
         """Return the outputs for rows in which a category is its position, and a gap is NaN."""
-        rows = max(1, _WALKS_AT_A_TIME // max(1, len(self.roots) * self.outputs))
+        rows = max(1, _WALKS_AT_A_TIME // max(1, len(self.roots)))
         parts = np.array_split(points, max(1, -(-len(points) // rows)))
-        tests = self._tests_as_arrays()
-        return np.vstack([self.values[self._leaves(part, *tests)].sum(axis=1) for part in parts])
+        tests, outputs = self._tests_as_arrays(), np.ascontiguousarray(self.values.T)
+        leaves = (self._leaves(part, *tests) for part in parts)
+        return np.vstack([outputs.take(each, axis=1).sum(axis=2).T for each in leaves])
 
     def _leaves(self, points: Array, *tests_as_arrays: Any) -> Indices:
         """Return the leaf that each row reaches in each tree. All walk down a level at a time."""
         columns, thresholds, if_missing, is_set, members = tests_as_arrays
-        nodes = np.tile(self.roots, len(points))
-        walking = np.flatnonzero(self.test_of[nodes] != LEAF)
-        while len(walking):
-            tests = self.test_of[at := nodes[walking]]
-            values = points[walking // len(self.roots), columns[tests]]
-            holds, is_gap = values <= thresholds[tests], np.isnan(values)
-            of_sets = is_set[tests] & ~is_gap
-            places = values[of_sets].clip(-1, members.shape[1] - 1).astype(np.intp)
-            holds[of_sets] = members[tests[of_sets], places]
-            holds[is_gap] = if_missing[tests[is_gap]]
-            nodes[walking] = np.where(holds, self.left[at], self.right[at])
-            walking = walking[self.test_of[nodes[walking]] != LEAF]
-        return nodes.reshape(len(points), len(self.roots))
+        leaves, cells = np.tile(self.roots, len(points)), points.ravel()
+        walking, nodes = np.arange(len(leaves)), leaves
+        starts = np.arange(0, len(cells), points.shape[1]).repeat(len(self.roots))
+        has_gaps, has_sets = np.isnan(cells).any(), is_set.any()
+        while len(nodes):
+            if not (is_inner := (tests := self.test_of.take(nodes)) != LEAF).all():
+                leaves[walking], kept = nodes, np.flatnonzero(is_inner)
+                walking, nodes, tests, starts = (
+                    a.take(kept) for a in (walking, nodes, tests, starts)
+                )
+            values = cells.take(starts + columns.take(tests))
+            holds = values <= thresholds.take(tests)
+            if has_sets:
+                at = np.flatnonzero(is_set.take(tests) & (values == values))
+                holds[at] = members[
+                    tests[at], values[at].clip(-1, members.shape[1] - 1).astype(int)
+                ]
+            if has_gaps:
+                holds[at] = if_missing[tests[at := np.flatnonzero(np.isnan(values))]]
+            nodes = self._children.take(2 * nodes + holds)
+        return leaves.reshape(len(points), len(self.roots))
+
+    @cached_property
+    def _children(self) -> Indices:
+        return np.column_stack([self.right, self.left]).ravel()
 
     def _tests_as_arrays(self) -> list[Any]:
         """Return the tests' fields. The last marks each one's categories, with a spare column."""
@@ -108,5 +127,6 @@ class Forest:
         members = np.zeros((len(sets), 2 + max((max(s) for s in sets if s), default=0)), np.bool_)
         for row, each in zip(members, sets, strict=True):
             row[list(each or ())] = True
-        fields = [np.array([test[at] for test in self.tests]) for at in (0, 1, 3)]
-        return [*fields, np.array([each is not None for each in sets]), members]
+        types = {0: np.intp, 1: np.float64, 3: np.bool_}
+        fields = [np.array([test[at] for test in self.tests], kind) for at, kind in types.items()]
+        return [*fields, np.array([each is not None for each in sets], np.bool_), members]

@@ -99,7 +99,7 @@ class Model:
             self.target = Target(name or "class", classes)
         self._own_rows = example.iloc[:0] if made_up else _spread(example, _ROWS_FOR_GRAPHS)
         self.require_own_answers(example, untouched)
-        if not runner.has_dear_calls and not made_up:
+        if not (runner.has_dear_calls or runner.is_row_by_row or made_up):
             self._require_repeatable_elsewhere(example.iloc[:_FIRST_ROWS])
 
     def _require_repeatable_elsewhere(self, example: pd.DataFrame) -> None:
@@ -118,21 +118,26 @@ class Model:
 
     def require_repeatable(self, frame: pd.DataFrame) -> None:
         """Raise ModelError if the model answers a row of a typed frame in more than one way."""
-        for batch in _batches(frame):
+        for batch in () if self.runner.is_row_by_row else _batches(frame):
             repeated_reply(self._ask, batch, len(frame), in_one_call=self.runner.has_dear_calls)
 
     def require_own_answers(self, frame: pd.DataFrame, untouched: pd.DataFrame | None) -> None:
         """Do as `require_repeatable`, and also ask for a part and for the `untouched` values."""
-        start, is_dear = 0, self.runner.has_dear_calls
+        start, runner = 0, self.runner
         for batch in _batches(frame):
-            reply = repeated_reply(self._ask, batch, len(frame), in_one_call=is_dear)
-            if not start:
-                require_rows_apart(self._ask, batch, len(frame), reply)
-            if untouched is not None:
-                own = self._own_reply(untouched.iloc[start : start + len(batch)], batch)
-                if own is not None and differing(reply, own).any():
+            reply = None
+            if not runner.is_row_by_row:
+                reply = repeated_reply(
+                    self._ask, batch, len(frame), in_one_call=runner.has_dear_calls
+                )
+                if not start:
+                    require_rows_apart(self._ask, batch, len(frame), reply)
+            rows = None if untouched is None else untouched.iloc[start : start + len(batch)]
+            is_other = rows is not None and not runner.gets(batch, rows)
+            if rows is not None and is_other and (own := self._own_reply(rows, batch)):
+                if reply is None or differing(reply, own).any():
                     reply = self._ask(batch)  # a batch of another size may break ties otherwise
-                if own is not None and (wrong := differing(reply, own)).any():
+                if (wrong := differing(reply, own)).any():
                     raise ModelError(
                         f"the model answers row {start + wrong.argmax() + 1} differently as it "
                         "stands and as rulescope reads it; give each column values of one type "

@@ -1,15 +1,16 @@
 """Makes up rows that test how a model was read."""
 
+import random
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from math import inf, isfinite, nan, nextafter
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from ..core.arrays import Array
 from ..core.streams import Stream
 from ..logic.box import Box
 from ..logic.features import Boolean, Category, Feature
@@ -80,7 +81,7 @@ def rows_at_cuts(
     Each is one of `rows`, changed so that it reaches a node with that test. Of very many tests, a
     sample is taken.
     """
-    rng, starts = Stream.PROBES.rng(1), to_matrix(rows, features)
+    rng, starts = Stream.PROBES.rng(1), to_matrix(rows, features).tolist()
     inner = np.flatnonzero(forest.test_of != LEAF)
     is_of_feature = np.array([test.column < len(features) for test in forest.tests])
     parents = np.full(len(forest.test_of), LEAF)
@@ -88,47 +89,64 @@ def rows_at_cuts(
     nodes = inner[np.unique(forest.test_of[inner], return_index=True)[1]]
     nodes = nodes[is_of_feature[forest.test_of[nodes]]]
 
+    test_of, left, parent_of = forest.test_of.tolist(), forest.left.tolist(), parents.tolist()
+    shuffle = random.Random(int(rng.integers(1 << 32)))
+
     @cache
-    def sides(position: int) -> dict[bool, list[float]]:
-        test = forest.tests[position]
+    def sides(position: int) -> tuple[list[float], list[float]]:
+        """Return some values for which a test fails, and some for which it holds."""
+        if (test := forest.tests[position]).column >= len(features):
+            return [], []
         values = _telling_values(test, features[test.column], test.column in whole_numbers)
-        holds = test.holds(values)
-        return {True: values[holds].tolist(), False: values[~holds].tolist()}
+        failing, holding = ([v for v in values if test.holds_for(v) == h] for h in (False, True))
+        return some(failing), some(holding)
 
-    points = []
+    def some(values: list[float]) -> list[float]:
+        return (
+            values if len(values) <= _VALUES_PER_SIDE else shuffle.sample(values, _VALUES_PER_SIDE)
+        )
+
+    points, counts, columns, cells = [], [], [], []
     for node in rng.permutation(nodes)[:_PROBED_TESTS].tolist():
-        point, path = starts[rng.integers(len(starts))].copy(), [node]
-        while parents[path[-1]] != LEAF:
-            path.append(parents[path[-1]])
+        point, path = shuffle.choice(starts).copy(), [node]
+        while parent_of[path[-1]] != LEAF:
+            path.append(parent_of[path[-1]])
         for parent, child in pairwise(reversed(path)):
-            test, holds = forest.tests[forest.test_of[parent]], forest.left[parent] == child
-            values = (
-                sides(int(forest.test_of[parent]))[holds] if test.column < len(features) else []
-            )
-            if values and test.holds(point[test.column]) != holds:
+            test, holds = forest.tests[test_of[parent]], left[parent] == child
+            if (values := sides(test_of[parent])[holds]) and test.holds_for(
+                point[test.column]
+            ) != holds:
                 point[test.column] = values[0]
-        column = forest.tests[forest.test_of[node]].column
-        for values in sides(forest.test_of[node]).values():
-            for value in rng.permutation(values)[:_VALUES_PER_SIDE]:
-                point[column] = value
-                points.append(point.copy())
-    return to_frame(np.reshape(points, (-1, len(features))), features)
+        values = list(chain(*sides(test_of[node])))
+        points.append(point)
+        counts.append(len(values))
+        columns += [forest.tests[test_of[node]].column] * len(values)
+        cells += values
+    varied = np.reshape(points, (-1, len(features))).repeat(np.array(counts, np.intp), axis=0)
+    varied[np.arange(len(cells)), np.array(columns, np.intp)] = cells
+    return to_frame(varied, features)
 
 
-def _telling_values(test: ColumnTest, feature: Feature, is_whole: bool) -> Array:
+def _telling_values(test: ColumnTest, feature: Feature, is_whole: bool) -> list[float]:
     """Return a column's categories, or its values nearest to the cut, and a gap if it may be."""
+    values: list[float]
     if isinstance(feature, Category):
-        values = np.arange(len(feature.values or ()), dtype=np.float64)
+        values = list(range(len(feature.values or ())))
     elif isinstance(feature, Boolean):
-        values = np.array([0.0, 1.0])
+        values = [0, 1]
     else:
-        cut = test.threshold if np.isfinite(test.threshold) else 0.0
-        values = np.array([cut, np.nextafter(cut, np.inf), np.nextafter(cut, -np.inf)])
-        if is_whole:
-            values = np.floor(cut) + np.arange(2)
-        values = np.clip(values, *feature.range or (-np.inf, np.inf))
-        values = values.round() if is_whole else values
-    return np.append(values, np.nan) if feature.or_missing else values
+        cut, (low, high) = (
+            test.threshold if isfinite(test.threshold) else 0.0,
+            feature.range or (-inf, inf),
+        )
+        values = (
+            [cut // 1, cut // 1 + 1]
+            if is_whole
+            else [cut, nextafter(cut, inf), nextafter(cut, -inf)]
+        )
+        values = [min(max(value, low), high) for value in values]
+        values = [round(value, 0) for value in values] if is_whole else values
+    return [*values, nan] if feature.or_missing else values
 
 
 def with_both_signs(

@@ -112,6 +112,13 @@ class RestoringRunner(Runner):
     def run_untouched(self, rows: pd.DataFrame) -> Outputs:
         """Return the outputs on rows with the user's own values and types."""
 
+    def gets(self, frame: pd.DataFrame, untouched: pd.DataFrame) -> bool:
+        restored = self.restorer.restore(frame, self.gaps)
+        own = untouched.reset_index(drop=True) if self.is_row_by_row else untouched
+        # `equals` takes None for NaN among objects, and categories in any order.
+        kinds = [[list(getattr(t, "categories", [t])) for t in f.dtypes] for f in (restored, own)]
+        return restored.equals(own) and kinds[0] == kinds[1] and not own.dtypes.eq(object).any()
+
     def learn(self, frame: pd.DataFrame, untouched: pd.DataFrame | None) -> None:
         super().learn(frame, untouched)
         if untouched is not None:

@@ -127,6 +127,7 @@ class Runner(ABC):
     """
 
     signature: Signature
+    is_row_by_row = False  # its library is known to answer each row alone, and always alike
     has_dear_calls = False  # a call costs as much as thousands of rows
     gaps: Gaps = MappingProxyType({})
     gap_kinds: GapKinds = MappingProxyType({})
@@ -143,6 +144,10 @@ class Runner(ABC):
     @abstractmethod
     def read(self, features: Sequence[Feature]) -> Reading:
         """Run the model on symbols. Raises UnreadableModel if that cannot be done."""
+
+    def gets(self, frame: pd.DataFrame, untouched: pd.DataFrame) -> bool:
+        """Tell whether `run` is sure to give the model just these untouched rows for a frame."""
+        return False
 
     def run_untouched(self, rows: pd.DataFrame) -> Outputs | None:
         """Return the outputs on the user's own columns, or None if it takes no such rows."""

@@ -44,10 +44,10 @@ class Domain:
         """Take the features that describe a table, and make those whole whose values all are."""
 
         def is_whole(number: Number) -> bool:
-            values = frame[number.name].dropna()
-            return bool(
-                len(values) and (values % 1 == 0).all() and values.abs().max() < _LARGEST_WHOLE
-            )
+            values = frame[number.name].to_numpy(np.float64, na_value=np.nan)
+            values = values[~np.isnan(values)]
+            is_small = len(values) and abs(values).max() < _LARGEST_WHOLE
+            return bool(is_small and (values == values.round()).all())
 
         return cls(
             tuple(replace(f, whole=is_whole(f)) if isinstance(f, Number) else f for f in features)
@@ -112,7 +112,7 @@ class Domain:
     def holds(self, points: Array) -> Mask:
         """Tell which points lie in the domain."""
         low, high = self.ends
-        is_inside = (low <= points) & (points <= high) & (self.is_real | (points % 1 == 0))
+        is_inside = (low <= points) & (points <= high) & (self.is_real | (points == points.round()))
         return np.asarray((is_inside | (np.isnan(points) & self.may_be_missing)).all(axis=1))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:

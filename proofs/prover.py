@@ -1,7 +1,6 @@
 """Answers a query: tries real rows and random inputs, and then searches all of the domain."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from ..core import limits
 from ..core.arrays import Array, Indices, Mask
+from ..core.compiled import compiling
 from ..core.effort import Effort
 from ..core.errors import LimitError, OptionError, listing
 from ..core.figures import counted, percent
@@ -17,6 +17,7 @@ from ..logic.verdict import Status
 from ..models.graph import NoWeights, UnreadableModel
 from .certificates.recorder import Recorder
 from .counterexamples import nearest_to_a_row, with_few_digits
+from .on_rows import RowSearch, Table
 from .query import Query
 from .search.rounds import Root
 from .stories import columns_that_matter, story_of
@@ -29,19 +30,6 @@ _UNKNOWN_STEP = "It holds whatever {} gives below 1e30, if that follows from its
 _MOST_BOXES_MEASURED = 5_000
 _BRANCHES_WITH_UNKNOWN_STEPS = 20_000
 _MOST_RUN_IF_THIN = 1 << 16  # inputs of a domain that are all run if rounding could matter
-
-
-@dataclass(frozen=True)
-class Table:
-    """Holds the rows of a table as points of a query's domain."""
-
-    name: str
-    points: Array
-
-    def in_words(self, in_scope: int) -> str:
-        """Name the rows that a claim speaks of, if they are this many."""
-        scope = " that it speaks of" if in_scope < len(self.points) else ""
-        return f"{counted(in_scope, 'row')} of {self.name}{scope}"
 
 
 class Prover:
@@ -60,6 +48,7 @@ class Prover:
         self.query, self.effort, self.table, self.recorder = query, effort, table, recorder
         self.branches = 0
         self.search = NarrowingSearch(query, effort, self.breaks_alone)
+        self.rows = table and RowSearch(table, self.search, self.cases)
         self._rng = Stream.PROOF.rng(effort.seed)
 
     def verdict(
@@ -90,7 +79,9 @@ class Prover:
     def cases(self) -> Iterator[Case]:
         """Yield each case of a violation."""
         for formula, literal in self.query.violations():
-            problem = self.query.problem(formula, literal)
+            self.effort.check()
+            with compiling("the prover", self.effort):
+                problem = self.query.problem(formula, literal)
             numbering = self.recorder.numbering(self.query, formula) if self.recorder else None
             yield Case(formula, problem, numbering)
 
@@ -154,38 +145,16 @@ class Prover:
         )
 
     def _decide(self, every_input: bool, most_branches: int) -> ModelVerdict:
-        if (verdict := self._on_rows()) is not None:
-            return verdict
+        if self.rows and (found := self.rows.attack()):
+            return self._refuted(*found)
         if every_input:
             return self._by_enumeration()
         if (point := self._among_random(_FIRST_SAMPLE)) is not None:
-            return self._refuted_off_the_rows(point)
+            return self._refuted(point)
         try:
             return self._by_bounds(most_branches)
         except UnreadableModel as error:
             return self._without_graph(error)
-
-    def _on_rows(self) -> ModelVerdict | None:
-        """Return a refutation by a row of the table, if there is one."""
-        if self.table is None or not len(covered := self._rows_in_scope):
-            return None
-        query, first, failing = self.query, None, 0
-        tries = query.tries_at(self.table.points[:1]).shape[1]
-        for rows in np.array_split(covered, -(-len(covered) * tries // _AT_A_TIME)):
-            self.effort.check()
-            points = query.tries_at(self.table.points[rows])
-            flat = points.reshape(-1, points.shape[2])
-            breaks = (self.breaks_alone if first is None else query.breaks)(flat).reshape(
-                len(rows), -1
-            )
-            failing += int(breaks.any(axis=1).sum())
-            if first is None and breaks.any():
-                first = flat[breaks.argmax()], int(rows[breaks.argmax() // tries])
-        if first is None:
-            return None
-        note = f"It fails on {failing:,} of the {self._rows_in_words()}"
-        note += f", among {tries} values tried for each." if query.varied else "."
-        return self.refuted(*first, note, failing_rows=failing)
 
     def _among_random(self, count: int) -> Array | None:
         space = self.query.space
@@ -204,7 +173,7 @@ class Prover:
             most = f"{width} Boolean inputs, or {1 << width:,} inputs in all"
             raise OptionError(f"trying every input has a limit of {most}; verify works without it")
         if (point := self._among_all()) is not None:
-            return self._refuted_off_the_rows(point)
+            return self._refuted(point)
         return self._proved(f"all {int(self.query.space.size):,} inputs were run", as_run=True)
 
     def _proved(self, reason: str, *notes: str, as_run: bool | None) -> ModelVerdict:
@@ -240,7 +209,7 @@ class Prover:
             return self.result("unknown", reason, f"Then {limit.cause}.")
         if point is None:
             return self.result("unknown", reason, "Queries found no counterexample.")
-        return self._refuted_off_the_rows(point)
+        return self._refuted(point)
 
     def _by_bounds(self, most_branches: int) -> ModelVerdict:
         effort, box, open_boxes, is_stuck = self.effort, self.query.searched.box(), [], False
@@ -254,6 +223,10 @@ class Prover:
                 branches = self.branches + root.branches
                 share = max(effort.share_used, branches / most)
                 effort.report(share, f"proving, {branches:,} branches, {len(root.open):,} open")
+                # Once the search has cost as much as deciding each row will, the rows come first.
+                is_due = self.rows and root.open and branches > len(self.rows.in_scope)
+                if self.rows and is_due and len(found := self.rows.count.counterexamples):
+                    root.counterexample = self.query.to_units(found[:1])[0]
 
             with effort.interruptible():
                 self.search.run(case, [root], most_branches - self.branches, report)
@@ -261,7 +234,7 @@ class Prover:
             if root.counterexample is not None:
                 effort.resume()
                 point = self.query.to_points(root.counterexample[None])[0]
-                return self._refuted_off_the_rows(point)
+                return self._refuted(point)
             if self.recorder and root.is_proved:
                 self.recorder.add(root.transcript)
             is_stuck |= bool(root.stuck)
@@ -316,24 +289,34 @@ class Prover:
             proved_share_of_rows=of_rows,
         )
 
-    def _refuted_off_the_rows(self, point: Array) -> ModelVerdict:
-        if self.table is None:
+    def _refuted(self, point: Array, row: int | None = None) -> ModelVerdict:
+        """Count the rows that fail. The first of them is a better counterexample than any other."""
+        if self.rows is None:
             return self.refuted(point)
-        note = f"It holds on all {self._rows_in_words()}."
-        if not len(self._rows_in_scope):
-            note = f"It speaks of no row of {self.table.name}."
-        elif self.query.varied:
-            note = f"No value that was tried breaks it for any of the {self._rows_in_words()}."
-        return self.refuted(point, None, note, failing_rows=0)
+        count, name = self.rows.count, self.rows.table.name
+        if len(count.failing):
+            point, row = count.counterexamples[0], int(count.failing[0])
+        rows = self._rows_in_words()
+        if len(count.decided) < len(self.rows.in_scope):
+            rows = f"{len(count.decided):,} that were decided, of the {rows}"
+        note = f"It fails on {len(count.failing):,} of the {rows}"
+        note += (
+            f", among {count.values_tried} values tried for each." if count.values_tried else "."
+        )
+        if not len(self.rows.in_scope):
+            note = f"It speaks of no row of {name}."
+        elif not len(count.failing) and not count.values_tried and len(count.decided):
+            note = f"It holds on all {rows}."
+        return self.refuted(point, row, note, failing_rows=len(count.failing))
 
     def _rows_in_words(self) -> str:
         assert self.table is not None
         return self.table.in_words(len(self._rows_in_scope))
 
-    @cached_property
+    @property
     def _rows_in_scope(self) -> Indices:
-        assert self.table is not None
-        return np.flatnonzero(self.query.rows_in_scope(self.table.points))
+        assert self.rows is not None
+        return self.rows.in_scope
 
     @cached_property
     def _rows_inside(self) -> Any:

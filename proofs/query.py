@@ -1,7 +1,7 @@
 """What must not happen, in the one form that the search and the replay both take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -92,9 +92,28 @@ class Query(ABC):
         """Return the queries to decide near the rows of a table, each with its rows."""
         return [(self, np.arange(len(rows)))]
 
-    def tries_at(self, rows: Array) -> Array:
-        """Return the points to try for each row of the domain: by row, try and column."""
-        return rows[:, None]
+    @property
+    def other_values(self) -> Array:
+        """Return rows of values to try in the varied columns."""
+        return np.empty((1, 0))
+
+    @property
+    def has_all_values(self) -> bool:
+        """Tell whether the varied columns can have no more than the `other_values`."""
+        varied = Domain(tuple(self.domain.features[at] for at in self.varied))
+        return not self.varied or varied.size == len(self.other_values)
+
+    def pairs(self, rows: Array, others: Array) -> Array:
+        """Return the point that each row makes with other values of the varied columns."""
+        return np.hstack([rows, others])
+
+    def boxes_around(
+        self, points: Array, radius: float, free: Iterable[int]
+    ) -> tuple[Array, Array]:
+        """Return the search's box around each point, in which the `free` columns take any value."""
+        indicators = range(len(self.space.features), len(self.searched.features))
+        padded = np.pad(points, [(0, 0), (0, len(indicators))])
+        return self.searched.boxes_around(padded, radius, [*free, *indicators])
 
     @cached_property
     def space(self) -> Domain:

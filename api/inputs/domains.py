@@ -18,7 +18,7 @@ from ...models.model import Model
 from ...models.options import ModelOptions
 from ...models.points import sample_of, to_matrix
 from ...proofs.domain import Domain
-from ...proofs.prover import Table
+from ...proofs.on_rows import Table
 from .binding import Binding
 from .models import ModelSource, boolean_model, boxed_model, name_of_model, open_runner
 

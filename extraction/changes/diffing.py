@@ -27,7 +27,8 @@ from ...models.model import Model
 from ...models.points import to_frame
 from ...proofs.claims.agreement import Agreement
 from ...proofs.domain import Domain
-from ...proofs.prover import Prover, Table
+from ...proofs.on_rows import Table
+from ...proofs.prover import Prover
 from ...proofs.query import predictions
 from ...proofs.verdict import ModelVerdict
 from ..queries import Mixer

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,7 @@ def _tree(fields: dict[str, str], output: int, sparse: bool) -> Tree:
     return Tree([*splits, *(None for _ in leaves)], left, right, values, output)
 
 
+@lru_cache(1 << 14)  # most thresholds come in many trees
 def _of_number(at: int, threshold: float, decision: int, sparse: bool) -> Split:
     default_left = bool(decision & _DEFAULT_LEFT)
     zero_left = default_left if decision & _ZERO_IS_MISSING else threshold >= 0

@@ -25,6 +25,8 @@ from .margins import LINKS
 class BoosterRunner(RestoringRunner):
     """Gives a booster its columns, with categories as pandas holds them or else as codes."""
 
+    is_row_by_row = True
+
     def __init__(self, booster: Any, names: Iterable[str], width: int, ending: Ending) -> None:
         self.booster, self._ending = booster, ending
         self.signature = Signature(names=given_names(names), width=width)
@@ -58,6 +60,9 @@ class BoosterRunner(RestoringRunner):
         rows = self.rows(frame)
         with running_users_code():
             return Outputs(None, np.asarray(self.predict(rows)))
+
+    def gets(self, frame: pd.DataFrame, untouched: pd.DataFrame) -> bool:
+        return self._takes_frames and super().gets(frame, untouched)
 
     def run_untouched(self, rows: pd.DataFrame) -> Outputs:
         with running_users_code():

@@ -91,10 +91,8 @@ def _tree(
 
 def _of_categories(split: Split, codes: list[int]) -> Split:
     """Return the split that sends these codes right. XGBoost cuts off a code's fraction."""
-    split = split._replace(cuts=())
-    for above, up_to in _last_below(np.add.outer(codes, [0, 1])).tolist():
-        split = split.with_interval(above, up_to, left=False)
-    return split
+    ends = sorted({*codes} ^ {code + 1 for code in codes})  # neighbours make one interval
+    return Split(split.input, tuple(_last_below(ends).tolist()), split.missing_left)
 
 
 def _last_below(thresholds: npt.ArrayLike) -> Array:

@@ -29,6 +29,7 @@ from .thresholds import own_threshold
 from .walk import last_step, own_name
 
 _SHOWN_ROWS = 4
+_OF_BOOSTERS = "xgboost.sklearn", "lightgbm.sklearn"
 
 
 class EstimatorRunner(RestoringRunner):
@@ -42,6 +43,8 @@ class EstimatorRunner(RestoringRunner):
     def __init__(self, estimator: Any, options: ModelOptions) -> None:
         self._estimator, self._is_regressor = estimator, is_regressor(estimator)
         fitted = _fitted_part(estimator)
+        is_patched = any(name.startswith("predict") for name in getattr(estimator, "__dict__", ()))
+        self.is_row_by_row = type(estimator).__module__ in _OF_BOOSTERS and not is_patched
         method = "decision_function" if options.scores == "logit" else "predict_proba"
         self._score_method = method if hasattr(estimator, method) else None
         if options.threshold is not None and self._score_method is None:

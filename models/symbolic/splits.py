@@ -17,7 +17,7 @@ from .builder import Builder
 from .elements import Choice, Element, Scaled, Values, is_constant
 
 _SIGN_BIT = np.uint64(1 << 63)
-_POINTS_PER_ROUND = 4096
+_POINTS_PER_ROUND = 2048
 _REACHES = (np.finfo(np.float64).max, np.finfo(np.float32).max, 2.0**100, 2.0**62, 2.0**30)
 
 
@@ -52,12 +52,16 @@ class Split(NamedTuple):
         """Return the split that sends this interval to one side, and all else as before."""
         start, end = bisect_left(self.cuts, above), bisect_right(self.cuts, up_to)
         ends = [cut for cut, at in ((above, start), (up_to, end)) if self._is_left(at) != left]
-        return self._replace(cuts=(*self.cuts[:start], *ends, *self.cuts[end:]))
+        cuts = (*self.cuts[:start], *ends, *self.cuts[end:])
+        return Split(self.input, cuts, self.missing_left, self.starts_left)
 
     def sides(self, values: Array) -> list[bool]:
         """Tell for each value whether it goes left."""
         is_left = (np.searchsorted(self.cuts, values) % 2 == 0) == self.starts_left
         return list(np.where(values == values, is_left, self.missing_left).tolist())
+
+    def is_left(self, value: float) -> bool:
+        return self._is_left(bisect_left(self.cuts, value)) if value == value else self.missing_left
 
     def _is_left(self, interval: int) -> bool:
         return self.starts_left == (interval % 2 == 0)
@@ -158,7 +162,7 @@ def _of_number(element: Scaled, feature: Feature, splits: Sequence[Split]) -> li
             return np.asarray(element.exact(values), np.float64)
 
     ends = _searched_range(element, feature, exact)
-    first, last = reached = exact(ends)
+    first, last = reached = exact(ends).tolist()
     cuts = np.unique([cut for split in splits for cut in split.cuts])
     cuts = cuts[(min(reached) <= cuts) & (cuts < max(reached))]
     if first <= last:
@@ -166,14 +170,13 @@ def _of_number(element: Scaled, feature: Feature, splits: Sequence[Split]) -> li
     else:
         found = last_at_most(lambda values: -exact(values), below(-cuts), ends)
     threshold_of = dict(zip(cuts.tolist(), found.tolist(), strict=True))
-    in_gaps = exact(np.array([np.nan]))[0] if feature.or_missing else first
-    first_and_gap = np.array([first, in_gaps])
+    in_gaps = float(exact(np.array([np.nan]))[0]) if feature.or_missing else first
 
     def route(split: Split) -> Route:
         thresholds: set[float] = set()
         for cut in threshold_of.keys() & split.cuts:
             thresholds ^= {threshold_of[cut]}  # no value lies between two cuts that fall together
-        starts_left, gap_left = split.sides(first_and_gap)
+        starts_left, gap_left = split.is_left(first), split.is_left(in_gaps)
         if not thresholds and gap_left != starts_left:
             thresholds = {np.inf}
         # A gap leaves at the first test that leads to its side.

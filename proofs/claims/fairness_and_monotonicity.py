@@ -1,7 +1,7 @@
 """Claims about two inputs that differ only in some columns: fairness and monotonicity."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, permutations, product
 from typing import Literal as OneOf
 
@@ -34,7 +34,7 @@ _OPPOSITES: dict[Kind, Kind] = {
     "increasing": "decreasing",
     "decreasing": "increasing",
 }
-_MOST_TRIES = 48  # of other values for one row
+_MOST_TRIES = 64  # of other values for one row
 _MOST_CASES = 64  # values of a column that are told apart before any bound
 
 
@@ -168,32 +168,30 @@ class TwoCopies(Query):
         seconds = (float(self._probabilities(frame)[0]) for frame in copies)
         return tuple(second if self._positive else 1 - second for second in seconds)
 
-    def tries_at(self, rows: Array) -> Array:
+    @cached_property
+    def other_values(self) -> Array:
+        most = round(_MOST_TRIES ** (1 / len(self.varied)))
+        grids = [self._grid(column, most) for column in self.varied]
+        return np.array(list(islice(product(*grids), 4 * _MOST_TRIES)))
+
+    def pairs(self, rows: Array, others: Array) -> Array:
         """Pair each row with other values of the varied columns, with the larger one second."""
-        grids = [
-            self._grid(column, round(_MOST_TRIES ** (1 / len(self.varied))))
-            for column in self.varied
-        ]
-        others = np.array(list(islice(product(*grids), 4 * _MOST_TRIES)))
-        tries = np.concatenate(
-            [rows[:, None].repeat(len(others), axis=1), others[None].repeat(len(rows), axis=0)],
-            axis=2,
-        )
+        points = super().pairs(rows, others)
         if self.kind != "ignores":
-            pair = [self.varied[0], -1]
-            tries[:, :, pair] = np.sort(tries[:, :, pair], axis=2)
-        return tries
+            points[:, [self.varied[0], -1]] = np.sort(points[:, [self.varied[0], -1]], axis=1)
+        return points
 
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
+        formula = Formula(self._joined)
+        differ = self._inputs_differ(formula, self._order), self._outputs_differ(formula)
+        yield formula, formula.all_of(*differ)
+
+    @cached_property
+    def _joined(self) -> Joined:
         first = self.part(self._model, self._scores)
-        positions = [self.domain.names.index(feature.name) for feature in self._model.features]
-        second = first._replace(columns=self.copy_columns[1][positions].tolist())
-        self.unread = not {positions[at] for at in first.graph.read_columns} & set(self.varied)
-        formula = Formula(Joined(self.searched, [first, second], order := self._order))
-        yield (
-            formula,
-            formula.all_of(self._inputs_differ(formula, order), self._outputs_differ(formula)),
-        )
+        second = first._replace(columns=self.copy_columns[1][first.columns].tolist())
+        self.unread = not {first.columns[at] for at in first.graph.read_columns} & set(self.varied)
+        return Joined(self.searched, [first, second], self._order)
 
     def claim_entry(self) -> Entry:
         entry = {"kind": self.kind, "columns": [self.domain.names[at] for at in self.varied]}

@@ -22,7 +22,8 @@ from ..certificates.entries import Entry
 from ..certificates.recorder import Recorder
 from ..domain import Domain
 from ..formula import Formula, Literal, negated
-from ..prover import Prover, Table
+from ..on_rows import Table
+from ..prover import Prover
 from ..query import Query, label_at, predictions
 from ..scope import boxes_in_scope, no_input
 from ..search.rounds import Root
@@ -198,13 +199,9 @@ class _Tally:
 
     def _boxes(self, query: Query, points: Array) -> tuple[Array, Array]:
         """Return the box around each point. A column that is to be ignored may take any value."""
-        searched, first_extra = query.searched, len(query.space.features)
         is_ignoring = isinstance(query, TwoCopies) and query.kind == "ignores"
-        free = range(
-            len(query.domain.features) if is_ignoring else first_extra, len(searched.features)
-        )
-        padded = np.pad(points, [(0, 0), (0, len(searched.features) - first_extra)])
-        return searched.boxes_around(padded, self._radius, free)
+        free = query.copy_columns[-1][query.varied] if is_ignoring else ()
+        return query.boxes_around(points, self._radius, free)
 
     def _refute(self, row: int, prover: Prover, point: Array) -> None:
         self._statuses[row] = "refuted"

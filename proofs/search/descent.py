@@ -7,9 +7,9 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.compiled import inner_kernel, kernel
 from ...core.lanes import WIDTH, filled, load, smaller, store
-from .arrays import CATEGORY, WHOLE, Columns, Problem
+from .arrays import CATEGORY, Columns, Problem
 from .boxes import copy
-from .candidates import GOLDEN
+from .candidates import GOLDEN, number_at
 from .packing import fill, is_live, pack_inputs, pack_layer
 from .running import run_candidates
 from .trees import note_outcomes
@@ -107,18 +107,7 @@ def _number(columns: Columns, column: int, low: float, high: float, turn: int, s
     """Return an end of a range, and at later turns a number in it or at a tree's threshold."""
     if turn < 2:
         return high if turn else low
-    first, last = columns.tree_tests[column], columns.tree_tests[column + 1]
-    while first < last and columns.thresholds[first] < low:
-        first += 1
-    while first < last and columns.thresholds[last - 1] >= high:
-        last -= 1
-    share = (turn + step * _CUTS_TRIED) * GOLDEN % 1
-    value = low + share * (high - low)
-    if first < last:
-        at = turn % (last - first) if last - first <= _CUTS_TRIED else int(share * (last - first))
-        value = columns.thresholds[first + at]
-    value = np.floor(value) if columns.kinds[column] == WHOLE else value
-    return float(min(max(value, low), high))
+    return number_at(columns, column, low, high, (turn + step * _CUTS_TRIED) * GOLDEN % 1)
 
 
 @inner_kernel

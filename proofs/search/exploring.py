@@ -33,11 +33,46 @@ the same everywhere, so the replay decides it. A stuck node can be split no furt
 SIZE, BRANCHES, TOUCHES, FINDS = range(4)
 """The places in the array of counts."""
 
+PROVED, FIND, LEFT_OPEN = range(3)
+"""What became of a box that was searched alone."""
+
 _CLOSED, _TUNE, _STOPPED = -2, -3, -4
 
 
 @kernel
 def explore(
+    problem: Problem,
+    work: Work,
+    stack: Array,
+    counts: Integers,
+    budget: int,
+    most_spent: float,
+    finds: Array,
+    eager: bool,
+    boxes: Array,
+) -> int:
+    """Search from the stack, or else in each of the `boxes` alone. Return how many are done.
+
+    A row of `boxes` holds a box's ends after its first number. It gets the outcome there, followed
+    by any find. The last row of the stack then holds a node for the whole domain.
+    """
+    work.spent[0] = 0
+    if not len(boxes):
+        _go_on(problem, work, stack, counts, budget, most_spent, finds, eager)
+    for at in range(len(boxes)):
+        if work.spent[0] > most_spent:
+            return at
+        copy(stack[-1], stack[0])
+        copy(boxes[at, 1:], stack[0, 1:])
+        counts[SIZE], counts[BRANCHES], counts[FINDS] = 1, 0, 0
+        _go_on(problem, work, stack[:-1], counts, budget, work.spent[0] + most_spent, finds, True)
+        boxes[at, 0] = FIND if counts[FINDS] else LEFT_OPEN if counts[SIZE] else PROVED
+        copy(finds[0, 1 : 1 + len(work.node.low) * (counts[FINDS] > 0)], boxes[at, 1:])
+    return len(boxes)
+
+
+@inner_kernel
+def _go_on(
     problem: Problem,
     work: Work,
     stack: Array,
@@ -52,7 +87,7 @@ def explore(
     Each row of `finds` gets a reason, an input and the ends of its node's box. The search also
     stops when those rows are used up or, if `eager`, at the first.
     """
-    node, work.spent[0] = work.node, 0
+    node = work.node
     while 0 < counts[SIZE] < len(stack) and counts[BRANCHES] < budget:
         if counts[FINDS] >= (1 if eager else len(finds) - 1) or work.spent[0] > most_spent:
             return

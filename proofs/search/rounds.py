@@ -3,10 +3,7 @@
 A round's jobs depend only on the rounds before, so the result is the same on any number of cores.
 """
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,7 +16,7 @@ from ...core.effort import Effort
 from .arrays import NONE, Node, Problem
 from .exploring import BRANCHES, CANDIDATE, SIZE, STUCK, TIE, TOUCHES
 from .transcript import Numbering, Pieces, Transcript, pieces_of
-from .worker import Worker
+from .worker import Worker, threads
 
 NEAR_MISSES = 16  # that a root keeps
 
@@ -112,7 +109,7 @@ def search(
     runner = _Runner(problem, numbering, effort)
     with compiling("the prover", effort):
         runner.run([Node.root(problem).state[None]], 0, 0.0, is_eager=True)
-    with _workers(effort) as run:
+    with threads(effort) as run:
         for number in range(1 << 62):
             active = [root for root in roots if _goes_on(root, most_branches)]
             active = [root for root in active if not (is_enough and is_enough(root))]
@@ -230,15 +227,3 @@ def _take_in(roots: list[Root], outcomes: list[_Outcome], replay: Replay) -> Non
         root.branches += int(outcome.counts[BRANCHES])
         root.spent += outcome.spent
         root.touches += int(outcome.counts[TOUCHES])
-
-
-@contextmanager
-def _workers(
-    effort: Effort,
-) -> Iterator[Callable[[Sequence[Callable[[], list[_Outcome]]]], list[list[_Outcome]]]]:
-    """Yield a function that runs tasks. Rounds are too short for joblib, except on a cluster."""
-    if effort.has_cluster:
-        yield lambda tasks: effort.run_parallel(tasks, lambda _: None)
-        return
-    with ThreadPoolExecutor(effort.jobs if effort.jobs > 0 else os.cpu_count()) as pool:
-        yield lambda tasks: list((pool.map if len(tasks) > 1 else map)(lambda task: task(), tasks))

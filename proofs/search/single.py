@@ -9,10 +9,9 @@ from ...core.arrays import Array
 from ...core.effort import Effort
 from .arrays import Node, Problem
 from .exploring import BRANCHES, CANDIDATE, SIZE, STUCK, TIE
-from .worker import Worker
+from .worker import BETWEEN_LOOKS, Worker
 
 _DEPTH, _FINDS = 400, 4
-_BETWEEN_LOOKS = 1e9  # multiplications between two looks at the clock
 
 
 class Searched(NamedTuple):
@@ -78,7 +77,7 @@ class BoxSearch:
             self._effort.check()
             with self._worker.heeding(self._effort):
                 finds = self._worker.explore(
-                    counts, most_branches, _BETWEEN_LOOKS, eager=True, spare=_FINDS
+                    counts, most_branches, BETWEEN_LOOKS, eager=True, spare=_FINDS
                 )
             for find in finds:
                 reason, (found, low, high) = int(find[0]), find[1:].reshape(3, 1, -1)
