@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.effort import Effort
-from ..core.errors import ModelError, OptionError, errors_in
+from ..core.errors import LimitError, ModelError, OptionError, errors_in
 from ..core.figures import counted
 from ..files.output import plan_outputs
 from ..files.reading import Reading
@@ -42,9 +42,15 @@ def decide(
     # Without a threshold, `positive` only gives a claim about one model its direction.
     is_direction = len(sides) == 1 and options["threshold"] is None and options["scores"] != "value"
     read_as = settings(ModelOptions, options, **({"positive": None} if is_direction else {}))
-    opened = settings(
-        open_on_domain, options, sources, read_as, settings(Reading, options), like=like
-    )
+    try:
+        with effort.heeded():
+            reading = settings(Reading, options)
+            opened = settings(open_on_domain, options, sources, read_as, reading, like=like)
+    except LimitError as limit:
+        if not effort.must_stop():
+            raise
+        reason = f"{limit.cause} while the model was first run on the rows"
+        return ModelVerdict(status="unknown", claim="the claim holds", reason=reason)
     places = ["the model"] if len(sources) == 1 else ["the first model", "the second model"]
     models = map(Subject, map(name_of, sources, places), opened.models)
     setting = Setting(

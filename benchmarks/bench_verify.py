@@ -1,23 +1,22 @@
-"""Times the prover beside Marabou and Veritas. `stored` takes claims from $RULESCOPE_DATA.
+"""Times the prover beside Veritas, Marabou and the last release. Some parts need $RULESCOPE_DATA.
 
 Times are of `rulescope.verify` once it is compiled, with reading the model and replaying the
 counterexample. The peers' times leave out their start-up too. A verdict of ours that contradicts a
 known one or a peer's stops the script.
 """
 
-import os
 import sys
 import warnings
 
 import claims
 import workloads
-from baselines import marabou
+from baselines import marabou, release
 from common import print_table, run_parts, timed
 
 import rulescope as rs
 
-HEADER = ["Claims", "Proved", "Refuted", "Unknown", "Total"]
-MARABOU_EVERY, MARABOU_SECONDS = 12, 10
+HEADER = ["Claims", "Proved", "Refuted", "Unknown", "Total", "Longest"]
+MARABOU_SECONDS = 5
 
 
 def require_agreement(statuses, others):
@@ -35,7 +34,12 @@ def verified(listed):
 
 def summary(name, results):
     statuses, seconds = zip(*results, strict=True)
-    return [name, *map(statuses.count, ("proved", "refuted", "unknown")), f"{sum(seconds):.1f} s"]
+    return [
+        name,
+        *map(statuses.count, ("proved", "refuted", "unknown")),
+        f"{sum(seconds):.1f} s",
+        f"{max(seconds):.1f} s",
+    ]
 
 
 def beside(name, ours, peer, theirs):
@@ -52,18 +56,54 @@ def trees():
     rows = []
     for name, listed in (
         ("Policies on trees", [*claims.tree_policies()]),
+        ("Ignored columns", [*claims.changed_columns("ignores")]),
+        ("Increasing columns", [*claims.changed_columns("increasing")]),
         ("Monotone trees", [*claims.monotone_trees()]),
     ):
         rows += beside(name, verified(listed), "Veritas", [c.ask_veritas() for c in listed])
     print_table(HEADER, rows)
 
 
-def acas():
+def large_trees():
+    sets = {f"500 trees of {k}": claims.large_boosters(k) for k in ("xgboost", "lightgbm")}
+    sets["500 monotone trees"] = claims.large_monotone_boosters()
+    print_table(HEADER, [summary(name, verified([*each])) for name, each in sets.items()])
+
+
+def on_acas():
     listed = [*claims.acas()]
-    ours, some = verified(listed), slice(None, None, MARABOU_EVERY)
-    theirs = [marabou.solve(*c.sides, MARABOU_SECONDS, os.cpu_count()) for c in listed[some]]
-    compared = beside("ACAS Xu, every twelfth", ours[some], "Marabou", theirs)
-    print_table(HEADER, [summary("ACAS Xu", ours), *compared])
+    verified(listed[:1])  # which compiles
+    return verified(listed)
+
+
+def acas():
+    print_table(HEADER, beside("ACAS Xu", on_acas(), "release 0.1.0", release.result_of(on_acas)))
+
+
+def vnncomp():
+    listed = [*claims.vnncomp(120)]
+    ours, suites = verified(listed), [claim.sides[0].parent.name for claim in listed]
+    by_suite = {s: [r for r, own in zip(ours, suites, strict=True) if own == s] for s in suites}
+    soon = [(status, s) if s <= 20 else ("unknown", 20) for status, s in ours]
+    rows = [summary(*each) for each in by_suite.items()]
+    print_table(HEADER, [*rows, summary("All in 120 s", ours), summary("All in 20 s", soon)])
+
+
+def by_marabou():
+    """Give each tool one core."""
+    rows = []
+    for name, listed, seconds in (
+        ("ACAS Xu", [*claims.acas()], MARABOU_SECONDS),
+        ("VNN-COMP", [*claims.vnncomp(MARABOU_SECONDS)], MARABOU_SECONDS),
+    ):
+        ours = verified([c._replace(options={"time_limit": seconds, "jobs": 1}) for c in listed])
+        theirs = [marabou.solve(*claim.sides, seconds) for claim in listed]
+        wrong = sum(
+            {s, c.expected} == {"proved", "refuted"}
+            for (s, _), c in zip(theirs, listed, strict=True)
+        )
+        rows += [summary(name, ours), summary(f"The same by Marabou, {wrong} wrong", theirs)]
+    print_table(HEADER, rows)
 
 
 def stored():
@@ -74,4 +114,4 @@ def stored():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rs.RulescopeWarning)
     claims.compile_prover()
-    run_parts(everyday, trees, acas, optional=(stored,))
+    run_parts(everyday, trees, large_trees, acas, optional=(vnncomp, by_marabou, stored))

@@ -3,13 +3,17 @@
 Every tool uses one core. `why` gives a reason and a change in one call, and each peer only one.
 """
 
+import json
+import os
+import tempfile
 import warnings
+from pathlib import Path
 from statistics import mean
 
 import pandas as pd
 import workloads
-from baselines.explainers import Anchors, Dice
-from common import print_table, run_parts, timed
+from baselines import release
+from common import MissingFiles, print_table, run, run_parts, timed
 
 import rulescope as rs
 
@@ -47,6 +51,8 @@ class Case:
 
 
 def reasons():
+    from baselines.explainers import Anchors
+
     rows = []
     for kind in KINDS:
         case = Case(kind)
@@ -64,6 +70,8 @@ def reasons():
 
 
 def changes():
+    from baselines.explainers import Dice
+
     rows = []
     for kind in KINDS:
         case = Case(kind)
@@ -86,6 +94,49 @@ def speed():
         print(f"{kind}: {timed(case.why)[1] / ROWS:.2f} s a row")
 
 
+def on_adult():
+    table = workloads.load("adult")
+    rs.why(table.model, table.train, rows=table.test[-1:])
+    return [
+        timed(rs.why, table.model, table.train, rows=table.test[:50], jobs=jobs)[1] / 50
+        for jobs in (1, None)
+    ]
+
+
+def adult():
+    runs = ("Now", on_adult()), ("Release 0.1.0", release.result_of(on_adult))
+    rows = [[name, *(f"{each:.3f} s" for each in seconds)] for name, seconds in runs]
+    print_table(["A row of adult", "One core", "All cores"], rows)
+
+
+def pyxai():
+    """Compare with PyXAI's quickest reasons, which need not be minimal."""
+    if not (python := os.environ.get("PYXAI_PYTHON")):
+        raise MissingFiles("it needs $PYXAI_PYTHON, the Python of an environment with pyxai")
+    case = Case("xgboost")
+    rs.why(case.model, case.train, rows=case.singles[0], jobs=1)
+    ours, seconds = timed(case.why)
+    names = [name.split("__")[1] for name in case.model[0].get_feature_names_out()]
+    owners = [max((c for c in case.train if name.startswith(c)), key=len) for name in names]
+    with tempfile.TemporaryDirectory() as folder:
+        case.model[-1].save_model(f"{folder}/model.json")
+        pd.DataFrame(case.model[0].transform(case.asked)).to_csv(f"{folder}/rows.csv", index=False)
+        script = Path(__file__).with_name("baselines") / "pyxai_process.py"
+        printed = run(python, "-P", script, f"{folder}/model.json", f"{folder}/rows.csv").out
+    theirs = json.loads(next(line for line in printed.splitlines() if line.startswith("{")))
+    rows = [
+        ["why", seconds / ROWS, mean(len(row.features) for row in ours)],
+        [
+            "PyXAI",
+            theirs["seconds"] / ROWS,
+            mean(len({owners[at] for at in c}) for c in theirs["columns"]),
+        ],
+    ]
+    print_table(
+        ["Tool", "Seconds a row", "Columns"], [[t, f"{s:.3f}", f"{c:.1f}"] for t, s, c in rows]
+    )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(reasons, changes, speed)
+    run_parts(reasons, changes, speed, adult, pyxai)

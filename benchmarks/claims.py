@@ -134,7 +134,7 @@ def monotone_trees():
 
 
 def changed_columns(kind):
-    """Yield claims that a booster's score `ignores` a column or is `increasing` in it, in random boxes."""
+    """Yield claims that in a random box a score `ignores` a column, or is `increasing` in it."""
     (rows, boosters), rng = workloads.plain_boosters(), np.random.default_rng(1)
     for booster, _ in product(boosters, range(6)):
         low, high = _random_box(rows, rng)

@@ -188,7 +188,7 @@ def plain_boosters(increasing=()):
 
 @_cached
 def large_booster(kind, increasing=()):
-    """Return the loans with their gaps and categories, and a booster of 500 trees that takes them."""
+    """Return the loans with their gaps and categories, and a booster of 500 trees."""
     rows, targets, _ = split("loans-xgboost")
     rows = rows.astype(dict.fromkeys(rows.select_dtypes("str"), "category"))
     signs = tuple(int(column in increasing) for column in rows)

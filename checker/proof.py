@@ -171,7 +171,7 @@ class Proofs:
     def _combination(self, signs: dict[int, bool], multipliers: Any, slopes: Any) -> Combination:
         """Spread a bound's lists over the units. What it adds up is never negative in its node."""
         network = self.network
-        own = Combination(*np.zeros((2, network.size)), np.full(network.size, np.nan))
+        own = Combination(*np.full((3, network.size), [[0], [0], [np.nan]]))
         for at, weight in dict(zip(multipliers[::2], multipliers[1::2], strict=True)).items():
             if (sign := signs.get(typed(at, int))) is not None and 0 < number(weight) < 1e100:
                 own.on_sums[network.first_hidden + at] = weight if sign else -weight

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
@@ -20,6 +21,10 @@ from .kernel_cache import cache_for
 from .linking import INNER_PIPELINE, KERNEL_PIPELINE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""Makes an index that a kernel need not test for being negative, so loops can be vectorised."""
+signed = cast(Callable[[Any], int], np.int64)
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 

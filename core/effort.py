@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any, Literal, TypeVar
 
 from .cluster import Cluster
@@ -14,6 +15,16 @@ Result = TypeVar("Result")
 StopReason = Literal["finished", "time limit", "interrupted"]
 Progress = Callable[[float, str], None]
 """A callback that takes the share of the work that is done and a few words on its state."""
+
+
+_GRACE = 0.5  # seconds, so that a small model is always read and the result can speak of it
+_HEEDED: ContextVar["Effort | None"] = ContextVar("heeded", default=None)
+
+
+def heed_time() -> None:
+    """Raise LimitError if this runs within `Effort.heeded`, and that one's time is up."""
+    if effort := _HEEDED.get():
+        effort.check(_GRACE)
 
 
 class _TimeLeft(float):
@@ -89,10 +100,20 @@ class Effort:
             self.stop_reason = "time limit"
         return self.stop_reason == "interrupted" or not self.seconds_left
 
-    def check(self) -> None:
-        """Raise LimitError if the run has timed out or was interrupted."""
-        if self.must_stop():
+    def check(self, grace: float = 0) -> None:
+        """Raise LimitError if the run was interrupted, or timed out `grace` seconds ago."""
+        is_past = self.stop_reason == "interrupted" or time.monotonic() >= self._deadline + grace
+        if is_past and self.must_stop():
             raise LimitError(self.why_stopped)
+
+    @contextmanager
+    def heeded(self) -> Iterator[None]:
+        """Have `heed_time` check this effort, for the many steps that read and run a model."""
+        token = _HEEDED.set(self)
+        try:
+            yield
+        finally:
+            _HEEDED.reset(token)
 
     @property
     def why_stopped(self) -> str:

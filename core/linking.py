@@ -1,8 +1,8 @@
 """Leaves an inner kernel as LLVM code, to be optimised once in the kernel that it is linked into.
 
 numba optimises each function together with all that it calls, and generates machine code for them
-all. So a function that lies four calls deep is compiled five times, and only the last is ever run. Here
-an inner kernel only lists its callees, and the kernel links each of them once.
+all. So a function that lies four calls deep is compiled five times, and only the last is ever run.
+Here an inner kernel only lists its callees, and the kernel links each of them once.
 
 numba also passes every field of a tuple of arrays, used or not. LLVM drops the unused ones only for
 functions that are private to a module, so a kernel makes its copies of inner kernels private.

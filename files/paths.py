@@ -6,8 +6,9 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 from ..core.errors import FileError, errors_in
 from ..core.guard import note_input
@@ -50,7 +51,7 @@ def is_packed(path: FilePath) -> bool:
 
 
 @contextmanager
-def opened(path: FilePath, *, unpack: bool = False) -> Iterator[BufferedIOBase]:
+def opened(path: FilePath, *, unpack: bool = False) -> Iterator[BufferedReader]:
     """Yield a file for reading bytes. Our errors from inside the block get its name.
 
     With `unpack`, a file whose name ends in `.gz` is read through gzip.
@@ -59,7 +60,7 @@ def opened(path: FilePath, *, unpack: bool = False) -> Iterator[BufferedIOBase]:
     with errors_in(os.fspath(path)):
         try:
             with gzip.open(path) if unpack and is_packed(path) else open(path, "rb") as file:
-                yield file
+                yield cast(BufferedReader, file)
         except OSError as error:
             raise FileError(f"cannot read it: {reason(error)}") from error
         except (EOFError, zlib.error) as error:

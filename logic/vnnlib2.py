@@ -132,7 +132,7 @@ def _sum(node: Any, same: dict[str, str]) -> Sum:
         return applied(_OPERATORS[_kind(node)], [_sum(each, same) for each in node.children()])
     if _kind(node) != "Var":
         with np.errstate(over="ignore"):  # a number has the type of the variables beside it
-            typed = _FLOATS.get(node.dtype.name, np.float64)(to_float(node.lexeme))
+            typed = np.array(to_float(node.lexeme), _FLOATS.get(node.dtype.name)).item()
         return {CONSTANT: exact(to_float(typed))}
     if node.kind.name == "Hidden":
         raise RulesError(f"{node.name} is a hidden layer, and only inputs and outputs can be used")

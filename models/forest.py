@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Indices
+from ..core.effort import heed_time
 
 LEAF = -1
 
@@ -94,6 +95,7 @@ class Forest:
 
     def _leaves(self, points: Array, *tests_as_arrays: Any) -> Indices:
         """Return the leaf that each row reaches in each tree. All walk down a level at a time."""
+        heed_time()
         columns, thresholds, if_missing, is_set, members = tests_as_arrays
         leaves, cells = np.tile(self.roots, len(points)), points.ravel()
         walking, nodes = np.arange(len(leaves)), leaves
@@ -128,5 +130,7 @@ class Forest:
         for row, each in zip(members, sets, strict=True):
             row[list(each or ())] = True
         types = {0: np.intp, 1: np.float64, 3: np.bool_}
-        fields = [np.array([test[at] for test in self.tests], kind) for at, kind in types.items()]
+        fields: list[Any] = [
+            np.array([test[at] for test in self.tests], kind) for at, kind in types.items()
+        ]
         return [*fields, np.array([each is not None for each in sets], np.bool_), members]

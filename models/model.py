@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
-from ..core.effort import Effort
+from ..core.effort import Effort, heed_time
 from ..core.errors import ModelError, RulescopeError, listing
 from ..core.garbage import collector_paused
 from ..logic.features import Feature, Target, default_names, is_whole
@@ -289,6 +289,7 @@ class Model:
 
     def _run(self, frame: pd.DataFrame) -> Outputs:
         """Return the outputs, which must be the same for each kind of gap that a column has."""
+        heed_time()
         outputs, kinds = _shaped(self.runner.run(frame), frame), self.runner.gap_kinds
         mixed = [name for name in kinds if len(kinds[name]) > 1 and frame[name].hasnans]
         for gaps in other_gaps(kinds, mixed):

@@ -117,7 +117,9 @@ class RestoringRunner(Runner):
         own = untouched.reset_index(drop=True) if self.is_row_by_row else untouched
         # `equals` takes None for NaN among objects, and categories in any order.
         kinds = [[list(getattr(t, "categories", [t])) for t in f.dtypes] for f in (restored, own)]
-        return restored.equals(own) and kinds[0] == kinds[1] and not own.dtypes.eq(object).any()
+        return (
+            restored.equals(own) and kinds[0] == kinds[1] and "object" not in map(str, own.dtypes)
+        )
 
     def learn(self, frame: pd.DataFrame, untouched: pd.DataFrame | None) -> None:
         super().learn(frame, untouched)

@@ -18,6 +18,7 @@ from .search.arrays import AT_LEAST, NONE, TEST, Node, Problem
 from .search.boxes import restrict
 
 _MOST_STARTS, _LEAST_STARTS, _STEPS = 64, 2, 40
+_OF_A_GLANCE = 8, 3  # starts and steps
 _FIRST_STEP, _LAST_STEP, _MOMENTUM = 0.5, 0.01, 0.6  # the steps are shares of a range
 _SPARSE_COST = 20  # of a product, over that in a dense layer
 _NUDGE = 1e-6
@@ -33,13 +34,21 @@ class Attack:
         self._is_whole = self._is_number & ~domain.is_real[self._columns]
         costs = (1 if isinstance(s.weights, np.ndarray) else _SPARSE_COST for s in joined.layers)
         sizes = sum(s.weights.size * cost for s, cost in zip(joined.layers, costs, strict=True))
-        self._cost_of_a_start = 2 * _STEPS * (sizes + 200 * joined.size)
+        self._cost_of_a_step = 2 * (sizes + 200 * joined.size)
 
     def run(
-        self, boxes: Sequence[tuple[Array, Array]], products: float, effort: Effort
+        self,
+        boxes: Sequence[tuple[Array, Array]],
+        products: float,
+        effort: Effort,
+        slacks: Array | None = None,
     ) -> tuple[Indices, Array]:
-        """Spend about this many products on some boxes. Return each find's box and input units."""
-        count = min(_MOST_STARTS, int(products / self._cost_of_a_start))
+        """Spend about this many products on some boxes. Return each find's box and input units.
+
+        With `slacks` it takes only a glance, for an input that misses no inequality by more.
+        """
+        most, steps = (_MOST_STARTS, _STEPS) if slacks is None else _OF_A_GLANCE
+        count = min(most, int(products / (steps * self._cost_of_a_step)))
         owners = self._rng.permutation(max(count, len(boxes)))[
             : count * (count >= _LEAST_STARTS)
         ] % len(boxes)
@@ -47,7 +56,8 @@ class Attack:
         if not cases:
             return owners[:0], np.empty((0, len(self._columns)))
         low, high, signs = map(np.array, zip(*(case for _, case in cases), strict=True))
-        points, is_found = self._climb(low, high, signs, effort)
+        slacks = np.zeros(signs.shape[1]) if slacks is None else slacks
+        points, is_found = self._climb(low, high, signs, slacks, steps, effort)
         return np.array([at for at, _ in cases])[is_found], points[is_found]
 
     def _case(self, low: Array, high: Array) -> tuple[Array, Array, Array] | None:
@@ -76,7 +86,9 @@ class Attack:
         ).all()
         return None if is_empty else (node.low, node.high, node.inequality_signs)
 
-    def _climb(self, low: Array, high: Array, signs: Array, effort: Effort) -> tuple[Array, Mask]:
+    def _climb(
+        self, low: Array, high: Array, signs: Array, slacks: Array, steps: int, effort: Effort
+    ) -> tuple[Array, Mask]:
         """Return the last input of each start, and whether it meets its inequalities."""
         rng, is_possible, gates = self._rng, self._possible(low, high), self._problem.gates
         used = np.flatnonzero(signs.any(axis=0))
@@ -87,10 +99,10 @@ class Attack:
         is_chosen = self._best(rng.random(low.shape) * (1 + 3 * self._is_number), is_possible)
         values, trend = low + rng.random(low.shape) * (high - low), np.zeros(low.shape)
         points, is_found, scales = low.copy(), np.zeros(len(low), np.bool_), None
-        for step in np.geomspace(_FIRST_STEP, _LAST_STEP, _STEPS):
+        for step in np.geomspace(_FIRST_STEP, _LAST_STEP, steps):
             points[~is_found] = self._input(values, is_chosen)[~is_found]
             units, sums = self._run(points)
-            margins = signs * ((forms @ units).T + gates.constants[used])
+            margins = signs * ((forms @ units).T + gates.constants[used]) + slacks[used]
             is_unmet = (margins <= 0) & (signs != 0)
             if (is_found := ~is_unmet.any(axis=1)).any() or effort.must_stop():
                 break

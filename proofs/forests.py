@@ -85,7 +85,8 @@ def paired(trees: Trees, columns: Columns, domain: Domain, order: Order | None) 
         node.high[domain.inputs.of(column)[1:]] = 0
     product = np.empty((min(_MOST_GROWTH * len(trees.test_of), 4 * limits.TREE_NODES), 3), np.int64)
     pending, boxes = np.empty((_MOST_DEPTH, 5), np.int64), np.empty((_MOST_DEPTH, 2 * len(low)))
-    count = pair_trees(*map(by_reference, (columns, trees, node)), pending, boxes, product)  # type: ignore[arg-type]
+    references = by_reference(columns), by_reference(trees), by_reference(node)
+    count = pair_trees(*references, pending, boxes, product)
     if count == NONE:
         return trees
     test_of, left, right = np.ascontiguousarray(product[:count].T)

@@ -86,7 +86,7 @@ class RowSearch:
     @cached_property
     def count(self) -> RowCount:
         """Decide each row. If the time runs out first, those that are decided are a random part."""
-        parts, tried = [], None
+        parts, tried = list[tuple[Indices, Array]](), None
         decide: Callable[[Array], tuple[Mask, Array]] = self._by_running
         size = max(1, _AT_A_TIME // len(self.query.other_values))
         with suppress(LimitError), self.search.effort.interruptible():
@@ -132,10 +132,12 @@ class RowSearch:
         points = self.query.pairs(rows.repeat(len(others), axis=0), np.tile(others, (len(rows), 1)))
         breaks = self.search.breaks(points).reshape(len(rows), -1)
         found = points[np.arange(len(rows)) * len(others) + breaks.argmax(axis=1)]
-        return np.ones(len(rows), np.bool_), np.where(breaks.any(axis=1)[:, None], found, np.inf)
+        return np.ones(len(rows), np.bool_), np.where(
+            breaks.any(axis=1, keepdims=True), found, np.inf
+        )
 
     def _by_bounds(self, rows: Array) -> tuple[Mask, Array]:
-        """Search two boxes for each row, which is the first copy in one and the second in the other."""
+        """Search two boxes for each row: one in which it is the first copy, and one the second."""
         query, case, effort = self.query, self._case, self.search.effort
         points = np.hstack([rows, rows[:, query.varied]])
         boxes = [query.boxes_around(points, 0, c[query.varied]) for c in query.copy_columns[::-1]]

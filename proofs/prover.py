@@ -48,7 +48,7 @@ class Prover:
         self.query, self.effort, self.table, self.recorder = query, effort, table, recorder
         self.branches = 0
         self.search = NarrowingSearch(query, effort, self.breaks_alone)
-        self.rows = table and RowSearch(table, self.search, self.cases)
+        self.rows = RowSearch(table, self.search, self.cases) if table else None
         self._rng = Stream.PROOF.rng(effort.seed)
 
     def verdict(
@@ -78,10 +78,12 @@ class Prover:
 
     def cases(self) -> Iterator[Case]:
         """Yield each case of a violation."""
-        for formula, literal in self.query.violations():
-            self.effort.check()
-            with compiling("the prover", self.effort):
-                problem = self.query.problem(formula, literal)
+        violations = self.query.violations()
+        while True:
+            with self.effort.heeded(), compiling("the prover", self.effort):
+                if not (violation := next(violations, None)):
+                    return
+                formula, problem = violation[0], self.query.problem(*violation)
             numbering = self.recorder.numbering(self.query, formula) if self.recorder else None
             yield Case(formula, problem, numbering)
 

@@ -114,10 +114,9 @@ class NarrowingSearch:
         self, case: Case, roots: Sequence[Root], report: Callable[[], None]
     ) -> Callable[[], None]:
         """Attack a network now. Return a `report` that does so again as the search grows."""
-        joined = case.formula.joined
-        if joined.forest or joined.unknown_steps or not joined.layers or self.query.unread:
+        if not (attack := self._attack_on(case)):
             return report
-        attack, due = Attack(joined, case.problem, Stream.PROOF.rng(self.effort.seed)), 0.0
+        due = 0.0
 
         def attack_if_due() -> None:
             nonlocal due
@@ -132,6 +131,12 @@ class NarrowingSearch:
 
         attack_if_due()
         return attack_if_due
+
+    def _attack_on(self, case: Case) -> Attack | None:
+        joined = case.formula.joined
+        if joined.forest or joined.unknown_steps or not joined.layers or self.query.unread:
+            return None
+        return Attack(joined, case.problem, Stream.PROOF.rng(self.effort.seed))
 
     def _probe(
         self, case: Case, roots: list[Root], rooms: Sequence[float], report: Callable[[], None]
@@ -163,7 +168,15 @@ class NarrowingSearch:
         most_spent: float = math.inf,
     ) -> list[Root]:
         """Search up to a thin place, and run the model there. Return the roots that stay open."""
-        self._search(case, roots, room, most, report, most_spent, as_run=True)
+        searched = list(roots)
+        if attack := self._attack_on(case):  # in a deep network the room is often far too wide
+            boxes, slacks = [root.box for root in roots], room * case.formula.roundings
+            for at, units in zip(
+                *attack.run(boxes, _LEAST_ATTACK, self.effort, slacks), strict=True
+            ):
+                roots[at].near_misses.append(units)
+            searched = [root for root in roots if not root.near_misses]
+        self._search(case, searched, room, most, report, most_spent, as_run=True)
         self._run_neighbours([r for r in roots if not r.is_proved and r.counterexample is None])
         return [root for root in roots if not root.is_proved and root.counterexample is None]
 
@@ -223,7 +236,7 @@ class NarrowingSearch:
         count = int(np.clip(_MOST_CELLS // misses.size, 1, _NEIGHBOURS))
         lows, highs = (np.repeat([root.box[end] for root in owners], count, 0) for end in (0, 1))
         points = self._neighbours(np.repeat(misses, count, axis=0), lows, highs)
-        self.margins.tried += len(misses) + len(np.unique(points, axis=0))
+        self.margins.tried += len(np.unique(points, axis=0))
         for at in np.flatnonzero(self.breaks(points))[::-1]:
             owners[at // count].counterexample = self.query.to_units(points[at : at + 1])[0]
 

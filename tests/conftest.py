@@ -75,7 +75,9 @@ def loans(tmp_path_factory):
 def only_the_search(monkeypatch):
     """Leave every verdict to the bounds, with no rows, samples or listing to help them."""
     prover = "rulescope.proofs.prover"
-    monkeypatch.setattr(f"{prover}.Prover._on_rows", lambda _: None)
+    monkeypatch.setattr(f"{prover}.RowSearch.attack", lambda _: None)
+    monkeypatch.setattr(f"{prover}.RowSearch._batches", lambda *_: ())
+    monkeypatch.setattr("rulescope.proofs.thin_places.NarrowingSearch._attacking", lambda *a: a[-1])
     monkeypatch.setattr(f"{prover}.Prover._among_random", lambda *_: None)
     monkeypatch.setattr(f"{prover}._MOST_RUN_IF_THIN", 0)
     monkeypatch.setattr(f"{prover}.nearest_to_a_row", lambda _, point, rows: (point, 0))

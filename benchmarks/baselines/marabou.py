@@ -1,10 +1,12 @@
 """Puts a VNN-LIB property of an ONNX network to Marabou 2 (Wu et al. 2024), without Gurobi."""
 
-import math
+import gzip
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
+from pathlib import Path
 
 _VERDICTS = {"unsat": "proved", "sat": "refuted"}
 _CHILD = """
@@ -15,13 +17,26 @@ sys.exit(MarabouCore.maraboupyMain(["Marabou", *sys.argv[1:]]))
 """
 
 
-def solve(network_path, vnnlib_path, seconds, cores):
-    """Return "proved", "refuted" or "unknown", and the seconds that Marabou took.
+def solve(network_path, vnnlib_path, seconds):
+    """Return "proved", "refuted" or "unknown", and the seconds that Marabou took on one core.
 
     The clock starts once Python and Marabou are loaded, so it covers reading both files. Marabou
     can overrun its own time limit, so its process is killed after `seconds`.
     """
-    command = [sys.executable, "-c", _CHILD, network_path, vnnlib_path, *_options(cores)]
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [_unpacked(Path(path), folder) for path in (network_path, vnnlib_path)]
+        return _solve(*paths, seconds)
+
+
+def _unpacked(path, folder):
+    if path.suffix != ".gz":
+        return path
+    Path(folder, path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    return Path(folder, path.stem)
+
+
+def _solve(network_path, vnnlib_path, seconds):
+    command = [sys.executable, "-c", _CHILD, network_path, vnnlib_path, "--verbosity=0"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
     ) as process:
@@ -41,20 +56,3 @@ def solve(network_path, vnnlib_path, seconds, cores):
             return _VERDICTS[line.strip()], elapsed
     warnings.warn(f"Marabou gave no verdict on {vnnlib_path}: {output[-300:]}", stacklevel=2)
     return "unknown", elapsed
-
-
-def _options(cores):
-    """Return the options of Marabou's command line, which default to DeepPoly and input splits.
-
-    On several cores it splits and conquers, with a part of the box for each worker from the start.
-    A part gets a minute, since Marabou discards the work on a part that it splits again.
-    """
-    if cores == 1:
-        return ["--verbosity=0"]
-    return [
-        "--verbosity=0",
-        "--snc",
-        f"--num-workers={cores}",
-        f"--initial-divides={math.ceil(math.log2(cores))}",
-        "--initial-timeout=60",
-    ]

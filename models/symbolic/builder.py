@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core import limits
 from ...core.arrays import Array
+from ...core.effort import heed_time
 from ...logic.features import Boolean, Category, Feature
 from ..curves import LINE, PRODUCT, RELU, Curve
 from ..forest import LEAF, ColumnTest, Forest
@@ -102,6 +103,7 @@ class Builder:
 
     def stack(self, elements: Iterable[Element]) -> Step:
         """Return a step with one sum for each element."""
+        heed_time()
         forms = [self.as_affine(element) for element in elements]
         distinct = {id(form.sources): form.sources for form in forms}
         bias, rounding = np.array([(form.bias, form.rounding) for form in forms]).reshape(-1, 2).T
@@ -121,6 +123,7 @@ class Builder:
 
     def unstack(self, step: Step) -> list[Element]:
         """Return each sum of a step as an element, which is a constant if it has no weights."""
+        heed_time()
         bias = _numbers(step.bias).tolist()
         rounding = np.broadcast_to(step.rounding, len(bias)).tolist()
         if isinstance(step.weights, np.ndarray):
@@ -128,7 +131,7 @@ class Builder:
             return [
                 Affine(step.sources, row, constant, own) if varies else constant
                 for row, varies, constant, own in zip(
-                    weights, weights.any(axis=1), bias, rounding, strict=True
+                    weights, np.count_nonzero(weights, axis=1), bias, rounding, strict=True
                 )
             ]
         rows, columns, values = entries_of(step.weights)
@@ -193,8 +196,8 @@ class Builder:
             rounding, low, high = after
             self._append(replace(layer, ends=ends), low, high)
             places, units = np.flatnonzero(varies).tolist(), np.arange(first, self.starts[-1])
-            for at, unit, own in zip(places, units[:, None], rounding.tolist(), strict=True):
-                results[at] = Affine(unit, _ONE, 0.0, own)
+            for place, unit, own in zip(places, units[:, None], rounding.tolist(), strict=True):
+                results[place] = Affine(unit, _ONE, 0.0, own)
         return list(map(self._with_gaps, results, gaps)) if any(gaps) else results
 
     def multiply(self, pairs: Sequence[tuple[Element, Element]]) -> list[Element]:

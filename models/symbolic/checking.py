@@ -8,6 +8,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from ...core.arrays import Array, Indices, Mask
+from ...core.effort import heed_time
 from ..curves import LINE, PRODUCT, RELU, Unknown
 from ..graph import Step, UnreadableModel
 from ..matrices import dense
@@ -61,6 +62,7 @@ class Evaluation:
             )
         for layer, start, end in zip(builder.layers, starts, starts[1:], strict=False):
             if start >= done:
+                heed_time()
                 with np.errstate(over="ignore"):
                     self._units[start:end], self._variance[start:end] = self._run(layer)
 

@@ -54,7 +54,7 @@ def matmul(left: Value, right: Value) -> Tensor:
     x = left if isinstance(left, Tensor) else right
     assert isinstance(x, Tensor)
     shape = np.matmul(np.zeros(left.shape), np.zeros(right.shape)).shape
-    one, other = (_positions(x.shape) if each is x else each for each in (left, right))
+    one, other = (np.asarray(_positions(x.shape) if e is x else e) for e in (left, right))
     # Both get the axes of a row, of the terms of one sum, and of a column.
     one = np.atleast_2d(one)[..., None]
     other = (other[:, None] if len(other.shape) == 1 else other)[..., None, :, :]

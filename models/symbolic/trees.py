@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from ...core import limits
 from ...core.arrays import Array
+from ...core.effort import heed_time
 from ..forest import LEAF, ColumnTest, Forest
 from ..graph import UnreadableModel
 from .builder import Builder
@@ -126,6 +127,7 @@ class _Nodes:
         """Return the forest of these trees."""
         roots, values = [], [np.empty((0, outputs))]
         for tree in trees:
+            heed_time()
             roots.append(len(self._test_of))
             origins = self._add(tree)
             block = np.zeros((len(origins), outputs))

@@ -1,6 +1,7 @@
 """Finds the reason and the change for many rows, and replays all that they rest on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from ...core.arrays import Array, Indices, Mask
 from ...core.compiled import compiling
 from ...core.effort import Effort
+from ...core.errors import LimitError
 from ...core.figures import counted, wilson_interval
 from ...core.streams import Stream
 from ...logic.conditions import all_of
@@ -26,6 +28,7 @@ from .reason import Reason, ReasonSearch
 from .result import RowReason
 
 _ROWS_OF_A_TASK, _ROWS_FOR_PROCESSES = 16, 200
+_TIME_FOR_A_REASON = 0.7
 _DRAWS_FOR_PRECISION, _ROWS_FOR_CHANGES = 2_000, 2_000
 
 
@@ -76,7 +79,8 @@ class _Searches:
         rng, search = self.rng(asked), ChangeSearch(judge, self.grid, asked.point, self.is_movable)
         change = search.by_trying(self.rows, rng)
         if isinstance(judge, ProvingJudge):
-            change = search.by_proof(change.point)
+            with self.effort.reserving(_TIME_FOR_A_REASON), suppress(LimitError):
+                change = search.by_proof(change.point)
         reason = ReasonSearch(judge, self.grid, asked.point, self.outer(asked.point)).run(
             self.rows, rng
         )
@@ -86,12 +90,11 @@ class _Searches:
 
     def by_weights(self, weights: Weights, some: Sequence[Asked]) -> list[_Found | None]:
         """Search by the graph alone. A row gets None once the time is up."""
-        return [
-            None
-            if self.effort.must_stop()
-            else self.find(ProvingJudge(weights, a.given, self.effort), a)
-            for a in some
-        ]
+        found: list[_Found | None] = []
+        with suppress(LimitError):
+            for each in some:
+                found.append(self.find(ProvingJudge(weights, each.given, self.effort), each))
+        return found + [None] * (len(some) - len(found))
 
 
 class Explainer:
@@ -116,9 +119,12 @@ class Explainer:
         """Return the results for these rows, without those that the time limit has cut off."""
         asked = list(map(Asked, numbers, points, self._answers(points).tolist()))
         results: list[RowReason] = []
-        with self._effort.interruptible():
+        with self._effort.interruptible(), suppress(LimitError):
             try:
-                weights = Weights.of(self._model, self._domain, sorted({a.given for a in asked}))
+                with self._effort.heeded():
+                    weights = Weights.of(
+                        self._model, self._domain, sorted({a.given for a in asked})
+                    )
             except UnreadableModel as error:
                 self.obstacle = error.cause
                 for each in asked:
@@ -138,12 +144,9 @@ class Explainer:
         size = _ROWS_OF_A_TASK if len(asked) >= _ROWS_FOR_PROCESSES else 1
         parts = [asked[start : start + size] for start in range(0, len(asked), size)]
         tasks = [partial(self._searches.by_weights, weights, part) for part in parts]
-        if size == 1 and not self._effort.has_cluster:
-            done = [self._searches.by_weights(weights, asked)]
-        else:
-            done = self._effort.run_parallel(
-                tasks, lambda count: self._report(count * size, len(asked)), in_processes=True
-            )
+        done = self._effort.run_parallel(
+            tasks, lambda count: self._report(count * size, len(asked)), in_processes=size > 1
+        )
         found = [
             (a, f) for a, f in zip(asked, (f for part in done for f in part), strict=True) if f
         ]
@@ -155,9 +158,11 @@ class Explainer:
             given = [next(answers) for _ in each.flips]
             kept = {next(answers) for _ in each.close_calls}
             if one.given in given or kept - {one.given} or each.reason is None:
-                each = self._searches.find(
-                    ProvingJudge(weights, one.given, self._effort, self._answers), one
-                )
+                judge = ProvingJudge(weights, one.given, self._effort, self._answers)
+                try:
+                    each = self._searches.find(judge, one)
+                except LimitError:  # the rows after it are done already
+                    continue
                 given = self._answers(np.array(each.flips)).tolist() if each.flips else []
             is_sound = each.reason is not None and one.given not in given
             results.append(self._result(one, each, given) if is_sound else self._sampled(one))

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core import limits
 from ...core.arrays import Array
+from ...core.errors import LimitError
 from .boxes import Box
 from .judges import Judge
 from .moves import Grid, differing, with_fewer_columns, with_values
@@ -47,6 +48,12 @@ class ReasonSearch:
 
         `rows` are some of the data's, of which the reason should cover many.
         """
+        try:
+            return self._shortest(rows, rng)
+        except LimitError:  # the model has given the row itself its answer
+            return Reason(self._inner, None)
+
+    def _shortest(self, rows: Array, rng: np.random.Generator) -> Reason | None:
         columns = most = self._harmless_first()
         while True:
             free = self._most_free(most, rng)

@@ -1,11 +1,13 @@
 """Widens the values of a reason's columns to ranges and sets, one proved part at a time."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from ...core import limits
 from ...core.arrays import Array, Indices
+from ...core.errors import LimitError
 from .boxes import Box
 from .judges import Finding, Judge
 from .moves import Grid, differing, nearest_flip, with_values
@@ -28,6 +30,11 @@ class Widener:
 
     def run(self, columns: Sequence[int]) -> Box:
         """Widen these columns in turn, as far as the judge follows within the limit of branches."""
+        with suppress(LimitError):  # what it has reached by then is proved
+            self._widen(columns)
+        return self._box
+
+    def _widen(self, columns: Sequence[int]) -> None:
         self._widen_together(
             [c for c in columns if self._domain.is_real[c] and not np.isnan(self._weakest[c])]
         )
@@ -41,7 +48,6 @@ class Widener:
                 high = self._farthest(column, 1, self._box.high[start], self._outer.high[start])
                 self._box = self._box.with_numbers(self._domain, column, low, high)
             self._add_flags(column)
-        return self._box
 
     def _widen_together(self, columns: list[int]) -> None:
         """Give several real numbers a small range at once, since a single value covers no row."""

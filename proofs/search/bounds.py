@@ -6,7 +6,7 @@ difference of twin units is enclosed as one (ReluDiff: Paulsen, Wang and Wang 20
 
 import numpy as np
 
-from ...core.compiled import inner_kernel
+from ...core.compiled import inner_kernel, signed, unsigned
 from ...core.lanes import WIDTH, Lanes, filled, if_positive, larger, load, smaller, store
 from .arrays import CATEGORY, NONE, PRODUCT, RELU, Hidden, Problem
 from .packing import fill, multiply, places_of
@@ -150,8 +150,8 @@ def _replace_curves(hidden: Hidden, work: Work, layer: int, rows: int, flags: in
     )
     for row in range(0, rows, WIDTH):
         constant, size, looseness = filled(0.0), filled(0.0), filled(0.0)
-        for place in range(np.uint64(start), np.uint64(end)):
-            unit, at = np.uint64(live.units[place]), np.int64(place) * rows + row
+        for place in range(unsigned(start), unsigned(end)):
+            unit, at = unsigned(live.units[place]), signed(place) * rows + row
             own, slope = load(forms.coefficients, at), load(forms.on_sums, at)
             lower, lines = filled(live.lines[unit, LOWER_SLOPE]), live.lines[unit]
             if flags & TUNED and live.freedoms[place] == FREE_SLOPE:
@@ -165,7 +165,7 @@ def _replace_curves(hidden: Hidden, work: Work, layer: int, rows: int, flags: in
             constant += offset + slope * live.bias[place]
             size, looseness = size + abs(slope) * live.bias_sizes[place], looseness + abs(offset)
             store(forms.on_sums, at, slope)
-            slack = larger(own, -own * work.knobs[6]) * lines[GAP]
+            slack = abs(own) * lines[GAP]
             store(forms.slacks, at, slack + load(forms.slacks, at) if has_twins else slack)
         _add_up(forms, row, constant, looseness)
         store(forms.sizes, row, load(forms.sizes, row) + size)

@@ -25,6 +25,8 @@ Branch = tuple[int, int, bool]
 """A kind or NONE, what it splits, and whether the half in which that holds is searched first."""
 
 _FEW_LOOSE_UNITS = 3  # with more, a unit is cut only if it outweighs the best column twice
+_OF_A_LATER_LAYER = 0.35  # its share of a score, since an early cut narrows all that follows
+_OF_A_CURVE = 0.5  # the same, since a cut leaves some of its slack and none of a ReLU's
 _THINNEST = 1e-9  # of a real range, as a share of its ends
 _BISECTIONS = 16
 
@@ -45,10 +47,10 @@ def on_loosest(problem: Problem, work: Work) -> tuple[Branch, int]:
     """
     hidden, live, choices, scores = problem.hidden, work.live, work.choices, work.choices.scores
     fill(scores, 0, live.places[hidden.start], 0.0)
-    best_unit, best_score, loose_units = NONE, 0.0, 0
+    best_unit, best_score, most, loose_units = NONE, 0.0, 0.0, 0
     for layer in range(len(hidden.layers) - 2, -1, -1):
         start, end = places_of(hidden, live, layer)
-        best_score *= work.knobs[9] if start < end else 1.0
+        best_score *= _OF_A_LATER_LAYER if start < end else 1.0
         for place in range(start, end):
             unit, score = live.units[place], scores[place]
             if not score > 0:
@@ -60,18 +62,15 @@ def on_loosest(problem: Problem, work: Work) -> tuple[Branch, int]:
                 continue
             if choices.blame_starts[unit] != NONE:
                 _pass_on(work, choices.blame_starts[unit], start, score)
-            score *= 1.0 if hidden.functions[unit] == RELU else work.knobs[10]
-            if score > best_score and _is_wide(work.node.sum_low[unit], work.node.sum_high[unit]):
-                best_unit, best_score = unit, score
+            score *= 1.0 if hidden.functions[unit] == RELU else _OF_A_CURVE
+            if _is_wide(work.node.sum_low[unit], work.node.sum_high[unit]):
+                most = max(most, score)
+                best_unit, best_score = (
+                    (unit, score) if score > best_score else (best_unit, best_score)
+                )
     column = _best_column(problem, work)
-    preference = 1.0 if loose_units <= _FEW_LOOSE_UNITS else work.knobs[7]
-    if best_unit != NONE and (
-        column == NONE
-        or preference
-        * scores[live.places[best_unit]]
-        * (1.0 if hidden.functions[best_unit] == RELU else work.knobs[10])
-        >= _score_of(problem, work, column)
-    ):
+    most *= 1.0 if loose_units <= _FEW_LOOSE_UNITS else 0.5
+    if best_unit != NONE and (column == NONE or most >= _score_of(problem, work, column)):
         return (ON_UNIT, best_unit, True), loose_units
     return _on_column(problem, work, column), loose_units
 

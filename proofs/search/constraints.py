@@ -28,6 +28,7 @@ _ROUNDING = 1e-12  # of a bound, as a share of the terms that it adds up
 _MARGIN = 1e-6  # the same for a certificate, whose checker rounds otherwise and outward
 _MOST_ROUNDING = 1e-9  # that a strict inequality is forgiven, however large its terms
 _LEAST_STRICT_WEIGHT = 1e-4
+_MANY_STEPS, _FEW_STEPS = 20, 6  # of tuning, in a node whose ranges are tuned and in another
 _SIDE_WEIGHT = 1e-3  # for branching, of a constraint that the combination leaves out
 
 
@@ -38,7 +39,7 @@ def imply_signs(problem: Problem, work: Work) -> tuple[bool, float]:
     Also return the bound of the one that is farthest from that, whose slacks become the scores.
     """
     gates, constraints, forms, gate = problem.gates, work.constraints, work.forms, 0
-    is_changed, farthest, steps = False, -np.inf, int(work.knobs[1]) if work.node.is_tuned[0] else 0
+    is_changed, farthest, steps = False, -np.inf, _MANY_STEPS if work.node.is_tuned[0] else 0
     while gate < len(gates.kinds):
         count = 0
         while gate < len(gates.kinds) and count < ROWS:
@@ -118,12 +119,12 @@ def bound_combined(problem: Problem, work: Work, count: int) -> int:
         work.forms,
         len(problem.hidden.layers) - 1,
     )
-    largest, combined = 0.0, len(constraints.bounds) - 1
+    largest, first, combined = 0.0, 0.0, len(constraints.bounds) - 1
     for at in range(count):
         largest = max(largest, constraints.multipliers[at])
     if largest == 0:  # the linear program has failed, so the first constraint stands for all
         constraints.multipliers[0] = largest = 1.0
-    steps = int(work.knobs[1] if work.node.is_tuned[0] else work.knobs[2])
+    steps = _MANY_STEPS if work.node.is_tuned[0] else _FEW_STEPS
     for at in range(count):
         constraints.multipliers[at] /= largest
     for step in range(steps):
@@ -146,7 +147,9 @@ def bound_combined(problem: Problem, work: Work, count: int) -> int:
         if outcome != POSSIBLE:
             note_bound(problem.hidden, work, combined, count)
             return outcome
-        if not is_free or step == steps - 1:
+        first = first if step else forms.bounds[0]
+        is_far = step > 1 and (first - constraints.bounds[combined]) * steps < step * first / 4
+        if not is_free or step == steps - 1 or is_far:
             _add_scores(problem, work, rows, 0, largest)
             break
         step_duals(problem, work, layers, rows, step)

@@ -37,6 +37,7 @@ PROVED, FIND, LEFT_OPEN = range(3)
 """What became of a box that was searched alone."""
 
 _CLOSED, _TUNE, _STOPPED = -2, -3, -4
+_MANY_LOOSE_UNITS = 16  # with more, tuning the ranges saves more nodes than it costs
 
 
 @kernel
@@ -167,7 +168,7 @@ def _examine(problem: Problem, work: Work, counts: Integers, finds: Array) -> Br
     )
     if branch[1] == NONE:
         branch, loose_units = on_loosest(problem, work)
-        is_many = (branch[0] == ON_UNIT or work.knobs[11] > 0) and loose_units > work.knobs[8]
+        is_many = branch[0] == ON_UNIT and loose_units > _MANY_LOOSE_UNITS
         if is_many and not node.is_tuned[0]:
             return _TUNE, NONE, True
         node.is_tuned[0] = is_many
@@ -201,10 +202,12 @@ def _for_all_inequalities(problem: Problem, work: Work, farthest: float) -> Bran
             return NONE, NONE, True
     for place in range(live.places[problem.hidden.start], live.places[-1]):
         slack += work.choices.scores[place]
-    if not 0 < farthest < work.knobs[12] * slack:  # then some input is likely to meet it
+    if not 0 < farthest < slack:  # then some input is likely to meet it
         return NONE, NONE, True
     branch, loose_units = on_loosest(problem, work)
-    return branch if branch[0] == ON_UNIT and loose_units > work.knobs[8] else (NONE, NONE, True)
+    return (
+        branch if branch[0] == ON_UNIT and loose_units > _MANY_LOOSE_UNITS else (NONE, NONE, True)
+    )
 
 
 @inner_kernel

@@ -4,10 +4,8 @@ In a narrow box most inputs are fixed and many ReLUs are off. Leaving those out 
 several times smaller.
 """
 
-import numpy as np
-
 from ...core.arrays import Array
-from ...core.compiled import inner_kernel, reordering_inner_kernel
+from ...core.compiled import inner_kernel, reordering_inner_kernel, unsigned
 from ...core.lanes import WIDTH, filled, is_zero, load, store
 from .arrays import CATEGORY, NONE, PRODUCT, RELU, Hidden, Node, Problem
 from .workspace import Live, Work
@@ -112,7 +110,7 @@ def multiply(
             lanes = load(sums, place * rows + row)
             if is_back and is_zero(lanes):
                 continue
-            for at in range(np.uint64(live.starts[place]), np.uint64(live.starts[place + 1])):
+            for at in range(unsigned(live.starts[place]), unsigned(live.starts[place + 1])):
                 source = live.sources[at] * rows + row
                 if is_back:
                     store(sources, source, load(sources, source) + live.weights[at] * lanes)
@@ -123,8 +121,7 @@ def multiply(
 
 @inner_kernel
 def fill(array: Array, start: int, end: int, value: float) -> None:
-    # Unsigned indices need no test for a negative one, which lets the loop be vectorised.
-    for at in range(np.uint64(start), np.uint64(end)):
+    for at in range(unsigned(start), unsigned(end)):
         array[at] = value
 
 
@@ -145,10 +142,10 @@ def _add_product(target: Array, matrix: Array, source: Array, rows: int, transpo
             at, to = first * across, first * rows + row
             for term in range(row, terms * rows, rows):
                 lanes = load(source, term)
-                a += matrix[np.uint64(at)] * lanes
-                b += matrix[np.uint64(at + second)] * lanes
-                c += matrix[np.uint64(at + third)] * lanes
-                d += matrix[np.uint64(at + fourth)] * lanes
+                a += matrix[unsigned(at)] * lanes
+                b += matrix[unsigned(at + second)] * lanes
+                c += matrix[unsigned(at + third)] * lanes
+                d += matrix[unsigned(at + fourth)] * lanes
                 at += along
             for _ in range(min(4, left + 1)):
                 store(target, to, load(target, to) + a)
@@ -158,15 +155,15 @@ def _add_product(target: Array, matrix: Array, source: Array, rows: int, transpo
 @reordering_inner_kernel
 def _pack_dense(hidden: Hidden, live: Live, unit: int, place: int) -> bool:
     """Copy the weights on live units, and fold the others into the bias. Tell if any is not 0."""
-    first, last = np.uint64(hidden.first[unit]), np.uint64(hidden.last[unit])
-    shift, bias, largest = np.uint64(hidden.offsets[unit]) - first, hidden.bias[unit], 0.0
-    size, start, end = abs(bias), np.uint64(live.places[first]), np.uint64(live.places[last])
+    first, last = unsigned(hidden.first[unit]), unsigned(hidden.last[unit])
+    shift, bias, largest = unsigned(hidden.offsets[unit]) - first, hidden.bias[unit], 0.0
+    size, start, end = abs(bias), unsigned(live.places[first]), unsigned(live.places[last])
     for source in range(first, last):
         term = hidden.weights[shift + source] * live.fixed[source]
         bias, size = bias + term, size + abs(term)
-    to = np.uint64(live.starts[place]) - start
+    to = unsigned(live.starts[place]) - start
     for source in range(start, end):
-        live.weights[to + source] = weight = hidden.weights[shift + np.uint64(live.units[source])]
+        live.weights[to + source] = weight = hidden.weights[shift + unsigned(live.units[source])]
         largest += abs(weight)
     live.bias[place], live.bias_sizes[place], live.starts[place + 1] = bias, size, to + end
     return largest > 0

@@ -1,8 +1,6 @@
 """Narrows the range of each unit's sum, layer by layer, and draws the lines for that range."""
 
-import numpy as np
-
-from ...core.compiled import inner_kernel, reordering_inner_kernel
+from ...core.compiled import inner_kernel, reordering_inner_kernel, unsigned
 from .arrays import LINE, NONE, PRODUCT, RELU, Hidden, Node, Problem
 from .bounds import ALWAYS_TWINS, TUNED, cleared, upper_bounds
 from .log import is_on, keep_duals, note_range
@@ -23,6 +21,7 @@ from .tuning import start_duals, step_duals
 from .workspace import FREE_SLOPE, MULTIPLIER, NO_DUAL, ROWS, Live, Work
 
 _LEAST_APART = 1e-9  # twins whose own lines are closer than this are enclosed one by one
+_STEPS = 8  # of tuning a range
 
 
 @inner_kernel
@@ -39,7 +38,7 @@ def tighten(problem: Problem, work: Work) -> bool:
                 _bound_by_ends(hidden, node, live, layer)
             _bound_layer(problem, work, layer, 0, False)
             if node.is_tuned[0] and hidden.last[unit] > hidden.start:
-                _bound_layer(problem, work, layer, int(work.knobs[0]), False)
+                _bound_layer(problem, work, layer, _STEPS, False)
         if work.must_stop[0]:
             return False
         if _has_died(hidden, node, live, layer):
@@ -90,14 +89,7 @@ def _bound_sums(problem: Problem, work: Work, layer: int, count: int, steps: int
         if steps and not step and not start_duals(problem, work, layer, rows, False):
             return
         for row in range(0, count, 2):
-            place = forms.subjects[row]
-            forms.constants[row], forms.constants[row + 1] = live.bias[place], -live.bias[place]
-            for at in range(live.starts[place], live.starts[place + 1]):
-                to = source_at(hidden, live, layer, place, at) * rows + row
-                forms.coefficients[to], forms.coefficients[to + 1] = (
-                    live.weights[at],
-                    -live.weights[at],
-                )
+            _load_sum(hidden, work, layer, rows, row)
         upper_bounds(problem, work, layer, rows, TUNED if steps else 0)
         if step < steps:
             step_duals(problem, work, layer, rows, step)
@@ -113,14 +105,29 @@ def _bound_sums(problem: Problem, work: Work, layer: int, count: int, steps: int
 
 
 @inner_kernel
+def _load_sum(hidden: Hidden, work: Work, layer: int, rows: int, row: int) -> None:
+    """Make a form the sum of its subject, and the next form the opposite."""
+    live, forms, place = work.live, work.forms, work.forms.subjects[row]
+    forms.constants[row], forms.constants[row + 1] = live.bias[place], -live.bias[place]
+    first, is_sparse, one = live.starts[place], hidden.is_sparse[layer], unsigned(1)
+    to = unsigned(live.places[hidden.first[hidden.layers[layer]]] * rows + row)
+    for at in range(unsigned(first), unsigned(live.starts[place + 1])):
+        if is_sparse:
+            to = unsigned(live.sources[at] * rows + row)
+        weight = live.weights[at]
+        forms.coefficients[to], forms.coefficients[to + one] = weight, -weight
+        to += unsigned(rows)
+
+
+@inner_kernel
 def _keep_blame(work: Work, unit: int, places: int, rows: int, row: int) -> None:
     """Keep the slacks of a unit's two bounds for branching, if there is room."""
     blame, starts, slacks = work.choices.blame, work.choices.blame_starts, work.forms.slacks
     if starts[unit] == NONE and starts[-1] + places <= len(blame):
         starts[unit], starts[-1] = starts[-1], starts[-1] + places
-    to, at = np.uint64(starts[unit]), np.uint64(row)
-    for place in range(np.uint64(places if starts[unit] != NONE else 0)):
-        blame[to + place], at = slacks[at] + slacks[at + np.uint64(1)], at + np.uint64(rows)
+    to, at = unsigned(starts[unit]), unsigned(row)
+    for place in range(unsigned(places if starts[unit] != NONE else 0)):
+        blame[to + place], at = slacks[at] + slacks[at + unsigned(1)], at + unsigned(rows)
 
 
 @inner_kernel
@@ -147,8 +154,8 @@ def _bound_by_ends(hidden: Hidden, node: Node, live: Live, layer: int) -> None:
     for place in range(start, end):
         low = high = live.bias[place]
         for at in range(live.starts[place], live.starts[place + 1]):
-            source = np.uint64(source_at(hidden, live, layer, place, at))
-            weight = live.weights[np.uint64(at)]
+            source = unsigned(source_at(hidden, live, layer, place, at))
+            weight = live.weights[unsigned(at)]
             one, other = weight * live.least[source], weight * live.most[source]
             low, high = low + min(one, other), high + max(one, other)
         unit = live.units[place]

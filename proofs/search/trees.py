@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.compiled import inner_kernel
+from ...core.compiled import inner_kernel, unsigned
 from .arrays import CATEGORY, NONE, OPEN, TRUE, Columns, Node, Problem, Trees
 from .boxes import may_be_gap, outcome_of
 from .packing import fill
@@ -45,26 +45,25 @@ def bound_trees(problem: Problem, work: Work, rows: int, row: int) -> None:
     for side in range(2 if row == 0 else 0):
         fill(walk.regrets[side], 0, walk.regrets.shape[1], 0.0)
     for root in trees.roots[: len(trees.roots) if is_used else 0]:
-        visited[0], count, at = root, 1, np.uint64(0)
+        visited[0], count, at = root, 1, unsigned(0)
         while at < count:
             visited[at] = tree_node = _first_open(trees, walk, visited[at])
             children[at] = NONE
             if trees.test_of[tree_node] != NONE:
                 children[at], count = count, count + 2
-                visited[np.uint64(count - 2)] = trees.left[tree_node]
-                visited[np.uint64(count - 1)] = trees.right[tree_node]
-            at += np.uint64(1)
+                visited[unsigned(count - 2)] = trees.left[tree_node]
+                visited[unsigned(count - 1)] = trees.right[tree_node]
+            at += unsigned(1)
         while at:
-            at -= np.uint64(1)
+            at -= unsigned(1)
             if children[at] != NONE:
-                left = np.uint64(children[at])
-                best[at] = max(best[left], best[left + np.uint64(1)])
+                left = unsigned(children[at])
+                best[at] = max(best[left], best[left + unsigned(1)])
                 continue
-            leaf, value = np.uint64(visited[at]), 0.0
+            leaf, value = unsigned(visited[at]), 0.0
             for output in range(outputs):
                 value += (
-                    forms.coefficients[np.uint64(first + output * rows)]
-                    * trees.values[leaf, output]
+                    forms.coefficients[unsigned(first + output * rows)] * trees.values[leaf, output]
                 )
             best[at] = value
         forms.constants[row] += best[0]
@@ -146,13 +145,13 @@ def _best_leaf(problem: Problem, walk: Walk, has_regrets: bool) -> int:
 @inner_kernel
 def _first_open(trees: Trees, walk: Walk, tree_node: int) -> int:
     """Follow the decided tests down to a leaf or to an open test."""
-    at = np.uint64(tree_node)
+    at = unsigned(tree_node)
     while trees.test_of[at] != NONE:
-        outcome = walk.outcomes[np.uint64(trees.test_of[at])]
+        outcome = walk.outcomes[unsigned(trees.test_of[at])]
         if outcome == OPEN:
             break
-        at = np.uint64(trees.left[at] if outcome == TRUE else trees.right[at])
-    return at  # type: ignore[return-value]
+        at = unsigned(trees.left[at] if outcome == TRUE else trees.right[at])
+    return at
 
 
 @inner_kernel

@@ -26,6 +26,7 @@ from .relaxation import LOWER_OFFSET, LOWER_SLOPE, UPPER_OFFSET, UPPER_SLOPE
 from .workspace import FREE_SLOPE, MULTIPLIER, NO_DUAL, Forms, Work
 
 _MOMENTUM, _MEMORY = 0.7, 0.95  # of Adam, for the gradients and their squares
+_FIRST_RATE, _DECAY, _OF_MULTIPLIERS = 0.5, 0.9, 0.8
 
 
 @inner_kernel
@@ -54,7 +55,7 @@ def step_duals(problem: Problem, work: Work, layers: int, rows: int, step: int) 
     """
     hidden, live, forms = problem.hidden, work.live, work.forms
     unbiased = np.sqrt(1 - np.power(_MEMORY, step + 1.0)) / (1 - np.power(_MOMENTUM, step + 1.0))
-    rate = work.knobs[3] * np.power(work.knobs[4], float(step)) * unbiased
+    rate = _FIRST_RATE * np.power(_DECAY, float(step)) * unbiased
     for layer in range(layers):
         start, end = places_of(hidden, live, layer)
         fill(forms.on_sums, start * rows, end * rows, 0.0)
@@ -96,7 +97,7 @@ def _step_layer(
             cut = if_positive(
                 dual, low, if_positive(-dual, high, smaller(larger(total, low), high))
             )
-            dual -= work.knobs[5] * rate * (usual + abs(own)) * _direction(forms, at, total - cut)
+            dual -= _OF_MULTIPLIERS * rate * (usual + abs(own)) * _direction(forms, at, total - cut)
             sides = int(work.node.cuts[unit])
             dual = dual if sides & CUT_BELOW else smaller(dual, 0.0)
             store(forms.duals, at, dual if sides & CUT_ABOVE else larger(dual, 0.0))

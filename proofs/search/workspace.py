@@ -21,8 +21,8 @@ class Live(NamedTuple):
     """Holds the part of the network that can vary in a node. Its units have consecutive *places*.
 
     `places` counts the live units before each unit, and all others have their `fixed` value.
-    The first `varying` of the `columns` are those that vary. The place p has the weights from `starts[p]`
-    to the next start, and the terms that were folded into its `bias` have the size `bias_sizes`.
+    The first `varying` of the `columns` vary. The place p has the weights from `starts[p]` to the
+    next start, and the terms that were folded into its `bias` have the size `bias_sizes`.
     `lines` has a row for each unit, which `relaxation` describes. By place, `least` and `most` are
     the ends of its value, and `freedoms` say what can be tuned.
     """
@@ -154,7 +154,6 @@ class Work(NamedTuple):
     log: Log
     spent: Array
     must_stop: Mask
-    knobs: Array
 
     @classmethod
     def of(cls, problem: Problem, log_size: int = 0) -> "Work":
@@ -223,10 +222,7 @@ class Work(NamedTuple):
         )
         log = Log(np.empty(log_size), _integers(1), np.zeros(1, np.bool_))
         parts = live, forms, walk, constraints, tableau, choices, log
-        return cls(Node.root(problem), *parts, np.zeros(1), np.zeros(1, np.bool_), KNOBS)
-
-
-KNOBS = np.array([8, 20, 6, 0.4, 0.9, 0.5, 1.0, 0.5, 16, 0.5, 0.5, 0, 1, 0])
+        return cls(Node.root(problem), *parts, np.zeros(1), np.zeros(1, np.bool_))
 
 
 def _integers(size: int) -> Integers:

@@ -24,7 +24,8 @@ def test_a_property_with_two_boxes_keeps_its_nesting():
         (assert (>= X_1 (- 0.5))) (assert (<= X_1 2.5e-1))  ; shared
         (assert (or (and (>= X_0 1) (<= X_0 2)) (and (>= X_0 -4) (< X_0 -3))))
         (assert (or (and (<= Y_0 Y_1)) (>= Y_0 3)))""")
-    assert (found.inputs, found.outputs, found.box) == (2, 2, ((-4, 2), (-0.5, 0.25)))
+    assert found.networks[0][:2] == (("X_0", "X_1"), ("Y_0", "Y_1"))
+    assert found.box == {"X_0": (-4, 2), "X_1": (-0.5, 0.25)}
     assert print_condition(found.violation) == (
         "X_1 >= -0.5 and X_1 <= 0.25 and ((X_0 >= 1 and X_0 <= 2) or (X_0 >= -4 and X_0 < -3)) "
         "and (Y_0 - Y_1 <= 0 or Y_0 >= 3)"
@@ -51,7 +52,7 @@ def test_the_box_reads_negations_and_skips_empty_branches():
     found = parse_vnnlib(f"""{DECLARED}
         (assert (not (or (< X_0 0) (> X_0 1))))
         (assert (or (= X_1 3) false (and (> X_1 9) (<= X_1 9))))""")
-    assert found.box == ((0, 1), (3, 3))
+    assert found.box == {"X_0": (0, 1), "X_1": (3, 3)}
 
 
 def random_formula(rng, depth):
@@ -81,7 +82,7 @@ def test_the_violation_and_the_box_agree_with_the_text(seed):
     rules = rs.Rules.from_list(map(Number, NAMES), Target(), [(found.violation, 1)], 0)
     assert rules.predict(pd.DataFrame(points)).tolist() == list(map(holds, points))
     for point in filter(holds, points):
-        assert all(low <= point[f"X_{at}"] <= high for at, (low, high) in enumerate(found.box))
+        assert all(low <= point[name] <= high for name, (low, high) in found.box.items())
 
 
 @pytest.mark.parametrize(

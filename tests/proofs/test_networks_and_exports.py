@@ -21,7 +21,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import rulescope as rs
-from rulescope.proofs.prover import Prover
 
 EVERY = pd.DataFrame(product(range(1, 17), range(-6, 7), range(2, 10)), columns=["f1", "f2", "f3"])
 SOME = EVERY.sample(400, random_state=0)
@@ -80,14 +79,8 @@ ESTIMATORS = {
     "adaboost": lambda: ensemble.AdaBoostClassifier(n_estimators=8, random_state=0),
     "poisson": PoissonRegressor,
 }
+pytestmark = pytest.mark.usefixtures("only_the_search")
 LAYERS = ["SiLU", "Mish", "SELU", "Hardswish", "Hardsigmoid", "GLU", "RMSNorm"]
-
-
-@pytest.fixture(autouse=True)
-def only_the_search(monkeypatch):
-    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
-    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
 
 
 @cache

@@ -14,17 +14,9 @@ from rulescope.api.inputs.binding import Binding
 from rulescope.files.reading import Reading
 from rulescope.models.network import Layer, Network
 from rulescope.models.options import ModelOptions
-from rulescope.proofs.prover import Prover
 
 pytestmark = pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
 LOGIT = {"scores": "logit", "jobs": 1}
-
-
-@pytest.fixture
-def only_the_search(monkeypatch):
-    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
-    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
 
 
 def run(model, rows):

@@ -26,9 +26,11 @@ from rulescope.logic.features import Number
 from rulescope.models.graph import UnreadableModel
 from rulescope.models.options import ModelOptions
 from rulescope.models.sklearn.runner import EstimatorRunner
-from rulescope.proofs.prover import Prover
 
-pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:::sklearn"),
+    pytest.mark.usefixtures("only_the_search"),
+]
 EVERY = pd.DataFrame(
     product([*range(1, 13), np.nan], range(-4, 7), range(6)), columns=["a", "b", "c"], dtype=float
 )
@@ -170,13 +172,6 @@ MODELS = {
     "quantile target": target(transformer=quantiles()),
     "normal quantile target": target(transformer=quantiles("normal")),
 }
-
-
-@pytest.fixture(autouse=True)
-def only_the_search(monkeypatch):
-    monkeypatch.setattr(Prover, "_on_rows", lambda _: None)
-    monkeypatch.setattr(Prover, "_among_random", lambda *_: None)
-    monkeypatch.setattr("rulescope.proofs.prover._MOST_RUN_IF_THIN", 0)
 
 
 def fit(model, every=FULL, classes=2):
