@@ -123,16 +123,21 @@ def _same_inputs(networks: list[Network], asserted: list[Any]) -> dict[str, str]
 
 def _condition(node: Any, same: dict[str, str]) -> Condition:
     if _kind(node) in _RELATIONS:
-        return comparison(_sum(node.lhs, same), _RELATIONS[_kind(node)], _sum(node.rhs, same))
+        # A number has the type of the variables that it is compared with.
+        types = (_FLOATS.get(side.dtype.name) for side in (node.lhs, node.rhs))
+        dtype = next(filter(None, types), np.float64)
+        left, right = (_sum(side, same, dtype) for side in (node.lhs, node.rhs))
+        return comparison(left, _RELATIONS[_kind(node)], right)
     return (all_of if _kind(node) == "And" else any_of)(_condition(a, same) for a in node.args)
 
 
-def _sum(node: Any, same: dict[str, str]) -> Sum:
+def _sum(node: Any, same: dict[str, str], dtype: type) -> Sum:
     if _kind(node) in _OPERATORS:
-        return applied(_OPERATORS[_kind(node)], [_sum(each, same) for each in node.children()])
+        parts = [_sum(each, same, dtype) for each in node.children()]
+        return applied(_OPERATORS[_kind(node)], parts)
     if _kind(node) != "Var":
-        with np.errstate(over="ignore"):  # a number has the type of the variables beside it
-            typed = np.array(to_float(node.lexeme), _FLOATS.get(node.dtype.name)).item()
+        with np.errstate(over="ignore"):
+            typed = np.array(to_float(node.lexeme), dtype).item()
         return {CONSTANT: exact(to_float(typed))}
     if node.kind.name == "Hidden":
         raise RulesError(f"{node.name} is a hidden layer, and only inputs and outputs can be used")

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial, reduce
 from typing import Any
 
@@ -14,8 +15,8 @@ from ..curves import Curve
 from ..graph import UnreadableModel
 from ..symbolic import linear, nonlinear
 from ..symbolic.curving import Exact, curved, filled
-from ..symbolic.elements import Element, Values
-from ..symbolic.splits import below
+from ..symbolic.elements import Element, Scaled, Values
+from ..symbolic.splits import below, steps_between
 from ..symbolic.tensor import Tensor, arithmetic, cast, comparison, where
 from ..symbolic.trees import stepped
 from .transformation import Transformation, as_numbers, output_of
@@ -133,7 +134,7 @@ def _in_steps(
     def lower(place: int, _: Element) -> Element:
         return levels()[place]
 
-    return [
+    outputs = [
         work.function_of(
             element,
             output_of(run, place),
@@ -142,6 +143,10 @@ def _in_steps(
         )
         for place, column in enumerate(rows.T)
     ]
+    if not (isinstance(element, Scaled) and element.is_monotone):
+        return outputs
+    steps = steps_between(element, work.builder.inputs.features[element.column], cuts)
+    return [replace(each, steps=steps) if isinstance(each, Scaled) else each for each in outputs]
 
 
 def _spline_pieces(

@@ -44,6 +44,7 @@ class Scaled:
 
     After a curve, x is not the column but what `inner` gives: a form, and its value in the gaps.
     That is made only if a sum needs it, since trees can test the column itself if `is_monotone`.
+    They can also if it is constant on intervals of the column, whose upper ends are the `steps`.
     """
 
     column: int
@@ -56,6 +57,7 @@ class Scaled:
     was_float32: bool = False
     inner: Callable[[], tuple[Affine, float]] | None = None
     is_monotone: bool = True
+    steps: Array | None = None
     is_integer: bool = False  # the run-time still holds it in a type of whole numbers
 
     @property
@@ -77,6 +79,7 @@ class Scaled:
             self.is_float32,
             self.inner,
             self.is_monotone,
+            self.steps,
         )
 
     def filled(self, value: float) -> "Scaled":

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from math import inf, nextafter
 from typing import NamedTuple
 
@@ -130,6 +131,8 @@ def _on_a_column(builder: Builder, element: Element, splits: Sequence[Split]) ->
     if (lookup := builder.as_lookup(element)) and not isinstance(lookup.key, Choice):
         feature, values = builder.inputs.features[lookup.key], _numbers(lookup.values)
         return [_of_states(lookup.key, feature, split.sides(values)) for split in splits]
+    if isinstance(element, Scaled) and element.steps is not None:
+        return _of_steps(element, element.steps, builder.inputs.features[element.column], splits)
     if isinstance(element, Scaled) and element.is_monotone:
         return _of_number(element, builder.inputs.features[element.column], splits)
     return None
@@ -156,38 +159,70 @@ def _of_states(column: int, feature: Feature, sides: list[bool]) -> Route:
 
 def _of_number(element: Scaled, feature: Feature, splits: Sequence[Split]) -> list[Route]:
     """Return the routes of an input that rises or falls with a numeric column."""
-
-    def exact(values: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(element.exact(values), np.float64)
-
-    ends = _searched_range(element, feature, exact)
-    first, last = reached = exact(ends).tolist()
-    cuts = np.unique([cut for split in splits for cut in split.cuts])
-    cuts = cuts[(min(reached) <= cuts) & (cuts < max(reached))]
-    if first <= last:
-        found = last_at_most(exact, cuts, ends)
-    else:
-        found = last_at_most(lambda values: -exact(values), below(-cuts), ends)
-    threshold_of = dict(zip(cuts.tolist(), found.tolist(), strict=True))
-    in_gaps = float(exact(np.array([np.nan]))[0]) if feature.or_missing else first
+    ends, threshold_of = _crossings(element, feature, [c for split in splits for c in split.cuts])
+    first, in_gaps = _exact(element, np.array([ends[0], np.nan if feature.or_missing else ends[0]]))
 
     def route(split: Split) -> Route:
         thresholds: set[float] = set()
         for cut in threshold_of.keys() & split.cuts:
             thresholds ^= {threshold_of[cut]}  # no value lies between two cuts that fall together
-        starts_left, gap_left = split.is_left(first), split.is_left(in_gaps)
-        if not thresholds and gap_left != starts_left:
-            thresholds = {np.inf}
-        # A gap leaves at the first test that leads to its side.
-        gap_test = int(gap_left != starts_left) if feature.or_missing else None
-        tests = (
-            ColumnTest(element.column, threshold, None, at == gap_test)
-            for at, threshold in enumerate(sorted(thresholds))
-        )
-        return Route(tuple(tests), starts_left)
+        sides = split.is_left(float(first)), split.is_left(float(in_gaps))
+        return _route(element.column, feature, sorted(thresholds), *sides)
 
     return list(map(route, splits))
+
+
+def _of_steps(
+    element: Scaled, steps: Array, feature: Feature, splits: Sequence[Split]
+) -> list[Route]:
+    """Return the routes of an input that is constant up to each of these values of its column."""
+    values = _exact(element, np.append(steps, np.nan if feature.or_missing else steps[0]))
+
+    def route(split: Split) -> Route:
+        *sides, gap_left = split.sides(values)
+        thresholds = steps[np.flatnonzero(np.diff(sides))].tolist()
+        return _route(element.column, feature, thresholds, sides[0], gap_left)
+
+    return list(map(route, splits))
+
+
+def _route(
+    column: int, feature: Feature, thresholds: list[float], starts_left: bool, gap_left: bool
+) -> Route:
+    """Return the route whose side changes at each of the rising thresholds."""
+    if not thresholds and gap_left != starts_left:
+        thresholds = [np.inf]
+    # A gap leaves at the first test that leads to its side.
+    gap_test = int(gap_left != starts_left) if feature.or_missing else None
+    tests = (ColumnTest(column, each, None, at == gap_test) for at, each in enumerate(thresholds))
+    return Route(tuple(tests), starts_left)
+
+
+def steps_between(element: Scaled, feature: Feature, cuts: npt.ArrayLike) -> Array:
+    """Return the upper ends of the column's intervals in which a monotone input crosses no cut."""
+    ends, threshold_of = _crossings(element, feature, cuts)
+    return np.union1d(list(threshold_of.values()), ends[1:])
+
+
+def _crossings(
+    element: Scaled, feature: Feature, cuts: npt.ArrayLike
+) -> tuple[Array, dict[float, float]]:
+    """Return a range of the column, and its last value before a monotone input crosses each cut."""
+    exact = partial(_exact, element)
+    ends = _searched_range(element, feature, exact)
+    first, last = reached = exact(ends).tolist()
+    cuts = np.unique(cuts)
+    cuts = cuts[(min(reached) <= cuts) & (cuts < max(reached))]
+    if first <= last:
+        found = last_at_most(exact, cuts, ends)
+    else:
+        found = last_at_most(lambda values: -exact(values), below(-cuts), ends)
+    return ends, dict(zip(cuts.tolist(), found.tolist(), strict=True))
+
+
+def _exact(element: Scaled, values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(element.exact(values), np.float64)
 
 
 def _searched_range(element: Scaled, feature: Feature, exact: Callable[[Array], Array]) -> Array:

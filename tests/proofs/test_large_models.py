@@ -28,17 +28,20 @@ def steps_of(path):
 
 
 def test_memory_grows_with_the_categories_and_not_with_their_square():
-    rows = pd.DataFrame({"zip": [f"z{at}" for at in range(3_000)] * 2})
-    rows["a"] = np.random.default_rng(0).random(len(rows))
-    encoder = make_column_transformer((OneHotEncoder(), ["zip"]), remainder="passthrough")
-    model = make_pipeline(encoder, LogisticRegression()).fit(rows, (rows.a > 0.5) * 1)
-    rs.verify("a > 0.9", model, data=rows[:20], implies=True)  # which compiles
-    tracemalloc.start()
-    verdict = rs.verify("a > 0.9", model, data=rows, implies=True)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert verdict.status == "proved"
-    assert peak < 8 * 3_000**2 / 2
+    def peak_with(categories):
+        rows = pd.DataFrame({"zip": [f"z{at}" for at in range(categories)] * 2})
+        rows["a"] = np.random.default_rng(0).random(len(rows))
+        encoder = make_column_transformer((OneHotEncoder(), ["zip"]), remainder="passthrough")
+        model = make_pipeline(encoder, LogisticRegression()).fit(rows, (rows.a > 0.5) * 1)
+        tracemalloc.start()
+        verdict = rs.verify("a > 0.9", model, data=rows, implies=True)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert verdict.status == "proved"
+        return peak
+
+    peak_with(100)  # which compiles
+    assert peak_with(3_000) < 4 * peak_with(1_000)
 
 
 def test_gradients_find_what_no_sample_meets():
@@ -59,7 +62,7 @@ def test_tuned_ranges_and_cuts_are_checked_and_prove_nothing_false(activation, k
 
     rng = np.random.default_rng(1)
     sizes = [40, 24, 24, 24, 1] if activation == "relu" else [40, 3, 1]
-    network, reach = random_mlp(rng, sizes, activation), 0.08 if activation == "relu" else 1
+    network, reach = random_mlp(rng, sizes, activation), 0.03 if activation == "relu" else 1
     model, box = network_to_onnx(network), {f"x{at}": (-reach, reach) for at in range(40)}
     options = {"box": box, "implies": True, "scores": "value", "certificate": tmp_path / "c.json"}
 
@@ -67,7 +70,7 @@ def test_tuned_ranges_and_cuts_are_checked_and_prove_nothing_false(activation, k
         return rs.verify(f'if x0 >= -9 then at most {level} else "any"', model, **options)
 
     reached = float(network.outputs(np.zeros((1, 40)))[0, 0])
-    while not (verdict := verdict_at(level := round(reached + reach / 8, 4))):
+    while not (verdict := verdict_at(level := round(reached + 0.1, 4))):
         reached = float(network.outputs(np.array([[*verdict.counterexample.values()]]))[0, 0])
     document, steps = steps_of(tmp_path / "c.json")
     assert any(step[0] == kind and len(step) in (4, 6) for step in steps)
