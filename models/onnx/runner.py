@@ -126,17 +126,22 @@ class OnnxRunner(Runner):
         size = max(port.batch for port in self._ports) or len(frame)
         # A fixed batch is filled up with rows from the start.
         rows = np.arange(-(-len(frame) // size) * size) % len(frame)
-        results = []
-        for batch in rows.reshape(-1, size):
-            feed = {
-                port.name: table[batch].reshape(port.shape_for(size))
+        inputs, batches = (
+            [port.name for port in self._ports],
+            [
+                table[rows].reshape(len(rows) // size, *port.shape_for(size))
                 for port, table in zip(self._ports, tables, strict=True)
-            }
-            try:
-                results.append([_by_row(values, size) for values in session.run(names, feed)])
-            except Exception as error:  # onnxruntime's errors share no base class
-                raise ModelError(f"the model fails on these columns: {reason_of(error)}") from error
-        outputs = zip(names, map(np.concatenate, zip(*results, strict=True)), strict=True)
+            ],
+        )
+        try:
+            results = [
+                session.run(names, dict(zip(inputs, batch, strict=True)))
+                for batch in zip(*batches, strict=True)
+            ]
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise ModelError(f"the model fails on these columns: {reason_of(error)}") from error
+        by_output = (_by_row(each, size) for each in zip(*results, strict=True))
+        outputs = zip(names, by_output, strict=True)
         return {
             name: values.reshape(len(rows), -1)[: len(frame)]
             for name, values in outputs
@@ -180,10 +185,11 @@ def _signature(
     )
 
 
-def _by_row(values: Any, rows: int) -> npt.NDArray[Any]:
+def _by_row(batches: Sequence[Any], rows: int) -> npt.NDArray[Any]:
     """Return the values flat, by row. A stack of an ensemble's members has the rows second."""
-    is_stack = np.ndim(values) == 3 and values.shape[1] == rows and len(values) % rows
-    return np.ravel(values.swapaxes(0, 1) if is_stack else values)
+    first = batches[0]
+    is_stack = np.ndim(first) == 3 and first.shape[1] == rows and len(first) % rows
+    return np.concatenate([each.swapaxes(0, 1) for each in batches] if is_stack else batches, None)
 
 
 def _elements(value: Symbolic) -> list[Element] | UnreadableModel:
