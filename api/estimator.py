@@ -29,8 +29,8 @@ from .extract import RuleForm, extract
 
 class ExtractorOptions(shared.Meaning, shared.Codes, shared.Limited, RuleForm, total=False):
     method: Annotated[
-        Literal["list", "trepan"],
-        Option("Whether to find an ordered list of rules or a tree.", default="list"),
+        Literal["auto", "list", "scorecard", "trepan"],
+        Option("The form of the rules, as for `extract`.", default="auto"),
     ]
     n_jobs: Annotated[int | None, Option("How many cores to use. The default is all.")]
     random_state: Annotated[Any, Option("A seed or a RandomState.", default=0)]

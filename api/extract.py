@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypedDict, Unpack
 
 from ..core import limits
-from ..core.choices import DEFAULT_BUDGET, Method
+from ..core.choices import BY_SEARCH, DEFAULT_BUDGET, Method
 from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError, errors_in, warn
 from ..core.figures import counted
@@ -27,7 +27,7 @@ _MOST = limits.CONDITION_BUDGET
 
 
 class RuleForm(TypedDict, total=False):
-    """The size and the form of the rules that a list or a TREPAN tree may have."""
+    """The size and the form of the rules that a search may find."""
 
     max_conditions: Annotated[
         int | None,
@@ -37,11 +37,9 @@ class RuleForm(TypedDict, total=False):
     ]
     linear: Annotated[
         bool,
-        Option("Let a list test weighted sums, and a regressor's rules give them.", default=False),
+        Option("Allow weighted sums in rules, and slopes in a scorecard.", default=False),
     ]
-    balanced: Annotated[
-        bool, Option("Let a list fit each class equally well, however rare.", default=False)
-    ]
+    balanced: Annotated[bool, Option("Fit each class equally well, however rare.", default=False)]
     max_rule_conditions: Annotated[
         int | None,
         Option(
@@ -65,6 +63,14 @@ class RuleForm(TypedDict, total=False):
 
 
 class Search(RuleForm, total=False):
+    agree: Annotated[
+        float | None,
+        Option(
+            "Answer only where the rules agree with the model this often, with 95% confidence.",
+            "P",
+            between=(0, 1),
+        ),
+    ]
     curve: Annotated[bool, Option("Give the fidelity at smaller sizes too.", default=False)]
     chart: Annotated[FilePath | None, output_file("Draw that curve as SVG.")]
     stability: Annotated[
@@ -95,8 +101,11 @@ def extract(
     ] = None,
     method: Annotated[
         Method,
-        Option("id3 and dnf need `boolean`, and exact and cnet read a network's weights."),
-    ] = "list",
+        Option(
+            "auto takes a list or a scorecard, whichever is nearer to the model. id3 and dnf need "
+            "`boolean`, and exact and cnet read a network's weights."
+        ),
+    ] = "auto",
     max_regions: shared.MaxRegions = limits.REGIONS,
     output: shared.RulesOutput = None,
     **options: Unpack[ExtractOptions],
@@ -104,7 +113,7 @@ def extract(
     """Find short rules that agree with a model, and measure how well they do.
 
     A function takes rows like `data`, and returns a class or scores for each. For a regressor the
-    rules are a tree that gives numbers. With `boolean`, a proof that the rules equal the model is
+    rules give numbers. With `boolean`, a proof that the rules equal the model is
     tried. A box narrows the rows of `data`, or is sampled evenly if there are none.
 
     Returns
@@ -177,6 +186,8 @@ def extract(
         if whole and (ranges is not None or method == "exact"):
             whole = whole.inside(Box.of(features))
         most = options["max_rule_conditions"] or _MOST
+        if method == "auto" and (options["max_rule_conditions"] or options["no_m_of_n"]):
+            method = "list"  # a score is one long weighted test, which these options rule out
         found = Extractor(
             model=opened,
             features=features,
@@ -186,6 +197,7 @@ def extract(
             curve=options["curve"] or options["chart"] is not None,
             stability=options["stability"] or 0,
             min_fidelity=options["min_fidelity"],
+            agree=options["agree"],
             concepts=_read_concepts(options["concepts"], opened.features, reading),
             max_regions=max_regions,
             boolean=boolean,
@@ -193,7 +205,7 @@ def extract(
             effort=effort,
         ).run(whole, unseen)
     name, digest = path and Path(path).name, sha256_of(path) if path else opened.fingerprint()
-    is_fitted = binding is not None and method in ("list", "trepan", "cnet")
+    is_fitted = binding is not None and method in (*BY_SEARCH, "trepan", "cnet")
     rows_hash = table_hash(binding.rows.frame) if binding and is_fitted else None
     result = replace(found, model_name=name, model_hash=digest, data_hash=rows_hash)
     if output is not None:
@@ -206,16 +218,23 @@ def extract(
 def _check_options(method: Method, options: Options) -> None:
     """Refuse the options that the method does not take, or that exclude each other."""
     for name, each in of_group(Search).items():
-        methods = ["list"] if name in ("linear", "balanced") else ["list", "trepan"]
+        methods = BY_SEARCH if name in ("linear", "balanced", "agree") else (*BY_SEARCH, "trepan")
         if options[name] is None or options[name] is False or method in methods:
             continue
         if name != "max_conditions":
-            raise OptionError(f"{each.flag} goes with --method {' or '.join(methods)}")
+            raise OptionError(
+                f"{each.flag} goes with --method {', '.join(methods[:-1])} or {methods[-1]}"
+            )
         warn(f"--method {method} finds its own size, so --max-conditions does not bind it")
     if method in ("id3", "dnf") and not options["boolean"]:
         raise OptionError(
             f"--method {method} needs --boolean, which says that every input is 0 or 1"
         )
+    if options["agree"] in (0, 1):
+        raise OptionError("--agree takes a share between 0 and 1, such as 0.98; no sample shows 1")
+    for name in ("curve", "chart", "stability", "min_fidelity") if options["agree"] else ():
+        if options[name] is not None and options[name] is not False:
+            raise OptionError(f"give --agree or {of_group(Search)[name].flag}, not both")
     chart = options["chart"]
     if (options["curve"] or chart is not None) and options["min_fidelity"] is not None:
         raise OptionError(

@@ -21,6 +21,9 @@ class PredictOptions(shared.Tables, total=False):
     show_rule: Annotated[
         bool, Option("Add the number of the rule that decided, counted from 1.", default=False)
     ]
+    show_points: Annotated[
+        bool, Option("Add each row's points, with a column for each score.", default=False)
+    ]
 
 
 @command
@@ -36,8 +39,8 @@ def predict(
     Returns
     -------
     pandas.DataFrame
-        The columns in `keep`, then `prediction`, with the index of `data` if that is a frame. Rules
-        that are `only within ranges` leave the prediction missing outside them.
+        The columns in `keep`, then `prediction`, with the index of `data` if that is a frame. The
+        prediction is missing where the rules give no answer, or are `only within ranges`.
 
     Raises
     ------

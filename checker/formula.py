@@ -7,7 +7,7 @@ from typing import Any
 
 from .document import brief, entries, number, spelled, typed
 from .domain import Box, Column, Values
-from .symbols import NUMBER, ONE, Sum, total
+from .symbols import NUMBER, ONE, Sum, minus, total
 
 FALSE, OPEN, TRUE = range(3)
 Gate = Callable[[Box, set[int], list[int]], int]
@@ -77,7 +77,7 @@ class Conditions:
     """Turns the conditions of one rule set into gates, and at the same time into words.
 
     A condition that counts as 1 or 0 in a sum gets a Boolean column in `indicators`, and a gate in
-    `ties` which says that the two agree.
+    `ties` which says that the two agree. So does a clipped column, with a column of numbers.
     """
 
     formula: Formula
@@ -159,9 +159,7 @@ class Conditions:
         new = {}
         for _, source in terms:
             if type(source) is list and spelled(source) not in self.indicators:
-                new[spelled(source)] = self.indicators[spelled(source)] = Column(
-                    "", "bool", Values(0, 1)
-                )
+                new[spelled(source)] = self.indicators[spelled(source)] = self._helper(source)
         sources = [self._source(source, new) for _, source in terms]
         parts = (
             w if k == 1 else f"{spelled(k)} * {w}"
@@ -187,13 +185,31 @@ class Conditions:
             if (column := self.columns[source]).kind == "category":
                 raise ValueError(f"{column.title} is no number")
             return number_of(column), column.title
-        formula, (holds, words) = self.formula, self.read(typed(source, list))
-        column = self.indicators[spelled(source)]
+        formula, column = self.formula, self.indicators[spelled(typed(source, list))]
+        if source[0] == "clipped":
+            _, name, relation, bound = source
+            holds, words = self.read(["compare", [[1, name]], relation, bound])
+            gap = minus(number_of(column), number_of(self.columns[name]))
+            sides = (formula.above_zero(total([(sign, gap)]), strict=False) for sign in (1, -1))
+            there = formula.all_of(*sides)
+            elsewhere = formula.test(column, Values(number(bound), number(bound)))
+            words = f"{self.columns[name].title} if {words} else {spelled(number(bound))}"
+        else:
+            holds, words = self.read(source)
+            elsewhere = formula.negation(there := formula.test(column, Values(1, 1)))
         if new.pop(spelled(source), None):
-            flag = formula.test(column, Values(1, 1))
-            self.ties.append(formula.any_of(flag, formula.negation(holds)))
-            self.ties.append(formula.any_of(formula.negation(flag), holds))
+            self.ties.append(formula.any_of(there, formula.negation(holds)))
+            self.ties.append(formula.any_of(elsewhere, holds))
         return number_of(column), f"({words})"
+
+    def _helper(self, source: list[Any]) -> Column:
+        """Return the column for a condition in a sum, or for a clipped column."""
+        if source[0] != "clipped":
+            return Column("", "bool", Values(0, 1))
+        (low, high, _), bound = self.columns[source[1]].values, number(source[3])
+        return Column.of(
+            {"name": "", "kind": "number", "range": [min(low, bound), max(high, bound)]}
+        )
 
 
 def number_of(column: Column) -> Sum:

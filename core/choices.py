@@ -5,7 +5,7 @@ The command line imports this at start-up, so it must import nothing heavy.
 
 from typing import Literal
 
-Method = Literal["list", "trepan", "id3", "dnf", "exact", "cnet"]
+Method = Literal["auto", "list", "scorecard", "trepan", "id3", "dnf", "exact", "cnet"]
 Form = Literal["text", "python", "sql", "sympy", "json", "datalog", "pla", "dimacs", "dot", "svg"]
 SqlDialect = Literal["sqlite", "duckdb", "postgresql", "mysql", "bigquery", "sqlserver"]
 Scoring = Literal["transe-l1", "transe-l2", "distmult", "complex", "rotate"]
@@ -16,6 +16,8 @@ GrammarMethod = Literal["auto", "sat", "active", "merge", "ga", "paper"]
 DecimalMark = Literal[".", ","]
 Scores = Literal["probability", "logit", "label", "value"]
 
+BY_SEARCH: tuple[Method, ...] = ("auto", "list", "scorecard")
+"""The methods that take every option of a search, and regressors too."""
 DIFF_BUDGET = 20
 DEFAULT_BUDGET = 31
 ANSWER_CUTOFF = 0.1

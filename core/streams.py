@@ -28,6 +28,8 @@ class Stream(Enum):
     PROBES = 14
     REASONS = 15
     DIFF_QUERIES = 16
+    SCORECARD = 17
+    CHOOSING = 18
 
     def rng(self, seed: int) -> np.random.Generator:
         """Return a new generator for this stream of `seed`."""

@@ -15,7 +15,7 @@ from ..logic.evaluate import amounts_at, classes_at, leaves_reached
 from ..logic.features import Boolean, Category, Feature, default_names
 from ..logic.frames import typed_frame
 from ..logic.outcomes import ANY
-from ..logic.printer import RulePrinter
+from ..logic.printer import NO_ANSWER, RulePrinter
 from ..logic.rules import Rules
 from ..logic.spelling import spell_label
 from ..logic.verdict import Value
@@ -96,8 +96,8 @@ class Comparison(Run):
     """Runs rules on rows that a model has answered.
 
     `predicted` holds the rules' class for each row, as a position among the model's classes.
-    Rules that end in `else "any"` are a *policy*, which claims nothing there. A rule's share is
-    still that of all rows.
+    Rules that end in `else "any"` are a *policy*, which claims nothing there. Those rows are
+    left out, as are those that get no answer. A rule's share is still that of all rows.
     """
 
     def __init__(self, rules: Rules, name: str, model: Model | Rules, rows: AnsweredRows) -> None:
@@ -118,18 +118,25 @@ class Comparison(Run):
         own = {other: label for label, other in matching.items()} if side.unnamed_classes else {}
         self.class_names = [own.get(label, label) for label in theirs]
         super().__init__(rules, name, rows)
-        if self.is_policy:
-            kept = np.flatnonzero(classes_at(rules, self.leaves) != rules.target.classes.index(ANY))
-            among = rows.description
+        everywhere = rule_figures(rules, self.leaves, np.ones(len(rows), np.bool_))
+        if self.is_policy or rules.abstains:
+            silent = [None, ANY] if self.is_policy else [None]
+            kept = np.flatnonzero(
+                ~np.isin(self.leaves, [each.node for each in everywhere if each.label in silent])
+            )
+            among, nothing = rows.description, f'"{ANY}"' if self.is_policy else NO_ANSWER
             if not len(kept):
-                raise DataError(f'the rules give "{ANY}" on {among}, so nothing can be measured')
-            self._keep(kept, f"the {len(kept):,} that the rules speak of among {among}")
+                raise DataError(f"the rules give {nothing} on {among}, so nothing can be measured")
+            verb = "speak of" if self.is_policy else "answer"
+            self._keep(kept, f"the {len(kept):,} that the rules {verb} among {among}")
             self.rows = replace(self.rows, is_everything=rows.is_everything)
         self.predicted = np.array([*positions, _NO_SUCH_CLASS])[classes_at(rules, self.leaves)]
         self.agrees = self.predicted == self.rows.answers
         self.per_rule = tuple(
-            replace(each, share=each.rows / len(rows))
-            for each in rule_figures(rules, self.leaves, self.agrees)
+            whole if each.label is None else replace(each, share=each.rows / len(rows))
+            for each, whole in zip(
+                rule_figures(rules, self.leaves, self.agrees), everywhere, strict=True
+            )
         )
 
     def by_class(self) -> dict[str, Any]:

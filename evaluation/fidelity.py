@@ -1,13 +1,25 @@
 """Measures extracted rules against the model's answers and the true labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Array, Indices
-from ..logic.evaluate import amounts_at, classes_at, classify, estimate, leaves_reached
+from ..core.errors import DataError
+from ..logic.evaluate import (
+    NO_PREDICTION,
+    Evaluator,
+    amounts_at,
+    classes_at,
+    classify,
+    estimate,
+    leaves_reached,
+)
+from ..logic.printer import Place
 from ..logic.rules import Rules
-from .measure import figures_by_class, jaccard_by_class, rule_figures
+from .measure import answered_by_class, figures_by_class, jaccard_by_class, rule_figures
 from .residuals import Residuals, answered_rows, residuals_by_rule
 from .rows import NO_LABEL, AnsweredRows, labels_for_accuracy
 
@@ -29,8 +41,18 @@ def measure_rules(
         return _measure_numbers(rules, whole, unseen, labelled, leaves)
     on_whole = classes_at(rules, leaves)
     predicted = on_whole if unseen is whole else classify(rules, unseen.frame)
+    shares: dict[str, Any] = {}
+    if rules.abstains:
+        is_answered = predicted != NO_PREDICTION
+        by_class = answered_by_class(rules.target.classes, is_answered, unseen.answers)
+        shares = {"coverage": float(is_answered.mean()), "coverage_by_class": by_class}
+        shares["coverage_interval"] = unseen.interval(int(is_answered.sum()))
+        unseen, predicted = answered(rules, unseen), predicted[is_answered]
+        labelled = labelled and answered(rules, labelled)
     agreeing = int((predicted == unseen.answers).sum())
     return {
+        **shares,
+        "band_shares": band_shares(rules, whole.frame),
         "fidelity": agreeing / len(unseen),
         "fidelity_interval": unseen.interval(agreeing),
         "fidelity_on": unseen.description,
@@ -39,6 +61,24 @@ def measure_rules(
         **figures_by_class(rules.target.classes, predicted, unseen.answers),
         "per_rule": rule_figures(rules, leaves, on_whole == whole.answers),
         **_accuracies(rules, labelled),
+    }
+
+
+def answered(rules: Rules, rows: AnsweredRows) -> AnsweredRows:
+    """Return the rows to which the rules give a class. Raise DataError if there are none."""
+    kept = np.flatnonzero(classify(rules, rows.frame) != NO_PREDICTION)
+    if not len(kept):
+        raise DataError(f"the rules answer none of {rows.description}, so nothing can be measured")
+    words = f"the {len(kept):,} that the rules answer among {rows.description}"
+    return replace(rows.part(kept, words), is_everything=rows.is_everything)
+
+
+def band_shares(rules: Rules, frame: pd.DataFrame) -> dict[Place, float]:
+    """Return the share of rows to which each band and slope of the scores gives points."""
+    return {
+        (score.name, at): float(rows.mean())
+        for score in rules.scores
+        for at, (rows, _) in enumerate(Evaluator(frame, rules.used_concepts).awards(score))
     }
 
 
@@ -60,6 +100,7 @@ def _measure_numbers(
         "fidelity_rows": len(rows),
         "jaccard": {},
         "residuals": found,
+        "band_shares": band_shares(rules, whole.frame),
         "per_rule": residuals_by_rule(rules, leaves, on_whole, whole.answers),
         **(
             {}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Indices
-from ..logic.conditions import Concept, Condition, condition_count, walk
+from ..logic.conditions import Concept, Condition, condition_count, scores_read, walk
 from ..logic.evaluate import Evaluator
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
@@ -47,12 +47,12 @@ def fidelity_by_size(
 
 
 class _SizeCounter:
-    """Counts the conditions of the tests added so far, each node and each concept once."""
+    """Counts the conditions of the tests added so far, each node, concept and score once."""
 
     def __init__(self, rules: Rules) -> None:
         self.nodes: set[int] = set()
         self._features, self._uncounted = rules.feature_by_name, dict(rules.used_concepts)
-        self._total = 0
+        self._scores, self._total = set(rules.scores), 0
 
     def with_test(self, node: int, test: Condition) -> int:
         """Add a node's test, and return the total."""
@@ -60,6 +60,11 @@ class _SizeCounter:
         self.nodes.add(node)
         for condition in pending:
             self._total += condition_count(condition, self._features)
+            for score in self._scores.intersection(
+                s for part in walk(condition) for s in scores_read(part)
+            ):
+                self._scores.remove(score)
+                pending += score.tests
             names = {part.name for part in walk(condition) if isinstance(part, Concept)}
             pending += [self._uncounted.pop(name) for name in names & self._uncounted.keys()]
         return self._total

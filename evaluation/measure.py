@@ -34,12 +34,12 @@ class RuleFigures(Result):
 
     @property
     def agreement(self) -> float | None:
-        """Return the share of its rows on which the model agrees, or None if it has no rows."""
-        return _ratio(self.rows - self.disagreements, self.rows)
+        """Return the share of its rows on which the model agrees, or None if it answers none."""
+        return None if self.label is None else _ratio(self.rows - self.disagreements, self.rows)
 
     def __str__(self) -> str:
         if self.agreement is None:
-            return "no rows"
+            return f"{percent(self.share):>5} of rows" if self.rows else "no rows"
         return f"{percent(self.share):>5} of rows, {percent(self.agreement):>5} agree"
 
 
@@ -74,6 +74,16 @@ def figures_by_class(
     }
 
 
+def answered_by_class(
+    classes: Sequence[Label], is_answered: Mask, answers: Indices
+) -> dict[Label, float | None]:
+    """Return the share that is answered of the rows to which the model gives each class."""
+    return {
+        c: _ratio(is_answered[answers == at].sum(), (answers == at).sum())
+        for at, c in enumerate(classes)
+    }
+
+
 def lines_by_class(name: str, shares: Mapping[Label, float | None], width: int = 10) -> list[str]:
     """Return the lines of a figure that has a share for each class. Its name is `width` wide."""
     known = ", ".join(f"{spell_label(c)} {percent(s)}" for c, s in shares.items() if s is not None)
@@ -95,7 +105,9 @@ def rule_figures(rules: Rules, leaves: Indices, agrees: Mask) -> tuple[RuleFigur
         for chosen in (True, ~agrees)
     )
     return tuple(
-        RuleFigures(at, node.label, rows[at], wrong[at], rows[at] / len(leaves))
+        RuleFigures(
+            at, node.label, rows[at], 0 if node.label is None else wrong[at], rows[at] / len(leaves)
+        )
         for at, node in enumerate(rules.nodes)
         if isinstance(node, Leaf)
     )

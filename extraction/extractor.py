@@ -1,14 +1,15 @@
 """Runs the chosen method of extraction on the right rows, and measures its result."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.choices import DEFAULT_BUDGET, Method
+from ..core.choices import BY_SEARCH, DEFAULT_BUDGET, Method
 from ..core.effort import Effort
 from ..core.errors import DataError, LimitError, listing, warn
-from ..core.figures import counted, explained, percent
+from ..core.figures import counted, exact, explained, percent
 from ..core.streams import Stream
 from ..evaluation.fidelity import measure_rules
 from ..evaluation.holdout import UNSEEN, SeenRows, hold_out
@@ -24,15 +25,17 @@ from ..logic.rules import Rules
 from ..models.model import Model
 from ..models.points import random_points, to_frame, to_matrix
 from ..proofs.domain import Domain
+from .abstaining import abstaining, rows_needed
 from .atoms import Style
 from .boolean.methods import attempt_proof, extract_dnf, extract_id3
 from .curve import CurvePoint, smaller_budgets
-from .fitting import Fitter, fewest_conditions, fitter_for
+from .fitting import Fitters, fewest_conditions
 from .result import Extraction
 from .sample import Sample, default_rule, sample_size
 
 _MOST_TO_REACH_A_FIDELITY = 127
 _TIME_FOR_THE_PROOF = 0.2
+_ROWS_PER_NEEDED = 20  # for the test of `agree`, which gains little from more
 _MOST_LISTED = 1 << 16
 _SPLIT_SEED = 0  # every seed holds out the same rows, so that their figures can be compared
 
@@ -53,6 +56,7 @@ class Extractor:
     curve: bool
     stability: int
     min_fidelity: float | None
+    agree: float | None
     concepts: Concepts
     max_regions: int
     boolean: bool
@@ -70,19 +74,23 @@ class Extractor:
 
     def _with_notes(self, whole: AnsweredRows | None, test: AnsweredRows | None) -> Extraction:
         if self.model.target.is_number:
-            if self.method != "list":
+            if self.method not in BY_SEARCH:
                 self.model.require_classes(f"--method {self.method}")
-            if self.style.balanced:
-                self.model.require_classes("--balanced")
+            if self.style.balanced or self.agree:
+                self.model.require_classes("--agree" if self.agree else "--balanced")
             found = self._extract(whole, test)
             answers = (whole or AnsweredRows.of_boolean_inputs(self.model, self.effort)).answers
             notes = (*found.notes, *notes_on(self.model, answers))
-            return replace(found, method="regression tree", notes=notes)
+            return replace(
+                found,
+                method="scorecard" if found.method == "scorecard" else "regression tree",
+                notes=notes,
+            )
         found = self._extract(whole, test)
         # Without rows, a class has a Jaccard index just if some Boolean input gets it.
         given = np.flatnonzero([index is not None for index in found.jaccard.values()])
         notes = notes_on(self.model, given if whole is None else whole.answers)
-        if whole is not None and self.method in ("list", "trepan"):
+        if whole is not None and self.method in (*BY_SEARCH, "trepan") and not self.agree:
             notes = (*notes, *self._on_lost_classes(found.rules, whole))
         return replace(found, notes=(*found.notes, *notes))
 
@@ -91,7 +99,7 @@ class Extractor:
         if lost := lost_classes(classify(rules, rows.frame), rows.answers):
             names = listing(self.model.target.classes[at] for at in lost)
             finding = f"rules miss most rows to which the model gives {names}"
-            can_balance = self.method == "list" and not self.style.balanced
+            can_balance = self.method in BY_SEARCH and not self.style.balanced
             warn(f"the {finding}; try {'--balanced, or ' if can_balance else ''}more conditions")
             yield f"The {finding}."
 
@@ -121,7 +129,7 @@ class Extractor:
             unseen, notes = described, (*notes, *self._on_every_input(rules))
         return Extraction(
             rules=rules,
-            method=self.method,
+            method=self._form_of(rules),
             **measure_rules(rules, whole, unseen, unseen),
             curve=tuple(_point(*each, unseen) for each in sorted(by_budget.items()) if self.curve),
             stability=stability,
@@ -129,6 +137,34 @@ class Extractor:
             verdict=attempt_proof(rules, self.model, self.effort) if is_provable else None,
             notes=notes,
         )
+
+    def _form_of(self, rules: Rules) -> Method:
+        if self.method != "auto":
+            return self.method
+        return "scorecard" if rules.scores else "list"
+
+    def _abstaining(
+        self, fitters: Fitters, real: Sample, whole: AnsweredRows, agreement: float
+    ) -> tuple[Rules, tuple[str, ...]]:
+        """Fit rules to some rows, and keep the answers that the other rows show to agree."""
+        needed = rows_needed(agreement)
+        if len(real) < 2 * needed:
+            least = 2 * needed if len(real) == len(whole) else math.ceil(2.5 * needed)
+            raise DataError(
+                f"--agree {exact(agreement)} needs {needed:,} set-aside rows that are answered "
+                f"without an error, and so a table of at least {least:,}; this has {len(whole):,}",
+                source=whole.description,
+            )
+        count = min(len(real) // 2, _ROWS_PER_NEEDED * needed)
+        aside, real = real[:count], real[count:][: sample_size(self.model)]
+        rules = fitters.on(real).within(self._budget)
+        self._require_searched(rules)
+        shown = abstaining(rules, fitters.samples[0], aside, agreement)
+        return shown.rules, (str(shown), *fitters.remarks_on(rules))
+
+    @property
+    def _budget(self) -> int:
+        return DEFAULT_BUDGET if self.max_conditions is None else self.max_conditions
 
     def _require_searched(self, rules: Rules) -> None:
         """Raise LimitError if the search was stopped at its start, whose figures say nothing."""
@@ -155,7 +191,7 @@ class Extractor:
     def _on_every_input(self, rules: Rules) -> Iterator[str]:
         """Yield the fidelity on all combinations of categories and Booleans, if those are few."""
         features = tuple(self.model.features)
-        if self.model.target.is_number:
+        if self.model.target.is_number or rules.abstains:
             return
         if any(isinstance(f, Number) for f in features) or Domain(features).size > _MOST_LISTED:
             return
@@ -203,7 +239,8 @@ class Extractor:
             unseen = whole.part(
                 held_out, f"{counted(len(held_out), 'row')} of {whole.description} {UNSEEN}"
             )
-        searched = searched[: sample_size(model)]
+        for_the_guarantee = _ROWS_PER_NEEDED * rows_needed(self.agree) if self.agree else 0
+        searched = searched[: sample_size(model) + for_the_guarantee]
         matrix = to_matrix(whole.frame.iloc[searched], model.features)
         return Sample(matrix, whole.answers[searched]), whole, unseen
 
@@ -220,25 +257,30 @@ class Extractor:
             return {
                 0: cnet_rules(self.model, self.features, real, self.max_regions, self.effort)
             }, ()
+        fitters = Fitters(
+            self.model, self.method, self.concepts, self.style, self.effort, self.agree
+        )
+        if self.agree:
+            rules, notes = self._abstaining(fitters, real, whole, self.agree)
+            return {0: rules}, notes
         if (whole.answers == whole.answers[0]).all():
             return {0: default_rule(self.model, real[:1])}, ()
         if self.min_fidelity is not None:
-            rules, note = self._fewest(real, self.min_fidelity)
-            return {rules.conditions: rules}, (note,)
-        budget = DEFAULT_BUDGET if self.max_conditions is None else self.max_conditions
-        fitter = self._fitter(real)
+            rules, note = self._fewest(fitters, real, self.min_fidelity)
+            return {rules.conditions: rules}, (note, *fitters.remarks_on(rules))
+        fitter, budget = fitters.on(real), self._budget
         found = {budget: fitter.within(budget)}
         for smaller in smaller_budgets(found[budget].conditions) if self.curve else ():
             rules = fitter.within(smaller)
             if self.effort.must_stop():
                 break
             found[smaller] = rules
-        return found, ()
+        return found, fitters.remarks_on(found[budget])
 
-    def _fewest(self, real: Sample, fidelity: float) -> tuple[Rules, str]:
+    def _fewest(self, fitters: Fitters, real: Sample, fidelity: float) -> tuple[Rules, str]:
         """Search for the fewest conditions that reach a fidelity, and return them with a note."""
         most = _MOST_TO_REACH_A_FIDELITY if self.max_conditions is None else self.max_conditions
-        found = fewest_conditions(self._fitter, real, fidelity, most, self.effort)
+        found = fewest_conditions(fitters.on, real, fidelity, most, self.effort)
         is_number = self.model.target.is_number
         figure = f"an R² of {explained(found.fidelity)}" if is_number else percent(found.fidelity)
         figure += f" on {counted(found.rows, 'row')} set aside to choose on"
@@ -256,9 +298,6 @@ class Extractor:
             )
         warn(f"no rules of up to {counted(most, 'condition')} were shown to reach --min-fidelity")
         return found.rules, f"These come nearest to --min-fidelity, with {figure}."
-
-    def _fitter(self, real: Sample) -> Fitter:
-        return fitter_for(self.model, self.method, real, self.concepts, self.style, self.effort)
 
 
 def _point(budget: int, rules: Rules, rows: AnsweredRows) -> CurvePoint:

@@ -1,6 +1,8 @@
 """Chooses the search for a model and a method, and keeps it to a budget or finds the least one."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -15,7 +17,9 @@ from ..logic.evaluate import classify, estimate
 from ..logic.rules import Rules
 from ..models.model import Model
 from ..models.points import to_frame
+from .abstaining import unanswered
 from .atoms import Style
+from .filling import SearchRows
 from .sample import Sample
 
 _FAR_LESS = 2 / 3  # of the loss; a smaller gain is not worth giving up the user's own words
@@ -30,39 +34,66 @@ class Fitter(Protocol):
         """Return the best rules found with at most `budget` conditions."""
 
 
-def fitter_for(
-    model: Model, method: Method, real: Sample, concepts: Concepts, style: Style, effort: Effort
-) -> Fitter:
-    """Return the search for a list, a TREPAN tree or a regression tree. Each loads only if used."""
-    if method == "trepan":
-        from .trees.trepan import TrepanFitter
+@dataclass(frozen=True)
+class Fitters:
+    """Holds what a search needs beside its rows.
 
-        return TrepanFitter(model, real, concepts, style, effort)
-    if concepts:
-        return _LeavingRoomForConcepts(model, real, concepts, style, effort)
-    return _counting_only_uses(model, real, (), style, effort)
+    With `agreement`, the rules will be cut down to answers that agree so often. `remarks` gets a
+    sentence on each choice of form, and `samples` the rows and queries of each search.
+    """
 
+    model: Model
+    method: Method
+    concepts: Concepts
+    style: Style
+    effort: Effort
+    agreement: float | None = None
+    remarks: dict[Rules, str] = field(default_factory=dict)
+    samples: list[Sample] = field(default_factory=list)
 
-def _counting_only_uses(
-    model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
-) -> Fitter:
-    if model.target.is_number:
-        from .trees.regression.tree import RegressionFitter
+    def on(self, real: Sample) -> Fitter:
+        """Return the method's search on these rows. Each loads only if used."""
+        if self.method == "trepan":
+            from .trees.trepan import TrepanFitter
 
-        return RegressionFitter(model, real, concepts, style, effort)
-    from .lists.rule_list import ListFitter
+            return TrepanFitter(self.model, real, self.concepts, self.style, self.effort)
+        return (
+            _LeavingRoomForConcepts(self, real) if self.concepts else self.counting_only_uses(real)
+        )
 
-    return ListFitter(model, real, concepts, style, effort)
+    def remarks_on(self, rules: Rules) -> tuple[str, ...]:
+        return (self.remarks[rules],) if rules in self.remarks else ()
+
+    def counting_only_uses(self, real: Sample) -> Fitter:
+        """Return a search that does not count the definitions of concepts."""
+        rows = SearchRows(self.model, real, self.concepts, self.style, self.effort)
+        self.samples.append(rows.sample)
+        if self.method == "scorecard":
+            from .scorecards.scorecard import ScorecardFitter
+
+            return ScorecardFitter(rows, for_ranking=self.agreement is not None)
+        if self.model.target.is_number:
+            from .trees.regression.tree import RegressionFitter
+
+            plain: Fitter = RegressionFitter(rows)
+        else:
+            from .lists.rule_list import ListFitter
+
+            plain = ListFitter(rows)
+        if self.method == "list":
+            return plain
+        from .choosing import AutoFitter, errors
+
+        losses = partial(unanswered, rows.sample, self.agreement) if self.agreement else errors
+        return AutoFitter(rows, plain.within, self.remarks, losses)
 
 
 class _LeavingRoomForConcepts:
     """Repeats a search that counts the uses of concepts, until their definitions fit in too."""
 
-    def __init__(
-        self, model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
-    ) -> None:
-        self._model, self._real, self._style, self._effort = model, real, style, effort
-        self._fitter = _counting_only_uses(model, real, concepts, style, effort)
+    def __init__(self, fitters: Fitters, real: Sample) -> None:
+        self._fitters, self._real, self._effort = fitters, real, fitters.effort
+        self._fitter = fitters.counting_only_uses(real)
 
     def within(self, budget: int) -> Rules:
         for_uses = budget
@@ -81,15 +112,14 @@ class _LeavingRoomForConcepts:
         return plain if self._loss(plain) < _FAR_LESS * self._loss(rules) else rules
 
     def _plain(self, budget: int) -> Rules:
-        fitter = _counting_only_uses(self._model, self._real, (), self._style, self._effort)
-        return fitter.within(budget)
+        return replace(self._fitters, concepts=()).on(self._real).within(budget)
 
     def _loss(self, rules: Rules) -> float:
         """Return how far rules are from the model on the real rows."""
-        frame, answers = to_frame(self._real.rows, self._model.features), self._real.answers
+        frame, answers = to_frame(self._real.rows, rules.features), self._real.answers
         if rules.target.is_number:
             return Residuals.of(estimate(rules, frame), answers).rmse
-        weights = 1 / np.bincount(answers)[answers] if self._style.balanced else None
+        weights = 1 / np.bincount(answers)[answers] if self._fitters.style.balanced else None
         return float(np.average(classify(rules, frame) != answers, weights=weights))
 
 

@@ -18,7 +18,7 @@ from ..files.output import write
 from ..files.paths import FilePath
 from ..logic.exports.provenance import Provenance, origin_line
 from ..logic.features import Label
-from ..logic.printer import print_body, print_rules
+from ..logic.printer import Place, print_body, print_rules
 from ..logic.rules import Rules
 from ..logic.verdict import Verdict
 from .curve import CurvePoint, curve_lines
@@ -80,7 +80,7 @@ class Extraction(RulesResult):
     conditions : int
         Their size.
     method : str
-        The method that found them.
+        The method that found them. For "auto" it is the form that was chosen.
     fidelity, fidelity_interval
         The share of rows on which rules and model agree, and its 95% interval. For a regressor
         it is R².
@@ -91,6 +91,9 @@ class Extraction(RulesResult):
         For a regressor, the `rmse_interval`, and the `constant_rmse` of always giving the mean.
     model_rmse, rules_rmse : float or None
         The RMSE of each against the true numbers, if there are any.
+    coverage, coverage_interval, coverage_by_class
+        The share of the rows that the rules answer, its 95% interval, and the share of each of the
+        model's classes. All other figures are over the rows that are answered.
     fidelity_on, fidelity_rows
         Which rows fidelity, Jaccard and the accuracies were measured on, and how many.
     jaccard : dict
@@ -131,6 +134,9 @@ class Extraction(RulesResult):
     fidelity_interval: tuple[float, float]
     fidelity_on: str
     fidelity_rows: int
+    coverage: float = 1.0
+    coverage_interval: tuple[float, float] | None = None
+    coverage_by_class: dict[Label, float | None] | None = None
     jaccard: dict[Label, float | None]
     precision: dict[Label, float | None] = field(default_factory=dict)
     recall: dict[Label, float | None] = field(default_factory=dict)
@@ -141,6 +147,7 @@ class Extraction(RulesResult):
     model_rmse: float | None = None
     rules_rmse: float | None = None
     per_rule: tuple[RuleFigures | RuleResiduals, ...]
+    band_shares: Mapping[Place, float] = field(default_factory=dict)
     stop_reason: StopReason
     verdict: Verdict | None = None  # where a proof was tried
     details: Mapping[str, Any] = field(default_factory=dict)  # what only this method reports
@@ -152,7 +159,16 @@ class Extraction(RulesResult):
     model_hash: str | None = None
     data_hash: str | None = None
 
-    _left_out = ("rules", "per_rule", "residuals", "verdict", "details", "excerpt", *_OF_THE_ORIGIN)
+    _left_out = (
+        "rules",
+        "per_rule",
+        "band_shares",
+        "residuals",
+        "verdict",
+        "details",
+        "excerpt",
+        *_OF_THE_ORIGIN,
+    )
 
     @property
     def rmse(self) -> float | None:
@@ -215,7 +231,11 @@ class Extraction(RulesResult):
 
     def to_dict(self) -> dict[str, Any]:
         content, is_cut = super().to_dict(), self._is_too_large_to_show
-        unasked = [name for name in ("curve", "stability") if not content[name]]
+        unasked = [
+            name
+            for name in ("curve", "stability", "coverage_interval", "coverage_by_class")
+            if not content[name]
+        ]
         for name in (*unasked, *(_OF_CLASSES if self.residuals else _OF_NUMBERS)):
             del content[name]
         verdict = {} if self.verdict is None else self.verdict.to_dict()
@@ -256,15 +276,14 @@ class Extraction(RulesResult):
     def _size(self) -> str:
         return f"{counted(self.rules.leaves, 'rule')}, {counted(self.conditions, 'condition')}"
 
-    def _rule_notes(self) -> dict[int, str]:
-        """Return the comment beside each rule, by the position of its leaf."""
-        notes = {rule.node: str(rule) for rule in self.per_rule}
-        if (stability := self.stability) is None:
-            return notes
-        return {
-            at: f"{notes[at]}, in {count} of {stability.seeds} other seeds"
-            for at, count in stability.recurrences.items()
-        }
+    def _rule_notes(self) -> dict[Place, str]:
+        """Return the comment beside each rule, and beside each line of a score."""
+        notes = {at: f"{percent(share):>5} of rows" for at, share in self.band_shares.items()}
+        notes |= {rule.node: str(rule) for rule in self.per_rule}
+        if stability := self.stability:
+            for at, count in stability.recurrences.items():
+                notes[at] += f", in {count} of {stability.seeds} other seeds"
+        return notes
 
     def _summary(self) -> str:
         return as_comments(self._summary_lines())
@@ -277,7 +296,7 @@ class Extraction(RulesResult):
         lines = [
             *self.excerpt,
             f"{self._size()}.{beside}",
-            f"Measured on {self.fidelity_on}:",
+            *textwrap.wrap(f"Measured on {self.fidelity_on}:", 98),
             *(
                 self._class_lines()
                 if self.residuals is None
@@ -295,6 +314,9 @@ class Extraction(RulesResult):
     def _class_lines(self) -> Iterator[str]:
         fidelity = with_interval(self.fidelity, self.fidelity_interval)
         constant = percent(self.constant_fidelity)
+        if self.coverage_interval and self.coverage_by_class:
+            yield f"  answered  {with_interval(self.coverage, self.coverage_interval)}, and by the model's class"
+            yield from lines_by_class("", self.coverage_by_class)
         yield f"  fidelity  {fidelity}, against {constant} for one class always"
         yield from lines_by_class("precision", self.precision)
         yield from lines_by_class("recall", self.recall)

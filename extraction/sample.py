@@ -22,19 +22,28 @@ _QUERIES_PER_ROW = 64
 
 @dataclass(frozen=True)
 class Sample:
-    """Holds rows, and the model's answer to each."""
+    """Holds rows, the model's answer to each, and by how much that class leads if that is known."""
 
     rows: Matrix
     answers: Answers
+    known_leads: Array | None = None
+
+    @property
+    def leads(self) -> Array:
+        return np.full(len(self), np.inf) if self.known_leads is None else self.known_leads
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, chosen: slice | Indices | Mask) -> "Sample":
-        return Sample(self.rows[chosen], self.answers[chosen])
+        return Sample(self.rows[chosen], self.answers[chosen], self.leads[chosen])
 
     def __add__(self, other: "Sample") -> "Sample":
-        return Sample(np.vstack([self.rows, other.rows]), np.hstack([self.answers, other.answers]))
+        answers, leads = (
+            np.hstack([self.answers, other.answers]),
+            np.hstack([self.leads, other.leads]),
+        )
+        return Sample(np.vstack([self.rows, other.rows]), answers, leads)
 
 
 def sample_size(model: Model) -> int:
@@ -57,10 +66,13 @@ def default_rule(model: Model, sample: Sample) -> Rules:
     return Rules.from_list(model.features, model.target, [], commonest)
 
 
-def query_model(model: Model, rows: Matrix) -> Sample:
-    """Label rows with the model, and drop those of a class that no real row has.
+def query_model(model: Model, rows: Matrix, *, known_only: bool = True) -> Sample:
+    """Label rows with the model. With `known_only`, drop those of a class that no real row has.
 
     Such a class cannot have a rule.
     """
-    sample = Sample(rows, model.answers(to_frame(rows, model.features)))
-    return sample if model.target.is_number else sample[sample.answers != UNKNOWN_CLASS]
+    frame = to_frame(rows, model.features)
+    if model.target.is_number:
+        return Sample(rows, model.answers(frame))
+    sample = Sample(rows, *model.predict_with_leads(frame))
+    return sample[sample.answers != UNKNOWN_CLASS] if known_only else sample

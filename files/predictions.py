@@ -12,7 +12,7 @@ import pandas as pd
 from ..core.errors import DataError, OptionError, warn
 from ..core.figures import counted
 from ..logic.categories import categories_of, reads_gap_words
-from ..logic.evaluate import NO_PREDICTION, amounts_at, classes_at, leaves_reached
+from ..logic.evaluate import NO_PREDICTION, Evaluator, amounts_at, classes_at, leaves_reached
 from ..logic.features import Category
 from ..logic.nodes import Leaf
 from ..logic.rules import Rules
@@ -54,6 +54,7 @@ class Predictions:
     reading: Reading
     keep: Sequence[str] = ()
     show_rule: bool = False
+    show_points: bool = False
     output: FilePath | None = None
 
     def to_frame(self) -> pd.DataFrame:
@@ -83,6 +84,12 @@ class Predictions:
         """Yield the result for each chunk of the table, and warn once at the end."""
         rules = self.rules
         own_columns = {"prediction", "rule"} if self.show_rule else {"prediction"}
+        scores = rules.scores if self.show_points else ()
+        if self.show_points and not scores:
+            raise OptionError("--show-points goes with a scorecard, and these rules have no score")
+        if clash := own_columns.intersection(score.name for score in scores):
+            raise OptionError(f"the output has its own column {clash.pop()!r}; rename that score")
+        own_columns.update(score.name for score in scores)
         if clash := own_columns.intersection(self.keep):
             raise OptionError(f"cannot keep the column {clash.pop()!r}: the output has its own")
         inputs = RuleInputs(rules, self.data, self.reading)
@@ -106,6 +113,9 @@ class Predictions:
                 result["rule"] = pd.arrays.IntegerArray(
                     rule_numbers[leaves], leaves == NO_PREDICTION
                 )
+            for score in scores:
+                points = Evaluator(frame, rules.used_concepts).points(score)
+                result[score.name] = pd.Series(points).convert_dtypes().array
             rows, outside = rows + len(leaves), outside + int((leaves == NO_PREDICTION).sum())
             yield result
         if not rows:

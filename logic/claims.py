@@ -30,20 +30,24 @@ class Side:
     used: frozenset[str]
     target: Target
     declares: bool = True
-    default: Outcome | None = None
+    default: Outcome = None
     unnamed_classes: bool = False
     of_any_kind: frozenset[str] = frozenset()
+    abstains: bool = False
 
     @classmethod
     def of(cls, name: str, rules: Rules) -> "Side":
         """Describe rules that give classes."""
-        rules.require_classes("a comparison of classes")
+        if rules.target.is_number:
+            rules.require_classes("a comparison of classes")
         used = frozenset(feature.name for feature in rules.used_features)
         declares, unnamed = rules.declares_features, rules.target.classes == (0, 1)
         tests = (part for part in rules.parts_in_use if not isinstance(part, Missing))
         any_kind = frozenset() if declares else used.difference(*map(features_read, tests))
         target, default = rules.target, rules.default
-        return cls(name, rules.features, used, target, declares, default, unnamed, any_kind)
+        return cls(
+            name, rules.features, used, target, declares, default, unnamed, any_kind, rules.abstains
+        )
 
     @classmethod
     def of_model(cls, name: str, features: tuple[Feature, ...], target: Target) -> "Side":
@@ -110,14 +114,14 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
     """Return the claim that both sides give the same class.
 
     With `implies`, the second must agree only where the first is true or, for rules that are not a
-    formula, where the first does not give its default.
+    formula, where the first does not give its default. Nothing is claimed where rules abstain.
     """
     if first.name == second.name:
         first = replace(first, name="the first side")
         second = replace(second, name="the second side")
     ours, theirs = first.target.classes, second.target.classes
     claimed = ours
-    if implies:
+    if implies and not (first.abstains and first.default is None):
         is_binary = set(ours) == {0, 1} or (first.default is None and len(ours) == 2)
         if not is_binary and first.default is None:
             raise RulesError(f"{first.name} has no true class to imply from; put the rules first")
@@ -134,6 +138,8 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
     if implies:
         classes = " or ".join(map(spell_label, claimed)) or "no default"
         text = f"{second.name} agrees with {first.name} wherever that gives {classes}"
+    if answering := [side.name for side in (first, second) if side.abstains]:
+        text += f", apart from the inputs that {' or '.join(answering)} does not answer"
     silent = frozenset(at for at, label in enumerate(ours) if label not in claimed)
     features = shared_features(first, second)
     return Claim(first, second, features, violations, text, notes=notes, unclaimed=silent)

@@ -10,12 +10,15 @@ from ..core.figures import counted
 from .conditions import (
     MIRRORED,
     And,
+    Band,
     Compare,
     Concept,
     Condition,
     Constant,
     Count,
     Flag,
+    Highest,
+    Line,
     Member,
     Missing,
     Not,
@@ -23,6 +26,9 @@ from .conditions import (
     Quantifier,
     Ratio,
     Relation,
+    Score,
+    Side,
+    Slope,
     Summand,
     Term,
     all_of,
@@ -102,6 +108,23 @@ class ConditionReader:
             self.scope.check((amount := Amount(constant, tuple(terms))).as_test)
             return amount
 
+    def read_score(self, name: str, entries: Iterable[lark.Tree[lark.Token]]) -> Score:
+        """Return the score with these lines and plain numbers."""
+        lines, base = list[Line](), 0.0
+        for entry in entries:
+            with pointing_at(entry, self.text):
+                if entry.data == "bands":
+                    pairs = (band.children for band in subtrees(entry))
+                    lines.append(tuple(Band(self.read(test), number_of(n)) for test, n in pairs))
+                elif entry.data == "slope":
+                    points, feature, *cap = entry.children
+                    side = cast(Side, str(cap[0]).lower()) if cap else None
+                    knot = number_of(cap[1]) if cap else 0.0
+                    lines.append(Slope(number_of(points), self._use(feature, Number), side, knot))
+                else:
+                    base += number_of(entry)
+        return Score(name, tuple(lines), base)
+
     def _word(self, token: lark.Token) -> Condition:
         """Read a single token as a constant, a concept or a Boolean feature."""
         if token.type in ("TRUE", "FALSE") or token in ("0", "1"):
@@ -137,6 +160,12 @@ class ConditionReader:
                 return Missing(self._use(children[0], None))
             case "present":
                 return Not(Missing(self._use(children[0], None)))
+            case "highest":
+                others = dict(self.scope.scores)
+                if not _is_name(children[0]) or name_of(children[0]) not in others:
+                    raise RulesError("only a score can be highest: let name = sum of (...)")
+                score = others.pop(name_of(children[0]))
+                return Highest(score, tuple(others.values()), *map(number_of, children[1:]))
             case "compare":
                 links = zip(children[::2], children[1::2], children[2::2], strict=False)
                 return all_of([self._comparison(*link, depth) for link in links])
@@ -216,6 +245,8 @@ class ConditionReader:
                 return [], float(token.type == "TRUE")
             if (name := name_of(token)) in self.scope.concepts:
                 return [Term(1.0, Concept(name))], 0.0
+            if name in self.scope.scores:
+                return [Term(1.0, self.scope.scores[name])], 0.0
             self._use(token, Number)
             if isinstance(token, _BracketedName):
                 if isinstance(self.scope.features[name], Boolean):
@@ -236,6 +267,8 @@ class ConditionReader:
             if not _is_name(syntax):
                 raise RulesError("expected the name of a feature")
             name, features = name_of(syntax), self.scope.features
+            if name in self.scope.scores:
+                raise RulesError(f"{name!r} is a score; compare it with a number")
             if self.declared_only:
                 return self.scope.feature(name).name
             if name not in features:
@@ -302,6 +335,11 @@ def text_of(syntax: Syntax) -> str:
     if isinstance(syntax, lark.Tree):
         return "".join(map(str, syntax.children))
     return unquote(syntax) if syntax.type == "STRING" else str(syntax)
+
+
+def number_of(syntax: Syntax) -> float:
+    """Return the value of a number, which may have a sign."""
+    return read_number(text_of(syntax))
 
 
 def subtrees(tree: lark.Tree[lark.Token]) -> list[lark.Tree[lark.Token]]:

@@ -6,6 +6,7 @@ Logic has two values: a test of a missing value is false.
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, repeat
 from typing import Any, Literal, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from .features import Category, Feature, category_values, finite
 
 Relation = Literal["<", "<=", ">", ">=", "=", "!="]
 Quantifier = Literal["at least", "at most", "exactly"]
+Side = Literal["above", "below"]
 
 RELATIONS: dict[Relation, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -31,6 +33,7 @@ OPPOSITE: dict[Relation, Relation] = {
     "<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "=",
 }  # fmt: skip
 QUANTIFIERS: dict[Quantifier, Relation] = {"at least": ">=", "at most": "<=", "exactly": "="}
+_SIDES: dict[Side | None, Relation] = {"above": ">", "below": "<", None: "!="}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,11 +71,11 @@ class Member:
 
 class _Weighted(NamedTuple):
     weight: float
-    source: "str | Condition"
+    source: "Source"
 
 
 class Term(_Weighted):
-    """Adds to a sum `weight` times a feature's value, or `weight` where a condition holds.
+    """Adds to a sum `weight` times a feature or a score, or `weight` where a condition holds.
 
     A missing feature makes the whole comparison false, while a condition that fails on a missing
     value adds 0. A term is a tuple to save memory, since an exact tree has millions.
@@ -80,7 +83,7 @@ class Term(_Weighted):
 
     __slots__ = ()
 
-    def __new__(cls, weight: float, source: "str | Condition") -> Self:
+    def __new__(cls, weight: float, source: "Source") -> Self:
         if isinstance(source, Constant):
             raise RulesError(f"a sum takes features and tests of them, not {source}")
         if isinstance(source, Flag):  # `(b = 1)` is the spelling that every release reads alike
@@ -144,6 +147,8 @@ class Ratio:
             object.__setattr__(self, side, tuple(summands))
         if not self.dividend or not self.divisor:
             raise RulesError("a ratio needs a dividend and a divisor")
+        if scores_read(self):
+            raise RulesError("a score cannot be part of a ratio")
         # A plain comparison checks the terms, the relation and the bound.
         object.__setattr__(self, "bound", Compare(self.terms, self.relation, self.bound).bound)
         if not terms_among(self.divisor):
@@ -166,6 +171,97 @@ def weight_of(summand: Summand) -> float:
 def terms_among(summands: Iterable[Summand]) -> tuple[Term, ...]:
     """Return the summands that are not plain numbers."""
     return tuple([each for each in summands if isinstance(each, Term)])
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """Gives points where its test holds, unless an earlier band of its line has done so."""
+
+    test: "Condition"
+    points: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", finite(self.points))
+        if isinstance(self.test, Constant):
+            raise RulesError("a line of a score needs a test; write points for every row alone")
+
+
+@dataclass(frozen=True, slots=True)
+class Slope:
+    """Gives points for each unit of a feature, or for each unit above or below a knot.
+
+    A missing value gets none.
+    """
+
+    points: float
+    feature: str
+    side: Side | None = None
+    knot: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", finite(self.points))
+        object.__setattr__(self, "knot", finite(self.knot))
+        if self.side not in _SIDES or (self.knot and self.side is None):
+            raise RulesError("a slope counts what lies above a number, or below it")
+
+    @property
+    def sign(self) -> int:
+        """The sign with which the feature counts."""
+        return -1 if self.side == "below" else 1
+
+    @property
+    def test(self) -> Compare:
+        """The test that holds where it counts any units."""
+        return threshold(self.feature, _SIDES[self.side], self.knot)
+
+
+Line = tuple[Band, ...] | Slope
+
+
+@dataclass(frozen=True)
+class Score:
+    """Names a number: `base` plus the points of each line, added in that order in float64."""
+
+    name: str
+    lines: tuple[Line, ...]
+    base: float = 0.0
+
+    def __post_init__(self) -> None:
+        lines = (line if isinstance(line, Slope) else tuple(line) for line in self.lines)
+        object.__setattr__(self, "lines", tuple(filter(None, lines)))
+        object.__setattr__(self, "base", finite(self.base))
+
+    @cached_property
+    def tests(self) -> tuple["Condition", ...]:
+        """What its size counts: each band's test, and a slope's once more if that has a knot."""
+        tests: list[Condition] = []
+        for line in self.lines:
+            if isinstance(line, Slope):
+                tests += [line.test] * (1 if line.side is None else 2)
+            else:
+                tests += [band.test for band in line]
+        return tuple(tests)
+
+
+@dataclass(frozen=True, slots=True)
+class Highest:
+    """Holds where a score is at least `margin` above each of the other scores of its rules."""
+
+    score: Score
+    others: tuple[Score, ...]
+    margin: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "others", tuple(sorted(self.others, key=lambda s: s.name)))
+        object.__setattr__(self, "margin", finite(self.margin))
+        if not self.others:
+            raise RulesError(f"{self.score.name!r} is the only score; compare it with a number")
+
+    @property
+    def pairwise(self) -> "Condition":
+        """The same test, as a comparison with each other score."""
+        pairs = ((Term(1.0, self.score), Term(-1.0, other)) for other in self.others)
+        return all_of(Compare(terms, ">=", self.margin) for terms in pairs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,7 +324,21 @@ class Count:
             )
 
 
-Condition = Constant | Flag | Missing | Member | Compare | Ratio | Concept | Not | And | Or | Count
+Condition = (
+    Constant
+    | Flag
+    | Missing
+    | Member
+    | Compare
+    | Ratio
+    | Highest
+    | Concept
+    | Not
+    | And
+    | Or
+    | Count
+)
+Source = str | Condition | Score
 Concepts = tuple[tuple[str, Condition], ...]
 """Named conditions, each of which may use those before it."""
 
@@ -278,14 +388,14 @@ def conjuncts(condition: Condition) -> tuple[Condition, ...]:
 
 
 def parts(condition: Condition) -> tuple[Condition, ...]:
-    """Return the conditions directly inside this one."""
+    """Return the conditions directly inside this one. Like a concept's, a score's are not."""
     match condition:
         case Not(item):
             return (item,)
         case And(items) | Or(items) | Count(items=items):
             return items
         case Compare(terms) | Ratio(terms=terms):
-            return tuple([source for _, source in terms if not isinstance(source, str)])
+            return tuple([source for _, source in terms if not isinstance(source, str | Score)])
     return ()
 
 
@@ -318,6 +428,16 @@ def features_read(condition: Condition) -> tuple[str, ...]:
     return ()
 
 
+def scores_read(condition: Condition) -> tuple[Score, ...]:
+    """Return the scores that this condition reads itself."""
+    match condition:
+        case Highest(score, others):
+            return (score, *others)
+        case Compare(terms) | Ratio(terms=terms):
+            return tuple([source for _, source in terms if isinstance(source, Score)])
+    return ()
+
+
 def with_items(condition: And | Or | Count, items: Iterable[Condition]) -> Condition:
     """Return a test of the same kind over other items."""
     if isinstance(condition, Count):
@@ -326,10 +446,17 @@ def with_items(condition: And | Or | Count, items: Iterable[Condition]) -> Condi
 
 
 def with_parts(condition: Condition, changed: Callable[[Condition], Condition]) -> Condition:
-    """Return the same test, with `changed` applied to each condition directly inside it."""
+    """Return the same test, with `changed` applied to the conditions in it and in its scores."""
+
+    def line(old: Line) -> Line:
+        return (
+            old if isinstance(old, Slope) else tuple(Band(changed(b.test), b.points) for b in old)
+        )
 
     def term(old: Term) -> Term:
-        return old if isinstance(old.source, str) else Term(old.weight, changed(old.source))
+        if isinstance(source := old.source, Score):
+            return Term(old.weight, replace(source, lines=tuple(map(line, source.lines))))
+        return old if isinstance(source, str) else Term(old.weight, changed(source))
 
     def side(summands: tuple[Summand, ...]) -> tuple[Summand, ...]:
         return tuple([term(each) if isinstance(each, Term) else each for each in summands])
@@ -339,6 +466,8 @@ def with_parts(condition: Condition, changed: Callable[[Condition], Condition]) 
             return Not(changed(item))
         case And(items) | Or(items) | Count(items=items):
             return with_items(condition, map(changed, items))
+        case Highest():
+            return with_parts(condition.pairwise, changed)
         case Compare(terms):
             return replace(condition, terms=tuple(map(term, terms)))
         case Ratio(dividend, divisor):

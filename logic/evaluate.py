@@ -1,7 +1,7 @@
 """Runs rules on many rows at once. Every export is tested against the meaning given here."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,14 @@ from .conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
     Member,
     Missing,
     Not,
     Or,
     Ratio,
+    Score,
+    Slope,
     Summand,
     Term,
 )
@@ -52,6 +55,7 @@ class Evaluator:
                 column = column.cat.codes
             self._columns[name] = column.to_numpy()
         self._concepts: dict[str, Mask] = {}
+        self._scores: dict[Score, Array] = {}
         for name, condition in (concepts or {}).items():
             self._concepts[name] = self.holds(condition)
 
@@ -78,6 +82,8 @@ class Evaluator:
                 with np.errstate(all="ignore"):
                     ratio = above / below
                 result = RELATIONS[relation](ratio, bound) & ~np.isnan(ratio) & (below != 0)
+            case Highest():
+                result = self.holds(condition.pairwise, rows)
             case Concept(name):
                 result = self._concepts[name][rows]
             case Not(item):
@@ -101,9 +107,32 @@ class Evaluator:
                     total = total + term
                 elif isinstance(term.source, str):
                     total = total + term.weight * self._columns[term.source][rows]
+                elif isinstance(term.source, Score):
+                    total = total + term.weight * self.points(term.source)[rows]
                 else:
                     total = total + term.weight * self.holds(term.source, rows)
         return np.asarray(total)
+
+    def points(self, score: Score) -> Array:
+        """Return each row's score."""
+        if score not in self._scores:
+            self._scores[score] = total = np.full(self._size, score.base)
+            with np.errstate(over="ignore", invalid="ignore"):
+                for rows, points in self.awards(score):
+                    np.add(total, points, out=total, where=rows)
+        return self._scores[score]
+
+    def awards(self, score: Score) -> Iterator[tuple[Mask, Array | float]]:
+        """Yield, for each band and slope of a score, the rows that it gives points and how many."""
+        for line in score.lines:
+            if isinstance(line, Slope):
+                cells = self._columns[line.feature].astype(np.float64)
+                yield self.holds(line.test), line.points * (line.sign * (cells - line.knot))
+                continue
+            is_open = np.ones(self._size, np.bool_)
+            for band in line:
+                yield (rows := is_open & self.holds(band.test)), band.points
+                is_open = is_open & ~rows
 
     def _passed(self, items: tuple[Condition, ...], rows: Indices | slice) -> npt.NDArray[np.int32]:
         """Count, for each row, the items that hold."""
@@ -135,10 +164,11 @@ def leaves_reached(rules: RuleSet, frame: pd.DataFrame) -> Indices:
 
 
 def classes_at(rules: RuleSet, leaves: Indices) -> Indices:
-    """Return the position of each leaf's label among the target's classes. Keep NO_PREDICTION."""
+    """Return the position of each leaf's label among the target's classes, or NO_PREDICTION."""
     position: dict[Outcome, int] = {
         label: index for index, label in enumerate(rules.target.classes)
     }
+    position[None] = NO_PREDICTION
     by_node = [position[node.label] if isinstance(node, Leaf) else 0 for node in rules.nodes]
     return np.array([*by_node, NO_PREDICTION], np.intp)[leaves]
 
@@ -188,7 +218,7 @@ def labels_at(rules: RuleSet, classes: Indices) -> npt.NDArray[Any]:
     The array holds integers if every possible answer is one, and objects otherwise.
     """
     labels: list[Label | None] = list(rules.target.classes)
-    if rules.only_within_ranges:
+    if rules.only_within_ranges or rules.abstains:
         labels.append(None)
     integers = all(isinstance(label, int) for label in labels)
     return np.array(labels, None if integers else object)[classes]

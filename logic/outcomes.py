@@ -1,4 +1,4 @@
-"""What a rule can give: a class, an amount for a regressor, or the range that a claim allows."""
+"""What a rule can give: a class, no answer, a regressor's amount, or a claim's range."""
 
 from dataclasses import dataclass
 
@@ -45,4 +45,5 @@ class Range:
             raise RulesError(f"the range starts at {self.low}, above its end {self.high}")
 
 
-Outcome = Label | Amount | Range
+Outcome = Label | Amount | Range | None
+"""None stands for `no answer`."""

@@ -8,7 +8,7 @@ import lark
 
 from ..core import limits
 from ..core.errors import RulesError, suggestion
-from .condition_parser import Brackets, ConditionReader, name_of, subtrees, text_of
+from .condition_parser import Brackets, ConditionReader, name_of, number_of, subtrees, text_of
 from .conditions import Concepts
 from .exports.json import from_json
 from .features import Boolean, Category, Feature, Label, Number, Target
@@ -23,6 +23,7 @@ from .syntax import Syntax, grammar, parse_tree, pointing_at, require_short
 Tree = lark.Tree[lark.Token]
 _HEADER = re.compile(r"\s*#\s*rulescope rules (\d{1,9})\b")
 _INTEGER = re.compile(r"[+-]?\d{1,30}")
+_TURNS = {"concept": 1, "score": 1, "part": 2}
 _TERMINALS = {
     "NAME": "a name",
     "QUOTED_NAME": "a name",
@@ -30,6 +31,7 @@ _TERMINALS = {
     "STRING": "quoted text",
     "RELATION": "a comparison",
     "SIGN": "a sign",
+    "SIDE": "'above'",
     "QUANTIFIER": "'at least'",
     "_NUMBER_KIND": "'number'",
 }
@@ -59,7 +61,7 @@ def parse_rules(text: str, features: Iterable[Feature] = ()) -> Rules:
     --------
     >>> import rulescope as rs
     >>> print(rs.parse_rules("owner & age > 25"), end="")
-    # rulescope rules 2
+    # rulescope rules 3
     feature owner: bool
     feature age: number
     target class: {0, 1}
@@ -92,7 +94,7 @@ def parse_concepts(text: str, features: Iterable[Feature]) -> Concepts:
     reader.declared_only = True
     for statement in subtrees(_parsed(text, "concepts")):
         with pointing_at(statement, text):
-            if statement.data == "part" or (
+            if statement.data in ("part", "score") or (
                 statement.data == "concept" and statement.children[1] != "="
             ):
                 raise RulesError("a concept is written as: let name = condition")
@@ -123,7 +125,7 @@ class _RulesReader:
         *statements, body = subtrees(start)
         self.gives_numbers = _gives_numbers(start)
         # Declarations hold wherever they stand; a `let` may use only earlier ones.
-        for statement in sorted(statements, key=lambda tree: tree.data in ("concept", "part")):
+        for statement in sorted(statements, key=lambda tree: _TURNS.get(tree.data, 0)):
             with pointing_at(statement, self.text):
                 self._statement(statement)
         with pointing_at(body, self.text):
@@ -142,9 +144,12 @@ class _RulesReader:
         if statement.data == "within":
             return
         name, content = name_of(statement.children[0]), statement.children[1]
-        if statement.data in ("concept", "part"):
+        if statement.data in _TURNS:
             if content != "=":  # one terminal serves both, or the lexer could not tell them apart
                 raise RulesError(f"expected '=' after 'let {name}', found '{content}'")
+            if statement.data == "score":
+                self.scope.add_score(self.conditions.read_score(name, subtrees(statement)))
+                return
             content = statement.children[2]
         if statement.data == "concept":
             self.scope.define(name, self.conditions.read(content))
@@ -207,6 +212,10 @@ class _RulesReader:
             is_name = isinstance(outcome, lark.Token) and outcome.type in ("NAME", "QUOTED_NAME")
             if is_name and name_of(outcome) in self.parts:
                 return self.parts[name_of(outcome)]
+            if isinstance(outcome, lark.Tree) and outcome.data == "no_answer":
+                if self.gives_numbers:
+                    require_outcome(None, self.target or self._implied_target())
+                return self.nodes.add(Leaf(None))
             if self.gives_numbers:
                 return self.nodes.add(Leaf(self._number_outcome(outcome)))
             if is_name:
@@ -256,7 +265,12 @@ def _gives_numbers(start: Tree) -> bool:
         if statement.data == "target":
             return subtrees(statement)[-1].data == "number_target"
     ends = (t.children[-1] for t in start.iter_subtrees() if t.data in ("case", "block", "default"))
-    return any(not _is_block(outcome) and not _may_be_class(outcome) for outcome in ends)
+    scores = {tree.children[0] for tree in subtrees(start) if tree.data == "score"}
+    return any(
+        (isinstance(end, lark.Token) and end in scores)
+        or not (getattr(end, "data", "") in ("block", "no_answer") or _may_be_class(end))
+        for end in ends
+    )
 
 
 def _may_be_class(syntax: Syntax) -> bool:
@@ -279,7 +293,7 @@ def _label(syntax: Syntax) -> Label:
 
 
 def _range(tree: Tree) -> Range:
-    ends = [read_number(text_of(end)) for end in subtrees(tree)]
+    ends = list(map(number_of, subtrees(tree)))
     if len(ends) == 2:
         return Range(*ends)
     word = str(tree.children[0]).lower().split()[-1]

@@ -11,11 +11,14 @@ from .conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
     Member,
     Missing,
     Not,
     Or,
     Ratio,
+    Score,
+    Slope,
     Summand,
     Term,
     all_of,
@@ -31,12 +34,16 @@ from .simplify import plain_path
 from .spelling import spell_label, spell_name, spell_number
 
 _WIDTH = 92
-_NOTE_COLUMN = 60
+_NOTE_COLUMN, _BAND_WIDTH = 60, 47
 _INDENT = "  "
+NO_ANSWER = "no answer"
+
+Place = int | tuple[str, int]
+"""A leaf's index, or a score's name with the position of a band or a slope among all of its own."""
 
 
-def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
-    """Return the text of a whole file. `notes` maps a leaf's index to a comment for its line."""
+def print_rules(rules: RuleSet, notes: Mapping[Place, str] | None = None) -> str:
+    """Return the text of a whole file. `notes` has comments for its lines."""
     lines = [f"# rulescope rules {FORMAT_VERSION}", *map(_declaration, rules.features)]
     kind = "number" if rules.target.is_number else _set(rules.target.classes)
     lines.append(f"target {spell_name(rules.target.name)}: {kind}")
@@ -45,13 +52,15 @@ def print_rules(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
     return "\n".join([*lines, "", print_body(rules, notes)])
 
 
-def print_body(rules: RuleSet, notes: Mapping[int, str] | None = None) -> str:
+def print_body(rules: RuleSet, notes: Mapping[Place, str] | None = None) -> str:
     """Return the text of the named parts and the rules, without the declarations."""
-    lines = [
+    lines: list[tuple[str, Place]] = [
         (line, -1)
         for name, condition in rules.concepts
         for line in _wrapped(f"let {spell_name(name)} =", _pieces(condition), "")
     ]
+    for score in rules.scores:
+        lines += _score(score)
     for index, split in reversed(list(splits_of(rules.nodes))):
         if split.name is not None:
             lines += [(f"let {spell_name(split.name)} =", -1), *_block(rules, index, _INDENT)]
@@ -83,6 +92,9 @@ def print_condition(condition: Condition) -> str:
             return f"{spell_name(feature)} {'not in' if excluded else 'in'} {_set(values)}"
         case Not(item):
             return f"not {_operand(item)}"
+        case Highest(score, _, margin):
+            by = f" by {spell_number(margin)}" if margin else ""
+            return f"{spell_name(score.name)} is highest{by}"
     return " ".join(_pieces(condition))
 
 
@@ -94,6 +106,48 @@ def print_outcome(outcome: Outcome) -> str:
 def show_outcome(outcome: Outcome) -> str:
     """Return an outcome for a table or a picture, where a class needs no quotes."""
     return outcome if isinstance(outcome, str) else print_outcome(outcome)
+
+
+def score_entries(score: Score) -> Iterator[tuple[str, str]]:
+    """Yield the `if` and the points of each band and slope. A slope has no `if`."""
+    for opening, test, points in _entries(score):
+        yield "" if test is None else f"{opening} {print_condition(test)}", points
+
+
+def _entries(score: Score) -> Iterator[tuple[str, Condition | None, str]]:
+    for line in score.lines:
+        if isinstance(line, Slope):
+            cap = f" {line.side} {spell_number(line.knot)}" if line.side else ""
+            yield "", None, f"{signed(line.points)} * {spell_name(line.feature)}{cap}"
+            continue
+        for at, band in enumerate(line):
+            yield "else if" if at else "if", band.test, signed(band.points)
+
+
+def signed(points: float) -> str:
+    return f"{'-' if points < 0 else '+'}{spell_number(abs(points))}"
+
+
+def _score(score: Score) -> Iterator[tuple[str, Place]]:
+    """Yield the lines of a score, with the points in one column."""
+    entries = [(_broken(opening, test), points) for opening, test, points in _entries(score)]
+    width = max((len(lines[-1]) for lines, _ in entries if lines), default=0)
+    yield f"let {spell_name(score.name)} = sum of (", -1
+    if score.base:
+        yield f"{_INDENT}{signed(score.base)}", -1
+    for at, (lines, points) in enumerate(entries):
+        yield from ((line, -1) for line in lines[:-1])
+        opening = f"{lines[-1]:<{min(width, _BAND_WIDTH)}} then " if lines else _INDENT
+        yield opening + points, (score.name, at)
+    yield ")", -1
+
+
+def _broken(opening: str, test: Condition | None) -> list[str]:
+    """Return the lines of a band's test: one if it is short, and else one for each conjunct."""
+    if test is None:
+        return []
+    line = f"{_INDENT}{opening} {print_condition(test)}"
+    return [line] if len(line) <= _BAND_WIDTH else _by_conjunct(opening, test, _INDENT)
 
 
 def print_formula(term: Condition) -> str:
@@ -162,6 +216,8 @@ def _pieces(condition: Condition) -> list[str]:
 def _outcome_pieces(outcome: Outcome) -> list[str]:
     """Return the text of an outcome, cut where a line may break."""
     match outcome:
+        case None:
+            return [NO_ANSWER]
         case Amount(0, (first, *rest)):
             return [_leading(first), *map(_following, rest)]
         case Amount(constant, terms):
@@ -209,6 +265,8 @@ def _magnitude(term: Summand) -> str:
         return spell_number(abs(term))
     if isinstance(term.source, str):
         source = spell_name(term.source)
+    elif isinstance(term.source, Score):
+        source = spell_name(term.source.name)
     else:
         source = f"({print_condition(term.source)})"
     weight = abs(term.weight)
@@ -271,16 +329,21 @@ def _case(test: Condition, outcome: list[str] | None, indent: str, after_else: b
     line = f"{indent}{opening} {print_condition(test)} {ending}"
     if len(line) <= (_WIDTH if outcome is None else _NOTE_COLUMN):
         return [line]
-    items = conjuncts(test) or (test,)
-    lines = []
+    lines = _by_conjunct(opening, test, indent)
+    if outcome is None:
+        return [*lines[:-1], f"{lines[-1]} then"]
+    return [*lines, *_wrapped("   then", outcome, indent)]
+
+
+def _by_conjunct(opening: str, test: Condition, indent: str) -> list[str]:
+    """Return the lines of a test, with a new one for each conjunct."""
+    items, lines = conjuncts(test) or (test,), []
     for position, item in enumerate(items):
         pieces = _pieces(item)
         if isinstance(item, Or) and len(items) > 1:
             pieces[0], pieces[-1] = f"({pieces[0]}", f"{pieces[-1]})"
         lines += _wrapped("   and" if position else opening, pieces, indent)
-    if outcome is None:
-        return [*lines[:-1], f"{lines[-1]} then"]
-    return [*lines, *_wrapped("   then", outcome, indent)]
+    return lines
 
 
 def _wrapped(opening: str, pieces: list[str], indent: str) -> list[str]:

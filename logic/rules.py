@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Rules(RuleSet):
-    """An immutable rule list, decision tree or formula, with its features and classes.
+    """An immutable rule list, scorecard, decision tree or formula, with its features.
 
     Rules come from `extract`, `load_rules` and `parse_rules`, and are validated when built.
     `str(rules)` gives text that parses back to an equal value.
@@ -39,6 +39,10 @@ class Rules(RuleSet):
         The tests and the outcomes, with the root first.
     concepts : tuple of (str, Condition)
         The conditions that `let` names.
+    scores : tuple of Score
+        The sums of points that a scorecard's rules compare, each with its `name` and `lines`.
+    abstains : bool
+        Whether a rule gives no answer.
     only_within_ranges : bool
         Whether a row outside the features' ranges gets no prediction.
     declares_features : bool
@@ -47,8 +51,8 @@ class Rules(RuleSet):
         The size of the rules: each comparison, item of an m-of-n and term of a sum counts 1.
     leaves : int
         The number of rules, the default one included.
-    default : str or int
-        The class of the last `else`.
+    default : str or int or None
+        The class of the last `else`, or None for no answer.
     used_features : tuple of Number, Category or Boolean
         The features that a prediction can depend on.
 
@@ -212,7 +216,8 @@ class Rules(RuleSet):
         Returns
         -------
         numpy.ndarray
-            One class for each row. Rules that are `only_within_ranges` give None outside them.
+            One class for each row, or None where the rules give no answer. Rules that are
+            `only_within_ranges` give none outside them.
             Rules for a number give floats, with NaN where they have no prediction.
 
         Raises

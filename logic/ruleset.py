@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 
 from ..core import limits
@@ -12,12 +13,15 @@ from .conditions import (
     Concept,
     Concepts,
     Condition,
+    Highest,
     Ratio,
+    Score,
     all_of,
     condition_count,
     distinct_parts,
     features_read,
     negation,
+    scores_read,
     threshold,
 )
 from .features import Feature, Label, Number, Target
@@ -25,7 +29,7 @@ from .nodes import Leaf, Node, Split, in_reading_order, nesting, splits_of
 from .outcomes import Amount, Outcome, Range
 from .scope import Scope
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The version in which the text and the JSON are written. All earlier ones are read."""
 
 
@@ -68,6 +72,11 @@ class RuleSet:
             scope.check(node.test)
             if node.name is not None:
                 scope.reserve(node.name)
+        for score in self.scores:
+            scope.add_score(score)
+        for test in self.parts_in_use if self.scores else ():
+            if isinstance(test, Highest) and {*scores_read(test)} != {*self.scores}:
+                raise RulesError(f"to be highest, {test.score.name!r} must meet all other scores")
         if nesting(self.nodes) > limits.TREE_NESTING:
             raise RulesError(f"the tree nests deeper than the limit of {limits.TREE_NESTING}")
 
@@ -75,6 +84,17 @@ class RuleSet:
     def conditions(self) -> int:
         """The size of the rules: each comparison, item of an m-of-n and term of a sum counts 1."""
         return sum(condition_count(test, self.feature_by_name) for test in self._tests_in_use())
+
+    @cached_property
+    def scores(self) -> tuple[Score, ...]:
+        """The scores that the rules use, in the order of their first use."""
+        read = list(filter(None, map(scores_read, distinct_parts(self._tests_of_nodes()))))
+        return tuple(dict.fromkeys([*(each[0] for each in read), *chain.from_iterable(read)]))
+
+    @cached_property
+    def abstains(self) -> bool:
+        """Whether a rule gives no answer."""
+        return any(isinstance(node, Leaf) and node.label is None for node in self.nodes)
 
     @property
     def leaves(self) -> int:
@@ -155,7 +175,7 @@ class RuleSet:
         return 1 if set(classes) == {0, 1} else classes[1]
 
     def require_classes(self, needed_by: str) -> None:
-        """Refuse rules that give numbers.
+        """Refuse rules that give numbers, or give some rows no answer.
 
         Parameters
         ----------
@@ -165,7 +185,7 @@ class RuleSet:
         Raises
         ------
         RulesError
-            If the target is a number.
+            If the target is a number, or a rule gives no answer.
 
         Examples
         --------
@@ -174,6 +194,8 @@ class RuleSet:
         """
         if self.target.is_number:
             raise RulesError(f"{needed_by} takes rules that give classes, and these give numbers")
+        if self.abstains:
+            raise RulesError(f"{needed_by} takes rules that always answer, and these do not")
 
     @property
     def has_ranges(self) -> bool:
@@ -188,7 +210,7 @@ class RuleSet:
     @cached_property
     def used_concepts(self) -> dict[str, Condition]:
         """The concepts that a prediction can depend on, in the order of their definitions."""
-        used = set(_concepts_in(self._tests_of_nodes() if self.concepts else ()))
+        used = set(_concepts_in(self._tests_of_rules() if self.concepts else ()))
         for name, condition in reversed(self.concepts):
             if name in used:
                 used.update(_concepts_in([condition]))
@@ -205,7 +227,7 @@ class RuleSet:
     def has_sums(self) -> bool:
         """Whether a test in use compares a sum or a ratio, and not one feature, with a bound."""
         return any(
-            isinstance(test, Ratio) or (isinstance(test, Compare) and not test.feature)
+            isinstance(test, Ratio | Highest) or (isinstance(test, Compare) and not test.feature)
             for test in self.parts_in_use
         )
 
@@ -272,7 +294,10 @@ class RuleSet:
                     pending += [(otherwise, failed), (then, (*passed, test))]
 
     def _tests_in_use(self) -> list[Condition]:
-        return [*self.used_concepts.values(), *self._tests_of_nodes()]
+        return [*self.used_concepts.values(), *self._tests_of_rules()]
+
+    def _tests_of_rules(self) -> list[Condition]:
+        return [*self._tests_of_nodes(), *(test for score in self.scores for test in score.tests)]
 
     def _tests_of_nodes(self) -> Iterator[Condition]:
         yield from (split.test for _, split in splits_of(self.nodes))
@@ -285,8 +310,9 @@ def require_outcome(label: Outcome, target: Target) -> None:
     """Raise RulesError unless the outcome is one of the target's classes, or fits a number."""
     if target.is_number:
         if not isinstance(label, Amount | Range):
-            raise RulesError(f"{target.name!r} is a number, so a rule cannot give {label!r}")
-    elif type(label) not in (str, int) or label not in target.classes:
+            given = "no answer" if label is None else repr(label)
+            raise RulesError(f"{target.name!r} is a number, so a rule cannot give {given}")
+    elif label is not None and (type(label) not in (str, int) or label not in target.classes):
         hint = suggestion(label, target.classes)
         raise RulesError(f"{label!r} is not a class of {target.name!r}{hint}")
 

@@ -13,8 +13,11 @@ from .conditions import (
     Member,
     Missing,
     Ratio,
+    Score,
+    distinct_parts,
     features_read,
     parts,
+    scores_read,
 )
 from .features import Boolean, Category, Feature, Number
 
@@ -30,11 +33,12 @@ _READABLE_KINDS: dict[type, tuple[type, ...]] = {
 
 
 class Scope:
-    """Holds the features, concepts and named parts of a rule set, which share one set of names."""
+    """Holds the features, concepts, scores and named parts of rules, which share their names."""
 
     def __init__(self, features: Iterable[Feature] = ()) -> None:
         self.features: dict[str, Feature] = {}
         self.concepts: dict[str, Condition] = {}
+        self.scores: dict[str, Score] = {}
         self.names: set[str] = set()
         self._summable: set[object] = set()
         self._checked: dict[int, tuple[int, Condition]] = {}
@@ -58,14 +62,26 @@ class Scope:
 
     def define(self, name: str, condition: Condition) -> None:
         """Add a concept. It may use only earlier ones, which rules out cycles."""
-        self.check(condition)
+        self._check_without_scores(name, condition)
         self.reserve(name)
         self.concepts[name] = condition
+
+    def add_score(self, score: Score) -> None:
+        """Add a score. It may use the concepts."""
+        for test in score.tests:
+            self._check_without_scores(score.name, test)
+        self.reserve(score.name)
+        self.scores[score.name] = score
+
+    def _check_without_scores(self, name: str, condition: Condition) -> None:
+        self.check(condition)
+        for score in (score for part in distinct_parts([condition]) for score in scores_read(part)):
+            raise RulesError(f"only a rule can use the score {score.name!r}, and {name!r} cannot")
 
     def feature(self, name: str) -> Feature:
         """Return the feature of this name. Raise RulesError if there is none."""
         if name not in self.features:
-            known = [*self.features, *self.concepts]
+            known = [*self.features, *self.concepts, *self.scores]
             raise RulesError(f"{name!r} is not a declared feature{suggestion(name, known)}")
         return self.features[name]
 

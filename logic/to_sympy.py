@@ -4,6 +4,7 @@ A number or a Boolean is the symbol of its name. Tests that sympy cannot express
 named by their text, such as `colour = "red"` and `age is missing`.
 """
 
+from collections import defaultdict
 from functools import reduce
 from itertools import combinations
 from math import comb
@@ -20,14 +21,19 @@ from .conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
+    Line,
     Member,
     Missing,
     Not,
     Or,
     Ratio,
     Relation,
+    Score,
+    Slope,
     Summand,
     Term,
+    all_of,
     features_read,
     negation,
 )
@@ -52,7 +58,7 @@ def to_sympy(rules: RuleSet) -> dict[Label, sympy.Basic]:
     if rules.target.is_number:
         require_amounts(rules)
         return {rules.target.name: converter.piecewise(rules)}
-    ways: dict[Outcome, list[sympy.Basic]] = {label: [] for label in rules.target.classes}
+    ways: dict[Outcome, list[sympy.Basic]] = defaultdict(list)
     for condition, label in rules.paths():
         ways[label].append(converter.convert(condition))
     domain = converter.convert(rules.domain)
@@ -109,6 +115,8 @@ class _Converter:
                 above, below = (_added([*map(self._term, side)]) for side in (dividend, divisor))
                 compared = _comparison([Quotient(above, below)], relation, _number(bound))
                 return sympy.And(_comparison([below], "!=", sympy.S.Zero), compared)
+            case Highest():
+                return self.convert(condition.pairwise)
             case Not(item):
                 return sympy.Not(self.convert(item))
             case And(items):
@@ -134,6 +142,15 @@ class _Converter:
     def _term(self, term: Summand) -> sympy.Basic:
         if not isinstance(term, Term):
             return _number(term)
+        if isinstance(term.source, Score):
+            lines = (points for line in term.source.lines for points in self._points(line))
+            total = _added([_number(term.source.base), *lines])
+            # A plain product would be multiplied out, which rounds otherwise.
+            return (
+                total
+                if term.weight == 1
+                else sympy.Mul(_number(term.weight), total, evaluate=False)
+            )
         if not isinstance(term.source, str):
             value = _indicator(self.convert(term.source))
         elif isinstance(self.features[term.source], Boolean):
@@ -141,6 +158,18 @@ class _Converter:
         else:
             value = sympy.Symbol(term.source)
         return _number(term.weight) * value
+
+    def _points(self, line: Line) -> list[sympy.Basic]:
+        """Return the summands of a score's line, of which at most one is not 0."""
+        if isinstance(line, Slope):
+            units = line.sign * (self._term(Term(1, line.feature)) - _number(line.knot))
+            counted = sympy.Piecewise((units, _by_cases(self.convert(line.test))), (0, True))
+            return [_number(line.points) * counted]
+        failed = [negation(band.test) for band in line]
+        return [
+            _number(band.points) * _indicator(self.convert(all_of([*failed[:at], band.test])))
+            for at, band in enumerate(line)
+        ]
 
     def _missing(self, name: str) -> sympy.Basic:
         return self._test_symbol(Missing(name)) if self.features[name].or_missing else sympy.false

@@ -137,7 +137,7 @@ def _sum(node: Any, same: dict[str, str], dtype: type) -> Sum:
         return applied(_OPERATORS[_kind(node)], parts)
     if _kind(node) != "Var":
         with np.errstate(over="ignore"):
-            typed = np.array(to_float(node.lexeme), dtype).item()
+            typed = float(dtype(to_float(node.lexeme)))
         return {CONSTANT: exact(to_float(typed))}
     if node.kind.name == "Hidden":
         raise RulesError(f"{node.name} is a hidden layer, and only inputs and outputs can be used")

@@ -136,6 +136,21 @@ class Value:
 Decision = Largest | Threshold | OwnLabel | Value
 
 
+def leads_in(outputs: Outputs, decision: Decision) -> Array:
+    """Return how far each row's scores are from giving another class, or inf if they do not say."""
+    if outputs.scores is None:
+        return np.full(len(labels_in(outputs)), np.inf)
+    scores = outputs.scores.astype(np.float64)
+    if isinstance(decision, Threshold):
+        leads = abs(scores @ decision.weights + decision.offset - decision.cutoff)
+    elif scores.shape[1] > 1:
+        is_least = isinstance(decision, Largest) and decision.least
+        leads = np.diff(np.sort(-scores if is_least else scores)[:, -2:])[:, 0]
+    else:
+        leads = np.full(len(scores), np.inf)
+    return np.asarray(np.nan_to_num(leads, nan=np.inf, posinf=np.inf))
+
+
 def labels_in(outputs: Outputs) -> npt.NDArray[Any]:
     """Return each row's one label. A score serves as a label only if it is a whole number."""
     labels = outputs.numbers if outputs.labels is None else outputs.labels

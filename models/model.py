@@ -1,7 +1,7 @@
 """A user's model as rulescope sees it: features in, classes out, and perhaps a graph."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, Literal, Self
@@ -19,7 +19,7 @@ from ..logic.features import Feature, Target, default_names, is_whole
 from ..logic.frames import spell_value
 from ..logic.rules import Rules
 from .consistency import Reply, are_same, differing, repeated_reply, require_rows_apart
-from .decision import Value, probabilities_of, probability_symbol, scores_of
+from .decision import Value, leads_in, probabilities_of, probability_symbol, scores_of
 from .gaps import other_gaps, told_apart
 from .graph import Graph
 from .interpretation import interpret
@@ -182,19 +182,29 @@ class Model:
 
     def predict(self, frame: pd.DataFrame) -> Indices:
         """Return the position in `target.classes` of each row's class, or UNKNOWN_CLASS."""
+        return np.concatenate(
+            [np.empty(0, np.intp), *map(self.decision.classes, self._runs(frame))]
+        )
+
+    def predict_with_leads(self, frame: pd.DataFrame) -> tuple[Indices, Array]:
+        """Do as `predict`, and also return by how much the scores favour each row's class."""
+        found = [
+            (self.decision.classes(each), leads_in(each, self.decision))
+            for each in self._runs(frame)
+        ]
+        classes, leads = zip((np.empty(0, np.intp), np.empty(0)), *found, strict=True)
+        return np.concatenate(classes), np.concatenate(leads)
+
+    def _runs(self, frame: pd.DataFrame) -> Iterator[Outputs]:
         if self._listener:
             self._listener(frame)
-        classes = [self.decision.classes(self._run(batch)) for batch in _batches(frame)]
-        return np.concatenate([np.empty(0, np.intp), *classes])
+        return map(self._run, _batches(frame))
 
     def answers(self, frame: pd.DataFrame) -> Answers:
         """Return each row's number if the model gives numbers, and else do as `predict`."""
         if not isinstance(self.decision, Value):
             return self.predict(frame)
-        if self._listener:
-            self._listener(frame)
-        values = [self.decision.values(self._run(batch)) for batch in _batches(frame)]
-        return np.concatenate([np.empty(0), *values])
+        return np.concatenate([np.empty(0), *map(self.decision.values, self._runs(frame))])
 
     def predict_points(self, points: Points, effort: Effort) -> Answers:
         """Do as `answers` for a matrix of numbers, within the time limit."""

@@ -1,12 +1,14 @@
 """Translates conditions and rules into literals of a formula."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..logic.conditions import (
+    RELATIONS,
     And,
     Compare,
     Concept,
@@ -14,6 +16,7 @@ from ..logic.conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
     Member,
     Missing,
     Not,
@@ -22,10 +25,11 @@ from ..logic.conditions import (
     Relation,
     parts,
 )
-from ..logic.features import Category
-from ..logic.nodes import Leaf
+from ..logic.features import Boolean, Category, Feature, Number
+from ..logic.nodes import Leaf, splits_of
 from ..logic.ratios import has_whole_weights, multiplied_out
 from ..logic.rules import Rules
+from ..logic.scores import Clipped, plain_sum
 from ..models.forest import ColumnTest
 from .formula import ALWAYS, NEVER, Formula, Inequality, Literal, Score, negated
 
@@ -33,32 +37,38 @@ _FLOAT64_NOISE = 1e-10  # of a sum, as a share of its terms
 _LARGEST_EXACT = 2.0**50  # a whole ratio with smaller terms rounds to its bound only if it is equal
 
 
-def indicators_in(rules: Rules) -> list[Condition]:
-    """Return the conditions that count as 1 or 0 in a sum. Each gets a Boolean column."""
-    tests = [
-        *rules.used_concepts.values(),
-        *(n.test for n in rules.nodes if not isinstance(n, Leaf)),
-    ]
-    sums = [part for test in tests for part in _sums_in(test)]
-    return list(
-        dict.fromkeys(t.source for s in sums for t in s.terms if not isinstance(t.source, str))
-    )
+def helpers_in(rules: Rules) -> list[Condition | Clipped]:
+    """Return what sums add up beside features. Each gets a column, a condition a Boolean one."""
+    tests = [*rules.used_concepts.values(), *(split.test for _, split in splits_of(rules.nodes))]
+    found = (each for test in tests for each in _helpers_in(test, rules.feature_by_name))
+    return list(dict.fromkeys(found))
 
 
-def _sums_in(condition: Condition) -> Iterator[Compare]:
-    """Yield the comparisons in a condition, in the order in which a certificate lists them."""
-    if isinstance(condition, Ratio):
-        condition = multiplied_out(condition)
-    if isinstance(condition, Compare):
-        yield condition
-    for part in parts(condition):
-        yield from _sums_in(part)
+def _helpers_in(test: Condition, features: Mapping[str, Feature]) -> Iterator[Condition | Clipped]:
+    """Yield the helpers of a condition, in the order in which a certificate lists them."""
+    if isinstance(test, Ratio | Highest):
+        test = multiplied_out(test) if isinstance(test, Ratio) else test.pairwise
+    inner = parts(test)
+    if isinstance(test, Compare):
+        summed = [each for _, each in plain_sum(test, features).terms if not isinstance(each, str)]
+        yield from summed
+        inner = tuple(each for each in summed if not isinstance(each, Clipped))
+    for part in inner:
+        yield from _helpers_in(part, features)
+
+
+def helper_feature(helper: Condition | Clipped, features: Mapping[str, Feature]) -> Feature:
+    """Return the values that a helper's column can take."""
+    if not isinstance(helper, Clipped):
+        return Boolean("")
+    ends = [helper.test.bound, *(getattr(features[helper.feature], "range", None) or (0, 1))]
+    return Number("", (min(ends), max(ends)))
 
 
 class Translator:
     """Translates the conditions of one rule set.
 
-    `columns` gives the column of each feature and of each indicator, and `outputs` names scores of
+    `columns` gives the column of each feature and of each helper, and `outputs` names scores of
     the model that sums may use too.
     """
 
@@ -71,6 +81,7 @@ class Translator:
     ) -> None:
         self._formula, self._columns, self._outputs = formula, columns, outputs or {}
         self._concepts: dict[str, Literal] = {}
+        self._features = {name: formula.domain.features[at] for name, at in columns.items()}
         for name, condition in concepts.items():
             self._concepts[name] = self.literal(condition)
 
@@ -108,32 +119,39 @@ class Translator:
                 return formula.all_of(enough, negated(too_many))
             case Ratio():
                 return self._multiplied_out(multiplied_out(condition), condition)
-            case Compare(_, relation, bound) if (name := condition.feature or "") in self._columns:
-                return self._threshold(self._columns[name], relation, bound)
+            case Highest():
+                return self.literal(condition.pairwise)
         return self._sum(condition)
 
     def definitions(self) -> Literal:
-        """Return the literal that ties each indicator's column to its condition."""
+        """Return the literal that ties each helper's column to what it stands for."""
         formula, ties = self._formula, []
-        for condition, column in self._columns.items():
-            if not isinstance(condition, str):
-                flag, holds = self._threshold(column, ">", 0.5), self.literal(condition)
+        for helper, column in self._columns.items():
+            if isinstance(helper, Clipped):
+                holds, gap = (
+                    self.literal(helper.test),
+                    [(1.0, column), (-1.0, self._columns[helper.feature])],
+                )
+                ties.append(formula.any_of(negated(holds), self._compared(gap, "=", 0, 0)))
+                ties.append(formula.any_of(holds, self._threshold(column, "=", helper.test.bound)))
+            elif not isinstance(helper, str):
+                flag, holds = self._threshold(column, ">", 0.5), self.literal(helper)
                 ties += [formula.any_of(flag, negated(holds)), formula.any_of(negated(flag), holds)]
         return formula.all_of(*ties)
 
     def classes(self, rules: Rules) -> list[Literal]:
         """Return, for each class of the rules, the literal that holds where they give it."""
         formula, ways = self._formula, {0: [ALWAYS]}
-        by_class: list[list[Literal]] = [[] for _ in rules.target.classes]
+        by_class = defaultdict(list)
         for at, node in enumerate(rules.nodes):
             reached = formula.any_of(*ways.pop(at))
             if isinstance(node, Leaf):
-                by_class[rules.target.classes.index(node.label)].append(reached)
+                by_class[node.label].append(reached)
                 continue
             test = self.literal(node.test)
             ways.setdefault(node.then, []).append(formula.all_of(reached, test))
             ways.setdefault(node.otherwise, []).append(formula.all_of(reached, negated(test)))
-        return [formula.any_of(*leaves) for leaves in by_class]
+        return [formula.any_of(*by_class[label]) for label in rules.target.classes]
 
     def _threshold(self, column: int, relation: Relation, bound: float) -> Literal:
         """Compare one column with a number, which fails where the column is missing."""
@@ -158,44 +176,56 @@ class Translator:
     def _multiplied_out(self, part: Condition, ratio: Ratio) -> Literal:
         """Return the literal for a part of a ratio's linear form, with room for its rounding."""
         if isinstance(part, Compare):
-            return self.literal(part) if part.feature else self._sum(part, ratio)
+            return self._sum(part, ratio)
         join = self._formula.all_of if isinstance(part, And) else self._formula.any_of
         return join(*(self._multiplied_out(item, ratio) for item in parts(part)))
 
     def _sum(self, comparison: Compare, ratio: Ratio | None = None) -> Literal:
         """Compare a sum with a number. `ratio` is the test that it stands for, if any."""
-        formula, domain = self._formula, self._formula.domain
+        formula, domain, relation = self._formula, self._formula.domain, comparison.relation
+        summed, bound = plain_sum(comparison, self._features)
+        match summed:
+            case []:
+                return ALWAYS if RELATIONS[relation](0, bound) else NEVER
+            case [(1, str(name))] if name in self._columns:
+                return self._threshold(self._columns[name], relation, bound)
         terms: list[tuple[float, Score | int]] = [
-            (
-                weight,
-                self._columns[source] if source in self._columns else self._outputs[str(source)],
-            )
-            for weight, source in comparison.terms
+            (weight, self._columns[each] if each in self._columns else self._outputs[str(each)])
+            for weight, each in summed
         ]
         columns = [source for _, source in terms if isinstance(source, int)]
         slack = 0.0
-        if len(columns) == len(comparison.terms) and not domain.is_real[columns].any():
-            factors = np.array([term.weight for term in comparison.terms])
-            size = abs(factors) @ abs(domain.ends[:, columns]).max(axis=0) + abs(comparison.bound)
+        if len(columns) == len(terms) and not domain.is_real[columns].any():
+            factors = np.array([weight for weight, _ in terms])
+            size = abs(factors) @ abs(domain.ends[:, columns]).max(axis=0) + abs(bound)
             is_rounded = ratio and (size > _LARGEST_EXACT or not has_whole_weights(ratio))
             if is_rounded or (factors % 1).any():  # by float64, so close inputs are run
                 slack = _FLOAT64_NOISE * size
-        elif len(columns) < len(comparison.terms):
+        elif len(columns) < len(terms):
             slack = sum(
                 abs(w) * formula.joined.scores[s.model].slack
                 for w, s in terms
                 if isinstance(s, Score)
             )
+        present = (negated(formula.is_missing(column)) for column in columns)
+        return formula.all_of(*present, self._compared(terms, relation, bound, slack))
+
+    def _compared(
+        self,
+        terms: Sequence[tuple[float, Score | int]],
+        relation: Relation,
+        bound: float,
+        slack: float,
+    ) -> Literal:
+        formula = self._formula
 
         def holds(sign: int, *, strict: bool) -> Literal:
             signed = tuple((sign * weight, source) for weight, source in terms)
-            return formula.above_zero(Inequality(signed, -sign * comparison.bound, strict), slack)
+            return formula.above_zero(Inequality(signed, -sign * bound, strict), slack)
 
-        match comparison.relation:
+        match relation:
             case "=":
-                literal = formula.all_of(holds(1, strict=False), holds(-1, strict=False))
+                return formula.all_of(holds(1, strict=False), holds(-1, strict=False))
             case "!=":
-                literal = formula.any_of(holds(1, strict=True), holds(-1, strict=True))
-            case relation:
-                literal = holds(1 if ">" in relation else -1, strict="=" not in relation)
-        return formula.all_of(*(negated(formula.is_missing(column)) for column in columns), literal)
+                return formula.any_of(holds(1, strict=True), holds(-1, strict=True))
+        return holds(1 if ">" in relation else -1, strict="=" not in relation)

@@ -10,12 +10,13 @@ import pandas as pd
 from ..core.arrays import Array, Indices, Mask
 from ..logic.conditions import Condition
 from ..logic.evaluate import classify
-from ..logic.features import Boolean, Feature, Label
+from ..logic.features import Feature, Label
 from ..logic.rules import Rules
+from ..logic.scores import Clipped
 from ..models.model import GraphScores, Model
 from ..models.points import to_frame
 from .certificates.entries import Entry
-from .conditions import Translator, indicators_in
+from .conditions import Translator, helper_feature, helpers_in
 from .domain import Domain
 from .formula import ALWAYS, Formula, Literal, Score
 from .joining import Joined, Part
@@ -111,9 +112,9 @@ class Query(ABC):
         self, points: Array, radius: float, free: Iterable[int]
     ) -> tuple[Array, Array]:
         """Return the search's box around each point, in which the `free` columns take any value."""
-        indicators = range(len(self.space.features), len(self.searched.features))
-        padded = np.pad(points, [(0, 0), (0, len(indicators))])
-        return self.searched.boxes_around(padded, radius, [*free, *indicators])
+        helpers = range(len(self.space.features), len(self.searched.features))
+        padded = np.pad(points, [(0, 0), (0, len(helpers))])
+        return self.searched.boxes_around(padded, radius, [*free, *helpers])
 
     @cached_property
     def space(self) -> Domain:
@@ -130,22 +131,23 @@ class Query(ABC):
 
     @cached_property
     def searched(self) -> Domain:
-        """Return the space with a Boolean column for each indicator in a sum, in each copy."""
-        count = sum(len(indicators_in(rules)) for rules, _ in self._translated)
-        return Domain((*self.space.features, *[Boolean("")] * count))
+        """Return the space with a column for each helper of a sum, in each copy."""
+        features = dict(zip(self.domain.names, self.domain.features, strict=True))
+        helpers = (each for rules, _ in self._translated for each in helpers_in(rules))
+        return Domain((*self.space.features, *(helper_feature(each, features) for each in helpers)))
 
     def copies(self, points: Array) -> list[pd.DataFrame]:
         """Return each copy of the points as a typed frame."""
         return [to_frame(points[:, columns], self.domain.features) for columns in self.copy_columns]
 
     def to_points(self, units: Array) -> Array:
-        """Decode the search's inputs, and leave out its columns for indicators."""
+        """Decode the search's inputs, and leave out its columns for helpers."""
         return self.searched.to_points(units)[:, : len(self.space.features)]
 
     def to_units(self, points: Array) -> Array:
-        """Encode points as the search's inputs, with every indicator at 0."""
-        indicators = len(self.searched.features) - len(self.space.features)
-        return self.searched.to_units(np.pad(points, [(0, 0), (0, indicators)]))
+        """Encode points as the search's inputs, with every helper at 0."""
+        helpers = len(self.searched.features) - len(self.space.features)
+        return self.searched.to_units(np.pad(points, [(0, 0), (0, helpers)]))
 
     def admits(self, points: Array) -> Mask:
         """Tell which points lie in the domain and meet the assumptions."""
@@ -188,7 +190,7 @@ class Query(ABC):
         rules, columns = self._translated[at]
         return Translator(
             formula,
-            {**dict(zip(self.domain.names, columns.tolist(), strict=True)), **self._indicators[at]},
+            {**dict(zip(self.domain.names, columns.tolist(), strict=True)), **self._helpers[at]},
             rules.used_concepts,
             outputs,
         )
@@ -218,11 +220,10 @@ class Query(ABC):
         ]
 
     @cached_property
-    def _indicators(self) -> list[dict[str | Condition, int]]:
+    def _helpers(self) -> list[dict[Condition | Clipped, int]]:
         columns = iter(range(len(self.space.features), len(self.searched.features)))
         return [
-            {condition: next(columns) for condition in indicators_in(rules)}
-            for rules, _ in self._translated
+            {helper: next(columns) for helper in helpers_in(rules)} for rules, _ in self._translated
         ]
 
 

@@ -18,6 +18,11 @@ function holds(test, values) {
   if ("flag" in test) return values.get(test.flag) === 1;
   if ("missing" in test) return values.get(test.missing) === null;
   if ("concept" in test) return values.get(test.concept);
+  if ("highest" in test) {
+    const own = values.get(test.highest);
+    const others = values.scores.filter((name) => name !== test.highest);
+    return others.every((name) => own - values.get(name) >= test.by);
+  }
   if ("not" in test) return !inner(test.not);
   if ("and" in test) return test.and.every(inner);
   if ("or" in test) return test.or.some(inner);
@@ -39,20 +44,30 @@ function divided({ dividend, divisor }, values) {
 function added(total, terms, values) {
   for (const term of terms) {
     const [weight, source] = Array.isArray(term) ? term : [term, true];
-    const isName = typeof source === "string";
-    total += weight * (isName ? (values.get(source) ?? NaN) : holds(source, values));
+    const name = typeof source === "string" ? source : source.score;
+    total += weight * (name ? (values.get(name) ?? NaN) : holds(source, values));
   }
   return total;
 }
 
+function pointsOf(line, values) {
+  if (Array.isArray(line)) return line.find((band) => holds(band.if, values))?.points ?? 0;
+  const units = ((values.get(line.feature) ?? line.knot) - line.knot) * (line.side === "below" ? -1 : 1);
+  return line.points * (line.side ? Math.max(units, 0) : units);
+}
+
 function outcomeOf(leaf, values) {
-  if ("class" in leaf) return leaf.class;
+  if ("class" in leaf) return leaf.class ?? "no answer";
   const total = added(leaf.value, leaf.plus, values);
   return Number.isNaN(total) ? "no number, as a value is missing" : Number(total.toPrecision(15));
 }
 
 function leafOf(rules, values) {
   for (const { name, test } of rules.concepts) values.set(name, holds(test, values));
+  values.scores = (rules.scores ?? []).map(({ name, base, lines }) => {
+    values.set(name, lines.reduce((total, line) => total + pointsOf(line, values), base));
+    return name;
+  });
   let at = 0;
   while ("if" in rules.nodes[at]) {
     const node = rules.nodes[at];
@@ -95,16 +110,19 @@ function answer(rules, values) {
   }
   const leaf = leafOf(rules, values);
   const number = rules.nodes.slice(0, leaf + 1).filter((node) => !("if" in node)).length;
-  return { leaf, text: `Rule ${number} fires: ${outcomeOf(rules.nodes[leaf], values)}` };
+  const points = values.scores.map((name) => `${name} = ${Number(values.get(name).toPrecision(12))}`);
+  const text = `Rule ${number} fires: ${outcomeOf(rules.nodes[leaf], values)}`;
+  return { leaf, text, points: points.join(", ") };
 }
 
-function show({ leaf, text }, doubted) {
+function show({ leaf, text, points }, doubted) {
   const row = document.querySelector(`#rules tr[data-node="${leaf}"]`);
   document.querySelector("#rules .chosen")?.classList.remove("chosen");
   if (document.activeElement.closest("#case")) row?.classList.add("chosen");
   const condition = row?.querySelector("code").cloneNode(true) ?? "";
   const caveat = doubted.length ? element("small", `See the note at ${doubted.join(", ")}.`) : "";
-  document.getElementById("answer").replaceChildren(element("b", text), condition, caveat);
+  const scores = points ? element("span", points) : "";
+  document.getElementById("answer").replaceChildren(element("b", text), condition, scores, caveat);
 }
 
 function update(rules, fields) {

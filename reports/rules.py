@@ -11,10 +11,11 @@ import pandas as pd
 from ..core.arrays import Indices
 from ..core.charts import Chart, to_svg
 from ..evaluation.comparison import Comparison, gaps_in
+from ..evaluation.fidelity import band_shares
 from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
 from ..extraction.changes.result import summary_of
-from ..logic.exports.html import class_fills, concept_lines, tree_picture
+from ..logic.exports.html import class_fills, concept_lines, score_tables, tree_picture
 from ..logic.features import Feature, Label, Number
 from ..logic.nodes import Leaf, leaves_of, nesting
 from ..logic.outcomes import ANY, Outcome
@@ -52,6 +53,9 @@ def rules_page(rules: Rules, found: Findings, review: Review, files: list[str]) 
         review=review,
         version=version("rulescope"),
         concepts=concept_lines(rules),
+        scores=score_tables(
+            rules, band_shares(rules, found.comparison.all_frame) if found.comparison else {}
+        ),
         picture=tree_picture(rules),
         form=form_for(rules, found.comparison.all_frame if found.comparison else None),
         **(number_values if is_number else _class_values)(rules, found, review),

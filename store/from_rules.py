@@ -50,7 +50,7 @@ def from_rules(rules: Rules, origin: Origin | None = None) -> Program:
         if isinstance(leaf.label, Amount):
             value, premises = writer.amount(leaf.label)
             writer.add(Atom(PREDICTION, (_R, value)), [*body, *premises])
-        else:
+        elif leaf.label is not None:
             assert isinstance(leaf.label, str | int)
             writer.add(Atom(PREDICTION, (_R, leaf.label)), body)
     return Program(tuple(writer.clauses)) + Program.of_facts(_declarations(rules, writer.tag))
@@ -108,6 +108,7 @@ class _Writer:
         self._concepts: dict[str, Atom] = {}
         for name, condition in rules.used_concepts.items():
             self._concepts[name] = self.define("concept", [self.premises(condition)])
+        self._scores = {score: self._score(score) for score in rules.scores}
 
     def add(self, head: Atom, body: list[Premise]) -> None:
         """Add a clause, with `row(R)` first if no positive atom would bind the row."""
@@ -142,6 +143,8 @@ class _Writer:
                 )
             case c.Concept(name):
                 return [self._concepts[name]]
+            case c.Highest():
+                return self.premises(condition.pairwise)
             case c.Not(item):
                 return [_negated(self.define("test", [self.premises(item)]))]
             case c.And(items):
@@ -163,7 +166,7 @@ class _Writer:
         return self._sum(condition.terms, condition.relation, condition.bound)
 
     def _sum(
-        self, terms: Iterable[tuple[float, str | c.Condition]], relation: c.Relation, bound: float
+        self, terms: Iterable[tuple[float, c.Source]], relation: c.Relation, bound: float
     ) -> list[Premise]:
         """Return premises that compare a weighted sum with a bound."""
         body, total = self._terms(terms)
@@ -178,7 +181,7 @@ class _Writer:
         return value, [*body, Comparison(value, "=", weighted_sum([(1, constant), *total]))]
 
     def _terms(
-        self, terms: Iterable[tuple[float, str | c.Condition] | float]
+        self, terms: Iterable[tuple[float, c.Source] | float]
     ) -> tuple[list[Premise], list[tuple[int | float, Argument]]]:
         """Return premises that bind a variable for each term, and those with their weights.
 
@@ -194,12 +197,52 @@ class _Writer:
             total.append((canonical_number(weight), value := self._variable()))
             if isinstance(source, str):
                 body.append(self._cell(source, value))
-                continue
-            holds, name = self.define("test", [self.premises(source)]), self._name("count")
-            self.add(Atom(name, (_R, 1)), [holds])
-            self.add(Atom(name, (_R, 0)), [_negated(holds)])
-            body.append(Atom(name, (_R, value)))
+            elif isinstance(source, c.Score):
+                body.append(Atom(self._scores[source], (_R, value)))
+            else:
+                body.append(Atom(self._first_of("count", [(source, 1, [])]), (_R, value)))
         return body, total
+
+    def _first_of(
+        self, kind: str, cases: Iterable[tuple[c.Condition, Argument, list[Premise]]]
+    ) -> str:
+        """Add a predicate that gives a row the value of the first test that holds, or else 0.
+
+        Each case may have premises that set its value.
+        """
+        tested = [
+            (self.define("test", [self.premises(t)]), value, body) for t, value, body in cases
+        ]
+        name, failed = self._name(kind), list[Premise]()
+        for holds, value, premises in tested:
+            self.add(Atom(name, (_R, value)), [holds, *failed, *premises])
+            failed.append(_negated(holds))
+        self.add(Atom(name, (_R, 0)), failed)
+        return name
+
+    def _score(self, score: c.Score) -> str:
+        """Add a predicate that gives each row its score, and return its name."""
+        body: list[Premise] = []
+        total: list[tuple[int | float, Argument]] = [(1, canonical_number(score.base))]
+        for line in score.lines:
+            total.append((1, value := self._variable()))
+            body.append(Atom(self._first_of("line", self._cases(line)), (_R, value)))
+        name, value = self._name("score"), self._variable()
+        self.add(
+            Atom(name, (_R, value)),
+            [Atom(ROW, (_R,)), *body, Comparison(value, "=", weighted_sum(total))],
+        )
+        return name
+
+    def _cases(self, line: c.Line) -> list[tuple[c.Condition, Argument, list[Premise]]]:
+        if not isinstance(line, c.Slope):
+            return [(band.test, canonical_number(band.points), []) for band in line]
+        cell, points = self._variable(), self._variable()
+        units = weighted_sum([(line.sign, cell), (-line.sign, canonical_number(line.knot))])
+        product = Arithmetic(canonical_number(line.points), (("*", units),))
+        return [
+            (line.test, points, [self._cell(line.feature, cell), Comparison(points, "=", product)])
+        ]
 
     def _cell(self, feature: str, value: Argument) -> Atom:
         """Return the atom that says the row has this value in this column."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...core.figures import counted, percent, with_interval
 from ...core.text import printable
 from ...logic.nodes import leaves_of
-from ...logic.printer import print_body
+from ...logic.printer import Place, print_body
 from ...logic.spelling import spell_label
 from ...proofs.verdict import ModelVerdict
 from ..result import RulesResult, as_comments
@@ -101,7 +101,7 @@ class Diff(RulesResult):
         return super().to_dict() | {"per_rule": per_rule, "rest": self.per_rule[-1].verdict.status}
 
     def __str__(self) -> str:
-        notes = {
+        notes: dict[Place, str] = {
             leaf: f"{counted(rule.rows, 'row')}, {rule.right:,} right, {_status(rule)}"
             for leaf, rule in zip(leaves_of(self.rules.nodes), self.per_rule, strict=True)
         }

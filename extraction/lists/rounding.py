@@ -12,6 +12,7 @@ from ...logic.conditions import (
     Condition,
     Count,
     Flag,
+    Score,
     Term,
     at_least,
     features_read,
@@ -69,6 +70,7 @@ def _without_weights(terms: list[Term], features: Mapping[str, Feature]) -> list
     literals = []
     for term in terms:
         source = term.source
+        assert not isinstance(source, Score)
         if isinstance(source, str) and not isinstance(features[source], Boolean):
             return []
         test = Flag(source) if isinstance(source, str) else source

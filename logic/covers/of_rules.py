@@ -8,6 +8,7 @@ from functools import cache, reduce
 from operator import and_
 
 from ...core.effort import Effort
+from ...core.errors import RulesError
 from ..claims import with_features
 from ..conditions import (
     Compare,
@@ -17,6 +18,7 @@ from ..conditions import (
     Not,
     Or,
     Ratio,
+    Slope,
     all_of,
     conjuncts,
     features_read,
@@ -44,6 +46,9 @@ class RuleSpace:
 
     def __init__(self, rules: Rules, care: Sequence[Rules], effort: Effort) -> None:
         self._rules, self._effort = rules, effort
+        scores = (score for side in (rules, *care) for score in side.scores)
+        if any(isinstance(line, Slope) for score in scores for line in score.lines):
+            raise RulesError("a score with a slope is no function of tests, so it has no cover")
         features = list(map(_unbounded, rules.features))
         self._encoder = encoder = RuleEncoder(features, effort)
         self._classes = encoder.classes(with_features(rules, features))

@@ -5,11 +5,12 @@ import textwrap
 from ...core.diagrams import FILLS, Diagram
 from ..nodes import Leaf
 from ..outcomes import Outcome
-from ..printer import print_condition, show_outcome
+from ..printer import print_condition, score_entries, show_outcome, signed
 from ..ruleset import RuleSet
 from ..spelling import spell_name
 
 _WIDTH = 36
+_NO_ANSWER_FILL = "#e5e7eb"
 
 
 def to_diagram(rules: RuleSet) -> Diagram:
@@ -27,11 +28,17 @@ def to_diagram(rules: RuleSet) -> Diagram:
     for at, (name, condition) in enumerate(rules.used_concepts.items()):
         lines = [f"let {spell_name(name)} =", *_wrapped(print_condition(condition))]
         diagram.node(f"concept{at}", lines, shape="note")
+    for at, score in enumerate(rules.scores):
+        entries = (f"{test} then {p}" if test else p for test, p in score_entries(score))
+        lines = [f"{spell_name(score.name)} = {signed(score.base)}", *entries]
+        diagram.node(f"score{at}", lines, shape="note")
     return diagram
 
 
 def fill_of(rules: RuleSet, outcome: Outcome) -> str:
     """Return the colour of a class. All numbers have the same."""
+    if outcome is None:
+        return _NO_ANSWER_FILL
     return FILLS[0 if rules.target.is_number else rules.target.classes.index(outcome) % len(FILLS)]
 
 

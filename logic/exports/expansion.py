@@ -2,7 +2,7 @@
 
 from ...core import limits
 from ...core.errors import RulesError
-from ..conditions import Concept, Condition, features_read, parts
+from ..conditions import Concept, Condition, features_read, parts, scores_read
 from ..nodes import Leaf, splits_of
 from ..ruleset import RuleSet
 
@@ -18,7 +18,8 @@ def require_expandable(rules: RuleSet, form: str, *, with_failed_tests: bool) ->
     def size_and_depth(condition: Condition) -> tuple[int, int]:
         if isinstance(condition, Concept):
             return concepts[condition.name]
-        inner = [size_and_depth(part) for part in parts(condition)]
+        in_scores = (test for score in scores_read(condition) for test in score.tests)
+        inner = [size_and_depth(part) for part in (*parts(condition), *in_scores)]
         own = max(1, len(features_read(condition)))
         return own + sum(size for size, _ in inner), 1 + max((d for _, d in inner), default=0)
 

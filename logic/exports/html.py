@@ -1,23 +1,25 @@
 """Shows rules in a notebook: a list as a table, and a small tree as a diagram."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from markupsafe import Markup
 
 from ...core.templates import render
 from ..features import Label
 from ..nodes import Leaf, nesting
-from ..printer import RulePrinter, print_condition, show_outcome
+from ..printer import Place, RulePrinter, print_condition, score_entries, show_outcome, signed
 from ..ruleset import RuleSet
 from ..spelling import spell_name
 from .diagram import fill_of, to_diagram
 
+Note = TypeVar("Note")
 _MOST_RULES = 60
 _MOST_CONDITIONS_DRAWN = 600
 
 
-def to_html(rules: RuleSet, notes: Mapping[int, str] | None = None, summary: str = "") -> Markup:
-    """Return the rules as HTML. `notes` maps the index of a leaf to a remark for its row."""
+def to_html(rules: RuleSet, notes: Mapping[Place, str] | None = None, summary: str = "") -> Markup:
+    """Return the rules as HTML. `notes` has remarks for its rows."""
     leaves = [(at, node.label) for at, node in enumerate(rules.nodes) if isinstance(node, Leaf)]
     printer, picture = RulePrinter(rules), tree_picture(rules)
     shown = [] if picture and not notes else leaves[:_MOST_RULES]
@@ -26,6 +28,7 @@ def to_html(rules: RuleSet, notes: Mapping[int, str] | None = None, summary: str
         "rules.html.jinja",
         picture=picture,
         concepts=concept_lines(rules),
+        scores=score_tables(rules, notes or {}),
         rows=[
             (
                 printer.condition(at),
@@ -50,6 +53,21 @@ def tree_picture(rules: RuleSet) -> Markup | None:
 def concept_lines(rules: RuleSet) -> list[str]:
     """Return the `let` line of each concept in use."""
     return [f"let {spell_name(n)} = {print_condition(c)}" for n, c in rules.used_concepts.items()]
+
+
+def score_tables(
+    rules: RuleSet, notes: Mapping[Place, Note]
+) -> list[tuple[str, list[tuple[str, str, Note | None]]]]:
+    """Return each score's name, with the test, the points and any note of each of its entries."""
+    tables = []
+    for score in rules.scores:
+        rows: list[tuple[str, str, Note | None]] = [
+            (test, points, notes.get((score.name, at)))
+            for at, (test, points) in enumerate(score_entries(score))
+        ]
+        start = [("every row", signed(score.base), None)] if score.base or not rows else []
+        tables.append((spell_name(score.name), [*start, *rows]))
+    return tables
 
 
 def class_fills(rules: RuleSet) -> dict[Label, str]:

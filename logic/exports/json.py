@@ -2,27 +2,43 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 from typing import Any
 
 from ...core.errors import RulesError
 from ...core.garbage import collector_paused
 from ..conditions import (
     And,
+    Band,
     Compare,
     Concept,
     Condition,
     Constant,
     Count,
     Flag,
+    Highest,
+    Line,
     Member,
     Missing,
     Not,
     Or,
     Ratio,
+    Score,
+    Slope,
+    Source,
     Summand,
     Term,
 )
-from ..features import Boolean, Category, Feature, Number, Target, fields_of, is_whole
+from ..features import (
+    Boolean,
+    Category,
+    Feature,
+    Number,
+    Target,
+    fields_of,
+    is_whole,
+    require_distinct,
+)
 from ..nodes import Leaf, Node, Split
 from ..outcomes import Amount, Outcome, Range
 from ..rules import Rules
@@ -69,6 +85,7 @@ def _body(rules: RuleSet) -> str:
             "target": _encode_target(rules.target),
             "only_within_ranges": rules.only_within_ranges,
             "concepts": [{"name": name, "test": _encode(test)} for name, test in rules.concepts],
+            **({"scores": list(map(_encode_score, rules.scores))} if rules.scores else {}),
             "nodes": [_encode_node(node) for node in rules.nodes],
         }
     )
@@ -93,11 +110,12 @@ def from_json(text: str) -> Rules:
         if document.get("format") != FORMAT:
             raise RulesError(f'this JSON holds no rules: its "format" is not "{FORMAT}"')
         require_known_version(document["version"])
+        reader = _Reader(_typed(document.get("scores", []), list))
         return Rules(
             tuple(map(_decode_feature, document["features"])),
             _decode_target(document["target"]),
-            tuple(map(_decode_node, document["nodes"])),
-            tuple((entry["name"], _decode(entry["test"])) for entry in document["concepts"]),
+            tuple(map(reader.node, document["nodes"])),
+            tuple((entry["name"], reader.test(entry["test"])) for entry in document["concepts"]),
             _typed(document["only_within_ranges"], bool),
         )
     except json.JSONDecodeError as error:
@@ -141,15 +159,14 @@ def _encode_node(node: Node) -> dict[str, Any]:
     return {**named, "if": _encode(node.test), "then": node.then, "else": node.otherwise}
 
 
-def _decode_node(entry: dict[str, Any]) -> Node:
-    if "class" in entry:
-        return Leaf(entry["class"])
-    if "value" in entry:
-        return Leaf(Amount(entry["value"], _decode_terms(_typed(entry["plus"], list), 1)))
-    if "range" in entry:
-        low, high = entry["range"]
-        return Leaf(Range(low, high))
-    return Split(_decode(entry["if"]), entry["then"], entry["else"], entry.get("name"))
+def _encode_score(score: Score) -> dict[str, Any]:
+    lines = [
+        asdict(line)
+        if isinstance(line, Slope)
+        else [{"if": _encode(band.test), "points": band.points} for band in line]
+        for line in score.lines
+    ]
+    return {"name": score.name, "base": score.base, "lines": lines}
 
 
 def _encode_feature(feature: Feature) -> dict[str, Any]:
@@ -183,6 +200,8 @@ def _encode(condition: Condition) -> Any:
         case Ratio(dividend, divisor, relation, bound):
             sides = {"dividend": _encode_summands(dividend), "divisor": _encode_summands(divisor)}
             return {**sides, "relation": relation, "bound": bound}
+        case Highest(score, _, margin):
+            return {"highest": score.name, "by": margin}
         case Not(item):
             return {"not": _encode(item)}
         case And(items):
@@ -193,51 +212,94 @@ def _encode(condition: Condition) -> Any:
             return {"quantifier": quantifier, "count": count, "of": [_encode(i) for i in items]}
 
 
-def _decode(entry: Any, depth: int = 1) -> Condition:
-    require_shallow(depth)
-    match entry:
-        case {"sum": list(pairs), "relation": relation, "bound": bound}:
-            return Compare(_decode_terms(pairs, depth), relation, bound)
-        case {"dividend": list(above), "divisor": list(below), "relation": sign, "bound": bound}:
-            sides = _decode_summands(above, depth), _decode_summands(below, depth)
-            return Ratio(*sides, sign, bound)
-        case bool(value):
-            return Constant(value)
-        case {"flag": str(feature)}:
-            return Flag(feature)
-        case {"missing": str(feature)}:
-            return Missing(feature)
-        case {"concept": str(name)}:
-            return Concept(name)
-        case {"category": str(feature), "in": list(values)}:
-            return Member(feature, tuple(values))
-        case {"category": str(feature), "not in": list(values)}:
-            return Member(feature, tuple(values), excluded=True)
-        case {"not": item}:
-            return Not(_decode(item, depth + 1))
-        case {"and": list(items)}:
-            return And(tuple([_decode(item, depth + 1) for item in items]))
-        case {"or": list(items)}:
-            return Or(tuple([_decode(item, depth + 1) for item in items]))
-        case {"quantifier": quantifier, "count": count, "of": list(items)}:
-            return Count(quantifier, count, tuple([_decode(item, depth + 1) for item in items]))
-    raise ValueError(f"{str(entry)[:60]} is not a condition")
-
-
 def _encode_terms(terms: tuple[Term, ...]) -> list[Any]:
-    return [[w, source if isinstance(source, str) else _encode(source)] for w, source in terms]
+    return [
+        [w, source if isinstance(source, str) else _encode_source(source)] for w, source in terms
+    ]
 
 
-def _decode_terms(pairs: list[Any], depth: int) -> tuple[Term, ...]:
-    return tuple([Term(w, s if isinstance(s, str) else _decode(s, depth + 1)) for w, s in pairs])
+def _encode_source(source: Condition | Score) -> Any:
+    return {"score": source.name} if isinstance(source, Score) else _encode(source)
 
 
 def _encode_summands(summands: tuple[Summand, ...]) -> list[Any]:
     return [_encode_terms((each,))[0] if isinstance(each, Term) else each for each in summands]
 
 
-def _decode_summands(entries: list[Any], depth: int) -> tuple[Summand, ...]:
-    return tuple([_decode_terms([e], depth)[0] if isinstance(e, list) else e for e in entries])
+class _Reader:
+    """Decodes nodes and tests, which may name the scores."""
+
+    def __init__(self, scores: list[Any]) -> None:
+        self._scores: dict[str, Score] = {}
+        require_distinct((entry["name"] for entry in scores), "score")
+        for entry in scores:
+            lines = tuple(map(self._line, _typed(entry["lines"], list)))
+            self._scores[entry["name"]] = Score(entry["name"], lines, entry["base"])
+
+    def node(self, entry: dict[str, Any]) -> Node:
+        if "class" in entry:
+            return Leaf(entry["class"])
+        if "value" in entry:
+            return Leaf(Amount(entry["value"], self._terms(_typed(entry["plus"], list), 1)))
+        if "range" in entry:
+            low, high = entry["range"]
+            return Leaf(Range(low, high))
+        return Split(self.test(entry["if"]), entry["then"], entry["else"], entry.get("name"))
+
+    def test(self, entry: Any, depth: int = 1) -> Condition:
+        require_shallow(depth)
+        match entry:
+            case {"sum": list(pairs), "relation": relation, "bound": bound}:
+                return Compare(self._terms(pairs, depth), relation, bound)
+            case {
+                "dividend": list(above),
+                "divisor": list(below),
+                "relation": sign,
+                "bound": bound,
+            }:
+                sides = self._summands(above, depth), self._summands(below, depth)
+                return Ratio(*sides, sign, bound)
+            case bool(value):
+                return Constant(value)
+            case {"flag": str(feature)}:
+                return Flag(feature)
+            case {"missing": str(feature)}:
+                return Missing(feature)
+            case {"concept": str(name)}:
+                return Concept(name)
+            case {"category": str(feature), "in": list(values)}:
+                return Member(feature, tuple(values))
+            case {"category": str(feature), "not in": list(values)}:
+                return Member(feature, tuple(values), excluded=True)
+            case {"highest": str(name), "by": margin}:
+                others = tuple(score for own, score in self._scores.items() if own != name)
+                return Highest(self._scores[name], others, margin)
+            case {"not": item}:
+                return Not(self.test(item, depth + 1))
+            case {"and": list(items)}:
+                return And(tuple([self.test(item, depth + 1) for item in items]))
+            case {"or": list(items)}:
+                return Or(tuple([self.test(item, depth + 1) for item in items]))
+            case {"quantifier": quantifier, "count": count, "of": list(items)}:
+                return Count(quantifier, count, tuple([self.test(i, depth + 1) for i in items]))
+        raise ValueError(f"{str(entry)[:60]} is not a condition")
+
+    def _line(self, entry: Any) -> Line:
+        if isinstance(entry, dict):
+            return Slope(**entry)
+        return tuple(Band(self.test(band["if"]), band["points"]) for band in entry)
+
+    def _source(self, entry: Any, depth: int) -> Source:
+        is_score = isinstance(entry, dict) and "score" in entry
+        return self._scores[entry["score"]] if is_score else self.test(entry, depth + 1)
+
+    def _terms(self, pairs: list[Any], depth: int) -> tuple[Term, ...]:
+        return tuple(
+            [Term(w, s if isinstance(s, str) else self._source(s, depth)) for w, s in pairs]
+        )
+
+    def _summands(self, entries: list[Any], depth: int) -> tuple[Summand, ...]:
+        return tuple([self._terms([e], depth)[0] if isinstance(e, list) else e for e in entries])
 
 
 def _typed(value: Any, kind: type) -> Any:

@@ -18,12 +18,15 @@ from ..conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
     Member,
     Missing,
     Not,
     Or,
     Ratio,
     Relation,
+    Score,
+    Slope,
     Summand,
     Term,
 )
@@ -103,7 +106,13 @@ class _Writer:
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
-        self.names = identifiers([*(f.name for f in rules.used_features), *rules.used_concepts])
+        self.names = identifiers(
+            [
+                *(f.name for f in rules.used_features),
+                *rules.used_concepts,
+                *(s.name for s in rules.scores),
+            ]
+        )
         self.functions = [index for index, split in splits_of(rules.nodes) if split.name]
         self.date_features = {
             test.feature
@@ -117,6 +126,7 @@ class _Writer:
             lines.append(f"{_INDENT}{self._variable(feature.name)} = {self._value(feature)}")
         for name, condition in self.rules.used_concepts.items():
             lines.append(f"{_INDENT}{self._variable(name)} = {self._condition(condition)}")
+        lines += [_INDENT + line for score in self.rules.scores for line in self._score(score)]
         if self.rules.domain != TRUE:
             lines.append(f"{_INDENT}if {self._condition(Not(self.rules.domain))}:")
             lines.append(f"{_INDENT * 2}return None")
@@ -140,6 +150,21 @@ class _Writer:
         if not isinstance(feature, Category):
             return f"_number({cell})"
         return f"_date({cell})" if name in self.date_features else f"_text({cell})"
+
+    def _score(self, score: Score) -> Iterator[str]:
+        """Yield the lines that add up a score."""
+        total = self._variable(score.name)
+        yield f"{total} = {score.base!r}"
+        for line in score.lines:
+            if isinstance(line, Slope):
+                ends = [self._variable(line.feature), repr(line.knot)][:: line.sign]
+                units = f"({' - '.join(ends)})" if line.side else ends[0]
+                yield f"if {self._condition(line.test)}:"
+                yield f"{_INDENT}{total} += {line.points!r} * {units}"
+                continue
+            for at, band in enumerate(line):
+                yield f"{'elif' if at else 'if'} {self._condition(band.test)}:"
+                yield f"{_INDENT}{total} += {band.points!r}"
 
     def _block(self, index: int, depth: int, *, opens_function: bool) -> Iterator[str]:
         """Yield the lines of the block at node `index`, indented `depth` times."""
@@ -183,6 +208,8 @@ class _Writer:
             case Ratio(dividend, divisor, relation, bound):
                 ratio = f"_ratio({self._sum(dividend)}, {self._sum(divisor)})"
                 return _comparison(ratio, relation, bound)
+            case Highest():
+                return self._operand(condition.pairwise)
             case Not(item):
                 return f"not {self._operand(item)}"
             case And(items):
@@ -201,9 +228,9 @@ class _Writer:
         return " + ".join([self._term(s) if isinstance(s, Term) else repr(s) for s in summands])
 
     def _term(self, term: Term) -> str:
-        if not isinstance(term.source, str):
-            return f"{term.weight!r} * ({self._condition(term.source)})"
-        variable = self._variable(term.source)
+        if not isinstance(source := term.source, str | Score):
+            return f"{term.weight!r} * ({self._condition(source)})"
+        variable = self._variable(source if isinstance(source, str) else source.name)
         return variable if term.weight == 1 else f"{term.weight!r} * {variable}"
 
     def _variable(self, name: str) -> str:

@@ -15,11 +15,15 @@ from ..conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
+    Line,
     Member,
     Missing,
     Not,
     Or,
     Ratio,
+    Score,
+    Slope,
     Summand,
     Term,
     conjuncts,
@@ -68,6 +72,8 @@ class _Writer:
         self.columns = Columns(rules, dialect)
 
     def label(self, label: Outcome) -> str:
+        if label is None:
+            return "NULL"
         if isinstance(label, Amount):
             total = self._sum((label.constant, *label.terms), 0)
             return self.dialect.without_nan(total) if label.terms else total
@@ -94,6 +100,8 @@ class _Writer:
                 return self.columns.member(feature, values, excluded=excluded)
             case Compare() | Ratio():
                 return self._comparison(condition, depth)
+            case Highest():
+                return self.operand(condition.pairwise, depth)
             case Not(item):
                 return dialect.negation(self.condition(item, depth + 1))
             case And(items):
@@ -130,13 +138,30 @@ class _Writer:
     def _term(self, term: Summand, depth: int) -> str:
         if not isinstance(term, Term):
             return self.dialect.weight(term)
-        source = term.source
+        if isinstance(source := term.source, Score):
+            lines = [self._line(line, depth + 1) for line in source.lines]
+            base = [self.dialect.weight(source.base)] if source.base or not lines else []
+            total = "(" + "\n      + ".join([*base, *lines]) + ")"
+            return total if term.weight == 1 else f"{self.dialect.weight(term.weight)} * {total}"
         value = (
             self.columns.value(source)
             if isinstance(source, str)
             else self._indicator(source, depth)
         )
         return f"{self.dialect.weight(term.weight)} * {value}"
+
+    def _line(self, line: Line, depth: int) -> str:
+        """Return the points of one line of a score."""
+        number = self.dialect.weight
+        if isinstance(line, Slope):
+            ends = [self.columns.value(line.feature), number(line.knot)][:: line.sign]
+            cases: list[tuple[Condition, str]] = [
+                (line.test, f"{number(line.points)} * ({' - '.join(ends)})")
+            ]
+        else:
+            cases = [(band.test, number(band.points)) for band in line]
+        whens = (f"WHEN {self.condition(test, depth)} THEN {points}" for test, points in cases)
+        return "CASE " + "\n             ".join(whens) + " ELSE 0 END"
 
     def _indicator(self, condition: Condition, depth: int) -> str:
         return self.dialect.indicator(self.condition(condition, depth + 1))

@@ -11,7 +11,7 @@ from .. import quotient
 from ..rules import Rules
 from .python import identifiers
 
-_IMPORTS = ("Add", "Eq", "ITE", "Ne", "Piecewise", "Symbol", "false", "true")
+_IMPORTS = ("Add", "Eq", "ITE", "Mul", "Ne", "Piecewise", "Symbol", "false", "true")
 
 
 def to_sympy_script(rules: Rules) -> str:
@@ -67,6 +67,11 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_BooleanFalse(self, _: Any) -> str:
         return "false"
+
+    def _print_Mul(self, product: Any) -> str:
+        if not any(factor.is_Add for factor in product.args):
+            return str(super()._print_Mul(product))
+        return f"Mul({', '.join(map(self._print, product.args))}, evaluate=False)"
 
     def _print_Add(self, total: Any, order: Any = None) -> str:
         return f"Add({', '.join(map(self._print, total.args))}, evaluate=False)"

@@ -37,7 +37,7 @@ def compare_rules(
     try:
         with effort.interruptible():
             if not may_be_vacuous:
-                _require_an_input(claim, first, effort)
+                _require_an_input(claim, first, second, effort)
             if not (verdict := _decide(claim, first, second, effort)):
                 return verdict
             beyond = _beyond_declarations(claim, first, second, effort)
@@ -47,15 +47,16 @@ def compare_rules(
     return claim.verdict("unknown", effort.why_stopped)
 
 
-def _require_an_input(claim: Claim, first: Rules, effort: Effort) -> None:
+def _require_an_input(claim: Claim, first: Rules, second: Rules, effort: Effort) -> None:
     """Raise RulesError if the claim speaks of no input."""
-    if not claim.assumptions and not claim.unclaimed:
+    if not (claim.assumptions or claim.unclaimed or first.abstains or second.abstains):
         return
     encoder = RuleEncoder(claim.features, effort)
     assumed = [encoder.holds(assumption) for assumption in claim.assumptions]
     classes = encoder.classes(first)
     claimed = encoder.circuit.any_of([classes[at] for at in claim.claimed])
-    if next(inputs_where(encoder, [*assumed, claimed]), None) is None:
+    answered = [encoder.circuit.any_of(encoder.classes(second))] if second.abstains else []
+    if next(inputs_where(encoder, [*assumed, claimed, *answered]), None) is None:
         is_assumed = next(inputs_where(encoder, assumed), None) is None
         sets = claim.assumptions if is_assumed else (first, *claim.assumptions)
         used = dict.fromkeys(feature for rules in sets for feature in rules.used_features)
@@ -89,7 +90,7 @@ def _decide(claim: Claim, first: Rules, second: Rules, effort: Effort) -> Verdic
     differ_in_reals = False
     for values in islice(inputs_where(*_exceptions(claim, first, second, effort)), _MOST_REPLAYS):
         pair = _replay(first, values), _replay(second, values)
-        is_assumed = all(a.target.classes[_replay(a, values)] == 1 for a in claim.assumptions)
+        is_assumed = all(_replay(a, values) == a.target.classes.index(1) for a in claim.assumptions)
         if is_assumed and pair in claim.violations:
             return claim.refuted(values, *pair)
         differ_in_reals = True

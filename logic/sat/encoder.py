@@ -20,6 +20,7 @@ from ..conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
     Member,
     Missing,
     Not,
@@ -34,6 +35,7 @@ from ..features import Boolean, Category, Feature, Number, is_whole
 from ..nodes import Leaf, Split
 from ..ratios import multiplied_out
 from ..ruleset import RuleSet
+from ..scores import Clipped, PlainSource, plain_sum
 from .arithmetic import Constraint, LinearForm, Unknown, form_of, tightened
 from .circuit import Circuit
 
@@ -62,6 +64,8 @@ class RuleEncoder:
         self.half_spaces: dict[int, Constraint] = {}
         self._by_form: defaultdict[LinearForm, dict[tuple[Fraction, bool], int]] = defaultdict(dict)
         self._taken = dict(self.missing)  # whether a category has any of the values met so far
+        self._clipped: dict[Clipped, str] = {}
+        self.definitions: list[int] = []  # literals that must hold, which tie those to features
 
     @property
     def has_sums(self) -> bool:
@@ -118,6 +122,8 @@ class RuleEncoder:
                 return circuit.all_of([-among, -self.missing[feature]]) if excluded else among
             case Ratio():
                 return self.literal(multiplied_out(condition), concepts)
+            case Highest():
+                return self.literal(condition.pairwise, concepts)
             case And(items):
                 return circuit.all_of([self.literal(item, concepts) for item in items])
             case Or(items):
@@ -126,9 +132,10 @@ class RuleEncoder:
                 ones = [(self.literal(item, concepts), Fraction(1)) for item in items]
                 return self._comparison(ones, QUANTIFIERS[quantifier], Fraction(count))
         assert isinstance(condition, Compare)
-        terms = [(self._unknown(t.source, concepts), exact(t.weight)) for t in condition.terms]
+        summed, bound = plain_sum(condition, self.features)
+        terms = [(self._unknown(source, concepts), exact(weight)) for weight, source in summed]
         present = [-self.missing[name] for name in features_read(condition)]
-        compared = self._comparison(terms, condition.relation, exact(condition.bound))
+        compared = self._comparison(terms, condition.relation, exact(bound))
         return circuit.all_of([compared, *present])
 
     def ordering_clauses(self) -> Iterator[list[int]]:
@@ -139,17 +146,30 @@ class RuleEncoder:
 
     def range_constraints(self, name: str) -> list[Constraint]:
         """Return the constraints that keep a feature in its range, if it has one."""
-        feature = self.features[name]
+        feature = self.features.get(name)
         if not isinstance(feature, Number) or feature.range is None:
             return []
         ends = zip((1, -1), map(exact, feature.range), strict=True)
         return [Constraint(form_of(name), sign, end, False, 0) for sign, end in ends]
 
-    def _unknown(self, source: str | Condition, concepts: Mapping[str, int]) -> Unknown:
+    def _unknown(self, source: PlainSource, concepts: Mapping[str, int]) -> Unknown:
         """Return what a term multiplies: a number's name, or a literal that counts as 1 or 0."""
         if isinstance(source, str):
             return self.flags.get(source, source)
-        return self.literal(source, concepts)
+        if not isinstance(source, Clipped):
+            return self.literal(source, concepts)
+        if source not in self._clipped:
+            longest = "_" * max(map(len, self.features))  # so that no feature has this name
+            self._clipped[source] = name = f"{longest}{len(self._clipped)}"
+            own, cell = (name, Fraction(1)), (self._unknown(source.feature, {}), Fraction(-1))
+            holds = self.literal(source.test, {})
+            follows = self._comparison([own, cell], "=", Fraction(0))
+            rests = self._comparison([own], "=", exact(source.test.bound))
+            self.definitions += [
+                self.circuit.any_of([-holds, follows]),
+                self.circuit.any_of([holds, rests]),
+            ]
+        return self._clipped[source]
 
     def _category(self, name: str, value: str) -> int:
         """Return the variable that says a feature has this value, and so none of its others."""

@@ -29,6 +29,7 @@ def inputs_where(encoder: RuleEncoder, required: Sequence[int]) -> Iterator[dict
         form = encoder.half_spaces[variable].form if variable in encoder.half_spaces else ()
         return [unknown for unknown, _ in form if isinstance(unknown, int)]
 
+    required = [*required, *encoder.definitions]
     whole, check, undecided = encoder.whole, encoder.effort.check, 0
     with Solver(encoder) as solver:
         while undecided < _MOST_UNDECIDED and solver.solve(required):

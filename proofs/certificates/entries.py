@@ -11,6 +11,7 @@ from ...logic.conditions import (
     Constant,
     Count,
     Flag,
+    Highest,
     Member,
     Missing,
     Not,
@@ -19,8 +20,10 @@ from ...logic.conditions import (
 )
 from ...logic.features import Category, Feature, Number
 from ...logic.nodes import Leaf
+from ...logic.outcomes import Outcome
 from ...logic.ratios import multiplied_out
 from ...logic.rules import Rules
+from ...logic.scores import Clipped, PlainSource, plain_sum
 
 Entry = dict[str, Any]
 
@@ -37,21 +40,29 @@ def column_entry(feature: Feature) -> Entry:
 
 
 def rules_entry(rules: Rules, outcomes: Sequence[Any]) -> Entry:
-    """Return the rules' nodes, with the outcome for its class in the place of each leaf."""
+    """Return the rules' nodes, with the outcome for its class in the place of each leaf.
+
+    The last outcome is that for no answer.
+    """
+    features, labels = rules.feature_by_name, list[Outcome]([*rules.target.classes, None])
     nodes = [
-        outcomes[rules.target.classes.index(node.label)]
+        outcomes[labels.index(node.label)]
         if isinstance(node, Leaf)
-        else {"if": condition_entry(node.test), "then": node.then, "else": node.otherwise}
+        else {"if": condition_entry(node.test, features), "then": node.then, "else": node.otherwise}
         for node in rules.nodes
     ]
-    concepts = {name: condition_entry(each) for name, each in rules.used_concepts.items()}
+    concepts = {name: condition_entry(each, features) for name, each in rules.used_concepts.items()}
     return {"concepts": concepts, "nodes": nodes} if concepts else {"nodes": nodes}
 
 
-def condition_entry(condition: Condition, outputs: Mapping[str, int] | None = None) -> Any:
+def condition_entry(
+    condition: Condition, features: Mapping[str, Feature], outputs: Mapping[str, int] | None = None
+) -> Any:
     """Return a condition as nested lists. `outputs` numbers the names of a model's outputs."""
 
-    def source(term: str | Condition) -> Any:
+    def source(term: PlainSource) -> Any:
+        if isinstance(term, Clipped):
+            return ["clipped", term.feature, term.test.relation, term.test.bound]
         return (outputs or {}).get(term, term) if isinstance(term, str) else entry(term)
 
     def entry(part: Condition) -> Any:
@@ -74,7 +85,10 @@ def condition_entry(condition: Condition, outputs: Mapping[str, int] | None = No
                 return [quantifier, count, list(map(entry, items))]
             case Ratio():
                 return entry(multiplied_out(part))
-            case Compare(terms, relation, bound):
+            case Highest():
+                return entry(part.pairwise)
+            case Compare(_, relation):
+                terms, bound = plain_sum(part, features)
                 listed = [[weight + 0.0, source(each)] for weight, each in terms]
                 return ["compare", listed, relation, bound + 0.0]
 

@@ -76,7 +76,7 @@ class Recorder:
         }
         if query.assumptions:
             entries["assume"] = [
-                rules_entry(rules, [label == 1 for label in rules.target.classes])
+                rules_entry(rules, [label == 1 for label in (*rules.target.classes, None)])
                 for rules in query.assumptions
             ]
         if self._near is not None:

@@ -76,7 +76,8 @@ class Agreement(Query):
         self._forbidden = np.zeros([len(side.target.classes) + 1 for side in self._sides], np.bool_)
         for one, other in claim.violations:
             self._forbidden[one, [other, -1]] = True
-        self._forbidden[-1] = True
+        self._forbidden[-1] = not claim.first.abstains
+        self._forbidden[:, -1] &= not claim.second.abstains
 
     @classmethod
     def of_fidelity(cls, rules: Rules, model: Model) -> "Agreement":
@@ -117,24 +118,34 @@ class Agreement(Query):
     def claim_entry(self) -> Entry:
         if not self.rule_sets:
             return {"kind": "models", "forbidden": np.argwhere(self._forbidden[:-1, :-1]).tolist()}
-        allowed = [np.flatnonzero(~row).tolist() for row in self._forbidden_by_rules]
+        forbidden = np.pad(self._forbidden_by_rules, [(0, 1), (0, 0)])
+        allowed = [np.flatnonzero(~row).tolist() for row in forbidden]
         return {"kind": "rules", "rules": rules_entry(self.rule_sets[0], allowed)}
 
     def applies(self, copies: list[pd.DataFrame]) -> Mask:
-        if not self._claim.unclaimed:
-            return super().applies(copies)
-        return ~np.isin(_classes_of(self._sides[0], copies[0]), list(self._claim.unclaimed))
+        applies = super().applies(copies)
+        for side, claimed in self._scopes:
+            applies &= np.isin(_classes_of(side, copies[0]), claimed)
+        return applies
 
     def scope(self) -> tuple[Formula, Literal]:
-        if not self._claim.unclaimed:
-            return super().scope()
-        if isinstance(first := self._sides[0], Model):
-            formula = Formula(self.joined(self.part(first)))
-            return formula, formula.gives(0, self._claim.claimed)
-        translator = self.translator(formula := Formula(self.joined()), 0)
-        classes = translator.classes(first)
-        claimed = formula.any_of(*(classes[at] for at in self._claim.claimed))
-        return formula, formula.all_of(claimed, translator.definitions())
+        models = (side for side, _ in self._scopes if isinstance(side, Model))
+        formula, literals = Formula(self.joined(*map(self.part, models))), []
+        for side, claimed in self._scopes:
+            if isinstance(side, Model):
+                literals.append(formula.gives(0, claimed))
+                continue
+            classes = (translator := self.translator(formula, 0)).classes(side)
+            literals += [formula.any_of(*(classes[at] for at in claimed)), translator.definitions()]
+        return formula, formula.all_of(*literals)
+
+    @property
+    def _scopes(self) -> list[tuple[Rules | Model, list[int]]]:
+        """Return each side that must give one of some classes for the claim to speak, with those."""
+        claim, (first, second) = self._claim, self._sides
+        scopes = [(first, claim.claimed)] if claim.unclaimed or claim.first.abstains else []
+        answered = list(range(len(second.target.classes)))
+        return [*scopes, (second, answered)] if claim.second.abstains else scopes
 
     @property
     def named_columns(self) -> set[str]:
@@ -201,7 +212,8 @@ def _paths(rules: Rules) -> Iterator[tuple[list[Condition], int]]:
     while pending:
         at, tests = pending.pop()
         if isinstance(node := rules.nodes[at], Leaf):
-            yield tests, rules.target.classes.index(node.label)
+            if node.label is not None:
+                yield tests, rules.target.classes.index(node.label)
         else:
             pending += [
                 (node.otherwise, [*tests, Not(node.test)]),

@@ -97,7 +97,11 @@ class WithinRanges(Query):
             text = f"the value of {names[1]} lies within {tolerance:g} of that given by {names[0]}"
             text += ", or in its range," if rules.has_ranges else ""
         super().__init__(domain, f"{text} on every input", [model], assumptions=assumptions)
-        self._output = "_" * max(map(len, [*domain.names, *dict(rules.concepts)])) + "value"
+        self._output = (
+            "_"
+            * max(map(len, [*domain.names, *dict(rules.concepts), *(s.name for s in rules.scores)]))
+            + "value"
+        )
         require_expandable(rules, "a claim", with_failed_tests=True)
         self._violation = _violation(rules, self._output, tolerance or 0)
         self._breaking = Rules.from_formula(
@@ -145,7 +149,8 @@ class WithinRanges(Query):
 
     def claim_entry(self) -> Entry:
         outputs = {self._output: self._model.value_column}
-        return {"kind": "never", "condition": condition_entry(self._violation, outputs)}
+        entry = condition_entry(self._violation, self._breaking.feature_by_name, outputs)
+        return {"kind": "never", "condition": entry}
 
 
 def _leaves(rules: Rules) -> Iterator[Leaf]:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import RulesError, suggestion
 from ...logic.claims import Claim, Side, claim_about
-from ...logic.conditions import Member, walk
+from ...logic.conditions import Member
 from ...logic.features import Boolean, Category, Feature, Number
-from ...logic.nodes import Leaf
 from ...logic.rules import Rules
 
 if TYPE_CHECKING:
@@ -94,11 +93,7 @@ def as_boolean(rules: Rules) -> Rules:
 def require_known_categories(rules: Rules, inputs: Sequence[Feature]) -> None:
     """Raise RulesError for a category outside the domain, since a typo would make a claim empty."""
     known = {f.name: f.values or () for f in inputs if isinstance(f, Category)}
-    tests = [
-        *rules.used_concepts.values(),
-        *(n.test for n in rules.nodes if not isinstance(n, Leaf)),
-    ]
-    for part in (part for test in tests for part in walk(test) if isinstance(part, Member)):
+    for part in (part for part in rules.parts_in_use if isinstance(part, Member)):
         for value in part.values if part.feature in known else ():
             if value not in known[part.feature]:
                 hint = suggestion(value, known[part.feature])

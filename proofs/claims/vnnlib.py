@@ -55,7 +55,7 @@ class OutputProperty(Query):
 
     def claim_entry(self) -> Entry:
         numbers = {name: at for at, name in enumerate(self._outputs)}
-        return {"kind": "never", "condition": condition_entry(self._violation, numbers)}
+        return {"kind": "never", "condition": condition_entry(self._violation, {}, numbers)}
 
     def _of_inputs(self, condition: Condition) -> Condition:
         """Return what a condition asks of the input, whatever the outputs are."""

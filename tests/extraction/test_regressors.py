@@ -23,7 +23,7 @@ HOUSES = pd.DataFrame(
     }
 )
 NUMBERS = HOUSES[["area", "age"]].astype(float)
-SUMS = """# rulescope rules 2
+SUMS = """# rulescope rules 3
 feature area: number
 feature age: number
 feature town: {"Bath", "Hull", "York"}

@@ -9,7 +9,7 @@ from rulescope.core import limits
 from rulescope.logic.features import Boolean, Category, Number
 
 EXAMPLE = """\
-# rulescope rules 2
+# rulescope rules 3
 feature age: number in [17, 90]
 feature marital: {"Divorced", "Married", "Never-married"}
 feature `hours per week`: number or missing
@@ -25,7 +25,7 @@ if 0.4 * age + `hours per week` > 80 then ">50K"
 else "<=50K"
 """
 TREE = """\
-# rulescope rules 2
+# rulescope rules 3
 feature a: bool
 feature x: number
 target class: {0, 1, 2}
@@ -158,8 +158,8 @@ def test_errors_name_the_place_and_the_cause(text, line, column, cause):
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(rs.RulesError, match="version 3"):
-        rs.parse_rules("# rulescope rules 3\nelse 0")
+    with pytest.raises(rs.RulesError, match="version 4"):
+        rs.parse_rules("# rulescope rules 4\nelse 0")
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_every_form_opens_with_the_version_the_model_and_the_fidelity(form, extr
 
 
 def test_a_format_version_stays_first(extraction):
-    assert rs.export(extraction).startswith("# rulescope rules 2\n")
+    assert rs.export(extraction).startswith("# rulescope rules 3\n")
     assert rs.export(extraction, "datalog").startswith("% rulescope datalog 3\n")
     assert rs.export("p(X) :- q(X).").startswith(f"% rulescope datalog 3\n% {VERSION}\n")
     assert list(json.loads(rs.export(extraction, "json")))[:2] == ["format", "version"]

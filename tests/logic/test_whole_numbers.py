@@ -26,18 +26,18 @@ TWO = "feature x: integer\nfeature y: integer\n"
         ("integer in [-0.5, 0.5] or missing", Number("x", (0, 0), True, True)),
     ],
 )
-def test_whole_features_are_saved_as_version_2(kind, feature):
+def test_whole_features_are_saved(kind, feature):
     rules = rs.parse_rules(f"feature x: {kind}\nx > 1")
     assert rules.features == (feature,)
     text, document = rs.export(rules), rs.export(rules, "json")
-    assert text.startswith("# rulescope rules 2\n")
+    assert text.startswith("# rulescope rules 3\n")
     assert json.loads(document)["version"] == 2
     assert rs.parse_rules(text) == rs.parse_rules(document) == rules
 
 
 def test_a_column_may_be_named_integer():
     text = (
-        "# rulescope rules 2\nfeature integer: number\ntarget class: {0, 1}\n\n"
+        "# rulescope rules 3\nfeature integer: number\ntarget class: {0, 1}\n\n"
         "if integer > 1 then 1\nelse 0\n"
     )
     assert str(rs.parse_rules(text)) == text

@@ -40,7 +40,7 @@ class Generator:
         self.rng = rng = random.Random(seed)
         self.names = rng.sample(NAMES, len(NAMES))
         self.features = [self.feature(kind) for kind in (0, 0, 1, 2, rng.randrange(3))]
-        self.concepts = []
+        self.concepts, self.scores = [], []
 
     def feature(self, kind):
         rng, name = self.rng, self.names.pop()
@@ -60,6 +60,8 @@ class Generator:
 
     def condition(self, depth):
         rng = self.rng
+        if self.scores and rng.random() < 0.5:
+            return self.test_of_scores()
         kind = rng.randrange(14 if depth else 6)
         if kind == 0:
             return c.Flag(self.pick(Boolean).name)
@@ -87,6 +89,27 @@ class Generator:
             return c.Count(rng.choice(list(c.QUANTIFIERS)), rng.randint(0, len(items)), items)
         return c.And(items) if kind == 10 else c.Or(items)
 
+    def score(self):
+        rng, lines = self.rng, []
+        for _ in range(rng.randrange(5)):
+            tests = [self.condition(1) for _ in range(rng.randint(1, 3))]
+            tests = [test for test in tests if not isinstance(test, c.Constant)]
+            side = rng.choice([None, "above", "below"])
+            cap = (side, rng.choice(NUMBERS[:10])) if side else ()
+            slope = c.Slope(rng.choice(WEIGHTS), self.pick(Number, Boolean).name, *cap)
+            lines.append(
+                slope if rng.random() < 0.4 else [c.Band(t, rng.choice(WEIGHTS)) for t in tests]
+            )
+        return c.Score(self.names.pop(), lines, rng.choice([0, *WEIGHTS]))
+
+    def test_of_scores(self):
+        rng = self.rng
+        score, *others = rng.sample(self.scores, len(self.scores))
+        if others and rng.random() < 0.5:
+            return c.Highest(score, others, rng.choice([0, 0, 1, 0.1]))
+        terms = [c.Term(rng.choice([1, *WEIGHTS]), each) for each in (score, *others[:1])]
+        return c.Compare(terms, rng.choice(list(RELATIONS)), rng.choice(NUMBERS[:10]))
+
     def ratio(self, depth):
         """Either sum may be a plain number, and the divisor may be 0 or negative on a row."""
         rng = self.rng
@@ -107,18 +130,23 @@ class Generator:
             source = self.pick(Number, Boolean).name
         return c.Term(self.rng.choice(WEIGHTS), source)
 
-    def rules(self, depth=2):
+    def rules(self, depth=2, as_scorecard=False):
         rng = self.rng
         for _ in range(rng.randrange(3)):
             self.concepts.append((self.names.pop(), self.condition(depth - 1)))
         classes = rng.choice([(0, 1), (-1, 5, 7), tuple(rng.sample(VALUES, 4))])
-        nodes, splits = NodeList(), []
+        nodes, splits, outcomes = NodeList(), [], classes
+        if as_scorecard:
+            self.scores, outcomes = (
+                [self.score() for _ in range(rng.randint(1, 3))],
+                (*classes, None),
+            )
 
         def grow(levels):
             if splits and rng.random() < 0.15:
                 return rng.choice(splits)
             if not levels or rng.random() < 0.2:
-                return nodes.add(Leaf(rng.choice(classes)))
+                return nodes.add(Leaf(rng.choice(outcomes if nodes.nodes else classes)))
             name = self.names.pop() if rng.random() < 0.1 else None
             then, otherwise = grow(rng.randrange(levels)), grow(levels - 1)
             splits.append(nodes.add(Split(self.condition(depth), then, otherwise, name)))
@@ -148,7 +176,7 @@ class Generator:
 
 def rules_and_rows(seed, count=40):
     generator = Generator(seed)
-    return generator.rules(), generator.rows(count)
+    return generator.rules(as_scorecard=seed % 4 == 3), generator.rows(count)
 
 
 def frame_of(rows):
@@ -182,12 +210,27 @@ def holds(condition, row, concepts):
                 quantifier, passed == count
             )
 
+    def value(source):
+        if not isinstance(source, c.Score):
+            return row[source] if isinstance(source, str) else inner(source)
+        total = source.base
+        for line in source.lines:
+            if not isinstance(line, c.Slope):
+                total += next((band.points for band in line if inner(band.test)), 0)
+            elif (x := row[line.feature]) is not None:
+                units = {None: x, "above": max(x - line.knot, 0), "below": max(line.knot - x, 0)}
+                total += line.points * units[line.side]
+        return total
+
     def added(summands):
         total = 0.0
         for each in summands:
             weight, source = each if isinstance(each, c.Term) else (each, c.TRUE)
-            total += weight * (row[source] if isinstance(source, str) else inner(source))
+            total += weight * value(source)
         return total
+
+    if isinstance(condition, c.Highest):
+        return all(value(condition.score) - value(o) >= condition.margin for o in condition.others)
 
     if any(isinstance(source, str) and row[source] is None for _, source in condition.terms):
         return False

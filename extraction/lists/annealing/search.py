@@ -39,13 +39,13 @@ STAGES = (
     Stage(chains=4, rows=32_768, steps=4_500, hottest=0.002, coldest=0.0003),
     Stage(chains=2, rows=65_536, steps=2_500, hottest=0.0006, coldest=0.0001),
 )
-LEAST_PENALTY = 0.0003  # the share of all rows that a condition must make correct
-_LEAST_REAL_GAIN = 0.25  # the same in real rows, since a small table cannot show a smaller gain
+_LEAST_GAIN = 0.005  # the share of all rows that a whole budget of conditions must make correct
+_MOST_PENALTY = 0.0003  # the most that is asked of one condition
+_LEAST_REAL_GAIN = 0.1  # in real rows, since a small table cannot show a smaller gain
 SURCHARGE = 0.5  # in conditions, for each item that makes an m-of-n test hard to read
 _REFERENCE_BUDGET = 31  # the budget that the steps of STAGES are meant for
 # Sums help some models and only distract on others, so chains try them at different rates.
 _SUM_RATES = (0.15, 0.002, 0.15, 0.03)
-_SUM_SLOWDOWN = 2.5  # a step with sums takes about this many times as long
 _STEPS_AT_A_TIME = 250
 # In a short run the penalty must move faster, or the list would never come back within its budget.
 _PENALTY_STEP, _PENALTY_REACH = 1.003, 1_500.0
@@ -70,7 +70,6 @@ class _Chain:
         current, trial, best = (working_copy(problem, self.best) for _ in range(3))
         rows, scratch = problem.atoms.shape[1] * WORD, new_scratch(problem)
         steps = stage.steps * np.clip(budget / _REFERENCE_BUDGET, 0.1, 2)
-        steps /= 1 if sums is None else _SUM_SLOWDOWN
         temperatures = np.geomspace(stage.hottest, stage.coldest, int(steps))
         for done in range(0, len(temperatures), _STEPS_AT_A_TIME):
             if effort.must_stop():
@@ -94,6 +93,11 @@ class _Chain:
         return self
 
 
+def least_penalty(budget: int, real_rows: int) -> float:
+    """Return the share of rows that a condition must correct. A larger budget asks for less."""
+    return max(min(_MOST_PENALTY, _LEAST_GAIN / max(budget, 1)), _LEAST_REAL_GAIN / real_rows)
+
+
 def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Effort) -> Rules:
     """Return the best list found with at most `budget` conditions.
 
@@ -102,7 +106,7 @@ def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Ef
     rates = _SUM_RATES if sample.style.linear else (None,)
     whole, sums = sample.problem(0, sample.rows), sample.sum_settings(0, sample.rows, rates[0])
     start = default_only(whole, budget)
-    penalty = max(LEAST_PENALTY, _LEAST_REAL_GAIN / real_rows)
+    penalty = least_penalty(budget, real_rows)
     streams = Stream.ANNEALING.rng(effort.seed).spawn(STAGES[0].chains)
     chains = [
         _Chain(rng, rate, start, penalty, penalty) for rng, rate in zip(streams, cycle(rates))
@@ -120,7 +124,8 @@ def search_list(sample: PackedSample, *, budget: int, real_rows: int, effort: Ef
     with effort.interruptible():
         for number, stage in enumerate(STAGES):
             is_far_off = min(map(objective, chains)) > _FAR_OFF * sample.rows
-            if number == 1 and is_far_off and not effort.must_stop():
+            # Sums are found late, so the early lists' vote would only hold them back.
+            if number == 1 and is_far_off and sums is None and not effort.must_stop():
                 lists = [_evaluated(whole, sums, chain.best, 0.0)[1] for chain in chains]
                 sample = sample.with_classes(consensus_classes(whole.classes, lists))
                 whole = sample.problem(0, sample.rows)

@@ -1,28 +1,23 @@
-"""Extracts a regression tree: queries the model, searches, and writes the leaves in few digits."""
+"""Extracts a regression tree: searches, and writes the leaves in few digits."""
 
 import numpy as np
 
 from ....core.arrays import Array, Indices
 from ....core.compiled import compiling
-from ....core.effort import Effort
-from ....core.streams import Stream
 from ....evaluation.residuals import spread_of, unit_of
-from ....logic.conditions import Concepts, Condition, Term
+from ....logic.conditions import Condition, Term
 from ....logic.decimals import shortest_between
 from ....logic.features import Category
 from ....logic.nodes import Leaf, NodeList, Split
 from ....logic.outcomes import Amount
 from ....logic.rules import Rules
 from ....logic.simplify import merge_categories
-from ....models.model import Model
-from ...atoms import Atoms, Style
-from ...queries import Mixer, answered_queries
-from ...sample import Sample, sample_size
+from ...filling import SearchRows
 from .cuts import Cut, Cutter
 from .search import Node, TreeSearch
 from .sums import Source, SumFitter
 
-_MOST_ROWS, _FEWEST_ROWS, _ROWS_PER_REAL_ROW = 24_000, 2_048, 40
+_MOST_ROWS = 24_000
 _REAL_ROWS_IN_A_LEAF = 3
 _MOST_NUMBERS = 64  # in the pool of terms
 _POOL_TERMS, _POOL_ROUNDS, _LEAF_ROUNDS = 36, 2, 2
@@ -30,22 +25,12 @@ _ROUNDING = 0.04  # how far rounding one number may move a prediction, as a shar
 
 
 class RegressionFitter:
-    """Holds real rows and queries, and fits a tree of any size to them."""
+    """Fits a tree of any size to some of the rows."""
 
-    def __init__(
-        self, model: Model, real: Sample, concepts: Concepts, style: Style, effort: Effort
-    ) -> None:
-        self._model, self._style, self._effort = model, style, effort
-        self._atoms = Atoms.of(real.rows, model.features, concepts)
-        size = min(
-            sample_size(model), _MOST_ROWS, max(_FEWEST_ROWS, _ROWS_PER_REAL_ROW * len(real))
-        )
-        sample, rng = real[:size], Stream.LIST_QUERIES.rng(effort.seed)
-        if size > len(real) and self._atoms.tests:
-            with effort.interruptible():
-                effort.report(0, "asking the model")
-                mixer, anchors = Mixer(real.rows, model.features), np.arange(size - len(real))
-                sample += answered_queries(model, mixer, anchors % len(real), rng, effort)
+    def __init__(self, rows: SearchRows) -> None:
+        self._model, self._style, self._effort = rows.model, rows.style, rows.effort
+        self._atoms, real = rows.atoms, rows.real
+        sample = rows.sample[np.argsort(~rows.is_real, kind="stable")[:_MOST_ROWS]]
         self._sample = sample
         self._scaled = sample.answers / unit_of(sample.answers)  # so that squares stay in range
         self._fewest_rows = (

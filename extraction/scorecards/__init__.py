@@ -1,0 +1,1 @@
+"""Fits scorecards: lines of a few tests or a slope, whose points are added up."""
