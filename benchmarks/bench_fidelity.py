@@ -1,28 +1,34 @@
 """Measures how near 31 conditions come to a model on test rows, beside other learners.
 
-`tuning` is for choosing settings. `stored` takes each folder in $RULESCOPE_DATA/tabular, with
-train.csv and test.csv (label last) and a classifier in model.onnx.
+`tuning` is for choosing settings. The other optional parts take folders in $RULESCOPE_DATA/tabular,
+each with train.csv and test.csv (label last) and a classifier in model.onnx.
 """
 
 import warnings
 
 import numpy as np
 import workloads
-from baselines import surrogates
-from common import data_folder, print_table, run_parts
+from baselines import release, surrogates
+from common import print_table, run_parts, timed
 
 import rulescope as rs
 
 SEEDS = (0, 1)
-LISTS = {"list": {"method": "list"}, "list --linear": {"method": "list", "linear": True}}
-CLASS_METHODS = LISTS | {"trepan": {"method": "trepan"}}
-NUMBER_METHODS = {"tree": {}, "tree --linear": {"linear": True}}
-CLASS_PEERS = {
+AUTO = {"auto": {}, "auto --linear": {"linear": True}}
+CLASS_METHODS = AUTO | {"list": {"method": "list"}}
+NUMBER_METHODS = AUTO | {"tree": {"method": "list"}}
+TREE_PEERS = {
     "CART": surrogates.cart,
     "pystreed": surrogates.streed,
     "FIGS": surrogates.figs,
     "Trustee": surrogates.trustee,
 }
+CLASS_PEERS = TREE_PEERS | {
+    "ConTree": surrogates.contree,
+    "L1 logistic": surrogates.l1_logistic,
+    "FasterRisk": surrogates.fasterrisk,
+}
+STORED = ("adult", "car", "magic", "segment", "splice")
 NUMBER_PEERS = {"CART": surrogates.cart, "pystreed": surrogates.streed, "Cubist": surrogates.cubist}
 
 
@@ -53,18 +59,25 @@ def compare(names, peers, methods, loss):
         for name, own in runs.items():
             losses[name].append(np.mean([loss(found, wanted) for found in own]))
         between_seeds.append(loss(*next(iter(runs.values()))))
-    best = np.nanmin([losses[name] for name in peers], axis=0)
+    bests = [
+        np.nanmin([losses[name] for name in peers if name in some], axis=0)
+        for some in (TREE_PEERS, peers)
+    ]
     rows = [
-        [name, *(f"{each:.1%}" for each in own), f"{np.mean(own / best) - 1:+.0%}"]
+        [
+            name,
+            *(f"{each:.1%}" for each in own),
+            *(f"{np.nanmean(own / b) - 1:+.0%}" for b in bests),
+        ]
         for name, own in losses.items()
     ]
-    rows.append(["between our two seeds", *(f"{each:.1%}" for each in between_seeds), ""])
-    print_table(["Method", *names, "Against the best peer"], rows)
+    rows.append(["between our two seeds", *(f"{each:.1%}" for each in between_seeds), "", ""])
+    print_table(["Method", *names, "Against the best tree", "Against the best peer"], rows)
 
 
 def everyday():
-    peers = {name: CLASS_PEERS[name] for name in ("CART", "FIGS")}
-    compare(workloads.EVERYDAY, peers, LISTS, disagreement)
+    peers = {name: CLASS_PEERS[name] for name in ("CART", "FIGS", "L1 logistic")}
+    compare(workloads.EVERYDAY, peers, CLASS_METHODS, disagreement)
 
 
 def classes():
@@ -78,15 +91,52 @@ def numbers():
 def tuning():
     recipes, cart = workloads.FOR_TUNING, {"CART": surrogates.cart}
     regressors = [name for name in recipes if recipes[name].kind.startswith("regression")]
-    compare([name for name in recipes if name not in regressors], cart, LISTS, disagreement)
+    compare([name for name in recipes if name not in regressors], cart, CLASS_METHODS, disagreement)
     compare(regressors, cart, NUMBER_METHODS, relative_rmse)
 
 
 def stored():
-    names = sorted(path.parent.name for path in data_folder("tabular").glob("*/model.onnx"))
-    compare(names, CLASS_PEERS, CLASS_METHODS, disagreement)
+    compare(STORED, CLASS_PEERS, CLASS_METHODS, disagreement)
+
+
+def abstaining():
+    rows = []
+    for table in map(workloads.load, STORED):
+        found = rs.extract(table.model, table.train, test=table.test, agree=0.98)
+        theirs = surrogates.purest_leaves(surrogates.Prepared(table), 0.98)
+        rows.append(
+            [table.name, *(f"{each:.1%}" for each in (found.coverage, found.fidelity, theirs))]
+        )
+    print_table(["Table", "Answered", "Agreeing", "Answered by CART"], rows)
+
+
+def rare_classes():
+    """Print how much of the rarer class is found: of the loans, and of adult at a high threshold."""
+    rows = []
+    for name, options in [
+        *((name, {}) for name in workloads.EVERYDAY),
+        ("adult", {"threshold": 0.9}),
+    ]:
+        table = workloads.load(name)
+        found = rs.extract(table.model, table.train, test=table.test, **options)
+        recall, label = min((share, label) for label, share in found.recall.items())
+        f1 = 2 / (1 / recall + 1 / found.precision[label])
+        rows.append([name, f"{recall:.1%}", f"{f1:.3f}"])
+    print_table(["Table", "Least recall", "F1 of that class"], rows)
+
+
+def on_adult():
+    table = workloads.load("adult")
+    rs.extract(table.model, table.train[:500])  # which compiles
+    return timed(rs.extract, table.model, table.train)[1]
+
+
+def speed():
+    print(f"adult: {on_adult():.1f} s, and {release.result_of(on_adult):.1f} s with release 0.1.0")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rs.RulescopeWarning)
-    run_parts(everyday, classes, numbers, optional=(tuning, stored))
+    run_parts(
+        everyday, classes, numbers, optional=(tuning, stored, abstaining, rare_classes, speed)
+    )

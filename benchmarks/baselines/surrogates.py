@@ -10,6 +10,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rulescope.api.inputs.binding import Binding
@@ -20,7 +22,7 @@ from rulescope.models.points import to_frame, to_matrix
 
 BUDGET = 31
 QUERIED_ROWS = 65_536
-SLOW_PEER_ROWS = 8_000
+SLOW_PEER_ROWS, SLOW_PEER_SECONDS = 8_000, 15
 
 
 class Prepared:
@@ -127,7 +129,12 @@ def streed(table, rows, answers):
     def tests(rows):
         return (table.encoded(rows)[:, columns] > thresholds).astype(np.int32)
 
-    size = {"max_depth": 5, "max_num_nodes": BUDGET, "cost_complexity": 0, "time_limit": 30}
+    size = {
+        "max_depth": 5,
+        "max_num_nodes": BUDGET,
+        "cost_complexity": 0,
+        "time_limit": SLOW_PEER_SECONDS,
+    }
     if _is_number(answers):
         tree = pystreed.STreeDRegressor(**size).fit(tests(rows), answers)
         if tree.is_fitted():
@@ -165,6 +172,96 @@ def trustee(table, rows, answers):
     peer.fit(matrix, codes, samples_size=0.7, num_iter=10, max_leaf_nodes=size, top_k=size)
     tree = peer.explain()[0]
     yield lambda rows: classes[tree.predict(table.encoded(rows))]
+
+
+def contree(table, rows, answers):
+    """Yield ConTree's tree of depth 5, which is optimal over all thresholds if it ends in time."""
+    from pycontree import ConTree
+
+    classes, codes = np.unique(answers[:SLOW_PEER_ROWS], return_inverse=True)
+    tree = ConTree(max_depth=5, time_limit=SLOW_PEER_SECONDS)
+    tree.fit(table.encoded(rows[:SLOW_PEER_ROWS]), codes)
+    yield lambda rows: classes[tree.predict(table.encoded(rows))]
+
+
+def _single_tests(table, rows):
+    """Return a function that gives rows the outcomes of tests like ours, at up to 15 cuts each."""
+    cuts = [
+        np.unique(np.quantile(c, np.arange(16) / 16, method="lower")) for c in table.encoded(rows).T
+    ]
+    columns = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
+    is_useful = (table.encoded(rows)[:, columns] > np.concatenate(cuts)).any(axis=0)
+    return lambda rows: (table.encoded(rows)[:, columns] > np.concatenate(cuts))[:, is_useful] * 1.0
+
+
+def l1_logistic(table, rows, answers):
+    """Yield logistic fits on the tests that an L1 penalty keeps, refitted without that penalty.
+
+    The penalty is bisected to the weakest that stays within the budget.
+    """
+    rows, answers = rows[: 2 * SLOW_PEER_ROWS], answers[: 2 * SLOW_PEER_ROWS]
+    matrix, classes = (tests := _single_tests(table, rows))(rows), np.unique(answers)
+    sides = [answers == label for label in (classes if len(classes) > 2 else classes[1:])]
+    low, high = -4.5, 0.0
+    for _ in range(8):
+        sparse = LogisticRegression(
+            l1_ratio=1, C=10 ** ((low + high) / 2), solver="liblinear", tol=1e-2, random_state=0
+        )
+        kept = [np.flatnonzero(sparse.fit(matrix, side).coef_) for side in sides]
+        is_within = sum(map(len, kept)) <= BUDGET
+        low, high = ((low + high) / 2, high) if is_within else (low, (low + high) / 2)
+        if is_within and any(map(len, kept)):
+            fits = [
+                (own, LogisticRegression(C=100, max_iter=500).fit(matrix[:, own], side))
+                if len(own)
+                else (own, DummyClassifier().fit(matrix[:, :1], side))
+                for own, side in zip(kept, sides, strict=True)
+            ]
+
+            def predict(rows, fits=fits):
+                chances = np.array(
+                    [fit.predict_proba(tests(rows)[:, own])[:, 1] for own, fit in fits]
+                )
+                return classes[chances.argmax(axis=0) if len(fits) > 1 else (chances[0] > 0.5) * 1]
+
+            yield predict
+
+
+def fasterrisk(table, rows, answers):
+    """Yield FasterRisk's sparse fit, which takes only two classes.
+
+    Its step to whole points fails under today's numpy, so it keeps its real weights.
+    """
+    from fasterrisk.sparseBeamSearch import sparseLogRegModel
+
+    rows, answers = rows[:SLOW_PEER_ROWS], answers[:SLOW_PEER_ROWS]
+    if len(classes := np.unique(answers)) == 2:
+        tests, signs = _single_tests(table, rows), np.where(answers == classes[1], 1.0, -1.0)
+        search = sparseLogRegModel(
+            tests(rows), signs, intercept=True, original_lb=-50, original_ub=50
+        )
+        search.get_sparse_sol_via_OMP(k=BUDGET, parent_size=2, child_size=3)
+        base, weights = search.get_original_beta0_betas()
+        yield lambda rows: classes[(tests(rows) @ weights + base > 0) * 1]
+
+
+def purest_leaves(table, agreement):
+    """Return the share of test rows that CART's purest leaves answer with this agreement.
+
+    The test rows themselves choose how many leaves answer, so this flatters it.
+    """
+    tree = _grown(table.encoded(table.rows), table.answers, BUDGET + 1)
+    test = table.encoded(table.table.test)
+    purities, agrees = (
+        tree.predict_proba(test).max(axis=1),
+        tree.predict(test) == table.table.ask(table.table.test),
+    )
+    shares = [
+        (purities >= least).mean()
+        for least in np.unique(purities)
+        if agrees[purities >= least].mean() >= agreement
+    ]
+    return max(shares, default=0.0)
 
 
 def cubist(table, rows, answers):

@@ -7,16 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Array, Indices
-from ...logic.conditions import Compare
 from ..atoms import Style
 from .bins import Binned
 from .card import RIDGE, Card, Line
+from .slopes import SlopedColumn, sloped_columns
 
 MOST_TESTS = 3  # of a line
-_PARENTS, _OF_A_PARENT, _SINGLES, _SLOPES = 5, 3, 12, 8
+_PARENTS, _OF_A_PARENT, _SINGLES, _SLOPES = 5, 3, 12, 4
 _TOTALS_TRIED = 2
 _NOISE = 0.2  # in the logarithm of a gain, so that no two rounds are the same
-_LARGEST_SLOPED = 1e100
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,7 @@ class Moves:
         line = card.lines[at]
         if not line.side:
             return card
-        knots = next(cuts for column, _, cuts, _ in self._sloped if column == line.column)
-        step = int(self.rng.choice([-1, 1]) * self.rng.geometric(min(1, 12 / len(knots))))
-        moved = line._replace(
-            knot=float(knots.take(knots.searchsorted(line.knot) + step, mode="clip"))
-        )
+        moved = line._replace(knot=self._sloped[line.column].near(line.knot, self.rng))
         if moved in card.lines:
             return card
         return min(card, card.with_line(moved).making_up_for(at).fitted(), key=lambda c: c.cost)
@@ -130,7 +125,7 @@ class Moves:
             )
             singles = literals[_largest(gains, _SINGLES // tried)].tolist()
             yield from ((Line(total, (literal,)), 0) for literal in singles)
-            yield from ((line, 0) for line in self._slopes(total, sums, _SLOPES // tried))
+            yield from self._slopes(card, total, sums, _SLOPES // tried)
             parents += [(Line(total, (self._either_way(each),)), 0) for each in singles[:1]]
         for at in self.rng.permutation(len(card.lines))[:_PARENTS].tolist():
             if (line := card.lines[at]).literals:
@@ -149,61 +144,28 @@ class Moves:
                 for each in {literal, self._either_way(literal, 1) if at else literal} - {*own}:
                     yield Line(total, tuple(sorted((*own, each)))), at
 
-    def _slopes(self, total: int, sums: Array, count: int) -> Iterator[Line]:
-        """Yield the plain slope and the best capped ones of the columns where those gain most."""
-        found = []
-        for column, group, knots, spread in self._sloped:
-            first = self.binned.layout.first_bins[group]
-            pulls, bends = np.diff(sums[first : first + len(knots) + 2], axis=0).T
-            middles = np.concatenate([knots[:1], knots[:-1] / 2 + knots[1:] / 2, knots[-1:]])
-            centre = float(knots[len(knots) // 2])
-            found.append((0.0, Line(total, (), column, 0, centre, spread)))
-            at, cuts = (middles - centre) / spread, (knots - centre) / spread
-            below = np.cumsum([pulls, pulls * at, bends, bends * at, bends * at**2], axis=1)
-            for side, (g, gx, h, hx, hxx) in (
-                (-1, below[:, :-1]),
-                (1, below[:, -1:] - below[:, :-1]),
-            ):
-                spreads = (
-                    hxx
-                    - 2 * cuts * hx
-                    + cuts**2 * h
-                    - (hx - cuts * h) ** 2 / (below[2, -1] + RIDGE)
-                )
-                gains = (gx - cuts * g) ** 2 / (np.maximum(spreads, 0) + RIDGE)
-                found.append(
-                    (
-                        gains.max(),
-                        Line(total, (), column, side, float(knots[gains.argmax()]), spread),
-                    )
-                )
-        gains = np.reshape([gain for gain, _ in found], (-1, 3)).max(axis=1, initial=0)
-        for best in _largest(gains * np.exp(self.rng.normal(size=len(gains))), count // 2):
-            yield from (
-                line
-                for _, line in found[
-                    3 * best : 3 * best + (3 if self.style.most_per_rule > 1 else 1)
-                ]
-            )
+    def _slopes(
+        self, card: Card, total: int, sums: Array, count: int
+    ) -> Iterator[tuple[Line, int]]:
+        """Yield offers of slopes, mostly on the columns where one gains much."""
+        plain = {
+            line.column: at
+            for at, line in enumerate(card.lines)
+            if line.total == total and line.column is not None and not line.side
+        }
+        found = [
+            each.offers(total, sums, has_slope=at in plain) for at, each in self._sloped.items()
+        ]
+        gains = np.array([gain for gain, _ in found]) * np.exp(self.rng.normal(size=len(found)))
+        for line in (line for best in _largest(gains, count) for line in found[best][1]):
+            if line.conditions <= self.style.most_per_rule:
+                yield line, plain.get(line.column or 0, 0)
 
     @cached_property
-    def _sloped(self) -> list[tuple[int, int, Array, float]]:
-        """Return each column that may have a slope, with its group, its knots and its spread."""
-        atoms, found = self.binned.atoms, []
-        names = [feature.name for feature in atoms.features]
-        for group, start in enumerate(atoms.group_starts[:-1] if self.style.linear else ()):
-            tests = atoms.tests[start : atoms.group_starts[group + 1]]
-            knots = np.array(
-                [t.bound for t in tests if isinstance(t, Compare) and t.relation == ">"]
-            )
-            if len(knots) > 1 and isinstance(test := tests[0], Compare):
-                cells = self.binned.rows[:, (column := names.index(test.feature or ""))]
-                if (
-                    np.nanmax(abs(cells), initial=0) < _LARGEST_SLOPED
-                    and (spread := np.nanstd(cells)) > 0
-                ):
-                    found.append((column, group, knots, float(spread)))
-        return found
+    def _sloped(self) -> dict[int | None, SlopedColumn]:
+        return (
+            {each.column: each for each in sloped_columns(self.binned)} if self.style.linear else {}
+        )
 
     def _any_line(self, card: Card) -> int:
         return int(self.rng.integers(card.constants, len(card.lines)))

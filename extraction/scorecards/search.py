@@ -48,7 +48,7 @@ def improved(
     """Run a stage's chains from these cards, which share their rows. Return theirs, best first."""
     binned, loss = cards[0].binned, replace(cards[0].loss, exponent=stage.exponent)
     stage = stage._replace(
-        rounds=round(stage.rounds * np.clip(budget / _REFERENCE_BUDGET, 0.2, 1.5))
+        rounds=round(stage.rounds * np.clip(budget / _REFERENCE_BUDGET, 0.4, 1.5))
     )
     tasks = (
         partial(

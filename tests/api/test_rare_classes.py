@@ -53,6 +53,8 @@ def test_min_fidelity_keeps_a_class_that_it_could_do_without():
     assert result.recall["bad"] > 0.5
 
 
-def test_only_a_list_is_balanced():
-    with pytest.raises(rs.OptionError, match="--balanced goes with --method list"):
+def test_a_tree_is_not_balanced():
+    with pytest.raises(
+        rs.OptionError, match="--balanced goes with --method auto, list or scorecard"
+    ):
         rs.extract(corner, TABLE, method="trepan", balanced=True)

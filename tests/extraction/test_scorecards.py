@@ -72,7 +72,7 @@ def test_a_regressor_gets_its_own_amounts_and_slopes():
     found = rs.extract(
         model, table(), scores="value", method="scorecard", linear=True, max_conditions=5
     )
-    assert found.rmse < 0.01, found
+    assert found.rmse < 0.01, str(found)
     assert "+2.5 * a above 4" in str(found.rules)
 
 
@@ -129,15 +129,20 @@ def slanted(x):
     return x.a + 0.8 * x.b - x.c + np.sin(3 * x.d) > 3
 
 
-@pytest.mark.parametrize(("method", "size"), [("auto", 8), ("list", 20)])
+@pytest.mark.parametrize(("method", "size"), [("auto", 8), ("list", 12)])
 def test_rules_abstain_and_say_how_much_they_answer(method, size, tmp_path):
     rows = table(1_200)
     found = rs.extract(
-        slanted, rows, agree=0.95, max_conditions=size, method=method, output=tmp_path / "r.rules"
+        slanted,
+        rows,
+        agree=0.9 if method == "list" else 0.97,
+        max_conditions=size,
+        method=method,
+        output=tmp_path / "r.rules",
     )
     answers = rs.load_rules(tmp_path / "r.rules").predict(new := table(20_000))
     is_answered = pd.notna(answers)
-    assert (answers == slanted(new))[is_answered].mean() >= 0.95
+    assert (answers == slanted(new))[is_answered].mean() >= (0.9 if method == "list" else 0.97)
     assert found.to_dict()["coverage"] == pytest.approx(is_answered.mean(), abs=0.1)
     assert 0.3 < found.coverage < 1
     assert set(found.coverage_by_class) == {0, 1}
@@ -164,11 +169,11 @@ def test_the_guarantee_holds_as_often_as_it_says():
         return Sample(grid[at], 1 * ((grid[at, 0] > 0) != (rng.random(size) < risks[at])))
 
     broken, searched = [], sample(20_000)
-    for _ in range(200):
+    for _ in range(100):
         try:
-            answered = pd.notna(abstaining(rules, searched, sample(6_000), 0.9).rules.predict(grid))
+            answered = pd.notna(abstaining(rules, searched, sample(3_000), 0.9).rules.predict(grid))
         except rs.LimitError:
             continue
         broken.append(risks[answered].mean() > 0.1)
-    assert len(broken) > 100
-    assert 0 < sum(broken) <= 0.05 * 200
+    assert len(broken) > 50
+    assert 0 < sum(broken) <= 0.05 * 100

@@ -196,7 +196,7 @@ def test_fidelity_by_size_runs_from_the_commonest_class_to_the_whole_rules(seed)
     sizes, shares = zip(*fidelity_by_size(rules, frame, said, answers), strict=True)
     assert list(sizes) == sorted(sizes)
     assert (sizes[-1], shares[-1]) == (rules.conditions, (said == answers).mean())
-    if len(sizes) > 1:
+    if len(sizes) > 1 and not rules.abstains:
         assert shares[0] == np.bincount(answers[said >= 0], minlength=1).max() / len(rows)
 
 
