@@ -111,7 +111,7 @@ def abstaining():
 
 
 def rare_classes():
-    """Print how much of the rarer class is found: of the loans, and of adult at a high threshold."""
+    """Print how much of the rarer class is found, for the loans and at a high threshold."""
     rows = []
     for name, options in [
         *((name, {}) for name in workloads.EVERYDAY),

@@ -24,6 +24,7 @@ from .sample import Sample
 
 _RISK = 0.05
 _STEPS = 200  # the most sets of answers to test
+_OPTIMISM = 2  # other rows may have this many times the errors of those that were searched
 _CAUTION = 0.6  # of the errors that are allowed, as the test needs some room below those
 
 
@@ -43,9 +44,9 @@ class Shown(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"With {1 - _RISK:.0%} confidence, at least {_as_percent(self.agreement)} of the answers "
-            f"agree with the model on rows like these. That is shown on {self.rows:,} other "
-            "set-aside rows, which chose only where to abstain: the model differs on "
+            f"With {1 - _RISK:.0%} confidence, at least {_as_percent(self.agreement)} of the "
+            f"answers agree with the model on rows like these. That is shown on {self.rows:,} "
+            "other set-aside rows, which chose only where to abstain: the model differs on "
             f"{self.errors:,} of the {self.answered:,} that are answered."
         )
 
@@ -82,7 +83,7 @@ def abstaining(rules: Rules, searched: Sample, aside: Sample, agreement: float) 
     steps, shares, rates = _steps(rules, _Judged.of(rules, searched))
     # Few answers give the test too few rows, so it starts where it is likeliest to pass.
     powers = [
-        _power(round(share * len(aside)), rate, agreement)
+        _power(round(share * len(aside)), min(_OPTIMISM * rate, 1), agreement)
         for share, rate in zip(shares, rates, strict=True)
     ]
     shown, frame = None, to_frame(aside.rows, rules.features)

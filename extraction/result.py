@@ -315,7 +315,8 @@ class Extraction(RulesResult):
         fidelity = with_interval(self.fidelity, self.fidelity_interval)
         constant = percent(self.constant_fidelity)
         if self.coverage_interval and self.coverage_by_class:
-            yield f"  answered  {with_interval(self.coverage, self.coverage_interval)}, and by the model's class"
+            answered = with_interval(self.coverage, self.coverage_interval)
+            yield f"  answered  {answered}, and by the model's class"
             yield from lines_by_class("", self.coverage_by_class)
         yield f"  fidelity  {fidelity}, against {constant} for one class always"
         yield from lines_by_class("precision", self.precision)

@@ -141,7 +141,7 @@ class Agreement(Query):
 
     @property
     def _scopes(self) -> list[tuple[Rules | Model, list[int]]]:
-        """Return each side that must give one of some classes for the claim to speak, with those."""
+        """Return each side that must give certain classes for the claim to speak, with those."""
         claim, (first, second) = self._claim, self._sides
         scopes = [(first, claim.claimed)] if claim.unclaimed or claim.first.abstains else []
         answered = list(range(len(second.target.classes)))

@@ -45,7 +45,8 @@ def test_predict_gives_each_rows_points():
 
 def test_the_first_of_equal_scores_wins():
     text = """let a = sum of (if x > 1 then 2)  let b = sum of (2)  let c = sum of (1 * x)
-        if a is highest then 1  if b is highest by 1 then 2  if c is highest then 3  else no answer"""
+        if a is highest then 1  if b is highest by 1 then 2
+        if c is highest then 3  else no answer"""
     assert rs.parse_rules(text).predict([[2], [1], [3], [1.0001]]).tolist() == [1, 2, 3, 1]
 
 
