@@ -41,9 +41,9 @@ format: .venv/.lint
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
 
-# Anchors and DiCE are installed without the packages that they ask for, which would replace ours.
+# Anchors, DiCE and FasterRisk come without the packages that they ask for, which would replace ours.
 bench: .venv/.bench .venv/.test
-	$(PIP) --no-deps anchor-exp dice-ml lime raiutils
+	$(PIP) --no-deps anchor-exp dice-ml fasterrisk lime raiutils
 	$(BIN)/python -m pytest --quiet --confcutdir=benchmarks benchmarks/test_peers.py
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
 

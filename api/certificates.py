@@ -25,7 +25,7 @@ from ..proofs.certificates.recorder import Recorder
 from ..proofs.domain import Domain
 from ..proofs.prover import Prover
 from ..proofs.reasons.claim import claim_of
-from ..proofs.reasons.result import Reasons
+from ..proofs.reasons.result import Reasons, RowReason
 from ..proofs.verdict import ModelVerdict
 from .inputs.models import name_of_model
 
@@ -141,7 +141,9 @@ def with_certificate(
     result: Reasons, model: Model, source: Any, domain: Domain, path: FilePath, effort: Effort
 ) -> Reasons:
     """Prove all proved reasons once more as one policy, and save that proof."""
-    if not (proved := [each for each in result.rows if each.verdict == "proved"]):
+    if not (
+        proved := [r for r in result.rows if isinstance(r, RowReason) and r.verdict == "proved"]
+    ):
         return replace(result, notes=(*result.notes, *without_certificate("unknown", path)))
     recorder = Recorder()
     verdict = Prover(claim_of(proved, model, domain), effort, None, recorder).verdict()

@@ -228,9 +228,9 @@ def compare_grammars(
 
     effort, encoding = settings(Effort, options), options["encoding"]
     sides = as_language(first, encoding), as_language(second, encoding)
-    names = name_of(first, "the first side"), name_of(second, "the second side")
+    names = name_of(first, "the first grammar"), name_of(second, "the second grammar")
     if names[0] == names[1]:
-        names = "the first side", "the second side"
+        names = "the first grammar", "the second grammar"
     grammars = as_grammar(sides[0], encoding), as_grammar(sides[1], encoding)
     are_machines = [isinstance(side, Machine) for side in sides]
     return check_equivalence(grammars, names, are_machines, max_length, effort)

@@ -4,7 +4,7 @@ A command's own group inherits from these, and `settings` turns the values into 
 a `Reading`, the `ModelOptions` and an `Effort`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from ..core.choices import DecimalMark, Scores
@@ -45,6 +45,17 @@ OutputIndex = Annotated[int | None, Option("Which output of a PLA is meant, coun
 Certificate = Annotated[
     FilePath | None, output_file("Save the proof here, so that others can check it.", "OUT")
 ]
+Realistic = Annotated[
+    bool,
+    Option("Keep to the facts that all rows of `data` obey.", default=False, per_claim=True),
+]
+Distances = float | str | Sequence[str] | Mapping[str, float] | None
+
+
+def distances(help: str) -> Option:
+    """Declare the option `near`."""
+    how = "Numbers move by this share of their range, or with COL=AMOUNT in that column's unit."
+    return Option(f"{help} {how}", "R", default=(), parse=str, per_claim=True)
 
 
 @under("Files")

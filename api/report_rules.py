@@ -29,10 +29,13 @@ from .verify import verify
 from .why import why
 
 _MOST_REASONS = 100
+_OF_CHANGES = "to", "only_up", "only_down", "margin", "alternatives"
 _NEEDS = (  # if one of the first options is given, the second must be too
     (("claims", "row", "old"), "model", "--claims, --row and --old are about a --model"),
     (("row", "old"), "data", "--row and --old need --data"),
     (("fixed", "near"), "row", "--fixed and --near are for the reasons of --row"),
+    (_OF_CHANGES, "row", "what a change must keep to is for the changes of --row"),
+    (("realistic",), "data", "--realistic works on the rows of --data"),
     (("target",), "data", "--target names a column of --data"),
     (("truth", "boolean", "box"), "model", "--truth, --boolean and --box judge a --model"),
 )
@@ -70,7 +73,9 @@ def report_rules(report: Command, given: Options, effort: Effort) -> str:
 def _require_fit(given: Options) -> None:
     def has(name: str) -> bool:
         value = given[name]
-        return bool(value) if name in ("row", "fixed", "boolean") else value is not None
+        if name in ("boolean", "realistic", "alternatives") or isinstance(value, list | tuple):
+            return bool(value)
+        return value is not None
 
     for names, needed, cause in _NEEDS:
         if any(map(has, names)) and not has(needed):
@@ -102,7 +107,7 @@ def _findings(
     if isinstance(run := found.comparison, Comparison) and (
         given["boolean"] or given["box"] is not None
     ):
-        more = dict.fromkeys(["data", "target", "claims", "progress"]) | {"categorical": ()}
+        more = dict.fromkeys(["claims", "progress"])
         more |= {"implies": run.is_policy, "time_limit": effort.limit_left}
         found = replace(found, verdict=settings(verify, given, rules, source, **more))
     return found, fingerprint

@@ -10,7 +10,7 @@ from ..core.errors import OptionError
 from ..files.paths import FilePath
 from ..logic.verdict import Verdict
 from . import options as shared
-from .declaring import Option, Options, command, declared, file
+from .declaring import Option, Options, command, declared, file, output_file
 
 if TYPE_CHECKING:
     from ..files.rule_files import RulesSource
@@ -37,13 +37,10 @@ class VerifyOptions(shared.Models, shared.Domains, shared.Efforts, shared.Tables
         str | None, Option("Claim that more of this column never helps the positive class.", "COL")
     ]
     near: Annotated[
-        float | None,
-        Option(
-            "Decide the claim around each row of `data`, within this share of each range. Alone, "
-            "it claims that the model keeps the row's answer.",
-            "R",
-            between=(0, 1),
-            per_claim=True,
+        shared.Distances,
+        shared.distances(
+            "Decide the claim around each row of `data`. Alone, it claims that the model keeps "
+            "the row's answer."
         ),
     ]
     tolerance: Annotated[
@@ -58,6 +55,13 @@ class VerifyOptions(shared.Models, shared.Domains, shared.Efforts, shared.Tables
     assume: Annotated[
         "RulesSource | None",
         Option("Count only inputs where this holds.", "FORMULA", per_claim=True),
+    ]
+    realistic: shared.Realistic
+    where: Annotated[
+        FilePath | None, output_file("Write short rules for the rows where the claim fails.", "OUT")
+    ]
+    tighten: Annotated[
+        FilePath | None, output_file("Write a narrower policy that is proved.", "OUT")
     ]
     vnnlib: Annotated[
         FilePath | None, file("A VNN-LIB file about two models, which are `first` and `second`.")
@@ -97,9 +101,13 @@ class Kind:
 
 _CHANGED = "proofs.claims.fairness_and_monotonicity:"
 _OF_ONE_CLAIM = "implies", "assume", "tolerance", "near", "ignores", "increasing", "decreasing"
+_OF_ROWS = "near", "realistic", "where", "tighten"
 KINDS = (  # the first that fits is meant
     Kind(
-        "--claims", "claims", decider="api.verify_claims:decide", refuses=(*_OF_ONE_CLAIM, "vnnlib")
+        "--claims",
+        "claims",
+        decider="api.verify_claims:decide",
+        refuses=(*_OF_ONE_CLAIM, "vnnlib", "where", "tighten"),
     ),
     Kind(
         "a VNN-LIB file, which states its own inputs and its own claim",
@@ -115,7 +123,7 @@ KINDS = (  # the first that fits is meant
         "Datalog",
         fits=lambda sides: len(sides) == 2 and "program" in sides,
         decider="api.verify_rules:decide_programs",
-        refuses=("assume", "certificate", "tolerance"),
+        refuses=("assume", "certificate", "tolerance", *_OF_ROWS),
     ),
     Kind(
         "two sides that are rules",
@@ -148,8 +156,10 @@ def verify(
         "proved", "refuted" with a counterexample that was replayed on both sides, or "unknown".
         For a model it also has `domain` and, where they apply, `counterexample_other`, `row`,
         `holds_as_run`, `rows_in_scope`, `failing_rows`, `proved_rows`, `refuted_rows`,
-        `unknown_rows`, `row_verdicts`, `certificate` and `certificate_models`. For a file of
-        claims it has each one's verdict in `claims`, and is proved only if all are.
+        `unknown_rows`, `row_verdicts`, `flips_against`, `facts`, `precision`, `recall`,
+        `rows_kept`, `certificate` and `certificate_models`. With `tighten`, it is about the
+        narrower policy if one was found. For a file of claims it has each one's verdict in
+        `claims`, and is proved only if all are.
 
     Raises
     ------
@@ -186,12 +196,19 @@ def _kind_of(sides: Sequence[Any], options: Options) -> Kind:
     if kind.option in given and len(sides) > 1 and (kind.option, sorts[1]) != ("vnnlib", "model"):
         raise OptionError(f"give one claim: a second side or {kind.words}")
     if kind.option and sorts[0] != "model":
-        raise OptionError("this kind of claim is about a model, and the first side is not one")
-    for one, other in (("boolean", "box"), ("certificate", "every_input")):
+        raise OptionError("this kind of claim is about a model, which comes first")
+    for one, other in (
+        ("boolean", "box"),
+        ("certificate", "every_input"),
+        ("tighten", "near"),
+        ("tighten", "every_input"),
+    ):
         if {one, other} <= given:
             raise OptionError(f"give {own[one].flag} or {own[other].flag}, not both")
-    if "near" in given and "data" not in given:
-        raise OptionError("--near proves a claim around each row of --data, so give that too")
+    if "data" not in given and (needy := [own[name].flag for name in _OF_ROWS if name in given]):
+        raise OptionError(f"{needy[0]} works on the rows of --data, so give that too")
+    if "tighten" in given and sorts != ["rules", "model"]:
+        raise OptionError("--tighten takes a policy, and then a model")
     return kind
 
 

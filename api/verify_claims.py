@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -15,7 +14,7 @@ from ..proofs.verdict import ClaimsVerdict
 from .declaring import Declared, Options, declared
 from .verify import KINDS, verify
 
-_OF_THE_DOMAIN = ("data", "target", "box", "boolean")
+_OF_THE_DOMAIN = ("data", "target", "box", "boolean", "realistic")
 
 
 def decide(
@@ -43,9 +42,6 @@ def decide(
                 filter(None, [os.fspath(path), f"claim {claim.name!r}", error.source])
             )
             raise
-        if "the first side" in (verdict := verdicts[claim.name]).claim and claim.before:
-            notes = f"The first side is the policy: {claim.before}", *verdict.notes
-            verdicts[claim.name] = replace(verdict, notes=notes)
     return ClaimsVerdict.of(verdicts, Path(path).name)
 
 
@@ -59,10 +55,11 @@ def claims_in(options: Options) -> list[NamedClaim]:
 
 def _types(option: Declared) -> tuple[type, ...]:
     """Return the types that TOML can give an option. Rules and files come as text."""
-    return tuple(
-        list if get_origin(kind) is Sequence else kind if kind in (int, float) else str
+    kinds = (
+        list if get_origin(kind) is Sequence else kind if kind in (bool, int, float) else str
         for kind in option.alternatives
     )
+    return tuple(dict.fromkeys(kinds))
 
 
 def options_of(claim: NamedClaim, shared: Options) -> dict[str, Any]:

@@ -14,20 +14,17 @@ from ..files.text import read_text
 from ..logic.rules import Rules
 from ..logic.vnnlib import parse_vnnlib
 from ..models.options import ModelOptions
-from ..proofs.certificates.recorder import Recorder
-from ..proofs.claims.near import prove_near
 from ..proofs.claims.setting import Setting
 from ..proofs.claims.sides import Subject
 from ..proofs.claims.vnnlib import OutputProperty
-from ..proofs.on_rows import Table
-from ..proofs.prover import Prover
+from ..proofs.domain import Domain
+from ..proofs.nearness import Near
 from ..proofs.query import Query
-from ..proofs.scope import require_an_input
 from ..proofs.verdict import ModelVerdict
-from .certificates import save_certificate
 from .declaring import Options, settings
 from .inputs.domains import open_on_domain, open_on_property
 from .inputs.models import name_of_model
+from .inquiry import Inquiry, answer
 from .verify_rules import load_rules
 
 
@@ -58,15 +55,22 @@ def decide(
         features=opened.features,
         other_columns=opened.other_columns,
         where=opened.where,
-        assumed="" if assume is None else f" where {name_of(assume, 'the assumption')} holds",
+        assumed="" if assume is None else f", if {name_of(assume, 'the assumption')} holds",
         read_assumption=lambda features: as_rules(assume, options["encoding"], features=features),
+        near=Near.of(options["near"], Domain(opened.features)),
         options=options,
     )
     query = state(setting)
-    verdict = _answer(query, opened.table(query.domain), sources, options, effort)
-    notes = query.domain.limits_in_words() if verdict or verdict.proved_rows else []
-    if isinstance(assume, str) and not name_of(assume, ""):
-        notes.insert(0, f"The assumption is: {' '.join(assume.split())}")
+    inquiry = Inquiry(setting, state, query.domain, opened.table(query.domain), sources, effort)
+    verdict = inquiry.verdict(query)
+    role = "given policy" if options["tighten"] else "policy"
+    texts = {role: sides[0] if options["implies"] else None, "assumption": assume}
+    notes = [
+        f"The {role} is: {' '.join(text.split())}"
+        for role, text in texts.items()
+        if isinstance(text, str) and not name_of(text, "")
+    ]
+    notes += query.domain.limits_in_words() if verdict or verdict.proved_rows else []
     return verdict if query.evident else replace(verdict, notes=(*notes, *verdict.notes))
 
 
@@ -89,7 +93,7 @@ def decide_property(sides: Sequence[Any], options: Options) -> ModelVerdict:
         models, f"no input of {names} meets all that {name_of(path, '')} asserts", stated
     )
     with errors_in(name_of_model(given[0]) if len(given) == 1 else None, ModelError):
-        return _answer(query, None, sources, options, effort)
+        return answer(query, None, None, sources, options, effort)[0]
 
 
 def _started(options: Options) -> Effort:
@@ -98,23 +102,3 @@ def _started(options: Options) -> Effort:
         plan_outputs([options["certificate"]])
     effort.report(0, "reading")
     return effort
-
-
-def _answer(
-    query: Query, table: Table | None, sources: Sequence[Any], options: Options, effort: Effort
-) -> ModelVerdict:
-    """Decide a query, and save its certificate if one is wanted."""
-    near, certificate = options["near"], options["certificate"]
-    recorder = None if certificate is None else Recorder(near)
-    require_an_input(query, table.points if table else None, effort)
-    if query.evident:
-        verdict = ModelVerdict(
-            status="proved", claim=query.text, reason=query.evident, holds_as_run=True
-        )
-    elif near is not None and table is not None:
-        verdict = prove_near(query.by_rows(table.points), table, near, effort, recorder)
-    else:
-        verdict = Prover(query, effort, table, recorder).verdict(every_input=options["every_input"])
-    return (
-        save_certificate(verdict, recorder, certificate, sources, effort) if recorder else verdict
-    )

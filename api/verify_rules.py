@@ -63,7 +63,9 @@ def load_rules(sides: Sequence[Any], options: Options) -> list[Subject | None]:
         if each and not each.rules.declares_features and loaded[1 - at]:
             each = loaded[at] = load(at, loaded[1 - at])
         if each:
-            name = name_of(sources[at], f"the {('first', 'second')[at]} side")
+            place = f"{('first', 'second')[at]} " if all(loaded) else ""
+            is_policy = not at and (options["implies"] or each.rules.target.is_number)
+            name = name_of(sources[at], "the policy" if is_policy else f"the {place}rule set")
             rules = as_boolean(each.rules) if options["boolean"] else each.rules
             subjects[at] = Subject(name, rules, each.care)
     return subjects
@@ -93,7 +95,7 @@ def decide_programs(sides: Sequence[Any], options: Options) -> Verdict:
         raise OptionError("Datalog is verified against Datalog")
     names = [name_of(side, "") for side in sides]
     if not all(names) or names[0] == names[1]:
-        names = ["the first side", "the second side"]
+        names = ["the first program", "the second program"]
     loaded = (load_without_inputs(_unwrapped(side), options["encoding"]) for side in sides)
     programs = dict(zip(names, loaded, strict=True))
     return compare_programs(programs, settings(Effort, options), implies=options["implies"])
@@ -113,7 +115,7 @@ def _claim(subjects: Sequence[Subject], options: Options) -> Claim:
         return claim
     with errors_in("--assume"):
         assumption = as_rules(assume, options["encoding"], features=claim.features)
-        return claim.assuming(assumption, f"where {name_of(assume, 'the assumption')} holds")
+        return claim.assuming(assumption, f", if {name_of(assume, 'the assumption')} holds")
 
 
 def _unwrapped(side: Any) -> Any:

@@ -8,6 +8,7 @@ from . import options as shared
 from .declaring import Option, command, file, output_file, settings
 
 if TYPE_CHECKING:
+    from ..files.rule_files import RulesSource
     from ..files.tables import Data
     from ..proofs.reasons.result import Reasons
 
@@ -22,17 +23,31 @@ class ReasonOptions(shared.Tables, total=False):
         str | Sequence[str], Option("Columns that a change must not touch.", "COL...", default=())
     ]
     near: Annotated[
-        float | None,
-        Option(
-            "Give a shorter reason, which holds within this share of each range.",
-            "R",
-            between=(0, 1),
-        ),
+        shared.Distances, shared.distances("Give a shorter reason, which holds only near the row.")
     ]
+    to: Annotated[str | int | None, Option("The answer that is wanted.", "CLASS")]
+    only_up: Annotated[
+        str | Sequence[str], Option("A column that a change may only raise.", "COL", default=())
+    ]
+    only_down: Annotated[
+        str | Sequence[str], Option("A column that a change may only lower.", "COL", default=())
+    ]
+    margin: Annotated[
+        float | None,
+        Option("A change must pass the threshold by this much probability.", "P", between=(0, 1)),
+    ]
+    alternatives: Annotated[
+        int,
+        Option("Give this many more changes, of other columns.", "N", default=0, between=(0, 100)),
+    ]
+    realistic: shared.Realistic
 
 
 class WhyOptions(shared.Models, shared.Efforts, ReasonOptions, total=False):
-    pass
+    assume: Annotated["RulesSource | None", Option("This must hold after a change.", "FORMULA")]
+    principal_only: Annotated[
+        bool, Option("Give only the principal reasons, which is far quicker.", default=False)
+    ]
 
 
 @command
@@ -47,13 +62,14 @@ def why(
 ) -> "Reasons":
     """Say why a model gives a row its answer, and what would change it.
 
-    The reason and the least change are proved where the model's weights can be read, and else
-    sampled and searched. Without `row`, all rows are explained. The domain grows to hold `rows`.
+    The principal reasons are measured on the model. The reason and the least change are proved
+    where the model's weights can be read, and else sampled and searched. Without `row`, all rows
+    are explained. The domain grows to hold `rows`.
 
     Returns
     -------
     Reasons
-        For each row its `reason` and its `change`, and how far each can be trusted.
+        For each row its `principal` reasons, its `reason` and its `change`.
 
     Raises
     ------
@@ -75,6 +91,7 @@ def why(
     from ..files.csv_output import write_csv
     from ..files.output import replacing
     from ..files.reading import Reading
+    from ..files.rule_files import as_rules
     from ..models.options import ModelOptions
     from ..proofs.reasons.rows import explain_rows
     from .inputs.binding import Binding
@@ -86,9 +103,9 @@ def why(
             model, data, settings(ModelOptions, options), reading, target=options["target"]
         )
         others = None if rows is None else bound.read(rows).frame
-        result, domain = settings(
-            explain_rows, options, bound.model, bound.rows.frame, others, effort
-        )
+        assume = options["assume"]
+        read = None if assume is None else lambda f: as_rules(assume, reading.encoding, features=f)
+        result, domain = explain_rows(bound.model, bound.rows.frame, others, read, options, effort)
     if output is not None:
         with replacing(output) as stream:
             write_csv([result.to_frame()], stream)

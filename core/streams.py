@@ -30,6 +30,7 @@ class Stream(Enum):
     DIFF_QUERIES = 16
     SCORECARD = 17
     CHOOSING = 18
+    TIGHTENING = 19
 
     def rng(self, seed: int) -> np.random.Generator:
         """Return a new generator for this stream of `seed`."""

@@ -11,7 +11,13 @@ from .paths import FilePath, is_path
 from .text import read_text
 
 _SIDES = "policy", "equals", "vnnlib"
-_WORDS = {str: "text in quotes", int: "a whole number", float: "a number", list: "a list of text"}
+_WORDS = {
+    bool: "true or false",
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a number",
+    list: "a list of text",
+}
 
 Keys = Mapping[str, tuple[type, ...]]
 """Names options, each with the types that its value may have in TOML."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.effort import Effort
-from ..core.text import printable
 from ..logic.spelling import quote
 from ..logic.verdict import Verdict
 from .alphabet import Alphabet, is_code
@@ -117,14 +116,15 @@ def verdict_of(
     }
     if comparison.difference is not None and len(set(replay.values())) == 2:
         answers = {name: "accepts" if accepts else "rejects" for name, accepts in replay.items()}
-        lines = [f"{printable(name)} {answer} it" for name, answer in answers.items()]
+        accepting, rejecting = sorted(replay, key=replay.__getitem__, reverse=True)
         is_shortest = len(text) == checked_to + 1  # which counts symbols, not characters
         return LanguageVerdict(
             status="refuted",
             reason="the string was replayed on both sides",
             counterexample=text,
             answers=answers,
-            story=(f"  {quote(text)}", *lines),
+            finding=f"{accepting} accepts this string, but {rejecting} rejects it",
+            exhibit=(quote(text),),
             notes=("No shorter string tells them apart.",) if is_shortest else (),
             **shared,
         )

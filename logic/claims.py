@@ -12,7 +12,7 @@ from .printer import print_kind
 from .rules import Rules
 from .scope import KIND_NAMES
 from .spelling import spell_label, spell_name
-from .verdict import Status, Value, Verdict
+from .verdict import Status, Value, Verdict, answers_in_words
 
 _MOST_SHOWN = 4
 
@@ -65,6 +65,7 @@ class Claim:
 
     A pair holds positions among the first and the second side's classes. Only inputs on which all
     `assumptions` give 1 count, and none on which the first side gives a class in `unclaimed`.
+    `text` is the claim as a clause, and `failure` what happens where it fails.
     """
 
     first: Side
@@ -75,6 +76,7 @@ class Claim:
     assumptions: tuple[Rules, ...] = ()
     notes: tuple[str, ...] = ()
     unclaimed: frozenset[int] = frozenset()
+    failure: str = "the claim fails"
 
     @property
     def claimed(self) -> list[int]:
@@ -91,7 +93,7 @@ class Claim:
                 hint = suggestion(feature.name, known)
                 raise RulesError(f"neither side has the feature {feature.name!r}{hint}")
         assumptions = (*self.assumptions, with_features(assumption, self.features))
-        return replace(self, assumptions=assumptions, text=f"{self.text} {words}")
+        return replace(self, assumptions=assumptions, text=self.text + words)
 
     def verdict(self, status: Status, reason: str, *notes: str) -> Verdict:
         """Return a verdict on this claim that has no counterexample."""
@@ -107,7 +109,8 @@ class Claim:
             for side, at in ((self.first, first), (self.second, second))
         }
         verdict = self.verdict("refuted", "the input was replayed on both sides")
-        return replace(verdict, counterexample=dict(values), answers=answers)
+        finding = f"on this input, {answers_in_words(answers)}"
+        return replace(verdict, finding=finding, counterexample=dict(values), answers=answers)
 
 
 def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
@@ -117,8 +120,8 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
     formula, where the first does not give its default. Nothing is claimed where rules abstain.
     """
     if first.name == second.name:
-        first = replace(first, name="the first side")
-        second = replace(second, name="the second side")
+        first = replace(first, name=f"the first {first.name}")
+        second = replace(second, name=f"the second {second.name}")
     ours, theirs = first.target.classes, second.target.classes
     claimed = ours
     if implies and not (first.abstains and first.default is None):
@@ -135,14 +138,19 @@ def claim_about(first: Side, second: Side, *, implies: bool = False) -> Claim:
         if counterpart[label] != other
     )
     text = f"{first.name} and {second.name} give the same class on every input"
+    failure = f"{first.name} and {second.name} give different classes"
     if implies:
-        classes = " or ".join(map(spell_label, claimed)) or "no default"
-        text = f"{second.name} agrees with {first.name} wherever that gives {classes}"
+        classes = " or ".join(map(spell_label, claimed)) or "a class other than its default"
+        wrong = {spell_label(theirs[at]) for _, at in violations}
+        given = wrong.pop() if len(wrong) == 1 else "another class"
+        text = f"{second.name} gives {classes} wherever {first.name} does"
+        text += ", and the same one" if len(claimed) > 1 else ""
+        failure = f"{second.name} gives {given} although {first.name} says {classes}"
     if answering := [side.name for side in (first, second) if side.abstains]:
         text += f", apart from the inputs that {' or '.join(answering)} does not answer"
     silent = frozenset(at for at, label in enumerate(ours) if label not in claimed)
     features = shared_features(first, second)
-    return Claim(first, second, features, violations, text, notes=notes, unclaimed=silent)
+    return Claim(first, second, features, violations, text, (), notes, silent, failure)
 
 
 def covers_no_input(claim: str, used: Sequence[Feature], *, is_assumed: bool) -> RulesError:

@@ -115,6 +115,9 @@ def plain_path(tests: Iterable[Condition], gaps: Set[str]) -> Condition:
             kept[side] = test
         else:
             kept[test] = test
+    for test in [each for each in kept.values() if isinstance(each, Compare | Member)]:
+        for name in _needed(test):  # the test says so already
+            kept.pop(Not(Missing(name)), None)
     return all_of(
         any_of([test, *(Missing(name) for name in _needed(test) if name in gaps)])
         for test in kept.values()

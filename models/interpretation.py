@@ -186,7 +186,7 @@ def _by_scores(
         if count != 2:
             raise ModelError(f"--threshold is for two classes, and the model has {count}")
         positive = positive_position(options.positive, classes)
-        decision = _threshold(width, kind, options.threshold, positive)
+        decision = threshold_for(width, kind, options.threshold, positive)
         if is_mirrored and kind == "logit":  # the difference of the two would be twice the logit
             decision = replace(decision, weights=(0, 1 if positive else -1))
             what = "as a logit beside its negation"
@@ -204,7 +204,7 @@ def _by_scores(
     return Interpretation(decision, classes, f"{what} ({evidence}): {rule}", kind, evidence)
 
 
-def _threshold(width: int, kind: str, threshold: float, positive: int) -> Threshold:
+def threshold_for(width: int, kind: str, threshold: float, positive: int) -> Threshold:
     """Return the test that the positive class's probability, or the value, reaches a threshold."""
     sign = 1 if positive else -1
     if kind == "value":
@@ -217,7 +217,9 @@ def _threshold(width: int, kind: str, threshold: float, positive: int) -> Thresh
     return Threshold((1 - positive, positive), threshold, positive=positive, probabilities=True)
 
 
-def positive_position(positive: Label | None, classes: tuple[Label, ...]) -> int:
+def positive_position(
+    positive: Label | None, classes: tuple[Label, ...], flag: str = "--positive"
+) -> int:
     """Return the position of the positive class. As text, true and 1.0 also name the class 1."""
     if positive is None:
         return 1
@@ -226,7 +228,7 @@ def positive_position(positive: Label | None, classes: tuple[Label, ...]) -> int
         return spellings.index(name)
     if (number := code_of(name)) in classes:
         return classes.index(number)
-    raise OptionError(f"--positive names no class: {name!r}{suggestion(name, classes)}")
+    raise OptionError(f"{flag} names no class: {name!r}{suggestion(name, classes)}")
 
 
 def _require_same_direction(example: Outputs, declared: tuple[Label, ...] | None) -> None:

@@ -13,16 +13,16 @@ import pandas as pd
 from ..core.arrays import Answers, Array, Indices
 from ..core.choices import Scores
 from ..core.effort import Effort, heed_time
-from ..core.errors import ModelError, RulescopeError, listing
+from ..core.errors import ModelError, OptionError, RulescopeError, listing
 from ..core.garbage import collector_paused
 from ..logic.features import Feature, Target, default_names, is_whole
 from ..logic.frames import spell_value
 from ..logic.rules import Rules
 from .consistency import Reply, are_same, differing, repeated_reply, require_rows_apart
-from .decision import Value, leads_in, probabilities_of, probability_symbol, scores_of
+from .decision import Threshold, Value, leads_in, probabilities_of, probability_symbol, scores_of
 from .gaps import other_gaps, told_apart
 from .graph import Graph
-from .interpretation import interpret
+from .interpretation import interpret, threshold_for
 from .matrices import entries_of
 from .meaning import BY_DEFAULT
 from .options import ModelOptions
@@ -65,6 +65,7 @@ class Model:
         only_weights: bool = False,
     ) -> None:
         self.runner, self.features = runner, tuple(features)
+        self._graphs: dict[tuple[tuple[Feature, ...], GraphScores], Graph] = {}
         self._listener: Callable[[pd.DataFrame], None] | None = None
         signature, ending = runner.signature, runner.ending(example.iloc[:2])
         if only_weights and ending.meaning != "label":
@@ -225,7 +226,20 @@ class Model:
         parts = zip(*map(self._run, _batches(frame)), strict=True)
         return Outputs(*(None if each[0] is None else np.concatenate(each) for each in parts))
 
-    @collector_paused()
+    def surer_of(self, position: int, margin: float) -> Self:
+        """Return the model that gives one of two classes only with this much more probability."""
+        if len(self.target.classes) != 2 or self.kind not in ("probability", "logit"):
+            raise OptionError("--margin is for a model that gives the probability of two classes")
+        usual, own = 0.5, self.decision
+        if isinstance(own, Threshold) and (own.probabilities or own.probability):
+            usual = own.probability or own.cutoff
+            usual = usual if own.positive == position else 1 - usual
+        if not (needed := round(usual + margin, 12)) < 1:
+            raise OptionError(f"--margin {margin:g} asks for a probability of {needed:g}")
+        surer = copy(self)
+        surer.decision, surer._graphs = threshold_for(self.width, self.kind, needed, position), {}
+        return surer
+
     def graph(self, features: Sequence[Feature], scores: GraphScores = "classes") -> Graph:
         """Return its graph over its own features, which here have the ranges of some domain.
 
@@ -236,6 +250,12 @@ class Model:
         Its scores are one for each of the "classes", or the "raw" outputs. Or they are 0 and the
         second class's "probability", or 0 and a "logit" which that probability rises with.
         """
+        if (key := (tuple(features), scores)) not in self._graphs:
+            self._graphs[key] = self._checked_graph(features, scores)
+        return self._graphs[key]
+
+    @collector_paused()
+    def _checked_graph(self, features: Sequence[Feature], scores: GraphScores) -> Graph:
         graph, reading, answer = self._read(self.runner, features, scores)
         kinds = self.runner.gap_kinds
         for name in (f.name for f in features if f.or_missing):

@@ -91,6 +91,7 @@ class Attack:
     ) -> tuple[Array, Mask]:
         """Return the last input of each start, and whether it meets its inequalities."""
         rng, is_possible, gates = self._rng, self._possible(low, high), self._problem.gates
+        low, high = (np.where(is_possible, ends, 0) for ends in (low, high))
         used = np.flatnonzero(signs.any(axis=0))
         forms, signs = np.zeros((len(used), self._joined.size)), signs[:, used]
         for form, at in zip(forms, used.tolist(), strict=True):

@@ -4,16 +4,21 @@ Each step makes many tries for each point and replays them as one batch, since a
 costs far more than a row.
 """
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+
 import numpy as np
 
 from ..core.arrays import Array, Mask
-from ..logic.decimals import significant
 from .query import Query
 
 _ROWS_TRIED, _ROWS_REFINED = 32, 4
 _MOST_STEPS, _MOST_CELLS = 24, 4_000_000
 _SHARES = np.append(np.geomspace(2**-10, 2**-4, 4), np.linspace(0.125, 0.875, 7))
-_DIGITS = (1, 2, 3, 4, 5, 6, 9)
+_ROUNDINGS = [  # the nearest short number often lies on the wrong side of a threshold
+    Context(digits, rounding)
+    for digits in (1, 2, 3, 4, 5, 6, 9)
+    for rounding in (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR)[: 3 if digits > 2 else 1]
+]
 _MOST_ROUNDED_COLUMNS = 12
 
 
@@ -35,18 +40,25 @@ def nearest_to_a_row(query: Query, point: Array, rows: Array) -> tuple[Array, in
     if len(point) ** 2 * len(_SHARES) * _ROWS_REFINED <= _MOST_CELLS:
         points = _descend(query, points, rows[nearest], np.append(0, _SHARES))
     best = int(_distances(query, points, rows[nearest]).argmin())
-    is_changed = ~_same(points[best], rows[nearest[best]])
-    return with_few_digits(query, points[best], is_changed), int(nearest[best])
+    return with_few_digits(query, points[best], rows[nearest[best]]), int(nearest[best])
 
 
-def with_few_digits(query: Query, point: Array, is_free: Mask | bool = True) -> Array:
-    """Round the real numbers of a counterexample, or those that are free, while it stays one."""
-    columns = np.flatnonzero(query.space.is_real & ~np.isnan(point) & is_free)
+def with_few_digits(
+    query: Query, point: Array, row: Array | None = None, reach: Array | float = np.inf
+) -> Array:
+    """Round the real numbers of a counterexample while it stays one.
+
+    The values that it shares with a `row` stay, and the others stay within `reach` of the row's.
+    """
+    origin = point if row is None else row
+    is_free = query.space.is_real & ~np.isnan(point) & (row is None or ~_same(point, row))
+    columns = np.flatnonzero(is_free)
     for group in columns[:, None] if len(columns) <= _MOST_ROUNDED_COLUMNS else [columns]:
-        tries = np.repeat(point[None], len(_DIGITS), axis=0)
-        for row, digits in zip(tries, _DIGITS, strict=True):
-            row[group] = [significant(value, digits) for value in point[group]]
-        if (breaks := query.breaks(tries)).any():
+        tries = np.repeat(point[None], len(_ROUNDINGS), axis=0)
+        for own, rounding in zip(tries, _ROUNDINGS, strict=True):
+            own[group] = [float(rounding.create_decimal(repr(v))) for v in point[group].tolist()]
+        is_near = ~(abs(tries - origin) > reach)[:, group].any(axis=1)
+        if (breaks := query.breaks(tries) & is_near).any():
             point = tries[breaks.argmax()]
     return point
 

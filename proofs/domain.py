@@ -174,20 +174,14 @@ class Domain:
         low[self._number_units], high[self._number_units] = self.ends[:, ~self.is_category]
         return low, high
 
-    def reach(self, radius: float) -> Array:
-        """Return `radius` times each number's range, rounded down for whole ones, or else 0."""
-        least, most = self.ends
-        reach = np.where([isinstance(f, Number) for f in self.features], radius * (most - least), 0)
-        return np.where(self.is_real, reach, np.floor(reach * (1 + 1e-12)))
-
     def boxes_around(
-        self, points: Array, radius: float, free: Sequence[int] = ()
+        self, points: Array, reach: Array | float = 0, free: Sequence[int] = ()
     ) -> tuple[Array, Array]:
-        """Return a box for each point, in which each number is within `radius` times its range.
+        """Return a box for each point, in which each number is within its `reach`.
 
         Categories, Booleans and gaps stay as they are, and the columns that are `free` do not.
         """
-        (least, most), reach = self.ends, self.reach(radius)
+        least, most = self.ends
         is_gap, numbers = np.isnan(points), ~self.is_category
         lows, highs = np.zeros((len(points), self.inputs.size)), self.to_units(points)
         lows[:, self._number_units] = np.where(is_gap, 1, np.maximum(points - reach, least))[

@@ -17,6 +17,7 @@ from ..core.errors import LimitError
 from ..core.figures import counted
 from ..core.streams import Stream
 from ..models.graph import UnreadableModel
+from .nearness import Near
 from .query import Query
 from .search.exploring import FIND, PROVED
 from .search.rounds import Root
@@ -37,7 +38,7 @@ class Table:
 
     def in_words(self, in_scope: int) -> str:
         """Name the rows that a claim speaks of, if they are this many."""
-        scope = " that it speaks of" if in_scope < len(self.points) else ""
+        scope = " that the claim covers" if in_scope < len(self.points) else ""
         return f"{counted(in_scope, 'row')} of {self.name}{scope}"
 
 
@@ -140,7 +141,9 @@ class RowSearch:
         """Search two boxes for each row: one in which it is the first copy, and one the second."""
         query, case, effort = self.query, self._case, self.search.effort
         points = np.hstack([rows, rows[:, query.varied]])
-        boxes = [query.boxes_around(points, 0, c[query.varied]) for c in query.copy_columns[::-1]]
+        boxes = [
+            query.boxes_around(points, Near(), c[query.varied]) for c in query.copy_columns[::-1]
+        ]
         lows, highs = np.stack(boxes, axis=2).reshape(2, 2 * len(rows), -1)
         outcomes, units = sift(case.problem, lows, highs, _SIFTED_BRANCHES, effort)
         found, breaks = query.to_points(units), outcomes == FIND

@@ -1,6 +1,7 @@
 """Answers a query: tries real rows and random inputs, and then searches all of the domain."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,7 @@ from .counterexamples import nearest_to_a_row, with_few_digits
 from .on_rows import RowSearch, Table
 from .query import Query
 from .search.rounds import Root
-from .stories import columns_that_matter, story_of
+from .stories import columns_that_matter, direction_of, flips_against, rows_in_words, story_of
 from .thin_places import Case, NarrowingSearch
 from .verdict import ModelVerdict
 
@@ -47,6 +48,8 @@ class Prover:
     ) -> None:
         self.query, self.effort, self.table, self.recorder = query, effort, table, recorder
         self.branches = 0
+        self.found: tuple[Array, int | None] | None = None  # a counterexample, and its row
+        self.open_boxes: list[Array] = []
         self.search = NarrowingSearch(query, effort, self.breaks_alone)
         self.rows = RowSearch(table, self.search, self.cases) if table else None
         self._rng = Stream.PROOF.rng(effort.seed)
@@ -123,6 +126,7 @@ class Prover:
         if not query.breaks(point[None])[0]:  # a batch can round otherwise than one row
             point, row = found, None
         query.require_repeatable(point[None])
+        self.found = point, row
         values = [query.domain.values(point[columns]) for columns in query.copy_columns]
         original = (
             None
@@ -131,18 +135,17 @@ class Prover:
         )
         answers = query.answers(query.copies(point[None]))
         number = None if row is None else row + 1
-        matter = columns_that_matter(query, values[0], original)
         return self.result(
             "refuted",
             "the input was replayed on both sides",
             *notes,
+            finding=f"{query.failure} on this input",
             counterexample=values[0],
             counterexample_other=values[1] if query.varied else None,
             answers=answers,
             row=number,
-            columns_that_matter=matter,
-            story=story_of(query, point, answers, number, original, query.domain.names),
-            brief_story=story_of(query, point, answers, number, original, matter),
+            columns_that_matter=columns_that_matter(query, values[0], original),
+            story=story_of(query, point, answers, number, original),
             **fields,
         )
 
@@ -183,7 +186,7 @@ class Prover:
             return self.result("proved", reason, *notes, holds_as_run=as_run)
         if len(self._rows_in_scope) < len(self.table.points):
             rows = f"{counted(len(self.table.points), 'row')} of {self.table.name}"
-            notes = f"It speaks of {len(self._rows_in_scope):,} of the {rows}.", *notes
+            notes = f"It covers {len(self._rows_in_scope):,} of the {rows}.", *notes
         return self.result("proved", reason, *notes, holds_as_run=as_run, failing_rows=0)
 
     def _among_all(self) -> Array | None:
@@ -214,7 +217,8 @@ class Prover:
         return self._refuted(point)
 
     def _by_bounds(self, most_branches: int) -> ModelVerdict:
-        effort, box, open_boxes, is_stuck = self.effort, self.query.searched.box(), [], False
+        effort, box, is_stuck = self.effort, self.query.searched.box(), False
+        open_boxes = self.open_boxes
         unknown_steps: list[str] = []
         for case in self.cases():
             root = Root.of(case.problem, *box)
@@ -249,8 +253,7 @@ class Prover:
             if not (verdict and open_boxes and self.recorder):  # which needs a proof by bounds
                 return verdict
         if not open_boxes:
-            branches = counted(self.branches, "branch", "branches")
-            reason = f"bounds on the weights cover all inputs in {branches}"
+            reason = "bounds on the weights cover all inputs"
             notes = [_UNKNOWN_STEP.format(name) for name in dict.fromkeys(unknown_steps)]
             return self._proved(reason, *notes, *self.proof_notes(), as_run=self.holds_as_run)
         reason = f"the proof passed its limit of {most_branches:,} branches"
@@ -278,15 +281,18 @@ class Prover:
         shares = []
         if len(sample := sample[self.query.rows_in_scope(sample)]):
             of_domain = proved_share(sample)
-            scope = " that it speaks of" if len(sample) < _SHARE_SAMPLE else ""
+            scope = " that it covers" if len(sample) < _SHARE_SAMPLE else ""
             shares.append(f"{percent(of_domain)} of {counted(len(sample), 'random input')}{scope}")
         if self.table is not None and len(self._rows_in_scope):
             of_rows = proved_share(self.table.points[self._rows_in_scope])
-            shares.append(f"{percent(of_rows)} of the {self._rows_in_words()}")
+            shares.append(
+                f"{percent(of_rows)} of the {self.table.in_words(len(self._rows_in_scope))}"
+            )
         return self.result(
             "unknown",
             reason,
             *([f"It is proved on {', and on '.join(shares)}."] if shares else ()),
+            failing_rows=0 if self.rows and not self.query.varied else None,
             proved_share_of_domain=of_domain,
             proved_share_of_rows=of_rows,
         )
@@ -295,25 +301,28 @@ class Prover:
         """Count the rows that fail. The first of them is a better counterexample than any other."""
         if self.rows is None:
             return self.refuted(point)
-        count, name = self.rows.count, self.rows.table.name
-        if len(count.failing):
+        query, count, table = self.query, self.rows.count, self.rows.table
+        against, failing = None, len(count.failing)
+        if failing:
             point, row = count.counterexamples[0], int(count.failing[0])
-        rows = self._rows_in_words()
-        if len(count.decided) < len(self.rows.in_scope):
-            rows = f"{len(count.decided):,} that were decided, of the {rows}"
-        note = f"It fails on {len(count.failing):,} of the {rows}"
-        note += (
-            f", among {count.values_tried} values tried for each." if count.values_tried else "."
+            against = flips_against(query, table.points[count.failing], count.counterexamples)
+        verdict = self.refuted_by(point, row)
+        direction = [] if against is None else [direction_of(query, against, failing)]
+        return replace(
+            verdict,
+            finding=rows_in_words(query, table, count, len(self.rows.in_scope)),
+            story=(*direction, *verdict.story),
+            failing_rows=failing,
+            decided_rows=len(count.decided),
+            flips_against=against,
         )
-        if not len(self.rows.in_scope):
-            note = f"It speaks of no row of {name}."
-        elif not len(count.failing) and not count.values_tried and len(count.decided):
-            note = f"It holds on all {rows}."
-        return self.refuted(point, row, note, failing_rows=len(count.failing))
 
-    def _rows_in_words(self) -> str:
-        assert self.table is not None
-        return self.table.in_words(len(self._rows_in_scope))
+    def refuted_by(self, point: Array, row: int | None) -> ModelVerdict:
+        """Do as `refuted`, with short numbers where the point differs from its row."""
+        if row is not None and self.table is not None:
+            own = self.table.points[row]
+            point = with_few_digits(self.query, point, np.append(own, own[self.query.varied]))
+        return self.refuted(point, row)
 
     @property
     def _rows_in_scope(self) -> Indices:

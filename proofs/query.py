@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ from .conditions import Translator, helper_feature, helpers_in
 from .domain import Domain
 from .formula import ALWAYS, Formula, Literal, Score
 from .joining import Joined, Part
+from .nearness import Near
 from .search.arrays import Problem
 
 
@@ -29,6 +32,8 @@ class Query(ABC):
     With two copies of the input, the second has its own value in each of the `varied` columns, and
     shares all others. A query's point holds the first copy, and then those values.
     """
+
+    failure = "the claim fails"  # what happens on a counterexample, as a clause
 
     def __init__(
         self,
@@ -44,6 +49,16 @@ class Query(ABC):
         self.evident = ""  # why the claim holds, if that needs no search
         self.unread = False  # whether the claim is known to vary only columns that no weight reads
         self.assumptions, self.varied = tuple(assumptions), list(varied)
+        self._assumed_columns = {f.name for rules in assumptions for f in rules.used_features}
+
+    def obeying(self, facts: Rules) -> Self:
+        """Return the same claim, about only the inputs on which the facts give 1."""
+        narrower = copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(narrower, name)
+        narrower.assumptions = (*self.assumptions, facts)
+        return narrower
 
     @abstractmethod
     def violations(self) -> Iterator[tuple[Formula, Literal]]:
@@ -82,8 +97,7 @@ class Query(ABC):
     @property
     def named_columns(self) -> set[str]:
         """Return the columns that say whether the claim speaks of an input."""
-        assumed = {f.name for rules in self.assumptions for f in rules.used_features}
-        return assumed | {self.domain.names[at] for at in self.varied}
+        return self._assumed_columns | {self.domain.names[at] for at in self.varied}
 
     def rows_in_scope(self, rows: Array) -> Mask:
         """Tell which rows of a table the claim speaks of."""
@@ -108,13 +122,11 @@ class Query(ABC):
         """Return the point that each row makes with other values of the varied columns."""
         return np.hstack([rows, others])
 
-    def boxes_around(
-        self, points: Array, radius: float, free: Iterable[int]
-    ) -> tuple[Array, Array]:
+    def boxes_around(self, points: Array, near: Near, free: Iterable[int]) -> tuple[Array, Array]:
         """Return the search's box around each point, in which the `free` columns take any value."""
         helpers = range(len(self.space.features), len(self.searched.features))
         padded = np.pad(points, [(0, 0), (0, len(helpers))])
-        return self.searched.boxes_around(padded, radius, [*free, *helpers])
+        return self.searched.boxes_around(padded, near.reach(self.searched), [*free, *helpers])
 
     @cached_property
     def space(self) -> Domain:

@@ -18,6 +18,10 @@ class ModelVerdict(Verdict):
     counts and shares of rows are out of the `rows_in_scope`, which the claim speaks of. The shares
     are those that an unknown claim was proved on, and `row_verdicts` has one for each row.
     `holds_as_run` says whether a proof allows for all of the run-time's rounding.
+    `flips_against` counts the failing rows by the value that brings the worse outcome.
+    `facts` is the formula that `realistic` assumed. `where` has rules for the failing rows, with
+    their `precision` and `recall` on set-aside rows. A tightened `policy` covers `rows_kept` rows,
+    which is the `share_kept` of those that the given one covers.
     `certificate` is the file that was written, and `certificate_models` those that it is about.
     """
 
@@ -26,10 +30,21 @@ class ModelVerdict(Verdict):
     counterexample_other: Mapping[str, Value] | None = None
     row: int | None = None
     columns_that_matter: tuple[str, ...] | None = None
-    brief_story: tuple[str, ...] = ()
     holds_as_run: bool | None = None
     rows_in_scope: int | None = None
     failing_rows: int | None = None
+    decided_rows: int | None = None
+    flips_against: Mapping[str, int] | None = None
+    near_widths: Mapping[str, float] | None = None
+    facts: str | None = None
+    where: str | None = None
+    precision: float | None = None
+    precision_interval: tuple[float, float] | None = None
+    recall: float | None = None
+    recall_interval: tuple[float, float] | None = None
+    policy: str | None = None
+    rows_kept: int | None = None
+    share_kept: float | None = None
     proved_share_of_domain: float | None = None
     proved_share_of_rows: float | None = None
     proved_rows: int | None = None
@@ -50,9 +65,15 @@ class ModelVerdict(Verdict):
             else None
             for each in (self.counterexample, self.counterexample_other)
         )
-        return replace(
-            self, counterexample=first, counterexample_other=other, story=self.brief_story
-        )
+        return replace(self, counterexample=first, counterexample_other=other)
+
+    @property
+    def _inputs(self) -> list[Mapping[str, Value]]:
+        return [*super()._inputs, *filter(None, [self.counterexample_other])]
+
+    @property
+    def _input_lines(self) -> list[str]:
+        return [] if self.row else super()._input_lines  # the story then names what matters
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints, without the fields that do not apply."""
@@ -87,6 +108,11 @@ class ClaimsVerdict(Verdict):
         """Return what `--json` prints, with a list of the claims that has each one's `name`."""
         listed = [{"name": name, **verdict.to_dict()} for name, verdict in self.claims.items()]
         return super().to_dict() | {"claims": listed}
+
+    @property
+    def headline(self) -> str:
+        """The counts of each verdict."""
+        return f"{self.reason}."
 
     def __str__(self) -> str:
         parts = [f"{printable(n)}\n{indent(str(v), '  ')}" for n, v in self.claims.items()]

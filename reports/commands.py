@@ -69,6 +69,8 @@ def _spelled(declared: Any, value: Any) -> list[str]:
     if declared.alternatives[0] is bool:
         has_opposite = declared.parameter.default is not False
         return [flag] if value else [f"--no-{flag.removeprefix('--')}"] * has_opposite
+    if isinstance(value, Mapping):
+        value = [f"{key}={each}" for key, each in value.items()]
     if isinstance(value, str) or not isinstance(value, Iterable):
         return [flag, str(value)]
     if declared.option.parse and not declared.takes_many:

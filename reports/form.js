@@ -84,11 +84,14 @@ function valueOf({ value, dataset }) {
 }
 
 // Returns what a user should know about one field's value, or "" if there is nothing to say.
-function remarkOn({ values, or_missing, range, seen }, value) {
+function remarkOn({ values, or_missing, range, seen, named }, value, isTyped) {
   if (Number.isNaN(value)) return "Not a number. Type only digits and a point, as in 5000.5.";
   if (value === null) {
     if (seen ? seen.gaps : or_missing) return "Empty, so it counts as missing.";
     return `Empty, so it counts as missing, which ${seen ? "no row is" : "the rules do not expect"}.`;
+  }
+  if (isTyped && named?.includes(value) === false) {
+    return "The rules do not name this category, so check its spelling and letter case.";
   }
   if (typeof value === "string") return values?.includes(value) === false ? "No known category." : "";
   const [low, high] = seen?.range ?? range ?? [value, value];
@@ -129,7 +132,7 @@ function update(rules, fields) {
   const [values, doubted] = [new Map(), []];
   for (const [at, feature] of rules.features.entries()) {
     const value = valueOf(fields[at]);
-    const remark = remarkOn(feature, value);
+    const remark = remarkOn(feature, value, fields[at].tagName === "INPUT");
     values.set(feature.name, value);
     fields[at].setAttribute("aria-invalid", Number.isNaN(value));
     document.getElementById(`note-${at}`).textContent = remark;

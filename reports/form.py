@@ -14,9 +14,9 @@ from ..logic.privacy import without_identifiers
 from ..logic.rules import Rules
 from ..logic.verdict import Value, spell_input
 from .page import embedded
-from .privacy import rough_range, typical_value
+from .privacy import rough_range, shown_categories, typical_value
 
-_FORM_CHARACTERS = 1_000_000
+_FORM_CHARACTERS, _MOST_CHOICES = 1_000_000, 200
 
 
 def form_for(rules: Rules, frame: pd.DataFrame | None) -> dict[str, Any] | None:
@@ -28,14 +28,32 @@ def form_for(rules: Rules, frame: pd.DataFrame | None) -> dict[str, Any] | None:
         return None
     rules = without_identifiers(rules, None if frame is None else len(frame))
     document, features = json.loads(to_json(rules.without_idle_concepts())), rules.used_features
+    named = {name: list(each.names) for name, each in categories_of(rules).items()}
     document["features"] = [
-        fields_of(f) | ({} if frame is None else {"seen": _seen(frame[f.name])}) for f in features
+        fields_of(f)
+        | ({} if frame is None else {"seen": _seen(frame[f.name])})
+        | ({"named": named[f.name]} if isinstance(f, Category) and not f.values else {})
+        for f in features
     ]
     if len(text := embedded(document)) > _FORM_CHARACTERS:
         return None
-    named = {name: list(each.names) for name, each in categories_of(rules).items()}
-    fields = [(f, type(f).__name__, cell(_start(f, frame, named))) for f in features]
+    fields = [
+        (f, type(f).__name__, cell(_start(f, frame, named)), _choices(f, frame, named))
+        for f in features
+    ]
     return {"rules": text, "fields": fields}
+
+
+def _choices(
+    feature: Feature, frame: pd.DataFrame | None, named: Mapping[str, list[str]]
+) -> list[str]:
+    """Return the values to choose from, or none if the value is to be typed."""
+    if not isinstance(feature, Category):
+        return ["false", "true"] if isinstance(feature, Boolean) else []
+    choices = list(feature.values or ())
+    if not choices and frame is not None and (seen := shown_categories(frame[feature.name])):
+        choices = sorted({*seen, *named[feature.name]})
+    return choices if len(choices) <= _MOST_CHOICES else []
 
 
 def _seen(column: "pd.Series[Any]") -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Keeps the values of single rows off a page."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from sys import float_info
@@ -41,6 +41,14 @@ def typical_value(feature: Feature, column: "pd.Series[Any]") -> Value:
     return next((x for x in nearby if not 0 < counts.get(x, 0) < _CROWD), float(middle + step / 2))
 
 
+def shown_categories(column: "pd.Series[Any]") -> list[str]:
+    """Return a column's categories, without the rare ones if those may be identifiers."""
+    counts = column.value_counts()
+    counts = counts[counts > 0]
+    least = _CROWD if may_be_names(len(counts), len(column)) else 1
+    return [str(text) for text in counts.index[counts >= least]]
+
+
 def rough_range(low: float, high: float) -> list[float]:
     """Return a range with its ends rounded outward, since each end is some row's value."""
     ends = float(_rounded(low, ROUND_FLOOR)), float(_rounded(high, ROUND_CEILING))
@@ -70,14 +78,24 @@ def masked(text: str, identifiers: Collection[str]) -> str:
 
 def without_rows(verdict: Verdict, identifiers: Collection[str]) -> Verdict:
     """Return a verdict that shows only the columns that matter, and no identifiers."""
+
+    def hidden(values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        is_name = {n for n, v in values.items() if _unwrapped(quote(str(v))) in identifiers}
+        return {n: "(hidden)" if n in is_name else v for n, v in values.items()}
+
     if isinstance(verdict, ClaimsVerdict):
         claims = {name: without_rows(own, identifiers) for name, own in verdict.claims.items()}
         return replace(verdict, claims=claims)
     if isinstance(verdict, ModelVerdict):
         verdict = verdict.without_rows()
+        verdict = replace(verdict, counterexample_other=hidden(verdict.counterexample_other))
     return replace(
         verdict,
-        story=tuple(masked("\n".join(verdict.story), identifiers).splitlines()),
+        counterexample=hidden(verdict.counterexample),
+        story=tuple(masked(sentence, identifiers) for sentence in verdict.story),
+        listings=tuple((words, masked(text, identifiers)) for words, text in verdict.listings),
         notes=tuple(masked(note, identifiers) for note in verdict.notes),
     )
 

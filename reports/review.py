@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 from ..extraction.changes.result import Diff
 from ..files.model_files import sha256_of
 from ..files.paths import is_path
-from ..logic.verdict import Verdict, input_lines
-from ..proofs.reasons.result import Reasons, RowReason
+from ..logic.verdict import Value, Verdict, spell_value
+from ..proofs.reasons.result import Reasons
 from ..proofs.verdict import ClaimsVerdict
 from .commands import Commands
 from .findings import Findings
@@ -76,11 +76,9 @@ class Review:
         """Return text as the page may show it."""
         return masked(text, self.identifiers)
 
-    def change_of(self, row: RowReason) -> str:
-        """Return a row's change, with the values before it only if rows are shown."""
-        if self.with_rows:
-            return row.change_text
-        return self.masked(" ".join(input_lines(row.change or {}, "")))
+    def value(self, value: Value) -> str:
+        """Return one value as the page may show it."""
+        return self.masked(spell_value(value))
 
 
 def _source(role: str, given: Any, fingerprint: str | None) -> Source:

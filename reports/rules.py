@@ -15,7 +15,7 @@ from ..evaluation.fidelity import band_shares
 from ..evaluation.fidelity_curve import fidelity_by_size
 from ..evaluation.measure import RuleFigures
 from ..extraction.changes.result import summary_of
-from ..logic.exports.html import class_fills, concept_lines, score_tables, tree_picture
+from ..logic.exports.html import class_fills, concept_lines, score_tables, tree_pages, tree_picture
 from ..logic.features import Feature, Label, Number
 from ..logic.nodes import Leaf, leaves_of, nesting
 from ..logic.outcomes import ANY, Outcome
@@ -56,7 +56,8 @@ def rules_page(rules: Rules, found: Findings, review: Review, files: list[str]) 
         scores=score_tables(
             rules, band_shares(rules, found.comparison.all_frame) if found.comparison else {}
         ),
-        picture=tree_picture(rules),
+        picture=(picture := tree_picture(rules)),
+        tree_pages=tree_pages(rules) if picture else [],
         form=form_for(rules, found.comparison.all_frame if found.comparison else None),
         **(number_values if is_number else _class_values)(rules, found, review),
     )
@@ -127,7 +128,8 @@ def _agreement(
         "columns": features,
         "rows": rows,
         "rows_shown": Counter(rule for _, rule, *_ in rows),
-        "rows_width": _printed_width(features, [cells for *_, cells in rows]),
+        "rows_width": _printed_width(features, [cells for *_, cells in rows])
+        + 2 * max(len(str(name)) for name in comparison.class_names),
     }
 
 
@@ -142,7 +144,7 @@ def _printed_width(features: Sequence[Feature], rows: list[list[str]]) -> int:
     """Estimate the characters of a printed line of rows, in which only numbers may not break."""
     columns = zip(features, zip(*rows, strict=True), strict=False)
     widths = (max(map(len, cells)) if isinstance(f, Number) else 0 for f, cells in columns)
-    return 30 + sum(max(width, 6) + 1 for width in widths)
+    return 20 + sum(max(width, 6) + 1 for width in widths)
 
 
 def _confusion(comparison: Comparison) -> dict[str, Any]:

@@ -26,7 +26,9 @@ function sortBy(header) {
   for (const cell of header.parentElement.cells) cell.removeAttribute("aria-sort");
   header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   const at = header.cellIndex;
-  body.append(...[...body.rows].sort((a, b) => sign * compareCells(a.cells[at], b.cells[at])));
+  const isBlank = (row) => row.cells[at].dataset.value === ""; // which comes last either way
+  const order = (a, b) => isBlank(a) - isBlank(b) || sign * compareCells(a.cells[at], b.cells[at]);
+  body.append(...[...body.rows].sort(order));
 }
 
 // A number matches only as a whole, so that 6 does not find 0.6 or 16. Figures are not searched.
@@ -60,11 +62,19 @@ for (const link of document.querySelectorAll("a[data-rule]")) {
     filter(bar);
   });
 }
-for (const figure of document.querySelectorAll(".tree")) {
+function showRoot(figure) {
   const nodes = [...figure.querySelectorAll(".node")].map((node) => node.getBoundingClientRect());
   const root = nodes.reduce((one, other) => (other.top < one.top ? other : one));
   const frame = figure.getBoundingClientRect();
-  figure.scrollLeft = root.left - frame.left - Math.max(frame.width - root.width, 0) / 2;
+  figure.scrollLeft += root.left - frame.left - Math.max(frame.width - root.width, 0) / 2;
+}
+
+for (const figure of document.querySelectorAll(".tree")) {
+  showRoot(figure);
+  document.getElementById("zoom")?.addEventListener("change", ({ target }) => {
+    figure.classList.toggle("zoomed", target.checked);
+    showRoot(figure);
+  });
 }
 addEventListener("beforeprint", () => {
   for (const fold of document.querySelectorAll("details")) fold.open = true;

@@ -98,7 +98,7 @@ class _Comparison:
         ]
         prover = Containment(needed, self.inputs, self.both.arities, self.effort)
         if prover.proves(self.outputs, both_ways=not self.implies):
-            side = "the first side" if self.implies else "either side"
+            side = self.names[0] if self.implies else "either program"
             return self._proved(f"each rule of {side} is shown to follow from the other's rules")
         return self._by_search(prover.near_misses)
 
@@ -112,7 +112,7 @@ class _Comparison:
                     verdict = self._refutation(facts)  # None if no facts of the declared types do
                     return self._by_search([]) if verdict is None else verdict
         subject = "the one unfolded rule" if rules == 1 else f"each of the {rules:,} unfolded rules"
-        return self._proved(f"{subject} is contained in the other side")
+        return self._proved(f"{subject} is contained in the other program")
 
     def _proved(self, reason: str) -> Verdict:
         notes = ["Weights play no part."] if any(c.confidence for c in self.both.clauses) else []
@@ -309,8 +309,7 @@ class _Comparison:
             if smaller := self._difference(fewer := [other for other in facts if other != fact]):
                 facts, difference = fewer, smaller
         answer, side = difference
-        story = [f"  {fact}." for fact in facts] or ["  (no facts)"]
-        story.append(f"{self.names[side]} gives {answer}, and {self.names[1 - side]} does not")
+        giving, lacking = self.names[side], self.names[1 - side]
         return Verdict(
             status="refuted",
             claim=self.claim,
@@ -319,7 +318,8 @@ class _Comparison:
             answers={
                 name: str(answer) if at == side else None for at, name in enumerate(self.names)
             },
-            story=tuple(story),
+            finding=f"on these facts, {giving} gives {answer}, but {lacking} does not",
+            exhibit=tuple(f"{fact}." for fact in facts) or ("(no facts)",),
         )
 
 

@@ -103,7 +103,7 @@ def _on_table(bindings: list[Binding], ranges: Ranges | None) -> Opened:
     others = tuple(
         c for c in bindings[0].columns if c not in features and loose_name(c) not in taken
     )
-    where = f" in the domain of {name}"
+    where = f", within the ranges of {name}"
     opened = Opened(models, tuple(features.values()), where, rows, name, labels, others)
     if ranges is None:
         return opened
@@ -117,7 +117,7 @@ def _on_table(bindings: list[Binding], ranges: Ranges | None) -> Opened:
         each: replace(number, name=each, or_missing=features[each].or_missing)
         for each, number in zip(names, ranges.numbers.values(), strict=True)
     }
-    where = f" in the box and the domain of {name}"
+    where = f", within the box and the other ranges of {name}"
     return replace(opened, features=tuple(features.values()), where=where)
 
 

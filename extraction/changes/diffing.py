@@ -1,7 +1,6 @@
 """Compares two models on rows, learns rules for where they differ, and tries to prove those."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,16 @@ from ...core import limits
 from ...core.arrays import Array, Indices, Mask
 from ...core.effort import Effort
 from ...core.errors import DataError
-from ...core.figures import counted, wilson_interval
-from ...core.streams import Stream
-from ...evaluation.holdout import hold_out, row_keys
+from ...core.figures import counted
+from ...evaluation.holdout import hold_out
 from ...evaluation.rows import NO_LABEL, labels_for_accuracy
 from ...logic.claims import Claim, Side, match_classes
 from ...logic.conditions import Condition, all_of, negation
 from ...logic.evaluate import classes_at, leaves_reached
-from ...logic.features import Category, Feature, Label, Target
+from ...logic.features import Target
 from ...logic.nodes import leaves_of
-from ...logic.privacy import may_be_names, without_identifiers
+from ...logic.privacy import without_identifiers
 from ...logic.rules import Rules
-from ...logic.simplify import merge_categories
 from ...models.model import Model
 from ...models.points import to_frame
 from ...proofs.claims.agreement import Agreement
@@ -31,11 +28,9 @@ from ...proofs.on_rows import Table
 from ...proofs.prover import Prover
 from ...proofs.query import predictions
 from ...proofs.verdict import ModelVerdict
-from ..queries import Mixer
-from .covering import Conjunction, Coverer, Cutter, cost_of
+from .regions import Names, RegionLearner, precision_and_recall
 from .result import SAME, ChangeRule, Diff
 
-_MOST_ROWS, _MOST_CELLS = 24_000, 1_000_000
 _TIME_FOR_PROOFS = 0.4
 _OTHER = "another class"
 
@@ -83,15 +78,8 @@ class Differ:
         leaves = leaves_reached(rules, to_frame(points, self._domain.features))
         predicted = np.array(rules.target.classes, object)[classes_at(rules, leaves)]
         is_changed, is_named = truth != SAME, predicted != SAME
-        hits = int((is_changed & is_named)[held].sum())
-        figures: dict[str, Any] = {}
-        for name, count in (
-            ("precision", is_named[held].sum()),
-            ("recall", is_changed[held].sum()),
-        ):
-            is_known = has_rules and count
-            figures[name] = hits / int(count) if is_known else None
-            figures[f"{name}_interval"] = wilson_interval(hits, int(count)) if is_known else None
+        figures = precision_and_recall(is_named[held], is_changed[held])
+        figures = figures if has_rules else dict.fromkeys(figures)
         per_rule = [
             ChangeRule(int(at.sum()), int((truth == str(rule.label))[at].sum()), verdict)
             for rule, leaf, verdict in zip(
@@ -126,41 +114,15 @@ class Differ:
         old, new = (predictions(model, frame) for model in self._models)
         return old % len(self._old) * len(self._new) + new % len(self._new)
 
-    def _learn(self, real: Array, truth: Any, unseen: Array, budget: int) -> Rules:
-        """Fit rules to the real rows and to queries near them. Both halves weigh the same."""
-        features, most = self._domain.features, min(_MOST_ROWS, _MOST_CELLS // real.shape[1])
-        real, truth = real[: 2 * most], truth[: 2 * most]
-        cases: list[tuple[Condition, Label]] = []
-        if (truth != SAME).any() and not self._effort.must_stop():
-            is_name = [_names_rows(f, values) for f, values in zip(features, real.T, strict=True)]
-            self._effort.report(0, "asking the models")
-            rng = Stream.DIFF_QUERIES.rng(self._effort.seed)
-            queries = Mixer(real, features).draw(np.arange(most) % len(real), rng)
-            asked, held_out = (row_keys(to_frame(each, features)) for each in (queries, unseen))
-            queries = queries[~np.isin(asked, held_out)]
-            weights = np.repeat(
-                [1 / len(real), 1 / max(len(queries), 1)], [len(real), len(queries)]
-            )
-            real, truth = (
-                np.vstack([real, queries]),
-                np.append(truth, self._names[self._transitions(queries)]),
-            )
-            self._effort.report(0.2, "looking for rules")
-            columns = [Cutter(f, real[:, at]) for at, f in enumerate(features) if not is_name[at]]
-            coverer = Coverer(
-                columns, weights * (truth != SAME), weights * (truth == SAME), self._effort
-            )
-            order = {name: at for at, name in enumerate(self._domain.names)}
-            known = {feature.name: feature for feature in features}
-            for rule, name in _labelled(coverer, coverer.cover(budget), truth, budget):
-                in_order = sorted(rule, key=lambda cut: (order[cut.column], cut.is_upper_end))
-                cases.append(
-                    (merge_categories(all_of(cut.condition for cut in in_order), known), name)
-                )
-        classes = (
-            SAME,
-            *dict.fromkeys(name for name in self._names if name in set(truth) - {SAME}),
-        )
+    def _learn(self, real: Array, truth: Names, unseen: Array, budget: int) -> Rules:
+        features = self._domain.features
+
+        def ask(points: Array) -> Names:
+            return np.asarray(self._names[self._transitions(points)])
+
+        cases = RegionLearner(features, SAME, ask, self._effort).rules(real, truth, unseen, budget)
+        seen = {*truth, *(name for _, name in cases)} - {SAME}
+        classes = SAME, *dict.fromkeys(name for name in self._names if name in seen)
         return Rules.from_list(features, Target("change", classes), cases, SAME)
 
     def _verdicts(self, rules: Rules) -> Iterator[ModelVerdict]:
@@ -203,33 +165,3 @@ class Differ:
             ):
                 found[key] = float((given == truth)[rows].mean()) if rows.any() else None
         return found
-
-
-def _names_rows(feature: Feature, values: Array) -> bool:
-    """Tell whether a column is text that nearly every row has its own value of."""
-    count, rows = len(np.unique(values)), len(values)
-    return isinstance(feature, Category) and 2 * count > rows and may_be_names(count, rows)
-
-
-def _labelled(
-    coverer: Coverer, rules: Sequence[Conjunction], truth: Any, budget: int
-) -> Iterator[tuple[Conjunction, str]]:
-    """Yield each rule with its commonest change, after narrower ones for its other changes."""
-    is_left, room = truth != SAME, budget - cost_of(*rules)
-    for rule in rules:
-        weights = coverer.wanted * (coverer.passes(rule) & is_left)
-        is_left &= ~coverer.passes(rule)
-        ranking = (
-            pd.Series(weights).groupby(truth).sum().sort_values(ascending=False, kind="stable")
-        )
-        for name in ranking.index[1:3]:
-            within = replace(
-                coverer, wanted=weights * (truth == name), unwanted=weights * (truth != name)
-            )
-            is_worth_it = ranking[name] > 0.05 * coverer.wanted.sum() and room > cost_of(rule)
-            for extra in within.cover(room - cost_of(rule))[:1] if is_worth_it else ():
-                if (within.wanted - within.unwanted) @ within.passes(extra) > 0:
-                    yield (*rule, *extra), name
-                    room, weights = room - cost_of(rule, extra), weights * ~within.passes(extra)
-        if weights.any():
-            yield rule, ranking.index[0]

@@ -23,6 +23,12 @@ class ChangeRule(NamedTuple):
     right: int
     verdict: ModelVerdict
 
+    @property
+    def status_words(self) -> str:
+        """Return whether the rule is right for every input. One with exceptions is still of use."""
+        words = {"proved": "proved", "refuted": "has exceptions", "unknown": "not proved"}
+        return words[self.verdict.status]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Diff(RulesResult):
@@ -102,7 +108,7 @@ class Diff(RulesResult):
 
     def __str__(self) -> str:
         notes: dict[Place, str] = {
-            leaf: f"{counted(rule.rows, 'row')}, {rule.right:,} right, {_status(rule)}"
+            leaf: f"{counted(rule.rows, 'row')}, {rule.right:,} right, {rule.status_words}"
             for leaf, rule in zip(leaves_of(self.rules.nodes), self.per_rule, strict=True)
         }
         lines = [line for text in summary_of(self) for line in textwrap.wrap(printable(text), 90)]
@@ -152,9 +158,3 @@ def summary_of(diff: Diff) -> list[str]:
     proofs = [each for each in proofs if not each.holds_as_run] or proofs  # the weaker decide
     assumed = (note for each in proofs for note in each.notes[each.rows_in_scope != diff.rows :])
     return [*lines, *dict.fromkeys(assumed), *diff.notes]
-
-
-def _status(rule: ChangeRule) -> str:
-    return {"proved": "proved", "refuted": "has exceptions", "unknown": "not proved"}[
-        rule.verdict.status
-    ]

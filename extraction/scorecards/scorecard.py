@@ -66,7 +66,7 @@ class ScorecardFitter:
             # One thread adds numbers in one order, and leaves the cores to the chains.
             with self._effort.interruptible(), threadpool_limits(1, "blas"):
                 ending = self._ending(self._searched(head, left, budget)) or ending
-        *cases, default = [*head, *ending]
+        *cases, default = list(head) + ending
         rules = Rules.from_list(
             model.features, model.target, cases, default.label, concepts=self._rows.atoms.concepts
         )

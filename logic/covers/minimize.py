@@ -123,7 +123,7 @@ def equivalence(rules: Rules, result: Rules, care: Sequence[Rules]) -> Claim:
     """Return the claim that minimised rules equal their input wherever all of `care` give 1."""
     claim = claim_about(Side.of("the input", rules), Side.of("the result", result))
     for part in care:
-        claim = claim.assuming(part, "that matters")
+        claim = claim.assuming(part, " that matters")
     return claim
 
 

@@ -7,15 +7,16 @@ from markupsafe import Markup
 
 from ...core.templates import render
 from ..features import Label
-from ..nodes import Leaf, nesting
+from ..nodes import Leaf, Split, nesting
 from ..printer import Place, RulePrinter, print_condition, score_entries, show_outcome, signed
 from ..ruleset import RuleSet
 from ..spelling import spell_name
-from .diagram import fill_of, to_diagram
+from .diagram import fill_of, part_diagram, to_diagram
 
 Note = TypeVar("Note")
 _MOST_RULES = 60
 _MOST_CONDITIONS_DRAWN = 600
+_TESTS_OF_A_PAGE = 5
 
 
 def to_html(rules: RuleSet, notes: Mapping[Place, str] | None = None, summary: str = "") -> Markup:
@@ -47,7 +48,25 @@ def tree_picture(rules: RuleSet) -> Markup | None:
     """Return a tree as SVG. Return None for a list, and for a tree that cannot be drawn."""
     if nesting(rules.nodes) == 1 or rules.conditions > _MOST_CONDITIONS_DRAWN:
         return None
-    return to_diagram(rules).picture()
+    return to_diagram(rules, numbered=True).picture()
+
+
+def tree_pages(rules: RuleSet) -> list[Markup]:
+    """Return a large tree as several pictures, each of which is legible on a page, or else none."""
+    roots, parts = [0], []
+    for root in roots:  # which grows
+        shown, ends = list[int](), [root]
+        while ends and len(shown) < _TESTS_OF_A_PAGE:
+            if isinstance(node := rules.nodes[at := ends.pop(0)], Split):
+                shown.append(at)
+                ends += [
+                    child for child in (node.then, node.otherwise) if child not in (*shown, *ends)
+                ]
+        roots += [at for at in ends if isinstance(rules.nodes[at], Split) and at not in roots]
+        parts.append(shown)
+    captions = {at: f"See part {number}" for number, at in enumerate(roots, 1)}
+    pictures = (part_diagram(rules, shown, captions).picture() for shown in parts)
+    return list(filter(None, pictures)) if len(parts) > 1 else []
 
 
 def concept_lines(rules: RuleSet) -> list[str]:

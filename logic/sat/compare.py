@@ -16,7 +16,7 @@ from ..claims import Claim, covers_no_input, with_features
 from ..features import Category, Feature, Number, is_whole
 from ..rules import Rules
 from ..spelling import MISSING_WORDS
-from ..verdict import Value, Verdict, input_lines
+from ..verdict import Value, Verdict, input_in_words
 from .cnf import Refutation, refute
 from .encoder import RuleEncoder
 from .inputs import inputs_where
@@ -127,7 +127,7 @@ def _beyond_declarations(claim: Claim, first: Rules, second: Rules, effort: Effo
     if not isinstance(found.counterexample, Mapping):
         return no_gaps
     values = {name: value for name, value in found.counterexample.items() if name in used}
-    return [f"It fails on an input that is not declared: {' '.join(input_lines(values, ''))}."]
+    return [f"It fails on an input that is not declared: {input_in_words(values)}."]
 
 
 def _replay(rules: Rules, values: Mapping[str, Value]) -> int:

@@ -12,6 +12,7 @@ from ...models.graph import Step
 from ..claims.fairness_and_monotonicity import TwoCopies
 from ..formula import Formula, HiddenUnit, Inequality, Score
 from ..joining import Joined, Part
+from ..nearness import Near
 from ..query import Query
 from ..search.transcript import Numbering, Transcript
 from .entries import Entry, column_entry, rules_entry
@@ -21,9 +22,9 @@ _FORMAT = {"format": "rulescope certificate", "version": 2}
 
 
 class Recorder:
-    """Holds all of a certificate but its models. `near` is the radius of a claim near rows."""
+    """Holds all of a certificate but its models. `near` is for a claim near rows."""
 
-    def __init__(self, near: float | None = None) -> None:
+    def __init__(self, near: Near | None = None) -> None:
         self._near, self._query, self._joined = near, list[Query](), list[Joined]()
         self._inequalities: dict[Inequality, int] = {}
         self.proofs: list[tuple[int, Entry, Transcript]] = []
@@ -80,8 +81,7 @@ class Recorder:
                 for rules in query.assumptions
             ]
         if self._near is not None:
-            reach = zip(domain.names, domain.reach(self._near).tolist(), strict=True)
-            entries["near"] = {name: distance for name, distance in reach if distance > 0}
+            entries["near"] = self._near.widths(domain)
         if self._joined[0].tested:
             entries["tested"] = self._joined[0].tested_entries()
         if self._joined[0].is_paired:

@@ -43,7 +43,7 @@ def query(setting: Setting) -> Query:
         *setting.sides, implies=options["implies"], where=setting.where, inputs=setting.features
     )
     for assumption in setting.assumptions(Domain(claim.features)):
-        claim = claim.assuming(assumption, setting.assumed.lstrip())
+        claim = claim.assuming(assumption, setting.assumed)
     return Agreement(claim, values[0], values[1], in_one_case=options["certificate"] is not None)
 
 
@@ -68,7 +68,7 @@ class Agreement(Query):
             assumptions=claim.assumptions,
             notes=claim.notes,
         )
-        self._claim, self._in_one_case = claim, in_one_case
+        self._claim, self._in_one_case, self.failure = claim, in_one_case, claim.failure
         self._sides = [
             with_features(s, claim.features) if isinstance(s, Rules) else s for s in (first, second)
         ]

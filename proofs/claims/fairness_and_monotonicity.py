@@ -50,19 +50,20 @@ def _query(kind: Kind, setting: Setting) -> Query:
         raise OptionError(f"--{kind} takes one column")
     classes, tolerance = model.target.classes, options["tolerance"]
     positive = positive_position(options["positive"], classes) if len(classes) == 2 else 1
+    change, effect = _in_words(kind, name, names, classes[:: 1 if positive else -1], tolerance)
     stated = TwoCopies(
         model,
-        _in_words(kind, name, names, classes[:: 1 if positive else -1], tolerance),
+        f"{change} never {effect}",
         domain,
         kind,
         [domain.names.index(each) for each in names if each in domain.names],
         tolerance=tolerance,
         assumptions=setting.assumptions(domain),
-        is_symmetric=options["near"] is None,
+        is_symmetric=setting.near is None,
         positive=positive,
     )
     stated.text += setting.where + setting.assumed
-    stated.notes = (how_read(name, model),)
+    stated.failure, stated.notes = f"{change} {effect}", (how_read(name, model),)
     if kind != "ignores" and options["positive"] is None and str in map(type, classes):
         stated.notes += (f"The positive class is {spell_label(classes[-1])}; see --positive.",)
     if not stated.varied:
@@ -167,6 +168,26 @@ class TwoCopies(Query):
             return ()
         seconds = (float(self._probabilities(frame)[0]) for frame in copies)
         return tuple(second if self._positive else 1 - second for second in seconds)
+
+    @property
+    def measure(self) -> str:
+        """Return the name of what the claim compares."""
+        if self._tolerance is None or self.is_about_values:
+            return "value" if self.is_about_values else "answer"
+        return f"chance of {spell_label(self._model.target.classes[self._positive])}"
+
+    @property
+    def worse_outcome(self) -> str | None:
+        """Return words for the lower of two outcomes, if outcomes have an order."""
+        classes = self._model.target.classes
+        if self._tolerance is not None:
+            return f"the lower {self.measure}"
+        return spell_label(classes[1 - self._positive]) if len(classes) == 2 else None
+
+    def is_first_worse(self, points: Array) -> Mask:
+        """Tell for which counterexamples the first copy has the `worse_outcome`."""
+        first, second = map(self._measured, self.copies(points))
+        return np.asarray(first < second if self._positive else first > second)
 
     @cached_property
     def other_values(self) -> Array:
@@ -285,8 +306,8 @@ def _in_words(
     columns: Sequence[str],
     classes: Sequence[Label],
     tolerance: float | None,
-) -> str:
-    """Return the claim as a sentence. Of two `classes`, the positive one comes last."""
+) -> tuple[str, str]:
+    """Return the change, and what it must never do. The positive one of two `classes` is last."""
     change = (
         f"{'changing' if kind == 'ignores' else 'raising'} only {listing(columns, len(columns))}"
     )
@@ -294,11 +315,11 @@ def _in_words(
         verb = {"ignores": "moves", "increasing": "lowers", "decreasing": "raises"}[kind]
         by = f" by more than {tolerance:g}" if tolerance else ""
         if not classes:
-            return f"{change} never {verb} the value of {model}{by}"
+            return change, f"{verb} the value of {model}{by}"
         positive = spell_label(classes[-1])
-        return f"{change} never {verb} the probability that {model} gives to {positive}{by}"
+        return change, f"{verb} the probability that {model} gives to {positive}{by}"
     if kind == "ignores":
-        return f"{change} never changes the answer of {model}"
+        return change, f"changes the answer of {model}"
     first, second = spell_label(classes[0]), spell_label(classes[-1])
     before, after = (second, first) if kind == "increasing" else (first, second)
-    return f"{change} never turns the answer of {model} from {before} to {after}"
+    return change, f"turns the answer of {model} from {before} to {after}"

@@ -12,7 +12,7 @@ from ...core import limits
 from ...core.arrays import Array, Indices, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
-from ...core.figures import counted, percent
+from ...core.figures import counted, percent, wilson_interval, with_interval
 from ...logic.features import Label
 from ...logic.rules import Rules
 from ...models.graph import UnreadableModel
@@ -20,8 +20,10 @@ from ...models.model import Model
 from ...models.points import to_frame
 from ..certificates.entries import Entry
 from ..certificates.recorder import Recorder
+from ..counterexamples import with_few_digits
 from ..domain import Domain
 from ..formula import Formula, Literal, negated
+from ..nearness import Near, widths_in_words
 from ..on_rows import Table
 from ..prover import Prover
 from ..query import Query, label_at, predictions
@@ -44,6 +46,7 @@ class SameClass(Query):
     ) -> None:
         super().__init__(domain, f"{name} keeps its answer", [model], assumptions=assumptions)
         self._model, self._name, self._expected = model, name, expected
+        self.failure = f"the answer of {name} changes"
 
     def fails_on(self, copies: list[pd.DataFrame]) -> Mask:
         return np.asarray(predictions(self._model, copies[0]) != self._expected)
@@ -88,7 +91,7 @@ def query(setting: Setting) -> Query:
 def prove_near(
     queries: Sequence[tuple[Query, Indices]],
     table: Table,
-    radius: float,
+    near: Near,
     effort: Effort,
     recorder: Recorder | None = None,
 ) -> ModelVerdict:
@@ -97,7 +100,7 @@ def prove_near(
     A row counts only if it lies in the domain, and the claim speaks of some input near it. Raises
     RulesError if no row does.
     """
-    tally = _Tally(table, radius, effort)
+    tally = _Tally(table, near, effort)
     provers = [Prover(query, effort, table, recorder) for query, _ in queries]
     scopes = [tally.in_scope(query, rows) for query, rows in queries]
     if not any(map(len, scopes)):
@@ -111,8 +114,8 @@ def prove_near(
 class _Tally:
     """Holds each row's verdict so far, and the counterexample for the first row that has one."""
 
-    def __init__(self, table: Table, radius: float, effort: Effort) -> None:
-        self._table, self._radius, self._effort = table, radius, effort
+    def __init__(self, table: Table, near: Near, effort: Effort) -> None:
+        self._table, self._near, self._effort = table, near, effort
         self._statuses = np.full(len(table.points), OUT_OF_SCOPE, object)
         self._found: dict[int, tuple[Prover, Array]] = {}
         self._obstacle = f"the proof passed its limit of {limits.ROW_BRANCHES:,} branches for a row"
@@ -159,23 +162,28 @@ class _Tally:
         """Return the verdict on all rows, with the counts of each kind."""
         statuses, table = self._statuses.tolist(), self._table
         proved, refuted, unknown = map(statuses.count, ("proved", "refuted", "unknown"))
-        reach = f"within {100 * self._radius:g}% of each range"
+        domain = provers[0].query.domain
         in_scope = proved + refuted + unknown
         rows = f"{percent(proved / in_scope)} of the {table.in_words(in_scope)}"
         counts = f"{proved:,} proved, {refuted:,} refuted, {unknown:,} unknown"
-        summary = f"On {rows}, it holds for every input {reach}: {counts}."
+        summary = f"On {rows}, it holds for every input {self._near}: {counts}."
         obstacle = self._effort.why_stopped if self._effort.must_stop() else self._obstacle
         for prover in provers[1:]:
             provers[0].search.margins.add(prover.search.margins)
-        notes = [summary]
-        if outside := int((~provers[0].query.domain.holds(table.points)).sum()):
+        notes = [summary, widths_in_words(widths := self._near.widths(domain))]
+        if outside := int((~domain.holds(table.points)).sum()):
             notes.append(f"The box leaves out {counted(outside, 'row')}.")
         notes += provers[0].proof_notes() if proved else ()
         if self._found:
             prover, point = self._found[row := min(self._found)]
-            verdict = prover.refuted(
-                point, row, *notes, *([f"For the unknown ones, {obstacle}."] if unknown else ())
-            )
+            start = self._points(prover.query, np.array([row]))[0]
+            reach = self._near.reach(prover.query.space)
+            point = with_few_digits(prover.query, point, start, reach)
+            notes += [f"For the unknown ones, {obstacle}."] if unknown else ()
+            share = with_interval(refuted / in_scope, wilson_interval(refuted, in_scope))
+            among = f"{refuted:,} of the {table.in_words(in_scope)}, which is {share}"
+            verdict = prover.refuted(point, row, *notes)
+            verdict = replace(verdict, finding=f"{prover.query.failure} near {among}")
         elif unknown:
             verdict = provers[0].result("unknown", obstacle, *notes)
         else:
@@ -188,6 +196,8 @@ class _Tally:
             branches=sum(prover.branches for prover in provers),
             holds_as_run=provers[0].holds_as_run if proved else None,
             rows_in_scope=in_scope,
+            failing_rows=refuted,
+            near_widths=widths,
             proved_rows=proved,
             refuted_rows=refuted,
             unknown_rows=unknown,
@@ -201,7 +211,7 @@ class _Tally:
         """Return the box around each point. A column that is to be ignored may take any value."""
         is_ignoring = isinstance(query, TwoCopies) and query.kind == "ignores"
         free = query.copy_columns[-1][query.varied] if is_ignoring else ()
-        return query.boxes_around(points, self._radius, free)
+        return query.boxes_around(points, self._near, free)
 
     def _refute(self, row: int, prover: Prover, point: Array) -> None:
         self._statuses[row] = "refuted"

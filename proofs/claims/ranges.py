@@ -97,6 +97,7 @@ class WithinRanges(Query):
             text = f"the value of {names[1]} lies within {tolerance:g} of that given by {names[0]}"
             text += ", or in its range," if rules.has_ranges else ""
         super().__init__(domain, f"{text} on every input", [model], assumptions=assumptions)
+        self.failure = f"the value of {names[1]} lies outside what {names[0]} allows"
         self._output = (
             "_"
             * max(map(len, [*domain.names, *dict(rules.concepts), *(s.name for s in rules.scores)]))

@@ -12,6 +12,7 @@ from ...logic.frames import match_columns
 from ...logic.rules import Rules
 from ...models.model import Model
 from ..domain import Domain
+from ..nearness import Near
 from .sides import Subject, require_known_categories
 
 
@@ -29,6 +30,7 @@ class Setting:
     where: str
     assumed: str
     read_assumption: Callable[[Sequence[Feature]], Rules]
+    near: Near | None
     options: Mapping[str, Any]
 
     @cached_property
@@ -42,13 +44,19 @@ class Setting:
 
     def assumptions(self, domain: Domain) -> list[Rules]:
         """Return what is assumed, declared over a domain."""
-        if not self.assumed:
-            return []
-        with errors_in("--assume"):
-            assumption = self.read_assumption(domain.features)
-            if set(assumption.target.classes) != {0, 1}:
-                raise RulesError("an assumption is a formula, or rules with the classes 0 and 1")
-            return [declared_over(domain, assumption, "the assumption")]
+        return assumptions_over(domain, self.read_assumption if self.assumed else None)
+
+
+def assumptions_over(
+    domain: Domain, read: Callable[[Sequence[Feature]], Rules] | None
+) -> list[Rules]:
+    """Return any assumption that there is to `read`, declared over a domain."""
+    if read is None:
+        return []
+    with errors_in("--assume"):
+        if set((assumption := read(domain.features)).target.classes) != {0, 1}:
+            raise RulesError("an assumption is a formula, or rules with the classes 0 and 1")
+        return [declared_over(domain, assumption, "the assumption")]
 
 
 def declared_over(domain: Domain, rules: Rules, name: str) -> Rules:

@@ -56,7 +56,7 @@ def claim_between(
     claim = replace(claim, features=features, text=claim.text + where, notes=(*claim.notes, *notes))
     for subject in (first, second):
         if subject.care:
-            claim = claim.assuming(subject.care, f"that {subject.name} does not leave open")
+            claim = claim.assuming(subject.care, f" that {subject.name} does not leave open")
     return claim
 
 

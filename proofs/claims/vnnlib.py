@@ -26,6 +26,8 @@ class OutputProperty(Query):
     There is a model for each of the file's networks, whose features are that network's inputs.
     """
 
+    failure = "all asserts of the file are met"
+
     def __init__(self, models: Sequence[Model], text: str, stated: Property) -> None:
         super().__init__(Domain(tuple(starmap(Number, stated.box.items()))), text, models)
         self._networks, self._violation = stated.networks, stated.violation

@@ -1,6 +1,6 @@
 """Sets of inputs in which each column has its own values, and the conditions that describe them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,9 +31,9 @@ class Box(NamedTuple):
     high: Array
 
     @classmethod
-    def around(cls, domain: Domain, point: Array, radius: float = 0) -> Self:
-        """Return the inputs whose numbers are within this share of each range from the point's."""
-        lows, highs = domain.boxes_around(point[None], radius)
+    def around(cls, domain: Domain, point: Array, reach: Array | float = 0) -> Self:
+        """Return the inputs whose numbers are within their `reach` of the point's."""
+        lows, highs = domain.boxes_around(point[None], reach)
         return cls(lows[0], highs[0])
 
     def taking(self, other: "Box", units: Mask) -> "Box":
@@ -51,6 +51,16 @@ class Box(NamedTuple):
         box, units = Box(self.low.copy(), self.high.copy()), domain.inputs.of(column)
         box.low[units[0]], box.high[units] = not domain.is_category[column], 0
         box.high[flags] = 1
+        return box
+
+    def snapped(self, domain: Domain, outer: "Box", levels: Mapping[int, Array]) -> "Box":
+        """Return the box with each narrowed column of `levels` ending at values that occur."""
+        box = Box(self.low.copy(), self.high.copy())
+        for column, values in levels.items():
+            at = domain.inputs.starts[column]
+            inside = values[(self.low[at] <= values) & (values <= self.high[at])]
+            if len(inside) and (self.low[at], self.high[at]) != (outer.low[at], outer.high[at]):
+                box.low[at], box.high[at] = inside.min(), inside.max()
         return box
 
     def corners(self, domain: Domain, shares: Array) -> Array:

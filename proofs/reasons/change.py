@@ -1,7 +1,7 @@
 """Finds the least change of a row that gives another answer.
 
 Of two changes the lesser has fewer columns. Then it has fewer *switches*, which are changes of a
-category or a Boolean, and from or to a gap. Then its largest move is a smaller share of that range.
+category or a Boolean, and from or to a gap. Then its largest move passes fewer rows of the table.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ...core import limits
 from ...core.arrays import Array, Indices, Mask
 from ...logic.features import Number
 from .boxes import Box
-from .judges import Judge
+from .judges import ChangeJudge
 from .moves import Grid, differing, nearest_flip, with_fewer_columns, with_values
 
 _RANDOM_TRIES, _ROWS_TRIED, _STARTS = 200, 500, 3
@@ -37,7 +37,7 @@ class Change(NamedTuple):
 class ChangeSearch:
     """Holds a row and the columns that may change."""
 
-    def __init__(self, judge: Judge, grid: Grid, row: Array, is_movable: Mask) -> None:
+    def __init__(self, judge: ChangeJudge, grid: Grid, row: Array, is_movable: Mask) -> None:
         domain = grid.domain
         self._judge, self._grid, self._domain, self._row = judge, grid, domain, row
         self._is_movable, self._inner, self._whole = (
@@ -122,7 +122,10 @@ class ChangeSearch:
     def _sizes(self, points: Array) -> Array:
         is_changed = differing(points, self._row)
         is_move = self._can_move & ~np.isnan(points)
-        shares = np.where(is_move, abs(points - self._row) / self._grid.spans, 0)
+        moved, shares = np.flatnonzero((is_changed & is_move).any(axis=0)), np.zeros(points.shape)
+        if len(moved):
+            ranks = self._grid.ranks(np.vstack([self._row, points])[:, moved], moved)
+            shares[:, moved] = np.nan_to_num(abs(ranks[1:] - ranks[0]))
         return np.array(
             [is_changed.sum(axis=1), (is_changed & ~is_move).sum(axis=1), shares.max(axis=1)]
         )
@@ -158,12 +161,7 @@ class ChangeSearch:
             if switches and self._can_move[column]:
                 box = box.with_flags(domain, column, domain.inputs.of(column)[-1:])
             elif not switches:
-                reach = radius * grid.spans[column]
-                reach = reach if domain.is_real[column] else np.ceil(reach * (1 - 1e-12))
-                reach = max(reach - grid.steps[column], 0)
-                ends = np.clip(
-                    self._row[column] + np.array([-reach, reach]), *domain.ends[:, column]
-                )
+                ends = grid.nearer_than(self._row[column], column, radius)
                 box = box.with_numbers(domain, column, *ends)
         return box
 

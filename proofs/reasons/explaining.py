@@ -15,29 +15,33 @@ from ...core.errors import LimitError
 from ...core.figures import counted, wilson_interval
 from ...core.streams import Stream
 from ...logic.conditions import all_of
+from ...logic.verdict import Value
 from ...models.graph import UnreadableModel
 from ...models.model import Model
 from ...models.points import to_frame
 from ..domain import Domain
+from ..facts import Facts, levels_of
+from ..nearness import Near
 from ..query import label_at
 from .boxes import Box
 from .change import Change, ChangeSearch
 from .judges import Judge, ProvingJudge, SamplingJudge, Weights
 from .moves import TOLERANCE, Grid, differing
 from .reason import Reason, ReasonSearch
-from .result import RowReason
+from .recourse import Allowed, Recourse
+from .result import Alternative, ChangeVerdict, RowAnswer, RowReason
 
 _ROWS_OF_A_TASK, _ROWS_FOR_PROCESSES = 16, 200
 _TIME_FOR_A_REASON = 0.7
-_DRAWS_FOR_PRECISION, _ROWS_FOR_CHANGES = 2_000, 2_000
+_DRAWS_FOR_PRECISION, _ROWS_FOR_CHANGES, _ROWS_RANKED = 2_000, 2_000, 50_000
 
 
 class Asked(NamedTuple):
-    """Holds a row's number, its point, and the position of the class that the model gives it."""
+    """Holds a row's point, the position of the class that it gets, and what is known of it."""
 
-    number: int
     point: Array
     given: int
+    answer: RowAnswer
 
 
 class _Found(NamedTuple):
@@ -60,7 +64,7 @@ class _Searches:
     grid: Grid
     rows: Array
     is_movable: Mask
-    near: float | None
+    reach: Array | None
     effort: Effort
 
     @property
@@ -70,10 +74,10 @@ class _Searches:
 
     def outer(self, point: Array) -> Box:
         domain = self.grid.domain
-        return Box(*domain.box()) if self.near is None else Box.around(domain, point, self.near)
+        return Box(*domain.box()) if self.reach is None else Box.around(domain, point, self.reach)
 
     def rng(self, asked: Asked) -> np.random.Generator:
-        return np.random.default_rng([self.effort.seed, Stream.REASONS.value, asked.number])
+        return np.random.default_rng([self.effort.seed, Stream.REASONS.value, asked.answer.row])
 
     def find(self, judge: Judge, asked: Asked) -> _Found:
         rng, search = self.rng(asked), ChangeSearch(judge, self.grid, asked.point, self.is_movable)
@@ -106,18 +110,23 @@ class Explainer:
         domain: Domain,
         rows: Array,
         *,
-        is_movable: Mask,
-        near: float | None,
+        allowed: Allowed,
+        near: Near | None,
         effort: Effort,
     ) -> None:
         self._model, self._domain, self._rows, self._effort = model, domain, rows, effort
         some = rows[:: -(-len(rows) // _ROWS_FOR_CHANGES)]
-        self._searches = _Searches(Grid(domain), some, is_movable, near, effort)
+        grid = Grid(domain, rows[:: -(-len(rows) // _ROWS_RANKED)])
+        reach = near.reach(domain) if near else None
+        self._searches = _Searches(grid, some, allowed.is_movable, reach, effort)
+        self.facts = Facts.of(domain, rows)
+        self._recourse = Recourse(model, grid, some, self.facts, allowed, effort)
+        numbers = np.flatnonzero(~domain.is_category).tolist()
+        self._levels = {at: own for at in numbers if (own := levels_of(rows[:, at])) is not None}
         self.obstacle: str | None = None
 
-    def explain(self, numbers: Sequence[int], points: Array) -> list[RowReason]:
+    def explain(self, asked: list[Asked]) -> list[RowReason]:
         """Return the results for these rows, without those that the time limit has cut off."""
-        asked = list(map(Asked, numbers, points, self._answers(points).tolist()))
         results: list[RowReason] = []
         with self._effort.interruptible(), suppress(LimitError):
             try:
@@ -165,7 +174,10 @@ class Explainer:
                     continue
                 given = self._answers(np.array(each.flips)).tolist() if each.flips else []
             is_sound = each.reason is not None and one.given not in given
-            results.append(self._result(one, each, given) if is_sound else self._sampled(one))
+            judge = ProvingJudge(weights, one.given, self._effort, self._answers)
+            results.append(
+                self._result(one, each, given, judge) if is_sound else self._sampled(one)
+            )
 
     def _sampled(self, asked: Asked) -> RowReason:
         rng = self._searches.rng(asked)
@@ -175,38 +187,46 @@ class Explainer:
         given = [] if change.point is None else self._answers(change.point[None]).tolist()
         change = Change(None, False) if asked.given in given else change
         hits = _DRAWS_FOR_PRECISION - judge.flips_among(box, _DRAWS_FOR_PRECISION)
-        return self._result(asked, _Found(Reason(box, None), change), given, hits)
+        return self._result(asked, _Found(Reason(box, None), change), given, judge, hits)
 
     def _result(
-        self, asked: Asked, found: _Found, given: list[int], hits: int | None = None
+        self, asked: Asked, found: _Found, given: list[int], judge: Judge, hits: int | None = None
     ) -> RowReason:
         """Put what was found in the user's terms. `hits` counts the draws that kept the class."""
-        domain, classes, (reason, (changed, is_proved), *_) = (
-            self._domain,
-            self._model.target.classes,
-            found,
-        )
+        domain, classes, reason = self._domain, self._model.target.classes, found.reason
         assert reason is not None
-        conditions = dict(reason.box.conditions(domain, self._searches.outer(asked.point)))
-        whole = dict(reason.box.conditions(domain, Box(*domain.box())))
+        outer, rng = self._searches.outer(asked.point), self._searches.rng(asked)
+        levels = {at: np.append(own, asked.point[at]) for at, own in self._levels.items()}
+        box = reason.box.snapped(domain, outer, levels)
+        conditions = dict(box.conditions(domain, outer))
+        whole = dict(box.conditions(domain, Box(*domain.box())))
         covered = np.arange(len(self._rows))
         for column in map(domain.names.index, whole):
-            covered = covered[reason.box.holds(domain, column, self._rows[covered, column])]
-        change = None
-        if changed is not None:
-            values = zip(
-                domain.values(changed).items(), differing(changed, asked.point), strict=True
+            covered = covered[box.holds(domain, column, self._rows[covered, column])]
+        changes = self._recourse.changes(judge, asked.point, asked.given, found.change, rng)
+        changed, is_proved = changes.first
+        if changed is not None and changed is not found.change.point:
+            given = self._answers(changed[None]).tolist()
+        change = None if changed is None else self._new_values(changed, asked.point)
+        alternatives = (
+            Alternative(
+                self._new_values(point, asked.point),
+                label_at(classes, self._answers(point[None])[0]),
             )
-            change = dict(item for item, differs in values if differs)
+            for point, _ in changes.alternatives
+            if point is not None
+        )
+        is_thin = found.is_thin or getattr(judge, "is_thin", False) or self._recourse.is_thin
+        verdicts: tuple[ChangeVerdict, ...] = (
+            ("found", "least") if change else ("not found", "impossible")
+        )
         return RowReason(
-            row=asked.number,
-            values=domain.values(asked.point),
-            prediction=label_at(classes, asked.given),
+            **vars(asked.answer),
             condition=all_of(conditions.values()),
             whole_condition=all_of(whole.values()),
             features=tuple(conditions),
             verdict="proved" if hits is None else "sampled",
-            holds_as_run=hits is None and not found.is_thin,
+            holds_as_run=hits is None and not is_thin,
             minimal=reason.flips is not None,
             precision=None if hits is None else hits / _DRAWS_FOR_PRECISION,
             precision_interval=None
@@ -216,10 +236,17 @@ class Explainer:
             change=change,
             change_prediction=None if change is None else label_at(classes, given[-1]),
             change_tolerance=self._searches.tolerance if change else 0,
-            change_verdict=("least" if is_proved else "found")
-            if change
-            else ("impossible" if is_proved else "not found"),
+            change_verdict="not needed"
+            if asked.given == self._recourse.allowed.to
+            else verdicts[is_proved],
+            change_is_among_realistic=changes.is_narrowed,
+            broken_fact=changes.broken_fact,
+            alternatives=tuple(alternatives),
         )
+
+    def _new_values(self, changed: Array, row: Array) -> dict[str, Value]:
+        values = zip(self._domain.values(changed).items(), differing(changed, row), strict=True)
+        return dict(item for item, differs in values if differs)
 
     def _answers(self, points: Array) -> Indices:
         return self._model.predict(to_frame(points, self._domain.features))

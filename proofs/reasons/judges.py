@@ -38,7 +38,7 @@ class Finding(NamedTuple):
     branches: int = 0
 
 
-class Judge(Protocol):
+class ChangeJudge(Protocol):
     """Answers questions about the one class that a row has."""
 
     def flips(self, points: Array) -> Mask:
@@ -47,14 +47,18 @@ class Judge(Protocol):
     def leads(self, points: Array) -> Array:
         """Return how far the class is ahead at each point. That only guides the search."""
 
+    def decide(self, box: Box, most_branches: int) -> Finding:
+        """Give the last word on all inputs of a box."""
+
+
+class Judge(ChangeJudge, Protocol):
+    """Also answers the quick questions that guide the search for a reason."""
+
     def probe(self, box: Box, start: Array, column: int) -> Finding:
         """Look quickly for a flip in a box, from an input of it and first along one column.
 
         If none is found, `point` may be the input that came nearest to one.
         """
-
-    def decide(self, box: Box, most_branches: int) -> Finding:
-        """Give the last word on all inputs of a box."""
 
 
 @dataclass(frozen=True)
