@@ -101,7 +101,7 @@ def is_sympy(source: object) -> bool:
 
 
 def name_of(source: RulesSource, otherwise: str) -> str:
-    """Return a name for rules or a model in a sentence: the file, a short formula, or `otherwise`."""
+    """Name rules or a model in a sentence: by the file, a short formula, or `otherwise`."""
     if is_path(source, word_is_text=True):
         return Path(str(source)).name
     is_short = isinstance(source, str) and len(source) <= _LONGEST_NAME and "\n" not in source

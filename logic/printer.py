@@ -57,7 +57,7 @@ def print_body(rules: RuleSet, notes: Mapping[Place, str] | None = None) -> str:
     lines: list[tuple[str, Place]] = [
         (line, -1)
         for name, condition in rules.concepts
-        for line in _wrapped(f"let {spell_name(name)} =", _pieces(condition), "")
+        for line in condition_lines(f"let {spell_name(name)} =", condition)
     ]
     for score in rules.scores:
         lines += _score(score)
@@ -73,6 +73,11 @@ def print_body(rules: RuleSet, notes: Mapping[Place, str] | None = None) -> str:
         f"{text:<{column}}  # {printable(notes[leaf])}\n" if leaf in notes else f"{text}\n"
         for text, leaf in lines
     )
+
+
+def condition_lines(opening: str, condition: Condition) -> list[str]:
+    """Return some words and then a condition, on as many lines as they need."""
+    return _wrapped(opening, _pieces(condition), "")
 
 
 def print_condition(condition: Condition) -> str:

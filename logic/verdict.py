@@ -151,6 +151,7 @@ def spell_value(value: Value) -> str:
 
 
 def wrapped(paragraphs: Iterable[str], indent: str = "") -> list[str]:
-    """Return sentences as lines for a terminal."""
+    """Return sentences as lines for a terminal, none of which ends inside `name = value`."""
     wrapper = textwrap.TextWrapper(_WIDTH, indent, indent, break_on_hyphens=False)
-    return [line for text in paragraphs for line in wrapper.wrap(printable(text))]
+    glued = (printable(text).replace(" = ", "\0=\0") for text in paragraphs)
+    return [line.replace("\0", " ") for text in glued for line in wrapper.wrap(text)]

@@ -22,6 +22,7 @@ from ..models.graph import InputUnits
 from ..models.matrices import dense
 
 _ENUMERATED_AT_A_TIME = 1 << 14
+_MOST_NAMED = 4  # columns in a sentence; a result's `domain` has them all
 _LARGEST_WHOLE = 2.0**52  # beyond it a float cannot step by 1
 
 
@@ -100,13 +101,13 @@ class Domain:
         numbers = [feature for feature in self.features if isinstance(feature, Number)]
         kept = ["numbers stay within their ranges"] if numbers else []
         if whole := [number.name for number in numbers if number.whole]:
-            kept.append(f"only whole ones count for {listing(whole, len(whole))}")
+            kept.append(f"only whole ones count for {listing(whole, _MOST_NAMED)}")
         if self.is_category.any():
             kept.append("text is one of the known categories")
         gaps = [feature.name for feature in self.features if feature.or_missing]
         if not kept and not gaps:
             return []
-        missing = f"only {listing(gaps, len(gaps))} may be" if gaps else "nothing is"
+        missing = f"only {listing(gaps, _MOST_NAMED)} may be" if gaps else "nothing is"
         return [f"In the domain, {', '.join([*kept, 'and ' if kept else ''])}{missing} missing."]
 
     def holds(self, points: Array) -> Mask:

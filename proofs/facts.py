@@ -6,7 +6,7 @@ A fact is kept only if columns that were drawn apart would break it often, so fe
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
+from itertools import compress, permutations
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,8 @@ from .domain import Domain
 _EVIDENCE = 8  # rows that would break a fact if its columns were drawn apart
 _MOST_COLUMNS, _MOST_OF_A_KIND, _FIRST_ROWS = 200, 150, 256
 _FEW_NUMBERS, _FEW_VALUES = 10, 60
+_MIXES = 20_000
+_LEAST_SHARE_OUT_OF_ORDER = 0.01  # of mixes, as columns in different units seldom cross
 _ONE_IN = 5  # rows are set aside, to measure how far such facts carry
 
 
@@ -42,7 +44,18 @@ class Facts:
 
     @classmethod
     def of(cls, domain: Domain, rows: Array) -> Self:
-        return cls(domain, rows, tuple(_Miner(domain, rows).formulas()) if len(rows) else ())
+        """Mine the facts, and leave out each that bars only mixes of columns which another bars."""
+        if not len(rows):
+            return cls(domain, rows, ())
+        miner = _Miner(domain, rows)
+        related = cls(domain, rows, tuple(miner.relations()))
+        rng = Stream.PROOF.rng(0)
+        barred = ~related._by_fact(rng.permuted(rng.choice(rows, _MIXES), axis=0))
+        is_kept = np.zeros(len(barred), np.bool_)
+        for at in np.argsort(-barred.sum(axis=1), kind="stable"):
+            is_kept[at] = not (barred[at] <= barred[is_kept]).all(axis=1).any()
+        kept = compress(related.formulas, is_kept)
+        return cls(domain, rows, (*miner.values_never_taken(), *kept))
 
     def __bool__(self) -> bool:
         return bool(self.formulas)
@@ -122,9 +135,9 @@ class _Miner:
         self._numbers = [at for at in varied if not domain.is_category[at]]
         self._flags = [at for at in self._numbers if self._values[at][0].tolist() == [0, 1]]
 
-    def formulas(self) -> Iterator[str]:
+    def relations(self) -> Iterator[str]:
+        """Yield the facts about several columns, of which some may follow from others."""
         groups = list(self._one_hot_groups())
-        yield from self._values_never_taken()
         for group in groups:
             is_always = self._rows[:, group].any(axis=1).all()
             yield f"{' + '.join(map(self._name, group))} {'=' if is_always else '<='} 1"
@@ -132,7 +145,7 @@ class _Miner:
         strongest = sorted(self._dependencies(groups), key=lambda found: -found[0])
         yield from (formula for _, formula in strongest[:_MOST_OF_A_KIND])
 
-    def _values_never_taken(self) -> Iterator[str]:
+    def values_never_taken(self) -> Iterator[str]:
         for at in self._numbers:
             values, counts = (each[~np.isnan(self._values[at][0])] for each in self._values[at])
             if len(values) < 2 or not isinstance(self._domain.features[at], Number):
@@ -168,12 +181,13 @@ class _Miner:
         cells, first = self._cells, self._rows[:_FIRST_ROWS, self._numbers]
         may_hold = ~(first[:, :, None] > first[:, None]).any(axis=0)
         shuffled = Stream.PROOF.rng(0).permutation(len(self._rows))
+        needed = max(_EVIDENCE, _LEAST_SHARE_OUT_OF_ORDER * len(self._rows))
         pairs = {
             (low, high): None
             for low, high in np.array(self._numbers, np.intp)[np.argwhere(may_hold)].tolist()
             if low != high
             and not (cells[low] > cells[high]).any()
-            and (cells[low] > cells[high][shuffled]).sum() >= _EVIDENCE
+            and (cells[low] > cells[high][shuffled]).sum() >= needed
         }
         gapless = [at for at in self._numbers if not self._domain.may_be_missing[at]]
         for low, high in list(pairs):
@@ -184,24 +198,37 @@ class _Miner:
             yield f"{self._name(low)} <= {self._name(high)}{''.join(gaps)}"
 
     def _dependencies(self, groups: Sequence[list[int]]) -> Iterator[tuple[float, str]]:
-        """Yield the evidence and the fact, where a value fixes another column or bars its gap."""
+        """Yield the evidence and the fact, where values fix another column or bar its gap."""
         together = {pair for group in groups for pair in permutations(group, 2)}
-        columns = list(self._cells)
-        for at in (at for at in columns if len(self._values[at][0]) <= _FEW_VALUES):
-            for value, count in zip(*(each.tolist() for each in self._values[at]), strict=True):
-                own = _are(self._cells[at], value)
+        columns = np.array(list(self._cells))
+        for at in self._cells:
+            for own, otherwise in self._parts(at):
                 some = self._rows[np.flatnonzero(own)[:_FIRST_ROWS]][:, columns]
                 is_level, has_gaps = _are(some, some[0]).all(axis=0), np.isnan(some).any(axis=0)
                 is_open = is_level | (~has_gaps & self._domain.may_be_missing[columns])
-                for other in (columns[place] for place in np.flatnonzero(is_open)):
+                for other in columns[is_open].tolist():
                     if other != at and (at, other) not in together:
                         share, then = self._consequence(own, other)
-                        # Between two flags, an order or the mirrored fact says the same.
-                        is_said = {at, other} <= {*self._flags} and (
-                            value == self._cells[other][own][0] or other < at
-                        )
-                        if count * share >= _EVIDENCE and not is_said:
-                            yield count * share, f"{self._differs(at, value)} or {then}"
+                        if (evidence := own.sum() * share) >= _EVIDENCE:
+                            yield evidence, f"{otherwise} or {then}"
+
+    def _parts(self, column: int) -> Iterator[tuple[Mask, str]]:
+        """Yield the rows with some values of a column, and the test that all other rows pass."""
+        cells, (values, counts) = self._cells[column], self._values[column]
+        name, numbers = self._name(column), values[~np.isnan(values)]
+        gap = f" or {name} is missing" if len(numbers) < len(values) else ""
+        if gap:
+            yield np.isnan(cells), f"{name} is not missing"
+            yield ~np.isnan(cells), f"{name} is missing"
+        if len(numbers) > _FEW_VALUES:
+            return
+        if self._domain.is_category[column] or counts.min() >= _EVIDENCE:
+            for value in numbers.tolist():
+                yield cells == value, f"{name} != {self._spelled(column, value)}{gap}"
+        if not self._domain.is_category[column] and len(numbers) > 2:
+            for value in numbers[:-1].tolist():
+                yield cells <= value, f"{name} > {spell_number(value)}{gap}"
+                yield cells > value, f"{name} <= {spell_number(value)}{gap}"
 
     def _consequence(self, rows: Mask, column: int) -> tuple[float, str]:
         """Return what these rows all obey in a column, and the share of all rows that do not."""
@@ -214,15 +241,11 @@ class _Miner:
     def _equals(self, column: int, value: float) -> str:
         if np.isnan(value):
             return f"{self._name(column)} is missing"
-        categories = getattr(self._domain.features[column], "values", None)
-        return (
-            f"{self._name(column)} = {spell_input(categories[int(value)] if categories else value)}"
-        )
+        return f"{self._name(column)} = {self._spelled(column, value)}"
 
-    def _differs(self, column: int, value: float) -> str:
-        if np.isnan(value):
-            return f"{self._name(column)} is not missing"
-        return f"not {self._equals(column, value)}"
+    def _spelled(self, column: int, value: float) -> str:
+        categories = getattr(self._domain.features[column], "values", None)
+        return spell_input(categories[int(value)] if categories else value)
 
     def _name(self, column: int) -> str:
         return spell_name(self._domain.names[column])

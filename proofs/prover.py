@@ -139,7 +139,7 @@ class Prover:
             "refuted",
             "the input was replayed on both sides",
             *notes,
-            finding=f"{query.failure} on this input",
+            finding=f"on this input, {query.failure}",
             counterexample=values[0],
             counterexample_other=values[1] if query.varied else None,
             answers=answers,
@@ -318,10 +318,9 @@ class Prover:
         )
 
     def refuted_by(self, point: Array, row: int | None) -> ModelVerdict:
-        """Do as `refuted`, with short numbers where the point differs from its row."""
-        if row is not None and self.table is not None:
-            own = self.table.points[row]
-            point = with_few_digits(self.query, point, np.append(own, own[self.query.varied]))
+        """Do as `refuted`, with near and short numbers where the point differs from its row."""
+        if row is not None and self.table is not None and self.query.varied:
+            point, _ = nearest_to_a_row(self.query, point, self.table.points[[row]])
         return self.refuted(point, row)
 
     @property

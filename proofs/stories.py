@@ -55,17 +55,17 @@ def rows_in_words(query: Query, table: Table, count: RowCount, in_scope: int) ->
     failing, decided, rows = len(count.failing), len(count.decided), table.in_words(in_scope)
     if not decided:
         cause = "was decided" if in_scope else "is covered by the claim"
-        return f"{query.failure} on some input, and no row of {table.name} {cause}"
+        return f"on some input, {query.failure}. No row of {table.name} {cause}"
     if decided < in_scope:
         rows = f"{decided:,} that were decided, of the {rows}"
     if count.values_tried:
         rows += f", among {count.values_tried} values tried for each"
     interval = wilson_interval(failing, decided)
     if not failing:
-        bound = f"with 95% confidence, on under {percent(interval[1])} of rows like these"
-        return f"{query.failure} on some input, but on none of the {rows} ({bound})"
+        bound = f"With 95% confidence, it happens on under {percent(interval[1])} of such rows"
+        return f"on some input, {query.failure}. That is so on none of the {rows}. {bound}"
     share = with_interval(failing / decided, interval)
-    return f"{query.failure}, on {failing:,} of the {rows}. That is {share}"
+    return f"on {failing:,} of the {rows}, {query.failure}. That is {share}"
 
 
 def flips_against(query: Query, rows: Array, points: Array) -> dict[str, int] | None:
@@ -81,7 +81,7 @@ def flips_against(query: Query, rows: Array, points: Array) -> dict[str, int] | 
     varied = Domain(tuple(query.domain.features[at] for at in columns))
     if len(columns) == 1 and varied.size > 2 and not varied.is_category[0]:
         cases = worse > better, worse < better, np.isnan(worse)
-        words = "the higher one", "the lower one", "a gap"
+        words = "the higher value", "the lower value", "a gap"
         names = np.select(cases, words, "a number in the place of a gap").ravel().tolist()
         return dict(Counter(names).most_common())
     if varied.size > 2:
@@ -95,14 +95,13 @@ def direction_of(query: Query, against: Mapping[str, int], failing: int) -> str:
     """Return a sentence on the values that the flips go against."""
     assert isinstance(query, TwoCopies)
     counts = list(against.items())
-    parts = [f"{value} in {count:,}" for value, count in counts[:_MOST_VALUES_NAMED]]
+    parts = [f"{count:,} against {value}" for value, count in counts[:_MOST_VALUES_NAMED]]
     if rest := sum(count for _, count in counts[_MOST_VALUES_NAMED:]):
-        parts.append(f"another of the rows' own in {rest:,}")
+        parts.append(f"{rest:,} against other values")
     if others := failing - sum(against.values()):
-        parts.append(f"one that the row does not have in {others:,}")
-    return (
-        f"Among the rows that flip, the value that brings {query.worse_outcome} is {joined(parts)}."
-    )
+        parts.append(f"{others:,} in favour of the row's own value")
+    meaning = f"A flip goes against the value that gets {query.worse_outcome}"
+    return f"{meaning}: {joined(parts)}."
 
 
 def change_in_words(name: str, before: Value, after: Value) -> str:

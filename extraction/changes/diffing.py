@@ -97,6 +97,7 @@ class Differ:
             },
             measured_on=f"{counted(len(held), 'row')} that the search did not see",
             changed_unseen=int(is_changed[held].sum()),
+            borderline=self._borderline(is_changed),
             cut_short=cut_short,
             **figures,
             **self._accuracies(transitions, is_changed, labels),
@@ -113,6 +114,13 @@ class Differ:
         frame = to_frame(points, self._domain.features)
         old, new = (predictions(model, frame) for model in self._models)
         return old % len(self._old) * len(self._new) + new % len(self._new)
+
+    def _borderline(self, is_changed: Mask) -> float | None:
+        old, frame = self._models[0], to_frame(self._table.points, self._domain.features)
+        _, leads = old.predict_with_leads(frame[[feature.name for feature in old.features]])
+        if not is_changed.any() or not np.isfinite(leads).all() or not np.ptp(leads):
+            return None
+        return float(is_changed[np.argsort(leads)[: len(leads) // 5]].sum() / is_changed.sum())
 
     def _learn(self, real: Array, truth: Names, unseen: Array, budget: int) -> Rules:
         features = self._domain.features

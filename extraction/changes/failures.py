@@ -16,9 +16,10 @@ from ...logic.rules import Rules
 from ...models.points import to_frame
 from ...proofs.prover import Prover
 from ...proofs.verdict import ModelVerdict
-from .regions import Names, RegionLearner, precision_and_recall
+from .regions import Names, RegionLearner, precision_and_recall, scatter_in_words
 
 HOLDS, FAILS = "holds", "fails"
+_TRIES = 8  # other values for a new row, which only guides the search
 _OUTCOMES = np.array([None, HOLDS, FAILS], object)
 
 
@@ -40,9 +41,13 @@ def where_it_fails(verdict: ModelVerdict, prover: Prover) -> tuple[Rules | None,
     rows, outcomes = prover.rows.table.points[decided], _OUTCOMES[1 + fails]
 
     def by_running(points: Array) -> Names:
-        return np.asarray(_OUTCOMES[1 * query.covers(points) + query.breaks(points)])
+        others = query.other_values
+        others = others[np.linspace(0, len(others) - 1, min(len(others), _TRIES), dtype=np.intp)]
+        pairs = query.pairs(points.repeat(len(others), axis=0), np.tile(others, (len(points), 1)))
+        breaks = query.breaks(pairs).reshape(len(points), -1).any(axis=1)
+        return np.asarray(_OUTCOMES[query.rows_in_scope(points) * (1 + breaks)])
 
-    ask = None if query.varied or verdict.row_verdicts else by_running  # others need a proof each
+    ask = None if verdict.row_verdicts else by_running  # near a row, each would need a proof
     searched, held = hold_out(len(rows), effort.seed)
     learner = RegionLearner(domain.features, HOLDS, ask, effort)
     cases = learner.rules(rows[searched], outcomes[searched], rows[held], DIFF_BUDGET)
@@ -63,6 +68,9 @@ def where_it_fails(verdict: ModelVerdict, prover: Prover) -> tuple[Rules | None,
         unseen = f"{counted(len(held), 'row')} that their search did not see"
         words += (
             f" On {unseen}, of which {is_failing.sum():,} fail, their {' and their '.join(shares)}."
+        )
+        words = " ".join(
+            [words, *scatter_in_words(figures["precision"], is_failing.mean(), "failures")]
         )
     if not cases:
         return None, replace(verdict, listings=(*verdict.listings, (words, "")))

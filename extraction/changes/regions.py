@@ -14,6 +14,7 @@ from ...core.figures import wilson_interval
 from ...core.streams import Stream
 from ...evaluation.holdout import row_keys
 from ...logic.conditions import Condition
+from ...logic.decimals import significant
 from ...logic.features import Category, Feature
 from ...logic.privacy import may_be_names
 from ...logic.simplify import merge_categories, plain_path
@@ -25,6 +26,7 @@ Names = npt.NDArray[np.object_]
 """What happens on each row, or None where that is not known."""
 
 _MOST_QUERIES, _MOST_CELLS = 24_000, 1_000_000
+_LEAST_LIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,18 @@ class RegionLearner:
     def rules(
         self, real: Array, truth: Names, unseen: Array, budget: int
     ) -> list[tuple[Condition, str]]:
-        """Fit rules to the real rows and to queries near them. Both halves weigh the same.
-
-        No query is one of the `unseen` rows.
-        """
+        """Fit rules to the real rows and to queries near them. No query is an `unseen` row."""
         most = min(_MOST_QUERIES, _MOST_CELLS // real.shape[1])
         real, truth = real[: 2 * most], truth[: 2 * most]
         if (truth == self.usual).all() or self.effort.must_stop():
             return []
         self.effort.report(0, "asking about more rows")
         queries, answers = self._queries(real, unseen, most)
-        weights = np.repeat([1 / len(real), 1 / max(len(queries), 1)], [len(real), len(queries)])
         rows, truth = np.vstack([real, queries]), np.append(truth, answers)
         self.effort.report(0.2, "looking for rules")
         is_rare = truth != self.usual
         coverer = Coverer(
-            cutters(self.features, rows, real), weights * is_rare, weights * ~is_rare, self.effort
+            cutters(self.features, rows, real), 1.0 * is_rare, 1.0 * ~is_rare, self.effort
         )
         found = _labelled(coverer, coverer.cover(budget), truth, budget)
         return [(in_words(rule, self.features), name) for rule, name in found]
@@ -93,6 +91,16 @@ def precision_and_recall(is_named: Mask, is_rare: Mask) -> dict[str, Any]:
         figures[name] = hits / count if count else None
         figures[f"{name}_interval"] = wilson_interval(hits, count) if count else None
     return figures
+
+
+def scatter_in_words(precision: float | None, usual: float, events: str) -> list[str]:
+    """Return a warning if most rows that the rules name are not rare, as `usual` of all are."""
+    if precision is None or precision >= 0.5 or not usual:
+        return []
+    if (lift := precision / usual) < _LEAST_LIFT:
+        return [f"So the {events} are scattered, and these rules say little about where they lie."]
+    often = f"{significant(lift, 2):g} times as common there as overall"
+    return [f"So the rules are wrong on most rows that they name, though {events} are {often}."]
 
 
 def _names_rows(feature: Feature, values: Array) -> bool:

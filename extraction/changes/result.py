@@ -12,6 +12,7 @@ from ...logic.printer import Place, print_body
 from ...logic.spelling import spell_label
 from ...proofs.verdict import ModelVerdict
 from ..result import RulesResult, as_comments
+from .regions import scatter_in_words
 
 SAME = "same"
 
@@ -61,6 +62,9 @@ class Diff(RulesResult):
         The rows that these two are measured on.
     changed_unseen : int
         How many of those changed.
+    borderline : float or None
+        Of the changed rows, the share among the fifth of all rows that the old model was least
+        sure of. It is None if no row changed, or the old model gives no scores.
     cut_short : str or None
         Why the search for rules ended early, if it did. If it had found none by then,
         `has_rules` is false, and there is neither precision nor recall.
@@ -80,6 +84,7 @@ class Diff(RulesResult):
     recall_interval: tuple[float, float] | None
     measured_on: str
     changed_unseen: int
+    borderline: float | None = None
     cut_short: str | None = None
     old_accuracy: float | None = None
     new_accuracy: float | None = None
@@ -136,6 +141,13 @@ def summary_of(diff: Diff) -> list[str]:
     if shares:
         rows = f"{diff.measured_on}, of which {diff.changed_unseen:,} changed"
         lines.append(f"On {rows}, the rules' {' and their '.join(shares)}.")
+    if scattered := scatter_in_words(diff.precision, diff.changed, "changes"):
+        lines += scattered
+        if diff.borderline is not None:
+            lines.append(
+                f"Of the changed rows, {percent(diff.borderline)} are among the fifth of all rows "
+                "that the old model was least sure of."
+            )
     for rows, old, new in (
         ("all rows", diff.old_accuracy, diff.new_accuracy),
         ("the changed rows", diff.old_accuracy_changed, diff.new_accuracy_changed),

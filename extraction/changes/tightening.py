@@ -2,6 +2,7 @@
 
 Each round covers all exceptions that are known by a few short rules, which the policy then leaves
 out. Mixing the exceptions with rows finds more of them cheaply, and the prover finds the last ones.
+Where that does not end, a box is peeled instead.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,20 +17,23 @@ from ...core.arrays import Array, Mask
 from ...core.effort import Effort
 from ...core.errors import LimitError
 from ...core.streams import Stream
-from ...logic.conditions import Condition, conjuncts, negation
+from ...logic.conditions import Condition, all_of, conjuncts, negation
 from ...logic.features import Feature
 from ...logic.nodes import Leaf, NodeList, Split
 from ...logic.outcomes import Range
 from ...logic.rules import Rules
 from ...logic.simplify import merge_categories, plain_path
 from ...proofs.prover import Prover
-from ...proofs.query import Query
+from ...proofs.query import Query, predictions
 from ...proofs.reasons.boxes import Box
+from ...proofs.reasons.principal import Ranker
 from .covering import Conjunction, Cutter, best_cuts, cost_of
+from .peeling import Peeler
 from .regions import cutters, in_words
 
 _PRICE = 0.01  # of a condition, as a share of the rows
-_PHASES = ((1, 150), (3, 30))  # the most tests of a rule, and the most rounds with such rules
+_ROUNDS, _LONGEST_RULE, _MOST_COVERING = 30, 3, 15  # the last two are in conditions
+_PEELS, _PEELS_WITHOUT_PROOF = 400, 5
 _MIXES, _GENERATIONS, _KEPT_OF_A_ROUND, _MOST_ROWS = 2_000, 3, 300, 20_000
 
 
@@ -47,36 +51,88 @@ class Tightener:
         rows = self._rng.permutation(self.rows[self._query.covers(self.rows)])[:_MOST_ROWS]
         breaks = self._query.breaks(rows)
         self._kept, self._exceptions = rows[~breaks], rows[breaks]
+        self._best: Rules | None = None
+        self._value = -np.inf
 
     def run(self) -> Rules | None:
         """Return the best narrower policy that was proved, if any keeps a row."""
-        best, best_value = None, 0.0
         with suppress(LimitError), self.effort.interruptible():
-            for longest, rounds in _PHASES if len(self._kept) else ():
-                if found := self._proved(longest, rounds, best_value if best else -np.inf):
-                    best, best_value = found
-        return best
+            if len(self._kept):
+                self._by_covering(1)
+                if self._best is None and (risk := self._risk()):
+                    self._by_peeling(risk)
+                self._by_covering(_LONGEST_RULE)
+        return self._best
 
-    def _proved(self, longest: int, rounds: int, to_beat: float) -> tuple[Rules, float] | None:
-        """Return a proved policy and its value, unless it is no better than `to_beat`."""
+    def _by_covering(self, longest: int) -> None:
+        """Leave out rules of at most `longest` tests, while that may beat the best policy."""
         features = self._query.domain.features
-        for done in range(rounds):
+        for done in range(_ROUNDS):
             self.effort.check()
-            self.effort.report(done / rounds, f"tightening, round {done + 1}")
+            self.effort.report(done / _ROUNDS, f"tightening, round {done + 1}")
             cover = _Cover(features, self._kept, self._exceptions, longest)
-            if (left_out := cover.found()) is None or cover.value(left_out) <= to_beat:
-                return None
+            if (left_out := cover.found()) is None or cost_of(*left_out) > _MOST_COVERING:
+                return
+            if cover.value(left_out) <= self._value:
+                return
             policy = without(self.policy, [in_words(rule, features) for rule in left_out])
             query = self.state(policy)
             if not len(new := self._mixed(query, self._exceptions)):
-                prover = Prover(query, self.effort)
-                if prover.verdict(most_branches=limits.TIGHTENING_BRANCHES):
-                    return policy, cover.value(left_out)
-                if not len(new := self._doubts(prover)):
-                    return None
+                if (new := self._doubts(query)) is None:
+                    self._keep(policy, cover.value(left_out))
+                if new is None or not len(new):
+                    return
                 new = np.vstack([new, self._mixed(query, new)])
             self._exceptions = np.vstack([self._exceptions, new])
-        return None
+
+    def _by_peeling(self, risk: Callable[[Array], Array]) -> None:
+        """Peel a box until it is proved, and then drop the conditions that it can spare."""
+        peeler, undecided = Peeler(self._query, self._kept, risk, _PRICE, self._rng), 0
+
+        def doubt() -> Array | None:
+            nonlocal undecided
+            self.effort.check()
+            if self._query.breaks((worst := peeler.worst())[None])[0]:
+                return worst
+            if undecided % _PEELS_WITHOUT_PROOF == 0:
+                policy = without(self.policy, [], peeler.conditions)
+                if (found := self._doubts(self.state(policy))) is None:
+                    added = policy.conditions - self.policy.conditions
+                    self._keep(policy, peeler.holds(self._kept).mean() - _PRICE * added)
+                    return None
+                if self._query.breaks(found).any():
+                    return peeler.climbed(found[:1])
+            undecided += 1  # a wider margin is easier to prove
+            return worst
+
+        for done in range(_PEELS):
+            self.effort.report(done / _PEELS, f"tightening, cut {done + 1}")
+            if (point := doubt()) is None:
+                break
+            if not peeler.cut_off(point) or done == _PEELS - 1:
+                return
+        for wider in peeler.widenings():
+            proved, peeler.box, undecided = peeler.box, wider, 0
+            peeler.box = wider if doubt() is None else proved
+
+    def _risk(self) -> Callable[[Array], Array] | None:
+        """Return how far inputs lean to the exceptions' answers, if all rows share another one."""
+        (model,), domain = self._query.models, self._query.domain
+        if model.target.is_number:
+            return None
+        if len(given := set(predictions(model, self._query.copies(self._kept)[0]))) > 1:
+            return None
+        support, own = Ranker(model, domain, self._kept).support, given.pop()
+
+        def risk(points: Array) -> Array:
+            odds = support(points)
+            return np.asarray(np.delete(odds, own, axis=1).max(axis=1) - odds[:, own])
+
+        return risk
+
+    def _keep(self, policy: Rules, value: float) -> None:
+        if value > self._value:
+            self._best, self._value = policy, value
 
     def _mixed(self, query: Query, parents: Array) -> Array:
         """Return new exceptions to the query, which take some values of rows or of the domain."""
@@ -93,8 +149,11 @@ class Tightener:
                 break
         return rng.permutation(found)[:_KEPT_OF_A_ROUND]
 
-    def _doubts(self, prover: Prover) -> Array:
-        """Return a proof's counterexample, or else inputs from the parts that it left open."""
+    def _doubts(self, query: Query) -> Array | None:
+        """Return None for a proof, or a counterexample, or inputs from the parts left open."""
+        prover = Prover(query, self.effort)
+        if prover.verdict(most_branches=limits.TIGHTENING_BRANCHES):
+            return None
         if prover.found:
             return prover.found[0][None]
         domain, corners = prover.query.domain, [self._kept[:0]]
@@ -161,20 +220,23 @@ class _Cover:
         return reduce(np.logical_or, passing, np.zeros(len(self._weights), np.bool_))
 
 
-def without(policy: Rules, exceptions: Sequence[Condition]) -> Rules:
-    """Return the policy, with no claim where any of the exceptions holds.
+def without(
+    policy: Rules, exceptions: Sequence[Condition], needs: Sequence[Condition] = ()
+) -> Rules:
+    """Return the policy, with no claim where an exception holds or a condition that it needs fails.
 
-    Those of one test join the condition of a policy that has only one rule.
+    Those conditions, and exceptions of one test, join the condition of a policy that has only one rule.
     """
     target, features, nodes = policy.target, policy.feature_by_name, NodeList()
     silent = Range() if target.is_number else 0 if set(target.classes) == {0, 1} else policy.default
-    nodes.nodes = list(policy.nodes)
-    if len(policy.nodes) == 3 and policy.default == silent:
-        assert isinstance(root := policy.nodes[0], Split)
+    nodes.nodes, root = list(policy.nodes), policy.nodes[0]
+    if len(policy.nodes) == 3 and policy.default == silent and isinstance(root, Split):
         added = [negation(each) for each in exceptions if len(conjuncts(each)) == 1]
         gaps = {name for name, feature in features.items() if feature.or_missing}
-        test = merge_categories(plain_path([root.test, *added], gaps), features)
+        test = merge_categories(plain_path([root.test, *added, *needs], gaps), features)
         nodes.nodes[0] = replace(root, test=test)
         exceptions = [each for each in exceptions if len(conjuncts(each)) > 1]
+    elif needs:
+        exceptions = [*exceptions, negation(all_of(needs))]
     start = nodes.chain([(each, nodes.add(Leaf(silent))) for each in exceptions], 0)
     return replace(policy, nodes=nodes.rooted_at(start))

@@ -13,7 +13,7 @@ from ...core.results import Result
 from ...core.text import printable
 from ...logic.conditions import Condition
 from ...logic.features import Label
-from ...logic.printer import print_condition
+from ...logic.printer import condition_lines, print_condition
 from ...logic.spelling import spell_label, spell_name
 from ...logic.verdict import Value, spell_value, wrapped
 from ..stories import change_in_words, joined
@@ -62,8 +62,8 @@ class RowAnswer(Result):
         )
         for place, each in enumerate(self.principal_reasons, 1):
             own = f"{spell_name(each.column)} is {spell_value(each.value)}"
-            typical = f"{spell_value(each.typical)} for typical rows that get {_label(self.wanted)}"
-            lines += wrapped([f"{place}. {own}, against {typical}"], "  ")
+            typical = f"where the answer is {_label(self.wanted)}, it is typically"
+            lines += wrapped([f"{place}. {own}; {typical} {spell_value(each.typical)}"], "  ")
         return lines
 
     def cells(self) -> dict[str, Any]:
@@ -153,11 +153,12 @@ class RowReason(RowAnswer):
             )
             return f"with {moves}, the model gives {_label(label)}"
 
-        reason = self.reason if self.features else "no condition is needed"
+        opening = f"Reason for the model's {_label(self.prediction)}:"
+        reason = condition_lines(opening, self.condition)
         change = told(self.change, self.change_prediction) if self.change else "none"
         return [
             *super().lines(result),
-            f"Reason for the model's {_label(self.prediction)}: {printable(reason)}",
+            *map(printable, reason if self.features else [f"{opening} no condition is needed."]),
             *wrapped([self.reason_words(result)], "  "),
             *wrapped([f"Change: {change}."]),
             *wrapped([self.change_words(result.fixed)], "  "),
@@ -240,8 +241,8 @@ class Reasons(Result):
                 f"Changes: {changes}.",
             ]
         if firsts := Counter(name for each in self.rows for name in each.principal[:1]):
-            counts = joined(f"{spell_name(n)} for {count:,}" for n, count in firsts.most_common(3))
-            lines.append(f"The first principal reason is most often {counts} of the rows.")
+            counts = (f"{spell_name(n)} ({counted(c, 'row')})" for n, c in firsts.most_common(3))
+            lines.append(f"The first principal reason is most often {joined(counts)}.")
         return "\n".join([*wrapped(lines), *self._last_lines])
 
     @property
