@@ -95,13 +95,12 @@ def direction_of(query: Query, against: Mapping[str, int], failing: int) -> str:
     """Return a sentence on the values that the flips go against."""
     assert isinstance(query, TwoCopies)
     counts = list(against.items())
-    parts = [f"{count:,} against {value}" for value, count in counts[:_MOST_VALUES_NAMED]]
+    parts = [f"{count:,} with {value}" for value, count in counts[:_MOST_VALUES_NAMED]]
     if rest := sum(count for _, count in counts[_MOST_VALUES_NAMED:]):
-        parts.append(f"{rest:,} against other values")
+        parts.append(f"{rest:,} with other values")
     if others := failing - sum(against.values()):
-        parts.append(f"{others:,} in favour of the row's own value")
-    meaning = f"A flip goes against the value that gets {query.worse_outcome}"
-    return f"{meaning}: {joined(parts)}."
+        parts.append(f"{others:,} with a value that is not their own")
+    return f"The rows that flip get {query.worse_outcome} as follows: {joined(parts)}."
 
 
 def change_in_words(name: str, before: Value, after: Value) -> str:

@@ -129,6 +129,12 @@ class Coverer:
             self._refitted(best, budget), key=lambda rule: -self.wanted[self.passes(rule)].sum()
         )
 
+    def pruned(self, rules: list[Conjunction]) -> list[Conjunction]:
+        """Drop the rules that do not pay for their conditions, the last ones first."""
+        for rule in rules[::-1]:
+            rules = max(rules, [each for each in rules if each is not rule], key=self._value)
+        return rules
+
     def passes(self, rule: Conjunction) -> Mask:
         return reduce(np.logical_and, (cut.passes for cut in rule), np.ones(len(self.wanted), bool))
 

@@ -54,7 +54,10 @@ class RegionLearner:
         coverer = Coverer(
             cutters(self.features, rows, real), 1.0 * is_rare, 1.0 * ~is_rare, self.effort
         )
-        found = _labelled(coverer, coverer.cover(budget), truth, budget)
+        # Queries are many, and so find the rules. Real rows get half the say in which to keep.
+        weights = np.repeat([max(len(queries), 1) / len(real), 1], [len(real), len(queries)])
+        judge = replace(coverer, wanted=weights * is_rare, unwanted=weights * ~is_rare)
+        found = _labelled(coverer, judge.pruned(coverer.cover(budget)), truth, budget)
         return [(in_words(rule, self.features), name) for rule, name in found]
 
     def _queries(self, real: Array, unseen: Array, count: int) -> tuple[Array, Names]:

@@ -223,9 +223,9 @@ class _Cover:
 def without(
     policy: Rules, exceptions: Sequence[Condition], needs: Sequence[Condition] = ()
 ) -> Rules:
-    """Return the policy, with no claim where an exception holds or a condition that it needs fails.
+    """Return the policy, with no claim where an exception holds or one of the `needs` fails.
 
-    Those conditions, and exceptions of one test, join the condition of a policy that has only one rule.
+    In a policy of only one rule, the needs and the exceptions of one test join its condition.
     """
     target, features, nodes = policy.target, policy.feature_by_name, NodeList()
     silent = Range() if target.is_number else 0 if set(target.classes) == {0, 1} else policy.default

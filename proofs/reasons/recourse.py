@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...core.effort import Effort
 from ...core.errors import LimitError, OptionError
 from ...logic.features import Label
 from ...logic.rules import Rules
+from ...logic.spelling import spell_name
 from ...models.graph import UnreadableModel
 from ...models.model import Model
 from ..certificates.entries import Entry
@@ -22,6 +24,7 @@ from ..formula import Formula, Literal
 from ..prover import Prover
 from ..query import Query, label_at, predictions
 from ..search.rounds import Root
+from ..stories import joined
 from ..thin_places import Case
 from .boxes import Box
 from .change import Change, ChangeSearch
@@ -46,6 +49,20 @@ class Allowed:
     def needs_a_query(self) -> bool:
         """Tell whether any other answer will not do."""
         return self.to is not None or bool(self.margin or self.assumptions)
+
+    def in_words(self, domain: Domain) -> Iterator[str]:
+        """Yield a sentence for each limit, since a change is the least only within them."""
+        for words, columns in (
+            ("Held fixed", ~self.is_movable),
+            ("Only raised", self.only_up),
+            ("Only lowered", self.only_down),
+        ):
+            if columns.any():
+                yield f"{words}: {joined(map(spell_name, compress(domain.names, columns)))}."
+        if self.margin:
+            yield f"It must pass the threshold by a probability of {self.margin:g}."
+        if self.assumptions:
+            yield "The assumption must hold after it."
 
     def box(self, domain: Domain, row: Array) -> Box:
         """Return the domain, less the values in the wrong direction from a row."""

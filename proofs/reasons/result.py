@@ -1,7 +1,7 @@
 """The result of `why`, in words, as JSON and as a table."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, ClassVar, Literal
@@ -118,8 +118,8 @@ class RowReason(RowAnswer):
             for name, value in (self.change or {}).items()
         )
 
-    def change_words(self, fixed: Sequence[str]) -> str:
-        """Return how far the change can be trusted, and which columns it had to leave alone."""
+    def change_words(self, result: "Reasons") -> str:
+        """Return how far the change can be trusted, and what it had to keep to."""
         words = _CHANGE_WORDS.get(self.change_verdict)
         if words is None:
             among = " that obeys the facts of the table" if self.change_is_among_realistic else ""
@@ -130,7 +130,8 @@ class RowReason(RowAnswer):
         if self.broken_fact:
             words += f" It may be impossible, since all rows obey: {self.broken_fact}."
             words += " No change was found that obeys all such facts."
-        return f"{words} Held fixed: {joined(map(spell_name, fixed))}." if fixed else words
+        limits = () if self.change_verdict == "not needed" else result.change_limits
+        return " ".join([words, *limits])
 
     def reason_words(self, result: "Reasons") -> str:
         """Return how far the reason can be trusted, and how many of the data's rows it covers."""
@@ -161,7 +162,7 @@ class RowReason(RowAnswer):
             *map(printable, reason if self.features else [f"{opening} no condition is needed."]),
             *wrapped([self.reason_words(result)], "  "),
             *wrapped([f"Change: {change}."]),
-            *wrapped([self.change_words(result.fixed)], "  "),
+            *wrapped([self.change_words(result)], "  "),
             *wrapped(f"Or {told(each.change, each.prediction)}." for each in self.alternatives),
         ]
 
@@ -198,6 +199,8 @@ class Reasons(Result):
         How far each number may then move, in its own unit.
     fixed : tuple of str
         The columns that no change may touch.
+    change_limits : tuple of str
+        Sentences on all that a change must keep to.
     facts : str or None
         With `realistic`, the formula that all changes obey.
     data_rows : int
@@ -216,6 +219,7 @@ class Reasons(Result):
     near: float | None
     near_widths: Mapping[str, float] | None = None
     fixed: tuple[str, ...] = ()
+    change_limits: tuple[str, ...] = ()
     facts: str | None = None
     listings: tuple[tuple[str, str], ...] = ()
     data_rows: int

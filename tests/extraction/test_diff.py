@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
-from networks import dnf_network
+from networks import dnf_network, linear_model
 from small_domain import EVERY
 
 import rulescope as rs
@@ -87,3 +87,10 @@ def test_each_cut_passes_just_the_rows_of_its_printed_condition(seed):
             )
             assert np.array_equal(build().passes, evaluator.holds(build().condition))
             assert value == pytest.approx(gains[build().passes].sum())
+
+
+def test_changes_along_the_threshold_are_not_passed_off_as_a_region():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1_500, 12)).round(2)).add_prefix("x")
+    diff = rs.diff(linear_model([1] * 12, 0), linear_model([1] * 12, 0.3), table, max_conditions=4)
+    assert diff.borderline == 1
+    assert "100% are among the fifth of all rows" in " ".join(str(diff).replace("#", "").split())

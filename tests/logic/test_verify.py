@@ -176,11 +176,10 @@ def test_a_refutation_is_in_the_users_terms():
         head + 'if age > 36 and city is missing and `is owner` then "yes" else "no"',
     )
     assert verdict.counterexample == {"age": 36, "city": None, "is owner": True}
-    assert str(verdict).splitlines()[-3:] == [
-        "  age = 36, city is missing, `is owner` = true",
-        'the first side gives "yes"',
-        'the second side gives "no"',
-    ]
+    assert verdict.headline == (
+        'on this input, the first rule set gives "yes", but the second rule set gives "no".'
+    )
+    assert "  age = 36, city is missing, `is owner` = true" in str(verdict).splitlines()
 
 
 def test_implication_and_assumption():

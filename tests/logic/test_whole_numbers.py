@@ -31,7 +31,7 @@ def test_whole_features_are_saved(kind, feature):
     assert rules.features == (feature,)
     text, document = rs.export(rules), rs.export(rules, "json")
     assert text.startswith("# rulescope rules 3\n")
-    assert json.loads(document)["version"] == 2
+    assert json.loads(document)["version"] == 3
     assert rs.parse_rules(text) == rs.parse_rules(document) == rules
 
 

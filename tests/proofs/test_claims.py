@@ -32,8 +32,8 @@ def test_a_row_that_breaks_the_claim_is_the_counterexample():
 
 def test_otherwise_it_is_a_real_row_with_the_least_change():
     verdict = rs.verify(NEVER_IN_DEBT, LENDER, implies=True, data=ROWS)
-    assert "which is row 2, with age 39 -> 44," in str(verdict)
-    assert "It holds on all 2 rows of the data that it speaks of." in verdict.notes
+    assert "row 2, which has debt = 5.25, with age raised from 39 to 44." in verdict.story[0]
+    assert "on none of the 2 rows of the data that the claim covers" in verdict.headline
 
 
 def test_a_refuted_claim_on_two_copies_counts_the_rows_that_flip(cli):

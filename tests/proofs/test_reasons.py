@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from networks import linear_model
+from sklearn.linear_model import LogisticRegression
 from small_domain import EVERY, NUMBERS, fitted
 
 import rulescope as rs
@@ -13,6 +14,7 @@ from rulescope.proofs.reasons import explaining
 
 pytestmark = pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
 ROWS = np.random.default_rng(0).choice(len(EVERY), 12, replace=False) + 1
+RANKS = EVERY[NUMBERS].rank(pct=True)
 SPANS = EVERY[NUMBERS].max() - EVERY[NUMBERS].min()
 
 
@@ -25,9 +27,15 @@ def differs_from(row):
     return (own != EVERY) & ~(EVERY.isna() & own.isna())
 
 
+def position_of(values):
+    own = pd.Series(values).fillna(np.nan)
+    (at,) = np.flatnonzero(((own == EVERY) | (EVERY.isna() & own.isna())).all(axis=1))
+    return at
+
+
 def sizes_from(row):
-    """Each input's columns, switches and largest move, as a change of the row."""
-    moves = ((EVERY[NUMBERS] - EVERY[NUMBERS].iloc[row - 1]).abs() / SPANS).fillna(0)
+    """Each input's columns, switches and largest move in rank, as a change of the row."""
+    moves = (RANKS - RANKS.iloc[row - 1]).abs().fillna(0).round(9)
     columns = differs_from(row).sum(axis=1)
     return pd.DataFrame(
         {"n": columns, "s": columns - (moves > 0).sum(axis=1), "m": moves.max(axis=1)}
@@ -72,13 +80,86 @@ def test_each_change_is_the_least_or_there_is_none(name, fixed):
         is_open = (answers != each.prediction) & ~differs_from(each.row)[fixed].any(axis=1)
         assert each.change_verdict == ("least" if is_open.any() else "impossible")
         if each.change:
-            changed = pd.Series({**each.values, **each.change}).fillna(np.nan)
-            (at,) = np.flatnonzero(
-                ((changed == EVERY) | (EVERY.isna() & changed.isna())).all(axis=1)
-            )
-            sizes = sizes_from(each.row)
+            at, sizes = position_of({**each.values, **each.change}), sizes_from(each.row)
             assert is_open[at]
             assert tuple(sizes.iloc[at]) == min(sizes[is_open].itertuples(index=False))
+
+
+@pytest.mark.parametrize(("name", "classes"), [("relu", 3), ("forest", 2), ("lightgbm", 2)])
+def test_a_change_that_a_person_can_make_is_the_least_of_those_allowed(name, classes):
+    model, table, probabilities = fitted(name, classes)
+    margin, assume = (0.1 if classes == 2 else None), 'kids < 2 or job = "vet"'
+    limits = {"only_up": "age", "only_down": "kids", "fixed": "sex", "assume": assume}
+    result = rs.why(model, table, row=ROWS, to=0, margin=margin, alternatives=2, **limits)
+    reaches = meets(assume) & (probabilities.argmax(axis=1) == 0)
+    reaches &= probabilities[:, 0] > (0.6 if margin else 0)
+    for each in result.rows:
+        if each.prediction == 0:
+            assert (each.change_verdict, each.principal) == ("not needed", [])
+            continue
+        own, sizes = each.values, sizes_from(each.row)
+        is_open = reaches & (EVERY["age"] >= own["age"]) & (EVERY["kids"] <= own["kids"])
+        is_open &= EVERY["sex"] == own["sex"]
+        assert each.change_verdict == ("least" if is_open.any() else "impossible")
+        for change in filter(None, [each.change, *(other.change for other in each.alternatives)]):
+            at = position_of({**own, **change})
+            assert is_open[at]
+            assert tuple(sizes.iloc[at]) == min(sizes[is_open].itertuples(index=False))
+            is_open &= ~differs_from(each.row)[list(change)].any(axis=1)
+    assert name == "forest" or any(each.alternatives for each in result.rows)
+    assert "Held fixed: sex. Only raised: age. Only lowered: kids." in " ".join(str(result).split())
+
+
+def test_a_long_tail_does_not_make_a_large_move_look_small():
+    rows = pd.DataFrame({"income": [*range(20, 119), 100_000], "years": [*range(100)][::-1]})
+    (each,) = rs.why(linear_model([1, 3], -250), rows, row=41).rows
+    assert each.change == {"years": 64}  # and not 14 more income, which is far less of its range
+
+
+def test_a_change_obeys_the_facts_of_the_table_if_one_can():
+    rng = np.random.default_rng(0)
+    lines = rng.integers(0, 20, 400)
+    rows = pd.DataFrame({"cards": rng.integers(0, lines + 1), "lines": lines})
+    rows.loc[0] = 3, 4
+    model = linear_model([1, 0], -8.5)
+    (free,) = rs.why(model, rows, row=1).rows
+    assert (free.change, free.broken_fact) == ({"cards": 9, "lines": 9}, None)
+    (held,) = rs.why(model, rows, row=1, fixed="lines").rows
+    assert (held.change, held.broken_fact) == ({"cards": 9}, "cards <= lines")
+    (strict,) = rs.why(model, rows, row=1, fixed="lines", realistic=True).rows
+    assert strict.change_verdict == "impossible"
+
+
+def test_principal_reasons_of_a_linear_model_are_the_textbook_ranking():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.lognormal(size=(600, 7)).round(2), columns=list("abcdefg"))
+    rows["c"] = rng.integers(0, 30, len(rows))
+    model = LogisticRegression().fit(
+        rows, rows @ [1, -1, 0.2, 2, -2, 0.5, -1] > rng.normal(3, 2, 600)
+    )
+    given = model.predict(rows)
+    for each in rs.why(model, rows, row=range(1, 101), principal_only=True).rows:
+        others = rows[given != each.prediction]
+        effects = (others.mean() - rows.iloc[each.row - 1]) * model.coef_[0]
+        effects *= -1 if each.prediction else 1
+        expected = effects[effects > 0].nlargest(4)
+        assert each.principal == list(expected.index)
+        assert [r.effect for r in each.principal_reasons] == pytest.approx(list(expected), abs=1e-4)
+
+
+def test_the_best_grade_is_never_a_reason_to_deny():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"grade": rng.choice(list("ABC"), 300), "debt": rng.random(300).round(2)})
+
+    def risk(rows):
+        return (
+            rows["grade"].map({"A": -1.0, "B": 0.0, "C": 1.0}).astype(float) + 6 * rows["debt"] - 3
+        )
+
+    found = rs.why(risk, rows, scores="logit", principal_only=True).rows
+    denied = {(r.values["grade"], "grade" in r.principal) for r in found if r.prediction}
+    assert ("A", True) not in denied
+    assert {("A", False), ("C", True)} <= denied
 
 
 def test_a_reason_near_a_row_holds_there_and_gets_a_certificate(tmp_path):
@@ -86,13 +167,14 @@ def test_a_reason_near_a_row_holds_there_and_gets_a_certificate(tmp_path):
     answers, whole = probabilities.argmax(axis=1), rs.why(model, table, row=ROWS)
     result = rs.why(model, table, row=ROWS, near=0.2, certificate=tmp_path / "near.json")
     for each in result.rows:
-        sizes = sizes_from(each.row)
-        inside = meets(each.reason) & (sizes["s"] == 0) & (sizes["m"] <= 0.2)
+        moves = ((EVERY[NUMBERS] - EVERY[NUMBERS].iloc[each.row - 1]).abs() / SPANS).max(axis=1)
+        inside = meets(each.reason) & (sizes_from(each.row)["s"] == 0) & (moves <= 0.2)
         assert (answers[inside] == each.prediction).all()
         assert each.rows_covered == inside.sum()
     assert sum(len(r.features) for r in result.rows) < sum(len(r.features) for r in whole.rows) / 2
     assert rs.check(result.certificate, *result.certificate_models)
-    assert "near this row (within 20% of each range)" in " ".join(str(result).split())
+    assert result.near_widths == {"age": 1, "debt": 1}
+    assert "may move: age by 1, debt by 1." in " ".join(str(result).split())
 
 
 def test_real_numbers_get_short_ends_on_the_safe_side():

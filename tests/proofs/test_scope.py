@@ -99,7 +99,7 @@ def test_only_rows_in_scope_are_counted(model, near):
     policy = 'if debt > 0.925 then "approve" else "any"'
     verdict = rs.verify(policy, model, data=TABLE, implies=True, near=near)
     assert verdict.rows_in_scope == (verdict.refuted_rows or verdict.failing_rows) == 7
-    assert "of the 7 rows of the data that it speaks of" in said(verdict)
+    assert "of the 7 rows of the data that the claim covers" in said(verdict)
     assert not near or verdict.row_verdicts == ("out of scope",) * 93 + ("refuted",) * 7
 
 

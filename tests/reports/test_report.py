@@ -137,7 +137,7 @@ def test_a_proof_or_a_counterexample_opens_the_page(visit):
     assert page.inner_text("#verdict h2").startswith("Proved")
     page = visit(rs.report("~f3", model, boolean=True))
     assert "87.5% of all 8 inputs" in page.inner_text("#verdict h2")
-    assert "f1 = true, f2 = true, f3 = true" in page.inner_text("#verdict")
+    assert page.locator("#verdict .input td").all_inner_texts()[1::2] == ["true"] * 3
     box = {"f1": (0, 1), "f2": (0, 1)}
     assert "Proved" in rs.report("f1 + f2 > 1", linear_model([1, 1], -1), box=box)
 
@@ -225,7 +225,7 @@ def test_values_draw_themselves_in_a_notebook(visit):
         (rs.parse_rules('if `<i>` > 1 then "x" else "y"'), "table", "if `<i>` > 1"),
         (tree, "svg", "`<i>` > 1"),
         (machine, "svg", "final"),
-        (rs.verify("`<i>`", "b"), "pre", "refuted: it is false"),
+        (rs.verify("`<i>`", "b"), "table", "<i>"),
         (extraction, "table", "25.0% of rows"),
         (rs.closure(TRUTH, FAMILY, why="grand(ann, cleo)").proof, "details", "parent(bob, cleo)"),
     ]:

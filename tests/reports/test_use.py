@@ -158,7 +158,7 @@ def test_a_matrix_a_tree_and_a_deep_proof_can_be_read_on_their_screens(visit):
 def test_one_page_holds_claims_reasons_a_diff_and_commands_that_repeat_it(
     visit, loans, cli, monkeypatch
 ):
-    monkeypatch.setattr("rulescope.extraction.changes.diffing._MOST_ROWS", 1_000)
+    monkeypatch.setattr("rulescope.extraction.changes.regions._MOST_QUERIES", 1_000)
     monkeypatch.setattr("rulescope.neural.training._MOST_ROUNDS", 20)
     rs.train(loans.data, target="decision", output="old.onnx", hidden=[3], seed=1)
     Path("claims.toml").write_text(

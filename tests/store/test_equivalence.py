@@ -75,10 +75,11 @@ def test_a_proof_names_the_predicates_that_may_have_no_stored_facts():
 
 def test_the_counterexample_is_small():
     verdict = rs.verify(GRAND + "\n", "g(X, Y) :- a(X, Z), a(Z, Y), b(X).\n")
-    assert str(verdict).splitlines()[-3:] == [
+    assert str(verdict).splitlines()[:3] == [
+        "refuted: on these facts, the first program gives g(c1, c2), "
+        "but the second program does not.",
         "  a(c1, c3).",
         "  a(c3, c2).",
-        "the first side gives g(c1, c2), and the second side does not",
     ]
     assert rs.verify("g(X, Y) :- a(X, Z), a(Z, Y), b(X).", GRAND, implies=True)
 
