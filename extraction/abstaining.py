@@ -25,6 +25,7 @@ from .sample import Sample
 _RISK = 0.05
 _STEPS = 200  # the most sets of answers to test
 _OPTIMISM = 2  # other rows may have this many times the errors of those that were searched
+_UNSEEN = 0.15  # of the errors that are allowed, which other rows may have where those had none
 _CAUTION = 0.6  # of the errors that are allowed, as the test needs some room below those
 
 
@@ -81,13 +82,15 @@ class _Judged(NamedTuple):
 def abstaining(rules: Rules, searched: Sample, aside: Sample, agreement: float) -> Shown:
     """Return the widest answers of a list or a scorecard that pass the test on the rows `aside`."""
     steps, shares, rates = _steps(rules, _Judged.of(rules, searched))
-    # Few answers give the test too few rows, so it starts where it is likeliest to pass.
+    # Few answers give the test too few rows, and a failed start loses all. So it starts at the
+    # first step that is about as likely to pass as any.
+    rates = np.minimum(_OPTIMISM * rates + _UNSEEN * (1 - agreement), 1)
     powers = [
-        _power(round(share * len(aside)), min(_OPTIMISM * rate, 1), agreement)
+        _power(round(share * len(aside)), rate, agreement)
         for share, rate in zip(shares, rates, strict=True)
     ]
     shown, frame = None, to_frame(aside.rows, rules.features)
-    for least in steps[np.flatnonzero(np.array(powers) >= 0.999 * max(powers))[-1] :]:
+    for least in steps[np.argmax(np.array(powers) >= 0.99 * max(powers)) :]:
         classes = classify(candidate := _needing(rules, least), frame)
         answered = classes != NO_PREDICTION
         count, wrong = int(answered.sum()), int((classes != aside.answers)[answered].sum())

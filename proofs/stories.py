@@ -95,12 +95,14 @@ def direction_of(query: Query, against: Mapping[str, int], failing: int) -> str:
     """Return a sentence on the values that the flips go against."""
     assert isinstance(query, TwoCopies)
     counts = list(against.items())
-    parts = [f"{count:,} with {value}" for value, count in counts[:_MOST_VALUES_NAMED]]
-    if rest := sum(count for _, count in counts[_MOST_VALUES_NAMED:]):
-        parts.append(f"{rest:,} with other values")
-    if others := failing - sum(against.values()):
-        parts.append(f"{others:,} with a value that is not their own")
-    return f"The rows that flip get {query.worse_outcome} as follows: {joined(parts)}."
+    parts = [(count, value) for value, count in counts[:_MOST_VALUES_NAMED]]
+    parts.append((sum(count for _, count in counts[_MOST_VALUES_NAMED:]), "another value"))
+    parts.append((failing - sum(against.values()), "not the row's own value"))
+    (count, value), *others = (part for part in parts if part[0])
+    name = " with ".join(spell_name(query.domain.names[at]) for at in query.varied)
+    first = f"{count:,} get{'s' * (count == 1)} {query.worse_outcome} where {name} is {value}"
+    rest = (f"{count:,} where it is {value}" for count, value in others)
+    return f"Of the rows that flip, {joined([first, *rest])}."
 
 
 def change_in_words(name: str, before: Value, after: Value) -> str:

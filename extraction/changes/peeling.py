@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Mask
+from ...core.arrays import Array, Indices, Mask
 from ...logic.conditions import Condition
 from ...logic.decimals import significant
 from ...proofs.query import Query
@@ -24,7 +24,7 @@ _PRICE_OF_A_MOVE = 0.1  # of a condition's, for a cut in a column that has one a
 class _Profile(NamedTuple):
     """Holds the values that each column of a point may take alone, and the risk with each."""
 
-    columns: Array
+    columns: Indices
     values: Array
     risks: Array
 
@@ -148,7 +148,7 @@ class Peeler:
         if domain.is_category[column]:
             values, counts = np.unique(np.append(cells, np.arange(high + 1)), return_counts=True)
             return np.append(values[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]], gap)
-        shares = np.append(_QUANTILES, 1 - _QUANTILES) if len(cells) else []
+        shares = [*_QUANTILES, *(1 - _QUANTILES)] if len(cells) else []
         found = [np.quantile(cells, share, method="nearest") for share in shares]
         short = [significant(each, 4 if abs(each) > 10 * np.ptp(cells) else 2) for each in found]
         return np.unique([low, high, *np.clip(short, low, high), *gap])

@@ -5,7 +5,7 @@ out. Mixing the exceptions with rows finds more of them cheaply, and the prover 
 Where that does not end, a box is peeled instead.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -78,11 +78,11 @@ class Tightener:
             policy = without(self.policy, [in_words(rule, features) for rule in left_out])
             query = self.state(policy)
             if not len(new := self._mixed(query, self._exceptions)):
-                if (new := self._doubts(query)) is None:
+                if (doubts := self._doubts(query)) is None:
                     self._keep(policy, cover.value(left_out))
-                if new is None or not len(new):
+                if doubts is None or not len(doubts):
                     return
-                new = np.vstack([new, self._mixed(query, new)])
+                new = np.vstack([doubts, self._mixed(query, doubts)])
             self._exceptions = np.vstack([self._exceptions, new])
 
     def _by_peeling(self, risk: Callable[[Array], Array]) -> None:
@@ -175,16 +175,28 @@ class _Cover:
         self._weights, self._longest = ~self._is_exception / len(kept), longest
 
     def found(self) -> list[Conjunction] | None:
-        """Cover greedily, and then try each rule's place anew. None means that no row is left."""
+        """Cover greedily, and then replace and widen rules. None means that no row is left."""
         rules = self._completed([])
         for _ in range(len(rules or ())):
             if rules and (other := self._completed(rules[1:])) is not None:
                 rules = max([*rules[1:], rules[0]], other, key=self.value)
+        while rules and self.value(wider := max(self._widened(rules), key=self.value)) > self.value(
+            rules
+        ):
+            rules = wider
         return rules if rules is not None and self._weights @ ~self._covered(rules) > 0 else None
 
     def value(self, rules: list[Conjunction]) -> float:
         """Return the share of the rows that is kept, less the price of the conditions."""
         return float(self._weights @ ~self._covered(rules)) - _PRICE * cost_of(*rules)
+
+    def _widened(self, rules: list[Conjunction]) -> Iterator[list[Conjunction]]:
+        """Yield the rules without each one test, and without the rules that are then needless."""
+        yield rules
+        for rule in rules:
+            others = [each for each in rules if each is not rule]
+            for at in range(len(rule)) if len(rule) > 1 else ():
+                yield self._completed([*others, rule[:at] + rule[at + 1 :]]) or rules
 
     def _completed(self, rules: list[Conjunction]) -> list[Conjunction] | None:
         while (is_left := ~self._covered(rules))[self._is_exception].any():

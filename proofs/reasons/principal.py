@@ -30,12 +30,16 @@ _NOISE = 1e-6  # in log odds, which the rounding of a run-time can cause
 
 @dataclass(frozen=True)
 class PrincipalReason:
-    """Holds a column, the row's value, that of rows with the other answer, and the effect."""
+    """Holds a column, the row's value, that of rows with the other answer, and the effect.
+
+    The `typical` value is their mean, or else their commonest better value, which this `share` has.
+    """
 
     column: str
     value: Value
     typical: Value
     effect: float
+    share: float | None = None
 
 
 class _Typical(NamedTuple):
@@ -128,10 +132,11 @@ class Ranker:
         worst = [
             at for at in np.argsort(-effects, kind="stable")[:MOST_REASONS] if effects[at] > _NOISE
         ]
-        shown, means = point.copy(), {}
+        shown, means, share_of = point.copy(), {}, {}
         for at in worst:
             own = columns == at
-            shown[at] = values[own][(shares * (gains > 0))[own].argmax()]
+            best = (shares * (gains > 0))[own].argmax()
+            shown[at] = values[own][best]
             is_known = own & ~np.isnan(values)
             if (
                 not domain.is_category[at]
@@ -140,10 +145,12 @@ class Ranker:
             ):
                 mean = float(np.average(values[is_known], weights=shares[is_known]))
                 means[domain.names[at]] = significant(mean, 3)
+            else:
+                share_of[at] = float(shares[own][best])
         before, after = domain.values(point), domain.values(shown) | means
         names = (domain.names[at] for at in worst)
         return tuple(
-            PrincipalReason(name, before[name], after[name], float(effects[at]))
+            PrincipalReason(name, before[name], after[name], float(effects[at]), share_of.get(at))
             for at, name in zip(worst, names, strict=True)
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -141,16 +141,23 @@ class _Goal:
 
 @dataclass
 class _GoalJudge:
-    """Counts only a change to a goal as a flip. The judge of other answers settles most boxes."""
+    """Counts only a change to a goal as a flip. The judge of other answers settles most boxes.
+
+    Where any other answer will do, flips may be judged `by_graph`, and must then be replayed.
+    """
 
     other_answer: Judge
     goal: _Goal
     allowed: Box
+    by_graph: bool = False
 
     def flips(self, points: Array) -> Mask:
         query = self.goal.prover.query
         is_open = query.domain.in_boxes(points, self.allowed.low[None], self.allowed.high[None])
-        is_open[is_open] = query.breaks(points[is_open])
+        if not self.by_graph:
+            is_open[is_open] = query.breaks(points[is_open])
+        elif (is_open := is_open & query.admits(points)).any():
+            is_open[is_open] = self.leads(points[is_open]) < 0
         return is_open
 
     def leads(self, points: Array) -> Array:
@@ -199,14 +206,11 @@ class Recourse:
                 own = _GoalJudge(judge, self._goal(given, with_facts), box)
                 if known and self._serves(own, known, row, is_movable, with_facts):
                     return known
-                finder = ChangeSearch(own, self.grid, row, is_movable)
-                change = Change(None, False)
-                with suppress(LimitError):
-                    self.effort.check()
-                    change = finder.by_trying(self.rows, rng)
-                    if isinstance(judge, ProvingJudge):
-                        change = finder.by_proof(change.point)
-                return change
+                if isinstance(judge, ProvingJudge) and self._takes_any_other_answer:
+                    change = self._least(replace(own, by_graph=True), row, is_movable, rng)
+                    if change.point is None or own.flips(change.point[None])[0]:
+                        return change
+                return self._least(own, row, is_movable, rng)
 
             change = best(allowed.is_realistic, known)
             if change.point is None or not (broken := self.facts.broken_by(change.point[None])):
@@ -229,6 +233,22 @@ class Recourse:
                 break
             alternatives.append(last.first)
         return found._replace(alternatives=alternatives)
+
+    @property
+    def _takes_any_other_answer(self) -> bool:
+        has_choice = self.allowed.to is not None and len(self.model.target.classes) > 2
+        return not (has_choice or self.allowed.margin)
+
+    def _least(
+        self, judge: _GoalJudge, row: Array, is_movable: Mask, rng: np.random.Generator
+    ) -> Change:
+        finder, change = ChangeSearch(judge, self.grid, row, is_movable), Change(None, False)
+        with suppress(LimitError):
+            self.effort.check()
+            change = finder.by_trying(self.rows, rng)
+            if isinstance(judge.other_answer, ProvingJudge):
+                change = finder.by_proof(change.point)
+        return change
 
     def _serves(
         self, judge: _GoalJudge, change: Change, row: Array, is_movable: Mask, with_facts: bool

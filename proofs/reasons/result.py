@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 
 import pandas as pd
 
-from ...core.figures import counted, with_interval
+from ...core.figures import counted, percent, with_interval
 from ...core.results import Result
 from ...core.text import printable
 from ...logic.conditions import Condition
@@ -62,8 +62,9 @@ class RowAnswer(Result):
         )
         for place, each in enumerate(self.principal_reasons, 1):
             own = f"{spell_name(each.column)} is {spell_value(each.value)}"
-            typical = f"where the answer is {_label(self.wanted)}, it is typically"
-            lines += wrapped([f"{place}. {own}; {typical} {spell_value(each.typical)}"], "  ")
+            whose = "on average in" if each.share is None else f"in {percent(each.share)} of"
+            others = f"{spell_value(each.typical)} {whose} the rows that get {_label(self.wanted)}"
+            lines += wrapped([f"{place}. {own}, but {others}"], "  ")
         return lines
 
     def cells(self) -> dict[str, Any]:
@@ -181,8 +182,8 @@ class Reasons(Result):
     rows : tuple
         One object for each row, with its number `row`, its `values` and its `prediction`.
         `principal` names at most four columns that count most against the class `wanted`, and
-        `principal_reasons` has each one's `column`, `value`, `typical` value and `effect`. With
-        `principal_only`, that is all.
+        `principal_reasons` has each one's `column`, `value`, `typical` value and `effect`, and
+        the `share` of rows with that value unless it is a mean. With `principal_only`, that is all.
         Its `reason` is a formula over the columns `features`, which `rows_covered` of the data's
         rows meet. The `verdict` is "proved", and then `minimal` says that no column can be spared,
         or it is "sampled", with a `precision` and its `precision_interval`. The `change` maps
