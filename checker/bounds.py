@@ -132,7 +132,8 @@ def substitute(region: Region, known: Enclosure, forms: Forms, *, always: bool) 
         lines = [*numbers(known.lines[:, block.units])]
         if (given := forms.slopes[:, block.units]).size:
             lines[0] = numbers(np.where(np.isnan(given), known.lines[0, block.units], given))
-            size = size if is_exact else size + abs(own) @ known.sizes[1, block.units]
+            if not is_exact:  # the sizes of the usual lines are known, and those of others are not
+                size = size + (abs(own) * ~np.isnan(given)) @ known.sizes[1, block.units]
         size = size if is_exact else size + _size(known, block.units, own, slopes)
         if block.twin:
             other = on_units[:, block.twin]

@@ -8,6 +8,9 @@ import pytest
 from certified import certified
 from generated import RELATIONS
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
 from small_domain import EVERY, fitted
 
 import rulescope as rs
@@ -82,3 +85,13 @@ def test_a_range_claim(test):
     claim = f'let big = a > 5  if b > 0 and {test} then at least {{}} else "any"'
     assert certified(claim.format(-0.1), model, data=GRID)
     assert not rs.verify(claim.format(0.1), model, data=GRID)
+
+
+def test_a_tree_on_a_ratio_of_large_amounts_gets_a_certificate(tmp_path):
+    rows = pd.DataFrame({"used": np.arange(1, 200) * 1e4, "limit": [1e6, 2e6, 3e6] * 66 + [1e6]})
+    ratio = FunctionTransformer(lambda rows: (rows["used"] / rows["limit"]).to_frame("share"))
+    model = make_pipeline(ratio, DecisionTreeClassifier(max_depth=1))
+    model.fit(rows, rows["used"] / rows["limit"] > 0.5)
+    policy, path = "used = 520000 and limit = 1000000", tmp_path / "proof.json"
+    verdict = rs.verify(policy, model, data=rows, implies=True, certificate=path)
+    assert rs.check(path, *verdict.certificate_models)
