@@ -15,6 +15,7 @@ from ...logic.conditions import Condition
 from ...logic.decimals import significant
 from ...proofs.query import Query
 from ...proofs.reasons.boxes import Box
+from .regions import names_rows
 
 _QUANTILES = np.array([0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5])
 _MOST_CATEGORIES, _STARTS, _STEPS = 64, 3, 6
@@ -44,6 +45,9 @@ class Peeler:
         self._domain = domain = query.domain
         self._whole = self.box = Box(*domain.box())
         self._levels = [self._levels_of(column) for column in range(rows.shape[1])]
+        self._columns = [
+            at for at, f in enumerate(domain.features) if not names_rows(f, rows[:, at])
+        ]
 
     @property
     def conditions(self) -> list[Condition]:
@@ -76,7 +80,7 @@ class Peeler:
         """Narrow one column so that the point is outside. Tell whether that could be done."""
         (profile,), own = self._profiles(point[None]), self._risk(point[None])[0]
         rows, best, chosen = self._rows[self.holds(self._rows)], 0.0, self.box
-        for column, cells in enumerate(rows.T):
+        for column, cells in zip(self._columns, rows.T[self._columns], strict=True):
             units, at = self._domain.inputs.of(column), profile.columns == column
             is_new = np.equal(self.box, self._whole)[:, units].all()
             price = self._price * (1 if is_new else _PRICE_OF_A_MOVE)

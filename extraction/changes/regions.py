@@ -73,7 +73,7 @@ class RegionLearner:
 def cutters(features: Sequence[Feature], rows: Array, real: Array) -> list[Cutter]:
     """Return a cutter of the rows for each column that does not name the real rows."""
     return [
-        Cutter(f, rows[:, at]) for at, f in enumerate(features) if not _names_rows(f, real[:, at])
+        Cutter(f, rows[:, at]) for at, f in enumerate(features) if not names_rows(f, real[:, at])
     ]
 
 
@@ -106,10 +106,11 @@ def scatter_in_words(precision: float | None, usual: float, events: str) -> list
     return [f"So the rules are wrong on most rows that they name, though {events} are {often}."]
 
 
-def _names_rows(feature: Feature, values: Array) -> bool:
+def names_rows(feature: Feature, values: Array) -> bool:
     """Tell whether a column is text that nearly every row has its own value of."""
-    count, rows = len(np.unique(values)), len(values)
-    return isinstance(feature, Category) and 2 * count > rows and may_be_names(count, rows)
+    if not isinstance(feature, Category) or 2 * len(np.unique(values)) <= len(values):
+        return False
+    return may_be_names(len(feature.values or ()), len(values))  # these may be few of many rows
 
 
 def _labelled(

@@ -14,7 +14,7 @@ from ...core.effort import Effort
 from ...core.errors import LimitError, OptionError
 from ...logic.features import Label
 from ...logic.rules import Rules
-from ...logic.spelling import spell_name
+from ...logic.spelling import spell_label, spell_name
 from ...models.graph import UnreadableModel
 from ...models.model import Model
 from ..certificates.entries import Entry
@@ -50,8 +50,10 @@ class Allowed:
         """Tell whether any other answer will not do."""
         return self.to is not None or bool(self.margin or self.assumptions)
 
-    def in_words(self, domain: Domain) -> Iterator[str]:
+    def in_words(self, domain: Domain, classes: Sequence[Label]) -> Iterator[str]:
         """Yield a sentence for each limit, since a change is the least only within them."""
+        if self.to is not None and len(classes) > 2:
+            yield f"Only changes to {spell_label(classes[self.to])} count."
         for words, columns in (
             ("Held fixed", ~self.is_movable),
             ("Only raised", self.only_up),

@@ -79,7 +79,7 @@ def explain_rows(
         near=near.share if near else None,
         near_widths=widths,
         fixed=tuple(np.compress(~allowed.is_movable, domain.names).tolist()),
-        change_limits=tuple(allowed.in_words(domain)),
+        change_limits=tuple(allowed.in_words(domain, model.target.classes)),
         data_rows=len(data),
         unfinished=unfinished,
         notes=(*([] if widths is None else [widths_in_words(widths)]), *notes, model.how_read()),

@@ -106,6 +106,7 @@ def test_a_change_that_a_person_can_make_is_the_least_of_those_allowed(name, cla
             assert is_open[at]
             assert tuple(sizes.iloc[at]) == min(sizes[is_open].itertuples(index=False))
             is_open &= ~differs_from(each.row)[list(change)].any(axis=1)
+    assert ("Only changes to 0 count." in result.change_limits) == (classes > 2)
     assert name == "forest" or any(each.alternatives for each in result.rows)
     assert "Held fixed: sex. Only raised: age. Only lowered: kids." in " ".join(str(result).split())
 

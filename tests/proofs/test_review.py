@@ -9,6 +9,10 @@ import onnx
 import pandas as pd
 import pytest
 from networks import linear_model
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from small_domain import EVERY, fitted
 
 import rulescope as rs
@@ -169,3 +173,15 @@ def test_a_policy_that_no_row_obeys_stays_refuted(tmp_path):
         policy, linear_model([1, 0, 0], -9), data=NUMBERS, implies=True, tighten=path
     )
     assert (verdict.status, verdict.rows_kept, path.exists()) == ("refuted", None, False)
+
+
+@pytest.mark.parametrize("rounds", [30, 0], ids=["covering", "peeling"])
+def test_a_tightened_policy_names_no_person(rounds, tmp_path, monkeypatch):
+    monkeypatch.setattr(tightening, "_ROUNDS", rounds)
+    rows = NUMBERS[:200][["debt"]].assign(email=[f"p{at}@example.org" for at in range(200)])
+    columns = make_column_transformer((OneHotEncoder(), ["email"]), remainder="passthrough")
+    model = make_pipeline(columns, LogisticRegression(C=30))
+    model.fit(rows, (rows["debt"] > 0.6) | (rows.index == rows["debt"].idxmin()))
+    policy, path = 'if debt < 0.55 then 0 else "any"', tmp_path / "t.rules"
+    verdict = rs.verify(policy, model, data=rows, implies=True, tighten=path)
+    assert "@" not in str(verdict) + (path.read_text() if verdict else "")
