@@ -26,7 +26,7 @@ MaxFacts = Annotated[
 ]
 
 
-class Deriving(shared.Timed, total=False):
+class Deriving(shared.Threaded, shared.Timed, total=False):
     """Which rules run, and how far."""
 
     cutoff: Cutoff

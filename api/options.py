@@ -192,8 +192,12 @@ class Timed(Limited, Watched, total=False):
 
 
 @under("Effort")
-class Parallel(TypedDict, total=False):
+class Threaded(TypedDict, total=False):
     jobs: Annotated[int | None, Option("How many cores to use. The default is all.", "N")]
+
+
+@under("Effort")
+class Parallel(Threaded, total=False):
     scheduler: Annotated[str | None, Option("Send the work to this Dask cluster.", "ADDRESS")]
 
 

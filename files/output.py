@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -42,7 +41,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     After Ctrl-C an earlier file stays, and the new one gets a name beside it.
     """
     destination, run = Path(os.path.realpath(path)), current_run()
-    draft = destination.parent / f".rulescope-{secrets.token_hex(6)}.part"
+    draft = destination.parent / f".rulescope-{os.urandom(6).hex()}.part"
     try:
         if _is_stream(path):
             with open(path, "wb") as stream:

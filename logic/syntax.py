@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import cache_from_source
+from pathlib import Path
 from typing import Any
 
 import lark
@@ -23,10 +25,16 @@ _TOO_DEEP = (
 
 
 @cache
-def grammar(name: str, start: str = "start", transformer: Any = None) -> lark.Lark:
-    """Return the parser of a grammar in this folder. `transformer` is a class."""
-    options = {"start": start, "transformer": transformer and transformer()}
-    return lark.Lark.open(name, rel_to=__file__, parser="lalr", propagate_positions=True, **options)
+def grammar(
+    name: str, start: str = "start", transformer: Any = None, *, beside: str = __file__
+) -> lark.Lark:
+    """Return the parser of a grammar that lies `beside` a module. `transformer` is a class.
+
+    Its tables are kept with the bytecode, as building them takes longer than most commands.
+    """
+    tables = Path(cache_from_source(beside)).with_name(f"{name}.{start}.tables")
+    options = {"start": [start], "transformer": transformer and transformer(), "cache": str(tables)}
+    return lark.Lark.open(name, rel_to=beside, parser="lalr", propagate_positions=True, **options)
 
 
 def require_short(text: str, limit: int, what: str) -> None:

@@ -1,4 +1,4 @@
-"""Reduces each group of values to its count, sum, least or greatest."""
+"""Reduces each group of values to its count, sum, mean, least or greatest."""
 
 import math
 from itertools import pairwise
@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Indices
 from ..core.errors import LimitError
 from .arithmetic import EXACT_BELOW
+from .key_sets import distinct
 from .premises import Function
 from .terms import in_order
 from .universe import NO_CONSTANT, Column, HerbrandUniverse
@@ -18,15 +19,19 @@ def reduce_groups(
 ) -> Column:
     """Return a constant for each group, where group i is `members[edges[i] : edges[i + 1]]`.
 
-    An empty group has no least and no greatest member. A sum leaves text out.
+    An empty group has no mean, no least and no greatest member. Sums and means leave text out.
     """
     if function == "count":
         return universe.column_of_numbers(np.diff(edges).astype(float), create=True)
     if function == "sum":
         return universe.column_of_numbers(_sums(members, edges, universe), create=True)
-    present, places = np.unique(members, return_inverse=True)
+    if function == "mean":
+        sizes = np.diff(np.append(0, np.cumsum(~np.isnan(universe.values[members])))[edges])
+        means = _sums(members, edges, universe) / np.where(sizes, sizes, np.nan)
+        return universe.column_of_numbers(means, create=True)
+    present = distinct(members)
     order = sorted(range(len(present)), key=lambda at: in_order(universe.constants[present[at]]))
-    ranks, is_filled = np.argsort(order)[places], np.diff(edges) > 0
+    ranks, is_filled = np.argsort(order)[present.searchsorted(members)], np.diff(edges) > 0
     extremes = (np.minimum if function == "min" else np.maximum).reduceat(
         ranks, edges[:-1][is_filled]
     )

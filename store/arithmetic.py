@@ -6,8 +6,9 @@ too, so only larger ones are computed as Python objects.
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,20 +16,44 @@ import numpy as np
 from ..core.arrays import Mask
 from ..core.errors import LimitError
 from ..logic.conditions import RELATIONS, Relation
-from .terms import Arithmetic, Expression, Operator, Variable, canonical_number
-from .universe import Column, HerbrandUniverse
+from .functors import FUNCTORS
+from .terms import (
+    Arithmetic,
+    Call,
+    Constant,
+    Expression,
+    Operator,
+    Variable,
+    arguments_of,
+    canonical_number,
+    in_order,
+    variables_among,
+)
+from .universe import Column, HerbrandUniverse, require_few_characters
 
 Numbers = Any
 """An array of float64 or of Python numbers, with NaN where there is no number."""
 EXACT_BELOW = 2.0**53
 _NOT_TEXT = -1
+_NO_TEXTS = np.array([_NOT_TEXT])
 
 
 class Values(NamedTuple):
-    """Holds an expression's value in each row. Where it is text, `texts` has its place in order."""
+    """Holds an expression's value in each row.
+
+    Where that is text, `texts` has the constant's number or, in an array of objects, the text.
+    """
 
     numbers: Numbers
-    texts: Column | int = _NOT_TEXT
+    texts: Any = _NO_TEXTS
+
+    @classmethod
+    def of(cls, constants: Sequence[Constant | None]) -> "Values":
+        """Hold constants that the universe may not know. None stands for no value."""
+        numbers = [math.nan if c is None or isinstance(c, str) else c for c in constants]
+        is_large = any(abs(number) >= EXACT_BELOW for number in numbers)
+        texts = np.array([c if isinstance(c, str) else _NOT_TEXT for c in constants], object)
+        return cls(np.array(numbers, object if is_large else float), texts)
 
     @property
     def is_text(self) -> Any:
@@ -37,6 +62,15 @@ class Values(NamedTuple):
     @property
     def is_defined(self) -> Any:
         return (self.numbers == self.numbers) | self.is_text
+
+    def constants(self, universe: HerbrandUniverse) -> list[Constant | None]:
+        """Return the value in each row, or None where there is none."""
+        values: list[Constant | None]
+        values = [None if n != n else canonical_number(n) for n in self.numbers.tolist()]
+        for row in np.flatnonzero(self.is_text).tolist():
+            text = self.texts[row]
+            values[row] = text if isinstance(text, str) else universe.constants[text]
+        return values
 
 
 def evaluate(
@@ -48,8 +82,12 @@ def evaluate(
         for name, operand in expression.steps:
             total = _apply(name, total, evaluate(operand, columns, universe).numbers)
         return Values(total)
+    if isinstance(expression, Call):
+        return _called(expression, columns, universe)
     ids = columns[expression] if isinstance(expression, Variable) else universe.column([expression])
-    numbers = universe.values[ids]
+    numbers = universe.values.take(ids)
+    if (abs(numbers) < EXACT_BELOW).all():
+        return Values(numbers)
     texts = np.where(np.isnan(numbers), ids, np.int32(_NOT_TEXT))
     if (abs(numbers) >= EXACT_BELOW).any():
         exact = np.array([universe.constants[at] for at in ids.tolist()], object)
@@ -57,13 +95,45 @@ def evaluate(
     return Values(numbers, texts)
 
 
-def compare(left: Values, relation: Relation, right: Values) -> Mask:
+def compare(left: Values, relation: Relation, right: Values, universe: HerbrandUniverse) -> Mask:
     """Tell for each row whether both values are defined and stand in this relation."""
     test = RELATIONS[relation]
+    if left.texts is right.texts is _NO_TEXTS and relation != "!=":
+        with np.errstate(invalid="ignore"):
+            return np.asarray(test(left.numbers, right.numbers), np.bool_)
+    is_spelled = object in (left.texts.dtype, right.texts.dtype)
+    is_ranked = universe.texts_are_in_order or relation in ("=", "!=")
+    if (is_spelled or not is_ranked) and (left.is_text.any() or right.is_text.any()):
+        pairs = _rows([left.constants(universe), right.constants(universe)])
+        return np.array([None not in pair and test(*map(in_order, pair)) for pair in pairs])
     with np.errstate(invalid="ignore"):
         by_number = test(left.numbers, right.numbers)
     holds = np.where(left.is_text | right.is_text, test(left.texts, right.texts), by_number)
-    return np.asarray(holds & left.is_defined & right.is_defined)
+    return np.asarray(holds & left.is_defined & right.is_defined, np.bool_)
+
+
+def _called(call: Call, columns: Mapping[Variable, Column], universe: HerbrandUniverse) -> Values:
+    """Apply a function in Python, once for each combination of its variables' values."""
+    variables = variables_among(arguments_of(call))
+    rows = len(columns[variables[0]]) if variables else 1
+    keys = universe.pack([columns[variable] for variable in variables], rows)
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    cases = {variable: columns[variable][firsts] for variable in variables}
+    operands = [evaluate(each, cases, universe).constants(universe) for each in call.operands]
+    function: Any = universe.ordinal if call.function == "ord" else FUNCTORS[call.function]
+    results, characters = [], 0
+    for row in _rows(operands):
+        results.append(result := function(*row))
+        characters += len(result) if isinstance(result, str) else 0
+        require_few_characters(characters)
+    numbers, texts = Values.of(results)
+    return Values(numbers[places], texts[places])
+
+
+def _rows(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
+    """Yield the rows of columns. One of a single value has that value in each row."""
+    rows = max(map(len, columns))
+    return zip(*(c if len(c) == rows else repeat(c[0], rows) for c in columns), strict=True)
 
 
 def _apply(name: Operator, left: Numbers, right: Numbers) -> Numbers:

@@ -14,16 +14,21 @@ from ..logic.scope import require_shallow
 from ..logic.syntax import Syntax, pointing_at
 from .bulk_facts import constant_of
 from .clauses import CONTRADICTION, Clause, unsafe_cause
+from .functors import regular_expression, require_functor
 from .premises import Aggregate, Atom, Comparison, Function, Premise, is_positive, unsafe_variable
 from .program import NEWEST_VERSION
 from .terms import (
+    PRECEDENCE,
     Argument,
     Arithmetic,
+    Call,
+    Computation,
     Constant,
     Expression,
     Operator,
     Variable,
     canonical_number,
+    is_call,
     variables_among,
 )
 
@@ -36,7 +41,8 @@ _RELATIONS |= dict.fromkeys(["\\=", "\\==", "=\\=", "<>", "≠"], "!=")
 class ClauseBuilder:
     """Builds one clause of the statement `whole` in `text`.
 
-    Arithmetic inside an atom, and an aggregate inside arithmetic, become premises of their own.
+    A computation inside an atom, and an aggregate or a range inside one, become premises of their
+    own.
     `arities` has the arity and first line of each predicate so far, and is added to. `version` is
     that of the text's format.
     """
@@ -62,7 +68,7 @@ class ClauseBuilder:
         conclusion = CONTRADICTION if head is None else self.atom(head)
         of_head, self._premises = self._premises, []
         self.add_premises(body)
-        premises = self._with_shared_variables(conclusion, [*self._premises, *of_head])
+        premises = self.with_shared_variables(conclusion, [*self._premises, *of_head])
         if variable := unsafe_variable(conclusion.arguments, premises):
             with pointing_at(self._places.get(variable, self.whole), self.text):
                 raise RulesError(unsafe_cause(variable, conclusion, premises))
@@ -70,16 +76,20 @@ class ClauseBuilder:
 
     def add_premises(self, body: Iterable[Tree]) -> None:
         for tree in body:
+            is_negated = tree.data == "negation"
+            tree = subtrees(tree)[0] if is_negated else tree
             if tree.data == "comparison":
                 self._add_comparison(tree)
+            elif tree.data == "test":
+                test = self.expression(tree, 0)
+                self._premises.append(Comparison(test, "=", int(not is_negated)))
             else:
-                is_negated = tree.data == "negation"
-                atom = self.atom(subtrees(tree)[0] if is_negated else tree)
+                atom = self.atom(tree)
                 self._premises.append(replace(atom, negated=is_negated))
 
     def atom(self, tree: Tree) -> Atom:
         name, *arguments = tree.children
-        predicate = str(constant_of(str(name)))
+        predicate = self.predicate(cast(lark.Token, name))
         arity, line = self._arities.setdefault(predicate, (len(arguments), tree.meta.line))
         if arity != len(arguments):
             place = f" in line {line}" if line else ""
@@ -88,10 +98,15 @@ class ClauseBuilder:
                 raise RulesError(cause)
         return Atom(predicate, tuple(map(self.argument, arguments)))
 
+    def predicate(self, name: lark.Token) -> str:
+        return str(constant_of(str(name)))
+
     def argument(self, syntax: Syntax) -> Argument:
-        """Return a variable or a constant, or else a new variable that is set to the arithmetic."""
-        value = self.expression(syntax, 0)
-        if not isinstance(value, Arithmetic):
+        """Return a variable or a constant, or else a new variable that is set to the value."""
+        return self._named(self.expression(syntax, 0))
+
+    def _named(self, value: Expression) -> Argument:
+        if not isinstance(value, Computation):
             return value
         self._premises.append(Comparison(variable := next(self._fresh), "=", value))
         return variable
@@ -113,9 +128,21 @@ class ClauseBuilder:
                 return value
             is_number = isinstance(value, int | float)
             return canonical_number(-cast(float, value)) if is_number else _negative(value)
-        first, *others = (self.expression(each, depth + 1) for each in syntax.children[::2])
-        operators = (self.operator(syntax, at) for at in range(1, len(syntax.children), 2))
-        return Arithmetic(first, tuple(zip(operators, others, strict=True)))
+        if syntax.data in ("sum", "product"):
+            first, *others = (self.expression(each, depth + 1) for each in syntax.children[::2])
+            operators = (self.operator(syntax, at) for at in range(1, len(syntax.children), 2))
+            return Arithmetic(first, tuple(zip(operators, others, strict=True)))
+        function, operands = function_and_operands(syntax)
+        with pointing_at(syntax, self.text):
+            value = self.call(syntax, function, [self.expression(o, depth + 1) for o in operands])
+        return self._named(value) if is_call(value, "range") else value
+
+    def call(self, tree: Tree, function: str, operands: Sequence[Expression]) -> Expression:
+        """Return a function applied to operands, or raise RulesError if that cannot work."""
+        require_functor(function, len(operands))
+        if function == "#match" and isinstance(operands[0], str):
+            regular_expression(operands[0])
+        return Call(function, tuple(operands))
 
     def constant(self, token: lark.Token) -> Constant:
         return constant_of(str(token))
@@ -130,7 +157,7 @@ class ClauseBuilder:
         """
         sign = str(product.children[at])
         if sign == "/" and self._version < 3:
-            operands = operands_of(Tree("operands", product.children[: at + 2 : 2]))
+            operands = _operands_of(Tree("operands", product.children[: at + 2 : 2]))
             return "/" if any(t.type == "NUMBER" and "." in t for t in operands) else "div"
         return cast(Operator, "/" if sign == "over" else sign)
 
@@ -147,7 +174,7 @@ class ClauseBuilder:
         A sum that may merge equal values must say so by naming the value twice, from version 3 on.
         """
         counted = {*aggregate.terms, *aggregate.shared}
-        if aggregate.function != "sum" or len(aggregate.terms) > 1:
+        if aggregate.function not in ("sum", "mean") or len(aggregate.terms) > 1:
             return aggregate
         atoms = filter(is_positive, aggregate.body)
         if all(variable in counted for atom in atoms for variable in atom.variables):
@@ -155,8 +182,9 @@ class ClauseBuilder:
         if self._version < 3:
             return replace(aggregate, terms=aggregate.terms * 2)
         raise RulesError(
-            "this #sum would add equal values only once; to add each, list what tells them apart, "
-            "as in { Price, Item : price(Item, Price) }, or else write { Price, Price : ... }"
+            f"this #{aggregate.function} would add equal values only once; to add each, list what "
+            "tells them apart, as in { Price, Item : price(Item, Price) }, "
+            "or else write { Price, Price : ... }"
         )
 
     def is_bare_aggregate(self, syntax: Syntax) -> bool:
@@ -172,6 +200,11 @@ class ClauseBuilder:
         for one, other in ((left, right), (right, left)):
             if relation == "=" and self.is_bare_aggregate(other):
                 return self._add_aggregate(cast(Tree, other), self.argument(one))
+            if relation == "=" and _is_range(other):
+                operands = [self.expression(each, 1) for each in cast(Tree, other).children[1:]]
+                with pointing_at(other, self.text):
+                    values = self.call(cast(Tree, other), "range", operands)
+                return self._premises.append(Comparison(self.argument(one), "=", values))
         test = Comparison(self.expression(left, 0), relation, self.expression(right, 0))
         return self._premises.append(test)
 
@@ -184,7 +217,7 @@ class ClauseBuilder:
         body = tuple(each for each in self._premises if not isinstance(each, Aggregate))
         self._premises, self._is_in_aggregate = [*outer, replace(aggregate, body=body)], False
 
-    def _with_shared_variables(self, head: Atom, body: list[Premise]) -> tuple[Premise, ...]:
+    def with_shared_variables(self, head: Atom, body: list[Premise]) -> tuple[Premise, ...]:
         """Tell each aggregate which of its variables also occur outside all aggregates."""
         outer = {variable for part in (head, *body) for variable in part.variables}
 
@@ -197,6 +230,23 @@ class ClauseBuilder:
     def _fresh_variables(self) -> Iterator[Variable]:
         taken = {token.strip("?_").upper() for token in tokens_of(self.whole)}
         yield from (Variable(name) for n in count(1) if (name := f"V{n}") not in taken)
+
+
+def function_and_operands(tree: Tree) -> tuple[str, Sequence[Syntax]]:
+    """Take a call, a power or a row of infix operators apart, the last at its loosest operator."""
+    children = tree.children
+    if tree.data == "power":
+        return "^", children
+    if tree.data != "infix":
+        return str(children[0]), children[1:]
+    places = range(len(children) - 2, 0, -2)
+    at = min(places, key=lambda at: PRECEDENCE[str(children[at]).removesuffix("u")])
+    sides = (children[:at], children[at + 1 :])
+    return str(children[at]), [Tree("infix", s, tree.meta) if s[1:] else s[0] for s in sides]
+
+
+def _is_range(syntax: Syntax) -> bool:
+    return isinstance(syntax, lark.Tree) and syntax.data == "call" and syntax.children[0] == "range"
 
 
 def _negative(value: Expression) -> Arithmetic:
@@ -214,7 +264,7 @@ def tokens_of(tree: Tree) -> Iterator[lark.Token]:
         yield from (child for child in below.children if isinstance(child, lark.Token))
 
 
-def operands_of(syntax: Syntax) -> Iterator[lark.Token]:
+def _operands_of(syntax: Syntax) -> Iterator[lark.Token]:
     """Yield the tokens of an expression. Of an aggregate, only those of its value count."""
     if isinstance(syntax, lark.Token):
         yield syntax
@@ -222,4 +272,4 @@ def operands_of(syntax: Syntax) -> Iterator[lark.Token]:
         yield from tokens_of(syntax)
     else:
         for child in syntax.children[:-1] if syntax.data == "aggregate" else syntax.children:
-            yield from operands_of(child)
+            yield from _operands_of(child)

@@ -15,9 +15,9 @@ from ..logic.spelling import unquote
 from .program import Facts
 from .terms import Constant, canonical_number
 
-_NUMBER = r"-?[0-9]{1,18}(?:\.[0-9]{1,30})?"
+_NUMBER = r"-?+[0-9]{1,18}+(?:\.[0-9]{1,30}+)?+"
 _SYMBOL = r"(?!not\b)[a-z]\w*+"
-_VALUE = rf'(?:{_SYMBOL}|{_NUMBER}|"[^"\\\n]*+")'
+_VALUE = rf'(?>{_NUMBER}|{_SYMBOL}|"[^"\\\n]*+")'
 _VALUES = re.compile(_VALUE)
 _GAP = re.compile(r"(?:\s+|%(?!@)[^\n]*|#show\b(?:[^.\n]|\.(?=\d))*+\.?)*+")
 _FACT = re.compile(rf'({_SYMBOL}|"[^"\\\n]*+")\( *({_VALUE}(?: *, *{_VALUE})*+) *\)\.')
@@ -51,18 +51,27 @@ def split_off_facts(text: str, source: str | None) -> tuple[list[Facts], str]:
     for run, arity in _runs(text):
         rest.append(text[kept : run.start()])
         line += rest[-1].count("\n")
-        tokens = list(map(constant, _VALUES.findall(run[0])))
-        key = str(tokens[0]), arity
+        tokens = _VALUES.findall(run[0]) if '"' in run[0] else _unquoted_tokens(run[0])
+        key = str(constant(tokens[0])), arity
         if key not in tables:
             tables[key] = Facts(key[0], [[] for _ in range(arity)], source, line)
         for at, column in enumerate(tables[key].columns, 1):
-            column.extend(tokens[at :: arity + 1])  # type: ignore[attr-defined]
+            cells = tokens[at :: arity + 1]
+            column.extend(map(int if _are_digits(cells) else constant, cells))  # type: ignore[attr-defined]
         breaks, kept = run[0].count("\n"), run.end()
         is_line_end = text[kept : kept + 1] in ("\n", "")
         padding = 0 if is_line_end else len(run[0].rpartition("\n")[2])
         rest.append("\n" * breaks + " " * padding)
         line += breaks
     return list(tables.values()), "".join([*rest, text[kept:]])
+
+
+def _are_digits(tokens: list[str]) -> bool:
+    return tokens[0].isdigit() and "".join(tokens).isdigit()
+
+
+def _unquoted_tokens(facts: str) -> list[str]:
+    return facts.replace(").", " ").replace("(", " ").replace(",", " ").split()
 
 
 def _runs(text: str) -> Iterator[tuple[re.Match[str], int]]:
@@ -88,7 +97,7 @@ def _runs(text: str) -> Iterator[tuple[re.Match[str], int]]:
 @lru_cache(64)
 def _run_pattern(arity: int) -> re.Pattern[str]:
     """Return the pattern for consecutive facts of one predicate with this arity."""
-    inside = rf"\( *{_VALUE}(?: *, *{_VALUE}){{{arity - 1}}} *\)\."
+    inside = r"\( *+" + " *+, *+".join([_VALUE] * arity) + r" *+\)\."
     return re.compile(rf'({_SYMBOL}|"[^"\\\n]*+"){inside}(?:\s*+\1{inside}){{0,50000}}+')
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..core.effort import Effort
-from ..core.errors import OptionError
+from ..core.errors import LimitError, OptionError, warn
 from ..core.figures import counted
 from ..core.results import Result
 from .clauses import CONTRADICTION, Clause
 from .declarations import FactFile
 from .misused_text import require_numbers
-from .premises import Atom, Premise, bound_variables, is_positive
+from .premises import TESTS, Atom, Premise, bound_variables, is_positive
 from .program import Program
 from .proofs import Failure, Proof, explain
 from .relation import Relation
@@ -125,10 +126,29 @@ def compute_closure(
     max_facts: int,
 ) -> tuple[Closure, Database]:
     """Close the facts under the rules at or above `cutoff`, then answer `query` and `why`."""
-    kept, asked = program.at_least(cutoff), [_as_rule(query)] if query else []
-    questions = Program(tuple(asked))
-    universe = HerbrandUniverse([program, questions], [why] if why else [])
-    database = Database(kept, universe, effort, max_facts).close(kept.clauses)
+    kept, questions = program.at_least(cutoff), Program((_as_rule(query),) if query else ())
+    universe_of = partial(HerbrandUniverse, [program, questions], [why] if why else [])
+
+    def computed(universe: HerbrandUniverse) -> tuple[Closure, Database]:
+        database = Database(kept, universe, effort, max_facts).close(kept.clauses)
+        return _closure(program, database, query, why), database
+
+    tight = universe_of(is_tight=True)
+    try:
+        result = computed(tight)
+        if not tight.is_full:
+            return result
+    except LimitError:
+        if not tight.is_full:
+            raise
+    return computed(universe_of())
+
+
+def _closure(
+    program: Program, database: Database, query: Sequence[Premise] | None, why: Atom | None
+) -> Closure:
+    """Answer the questions on a closed database. `program` also has the rules that were cut off."""
+    kept, universe, asked = database.program, database.universe, [_as_rule(query)] if query else []
     for name in program.arities.keys() - kept.arities.keys():
         database.relations[name] = Relation(universe, program.arities[name])
     answers, variables = None, None
@@ -138,16 +158,24 @@ def compute_closure(
         (found,) = database.apply_once(asked).values()
         answers = tuple(universe.atoms("answer", found.keys(), found.arity))
         variables = tuple(map(str, asked[0].head.arguments))
+    _warn_of_tests_as_atoms(program)
     require_numbers(database, [*kept.clauses, *asked])
     names = sorted(program.arities.keys() - {CONTRADICTION.predicate})
-    closure = Closure(
+    return Closure(
         counts={name: database.relations[name].size for name in names},
         answers=answers,
         variables=variables,
         proof=explain(database, why) if why else None,
         violations=tuple(_violations(database)),
     )
-    return closure, database
+
+
+def _warn_of_tests_as_atoms(program: Program) -> None:
+    """Warn of an atom such as `match(P, X)`, which looks like a built-in test and never holds."""
+    given = {*(c.head.predicate for c in program.clauses), *(f.predicate for f in program.facts)}
+    for test in TESTS:
+        if program.arities.get(name := test[1:]) == 2 and name not in given:
+            warn(f"{name} has no facts and no rules; the built-in test is written {test}")
 
 
 def _violations(closed: Database) -> Iterator[Violation]:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from itertools import count
 
 from ..core.errors import RulesError
+from .functors import WORD
 from .premises import Atom
 from .terms import Argument, Constant, Variable
-
-UNSIGNED_VALUES = 2**32
-"""How many unsigned numbers there are in Soufflé, unless it is built for 64 bits."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def of_declared_kinds(
             return numbers.get(value) or numbers.setdefault(value, next(unused))
         if kind == "float":
             return value
-        return round(value) % UNSIGNED_VALUES if kind == "unsigned" else round(value)
+        return round(value) % WORD if kind == "unsigned" else round(value)
 
     return [
         Atom(fact.predicate, tuple(map(fitted, fact.arguments, kinds[fact.predicate])))

@@ -22,7 +22,7 @@ from ..logic.verdict import Verdict
 from .clauses import Clause
 from .declarations import of_declared_kinds
 from .interface import compared_predicates, given_predicates, read_by_others, without_input_files
-from .premises import Atom, is_positive, makes_numbers, unifier
+from .premises import Atom, is_positive, makes_constants, unifier, uses
 from .program import Program
 from .semi_naive import Database
 from .strata import is_recursive, needed_for
@@ -82,14 +82,16 @@ class _Comparison:
             f"{self.names[1]} {verb} {self.names[0]} for {listing(self.outputs)} on any facts"
         )
         self.constants = set(HerbrandUniverse([self.both]).constants)
-        self._may_count = any(makes_numbers(clause.body) for clause in self.both.clauses)
+        self._may_count = any(makes_constants(clause.body) for clause in self.both.clauses)
 
     def decide(self) -> Verdict:
         """Try the proof that suits the programs, and then the searches."""
         if all(map(self._is_conjunctive, self.programs)):
             with suppress(_TooManyUnfoldings):
                 return self._by_unfolding()
-        if _spell_a_number_differently(self.programs):
+        # `ord` numbers the texts of a program, so it is another function on each side.
+        has_ord = any(uses("ord", clause.body) for clause in self.both.clauses)
+        if has_ord or _spell_a_number_differently(self.programs):
             return self._by_search([])
         from .containment import Containment  # loads networkx and the SAT solver
 

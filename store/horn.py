@@ -1,8 +1,8 @@
 """Rewrites Datalog rules in the few forms that the prover of containment knows.
 
 What remains are atoms, negated atoms without `_`, and comparisons of two arguments. Each operation
-of arithmetic and each aggregate becomes an atom of a predicate about which nothing is assumed. So
-what is proved holds whatever they compute, and rounding cannot make it false.
+of arithmetic, each call and each aggregate becomes an atom of a predicate about which nothing is
+assumed. So what is proved holds whatever they compute, and rounding cannot make it false.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +14,7 @@ from .premises import Aggregate, Atom, Comparison, Premise, atoms_of
 from .terms import (
     Argument,
     Arithmetic,
+    Call,
     Expression,
     Substitution,
     Variable,
@@ -74,6 +75,11 @@ def as_horn(clause: Clause) -> Iterator[Horn]:
     fresh = (Variable(f"#{number}") for number in count())
 
     def flat(expression: Expression) -> Argument:
+        if isinstance(expression, Call):
+            operands = tuple(map(flat, expression.operands))
+            name = f"{expression.function}/{len(operands)}"
+            atoms.append(Atom(name, (*operands, result := next(fresh))))
+            return result
         if not isinstance(expression, Arithmetic):
             return expression
         total = flat(expression.first)

@@ -1,21 +1,29 @@
 """Finds all ways to satisfy a rule's body, on arrays and a bounded number of rows at a time."""
 
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Indices, Mask
+from ..core.threads import in_threads
 from ..logic.conditions import RELATIONS
 from .aggregates import reduce_groups
 from .arithmetic import compare, evaluate
+from .key_sets import Keys, distinct
 from .planning import Planner, Step
-from .premises import Aggregate, Atom, Comparison, Premise
+from .premises import Aggregate, Atom, Comparison, Premise, is_positive, makes_constants, uses
+from .ranges import Ranges
 from .relation import Relation
-from .terms import Argument, Arithmetic, Expression, Variable
-from .universe import NO_CONSTANT, Column, HerbrandUniverse, Keys, distinct
+from .terms import Argument, Call, Computation, Expression, Variable, is_call
+from .universe import NO_CONSTANT, Column, HerbrandUniverse
 
 ROWS_AT_A_TIME = 1 << 17
+SECONDS_FOR_A_THREAD = 0.003  # with less to do, threads would mostly wait for Python's lock
+_USUAL_SECONDS_PER_ROW, _TIMED_ROWS = 4e-7, 100
 
 
 class Bindings(NamedTuple):
@@ -41,8 +49,10 @@ class Joiner:
         universe: HerbrandUniverse,
         relations: Mapping[str, Relation],
         check: Callable[[], None],
+        threads: int = 1,
     ) -> None:
         self.universe, self.relations, self._check = universe, relations, check
+        self.threads, self._seconds_per_row = threads, dict[object, float]()
         self._planner = Planner(relations)
         self.complete_relations = relations  # what negation and aggregates look at
         self.mixed_orders: set[Comparison] = set()  # those that ordered text against a number
@@ -78,6 +88,49 @@ class Joiner:
                 step = plan[depth]
                 stack.append(self._join(step, self._project(found, step)))
 
+    def collect(
+        self,
+        head: Atom,
+        body: tuple[Premise, ...],
+        take: Callable[[Keys], object],
+        start: tuple[int, Sequence[Keys]] | None = None,
+    ) -> None:
+        """Pass `take` what the head becomes in each solution, perhaps with repeats.
+
+        Threads share the facts of the first atom, unless the body numbers constants as it goes.
+        How they share them depends on earlier timings, but the set of heads does not.
+        """
+        start, stopped = start or self._first_scan(body, head.variables), False
+        size, began = sum(map(len, start[1])) if start else 0, time.perf_counter()
+        task, shares = (body, start and start[0]), [start]
+        rows = int(SECONDS_FOR_A_THREAD / self._seconds_per_row.get(task, _USUAL_SECONDS_PER_ROW))
+        if start and self.threads > 1 and size > 2 * rows and _is_read_only(body):
+            rows = min(ROWS_AT_A_TIME, max(rows, size // (4 * self.threads)) + 1)
+            shares = [(start[0], [keys]) for keys in _rechunked(start[1], rows)]
+
+        def join(share: tuple[int, Sequence[Keys]] | None) -> None:
+            solutions = self.solutions(body, head.variables, share)
+            solutions = takewhile(lambda _: not stopped, solutions)
+            for keys in _rechunked(map(partial(self.keys_of, head), solutions), ROWS_AT_A_TIME):
+                take(keys)
+
+        try:
+            in_threads(join, shares, self.threads)
+        finally:
+            stopped = True  # after an error or Ctrl-C, the other threads give up
+        if size > _TIMED_ROWS:
+            self._seconds_per_row[task] = (time.perf_counter() - began) / size + 1e-12
+
+    def _first_scan(
+        self, body: tuple[Premise, ...], wanted: Collection[Variable]
+    ) -> tuple[int, Sequence[Keys]] | None:
+        """Return the position and the facts of the atom that a join begins by reading whole."""
+        for step in self._planner.plan(body, (), frozenset(wanted))[:1]:
+            atom = step.premise
+            if is_positive(atom) and all(isinstance(a, Variable) for a in atom.arguments):
+                return body.index(atom), self.relations[atom.predicate].pieces()
+        return None
+
     def members(
         self, aggregate: Aggregate, groups: Bindings, wanted: Collection[Variable]
     ) -> Iterator[Bindings]:
@@ -112,6 +165,8 @@ class Joiner:
             yield from self._match(premise, found, step.needed_after)
         elif isinstance(premise, Aggregate):
             yield self._set(found, premise.result, self._aggregate(premise, found))
+        elif is_call(premise.right, "range"):
+            yield from self._in_range(premise.left, premise.right, found, step.creates)
         elif assignment := premise.assignment(found.columns):
             variable, value = assignment
             yield self._set(found, variable, self._computed(value, found, step.creates))
@@ -132,7 +187,7 @@ class Joiner:
         ]
         fixed = [at for at in range(len(arguments)) if at not in free]
         fresh = [arguments[at] for at in free]
-        if not free and relation.is_settled:
+        if not free:
             yield found.where(relation.contains(self.keys_of(premise, found)) != premise.negated)
             return
         if not fixed and not premise.negated and found.rows == 1:
@@ -157,7 +212,7 @@ class Joiner:
 
     def _scan(self, atom: Atom, pieces: Iterable[Keys], only_row: Bindings) -> Iterator[Bindings]:
         """Yield a single row extended by each of these facts that fits the atom."""
-        for keys in rechunked(pieces):
+        for keys in _rechunked(pieces, ROWS_AT_A_TIME):
             columns = {v: column.repeat(len(keys)) for v, column in only_row.columns.items()}
             values = self.universe.unpack(keys, len(atom.arguments))
             yield self._unify(Bindings(len(keys), columns), atom.arguments, values)
@@ -192,14 +247,31 @@ class Joiner:
         is_mixed = (left.is_text != right.is_text) & left.is_defined & right.is_defined
         if test.relation not in ("=", "!=") and is_mixed.any():
             self.mixed_orders.add(test)
-        return np.broadcast_to(compare(left, test.relation, right), found.rows)
+        return np.broadcast_to(compare(left, test.relation, right, self.universe), found.rows)
 
     def _computed(self, value: Expression, found: Bindings, create: bool) -> Column | int:
         """Return the constant that an expression has in each row, or NO_CONSTANT."""
-        if not isinstance(value, Arithmetic):
+        if not isinstance(value, Computation):
             return self._value(value, found)
-        numbers = evaluate(value, found.columns, self.universe).numbers
-        return self.universe.column_of_numbers(numbers, create=create)
+        values = evaluate(value, found.columns, self.universe)
+        if isinstance(value, Call) and values.is_text.any():
+            return self.universe.column_of(values.constants(self.universe), create=create)
+        return self.universe.column_of_numbers(values.numbers, create=create)
+
+    def _in_range(
+        self, member: Expression, call: Call, found: Bindings, create: bool
+    ) -> Iterator[Bindings]:
+        """Yield the rows with each value of a range, or those whose own value is one of them."""
+        ranges = Ranges.of(call, found.columns, found.rows, self.universe)
+        if not isinstance(member, Variable) or member in found.columns:
+            yield found.where(
+                ranges.contain(evaluate(member, found.columns, self.universe).numbers)
+            )
+            return
+        for rows, places in _expansions(np.zeros(found.rows, np.int64), ranges.sizes()):
+            values = self.universe.column_of_numbers(ranges.values(rows, places), create=create)
+            columns = {variable: column.take(rows) for variable, column in found.columns.items()}
+            yield self._set(Bindings(len(rows), columns), member, values)
 
     def _set(self, found: Bindings, argument: Argument, values: Column | int) -> Bindings:
         """Give an argument a value in each row, and drop the rows that have none or another."""
@@ -223,13 +295,17 @@ class Joiner:
         return results[np.searchsorted(groups, keys)]
 
 
-def rechunked(pieces: Iterable[Keys]) -> Iterator[Keys]:
-    """Yield the keys in chunks of a useful size: small pieces joined, and large ones cut."""
+def _is_read_only(body: Sequence[Premise]) -> bool:
+    return not makes_constants(body) and not uses("ord", body)
+
+
+def _rechunked(pieces: Iterable[Keys], rows: int) -> Iterator[Keys]:
+    """Yield the keys in chunks of about this many rows: small pieces joined, and large ones cut."""
     waiting, size = [], 0
     for piece in pieces:
-        for start in range(0, len(piece), ROWS_AT_A_TIME):
-            waiting.append(piece[start : start + ROWS_AT_A_TIME])
-            if (size := size + len(waiting[-1])) >= ROWS_AT_A_TIME // 2:
+        for start in range(0, len(piece), rows):
+            waiting.append(piece[start : start + rows])
+            if (size := size + len(waiting[-1])) >= rows // 2:
                 yield _joined(waiting)
                 waiting, size = [], 0
     if waiting:
@@ -256,6 +332,6 @@ def _expansions(starts: Indices, ends: Indices) -> Iterator[tuple[Indices, Indic
         ended = np.bincount(totals[low:high] - first, minlength=last - first)
         ended[0] += low
         rows = ended.cumsum(out=ended)
-        positions = shifts.take(rows)
+        positions = shifts.take(rows, mode="wrap")
         positions += np.arange(first, last)
         yield rows, positions

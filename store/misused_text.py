@@ -11,10 +11,11 @@ from functools import cache, partial
 import numpy as np
 
 from .clauses import Clause
+from .functors import FUNCTORS
 from .joins import Bindings
 from .premises import Aggregate, Atom, Comparison, Premise, matched_variables
 from .semi_naive import Database
-from .terms import Arithmetic, Expression, Variable, arguments_of, spell, variables_among
+from .terms import Call, Expression, Variable, is_call, spell, variables_among
 from .universe import Column, HerbrandUniverse
 
 _AMOUNT = re.compile(r"[-+($€£¥ ]*[.,]?\d[\d.,' \xa0]*([eE][-+]?\d+)?[-)%$€£¥ ]*")
@@ -68,11 +69,15 @@ def _tells_kinds_apart(test: Comparison) -> bool:
 
 
 def _computed_with(body: Sequence[Premise], aggregate: Aggregate | None) -> Iterator[Variable]:
-    """Yield the variables of the arithmetic in a body, and that of an aggregate's value."""
-    sides = (side for p in body if isinstance(p, Comparison) for side in (p.left, p.right))
-    for side in sides:
-        if isinstance(side, Arithmetic):
-            yield from variables_among(arguments_of(side))
+    """Yield the variables that a body takes as numbers, and that of an aggregate's value."""
+    for part in (c for test in body if isinstance(test, Comparison) for c in test.computations):
+        for at, operand in enumerate(part.operands):
+            kind = FUNCTORS[part.function].kind_at(at) if isinstance(part, Call) else "number"
+            is_capped = is_call(part, "min", "max") and not all(
+                isinstance(other, str | Variable) for other in part.operands
+            )
+            if isinstance(operand, Variable) and (kind in ("number", "whole") or is_capped):
+                yield operand
     if aggregate and aggregate.function != "count":
         yield from variables_among(aggregate.terms[:1])
 

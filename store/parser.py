@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
 
 import lark
 
 from ..core import limits
 from ..core.errors import RulesError, errors_in
-from ..logic.syntax import parse_tree, pointing_at
-from .builder import ClauseBuilder, subtrees, tokens_of
+from ..logic.syntax import grammar, parse_tree, pointing_at
+from .builder import ClauseBuilder, Tree, subtrees, tokens_of
 from .bulk_facts import split_off_facts
 from .clauses import Clause, Origin, hash_comment
 from .premises import Atom, Premise, is_positive
@@ -21,14 +20,17 @@ _HEADER = re.compile(r"\s*% rulescope datalog (\d{1,9})\b")
 _HASH = re.compile(r"^% rules_hash \w+", re.MULTILINE)
 TERMINALS = {
     "FUNCTION": "an aggregate",
+    "INFIX": "an operator",
     "NUMBER": "a number",
     "ORIGIN": "a name",
     "RELATION": "a comparison",
     "SIGN": "a sign",
     "STRING": "quoted text",
     "SYMBOL": "a name",
+    "TEST": "a name",
     "TIMES": "an operator",
     "VARIABLE": "a variable",
+    "_POWER": "an operator",
 }
 
 
@@ -46,7 +48,7 @@ def parse_program(
         facts, text = split_off_facts(text, source) if bulk else ([], text)
         require_short(text)
         clauses, arities = [], {each.predicate: (len(each.columns), each.line) for each in facts}
-        for tree in subtrees(parse_tree(_grammar("program"), text, TERMINALS, "program")):
+        for tree in subtrees(_parsed(text, "program")):
             parts = {str(part.data): part for part in subtrees(tree)}
             marks = {mark.type: mark for mark in tree.children if isinstance(mark, lark.Token)}
             body = subtrees(parts["body"]) if "body" in parts else []
@@ -86,7 +88,7 @@ def program_from(clauses: Iterable[Clause], facts: Iterable[Facts]) -> Program:
 
 def parse_query(text: str, arities: Mapping[str, int] | None = None) -> tuple[Premise, ...]:
     """Parse the body of a rule, with or without `?-` before it and a full stop after it."""
-    (tree,) = subtrees(parse_tree(_grammar("query"), text, TERMINALS, "query"))
+    (tree,) = subtrees(_parsed(text, "query"))
     builder = ClauseBuilder(tree, text, {name: (n, None) for name, n in (arities or {}).items()})
     with pointing_at(tree, text):
         rule = builder.clause(None, subtrees(tree), None)
@@ -105,7 +107,5 @@ def parse_atom(text: str) -> Atom:
     return first
 
 
-@cache
-def _grammar(start: str) -> lark.Lark:
-    options = {"parser": "lalr", "propagate_positions": True, "start": [start]}
-    return lark.Lark.open("datalog.lark", rel_to=__file__, **options)
+def _parsed(text: str, start: str) -> Tree:
+    return parse_tree(grammar("datalog.lark", start, beside=__file__), text, TERMINALS, start)

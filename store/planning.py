@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .premises import (
     Atom,
+    Comparison,
     Premise,
     bound_variables,
     computed_variable,
@@ -13,9 +14,10 @@ from .premises import (
     matched_variables,
 )
 from .relation import Relation
-from .terms import Variable
+from .terms import Variable, is_call
 
 _MOST_KEPT = 10_000
+_USUAL_RANGE = 100
 
 
 class Step(NamedTuple):
@@ -25,7 +27,7 @@ class Step(NamedTuple):
     needed_before: frozenset[Variable]
     needed_after: frozenset[Variable]
     may_multiply: bool
-    creates: bool  # whether it may give a number that no fact has
+    creates: bool  # whether it may give a constant that no fact has
 
 
 class Planner:
@@ -40,11 +42,11 @@ class Planner:
     ) -> list[Step]:
         """Return the steps that lead from the `given` variables to the `wanted` ones."""
         sizes = [self._relations[p.predicate].size.bit_length() for p in body if is_positive(p)]
-        if (key := (body, given, wanted, *sizes)) not in self._plans:
+        if (steps := self._plans.get(key := (body, given, wanted, *sizes))) is None:
             if len(self._plans) == _MOST_KEPT:
                 self._plans.clear()
-            self._plans[key] = self._steps(body, given, wanted)
-        return self._plans[key]
+            steps = self._plans[key] = self._steps(body, given, wanted)
+        return steps
 
     def _steps(
         self, body: tuple[Premise, ...], given: tuple[Variable, ...], wanted: frozenset[Variable]
@@ -76,4 +78,9 @@ class Planner:
             return float(size ** (len(free) / len(premise.arguments))) if free and size else 0
         if not free:
             return -1
-        return 1 if computed_variable(premise, bound) else math.inf
+        if not computed_variable(premise, bound):
+            return math.inf
+        if not isinstance(premise, Comparison) or not is_call(premise.right, "range"):
+            return 1
+        ends = [end for end in premise.right.operands[:2] if isinstance(end, int | float)]
+        return abs(ends[1] - ends[0]) if len(ends) == 2 else _USUAL_RANGE

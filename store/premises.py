@@ -7,18 +7,22 @@ from typing import Literal, TypeGuard
 from ..logic.conditions import Relation
 from .terms import (
     Argument,
-    Arithmetic,
+    Computation,
     Expression,
     Substitution,
     Variable,
     arguments_of,
+    computations_in,
+    is_call,
     spell,
     substituted,
     value_of,
     variables_among,
 )
 
-Function = Literal["count", "sum", "min", "max"]
+Function = Literal["count", "sum", "mean", "min", "max"]
+TESTS = ("#match", "#contains")
+"""The functions that stand alone as a premise. They give 1 where it holds, and otherwise 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +54,8 @@ class Atom:
 class Comparison:
     """Holds a test such as `B - A > 25`, or an assignment such as `N = K * M`.
 
-    Numbers come before all text. Arithmetic on text, or division by 0, makes it false.
+    Numbers come before all text. A side without a value, as in a division by 0, makes it false.
+    `range` may be only the whole right side of `=`, which then holds for each of its values.
     """
 
     left: Expression
@@ -69,8 +74,13 @@ class Comparison:
 
     @property
     def is_plain(self) -> bool:
-        """Tell whether each side is a single variable or constant, with no arithmetic."""
-        return not isinstance(self.left, Arithmetic) and not isinstance(self.right, Arithmetic)
+        """Tell whether each side is a single variable or constant."""
+        return not isinstance(self.left, Computation) and not isinstance(self.right, Computation)
+
+    @property
+    def computations(self) -> tuple[Computation, ...]:
+        """Return the sums, products and calls of both sides."""
+        return (*computations_in(self.left), *computations_in(self.right))
 
     def assignment(self, bound: Collection[Variable]) -> tuple[Variable, Expression] | None:
         """Return the free variable that this sets and its value, if the `bound` ones give that."""
@@ -88,6 +98,8 @@ class Comparison:
         return Comparison(left, self.relation, right)
 
     def __str__(self) -> str:
+        if is_call(self.left, *TESTS):
+            return str(self.left) if self.right else f"not {self.left}"
         return f"{spell(self.left)} {self.relation} {spell(self.right)}"
 
 
@@ -151,6 +163,20 @@ def atoms_of(premises: Iterable[Premise]) -> Iterator[Atom]:
             yield premise
 
 
+def comparisons_of(premises: Iterable[Premise]) -> Iterator[Comparison]:
+    """Yield the tests and assignments, and those inside aggregates too."""
+    for premise in premises:
+        if isinstance(premise, Aggregate):
+            yield from comparisons_of(premise.body)
+        elif isinstance(premise, Comparison):
+            yield premise
+
+
+def uses(function: str, premises: Iterable[Premise]) -> bool:
+    """Tell whether any of the premises calls a function."""
+    return any(is_call(c, function) for test in comparisons_of(premises) for c in test.computations)
+
+
 def matched_variables(premises: Iterable[Premise]) -> set[Variable]:
     """Return the variables that get their values from facts: those of the positive atoms."""
     return {variable for atom in filter(is_positive, premises) for variable in atom.variables}
@@ -199,7 +225,7 @@ def unsafe_variable(
     return next(iter([*unsafe, *(v for v in variables_among(outputs) if v not in bound)]), None)
 
 
-def makes_numbers(body: Collection[Premise]) -> bool:
+def makes_constants(body: Collection[Premise]) -> bool:
     """Tell whether a body has an aggregate or an assignment, and so may give new constants."""
     if any(isinstance(premise, Aggregate) for premise in body):
         return True

@@ -11,6 +11,7 @@ from ..core.figures import counted
 from ..core.results import Result
 from .clauses import Clause
 from .joins import Bindings
+from .key_sets import Keys
 from .premises import (
     Aggregate,
     Atom,
@@ -23,7 +24,6 @@ from .premises import (
 from .semi_naive import Database
 from .strata import needed_for
 from .terms import Substitution, value_of
-from .universe import Keys
 
 _DEEPEST_INDENT = 30
 _MOST_MEMBERS = 20  # of an aggregate, that a proof shows
@@ -173,7 +173,7 @@ class _Prover:
                 if key not in seen and len(shown) < _MOST_MEMBERS:
                     values = row_of(self.database, found, row)
                     decides = value_of(aggregate.terms[0], values) == aggregate.result
-                    shown += [values] if decides or aggregate.function in ("count", "sum") else []
+                    shown += [values] if decides or aggregate.function not in ("min", "max") else []
                 seen.add(key)
         premises = tuple(each.given(values) for values in shown for each in aggregate.body)
         return Step(0, None, premises, len(seen))

@@ -3,6 +3,7 @@
 import re
 
 from ..core.errors import OptionError, RulesError, errors_in, suggestion
+from ..logic.spelling import quote
 from .parser import parse_atom, parse_query
 from .premises import Atom, Premise, atoms_of
 from .program import Program
@@ -28,12 +29,17 @@ def as_fact(text: str, program: Program) -> Atom:
 
 
 def _as_spelled_in(program: Program, text: str) -> str:
-    """Mark the dates in a query as verbatim where the program has them in just that spelling."""
+    """Quote names such as `graph.edge`, and mark the dates that the program spells just so."""
 
     def marked(found: re.Match[str]) -> str:
         is_held = is_verbatim(found[1]) and found[1] in program.verbatim_texts
         return f'r"{found[1]}"' if is_held else found[0]
 
+    def quoted(found: re.Match[str]) -> str:
+        is_bare = found[1] in program.arities and not found[1].startswith('"')
+        return quote(found[1]) if is_bare else found[0]
+
+    text = re.sub(r'("(?:[^"\\]|\\.)*"|\b\w+(?:\.\w+)+(?=\s*\())', quoted, text)
     return re.sub(r'r?"((?:[^"\\]|\\.)*)"', marked, text)
 
 

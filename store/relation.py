@@ -1,19 +1,23 @@
-"""Stores the facts of one predicate by the round that found them, with sorted indexes on demand."""
+"""Stores the facts of one predicate by the round that found them, with indexes on demand."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from threading import Lock
 
 import numpy as np
 
 from ..core.arrays import Indices, Mask
-from .universe import Column, HerbrandUniverse, Keys, among, distinct
+from .key_sets import Bitmap, Keys, among, distinct, union
+from .universe import Column, HerbrandUniverse
 
-_LARGEST_BITMAP = 1 << 27
-_BITMAP_BYTES_PER_FACT = 512
+_LARGEST_BITMAP = 1 << 38
+_LOOKUPS_FOR_PAGES = 1 << 16  # that pay for the table of the largest bitmap
+_BITMAP_BYTES, _BITMAP_BYTES_PER_FACT = 1 << 24, 16
+_MOST_PENDING = 1 << 22  # keys that may repeat, unless there are more that do not
 
 
 class Runs:
-    """Holds a set of keys as sorted runs, each over twice the next, so that adding is cheap."""
+    """Holds a set of keys as sorted runs, each over four times the next, so adding is cheap."""
 
     def __init__(self) -> None:
         self.runs: list[Keys] = []
@@ -21,9 +25,9 @@ class Runs:
         self._lookups: Counter[int] = Counter()
 
     def add(self, run: Keys) -> None:
-        """Add a sorted run, merging it with the runs that are not much longer."""
+        """Add a sorted run of new keys, merging it with the runs that are not much longer."""
         parts, size = [run], len(run)
-        while self.runs and len(self.runs[-1]) <= 2 * size:
+        while self.runs and len(self.runs[-1]) <= 4 * size:
             parts.append(self.runs.pop())
             size += len(parts[-1])
         if len(parts) > 1:
@@ -56,9 +60,9 @@ class Runs:
 
 
 class Relation:
-    """Holds the facts of one predicate. Joins do not see an added fact until `end_round`.
+    """Holds the facts of one predicate.
 
-    Membership is looked up in sorted runs, or in a bitmap once the facts are dense enough.
+    Nothing that can be read changes before `end_round`, so many threads may read and add at once.
     """
 
     def __init__(self, universe: HerbrandUniverse, arity: int) -> None:
@@ -66,56 +70,75 @@ class Relation:
         self.size = 0
         self.rounds: list[tuple[int, Keys]] = []
         self._pending: list[Keys] = []
-        self._known = Runs()
-        self._bitmap: Mask | None = None
+        self._pending_keys, self._surely_new = 0, 0
+        self._bitmap: Bitmap | None = None
+        self._lookups, self._may_have_bitmap = 0, universe.size**arity <= _LARGEST_BITMAP
         self._indexes: dict[tuple[int, ...], tuple[Runs, int]] = {}
+        self._lock = Lock()
 
     def add(self, keys: Keys) -> int:
-        """Add facts to the open round, and return how many were new."""
-        if self._bitmap is not None:
-            keys = distinct(keys.compress(~self._bitmap.take(keys)))
-            self._bitmap[keys] = True
-        else:
+        """Add facts to the open round. Return a number of new facts that it has at least."""
+        if not self.size:
             keys = distinct(keys)
-            self._known.add(keys := keys[~self.contains(keys)])
-        if len(keys):
-            self._pending.append(keys)
-        self.size += len(keys)
-        space = self.universe.size**self.arity
-        is_dense = space <= min(_LARGEST_BITMAP, _BITMAP_BYTES_PER_FACT * self.size)
-        if self._bitmap is None and is_dense:
-            self._bitmap = np.zeros(space, np.bool_)
-            while self._known.runs:
-                self._bitmap[self._known.runs.pop()] = True
-        return len(keys)
+        elif self._bitmap is not None:
+            keys = distinct(keys.compress(~self.contains(keys)))
+        else:  # sorted keys are found more quickly in sorted runs
+            keys = distinct(keys)
+            keys = keys.compress(~self.contains(keys))
+        with self._lock:
+            self._pending += [keys] if len(keys) else []
+            self._pending_keys += len(keys)
+            if self._pending_keys > max(_MOST_PENDING, 2 * self._surely_new):
+                self._pending = [keys := union(self._pending)]
+                self._pending_keys = len(keys)
+            self._surely_new = max(self._surely_new, len(keys))
+            return self._surely_new
 
-    def end_round(self, number: int) -> list[Keys]:
-        """Close the open round under this number, and return its facts in sorted pieces."""
-        arrived, self._pending = self._pending, []
-        self.rounds += [(number, keys) for keys in arrived]
-        return arrived
+    def end_round(self, number: int, threads: int = 1) -> Keys | None:
+        """Close the open round under this number, and return its facts sorted, if it has any."""
+        if not self._pending:
+            return None
+        keys = union(self._pending, threads)
+        self._pending, self._pending_keys, self._surely_new = [], 0, 0
+        self.rounds.append((number, keys))
+        self.size += len(keys)
+        if self._bitmap is not None:
+            self._fill(self._bitmap, [keys])
+        return keys
 
     def contains(self, keys: Keys) -> Mask:
-        """Tell for each key whether it is a fact, counting those of the open round."""
-        if self._bitmap is not None:
-            return np.asarray(self._bitmap.take(keys))
+        """Tell for each key whether it is a fact."""
+        if (bitmap := self._bitmap_for(len(keys))) is not None:
+            return bitmap.contains(keys)
         found = np.zeros(len(keys), np.bool_)
-        for run in self._known.runs:
+        for run in self._index(tuple(range(self.arity))).runs:
             found |= among(keys, run)
         return found
 
-    @property
-    def is_settled(self) -> bool:
-        """Tell whether the open round is empty."""
-        return not self._pending
+    def _bitmap_for(self, lookups: int) -> Bitmap | None:
+        """Return the facts as a bitmap, once the lookups so far have paid for building one."""
+        if self._bitmap is None and self._may_have_bitmap:
+            with self._lock:
+                self._lookups += lookups
+                space = self.universe.size**self.arity
+                is_paid = self._lookups >= max(min(space >> 14, _LOOKUPS_FOR_PAGES), self.size / 8)
+                if self._bitmap is None and self._may_have_bitmap and is_paid:
+                    self._fill(Bitmap(space), self.pieces())
+        return self._bitmap
+
+    def _fill(self, bitmap: Bitmap, pieces: Sequence[Keys]) -> None:
+        """Add facts to a bitmap and keep it, unless they are too scattered for one."""
+        room = _BITMAP_BYTES + _BITMAP_BYTES_PER_FACT * self.size
+        self._may_have_bitmap = all(bitmap.add(piece, room) for piece in pieces)
+        self._bitmap = bitmap if self._may_have_bitmap else None
 
     def pieces(self) -> list[Keys]:
-        """Return the facts of the closed rounds, in sorted pieces."""
+        """Return the facts in sorted pieces."""
         return [keys for _, keys in self.rounds]
 
     def keys(self) -> Keys:
-        """Return the facts of the closed rounds, sorted."""
-        return np.sort(np.concatenate([self.universe.pack([0] * self.arity, 0), *self.pieces()]))
+        """Return the facts, sorted."""
+        return union([self.universe.pack([0] * self.arity, 0), *self.pieces()])
 
     def matches(
         self, order: tuple[int, ...], prefix: Sequence[Column | int], rows: int
@@ -139,13 +162,13 @@ class Relation:
 
     def _index(self, order: tuple[int, ...]) -> Runs:
         """Return the facts sorted with their columns in `order`, adding any new rounds first."""
-        runs, indexed = self._indexes.get(order) or (Runs(), 0)
-        if indexed < len(self.rounds):
-            keys = np.concatenate([keys for _, keys in self.rounds[indexed:]])
-            if order != tuple(range(self.arity)):
-                columns = self.universe.unpack(keys, self.arity)
-                keys = self.universe.pack([columns[at] for at in order], len(keys))
-            keys.sort()
-            runs.add(keys)
-        self._indexes[order] = runs, len(self.rounds)
-        return runs
+        with self._lock:
+            runs, indexed = self._indexes.get(order) or (Runs(), 0)
+            if new := [keys for _, keys in self.rounds[indexed:]]:
+                if order == tuple(range(self.arity)):
+                    runs.add(union(new))
+                else:
+                    columns = self.universe.unpack(keys := np.concatenate(new), self.arity)
+                    runs.add(distinct(self.universe.pack([columns[at] for at in order], len(keys))))
+            self._indexes[order] = runs, len(self.rounds)
+            return runs

@@ -16,7 +16,7 @@ from ..logic.dates import spell_date
 from .clauses import Clause, Origin
 from .from_rules import DECLARED_CATEGORY, MAY_BE_MISSING
 from .parser import parse_program
-from .premises import Comparison, Premise, makes_numbers
+from .premises import Comparison, Premise, makes_constants
 from .program import NEWEST_VERSION, Facts, Program
 from .strata import strata
 from .terms import (
@@ -224,7 +224,7 @@ def _shape(clause: Clause) -> str:
     everything = variables_among(a for part in (clause.head, *clause.body) for a in part.arguments)
     named = [variable for variable in everything if not variable.is_anonymous]
     renamed = clause.given({variable: Variable(f"V{at}") for at, variable in enumerate(named)})
-    body = ", ".join(map(str if makes_numbers(clause.body) else _premise_shape, renamed.body))
+    body = ", ".join(map(str if makes_constants(clause.body) else _premise_shape, renamed.body))
     return f"{renamed.head} :- {body}." if body else f"{renamed.head}."
 
 

@@ -4,22 +4,26 @@ Each round joins only with the facts that the round before it found, so no deriv
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import count
 
 from ..core import limits
 from ..core.effort import Effort
-from ..core.errors import LimitError
+from ..core.errors import LimitError, RulesError
 from ..core.figures import counted
+from ..core.threads import thread_count
 from .clauses import Clause
-from .joins import Joiner, rechunked
-from .premises import Atom, is_positive, makes_numbers
+from .counting import nears_a_bound
+from .joins import Joiner
+from .key_sets import Keys
+from .premises import Atom, is_positive, makes_constants
 from .program import Program
 from .relation import Relation
 from .strata import strata
 from .supplementary import with_supplementary_rules
 from .terms import Constant
-from .universe import HerbrandUniverse, Keys
+from .universe import HerbrandUniverse
 
 
 class Database:
@@ -41,14 +45,13 @@ class Database:
         self.relations = {
             name: Relation(universe, arity) for name, arity in program.arities.items()
         }
-        self.joiner = Joiner(universe, self.relations, effort.check)
+        self.joiner = Joiner(universe, self.relations, effort.check, thread_count(effort.jobs))
         self.size = 0
         self._supplementary: set[str] = set()
         for facts in program.facts:
             columns = list(map(universe.column, facts.columns))
             self._add(facts.predicate, universe.pack(columns, len(facts)))
-        for relation in self.relations.values():
-            relation.end_round(0)
+        self._end_round(self.relations, 0)
 
     @classmethod
     def closure(cls, program: Program, effort: Effort | None = None) -> "Database":
@@ -80,36 +83,24 @@ class Database:
                     readers[premise.predicate].append((clause, at))
             if not clause.body:  # a fact with a weight
                 self._fire(clause)
-        for name in heads:
-            self.relations[name].end_round(0)
+        self._end_round(heads, 0)
         for clause in clauses:
             self._fire(clause)
-        counting = [clause for clause in clauses if makes_numbers(clause.body)]
+        counting = [clause for clause in clauses if makes_constants(clause.body)]
+        patience = limits.COUNTING_ROUNDS + self.universe.stored_constants
         for number in count(1):
-            if counting and number > limits.COUNTING_ROUNDS + self.universe.stored_constants:
-                cause = f"{counting[0]} still makes new facts after {number - 1:,} rounds"
-                raise _limit_in(
-                    counting[0], f"{cause}, so it may count without end; give it a bound"
-                )
-            delta = {
-                name: keys for name in heads if (keys := self.relations[name].end_round(number))
-            }
+            delta = self._end_round(heads, number)
             if not delta or (until and until.predicate in delta and self.matching(until)):
                 return
+            is_suspect = counting and number % patience == 0
+            if is_suspect and not nears_a_bound(self.joiner, clauses, number):
+                cause = f"{counting[0]} still makes new facts after {number:,} rounds"
+                advice = "so it may count without end; give it a bound that it nears"
+                raise _limit_in(counting[0], f"{cause}, {advice}")
             self.effort.report(0, f"round {number:,}, {counted(self.size, 'fact')}")
             for name, keys in delta.items():
                 for clause, at in readers[name]:
-                    self._fire(clause, (at, keys))
-
-    def consequences(
-        self, clause: Clause, start: tuple[int, Sequence[Keys]] | None = None
-    ) -> Iterator[Keys]:
-        """Yield the heads that one application of a rule gives, perhaps with repeats.
-
-        `start` is the position of a premise and the only facts that it may match.
-        """
-        for found in self.joiner.solutions(clause.body, clause.head.variables, start):
-            yield self.joiner.keys_of(clause.head, found)
+                    self._fire(clause, (at, [keys]))
 
     def apply_once(
         self, clauses: Iterable[Clause], *, circular: bool = True
@@ -131,8 +122,8 @@ class Database:
                     found = found.where(
                         self.joiner.keys_of(atom, found) != self.joiner.keys_of(head, found)
                     )
-                self._count(relation.add(self.joiner.keys_of(head, found)))
-            relation.end_round(1)
+                self._require_room(relation.add(self.joiner.keys_of(head, found)))
+            self._count(relation.end_round(1))
         return derived
 
     def matching(self, pattern: Atom) -> list[Atom]:
@@ -141,8 +132,7 @@ class Database:
         if pattern.predicate not in self.relations or not known.issuperset(pattern.arguments):
             return []
         found = Relation(self.universe, len(pattern.arguments))
-        for keys in self.consequences(Clause(pattern, (pattern,))):
-            found.add(keys)
+        self.joiner.collect(pattern, (pattern,), found.add)
         found.end_round(0)
         return self.universe.atoms(pattern.predicate, found.keys(), found.arity)
 
@@ -157,26 +147,44 @@ class Database:
         return self.universe.rows(relation.keys(), relation.arity) if relation else ()
 
     def _fire(self, clause: Clause, start: tuple[int, Sequence[Keys]] | None = None) -> None:
-        """Add the consequences of one rule to the open round."""
+        """Add the consequences of one rule to the open round.
+
+        `start` is the position of a premise and the only facts that it may match.
+        """
         try:
-            for keys in rechunked(self.consequences(clause, start)):
-                self._add(clause.head.predicate, keys)
+            add = partial(self._add, clause.head.predicate)
+            self.joiner.collect(clause.head, clause.body, add, start)
+        except RulesError as error:
+            raise clause.error(error.cause) from None
         except LimitError as limit:
-            if self.effort.must_stop() or not makes_numbers(clause.body):
+            if self.effort.must_stop() or not makes_constants(clause.body):
                 raise
             raise _limit_in(clause, f"{limit.cause}, in the rule {clause}") from None
 
     def _add(self, predicate: str, keys: Keys) -> None:
-        new_facts = self.relations[predicate].add(keys)
+        relation = self.relations[predicate]
+        new_facts = relation.add(keys)
         if predicate not in self._supplementary:
-            self._count(new_facts)
-        elif self.relations[predicate].size > (most := max(self.max_facts, limits.FACTS)):
+            self._require_room(new_facts)
+        elif relation.size + new_facts > (most := max(self.max_facts, limits.FACTS)):
             raise LimitError(f"a part of a rule's body has over {most:,} solutions")
 
-    def _count(self, new_facts: int) -> None:
-        """Count new facts, and raise LimitError once there are too many."""
-        self.size += new_facts
-        if self.size > self.max_facts:
+    def _end_round(self, predicates: Iterable[str], number: int) -> dict[str, Keys]:
+        """Close the open round of some predicates, and return the new facts of those with any."""
+        delta = {}
+        for name in predicates:
+            if (keys := self.relations[name].end_round(number, self.joiner.threads)) is not None:
+                delta[name] = keys
+                self._count(None if name in self._supplementary else keys)
+        return delta
+
+    def _count(self, new_facts: Keys | None) -> None:
+        if new_facts is not None:
+            self._require_room(len(new_facts))
+            self.size += len(new_facts)
+
+    def _require_room(self, new_facts: int) -> None:
+        if self.size + new_facts > self.max_facts:
             raise LimitError(f"the closure outgrew --max-facts, which is {self.max_facts:,}")
 
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 from itertools import product
 
 from .clauses import Clause
-from .premises import Atom, makes_numbers
+from .premises import Atom, makes_constants
 
 _PREFIX = "#supplementary"
 
 
 def with_supplementary_rules(stratum: Sequence[Clause]) -> list[Clause]:
     """Return rules that derive the same facts as a stratum, and facts of new predicates besides."""
-    if any(makes_numbers(clause.body) for clause in stratum):
+    if any(makes_constants(clause.body) for clause in stratum):
         return list(stratum)  # their rounds are counted, to catch a rule that counts without end
     recursive = {clause.head.predicate for clause in stratum}
     rules = []

@@ -1,9 +1,9 @@
-"""Defines Datalog's variables, constants and arithmetic, and their spelling."""
+"""Defines Datalog's variables, constants and expressions, and their spelling."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from ..core.text import printable
 from ..logic.dates import spell_date
@@ -16,6 +16,8 @@ A date is spelled as `spell_date` does, so that the rules match the dates of any
 spellings, which Soufflé's symbols may have, are written `r"2024-01-05T00:00:00"`.
 """
 Operator = Literal["+", "-", "*", "/", "div", "\\", "mod"]
+PRECEDENCE = {"lor": 1, "lxor": 2, "land": 3, "bor": 4, "bxor": 5, "band": 6, "bshl": 7, "bshr": 7}
+"""The functions that stand between their operands, and bind more loosely than `+`."""
 
 _SYMBOL = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,299}")  # any longer would overflow a float
@@ -59,12 +61,41 @@ class Arithmetic:
         return " ".join([self._spell(self.first), *steps])
 
     def _spell(self, operand: "Expression") -> str:
-        if isinstance(operand, Arithmetic) and (operand.is_sum or not self.is_sum):
-            return f"({operand})"
-        return spell(operand)
+        is_bare = isinstance(operand, Arithmetic) and self.is_sum and not operand.is_sum
+        return spell(operand) if is_bare else _enclosed(operand)
 
 
-Expression = Argument | Arithmetic
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Holds a built-in function applied to operands, such as `cat(First, Last)` or `X band 1`."""
+
+    function: str
+    operands: tuple["Expression", ...]
+
+    @property
+    def is_infix(self) -> bool:
+        return self.function == "^" or self.function in PRECEDENCE
+
+    def __str__(self) -> str:
+        if not self.is_infix:
+            return f"{self.function}({', '.join(map(spell, self.operands))})"
+        left, right = map(_enclosed, self.operands)
+        return f"{f'({left})' if left[0] == '-' else left} {self.function} {right}"
+
+
+Computation = Arithmetic | Call
+Expression = Argument | Computation
+
+
+def _enclosed(operand: Expression) -> str:
+    """Spell an operand, in brackets if it has an operator of its own."""
+    is_open = isinstance(operand, Arithmetic) or (isinstance(operand, Call) and operand.is_infix)
+    return f"({operand})" if is_open else spell(operand)
+
+
+def is_call(expression: Expression, *functions: str) -> TypeGuard[Call]:
+    """Tell whether an expression is a call of one of these functions."""
+    return isinstance(expression, Call) and expression.function in functions
 
 
 def chained(first: Expression, steps: Iterable[tuple[Operator, Expression]]) -> Expression:
@@ -88,6 +119,8 @@ def linear_terms(expression: Expression) -> list[tuple[int | float, Argument]] |
 
     A number becomes the weight of the argument 1.
     """
+    if isinstance(expression, Call):
+        return None
     if not isinstance(expression, Arithmetic):
         return [(expression, 1) if isinstance(expression, int | float) else (1, expression)]
     terms = linear_terms(expression.first)
@@ -107,11 +140,19 @@ def linear_terms(expression: Expression) -> list[tuple[int | float, Argument]] |
 
 def arguments_of(expression: Expression) -> Iterator[Argument]:
     """Yield the variables and constants of an expression, from left to right."""
-    if isinstance(expression, Arithmetic):
+    if isinstance(expression, Computation):
         for operand in expression.operands:
             yield from arguments_of(operand)
     else:
         yield expression
+
+
+def computations_in(expression: Expression) -> Iterator[Computation]:
+    """Yield each sum, product and call in an expression, the outermost first."""
+    if isinstance(expression, Computation):
+        yield expression
+        for operand in expression.operands:
+            yield from computations_in(operand)
 
 
 def variables_among(arguments: Iterable[Argument]) -> tuple[Variable, ...]:
@@ -126,6 +167,9 @@ def value_of(argument: Argument, values: Substitution) -> Argument:
 
 def substituted(expression: Expression, values: Substitution) -> Expression:
     """Return an expression with `values` in the place of its variables."""
+    if isinstance(expression, Call):
+        operands = tuple(substituted(each, values) for each in expression.operands)
+        return Call(expression.function, operands)
     if not isinstance(expression, Arithmetic):
         return value_of(expression, values)
     steps = tuple((operator, substituted(each, values)) for operator, each in expression.steps)

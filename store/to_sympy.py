@@ -11,7 +11,7 @@ from ..core.errors import RulesError
 from .clauses import Clause
 from .premises import Aggregate, Atom, Comparison, Premise, bound_variables
 from .strata import is_recursive
-from .terms import Argument, Arithmetic, Expression, Variable
+from .terms import Argument, Arithmetic, Call, Expression, Variable
 
 _OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv, "mod": mod}
 
@@ -67,6 +67,8 @@ def _formula(premise: Premise) -> sympy.Basic:
 def _total(expression: Expression) -> sympy.Basic:
     if isinstance(expression, Variable):
         return sympy.Symbol(expression.name)
+    if isinstance(expression, Call):
+        raise RulesError(f"a formula cannot hold the function in {expression}")
     if not isinstance(expression, Arithmetic):
         return sympy.Number(expression)
     total = _total(expression.first)

@@ -12,6 +12,7 @@ from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import RulesError, listing
 from .clauses import CONTRADICTION, Clause
+from .key_sets import Keys, among
 from .misused_text import require_numbers
 from .premises import Atom
 from .program import Program
@@ -19,7 +20,7 @@ from .relation import Relation
 from .semi_naive import Database
 from .strata import components, dependencies, needed_for
 from .triad_result import Triad, TriadRow, diagnose
-from .universe import HerbrandUniverse, Keys, among
+from .universe import HerbrandUniverse
 
 _MOST_CUTOFFS = 12
 _EXAMPLES = 10

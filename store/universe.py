@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cached_property
 from itertools import chain, count
 from typing import Any
 
@@ -10,42 +11,45 @@ import numpy as np
 import numpy.typing as npt
 
 from ..core import limits
-from ..core.arrays import Mask
 from ..core.errors import LimitError
-from .premises import Atom, makes_numbers
-from .program import Program
+from .clauses import Clause
+from .key_sets import Keys, distinct
+from .premises import Atom, Premise, comparisons_of, makes_constants
+from .program import Facts, Program
 from .terms import Constant, Variable, canonical_number, in_order
 
 Column = npt.NDArray[np.int32]
 """One argument of many facts, as the numbers of its constants."""
-Keys = npt.NDArray[Any]
-"""Many facts of one predicate, each packed into one value."""
 NO_CONSTANT = -1
+_TIGHT_ROOM = 1_000
 
 
 class HerbrandUniverse:
     """Numbers every constant of some programs and atoms, at first in the order that `<` uses.
 
-    Numbers that rules make come after those, up to `size` constants in all. `values` gives each
-    constant's numeric value, which is NaN for text.
+    Constants that rules make come after those, up to `size` constants in all. `values` gives each
+    constant's numeric value, which is NaN for text. One that `is_tight` has little room for new
+    constants, so its keys are shorter and far quicker.
     """
 
-    def __init__(self, programs: Iterable[Program], atoms: Iterable[Atom] = ()) -> None:
-        columns: list[Iterable[Any]] = [atom.arguments for atom in atoms]
-        stored, may_grow = 0, False
-        for program in programs:
+    def __init__(
+        self, programs: Iterable[Program], atoms: Iterable[Atom] = (), *, is_tight: bool = False
+    ) -> None:
+        columns: list[Iterable[Any]] = list(map(_constants, atoms))
+        self._programs, self._made_characters = list(programs), 0
+        stored, may_grow, bounds = 0, False, [0]
+        for program in self._programs:
             for clause in program.clauses:
-                columns += (part.arguments for part in (clause.head, *clause.body))
-                may_grow = may_grow or makes_numbers(clause.body)
+                columns += (_constants(part) for part in (clause.head, *clause.body))
+                may_grow = may_grow or makes_constants(clause.body)
+                stated = (a for test in comparisons_of(clause.body) for a in test.arguments)
+                bounds += (abs(a) for a in stated if isinstance(a, int) and abs(a) <= limits.FACTS)
             for facts in program.facts:
                 columns += facts.columns
                 stored += len(facts)
         # Unlike a set, a dict keeps the order of the file, which is far quicker to sort.
         self.id_of: dict[Any, int] = dict.fromkeys(chain.from_iterable(columns), NO_CONSTANT)
-        others = [value for value in self.id_of if not isinstance(value, str)]
-        for variable in (value for value in others if isinstance(value, Variable)):
-            del self.id_of[variable]
-        numbers = sorted(value for value in others if not isinstance(value, Variable))
+        numbers = sorted([value for value in self.id_of if not isinstance(value, str)])
         if numbers and max(-numbers[0], numbers[-1]) >= 2**53:
             # A number that is written both ways is whole and so exact, whichever comes first.
             whole = {value: value for value in chain(*columns) if isinstance(value, int)}
@@ -54,7 +58,9 @@ class HerbrandUniverse:
         self.constants: list[Constant] = [*numbers, *texts]
         self.id_of.update(zip(self.constants, count()))
         self.stored_constants = len(self.constants)
-        room = max(limits.NEW_NUMBERS, 10 * stored) if may_grow else 0
+        room = max(limits.NEW_CONSTANTS, 10 * stored, 2 * max(bounds)) if may_grow else 0
+        room = min(room, max(_TIGHT_ROOM, len(self.constants))) if is_tight else room
+        self._may_grow = may_grow
         self.size = max(2, len(self.constants) + room)
         self.values = np.empty(self.size)
         self.values[: len(self.constants)] = np.nan
@@ -65,29 +71,71 @@ class HerbrandUniverse:
         """Tell whether constants still compare as their numbers do."""
         return len(self.constants) == self.stored_constants
 
+    @property
+    def is_full(self) -> bool:
+        """Tell whether rules have made as many constants as there is room for."""
+        return self._may_grow and len(self.constants) == self.size
+
+    @property
+    def texts_are_in_order(self) -> bool:
+        """Tell whether that holds of the texts, at least."""
+        return not self._made_characters
+
     def column_of_numbers(self, numbers: npt.NDArray[Any], *, create: bool) -> Column:
         """Return the constant for each number. NaN has none, nor has a new one without `create`."""
         places: Any = slice(None)
         if numbers.dtype != object and len(numbers) > 1:
-            numbers, places = np.unique(numbers, return_inverse=True)
-        ids = [self._id_of_number(canonical_number(each), create) for each in numbers.tolist()]
-        return np.array(ids, np.int32)[places]  # type: ignore[no-any-return]
+            with np.errstate(invalid="ignore"):
+                wholes = numbers.astype(np.int32)
+            present = distinct(wholes) if (wholes == numbers).all() else np.unique(numbers)
+            numbers, places = present, present.searchsorted(numbers)
+        values = (None if each != each else canonical_number(each) for each in numbers.tolist())
+        return np.asarray(self.column_of(values, create=create)[places])
 
-    def _id_of_number(self, number: float, create: bool) -> int:
-        if number != number or not create:
-            return self.id_of.get(number, NO_CONSTANT)
-        if not (-(2**63) <= number < 2**63 if isinstance(number, int) else math.isfinite(number)):
-            shown = f"{Decimal(number):.3e}" if isinstance(number, int) else "a number"
+    def column_of(self, values: Iterable[Constant | None], *, create: bool) -> Column:
+        """Return the constant for each value. None has none, nor has a new one without `create`."""
+        if not create:
+            return np.array([self.id_of.get(value, NO_CONSTANT) for value in values], np.int32)
+        return np.array([NO_CONSTANT if v is None else self._made(v) for v in values], np.int32)
+
+    def _made(self, value: Constant) -> int:
+        """Return the number of a constant that a rule made, which may be new."""
+        if not isinstance(value, str) and not _fits_64_bits(value):
+            shown = f"{Decimal(value):.3e}" if isinstance(value, int) else "a number"
             raise LimitError(f"overflow: {shown} does not fit in 64 bits")
-        if number not in self.id_of:
+        if value not in self.id_of:
             if (at := len(self.constants)) == self.size:
                 made = at - self.stored_constants
-                raise LimitError(f"the rules made {made:,} new numbers, which is the limit")
-            self.id_of[number], self.values[at] = at, number
-            self.constants.append(number)
-        elif isinstance(number, int):
-            self.constants[self.id_of[number]] = number
-        return self.id_of[number]
+                raise LimitError(f"the rules made {made:,} new values, which is the limit")
+            if isinstance(value, str):
+                self._made_characters += len(value) + 1
+                require_few_characters(self._made_characters)
+            self.id_of[value], self.values[at] = at, np.nan if isinstance(value, str) else value
+            self.constants.append(value)
+        elif isinstance(value, int):
+            self.constants[self.id_of[value]] = value
+        return self.id_of[value]
+
+    def ordinal(self, value: Constant | None) -> Constant | None:
+        """Number the texts in order of appearance, with those that rules make last."""
+        if not isinstance(value, str):
+            return value
+        return self._ordinals.setdefault(value, len(self._ordinals))
+
+    @cached_property
+    def _ordinals(self) -> dict[str, int]:
+        parts: list[Facts | Clause] = []
+        for program in self._programs:
+            parts += [*program.facts, *program.clauses]
+        parts.sort(key=lambda part: part.line or math.inf)  # the program's text, then its files
+        rows = chain.from_iterable(
+            zip(*part.columns, strict=True)
+            if isinstance(part, Facts)
+            else (each.arguments for each in (part.head, *part.body))
+            for part in parts
+        )
+        texts = dict.fromkeys(value for row in rows for value in row if isinstance(value, str))
+        return dict(zip(texts, count()))
 
     def column(self, constants: Sequence[Constant]) -> Column:
         """Return the number of each constant."""
@@ -135,16 +183,16 @@ class HerbrandUniverse:
         return rows if self.is_in_order else sorted(rows, key=lambda row: list(map(in_order, row)))
 
 
-def distinct(keys: Keys) -> Keys:
-    """Return the distinct keys, sorted. `np.unique` hashes first, and is several times slower."""
-    keys = np.sort(keys)
-    is_first = np.ones(len(keys), np.bool_)
-    is_first[1:] = keys[1:] != keys[:-1]
-    return keys if is_first.all() else keys.compress(is_first)
+def _constants(premise: Premise) -> list[Constant]:
+    return [argument for argument in premise.arguments if not isinstance(argument, Variable)]
 
 
-def among(keys: Keys, run: Keys) -> Mask:
-    """Tell for each key whether it is in a sorted run."""
-    if not len(run):
-        return np.zeros(len(keys), np.bool_)
-    return np.asarray(run.take(run.searchsorted(keys), mode="clip") == keys)
+def _fits_64_bits(number: float) -> bool:
+    return -(2**63) <= number < 2**63 if isinstance(number, int) else math.isfinite(number)
+
+
+def require_few_characters(characters: int) -> None:
+    """Raise LimitError if rules have made too much text."""
+    if characters > limits.NEW_CHARACTERS:
+        most = f"{limits.NEW_CHARACTERS:,} characters"
+        raise LimitError(f"the rules made over {most} of text, which is the limit")

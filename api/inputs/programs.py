@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from ...core.errors import FileError, OptionError, errors_in
 from ...files.fact_files import read_fact_file
@@ -15,20 +15,17 @@ from ...files.reading import Reading
 from ...files.sqlite import is_sqlite, transaction
 from ...files.text import read_text
 from ...graphs.iris import with_iris_of
-from ...logic.exports.provenance import read_provenance
-from ...logic.parser import parse_rules
-from ...logic.rules import Rules
-from ...store.clauses import Origin
 from ...store.declarations import FactFile
-from ...store.from_rules import from_rules, program_of
 from ...store.mined_rules import is_mined, parse_mined
 from ...store.parser import parse_program
 from ...store.program import Facts, Program
-from ...store.saved import SavedStore
 from ...store.souffle import is_souffle, parse_souffle
 from ...store.terms import name_as_constant
 from .. import options as shared
 from ..declaring import command, settings
+
+if TYPE_CHECKING:
+    from ...store.saved import SavedStore
 
 ProgramSource = Any
 """A program or its text, rules, or the path of Datalog, rules, a store, triples or a table."""
@@ -119,8 +116,10 @@ def is_program(source: object) -> bool:
 
 
 @contextmanager
-def open_store(path: FilePath, mode: Literal["read", "write", "create"]) -> Iterator[SavedStore]:
+def open_store(path: FilePath, mode: Literal["read", "write", "create"]) -> Iterator["SavedStore"]:
     """Yield the store for one transaction. The mode "create" writes, and makes a missing store."""
+    from ...store.saved import SavedStore
+
     if mode != "create" and not os.path.exists(path):
         raise FileError("there is no such store", source=os.fspath(path))
     with transaction(path, "store", writing=mode != "read") as database:
@@ -144,12 +143,8 @@ def _load_one(source: ProgramSource, encoding: str | None) -> tuple[Program, lis
     """Load any source but a table. Return it with the files that it asks for."""
     if isinstance(source, Program):
         return source, []
-    if isinstance(source, Rules):
-        return from_rules(source), []
-    if isinstance(rules := getattr(source, "rules", None), Rules):  # the result of `extract`
-        return from_rules(rules, Origin(**getattr(source, "origin", {}))), []
     if not isinstance(source, str | os.PathLike):
-        raise OptionError(f"expected Datalog, rules or a path, found a {type(source).__name__}")
+        return _of_rules(source, None), []
     if not is_path(source):
         return _parse(str(source), "the Datalog given as text")
     if is_sqlite(source):
@@ -158,8 +153,25 @@ def _load_one(source: ProgramSource, encoding: str | None) -> tuple[Program, lis
     if suffix_of(source) not in (".rules", ".json"):
         return _parse(text, os.fspath(source))
     with errors_in(os.fspath(source)):
-        rules = parse_rules(text)
-        return program_of(rules, read_provenance(text, rules)), []
+        return _of_rules(source, text), []
+
+
+def _of_rules(source: object, text: str | None) -> Program:
+    """Translate rules about a row: the `text` of a file, Rules, or the result of `extract`."""
+    from ...logic.exports.provenance import read_provenance
+    from ...logic.parser import parse_rules
+    from ...logic.rules import Rules
+    from ...store.clauses import Origin
+    from ...store.from_rules import from_rules, program_of
+
+    if text is not None:
+        parsed = parse_rules(text)
+        return program_of(parsed, read_provenance(text, parsed))
+    if isinstance(source, Rules):
+        return from_rules(source)
+    if isinstance(rules := getattr(source, "rules", None), Rules):
+        return from_rules(rules, Origin(**getattr(source, "origin", {})))
+    raise OptionError(f"expected Datalog, rules or a path, found a {type(source).__name__}")
 
 
 def _parse(text: str, name: str) -> tuple[Program, list[FactFile]]:

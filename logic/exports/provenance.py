@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from importlib.metadata import version
 from typing import Any, Self
 
 from ...core.choices import Form
@@ -114,6 +113,8 @@ def read_provenance(text: str, rules: RuleSet) -> Provenance | None:
 
 def describe_export(provenance: Provenance | None) -> list[str]:
     """Return the lines of an export's opening comment. They are safe in every form's comments."""
+    from importlib.metadata import version  # which would slow the start of every command
+
     lines = [f"Exported by rulescope {version('rulescope')}."]
     if provenance is None:
         return lines

@@ -1,7 +1,6 @@
 """Calls the compiled search with one thread's arrays, and stops it when the time is up."""
 
 import math
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ import numpy as np
 from ...core.arrays import Array, Integers
 from ...core.effort import Effort
 from ...core.references import by_reference
+from ...core.threads import thread_count
 from .arrays import Problem
 from .exploring import FINDS, explore
 from .workspace import Work
@@ -75,5 +75,5 @@ def threads(
     if effort.has_cluster:
         yield lambda tasks: effort.run_parallel(tasks, lambda _: None)
         return
-    with ThreadPoolExecutor(effort.jobs if effort.jobs > 0 else os.cpu_count()) as pool:
+    with ThreadPoolExecutor(thread_count(effort.jobs)) as pool:
         yield lambda tasks: list((pool.map if len(tasks) > 1 else map)(lambda task: task(), tasks))

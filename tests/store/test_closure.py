@@ -8,7 +8,7 @@ from programs import clingo_closure, random_program
 import rulescope as rs
 from rulescope.core.effort import Effort
 from rulescope.logic.features import Category
-from rulescope.store import joins, relation
+from rulescope.store import joins, key_sets, relation
 from rulescope.store.from_rules import from_rules
 from rulescope.store.parser import parse_program
 from rulescope.store.premises import Atom, unifier
@@ -31,17 +31,26 @@ def all_facts(database):
     return {fact for name in database.relations for fact in database.facts_of(name)}
 
 
-@pytest.mark.parametrize("way", ["bitmaps", "runs in small chunks", "wide keys"])
+@pytest.mark.parametrize("way", ["bitmaps", "pages", "runs in small chunks", "wide keys"])
 def test_closures_equal_clingos(way, monkeypatch):
     if way == "runs in small chunks":
         monkeypatch.setattr(relation, "_LARGEST_BITMAP", 0)
         monkeypatch.setattr(joins, "ROWS_AT_A_TIME", 7)
+    if way == "pages":  # which run out for some relations
+        monkeypatch.setattr(key_sets, "_LARGEST_WITHOUT_PAGES", 0)
+        monkeypatch.setattr(key_sets, "_PAGE_NUMBER_BITS", 4)
+        monkeypatch.setattr(relation, "_BITMAP_BYTES", 6)
+        monkeypatch.setattr(relation, "_BITMAP_BYTES_PER_FACT", 0)
+    if way != "bitmaps":  # so that threads share even a few facts
+        monkeypatch.setattr(joins, "SECONDS_FOR_A_THREAD", 0)
+        monkeypatch.setattr(key_sets, "_KEYS_FOR_A_THREAD", 2)
+        monkeypatch.setattr(relation, "_MOST_PENDING", 4)
     padding = [Atom("unused", tuple(range(100, 70_100)))] if way == "wide keys" else []
     derived = 0
     for seed in range(30 if padding else 150):
         text = random_program(seed)
         program = parse_program(text)
-        database = Database(program, HerbrandUniverse([program], padding), Effort()).close(
+        database = Database(program, HerbrandUniverse([program], padding), Effort(jobs=3)).close(
             program.clauses
         )
         assert set(map(str, all_facts(database))) == clingo_closure(text), seed

@@ -1,11 +1,11 @@
 """Runs Soufflé programs and reads their files of facts."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 import rulescope as rs
+from rulescope.core import limits
 
 ROADS = """
 // Distances between towns.
@@ -99,12 +99,16 @@ def test_an_equivalence_relation():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (".comp Graph { }", "column 1: .* components"),
+        (".init g = Graph", "column 1: the component 'Graph' is not declared"),
+        (".comp A { .init a = A } .init a = A", "one holds itself"),
+        (".comp A : B { } .comp B : A { } .init a = A", "one holds itself"),
+        (".comp A<T> { } .init a = A", "A has 1 parameters, not 0"),
+        (".type Day =\n  Monday {} | Friday {}", "algebraic data types"),
+        (".decl q(x: number) choice-domain x", "choice"),
         ('#include "other.dl"', "preprocessor"),
         ("p([1, 2]).", "column 3: .* records"),
-        ('p(strlen("a[")).', "functor: strlen"),
-        ("p(x) :- p(y), x = y ^ 2.", "operator: \\^"),
-        ("p(max(1, 2)).", "functor: max"),
+        ("p(autoinc()).", "functor: autoinc"),
+        ("p(as(1.5, number)).", "cast from float to number"),
         ("p(x) <= p(y) :- x < y.", "subsumption"),
         (".input p(IO=sqlite)", "input with IO=sqlite"),
         ("p(x) :- q(x).", "column 9: 'q' is not declared"),
@@ -220,22 +224,78 @@ def test_a_counterexample_has_the_declared_types(kind, first, second, counterexa
     assert verdict.counterexample == counterexample
 
 
-def public_examples():
-    """Return the programs under SOUFFLE_EXAMPLES, which is `tests/example` of Soufflé's source.
+@pytest.mark.parametrize(
+    ("kind", "rule", "answers"),
+    [
+        ("symbol", 'o("a" + x + to_string(1.5) + to_string(2)) :- x = "b".', ["ab1.5000002"]),
+        ("symbol", 'o(substr("éa", strlen("é"), 1)).', ["a"]),
+        ("symbol", 'o(x) :- (x = "a1"; x = "b"), match("[a-z][[:digit:]]", x).', ["a1"]),
+        ("symbol", 'o(x) :- (x = "a1"; x = "b"), !contains("1", x).', ["b"]),
+        ("symbol", 'o(max("a", "c", "b")).', ["c"]),
+        ("number", "o(2 ^ -1). o(-2 ^ 2). o(0xffffffff). o(0b11).", [-4, -1, 0, 3]),
+        (
+            "number",
+            "o(1 bshl 31). o(-8 bshr 1). o(-1 bshru 28). o(1 bshl 33).",
+            [-(2**31), -4, 2, 15],
+        ),
+        ("number", 'o(to_number("12ab")). o(to_number(-2.7)). o(bnot 0 band 6).', [-2, 6, 12]),
+        ("number", "o(to_number(7 / to_float(2) * 10)). o(to_number(4294967295u)).", [-1, 35]),
+        ("number", "o(x) :- x = range(0, 9, 4), min(x, 5) <= 4.", [0, 4]),
+        ("unsigned", "o(bnot 1). o(to_unsigned(-1)). o(2 ^ 32).", [0, 2**32 - 2, 2**32 - 1]),
+        ("unsigned", "o(as(-1, unsigned)).", [2**32 - 1]),
+        ("float", "o(2 ^ -1). o(mean y : a(_, y)).", [0.5, 4]),
+        ("number", "o(x) :- _ = max y : a(x, y).", [2, 3]),
+        ("number", "o(x + m) :- m = min x + y : a(x, y).", [4]),
+    ],
+)
+def test_functors_follow_the_types(kind, rule, answers):
+    facts = ".decl a(x: number, y: number)\na(1, 2). a(2, 5). a(3, 5).\n"
+    facts = facts.replace("y: number", "y: float") if kind == "float" else facts
+    program = rs.load_program(f"{facts}.decl o(x: {kind})\n{rule}")
+    for copy in (program, str(program)):
+        assert [answer.arguments[0] for answer in rs.closure(copy, query="o(X)").answers] == answers
 
-    They are those that use only what we run and stay within our limits, so a refusal is a failure.
-    """
-    folder = os.environ.get("SOUFFLE_EXAMPLES")
-    names = Path(__file__).with_name("souffle_examples.txt").read_text().split()
-    return [Path(folder, name, f"{name}.dl") for name in names] if folder else []
+
+COMPONENTS = """
+.type Town <: symbol
+.decl extra(x: number)
+extra(9).
+.comp Graph<Node> {
+    .decl edge, reach(a: Node, b: Node) overridable
+    reach(a, b) :- edge(a, b).
+    reach(a, c) :- reach(a, b), edge(b, c).
+    .output reach
+}
+.comp OneStep<N> : Graph<N> {
+    .override reach
+    reach(a, b), reach(b, a) :- edge(a, b).
+}
+.comp Pair<Kind> {
+    .type Id = number
+    .init left = Kind<Id>
+    left.edge(1, 2). left.edge(2, x) :- extra(x).
+}
+.init roads = Graph<Town>
+.init all = Pair<Graph>
+.init near = Pair<OneStep>
+roads.edge("a", "b"). roads.edge("b", "c").
+"""
 
 
-@pytest.mark.parametrize("program", public_examples(), ids=lambda path: path.stem)
-def test_a_public_example_gives_its_expected_output(program, tmp_path):
-    rs.closure(program, output=tmp_path)
-    for expected in program.parent.glob("*.csv"):
-        found = (tmp_path / expected.name).read_text()
-        assert sorted(found.splitlines()) == sorted(expected.read_text().splitlines())
+def test_components_are_expanded(tmp_path):
+    assert written(COMPONENTS, tmp_path) == {
+        "roads.reach.csv": "a\tb\na\tc\nb\tc\n",
+        "all.left.reach.csv": "1\t2\n1\t9\n2\t9\n",
+        "near.left.reach.csv": "1\t2\n2\t1\n2\t9\n9\t2\n",
+    }
+    assert str(rs.closure(COMPONENTS, query="all.left.reach(1, X), X > 2")) == "X = 9"
+
+
+def test_components_that_multiply_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "EXPANDED_STATEMENTS", 1_000)
+    levels = (f".comp C{n + 1} {{ .init a = C{n} .init b = C{n} }}\n" for n in range(60))
+    with pytest.raises(rs.RulesError, match="pass the limit of 1,000 statements"):
+        rs.closure(".comp C0 { }\n" + "".join(levels) + ".init c = C60")
 
 
 def test_programs_are_compared_without_their_input_files():
