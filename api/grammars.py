@@ -25,7 +25,13 @@ _LANGUAGE = "A grammar in Lark's EBNF or a saved machine. Python also takes a Ma
 _COUNTS, _LENGTHS = (0, limits.EXAMPLES // 2), (0, limits.EXAMPLE_LENGTH)
 
 
-class SampleOptions(shared.Text, shared.Seeded, total=False):
+class GrammarOptions(shared.Text, total=False):
+    start: Annotated[
+        str | None, Option('The first rule, if not "start". `compare` takes A,B too.', "RULE")
+    ]
+
+
+class SampleOptions(GrammarOptions, shared.Seeded, total=False):
     pass
 
 
@@ -133,13 +139,13 @@ def sample_grammar(
     {'': False, 'ab': True, 'aaba': False, 'aabb': True}
     """
     from ..grammars.examples import LabelledStrings
-    from ..grammars.opening import as_grammar
-    from ..grammars.sampling import labelled_sample, require_strings
+    from ..grammars.opening import Language
 
-    loaded, effort = as_grammar(grammar, options["encoding"]), settings(Effort, options)
-    with errors_in(str(grammar) if is_path(grammar) else None):
-        require_strings(loaded, max_length)
-    result = LabelledStrings(labelled_sample(loaded, positives, negatives, max_length, effort.seed))
+    language, effort = (
+        Language(grammar, options["encoding"], options["start"]),
+        settings(Effort, options),
+    )
+    result = LabelledStrings(language.sample((positives, negatives), max_length, effort.seed))
     if output is not None:
         write(output, f"{result}\n")
     return result
@@ -151,7 +157,7 @@ def accepts(
     *strings: Annotated[
         str, Option("One that the alphabet cannot spell is rejected.", "STRING...")
     ],
-    **options: Unpack[shared.Text],
+    **options: Unpack[GrammarOptions],
 ) -> list[bool]:
     """Say whether a grammar or a machine accepts each string.
 
@@ -173,14 +179,9 @@ def accepts(
     >>> rs.accepts('start: ("(" start ")")*', "(())()", "(()")
     [True, False]
     """
-    from ..grammars.machine import Machine
-    from ..grammars.opening import as_language
-    from ..grammars.recognizer import Recognizer
+    from ..grammars.opening import Language
 
-    language = as_language(source, options["encoding"])
-    if isinstance(language, Machine):
-        return list(map(language.accepts, strings))
-    return list(map(Recognizer(language).accepts_text, strings))
+    return list(map(Language(source, options["encoding"], options["start"]).accepts, strings))
 
 
 @command
@@ -222,18 +223,18 @@ def compare_grammars(
     >>> rs.compare_grammars('start: "a"+ "b"+', 'start: "a" start "b" | "ab"').counterexample
     'aab'
     """
-    from ..grammars.machine import Machine
-    from ..grammars.opening import as_grammar, as_language, name_of
+    from ..grammars.opening import Language, name_of
     from ..grammars.verdict import check_equivalence
 
-    effort, encoding = settings(Effort, options), options["encoding"]
-    sides = as_language(first, encoding), as_language(second, encoding)
+    effort, (one, _, other) = settings(Effort, options), (options["start"] or "").partition(",")
+    sides = [
+        Language(first, options["encoding"], one),
+        Language(second, options["encoding"], other or one),
+    ]
     names = name_of(first, "the first grammar"), name_of(second, "the second grammar")
     if names[0] == names[1]:
         names = "the first grammar", "the second grammar"
-    grammars = as_grammar(sides[0], encoding), as_grammar(sides[1], encoding)
-    are_machines = [isinstance(side, Machine) for side in sides]
-    return check_equivalence(grammars, names, are_machines, max_length, effort)
+    return check_equivalence(sides, names, max_length, effort)
 
 
 @command

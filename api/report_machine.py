@@ -5,8 +5,7 @@ from typing import Any
 from ..core.effort import Effort
 from ..core.errors import OptionError
 from ..grammars.learning import GrammarLearning
-from ..grammars.machine import Machine
-from ..grammars.opening import as_language, name_of
+from ..grammars.opening import Language, name_of
 from ..reports.machine import machine_page
 from .grammars import compare_grammars
 
@@ -15,8 +14,8 @@ def machine_report(source: Any, truth: Any, effort: Effort, encoding: str | None
     """Return the page on a machine, a saved machine or the result of `learn_grammar`."""
     learning = source if isinstance(source, GrammarLearning) else None
     source = learning.machine if learning else source
-    machine = as_language(source, encoding)
-    if not isinstance(machine, Machine):
+    machine = Language(source, encoding, None).machine
+    if machine is None:
         raise OptionError(
             "a report needs the machine behind a grammar; save it with grammar learn --machine"
         )

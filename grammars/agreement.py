@@ -108,7 +108,7 @@ def _drawn(sampler: Sampler, length: int, symbols: int, rng: Random) -> list[Wor
         sampler.derive(n) for n in lengths for _ in range(_DRAWN_OF_A_KIND if n == length else 20)
     ]
     misses = (
-        near_miss(rng.choice(own), own, symbols, rng)
+        near_miss(rng.choice(own), own, bytes([rng.randrange(symbols)]), rng)
         for _ in range(8 * _DRAWN_OF_A_KIND if own else 0)
     )
     words = [word for word in own if len(word) == length]

@@ -9,6 +9,8 @@ from itertools import pairwise, product
 
 from ..core import limits
 from ..core.errors import DataError, OptionError
+from ..logic.spelling import quote
+from .characters import Characters, as_pattern, class_of, only, representative, size, union
 
 Symbols = str | Sequence[str] | Mapping[str, int] | None
 """An alphabet as the user gives it: "ab", "a,b", a list, or each symbol with a network's number."""
@@ -19,16 +21,28 @@ Word = bytes
 
 @dataclass(frozen=True)
 class Alphabet:
-    """Holds the symbols of a language, numbered in order, and the `spaces` allowed around them."""
+    """Holds the symbols of a language, numbered in order, and the `spaces` allowed around them.
+
+    If there are `classes`, each symbol is one character that stands for all of its class.
+    """
 
     symbols: tuple[str, ...]
     spaces: str = ""
+    classes: tuple[Characters, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.symbols) > limits.SYMBOLS:
             raise DataError(f"{len(self.symbols):,} symbols pass the limit of {limits.SYMBOLS}")
         if "" in self.symbols or len(set(self.symbols)) < len(self.symbols):
             raise DataError("the symbols must differ, and none may be empty")
+        if self.classes and self.symbols != tuple(map(representative, self.classes)):
+            raise DataError("each class of characters needs its own symbol")
+
+    @classmethod
+    def of_classes(cls, classes: Iterable[Characters]) -> "Alphabet":
+        """Return an alphabet with a symbol for each of some disjoint sets of characters."""
+        classes = tuple(classes)
+        return cls(tuple(map(representative, classes)), "", classes)
 
     @classmethod
     def of_literals(cls, literals: Iterable[str]) -> "Alphabet":
@@ -67,6 +81,21 @@ class Alphabet:
         """What `text` puts between symbols: one of the `spaces`, if there are any."""
         return " " if " " in self.spaces else self.spaces[:1]
 
+    @property
+    def character_sets(self) -> Sequence[Characters]:
+        """The sets of characters that the alphabet tells apart."""
+        return self.classes or list(map(only, "".join([*self.symbols, self.spaces])))
+
+    def spelled(self, *symbols: int) -> str:
+        """Return a choice of symbols as one Lark terminal. Only `classes` can be joined so."""
+        characters = union(self.classes[symbol] for symbol in symbols) if self.classes else ()
+        return as_pattern(characters) if size(characters) > 1 else quote(self.symbols[symbols[0]])
+
+    def normal(self, text: str) -> str:
+        """Return a text with each character as the symbol of its class."""
+        places = {ord(c): class_of(self.classes, c) for c in set(text)} if self.classes else {}
+        return text.translate({point: self.symbols[at] for point, at in places.items() if at >= 0})
+
     def text(self, word: Word) -> str:
         """Return the text that `word` spells."""
         return self.separator.join(self.symbols[symbol] for symbol in word)
@@ -78,8 +107,8 @@ class Alphabet:
     def word(self, text: str) -> Word | None:
         """Return the word that spells `text`, or None. Longer symbols are tried first."""
         if not self.spaces:
-            return self._spelled(text)
-        parts = [self._spelled(part) for part in re.split(f"[{re.escape(self.spaces)}]", text)]
+            return self._parsed(self.normal(text))
+        parts = [self._parsed(part) for part in re.split(f"[{re.escape(self.spaces)}]", text)]
         return None if None in parts else b"".join(filter(None, parts))
 
     def symbols_at(self, text: str, at: int) -> Iterator[tuple[int, int]]:
@@ -100,7 +129,7 @@ class Alphabet:
             total += len(self) ** (length + 1)
         return length
 
-    def _spelled(self, text: str) -> Word | None:
+    def _parsed(self, text: str) -> Word | None:
         if text in self._numbers:
             return bytes([self._numbers[text]])
         if self._are_characters:

@@ -55,8 +55,10 @@ def compare(
         return Comparison(checked_to, proof=_DERIVED)
     for determinizer in determinizers(grammars):
         for word, (one, other) in determinizer.explore(effort):
-            if one != other:
+            if one != other and first.accepts(word) != second.accepts(word):
                 return Comparison(len(word) - 1, word)
+            if one != other:
+                break
         if determinizer.is_complete:
             is_regular = not any(grammar.is_self_embedding for grammar in grammars)
             return Comparison(checked_to, proof=_FINITE if is_regular else _NESTED)

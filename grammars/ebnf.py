@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..logic.spelling import quote
+from .alphabet import Alphabet
 from .grammar import Draft, Grammar
 
 _LINE_WIDTH = 92
@@ -31,7 +32,9 @@ def to_ebnf(grammar: Grammar) -> str:
     """Return the grammar as text, with rules named start, part1, part2 and so on."""
     if grammar.is_empty:
         return "start: start\n"
+    alphabet = grammar.alphabet
     rules = _merged({~rule: bodies for rule, bodies in enumerate(grammar.rules)})
+    rules, joined = _with_joined_classes(rules, alphabet)
     while len(rules) * sum(map(_size, rules.values())) <= _MOST_WORK and (
         simpler := _inline_one(rules, may_nest=False) or _loop_one(rules) or _inline_one(rules)
     ):
@@ -41,7 +44,7 @@ def to_ebnf(grammar: Grammar) -> str:
         order += (new := [c for c in dict.fromkeys(_calls(rules[rule])) if c not in seen])
         seen.update(new)
     names = {rule: f"part{at}" if at else "start" for at, rule in enumerate(order)}
-    words = {**names, **dict(enumerate(map(quote, grammar.alphabet.symbols)))}
+    words = {**names, **{at: alphabet.spelled(*symbols) for symbols, at in joined.items()}}
     lines = []
     for rule, name in names.items():
         options = rules[rule]
@@ -52,6 +55,27 @@ def to_ebnf(grammar: Grammar) -> str:
         lines.append(f"{name}: {between.join(texts)}".rstrip())
     lines += (f"%ignore {quote(s)}" for s in grammar.alphabet.spaces)
     return "\n".join(lines) + "\n"
+
+
+def _with_joined_classes(
+    rules: Rules, alphabet: Alphabet
+) -> tuple[Rules, dict[tuple[int, ...], int]]:
+    """Join the alternatives that differ only in their first class. Also number those unions."""
+    numbers: dict[tuple[int, ...], int] = {(symbol,): symbol for symbol in range(len(alphabet))}
+
+    def joined(options: Options) -> Iterator[Row]:
+        firsts: dict[Row, list[int]] = {}
+        for row in options:
+            if row and isinstance(row[0], int) and row[0] >= 0:
+                firsts.setdefault(row[1:], []).append(row[0])
+            else:
+                yield row
+        for rest, symbols in firsts.items():
+            yield (numbers.setdefault(tuple(sorted(symbols)), len(numbers)), *rest)
+
+    if alphabet.classes:
+        rules = {rule: tuple(joined(options)) for rule, options in rules.items()}
+    return rules, numbers
 
 
 def without_repeats(grammar: Grammar) -> Grammar:

@@ -1,6 +1,7 @@
 """Rewrites a grammar so that each pair of brackets, with all between them, acts as one symbol."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import count, product
 
@@ -21,12 +22,14 @@ class Flattening:
     """Holds the `rules` of several grammars, in which no bracket is left.
 
     Grammar n starts at the name `(n, 0)`. `pairs` has the new symbol for each opening bracket, name
-    of what stands inside, and closing bracket.
+    of what stands inside, and closing bracket. A bracket that is one choice among other symbols, as
+    in a quoted string, nests nothing. `inert` has the new symbol for such a bracket.
     """
 
     def __init__(self, grammars: Sequence[Grammar], brackets: Brackets) -> None:
         self.rules: Rules = {}
         self.pairs: dict[tuple[int, Hashable, int], int] = {}
+        self.inert: dict[int, int] = {}
         self._brackets, self._new_symbols = brackets, count(len(grammars[0].alphabet))
         self._given: Rules = {
             (side, rule): [tuple(i if i >= 0 else (side, ~i) for i in body) for body in bodies]
@@ -36,12 +39,30 @@ class Flattening:
         if not any(grammar.is_self_embedding for grammar in grammars):
             self.rules = self._given
             return
+        self._given = {name: self._with_inert(bodies) for name, bodies in self._given.items()}
         for name, bodies in list(self._given.items()):
             if len(bodies) == 1 and len(bodies[0]) == 1:  # as a parsed rule calls its alternatives
                 self._given[name] = self._given.get(bodies[0][0], bodies)
         for name, bodies in list(self._given.items()):
             self._given |= _as_loops(name, bodies)
         self._flatten([(side, 0) for side in range(len(grammars))])
+
+    def _with_inert(self, bodies: list[Body]) -> list[Body]:
+        """Rename the brackets that a rule offers in the same place as a symbol of another kind."""
+        steps = defaultdict(set)
+        for first, *rest in filter(None, bodies):
+            steps[tuple(rest)].add(self._brackets.step(first) if isinstance(first, int) else None)
+
+        def renamed(body: Body) -> Body:
+            first = body[0] if body else None
+            is_bracket = isinstance(first, int) and self._brackets.step(first)
+            if not isinstance(first, int) or not is_bracket or len(steps[body[1:]] - {None}) == 1:
+                return body
+            if first not in self.inert:
+                self.inert[first] = next(self._new_symbols)
+            return (self.inert[first], *body[1:])
+
+        return list(map(renamed, bodies))
 
     def _flatten(self, pending: list[Hashable]) -> None:
         self._unmatched = self._find_unmatched()

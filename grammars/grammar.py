@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .alphabet import Alphabet
+from .characters import contains
 
 Production = tuple[int, ...]
 """A right-hand side, in which n stands for symbol n of the alphabet and ~n for rule n."""
@@ -19,12 +20,10 @@ class Grammar:
     """Holds the productions of each rule of a reduced context-free grammar.
 
     Rule 0 is the start. Every other rule is reachable, and derives a string that is not empty.
-    `is_narrowed` says whether a class or a case in its text also matches rarer characters in Lark.
     """
 
     alphabet: Alphabet
     rules: tuple[tuple[Production, ...], ...]
-    is_narrowed: bool = False
 
     @classmethod
     def of(cls, alphabet: Alphabet, draft: Draft, start: Hashable) -> "Grammar":
@@ -107,16 +106,35 @@ class Grammar:
                 return True
         return False
 
+    def with_listed_choices(self) -> "Grammar":
+        """Return the grammar with its symbols in the place of each body that only chooses one."""
+        units = {~n: bodies for n, bodies in enumerate(self.rules) if {*map(len, bodies)} == {1}}
+        needs: Draft = {n: [[b[0] for b in bodies if b[0] < 0]] for n, bodies in units.items()}
+        listed: dict[Production, Sequence[Production]] = {}
+
+        def written_out(bodies: Sequence[Production]) -> tuple[Production, ...]:
+            return tuple(dict.fromkeys(each for b in bodies for each in listed.get(b, [b])))
+
+        for rule in _in_order_of_fixpoint(needs, set):
+            assert isinstance(rule, int)
+            listed[rule,] = written_out(units[rule])
+        return Grammar(self.alphabet, tuple(map(written_out, self.rules)))
+
     def by_characters(self, alphabet: Alphabet) -> "Grammar":
-        """Return a grammar of the same texts over single characters, with the spaces written in."""
+        """Return a grammar of the same texts over characters or finer classes, with its spaces."""
         spaces, whole, skipped = self.alphabet.spaces, ("whole",), ("skipped",)
-        number = {character: at for at, character in enumerate(alphabet.symbols)}
-        spelled = [[skipped, *map(number.__getitem__, s)] for s in self.alphabet.symbols]
-        draft: dict[Hashable, list[list[Hashable]]] = {
+        spelled: list[list[Hashable]]
+        spelled = [[skipped, *(alphabet.word(s) or b"")] for s in self.alphabet.symbols]
+        draft: dict[Hashable, list[list[Hashable]]] = {}
+        for symbol, characters in enumerate(self.alphabet.classes):
+            parts = [at for at, part in enumerate(alphabet.symbols) if contains(characters, part)]
+            if len(parts) > 1:
+                spelled[symbol], draft["class", symbol] = [("class", symbol)], [[p] for p in parts]
+        draft |= {
             (rule,): [[p for i in b for p in (spelled[i] if i >= 0 else [(~i,)])] for b in bodies]
             for rule, bodies in enumerate(self.rules)
         }
-        draft[skipped] = [[], *([number[space], skipped] for space in spaces)]
+        draft[skipped] = [[], *([*(alphabet.word(space) or b""), skipped] for space in spaces)]
         draft[whole] = [[(0,), skipped]]
         return Grammar.of(alphabet, draft, whole)
 
@@ -133,12 +151,16 @@ class Grammar:
 def _least_fixpoint(
     draft: Draft, needs: Callable[[Sequence[Hashable]], Iterable[Hashable]]
 ) -> set[Hashable]:
-    """Return the least set of names that each have an alternative whose `needs` are in the set.
+    """Return the least set of names that each have an alternative whose `needs` are in the set."""
+    return set(_in_order_of_fixpoint(draft, needs))
 
-    It takes linear time.
-    """
+
+def _in_order_of_fixpoint(
+    draft: Draft, needs: Callable[[Sequence[Hashable]], Iterable[Hashable]]
+) -> Iterable[Hashable]:
+    """Return the names of that set, each after those that it needs. It takes linear time."""
     waiting: defaultdict[Hashable, list[tuple[Hashable, set[Hashable]]]] = defaultdict(list)
-    ready, found = [], set()
+    ready, found = [], dict[Hashable, None]()
     for name, bodies in draft.items():
         for body in bodies:
             missing = set(needs(body))
@@ -147,7 +169,7 @@ def _least_fixpoint(
             for item in missing:
                 waiting[item].append((name, missing))
     while ready:
-        found.add(item := ready.pop())
+        found[item := ready.pop()] = None
         for name, missing in waiting.pop(item, ()):
             missing.discard(item)
             if not missing:

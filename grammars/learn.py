@@ -18,7 +18,7 @@ from .learners.task import LearningTask
 from .learning import GrammarLearning
 from .machine import Machine
 from .source import Source
-from .verdict import LanguageVerdict, about_tokens, narrowed, verdict_of
+from .verdict import LanguageVerdict, about_tokens, verdict_of
 
 
 def learn_machine(
@@ -112,7 +112,7 @@ def _checked(
     verdict = verdict_of(comparison, machine.alphabet.text(word or b""), replay, obstacle)
     if not is_code(machine.alphabet.symbols):
         verdict = about_tokens(verdict)
-    return narrowed(verdict, [source.grammar] if source.grammar else []), agreement
+    return verdict, agreement
 
 
 def _notes(found: Found, space: SearchSpace, effort: Effort) -> Iterator[str]:

@@ -1,109 +1,68 @@
-"""Makes each terminal end where Lark's default parser ends it: at its first regular match.
+"""Runs regular expressions one class of characters at a time, and ends them where `re` does.
 
-A regular expression tries its alternatives in order and repeats greedily, so `INT INT` never
-matches "12". Its ways to go on are kept in that order, as in Pike's matcher. A terminal may stop
-only if no way that it prefers matches later, and the rules carry those ways along to rule that out.
+The ways to go on are kept in order of preference, as in Pike's matcher. A match may end only if no
+way that it prefers matches later. That is a demand on the text that follows, as a lookahead is,
+so both are carried along until that text settles them.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
 
 from ..core.errors import GrammarError
+from .characters import Characters, class_of, contains, representative
+from .regexes import DONE, Exit, Look, Loop, Read, Regexes
 
-Body = list[Hashable]  # text is a literal, and a tuple a name
-Rules = dict[Hashable, list[Body]]
-Way = tuple[Hashable, ...]
-"""What a terminal has yet to match. It is empty once the terminal has matched."""
+_PASSED = -1  # the node of a way that matched earlier, provided that its demands hold
+_MOST_WORK = 10_000_000
+
+
+class Demand(NamedTuple):
+    """Says that some of the ways must match the following text, or that none may."""
+
+    is_positive: bool
+    ways: frozenset["Way"]
+
+
+Demands = frozenset[Demand]
+Way = tuple[int, Demands]
+"""A node, and what the following text must satisfy besides."""
 Ways = tuple[Way, ...]
-Barred = frozenset[Way]
-"""The ways of earlier terminals, none of which the following text may complete."""
-
-_MOST_WORK = 2_000_000
-
-
-@dataclass(frozen=True)
-class _Stop:
-    """Marks the end of a terminal, with the ways that it would rather have gone on."""
-
-    preferred: Barred
+History = frozenset[int]
+"""The nodes of lookbehinds that the text so far leads to."""
+NO_DEMANDS: Demands = frozenset()
 
 
-@dataclass(frozen=True)
-class _Prefix:
-    """Names the part of a rule that leaves `rest`, with the ways barred before it and now."""
+class Matcher:
+    """Steps ways and demands. A symbol is the number of one of the `classes`."""
 
-    name: Hashable
-    rest: Way
-    before: Barred
-    now: Barred
+    def __init__(self, regexes: Regexes, classes: Sequence[Characters]) -> None:
+        self._regexes, self._nodes, self._work = regexes, regexes.nodes, 0
+        self._signs = list(map(representative, classes))
+        self._behind = [n.start for n in self._nodes if isinstance(n, Look) and n.end != DONE]
+        self.no_history: History = frozenset(regexes.reachable(self._behind, reading=False))
+        self.symbol_of = cache(partial(class_of, classes))
+        self.symbols_in = cache(self._symbols_in)
+        self.history_after = cache(self._history_after)
+        self.demands_after = cache(self._demands_after)
+        self.ways_after = cache(self._ways_after)
 
-    def moved(self, now: Barred) -> "_Prefix":
-        return _Prefix(self.name, self.rest[1:], self.before, now)
+    def start(self, node: int, history: History) -> Ways:
+        """Return the ways with which a pattern begins."""
+        return self._expanded([(node, NO_DEMANDS)], history)
 
+    def symbols_read(self, nodes: Iterable[int]) -> set[int]:
+        """Return the symbols that any of the nodes reads."""
+        reads = (
+            read for node in nodes if node > DONE and isinstance(read := self._nodes[node], Read)
+        )
+        return set().union(*(self.symbols_in(read.characters) for read in reads))
 
-def with_first_matches(
-    rules: Mapping[Hashable, list[Body]], start: Hashable, in_terminals: Collection[Hashable]
-) -> Rules | None:
-    """Return rules whose terminals end as in Lark, or None if the given ones already do."""
-    matcher = _Matcher(rules)
-    marked = matcher.marked(start, in_terminals)
-    if not matcher.has_dropped and not matcher.has_choice:
-        return None
-    product = _Product(marked, start, matcher)
-    return _inlined(product.rules) if matcher.has_dropped else None
-
-
-def _inlined(rules: Rules) -> Rules:
-    """Write out each prefix that stands first in a body and has only one alternative."""
-    result: Rules = {}
-    for name, bodies in rules.items():
-        result[name] = []
-        for body in bodies:
-            while body and isinstance(body[0], _Prefix) and len(rules[body[0]]) == 1:
-                body = rules[body[0]][0] + body[1:]
-            result[name].append(body)
-    return result
-
-
-class _Matcher:
-    """Runs the terminals of some rules on characters.
-
-    `has_choice` says whether a terminal could go on after a match, and `has_dropped` whether a
-    reading that the plain rules allow was ruled out.
-    """
-
-    def __init__(self, rules: Mapping[Hashable, list[Body]]) -> None:
-        self._rules, self._work = dict(rules), 0
-        self.has_choice = self.has_dropped = False
-
-    def marked(self, start: Hashable, in_terminals: Collection[Hashable]) -> Rules:
-        """Return the rules with each terminal as an automaton that ends in a `_Stop`."""
-        rules: Rules = {}
-        pending = [start]
-        states: dict[Hashable, Ways] = {}
-        while pending:
-            if (name := pending.pop()) in rules or isinstance(name, str | _Stop):
-                continue
-            if name in states:
-                rules[name] = self._moves(states[name], states)
-            elif name in in_terminals:
-                rules[name] = self._moves(self._ordered([(name,)]), states)
-            else:
-                rules[name] = self._rules[name]
-            pending += (item for body in rules[name] for item in body)
-        return rules
-
-    def after(self, barred: Barred, item: str | _Stop) -> Barred | None:
-        """Return the ways that are barred after an item, or None if it completes one."""
-        if isinstance(item, _Stop):
-            return barred | item.preferred
-        for character in item:
-            barred = frozenset(self._ordered(w[1:] for w in barred if w[0] == character))
-            if () in barred:
-                self.has_dropped = True
-                return None
-        return barred
+    def endings(self, ways: Ways) -> Iterator[Demands]:
+        """Yield what the following text must satisfy for each way that can end the match here."""
+        for at, (node, demands) in enumerate(ways):
+            if node == DONE and (preferred := _demanded(False, ways[:at])) is not None:
+                yield demands | preferred
 
     def count(self, work: int) -> None:
         """Add to the work done, and raise GrammarError past the limit."""
@@ -111,85 +70,82 @@ class _Matcher:
         if self._work > _MOST_WORK:
             raise GrammarError("the terminals can end in too many ways; write some as rules")
 
-    def _moves(self, ways: Ways, states: dict[Hashable, Ways]) -> list[Body]:
-        """Return the alternatives of one state of a terminal. Add the next ones to `states`."""
-        bodies: list[Body] = []
-        if () in ways:
-            self.has_dropped |= ways[-1] != ()
-            ways = ways[: ways.index(())]
-            self.has_choice |= bool(ways)
-            bodies.append([_Stop(frozenset(ways))])
-        rests, alike = defaultdict(list), defaultdict(list)
-        for character, *rest in ways:
-            rests[character].append(tuple(rest))
-        for character, each in rests.items():
-            alike[tuple(each)].append(character)
-        for following, characters in alike.items():
-            states[name := ("match", following)] = self._ordered(following)
-            self._rules[one_of := ("one of", *characters)] = [[each] for each in characters]
-            bodies.append([one_of, name])
-        return bodies
+    def _symbols_in(self, characters: Characters) -> frozenset[int]:
+        return frozenset(at for at, sign in enumerate(self._signs) if contains(characters, sign))
 
-    def _ordered(self, ways: Iterable[Way]) -> Ways:
-        """Expand ways until each is empty or begins with a character, the preferred ones first."""
-        pending, seen, found = list(ways)[::-1], set(), []
+    def _history_after(self, history: History, symbol: int) -> History:
+        moved = (n for node in history for n in self._read(node, symbol))
+        return self.no_history.union(self._regexes.reachable(moved, reading=False))
+
+    def _demands_after(self, demands: Demands, symbol: int, after: History) -> Demands | None:
+        """Return what is left to demand once a symbol is read, or None if it breaks a demand."""
+        left: Demands = NO_DEMANDS
+        for is_positive, ways in demands:
+            if (own := _demanded(is_positive, self.ways_after(tuple(ways), symbol, after))) is None:
+                return None
+            left |= own
+        return left
+
+    def _ways_after(self, ways: Ways, symbol: int, after: History) -> Ways:
+        moved: list[Way] = []
+        for node, demands in ways:
+            targets = [_PASSED] if node <= DONE else self._read(node, symbol)
+            if targets and (left := self.demands_after(demands, symbol, after)) is not None:
+                moved.append((targets[0], left))
+        return self._expanded(moved, after)
+
+    def _read(self, node: int, symbol: int) -> list[int]:
+        read = self._nodes[node]
+        return (
+            [read.next]
+            if isinstance(read, Read) and symbol in self.symbols_in(read.characters)
+            else []
+        )
+
+    def _expanded(self, ways: Sequence[Way], history: History) -> Ways:
+        """Follow the ways until each reads or has matched. None counts after a sure match."""
+        pending = [(*way, frozenset[int]()) for way in reversed(ways)]
+        seen, found = set(), dict[Way, None]()
         while pending:
-            self.count(1 + len(way := pending.pop()) // 10)
-            if way in seen:
+            self.count(1)
+            if (visit := pending.pop()) in seen:
                 continue
-            seen.add(way)
-            if way and not isinstance(way[0], str):
-                pending += ((*body, *way[1:]) for body in reversed(self._rules[way[0]]))
-            elif way and isinstance(way[0], str) and len(way[0]) != 1:
-                pending.append((*way[0], *way[1:]))
+            seen.add(visit)
+            at, demands, empty_loops = visit
+            if at <= DONE or isinstance(node := self._nodes[at], Read):
+                found[at, demands] = None
+                if at <= DONE and not demands:
+                    break
+            elif isinstance(node, Look):
+                if (own := self._looked(node, history)) is not None:
+                    pending.append((node.next, demands | own, empty_loops))
+            elif isinstance(node, Exit):
+                pending.append((node.next, demands, empty_loops - {at}))
+            elif isinstance(node, Loop):
+                options = (node.exit,) if node.exit in empty_loops else node.options
+                pending += ((o, demands, empty_loops | {node.exit}) for o in reversed(options))
             else:
-                found.append(way)
+                pending += ((option, demands, empty_loops) for option in reversed(node.options))
         return tuple(found)
 
+    def _looked(self, look: Look, history: History) -> Demands | None:
+        if look.end == DONE:
+            return _demanded(look.is_positive, self.start(look.start, history))
+        return NO_DEMANDS if (look.end in history) == look.is_positive else None
 
-class _Product:
-    """Holds `rules` named by a marked rule and the ways barred before it and after it.
 
-    They are found as by an Earley parser, with barred ways in the place of positions.
-    """
+def hold_at_end(demands: Demands) -> bool:
+    """Tell whether the demands hold if no text follows."""
+    return all(
+        is_positive == any(node == DONE and hold_at_end(own) for node, own in ways)
+        for is_positive, ways in demands
+    )
 
-    def __init__(self, marked: Rules, start: Hashable, matcher: _Matcher) -> None:
-        self.rules: Rules = defaultdict(list)
-        self._marked, self._matcher = marked, matcher
-        self._pending: list[_Prefix] = []
-        self._ends: dict[tuple[Hashable, Barred], list[Barred]] = {}
-        self._callers: dict[tuple[Hashable, Barred], list[_Prefix]] = defaultdict(list)
-        ends = self._call(start, frozenset())
-        while self._pending:
-            self._advance(self._pending.pop())
-        self.rules[start] = [[(start, frozenset(), end)] for end in ends]
 
-    def _call(self, name: Hashable, before: Barred) -> list[Barred]:
-        """Begin a rule unless that is done, and return the list that gathers its ends."""
-        if (name, before) not in self._ends:
-            self._ends[name, before] = []
-            for body in self._marked[name]:
-                self._add(_Prefix(name, tuple(body), before, before), [])
-        return self._ends[name, before]
-
-    def _advance(self, prefix: _Prefix) -> None:
-        name, before, now = prefix.name, prefix.before, prefix.now
-        if not prefix.rest:
-            self.rules[name, before, now].append([prefix])
-            self._ends[name, before].append(now)
-            for caller in self._callers[name, before]:
-                self._add(caller.moved(now), [caller, (name, before, now)])
-        elif isinstance(item := prefix.rest[0], str | _Stop):
-            if (after := self._matcher.after(now, item)) is not None:
-                read = [item] if isinstance(item, str) else []
-                self._add(prefix.moved(after), [prefix, *read])
-        else:
-            self._callers[item, now].append(prefix)
-            for end in self._call(item, now):
-                self._add(prefix.moved(end), [prefix, (item, now, end)])
-
-    def _add(self, prefix: _Prefix, body: Body) -> None:
-        self._matcher.count(5)
-        if prefix not in self.rules:
-            self._pending.append(prefix)
-        self.rules[prefix].append(body)
+def _demanded(is_positive: bool, ways: Iterable[Way]) -> Demands | None:
+    """Return the demands that some of the ways match or that none does, or None if that fails."""
+    ways = frozenset((max(node, DONE), demands) for node, demands in ways)
+    if not ways or (DONE, NO_DEMANDS) in ways:
+        return NO_DEMANDS if bool(ways) == is_positive else None
+    groups = [ways] if is_positive else [frozenset([way]) for way in ways]
+    return frozenset(Demand(is_positive, group) for group in groups)

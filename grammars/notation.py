@@ -1,11 +1,11 @@
 """Names the states, symbols and stack operations of a BTRNN, for tables and diagrams."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core import limits
 from ..core.errors import ModelError
 from ..core.figures import counted
-from ..logic.spelling import quote
 from ..neural.btrnn import BTRNN, Link
 from .alphabet import Alphabet
 
@@ -62,7 +62,7 @@ class NamedNetwork:
         Returns
         -------
         str
-            The symbol in quotes, or "end".
+            The symbol in quotes, its class of characters between slashes, or "end".
 
         Examples
         --------
@@ -71,7 +71,7 @@ class NamedNetwork:
         >>> machine.symbol_name(0), machine.symbol_name(1)
         ('"a"', 'end')
         """
-        return "end" if symbol == len(self.alphabet) else quote(self.alphabet.symbols[symbol])
+        return "end" if symbol == len(self.alphabet) else self.alphabet.spelled(symbol)
 
     def top_name(self, link: Link) -> str:
         """Return the name of the stack symbol that a link requires on top.
@@ -148,20 +148,29 @@ class NamedNetwork:
         kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
         return [[row[at] for at in kept] for row in (header, *rows)]
 
+    def _joined(self, names: list[str]) -> str:
+        """Return several names as one cell, with classes of characters as their union."""
+        numbers = {self.symbol_name(at): at for at in range(len(self.alphabet.classes))}
+        symbols = [numbers[name] for name in names if name in numbers]
+        union = [self.alphabet.spelled(*symbols)] if symbols else []
+        return " ".join([*union, *(name for name in names if name not in numbers)])
+
     def __str__(self) -> str:
         rows = self.table()
         if len(rows) > _FEW_LINKS:
             for column in [name for name in ("reads", "top") if name in rows[0]]:
-                rows = _grouped(rows, rows[0].index(column))
+                rows = _grouped(rows, rows[0].index(column), self._joined)
         if len(rows) > _MOST_LINES:
             return f"The machine has {counted(len(self.network.links), 'link')}, too many to show."
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _grouped(table: list[list[str]], column: int) -> list[list[str]]:
+def _grouped(
+    table: list[list[str]], column: int, joined: Callable[[list[str]], str]
+) -> list[list[str]]:
     """Join the rows that differ only in one column, so that symbols which act alike share a row."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for row in table:
         groups.setdefault((*row[:column], *row[column + 1 :]), []).append(row[column])
-    return [[*rest[:column], " ".join(cells), *rest[column:]] for rest, cells in groups.items()]
+    return [[*rest[:column], joined(cells), *rest[column:]] for rest, cells in groups.items()]

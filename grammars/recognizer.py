@@ -65,7 +65,7 @@ class Recognizer:
     def accepts_text(self, text: str) -> bool:
         """Tell whether any reading of a text as symbols and ignored spaces is accepted."""
         states: dict[int, set[int]] = defaultdict(set, {0: {self.start}})
-        for at, character in enumerate(text):
+        for at, character in enumerate(text := self.grammar.alphabet.normal(text)):
             live = states.pop(at, set()) - {DEAD}
             if character in self.grammar.alphabet.spaces:
                 states[at + 1] |= live

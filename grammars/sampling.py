@@ -1,9 +1,10 @@
 """Draws seeded strings: those of a grammar, evenly by length, and near misses of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
 from random import Random
+from typing import AnyStr
 
 from ..core.errors import GrammarError, OptionError, warn
 from ..core.figures import counted
@@ -14,25 +15,29 @@ from .recognizer import Recognizer
 Examples = dict[Word, bool]
 """Strings, each with whether it is in the language."""
 
-_TRIES = 20  # to find a new string of a kind, before that kind counts as used up
-_RANDOM_EVERY = 4  # one likely negative in so many is a random string
+TRIES = 20  # to find a new string of a kind, before that kind counts as used up
+RANDOM_EVERY = 4  # one likely negative in so many is a random string
 
 
 class Sampler:
     """Draws strings of a grammar that have at most `longest` symbols.
 
     It first computes the lengths that each rule can derive, so no derivation has to backtrack. A
-    set of lengths is an integer whose bit n stands for length n.
+    set of lengths is an integer whose bit n stands for length n. `sizes` may give each symbol
+    another length than 1.
     """
 
-    def __init__(self, grammar: Grammar, longest: int, rng: Random) -> None:
+    def __init__(
+        self, grammar: Grammar, longest: int, rng: Random, sizes: Mapping[int, int] | None = None
+    ) -> None:
         self._grammar, self._rng, self._mask = grammar, rng, (2 << longest) - 1
-        self._lengths = dict.fromkeys(range(len(grammar.alphabet)), 0b10 & self._mask)
         self._suffix_lengths: dict[Production, list[int]] = {}  # a set for each suffix
         callers: dict[int, set[int]] = {}
         for rule, bodies in enumerate(grammar.rules):
             for item in {item for body in bodies for item in body}:
                 callers.setdefault(item, set()).add(rule)
+        sizes = {item: 1 for item in callers if item >= 0} if sizes is None else sizes
+        self._lengths = {symbol: 1 << size & self._mask for symbol, size in sizes.items()}
         stale = dict.fromkeys(range(len(grammar.rules)))
         while stale:
             rule, lengths = stale.popitem()[0], 0
@@ -58,7 +63,7 @@ class Sampler:
         while lengths:
             self._rng.shuffle(lengths)
             for length in list(lengths):
-                tries = (self.derive(length) for _ in range(_TRIES))
+                tries = (self.derive(length) for _ in range(TRIES))
                 if (word := next((w for w in tries if w not in seen), None)) is None:
                     lengths.remove(length)
                 else:
@@ -67,7 +72,11 @@ class Sampler:
 
     def derive(self, length: int) -> Word:
         """Return a random string of exactly this length."""
-        word, todo = bytearray(), [(~0, length)]
+        return bytes(self.symbols(length))
+
+    def symbols(self, length: int) -> list[int]:
+        """Return the symbols of a random string of exactly this length."""
+        word, todo = [], [(~0, length)]
         while todo:
             item, left = todo.pop()
             if item >= 0:
@@ -82,7 +91,7 @@ class Sampler:
                     parts.append((part, self._rng.choice([n for n in own if rest >> left - n & 1])))
                     left -= parts[-1][1]
                 todo += reversed(parts)
-        return bytes(word)
+        return word
 
     def _pairwise_sums(self, first: int, second: int) -> int:
         """Return the lengths of all concatenations, given those of the two parts."""
@@ -93,12 +102,12 @@ class Sampler:
         return sums & self._mask
 
 
-def near_miss(word: Word, others: Sequence[Word], symbols: int, rng: Random) -> Word:
+def near_miss(word: AnyStr, others: Sequence[AnyStr], new: AnyStr, rng: Random) -> AnyStr:
     """Return `word` with one random edit, or its beginning joined to the end of one of `others`.
 
-    An edit deletes, replaces, inserts, swaps or moves a symbol.
+    An edit deletes, replaces, inserts, swaps or moves a symbol. `new` is the one that it may add.
     """
-    at, new, other = rng.randint(0, len(word)), bytes([rng.randrange(symbols)]), rng.choice(others)
+    at, other = rng.randint(0, len(word)), rng.choice(others)
     before, after, moved = word[:at], word[at + 1 :], word[at : at + 1]
     to = rng.randint(0, len(before + after))
     return rng.choice(
@@ -123,8 +132,9 @@ def likely_negatives(
 ) -> Iterator[Word]:
     """Yield near misses and some random strings, without end. Some may be in the language."""
     while symbols:
-        if positives and rng.randrange(_RANDOM_EVERY):
-            yield near_miss(rng.choice(positives), positives, symbols, rng)[:longest]
+        if positives and rng.randrange(RANDOM_EVERY):
+            new = bytes([rng.randrange(symbols)])
+            yield near_miss(rng.choice(positives), positives, new, rng)[:longest]
         else:
             yield random_word(symbols, longest, rng)
 
@@ -140,7 +150,7 @@ def draw_examples(
     positives = list(islice(Sampler(grammar, longest, rng).positives(), counts[0]))
     examples = {word: accepts(word) for word in positives}
     candidates = islice(
-        likely_negatives(positives, len(grammar.alphabet), longest, rng), _TRIES * counts[1]
+        likely_negatives(positives, len(grammar.alphabet), longest, rng), TRIES * counts[1]
     )
     # The empty string comes first: few near misses are empty, and many wrong machines accept it.
     for word in (b"", *candidates):
@@ -160,14 +170,19 @@ def labelled_sample(
         drawn = {
             w: x for w, x in drawn.items() if x or not recognizer.accepts_text(alphabet.text(w))
         }
-    for label, wanted, kind in ((True, positives, "positive"), (False, negatives, "negative")):
-        if (found := list(drawn.values()).count(label)) < wanted:
-            warn(f"found only {counted(found, kind + ' string')} up to length {longest}")
+    warn_if_too_few(list(drawn.values()), counts, longest)
     if grammar.alphabet.has_space_in_a_symbol:
         warn(
             "a symbol holds a space, so to learn from these strings give the symbols as --alphabet"
         )
     return {grammar.alphabet.text(word): label for word, label in drawn.items()}
+
+
+def warn_if_too_few(labels: list[bool], counts: tuple[int, int], longest: int) -> None:
+    """Warn if there are fewer positive or negative strings than were asked for."""
+    for label, wanted, kind in zip((True, False), counts, ("positive", "negative"), strict=True):
+        if (found := labels.count(label)) < wanted:
+            warn(f"found only {counted(found, kind + ' string')} up to length {longest}")
 
 
 def require_strings(grammar: Grammar, longest: int) -> None:

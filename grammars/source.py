@@ -13,7 +13,7 @@ from .alphabet import Alphabet, Symbols, Word, as_alphabet
 from .examples import examples_in, known_strings
 from .grammar import Grammar
 from .learners import paper_ga
-from .opening import as_grammar, is_language, name_of
+from .opening import Language, is_language, name_of
 from .sampling import Examples, require_strings
 from .teachers import GrammarTeacher, Teacher, black_box
 
@@ -46,13 +46,14 @@ def open_source(
     max_length: int | None,
     noise: float,
     encoding: str | None,
+    start: str | None,
 ) -> Source:
     """Open a grammar, a black box or labelled strings. `network` is the opened `source`, if any."""
     name, grammar = name_of(source, "the source"), None
-    if network is None and is_language(source, encoding):
+    if network is None and is_language(source, encoding, start):
         if alphabet is not None:
             raise OptionError("a grammar has its own symbols, and takes no --alphabet")
-        grammar = as_grammar(source, encoding)
+        grammar = Language(source, encoding, start).productions
         require_strings(grammar, max_length or limits.EXAMPLE_LENGTH // 2)
         teacher: Teacher = GrammarTeacher(grammar, max_length, effort)
     elif network is not None or callable(source):

@@ -1,106 +1,112 @@
-"""Chooses the symbols of a parsed grammar, and gives `%ignore` the meaning that it has in Lark.
+"""Writes a Lark grammar in plain productions over an alphabet, with the same accepted texts.
 
-Lark skips ignored text around terminals, and never inside one. If each terminal is one literal and
-only whitespace is ignored, the literals become tokens. Otherwise the ignored text is written into
-the rules, and its characters become symbols like any other.
+If each terminal is a literal and only whitespace is ignored, the literals become tokens. Otherwise
+the ignored text is written into the rules, and characters that act alike may share one symbol.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
 
+from ..core import limits
+from ..core.errors import GrammarError
 from .alphabet import Alphabet
+from .characters import Characters, members, partition, size, union
 from .ebnf import without_repeats
 from .grammar import Grammar
-from .matching import Body, with_first_matches
-from .recognizer import Recognizer
+from .lark_grammar import LarkGrammar
+from .lexing import Body, Lexer, Rules, in_context
+from .regexes import Look, Read, is_listable
 
-START = ("", "start")
-_SKIPPED, _WHOLE = ("ignored", 0), ("ignored", 1)
-
-
-class Draft(NamedTuple):
-    """Holds a grammar's expanded rules, which of them lie within terminals, and what is ignored."""
-
-    rules: Mapping[Hashable, list[Body]]
-    in_terminals: set[Hashable]
-    ignored: list[Body]
+_START, _SKIPPED = ("whole",), ("skipped",)
 
 
-def grammar_from(draft: Draft) -> Grammar:
-    """Return the grammar that accepts the same texts as Lark does with these rules."""
-    literals = set(literals_of(draft, [[START]]))
-    spaces = "".join(sorted(set(literals_of(draft, draft.ignored))))
-    are_plain = _is_any_run_of(spaces, draft) and set(spaces).isdisjoint("".join(literals))
-    if are_plain:
-        draft = draft._replace(ignored=[[space] for space in spaces])
-    rules, start = (_with_skips(draft), _WHOLE) if draft.ignored else (draft.rules, START)
-    if matched := with_first_matches(rules, start, draft.in_terminals):
-        used = literals_of(draft._replace(rules=matched), [[start]])
-        return without_repeats(_spelled(matched, start, Alphabet.of_literals(used)))
-    if are_plain and all(is_one_literal(draft.rules, [n]) for n in _terminals_of_rules(draft)):
-        return _spelled(draft.rules, START, Alphabet(tuple(sorted(literals - {""})), spaces))
-    used = literals_of(draft._replace(rules=rules), [[start]])
-    return _spelled(rules, start, Alphabet.of_literals(used))
+def productions_of(grammar: LarkGrammar) -> Grammar:
+    """Return productions that accept just the texts that Lark does."""
+    sets = {node.characters for node in grammar.regexes.nodes if isinstance(node, Read)}
+    classes, rules = partition(sets), _draft(grammar, with_skips=True)
+    lexer = Lexer(grammar, classes, rules)
+    if (spaces := _plain_spaces(grammar)) is not None and all(map(lexer.is_literal, grammar.used)):
+        texts = {at: grammar.terminals[at].texts or () for at in grammar.used}
+        literals = {text for some in texts.values() for text in some}
+        if set(spaces).isdisjoint("".join(literals)) and len(literals) <= limits.SYMBOLS:
+            tokens = Alphabet(tuple(sorted(literals)), spaces)
+            alphabet = tokens if spaces else Alphabet.of_literals(literals)
+            return _spelled(_with_texts(_draft(grammar, with_skips=False), texts), alphabet, {})
+    rules = in_context(rules, _START, lexer)
+    used = {item for bodies in rules.values() for body in bodies for item in body}
+    groups = {item: [classes[s] for s in item] for item in used if isinstance(item, frozenset)}
+    if all(map(is_listable, sets)):
+        listed = {name: list(members(union(group))) for name, group in groups.items()}
+        literals = {item for item in used if isinstance(item, str)}.union(*listed.values())
+        if len(literals) <= limits.SYMBOLS:
+            return without_repeats(_spelled(rules, Alphabet.of_literals(literals), listed))
+    if len(classes) > limits.SYMBOLS:
+        raise GrammarError(
+            f"the grammar tells {len(classes):,} classes of characters apart, "
+            f"which passes the limit of {limits.SYMBOLS} symbols"
+        )
+    alphabet = Alphabet.of_classes(classes)
+    listed = {name: [alphabet.symbols[symbol] for symbol in sorted(name)] for name in groups}
+    return without_repeats(_spelled(rules, alphabet, listed))
 
 
-def _with_skips(draft: Draft) -> dict[Hashable, list[Body]]:
-    """Return the rules with the ignored text before each terminal, and at the end."""
+def _draft(grammar: LarkGrammar, *, with_skips: bool) -> Rules:
+    """Return the rules, perhaps with the ignored text before each terminal and at the end."""
+    skips = with_skips and bool(grammar.ignored)
 
-    def skipping(body: Body) -> Iterator[Hashable]:
-        for item in body:
-            is_terminal = isinstance(item, str) or item in draft.in_terminals
-            yield from (_SKIPPED, item) if is_terminal else (item,)
+    def named(item: int) -> Hashable:
+        return (~item,) if item < 0 else ("token", item) if skips else item
 
-    rules: dict[Hashable, list[Body]] = {
-        name: bodies if name in draft.in_terminals else [list(skipping(b)) for b in bodies]
-        for name, bodies in draft.rules.items()
+    rules: Rules = {
+        (rule,): [list(map(named, body)) for body in bodies]
+        for rule, bodies in enumerate(grammar.rules.rules)
     }
-    rules[_SKIPPED] = [[], *([*body, _SKIPPED] for body in draft.ignored)]
-    rules[_WHOLE] = [[START, _SKIPPED]]
-    return rules
+    if not skips:
+        return rules | {_START: rules[0,]}
+    rules |= {("token", terminal): [[_SKIPPED, terminal]] for terminal in grammar.used}
+    rules[_SKIPPED] = [[], *([terminal, _SKIPPED] for terminal in grammar.ignored)]
+    return rules | {_START: [[(0,), _SKIPPED]]}
 
 
-def _spelled(rules: Mapping[Hashable, list[Body]], start: Hashable, alphabet: Alphabet) -> Grammar:
-    def symbols(body: Body) -> Body:
+def _with_texts(rules: Rules, texts: Mapping[int, tuple[str, ...]]) -> Rules:
+    """Put each terminal's literal in its place, or a rule that chooses among them."""
+
+    def named(item: Hashable) -> Hashable:
+        own = texts[item] if isinstance(item, int) else None
+        return item if own is None else own[0] if len(own) == 1 else ("choice", item)
+
+    choices: Rules = {("choice", at): [[text] for text in some] for at, some in texts.items()}
+    return choices | {n: [list(map(named, body)) for body in bodies] for n, bodies in rules.items()}
+
+
+def _spelled(
+    rules: Rules, alphabet: Alphabet, listed: Mapping[frozenset[int], list[str]]
+) -> Grammar:
+    """Number the symbols of rules that hold literals and the names of `listed` characters."""
+
+    def symbols(body: Iterable[Hashable]) -> Body:
         return [p for i in body for p in (alphabet.word(i) or b"" if isinstance(i, str) else [i])]
 
-    return Grammar.of(
-        alphabet, {n: list(map(symbols, bodies)) for n, bodies in rules.items()}, start
-    )
+    def plain(body: Body) -> Body:
+        alone = (listed.get(i) if isinstance(i, frozenset) else None for i in body)
+        return [own[0] if own and len(own) == 1 else i for i, own in zip(body, alone, strict=True)]
+
+    draft: Rules = {n: [symbols(plain(body)) for body in bodies] for n, bodies in rules.items()}
+    draft |= {name: [symbols([text]) for text in texts] for name, texts in listed.items()}
+    return Grammar.of(alphabet, draft, _START)
 
 
-def literals_of(draft: Draft, bodies: Sequence[Body]) -> Iterator[str]:
-    """Yield the literals that these bodies lead to."""
-    pending, seen = [item for body in bodies for item in body], set()
-    while pending:
-        if isinstance(item := pending.pop(), str):
-            yield item
-        elif item not in seen:
-            seen.add(item)
-            pending += (each for body in draft.rules[item] for each in body)
+def _plain_spaces(grammar: LarkGrammar) -> str | None:
+    """Return the ignored characters if they are whitespace of which any run is ignored."""
+    ignored, regexes = [grammar.terminals[at] for at in grammar.ignored], grammar.regexes
+    nodes = [
+        regexes.nodes[at] for at in regexes.reachable((t.start for t in ignored), reading=True)
+    ]
+    read: Characters = union(node.characters for node in nodes if isinstance(node, Read))
+    if size(read) > limits.SYMBOLS or any(isinstance(node, Look) for node in nodes):
+        return None
+    spaces = "".join(members(read))
 
+    def is_skipped(space: str) -> bool:
+        return any((found := t.pattern.match(space)) and found[0] for t in ignored)
 
-def _terminals_of_rules(draft: Draft) -> set[Hashable]:
-    outside = (bodies for name, bodies in draft.rules.items() if name not in draft.in_terminals)
-    return {item for bodies in outside for body in bodies for item in body} & draft.in_terminals
-
-
-def is_one_literal(rules: Mapping[Hashable, list[Body]], body: Body) -> bool:
-    """Tell whether a body always derives a single literal."""
-    pending, seen = [body], set()
-    while pending:
-        if len(body := pending.pop()) != 1:
-            return False
-        if not isinstance(body[0], str) and body[0] not in seen:
-            seen.add(body[0])
-            pending += rules[body[0]]
-    return True
-
-
-def _is_any_run_of(spaces: str, draft: Draft) -> bool:
-    """Tell whether the ignored characters are whitespace, of which each is ignored on its own."""
-    if not spaces.isspace():
-        return False
-    alphabet = Alphabet(tuple(dict.fromkeys(spaces)))
-    ignored = Recognizer(_spelled({**draft.rules, _SKIPPED: draft.ignored}, _SKIPPED, alphabet))
-    return all(map(ignored.accepts, alphabet.words(1)))
+    return spaces if all(space.isspace() and is_skipped(space) for space in spaces) else None

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..core import limits
 from ..core.effort import Effort
 from ..logic.spelling import quote
 from ..logic.verdict import Verdict
 from .alphabet import Alphabet, is_code
+from .characters import partition
 from .compare import Comparison, compare
 from .grammar import Grammar
+from .opening import Language
 from .recognizer import Recognizer
 
 LONGEST_TOKENS = "Where tokens run together, the machine reads only the longest ones."
@@ -30,31 +33,18 @@ class LanguageVerdict(Verdict):
 
 
 def check_equivalence(
-    grammars: tuple[Grammar, Grammar],
-    names: tuple[str, str],
-    are_machines: Sequence[bool],
-    longest: int,
-    effort: Effort,
+    languages: Sequence[Language], names: Sequence[str], longest: int, effort: Effort
 ) -> LanguageVerdict:
     """Return whether two grammars, whose alphabets may differ, accept the same texts.
 
-    `are_machines` says which of them stand for a machine. Where tokens overlap, that accepts fewer
-    texts than its grammar, so the verdict then speaks of tokens or of the grammar.
+    Where tokens overlap, a machine accepts fewer texts than its grammar, so the verdict then
+    speaks of tokens or of the grammar.
     """
-    recognizers = list(map(Recognizer, grammars))
-    for alphabet, sides in _common_forms(grammars):
-        first, second = map(Recognizer, sides)
-        comparison = compare(first, second, effort, longest=longest, work=_COMPARING_WORK)
-        word = comparison.difference or b""
-        # Tokens may run together in a text, so a difference between them need not be one of texts.
-        for text in (alphabet.text(word), "".join(alphabet.symbols[symbol] for symbol in word)):
-            if len(set(answers := [each.accepts_text(text) for each in recognizers])) == 2:
-                break
-        if comparison.difference is None or len(set(answers)) == 2:
-            break
+    grammars = [language.productions for language in languages]
+    comparison, alphabet, text, answers = _compared(languages, longest, effort)
     overlap = [
-        is_machine and not is_code(grammar.alphabet.symbols)
-        for grammar, is_machine in zip(grammars, are_machines, strict=True)
+        language.machine is not None and not is_code(grammar.alphabet.symbols)
+        for grammar, language in zip(grammars, languages, strict=True)
     ]
     is_of_tokens = any(overlap) and bool(alphabet.spaces) and comparison.difference is None
     replay = {
@@ -68,7 +58,7 @@ def check_equivalence(
         verdict = about_tokens(verdict)
     elif any(overlap):
         verdict = replace(verdict, notes=(*verdict.notes, LONGEST_TOKENS))
-    return narrowed(verdict, grammars)
+    return verdict
 
 
 def about_tokens(verdict: LanguageVerdict) -> LanguageVerdict:
@@ -77,26 +67,37 @@ def about_tokens(verdict: LanguageVerdict) -> LanguageVerdict:
     return replace(verdict, claim=claim, notes=(*verdict.notes, LONGEST_TOKENS))
 
 
-def narrowed(verdict: LanguageVerdict, grammars: Sequence[Grammar]) -> LanguageVerdict:
-    """Return the verdict with a claim that says which characters a proof leaves out."""
-    if verdict.status != "proved" or not any(grammar.is_narrowed for grammar in grammars):
-        return verdict
-    claim = f"{verdict.claim}, apart from rare digits, spaces and letter cases of Unicode"
-    return replace(verdict, claim=claim)
+def _compared(
+    languages: Sequence[Language], longest: int, effort: Effort
+) -> tuple[Comparison, Alphabet, str, list[bool]]:
+    """Compare by tokens, and by characters if that is needed. Also replay any difference."""
+    refutations = []
+    for alphabet, sides in _common_forms([language.productions for language in languages]):
+        first, second = map(Recognizer, sides)
+        comparison = compare(first, second, effort, longest=longest, work=_COMPARING_WORK)
+        word = comparison.difference or b""
+        # Tokens may run together in a text, so a difference between them need not be one of texts.
+        for text in (alphabet.text(word), "".join(alphabet.symbols[symbol] for symbol in word)):
+            if len(set(answers := [each.derives(text) for each in languages])) == 2:
+                refutations.append((comparison, alphabet, text, answers))
+                break
+        may_be_shorter = not alphabet.spaces and len(text) > len(word)
+        if comparison.difference is None or (refutations and not may_be_shorter):
+            break
+    last = comparison, alphabet, text, answers
+    return min(reversed(refutations), key=lambda each: len(each[2]), default=last)
 
 
 def _common_forms(grammars: Sequence[Grammar]) -> Iterator[tuple[Alphabet, list[Grammar]]]:
     """Yield the grammars over one alphabet: of tokens if they ignore alike, and of characters."""
-    symbols = sorted({symbol for grammar in grammars for symbol in grammar.alphabet.symbols})
-    spaces = "".join(sorted({space for grammar in grammars for space in grammar.alphabet.spaces}))
-    if not spaces:
-        alphabet = Alphabet.of_literals(symbols)
+    alphabets = [grammar.alphabet for grammar in grammars]
+    symbols = sorted({symbol for alphabet in alphabets for symbol in alphabet.symbols})
+    spaces = "".join(sorted({space for alphabet in alphabets for space in alphabet.spaces}))
+    are_alike = all(set(each.spaces) == set(spaces) and not each.classes for each in alphabets)
+    if are_alike and len(symbols) <= limits.SYMBOLS:
+        alphabet = Alphabet(tuple(symbols), spaces) if spaces else Alphabet.of_literals(symbols)
         yield alphabet, [grammar.over(alphabet) for grammar in grammars]
-        return
-    if all(set(grammar.alphabet.spaces) == set(spaces) for grammar in grammars):
-        alphabet = Alphabet(tuple(symbols), spaces)
-        yield alphabet, [grammar.over(alphabet) for grammar in grammars]
-    alphabet = Alphabet(tuple(sorted({*"".join(symbols), *spaces})))
+    alphabet = Alphabet.of_classes(partition(s for each in alphabets for s in each.character_sets))
     yield alphabet, [grammar.by_characters(alphabet) for grammar in grammars]
 
 

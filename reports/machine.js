@@ -18,15 +18,21 @@ function wordOf(symbols, spaces, text) {
   return parts.includes(null) ? null : parts.flat();
 }
 
-function run({ symbols, spaces, links, testsTop, final }, text) {
-  const word = wordOf(symbols, spaces, text);
+function normal(symbols, classes, text) {
+  const has = (edges, character) => edges.filter((edge) => edge <= character.codePointAt(0)).length % 2;
+  return [...text].map((c) => symbols[classes.findIndex((edges) => has(edges, c))] ?? c).join("");
+}
+
+function run({ symbols, classes, spaces, links, testsTop, final }, text) {
+  const word = wordOf(symbols, spaces, normal(symbols, classes, text));
+  if (!word && classes.length) return ["Rejected", "It has a character that the machine never reads."];
   if (!word) return ["Rejected", `It cannot be spelled with ${symbols.map((s) => `"${s}"`).join(", ")}.`];
   const [states, stack] = [[0], []];
   const path = () => states.map((state) => (state === final ? "final" : `s${state}`)).join(" → ");
   for (const [at, symbol] of [...word, symbols.length].entries()) {
     const top = testsTop ? (stack.at(-1) ?? 0) : 0;
     const link = links.find((l) => l.symbol === symbol && l.state === states.at(-1) && l.top === top);
-    const place = at < word.length ? `symbol ${at + 1}, "${symbols[symbol]}"` : "the end";
+    const place = at < word.length ? `symbol ${at + 1}, "${classes.length ? [...text][at] : symbols[symbol]}"` : "the end";
     if (!link) return ["Rejected", `${path()}, which has no link for ${place}.`];
     if (link.popped && stack.pop() !== link.popped) {
       return ["Rejected", `${path()}, where the stack does not fit ${place}.`];

@@ -51,6 +51,7 @@ def _program(machine: Machine) -> dict[str, Any]:
     shape = {"testsTop": machine.network.shape.tests_top, "final": machine.states - 1}
     return {
         "symbols": machine.alphabet.symbols,
+        "classes": machine.alphabet.classes,
         "spaces": machine.alphabet.spaces,
         "links": links,
         **shape,

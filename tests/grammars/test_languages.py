@@ -4,14 +4,13 @@ from itertools import islice
 from random import Random
 
 import pytest
-from machines import by_lark, random_grammar, random_machine, strings
+from machines import by_lark, productions, random_grammar, random_machine, strings
 
 import rulescope as rs
 from rulescope.core.effort import Effort
 from rulescope.grammars import compare
 from rulescope.grammars.derivations import have_same_derivations
 from rulescope.grammars.determinize import automaton_of, determinizers
-from rulescope.grammars.dsl import parse_grammar
 from rulescope.grammars.machine import Machine
 from rulescope.grammars.recognizer import Recognizer
 
@@ -98,7 +97,7 @@ def test_proofs_about_nested_words_agree_with_the_plain_search():
             'start: {} | {} | "(" "a" ")" | "[" "]"\np: {} | {}\n'.format(*each)
             for each in (bodies, [*bodies[:3], f"{bodies[3]} | {bodies[4]}"])
         ]
-        grammars = list(map(parse_grammar, texts))
+        grammars = list(map(productions, texts))
         plain = compare._search_pairs(*map(Recognizer, grammars), Effort(), 9, 20_000)
         if have_same_derivations(*grammars, Effort()):
             assert plain.difference is None
@@ -155,7 +154,7 @@ def test_ignored_text_is_treated_as_lark_does(grammar, characters):
         ('start: A\nA: "a" | "ab"', "start: /ab|a/", None),
         ('start: A\nA: "a" /b|c/', "start: /a[bc]/", "c"),
         ("start: /(?i)a/", 'start: "a"', "A"),
-        ('start: "ß"i', 'start: "ß" | "SS"', "SS"),
+        ('start: "ß"i', 'start: "ß" | "ẞ" | "SS"', "SS"),
         (r"start: /ab\x3f/", r"start: /ab\?/", "a"),
     ],
 )
@@ -167,7 +166,6 @@ def test_terminals_match_as_in_lark(first, second, difference):
 
 
 def test_a_proof_says_what_it_leaves_out():
-    assert "apart from rare digits" in rs.compare_grammars(r"start: /\d/", "start: /[0-9]/").claim
     with pytest.warns(match="some tokens"):
         learned = rs.learn_grammar('start: "a" "b" "a" | "ab"\n%ignore " "')
     assert not learned.machine.accepts("aba")
@@ -218,10 +216,21 @@ def test_samples_are_seeded_even_by_length_and_rightly_labelled():
     [
         ('start: "a"\n  | ("b"', "line 2"),
         ('start: "a"\nrest: strat', "line 2, column 7: strat is not defined; did you mean 'start'"),
-        ("start: x\nx: /a+/", "line 2, column 4: /a+/ is unbounded"),
-        ('start: A\nA: "a" A | "b"', "line 2, column 1: Lark refuses a terminal: Recursion"),
-        ("start: S\n%import common.ESCAPED_STRING -> S", "line 2, column 1: "),
-        ('top: "a"', "rule named start"),
+        ("start: x\nx: /(a+)b\\1/", "line 2, column 4: /(a+)b\\1/ cannot be used: it refers back"),
+        ("start: /(a)?(?(1)b|c)/", "it refers back to a group"),
+        ("start: /(?>(a?)*)b/", "an atomic group cannot repeat"),
+        ("start: /a(/", "the regular expression cannot be read"),
+        ("start: /a{999999}/", "passes the limit"),
+        (
+            "start: A9\nA0: /a/\n" + "".join(f"A{n + 1}: {f'A{n} ' * 9}\n" for n in range(9)),
+            "limit",
+        ),
+        ('start: t{"a"}\nt{x}: x | t{t{x}}', "passes the limit"),
+        ("start: _INDENT\n%declare _INDENT", "line 1, column 8: _INDENT has no pattern"),
+        ("start: X\n%import other.X", "line 2, column 9: there is no other.lark to import"),
+        ("start: X\n%import common.X", "line 1, column 8: X is not defined"),
+        ('start: A\nA: "a" A | "b"', "line 2, column 1: Lark refuses the grammar: Recursion"),
+        ('top: "a"', "no rule named start; choose one with --start: 'top'"),
         ('start: "a" start', "the language is empty"),
         ('start: "a"~999999', "passes the limit"),
         ("start: " + "(" * 300 + '"a"' + ")?" * 300, "passes the limit"),
@@ -234,8 +243,8 @@ def test_a_bad_grammar_is_named(grammar, message):
 
 
 def test_a_proof_that_runs_out_of_time_is_no_proof():
-    grammars = [parse_grammar(BRACKETS), parse_grammar('start: "0" start "1" start |')]
-    assert have_same_derivations(grammars[0], renamed := parse_grammar(RENAMED), Effort())
+    grammars = [productions(BRACKETS), productions('start: "0" start "1" start |')]
+    assert have_same_derivations(grammars[0], renamed := productions(RENAMED), Effort())
     assert not have_same_derivations(grammars[0], renamed, Effort(time_limit=1e-9))
     for effort, is_complete in ((Effort(), True), (Effort(time_limit=1e-9), False)):
         determinizer = next(determinizers(grammars))

@@ -7,10 +7,9 @@ import pytest
 from baselines.drnn import DRNN
 from baselines.productions import Productions
 from languages import TOKEN_GRAMMARS, Automaton
-from machines import by_lark, random_machine, strings
+from machines import by_lark, productions, random_machine, strings
 
 import rulescope as rs
-from rulescope.grammars.dsl import parse_grammar
 from rulescope.grammars.recognizer import Recognizer
 
 L1 = 'start: ("0" start "1")*'
@@ -157,7 +156,7 @@ def test_a_keyword_needs_a_known_string():
 
 
 def test_brackets_are_found_from_a_function():
-    grammar = parse_grammar(TOKEN_GRAMMARS["JSON"])
+    grammar = productions(TOKEN_GRAMMARS["JSON"])
     recognizer = Recognizer(grammar)
     learned = rs.learn_grammar(
         lambda text: recognizer.accepts_text(text),

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulescope.grammars.alphabet import Alphabet
 from rulescope.grammars.machine import Machine
+from rulescope.grammars.opening import Language
 from rulescope.neural.btrnn import BTRNN, Link, Shape
 
 
@@ -22,6 +23,8 @@ def by_lark(grammar, texts):
             parser.parse(text)
         except lark.UnexpectedInput:
             return False
+        except RuntimeError:  # Lark has found several whole parses, and fails to join them
+            pass
         return True
 
     return list(map(parses, texts))
@@ -51,3 +54,7 @@ def random_grammar(seed):
         return " ".join(item + rng.choice(["", "", "", "", "*", "+"]) for item in items)
 
     return "".join(f"{n}: {' | '.join(dict.fromkeys(body() for _ in range(3)))}\n" for n in names)
+
+
+def productions(text):
+    return Language(text, None, None).productions
