@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..grammars.machine import Machine
     from ..grammars.opening import GrammarSource
     from ..grammars.verdict import LanguageVerdict
+    from ..models.sequences import SequenceNetwork
 
 _LANGUAGE = "A grammar in Lark's EBNF or a saved machine. Python also takes a Machine."
 _COUNTS, _LENGTHS = (0, limits.EXAMPLES // 2), (0, limits.EXAMPLE_LENGTH)
@@ -83,11 +84,12 @@ class LearnOptions(SampleOptions, shared.Meaning, shared.Watched, total=False):
     alphabet: Annotated[
         "Symbols",
         Option(
-            "The symbols in a network's order, as ab or a,b. Python also takes a list, or a dict "
-            "of the network's numbers.",
+            "The symbols, as ab or a,b, or with a network's numbers as a=1,b=2. Python also takes "
+            "a list or a dict.",
             "SYMBOLS",
         ),
     ]
+    tokenizer: Annotated[Any, Option("That of a Hugging Face model.", is_python_only=True)]
     desired_states: Annotated[
         int, Option('The states that "paper" prefers.', "N", default=choices.DESIRED_STATES)
     ]
@@ -240,7 +242,10 @@ def compare_grammars(
 @command
 def learn_grammar(
     source: Annotated[
-        Any, Option("A grammar, a machine, labelled strings, or a recurrent network in ONNX.")
+        Any,
+        Option(
+            "A grammar, a machine, labelled strings, a network in ONNX, or a Hugging Face folder."
+        ),
     ],
     *,
     output: Annotated[
@@ -259,8 +264,8 @@ def learn_grammar(
     If no machine fits, the nearest one is returned with `fits` false.
 
     In Python, labelled strings may also be a frame, a mapping or pairs, and a list of plain strings
-    holds accepted ones. A black box may be a PyTorch module, or a function from a string to a bool,
-    which needs `alphabet`. A network's class 1 accepts a string.
+    holds accepted ones. A black box may be a PyTorch module, a Hugging Face pipeline, or a function
+    from a string to a bool, which needs `alphabet`. A network's class 1 accepts a string.
 
     Returns
     -------
@@ -295,11 +300,11 @@ def learn_grammar(
 
     effort = settings(Effort, options, time_limit=time_limit)
     with errors_in(str(source) if is_path(source) else None):
-        network = _recurrent_network(source, options)
+        network = _network(source, options)
         opened = settings(open_source, options, source, network, effort)
         result = settings(learn_machine, options, opened, effort)
     if network is not None:
-        result = replace(result, notes=(*result.notes, network.how_read))
+        result = replace(result, notes=(*result.notes, *network.notes))
     if output is not None and Path(output).suffix.lower() == ".npz":
         save_machine(result.machine, output)
     elif output is not None:
@@ -339,20 +344,38 @@ def load_machine(path: Annotated[FilePath, file("The npz file.")]) -> "Machine":
     return saved.load_machine(path)
 
 
-def _recurrent_network(source: Any, options: Options) -> Any:
-    """Open `source` if it is a network in ONNX or PyTorch, and else return None."""
-    from ..files.model_files import read_onnx
+def _network(source: Any, options: Options) -> "SequenceNetwork | None":
+    """Open `source` if it is a network in PyTorch, ONNX or a Hugging Face folder."""
+    from ..grammars.alphabet import numbered_symbols
     from ..models.options import ModelOptions
 
-    meaning = settings(ModelOptions, options)
-    if (torch := sys.modules.get("torch")) and isinstance(source, torch.nn.Module):
-        from ..models.torch.recurrent import RecurrentModule
+    meaning, tokenizer = settings(ModelOptions, options), options["tokenizer"]
+    if is_path(source) and Path(source, "config.json").is_file():
+        from ..models.hugging_face import load_folder
 
-        return RecurrentModule(source, meaning)
-    if suffix_of(source) != ".onnx" and type(source).__name__ != "ModelProto":
+        source, own = load_folder(source)
+        tokenizer = own if tokenizer is None else tokenizer
+    elif type(source).__name__ == "TextClassificationPipeline":
+        source, tokenizer = source.model, source.tokenizer
+    is_module = (torch := sys.modules.get("torch")) and isinstance(source, torch.nn.Module)
+    is_onnx = suffix_of(source) == ".onnx" or type(source).__name__ == "ModelProto"
+    if tokenizer is not None and not is_module:
+        raise OptionError("a tokenizer goes with a PyTorch model")
+    if not is_module and not is_onnx:
         if meaning != ModelOptions():
-            raise OptionError("--scores and --threshold are for a recurrent network")
+            raise OptionError("--scores and --threshold are for a network")
         return None
-    from ..models.onnx.recurrent import Recurrent
+    given = numbered_symbols(options["alphabet"])
+    if is_onnx:
+        from ..files.model_files import read_onnx
+        from ..models.onnx.sequences import open_network
 
-    return Recurrent(read_onnx(source) if is_path(source) else source, meaning)
+        return open_network(read_onnx(source) if is_path(source) else source, given, meaning)
+    from ..models.torch.sequences import open_module
+    from ..models.torch.tokenized import open_classifier
+
+    if tokenizer is not None:
+        return open_classifier(source, tokenizer, given, meaning)
+    if hasattr(source, "save_pretrained") and None in (given or {"": None}).values():
+        raise OptionError("a Hugging Face model needs its tokenizer, as tokenizer=")
+    return open_module(source, given, meaning)

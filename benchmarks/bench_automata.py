@@ -1,4 +1,4 @@
-"""Learns large automata, languages of tokens and recurrent networks, beside AALpy where it can."""
+"""Learns large automata, languages of tokens and trained networks, beside AALpy where it can."""
 
 import random
 import warnings
@@ -7,7 +7,13 @@ from statistics import fmean
 
 import aalpy
 from common import print_table, run_parts, timed
-from languages import NETWORK_LANGUAGES, TOKEN_GRAMMARS, Automaton, trained_network
+from languages import (
+    NETWORK_LANGUAGES,
+    TOKEN_GRAMMARS,
+    Automaton,
+    trained_network,
+    trained_transformer,
+)
 from sklearn.metrics import balanced_accuracy_score
 
 import rulescope as rs
@@ -97,25 +103,35 @@ def tokens():
     print_table(["Language", "States", "Default", "`active`", "`merge` on 4,000 strings"], rows)
 
 
+def extracted(name, network):
+    """Return whether the machine is right and its time, and where the network first departs."""
+    symbols, accepts, _ = NETWORK_LANGUAGES[name]
+    lengths = range(1, 26 // len(symbols) + 2)
+    texts = ["".join(word) for n in lengths for word in product(symbols, repeat=n)]
+    found, seconds = timed(rs.learn_grammar, network, alphabet=list(symbols))
+    is_right = rs.accepts(found.machine, *texts) == list(map(accepts, texts))
+    first = next((departure.length for departure in found.agreement.departures), "none")
+    return f"{'right' if is_right else 'wrong'}, {found.states} states, {seconds:.1f} s", first
+
+
 def networks():
-    rows = []
-    for name, (symbols, accepts, _) in NETWORK_LANGUAGES.items():
-        texts = [
-            "".join(w) for n in range(1, 26 // len(symbols) + 2) for w in product(symbols, repeat=n)
+    rows = (
+        [
+            name,
+            *(x for cell in ("GRU", "LSTM") for x in extracted(name, trained_network(name, cell))),
         ]
-        rows.append([name])
-        for cell in ("GRU", "LSTM"):
-            found, seconds = timed(
-                rs.learn_grammar, trained_network(name, cell), alphabet=list(symbols)
-            )
-            is_right = rs.accepts(found.machine, *texts) == list(map(accepts, texts))
-            first = next((departure.length for departure in found.agreement.departures), "none")
-            outcome = f"{'right' if is_right else 'wrong'}, {found.states} states, {seconds:.1f} s"
-            rows[-1] += [outcome, first]
+        for name in NETWORK_LANGUAGES
+    )
     print_table(["Language", "GRU", "Departs at", "LSTM", "Departs at"], rows)
+
+
+def transformers():
+    trained = ((name, *trained_transformer(name)) for name in NETWORK_LANGUAGES if name != "Dyck-2")
+    rows = ([name, errors, *extracted(name, network)] for name, network, errors in trained)
+    print_table(["Language", "Errors in training", "Machine", "Departs at"], rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rs.RulescopeWarning)
     rs.learn_grammar(Automaton.sparse(3, 7, 0).traces(50, 0))  # compile before timing
-    run_parts(teacher, traces, tokens, networks)
+    run_parts(teacher, traces, tokens, networks, transformers)

@@ -164,9 +164,9 @@ def measure(folder, rules, query, tables):
         fastest(lambda: run(sys.executable, "-c", DUCKDB, folder, query)),
         run(sys.executable, "-c", CLINGO, folder / "p.dl"),
     ]
-    count = json.loads(runs[0].out)["counts"]["out"]
-    assert count == int(runs[1].out) == int(runs[2].out) - len(facts)
-    return count, runs
+    counts = json.loads(runs[0].out)["counts"]
+    assert (counts["out"], sum(counts.values())) == (int(runs[1].out), int(runs[2].out))
+    return counts["out"], runs
 
 
 def speed():

@@ -1,7 +1,7 @@
 """Generated automata, samples and trained networks, and the grammars of a few real languages."""
 
 import re
-from itertools import groupby
+from itertools import groupby, product
 from random import Random
 
 SYMBOLS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -165,6 +165,57 @@ def trained_network(name, cell, steps=1_500, length=14, seed=0):
         ).backward()
         optimizer.step()
     return network
+
+
+def trained_transformer(name, length=12, positions=32, most_steps=8_000, seed=0):
+    """Return an encoder that has learned a language on all strings up to `length`, and its errors.
+
+    Its number 0 is padding, and its last positions are never trained.
+    """
+    import torch
+
+    symbols, accepts, _ = NETWORK_LANGUAGES[name]
+
+    class Encoder(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.places = torch.nn.Embedding(positions, 32)
+            self.symbols = torch.nn.Embedding(len(symbols) + 1, 32, padding_idx=0)
+            torch.nn.init.normal_(self.places.weight, std=0.02)
+            layer = torch.nn.TransformerEncoderLayer(32, 4, 64, dropout=0, batch_first=True)
+            self.layers = torch.nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+            self.head = torch.nn.Sequential(
+                torch.nn.Linear(32, 64), torch.nn.GELU(), torch.nn.Linear(64, 1)
+            )
+
+        def forward(self, tokens, mask):
+            states = self.symbols(tokens) + self.places(torch.arange(tokens.shape[1]))
+            states = self.layers(states, src_key_padding_mask=~mask)
+            return self.head((states * mask[..., None]).sum(1) / 4)[:, 0]
+
+    torch.manual_seed(seed)
+    texts = ["".join(word) for n in range(1, length + 1) for word in product(symbols, repeat=n)]
+    tokens = torch.tensor([[symbols.find(c) + 1 for c in text.ljust(length)] for text in texts])
+    labels = torch.tensor([accepts(text) for text in texts])
+    lengths = (tokens > 0).sum(1)
+    kinds, network, longest = 2 * lengths + labels, Encoder(), 4
+    optimizer = torch.optim.AdamW(network.parameters(), 0.002)
+    for _ in range(most_steps // 200):
+        chances = (lengths <= longest) / kinds.bincount()[kinds]
+        for batch in torch.multinomial(chances, 200 * 64, replacement=True).split(64):
+            optimizer.zero_grad()
+            scores = network(some := tokens[batch, :longest], some > 0)
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(scores, labels[batch] * 1.0)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+            optimizer.step()
+        with torch.no_grad():
+            is_wrong = (network(tokens, tokens > 0) > 0) != labels
+        if (errors := int(is_wrong.sum())) <= len(texts) // 1000 and longest == length:
+            break
+        if is_wrong[lengths <= longest].float().mean() < 0.02:  # counting is learned step by step
+            longest = min(length, longest + 1)
+    return network, errors
 
 
 def _training_string(name, length, rng):

@@ -13,11 +13,12 @@ from ..logic.spelling import quote
 from .alphabet import Word
 from .machine import Machine
 from .sampling import Sampler, near_miss, shortest_first
-from .teachers import Teacher
+from .teachers import Reach, Teacher
 
 _LISTED_STRINGS = 35_000
 _DRAWN_LENGTHS = (*range(1, 25), 32, 48, 64)
 _DRAWN_OF_A_KIND = 150  # for each length: the machine's own strings, near misses and random ones
+_FEWEST_OF_A_KIND = 8
 _DEPARTURES, _SHRUNK = 5, 12
 
 
@@ -71,20 +72,23 @@ class Agreement(Result):
 
 
 def measure_agreement(
-    machine: Machine, teacher: Teacher, effort: Effort
+    machine: Machine, teacher: Teacher, reach: Reach, effort: Effort
 ) -> tuple[Agreement, list[Word]]:
     """Compare on all short strings and drawn longer ones. Also return the departures as words."""
     alphabet, rng = machine.alphabet, Random(effort.seed)
-    listed = min(alphabet.enumerable_length(_LISTED_STRINGS), _DRAWN_LENGTHS[-1])
+    longest = min(_DRAWN_LENGTHS[-1], reach.longest)
+    listed = min(alphabet.enumerable_length(int(_LISTED_STRINGS * reach.share)), longest)
+    lengths = {*range(1, listed + 1), longest, *(n for n in _DRAWN_LENGTHS if n < longest)}
+    count = max(_FEWEST_OF_A_KIND, int(_DRAWN_OF_A_KIND * reach.share))
     sampler = Sampler(machine.productions, _DRAWN_LENGTHS[-1] + 1, rng)
     rows, wrong = list[AtLength](), set[Word]()
-    for length in sorted({*range(1, listed + 1), *_DRAWN_LENGTHS}):
+    for length in sorted(lengths):
         if effort.must_stop() and rows:
             break
         words = (
             list(alphabet.words(length))
             if length <= listed
-            else _drawn(sampler, length, len(alphabet), rng)
+            else _drawn(sampler, length, count, len(alphabet), rng)
         )
         wrong.update(differing := _differing(machine, teacher, words))
         rows.append(AtLength(length, len(words), len(words) - len(differing), length <= listed))
@@ -101,19 +105,17 @@ def measure_agreement(
     return Agreement(tuple(rows), tuple(departures)), shortest
 
 
-def _drawn(sampler: Sampler, length: int, symbols: int, rng: Random) -> list[Word]:
+def _drawn(sampler: Sampler, length: int, count: int, symbols: int, rng: Random) -> list[Word]:
     """Return distinct strings of one length: the machine's own, near misses and random ones."""
     lengths = [n for n in sampler.lengths if abs(n - length) <= 1]
-    own = [
-        sampler.derive(n) for n in lengths for _ in range(_DRAWN_OF_A_KIND if n == length else 20)
-    ]
+    own = [sampler.derive(n) for n in lengths for _ in range(count if n == length else 20)]
     misses = (
         near_miss(rng.choice(own), own, bytes([rng.randrange(symbols)]), rng)
-        for _ in range(8 * _DRAWN_OF_A_KIND if own else 0)
+        for _ in range(8 * count if own else 0)
     )
     words = [word for word in own if len(word) == length]
-    words += islice((word for word in misses if len(word) == length), _DRAWN_OF_A_KIND)
-    words += (bytes(rng.choices(range(symbols), k=length)) for _ in range(_DRAWN_OF_A_KIND))
+    words += islice((word for word in misses if len(word) == length), count)
+    words += (bytes(rng.choices(range(symbols), k=length)) for _ in range(count))
     return list(dict.fromkeys(words))
 
 

@@ -193,3 +193,17 @@ def as_alphabet(symbols: str | Sequence[str] | Mapping[str, int]) -> Alphabet:
     if not symbols or "" in list(symbols):
         raise OptionError(f"an alphabet is given as ab or as a,b and not as {symbols!r}")
     return Alphabet.of_tokens(symbols)
+
+
+def numbered_symbols(symbols: Symbols) -> dict[str, int | None] | None:
+    """Return the symbols that the user gave for a network, with their numbers if they gave any."""
+    if symbols is None:
+        return None
+    names = as_alphabet(symbols).symbols
+    if isinstance(symbols, Mapping):
+        return dict(symbols)
+    if isinstance(symbols, str) and all(re.fullmatch(r".+=\d{1,9}", name) for name in names):
+        pairs = [name.rpartition("=") for name in names]
+        as_alphabet([name for name, _, _ in pairs])
+        return {name: int(number) for name, _, number in pairs}
+    return dict.fromkeys(names)

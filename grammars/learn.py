@@ -91,8 +91,8 @@ def _checked(
 ) -> tuple[LanguageVerdict, Agreement | None]:
     """Check the machine against its source. `refuting` lists examples known to refute it."""
     teacher, agreement, comparison = source.teacher, None, Comparison(-1)
-    if teacher and source.is_network:
-        agreement, departures = measure_agreement(machine, teacher, task.effort)
+    if teacher and source.reach:
+        agreement, departures = measure_agreement(machine, teacher, source.reach, task.effort)
         lengths = takewhile(
             lambda row: row.is_complete and row.agreeing == row.strings, agreement.by_length
         )

@@ -41,7 +41,7 @@ class GrammarLearning(Result):
     verdict : Verdict
         Whether the machine and its source accept the same strings.
     agreement : optional
-        For a recurrent network, its agreement with the machine `by_length`, and the shortest
+        For a network, its agreement with the machine `by_length`, and the shortest
         `departures` from it.
     checked_to_length : int or None
         The length up to which they agree on every string.

@@ -1,14 +1,13 @@
 """Teachers in Angluin's sense: they label strings, and find counterexamples to a machine."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from random import Random
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..core import limits
 from ..core.effort import Effort
 from ..core.errors import ModelError, OptionError
-from ..core.figures import counted
 from ..logic.spelling import quote
 from .alphabet import Alphabet, Symbols, Word, as_alphabet
 from .compare import Comparison, compare
@@ -21,6 +20,7 @@ _SHORT_STRINGS = 130
 _FIRST_EXAMPLES, _FIRST_LENGTH = (100, 300), 20  # positive and negative
 _CHECKED_LENGTH, _CHECK_WORK = 64, 150_000
 _ASKED_STRINGS = 20_000
+_SMALL_NETWORK, _LEAST_SHARE = 250_000, 0.02  # weights, beyond which fewer strings are asked
 _PLENTY, _FEW_SYMBOLS = 100, 6
 _PROBED_LENGTH, _PROBES = 32, (200, 1_000)  # strings that the machine accepts, and near misses
 
@@ -41,6 +41,28 @@ class Teacher(Protocol):
 
     def final_check(self, machine: Machine) -> Comparison:
         """Compare as `check` does, but also on strings that are too long to learn from."""
+
+
+class Network(Protocol):
+    """Labels words of at most `longest` symbols, at a cost that grows with its `weights`."""
+
+    symbols: tuple[str, ...]
+    is_spaced: bool
+    longest: int | None
+    weights: int
+
+    def accepts(self, words: Sequence[Word]) -> list[bool]: ...
+
+
+class Reach(NamedTuple):
+    """Holds the lengths that a black box is asked about, and the share of the usual strings."""
+
+    shortest: int = 0
+    longest: int = 2 * limits.EXAMPLE_LENGTH
+    share: float = 1
+
+
+_EVERYTHING = Reach()
 
 
 class GrammarTeacher:
@@ -74,8 +96,7 @@ class BlackBoxTeacher:
     """Teaches the language of `ask`, a function that labels a batch of words.
 
     It checks a machine on every short string, and on long ones near those that the machine accepts.
-    Strings below the length `shortest` are never asked about, so the machine may give them any
-    label.
+    Strings out of its `reach` are never asked about, so the machine may give them any label.
     """
 
     def __init__(
@@ -84,13 +105,12 @@ class BlackBoxTeacher:
         alphabet: Alphabet,
         longest: int | None,
         effort: Effort,
-        shortest: int = 0,
+        reach: Reach = _EVERYTHING,
     ) -> None:
         self.alphabet, self._ask, self._effort = alphabet, ask, effort
-        self._longest, self._shortest = longest, shortest
-        self._complete_to = min(
-            longest or _ASKED_STRINGS, alphabet.enumerable_length(_ASKED_STRINGS)
-        )
+        self.reach, self._longest, self._shortest = reach, longest, reach.shortest
+        listed = alphabet.enumerable_length(int(_ASKED_STRINGS * reach.share))
+        self._complete_to = min(longest or listed, listed, reach.longest)
         self._answers: Examples = {}
         self._passed: tuple[object, ...] = ()  # the last probe that found no difference
 
@@ -116,6 +136,7 @@ class BlackBoxTeacher:
 
     def _probe(self, machine: Machine, longest: int) -> Comparison:
         """Compare on all short strings, and on sampled ones of at most `longest` symbols."""
+        longest = min(longest, self.reach.longest)
         if (probe := (machine.network.shape, machine.network.links, longest)) == self._passed:
             return Comparison(self._complete_to)
         sampler = Sampler(machine.productions, longest, Random(self._effort.seed))
@@ -133,8 +154,9 @@ class BlackBoxTeacher:
         return Comparison(min(self._complete_to, len(shortest) - 1), shortest)
 
     def _likely_negatives(self, positives: Sequence[Word], longest: int) -> list[Word]:
+        longest, most = min(longest, self.reach.longest), int(_PROBES[1] * self.reach.share**0.5)
         words = likely_negatives(positives, len(self.alphabet), longest, Random(self._effort.seed))
-        return [word for word in islice(words, _PROBES[1]) if len(word) >= self._shortest]
+        return [word for word in islice(words, most) if len(word) >= self._shortest]
 
 
 def _all_words(alphabet: Alphabet, longest: int, shortest: int = 0) -> list[Word]:
@@ -151,37 +173,27 @@ def _without_long_difference(comparison: Comparison, longest: int | None) -> Com
     return Comparison(comparison.checked_to) if is_too_long else comparison
 
 
-def black_box(
-    source: Any, symbols: Symbols, longest: int | None, effort: Effort
+def function_teacher(
+    function: Any, symbols: Symbols, longest: int | None, effort: Effort
 ) -> BlackBoxTeacher:
-    """Return a teacher that asks a function of a string, or an opened recurrent network."""
-    alphabet = None if symbols is None else as_alphabet(symbols)
-    if callable(source):
-        if alphabet is None:
-            raise OptionError("a function needs an alphabet: the symbols to ask it about")
-        spell = alphabet.joined
-        return BlackBoxTeacher(
-            lambda words: [_answer(source, spell(word)) for word in words],
-            alphabet,
-            longest,
-            effort,
-        )
-    network = source
-    if alphabet is None:
-        if network.symbols is None:
-            raise OptionError("the model does not say how many symbols it has; give --alphabet")
-        alphabet = Alphabet.of_tokens(map(str, range(network.symbols)))
-    numbers = list(symbols.values() if isinstance(symbols, Mapping) else range(len(alphabet)))
-    if not set(numbers) <= set(range(min(network.symbols or 256, 256))):
-        raise ModelError(
-            f"the model has {counted(network.symbols, 'symbol')}, and --alphabet {max(numbers) + 1}"
-        )
-    table = bytes(numbers).ljust(256)
+    """Return a teacher that asks a function of a string."""
+    if symbols is None:
+        raise OptionError("a function needs an alphabet: the symbols to ask it about")
+    spell = (alphabet := as_alphabet(symbols)).joined
+    return BlackBoxTeacher(
+        lambda words: [_answer(function, spell(word)) for word in words], alphabet, longest, effort
+    )
 
-    def ask(words: Sequence[Word]) -> Iterable[bool]:
-        return network.accepts([word.translate(table) for word in words])  # type: ignore[no-any-return]
 
-    return BlackBoxTeacher(ask, alphabet, longest, effort, shortest=1)
+def network_teacher(network: Network, longest: int | None, effort: Effort) -> BlackBoxTeacher:
+    """Return a teacher that asks a network, and a large one about fewer strings."""
+    if (longest or 0) > (network.longest or limits.EXAMPLE_LENGTH):
+        raise OptionError(f"--max-length passes the {network.longest} symbols of the network")
+    symbols = network.symbols
+    alphabet = Alphabet(symbols, " ") if network.is_spaced else Alphabet.of_tokens(symbols)
+    share = min(1, max(_LEAST_SHARE, _SMALL_NETWORK / (network.weights + 1)))
+    reach = Reach(1, network.longest or limits.EXAMPLE_LENGTH, share)
+    return BlackBoxTeacher(network.accepts, alphabet, longest, effort, reach)
 
 
 def _answer(function: Any, text: str) -> bool:

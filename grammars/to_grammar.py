@@ -12,7 +12,7 @@ from .alphabet import Alphabet
 from .grammar import Grammar
 
 Triple = tuple[int, frozenset[int], int]
-_LEAST_CLASS = 3  # symbols that act alike in a state, from which on they get a rule of their own
+_LEAST_CLASS = 3  # symbols or states that act alike, from which on they share a rule
 
 
 def grammar_of(network: BTRNN, alphabet: Alphabet) -> Grammar:
@@ -48,8 +48,12 @@ def grammar_of(network: BTRNN, alphabet: Alphabet) -> Grammar:
             elif link.op == NOTHING:
                 bodies.append([*reads(link), (link.next, goal, top)])
             for closing, states in popping[link.pushed].items():
-                inside = link.next, frozenset(states), closing.top
-                bodies.append([*reads(link), inside, *reads(closing), (closing.next, goal, top)])
+                for ends in [states] if len(states) >= _LEAST_CLASS else [{s} for s in states]:
+                    inside, rest = (
+                        (link.next, frozenset(ends), closing.top),
+                        (closing.next, goal, top),
+                    )
+                    bodies.append([*reads(link), inside, *reads(closing), rest])
         draft[triple] = bodies
         todo += [item for body in bodies for item in body if isinstance(item, tuple)]
     return Grammar.of(alphabet, draft, start)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..logic.spelling import unquote
 from ..neural.chains.graph import Graph
 from ..store.clauses import Clause
 from ..store.premises import Atom, unifier
+from ..store.terms import Variable
 from .best_links import Link, Support, best_links
 from .datalog import RuleWriter
 from .predictors.predictor import Predictor
@@ -39,7 +40,8 @@ class Reason:
 class Answer(Result):
     """Holds one predicted fact, with the rules that add the most to its score.
 
-    `known` says that the graph holds the fact.
+    `known` says that the graph holds the fact. `factors` multiply what the rules add, and each is
+    named by the pattern of another fact that one end has.
     """
 
     atom: str
@@ -49,6 +51,7 @@ class Answer(Result):
     probability: float
     known: bool
     reasons: tuple[Reason, ...]
+    factors: dict[str, float] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
         known = ", in the graph" if self.known else ""
@@ -58,6 +61,7 @@ class Answer(Result):
             lines += [f"{'':<13}{', '.join(path)}" for path in reason.paths if path]
             if more := reason.path_count - len(reason.paths):
                 lines.append(f"{'':<13}and {counted(more, 'more path')}")
+        lines += [f"  x {by:<6.3g} as there is another {fact}" for fact, by in self.factors.items()]
         return "\n".join(lines)
 
 
@@ -118,14 +122,22 @@ def _describe(model: Predictor, relation: int, link: Link, writer: RuleWriter) -
         )
         for support in link.supports
     )
+    fact, anything = writer.fact(2 * relation, (link.head, link.tail)), Variable("_#1")
+    others = (fact.arguments[0], anything), (anything, fact.arguments[1])
+    factors = {
+        str(Atom(fact.predicate, o)): by
+        for o, by in zip(others, link.factors, strict=True)
+        if by != 1 and link.score
+    }
     return Answer(
-        str(writer.fact(2 * relation, (link.head, link.tail))),
+        str(fact),
         model.graph.entities[link.head],
         model.graph.entities[link.tail],
         link.score,
         float(head.calibration.probabilities(np.array(link.score))),
         link.is_known,
         tuple(reasons),
+        factors,
     )
 
 

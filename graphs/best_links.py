@@ -36,6 +36,7 @@ class Link(NamedTuple):
     score: float
     is_known: bool
     supports: list[Support]
+    factors: tuple[float, float]  # for a head that has another tail, and a tail with another head
 
 
 def best_links(
@@ -58,7 +59,10 @@ def best_links(
             replace(graph, facts=np.delete(graph.facts, facts[end], axis=0)) if is_known else graph
         )
         supports = _supports(model, relation, others, head, tail) if scores[end] else []
-        links.append(Link(head, tail, float(scores[end]), is_known, supports))
+        repeats = model.learned[relation].repeats
+        of_heads, of_tails = (repeats.of_entities(others, 2 * relation + at) for at in (0, 1))
+        factors = float(of_heads[head]), float(of_tails[tail])
+        links.append(Link(head, tail, float(scores[end]), is_known, supports, factors))
     return links
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ..core.arrays import Array
 
@@ -22,6 +22,11 @@ class Calibration(NamedTuple):
     def probabilities(self, scores: Array) -> Array:
         with np.errstate(divide="ignore"):
             return np.asarray(expit(self.slope * np.log(scores) + self.offset))
+
+    def score_at(self, probability: float) -> float:
+        """Return the score that has this probability."""
+        with np.errstate(over="ignore"):
+            return float(np.exp((logit(probability) - self.offset) / self.slope))
 
 
 def calibrate(right: Array, wrong: Array, weights: tuple[float, float]) -> Calibration:

@@ -103,6 +103,11 @@ def filtered_ranks(graph: Graph, scorer: Scorer, asked: Integers, known: Integer
     return np.concatenate(ranks)
 
 
+def is_clear_gain(gains: Array, least: float) -> bool:
+    """Tell whether reciprocal ranks rise by more than `least`, and than chance explains."""
+    return bool(gains.mean() > max(least, 2 * gains.std() / len(gains) ** 0.5))
+
+
 def _ranks(scores: csr_array, answers: Integers, true: csr_array) -> Array:
     """Return the rank of each row's answer among the entities that are not `true` in that row."""
     count = len(answers)

@@ -168,7 +168,8 @@ class Learners:
     def _simplest(self) -> Found | None:
         source = self.source
         assert source.teacher is not None
-        longest = source.longest or USUAL_LENGTH
+        assert source.reach is not None
+        longest = source.longest or min(USUAL_LENGTH, source.reach.longest)
         study = NetworkStudy(
             source.teacher, dict(source.examples), source.known, longest, self.effort
         )

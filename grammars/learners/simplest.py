@@ -1,4 +1,4 @@
-"""Finds the small machine behind a recurrent network, without chasing the network's mistakes.
+"""Finds the small machine behind a trained network, without chasing the network's mistakes.
 
 A trained network is usually right on short strings and drifts on long ones. So the active learner
 sees only short strings, the shortest first, and of all its hypotheses the one is kept that
@@ -58,10 +58,11 @@ class NetworkStudy:
         samples = ([*positives[:count], *known] for count in _WORDS_FOR_BRACKETS if with_stack)
         guesses = dict.fromkeys(find_brackets(words, symbols) for words in samples)
         empties = [self.answers[b""]] if b"" in self.answers else [False, True]
-        with self._effort.interruptible(), suppress(LimitError):
+        with self._effort.interruptible():
             for brackets, empty in product(guesses or [Brackets()], empties):
-                for network in self._refinements(brackets, most_states, empty=empty):
-                    found.append(network)
+                with suppress(LimitError):  # the time, or a string too long for the network
+                    for network in self._refinements(brackets, most_states, empty=empty):
+                        found.append(network)
         return found
 
     def simplest(self, networks: Sequence[BTRNN]) -> BTRNN:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -72,15 +73,29 @@ class ConstantRules:
 
     def scores(self, graph: Graph, end: int, sources: Integers) -> csr_array:
         """Return a sparse row of summed weights for each source, which is a tail if `end` is 1."""
-        conditions = Conditions.of(graph)
-        naming_answers, naming_sources = self._matrix(graph, end), self._matrix(graph, 1 - end)
-        forwards = conditions.met[sources] @ naming_answers
-        return forwards + naming_sources[:, sources].T @ conditions.members
+        conditions, (by_condition, by_entity) = Conditions.of(graph), self._matrices(graph)
+        forwards = conditions.met[sources] @ by_condition[end]
+        return forwards + by_entity[1 - end][sources] @ conditions.members
 
-    def _matrix(self, graph: Graph, end: int) -> csr_array:
-        conditions, own = Conditions.of(graph), self.table[:, 0] == end
-        places = conditions.columns(self.table[own, 2:]), self.table[own, 1]
-        return csr_array((self.weights[own], places), shape=conditions.members.shape)
+    def pair_scores(self, graph: Graph, heads: Integers, tails: Integers) -> Array:
+        """Return the summed weights for each pair of a head and a tail."""
+        met, (_, by_entity) = Conditions.of(graph).met, self._matrices(graph)
+        both = met[heads].multiply(by_entity[0][tails]) + met[tails].multiply(by_entity[1][heads])
+        return np.asarray(both.sum(axis=1))
+
+    def _matrices(self, graph: Graph) -> tuple[list[csr_array], list[csr_array]]:
+        """Return the weights of each named end by condition and entity, and the other way round."""
+        if graph not in self._by_graph:
+            conditions, matrices = Conditions.of(graph), []
+            for own in (self.table[:, 0] == end for end in (0, 1)):
+                places = conditions.columns(self.table[own, 2:]), self.table[own, 1]
+                matrices.append(csr_array((self.weights[own], places), conditions.members.shape))
+            self._by_graph[graph] = matrices, [matrix.T.tocsr() for matrix in matrices]
+        return self._by_graph[graph]
+
+    @cached_property
+    def _by_graph(self) -> dict[Graph, tuple[list[csr_array], list[csr_array]]]:
+        return {}
 
 
 NO_CONSTANT_RULES = ConstantRules(np.zeros((0, 4), np.int64), np.zeros(0))

@@ -1,9 +1,9 @@
 """Learns a link predictor, with the relations spread over the cores."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -14,19 +14,27 @@ from ...core.figures import counted
 from ...neural.chains.graph import UNKNOWN, Graph, Triple
 from ...neural.chains.neural_lp_drum import Architecture
 from ...neural.chains.training import ROUNDS, Trainer
-from ..ranking import filtered_ranks
+from ..ranking import filtered_ranks, is_clear_gain
 from . import weighted
-from .constants import ConstantRules
+from .constants import NO_CONSTANT_RULES, ConstantRules
 from .predictor import Predictor, RelationModel
+from .repeats import NO_REPEATS, Repeats
 from .unroll import Unrolled
 
 Result = TypeVar("Result")
-Fits = Mapping[int, tuple[Unrolled | weighted.Weighted, Array]]
-"""Each relation's rules, and the scores of some of its facts with their own edges hidden."""
+Fits = Mapping[int, tuple[Unrolled | weighted.Weighted, Array, Repeats]]
+"""Each relation's rules, some facts' scores with their own edges hidden, and its best factors."""
+Extra = Literal["constants", "repeats"]
+Extras = Collection[Extra]
+"""What a model has beside its chains."""
 
 USUAL_LENGTH = 2
 _LENGTHS = (1, 2, 3)
 _LEAST_GAIN = 0.002  # of MRR, for longer rules to be worth reading
+_EXTRAS: tuple[tuple[Extra, float], ...] = (
+    ("repeats", 0.01),  # which no written rule can hold, and so must gain more
+    ("constants", _LEAST_GAIN),
+)
 _FEWEST_TO_CHOOSE_ON, _MOST_TO_CHOOSE_ON = 5, 5_000
 _CALIBRATION_SHARE = 0.1  # of the time limit
 
@@ -69,7 +77,7 @@ def learn_attention(
             tasks = {r: partial(trainers[r].round, effort) for r in active}
             trainers |= _run_each(tasks, effort, f"round {number + 1} of {ROUNDS}", number, ROUNDS)
     fits = {
-        r: (Unrolled(trainer.best), trainer.leave_one_out_scores())
+        r: (Unrolled(trainer.best), trainer.leave_one_out_scores(), NO_REPEATS)
         for r, trainer in trainers.items()
     }
     return _calibrated(graph, architecture.method, fits, effort)
@@ -92,7 +100,7 @@ def learn_weighted(
     if not length and len(valid) < _FEWEST_TO_CHOOSE_ON:
         trial, valid = _hold_out_a_tenth(graph, relations, rng)
     mrr: dict[int, float] = {}
-    with_constants = False
+    extras: Extras = ()
     with effort.reserving(_CALIBRATION_SHARE):
         if length or len(valid) < _FEWEST_TO_CHOOSE_ON:
             trial, length = graph, length or USUAL_LENGTH
@@ -113,33 +121,38 @@ def learn_weighted(
             mrr = {n: float(each.mean()) for n, each in reciprocal_ranks.items()}
             length = _shortest_good_length(reciprocal_ranks)
             fits = tried[length]
-            if not effort.must_stop():
-                effort.report(0, "rules with constants")
-                both = {0: reciprocal_ranks[length], 1: ranked(fits, with_constants=True)}
-                with_constants = bool(_shortest_good_length(both))
+            extras = _useful_extras(partial(ranked, fits), reciprocal_ranks[length], effort)
             if trial is not graph:
                 with effort.interruptible():
                     fits = {**fits, **_fit_length(graph, relations, length, effort)}
     if effort.stop_reason != "finished":
         mrr = {}  # some relations kept shorter rules, so no figure is that of its length
-    return _calibrated(graph, "weighted", fits, effort, with_constants=with_constants), mrr
+    return _calibrated(graph, "weighted", fits, effort, extras), mrr
 
 
 def _reciprocal_ranks(
-    graph: Graph, asked: Integers, valid: Integers, fits: Fits, *, with_constants: bool = False
+    graph: Graph, asked: Integers, valid: Integers, fits: Fits, extras: Extras = ()
 ) -> Array:
-    scorer = _uncalibrated(graph, "weighted", fits, with_constants=with_constants).scores
+    scorer = _uncalibrated(graph, "weighted", fits, extras).scores
     return 1 / filtered_ranks(graph, scorer, asked, valid)
+
+
+def _useful_extras(ranked: Callable[[Extras], Array], plain: Array, effort: Effort) -> Extras:
+    """Return each of the extras that raises the MRR by more than chance explains."""
+    extras: Extras = ()
+    for extra, least_gain in _EXTRAS:
+        if not effort.must_stop():
+            effort.report(0, f"trying {extra}")
+            if is_clear_gain((better := ranked([*extras, extra])) - plain, least_gain):
+                extras, plain = [*extras, extra], better
+    return extras
 
 
 def _shortest_good_length(reciprocal_ranks: Mapping[int, Array]) -> int:
     """Return the shortest length whose MRR is below the best by no more than chance explains."""
     best = max(reciprocal_ranks.values(), key=np.mean)
-    gains = {length: best - ranks for length, ranks in reciprocal_ranks.items()}
     return min(
-        length
-        for length, gain in gains.items()
-        if gain.mean() <= max(_LEAST_GAIN, 2 * gain.std() / len(gain) ** 0.5)
+        n for n, own in reciprocal_ranks.items() if not is_clear_gain(best - own, _LEAST_GAIN)
     )
 
 
@@ -172,23 +185,25 @@ def _hold_out_a_tenth(
     return replace(graph, facts=np.delete(graph.facts, held_out, axis=0)), graph.facts[held_out]
 
 
-def _uncalibrated(
-    graph: Graph, method: str, fits: Fits, *, with_constants: bool = False
-) -> Predictor:
-    learned = {r: RelationModel(rules, graph.is_irreflexive(r)) for r, (rules, _) in fits.items()}
-    if with_constants:
-        learned = {
-            r: replace(m, constants=ConstantRules.mined(graph, r)) for r, m in learned.items()
-        }
+def _uncalibrated(graph: Graph, method: str, fits: Fits, extras: Extras = ()) -> Predictor:
+    learned = {
+        r: RelationModel(
+            rules,
+            graph.is_irreflexive(r),
+            constants=ConstantRules.mined(graph, r) if "constants" in extras else NO_CONSTANT_RULES,
+            repeats=repeats if "repeats" in extras else NO_REPEATS,
+        )
+        for r, (rules, _, repeats) in fits.items()
+    }
     return Predictor(graph, method, learned)
 
 
 def _calibrated(
-    graph: Graph, method: str, fits: Fits, effort: Effort, *, with_constants: bool = False
+    graph: Graph, method: str, fits: Fits, effort: Effort, extras: Extras = ()
 ) -> Predictor:
     """Return the predictor of these fits, with each relation's scores calibrated."""
-    model = _uncalibrated(graph, method, fits, with_constants=with_constants)
-    tasks = {r: partial(model.calibrated, r, own, effort.seed) for r, (_, own) in fits.items()}
+    model = _uncalibrated(graph, method, fits, extras)
+    tasks = {r: partial(model.calibrated, r, own, effort.seed) for r, (_, own, _) in fits.items()}
     return replace(model, learned=_run_each(tasks, effort, "calibrating"))
 
 

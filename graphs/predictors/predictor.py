@@ -10,11 +10,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ...core.arrays import Array, Integers
-from ...neural.chains.graph import Body, Graph, entries_at
+from ...neural.chains.graph import UNKNOWN, Body, Graph
 from ..calibration import Calibration, calibrate
 from ..patterns import Pattern
 from ..walks import WALKS_AT_A_TIME, Trie, batches, draw_sources
 from .constants import NO_CONSTANT_RULES, ConstantRules
+from .repeats import NO_REPEATS, Repeats
 from .unroll import Unrolled
 from .weighted import Weighted
 
@@ -31,6 +32,7 @@ class RelationModel:
     is_irreflexive: bool
     calibration: Calibration = Calibration()  # noqa: RUF009  (a tuple)
     constants: ConstantRules = NO_CONSTANT_RULES
+    repeats: Repeats = NO_REPEATS
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +58,24 @@ class Predictor:
 
         A relation that was not learned scores 0 everywhere.
         """
-        model = self.learned.get(operator // 2)
-        has_constants = model is not None and len(model.constants.weights) > 0
+        if (model := self.learned.get(operator // 2)) is None:
+            yield slice(len(sources)), csr_array((len(sources), self.graph.size))
+            return
+        has_constants = len(model.constants.weights) > 0
+        near, far = (model.repeats.of_entities(self.graph, operator ^ end) for end in (0, 1))
         # A rule with a constant may link that one entity to all others.
         costs = self.walk_counts[sources] + (self.graph.size / 8 if has_constants else 0)
         for rows in batches(costs, WALKS_AT_A_TIME):
-            own = self.graph.one_hot(sources[rows])
-            scores = model.rules.scores(self.graph, operator, sources[rows]) if model else 0 * own
-            if model and has_constants:
+            scores = model.rules.scores(self.graph, operator, sources[rows])
+            if has_constants:
                 scores += model.constants.scores(self.graph, operator % 2, sources[rows])
-            yield rows, scores - scores.multiply(own) if model and model.is_irreflexive else scores
+            own = sources[rows].repeat(np.diff(scores.indptr))
+            if model.repeats != NO_REPEATS:
+                scores.data *= near[own] * far[scores.indices]
+            if model.is_irreflexive:
+                scores.data[own == scores.indices] = 0
+                scores.eliminate_zeros()
+            yield rows, scores
 
     def answers(self, relation: int, sources: Integers, cutoff: float) -> Integers:
         """Return the answers that have a path and a probability of at least `cutoff`.
@@ -73,15 +83,27 @@ class Predictor:
         Each is a row of the query's position in `sources` and the tail. A stored fact is no
         evidence for itself.
         """
+        calibration, graph = self.learned[relation].calibration, self.graph
+
+        def reaching(queries: Integers, ends: Integers, scores: Array) -> Integers:
+            near = np.flatnonzero(scores > 0.999 * calibration.score_at(cutoff))
+            kept = near[calibration.probabilities(scores[near]) >= cutoff]
+            return np.stack([queries[kept], ends[kept]], axis=1).astype(np.int64)
+
         found = [np.zeros((0, 2), np.int64)]
         for rows, scores in self.scores(2 * relation, sources):
             entries = scores.tocoo()
-            facts = self.graph.rows_of(relation, sources[rows][entries.row], entries.col)
-            entries.data[facts >= 0] = self.scores_around(relation, facts[facts >= 0])
-            is_answer = self.learned[relation].calibration.probabilities(entries.data) >= cutoff
-            is_answer &= entries.data > 0
-            found.append(np.stack([entries.row + rows.start, entries.col], axis=1)[is_answer])
-        return np.concatenate(found)
+            found.append(reaching(entries.row + rows.start, entries.col, entries.data))
+        queries, ends = (pairs := np.concatenate(found)).T
+        found = [pairs[graph.rows_of(relation, sources[queries], ends) == UNKNOWN]]
+        queries, ends = graph.links(2 * relation)[sources].nonzero()
+        facts = graph.rows_of(relation, sources[queries], ends)
+        for rows in batches(self.walk_counts[sources[queries]] / 8, WALKS_AT_A_TIME):
+            found.append(
+                reaching(queries[rows], ends[rows], self.scores_around(relation, facts[rows]))
+            )
+        pairs = np.concatenate(found)
+        return np.asarray(pairs[np.lexsort(pairs.T[::-1])])
 
     def scores_around(self, relation: int, facts: Integers) -> Array:
         """Return the scores of stored facts of a relation, each without any path through itself."""
@@ -91,8 +113,9 @@ class Predictor:
         paths.data = model.rules.evidence(paths.data)
         scores = paths @ weights
         if len(model.constants.weights):
-            distinct, places = np.unique(heads, return_inverse=True)
-            scores += entries_at(model.constants.scores(self.graph, 0, distinct), places, tails)
+            scores += model.constants.pair_scores(self.graph, heads, tails)
+        for end, entities in enumerate((heads, tails)):
+            scores *= model.repeats.of_entities(self.graph, 2 * relation + end, own=1)[entities]
         return np.asarray(scores * ((heads != tails) | (not model.is_irreflexive)))
 
     def _heaviest_trie(self, relation: int) -> tuple[Trie, Array]:
@@ -154,7 +177,8 @@ class Predictor:
         """
         rng = np.random.default_rng([seed, relation])
         sources = draw_sources(self.graph, self.length, rng, _CALIBRATION_WALKS)
-        if len(self.learned[relation].constants.weights):  # which those scores leave out
+        model = self.learned[relation]
+        if len(model.constants.weights) or model.repeats != NO_REPEATS:  # those scores lack both
             facts = rng.permutation(np.flatnonzero(self.graph.facts[:, 1] == relation))
             leave_one_out_scores = self.scores_around(relation, facts[:_CALIBRATION_FACTS])
         links = self.graph.links(2 * relation)
@@ -164,4 +188,4 @@ class Predictor:
         ]
         weights = links.nnz / len(leave_one_out_scores), self.graph.size / len(sources)
         calibration = calibrate(leave_one_out_scores, np.concatenate(wrong), weights)
-        return replace(self.learned[relation], calibration=calibration)
+        return replace(model, calibration=calibration)

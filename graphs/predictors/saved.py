@@ -12,10 +12,11 @@ from ...neural.chains.graph import Graph
 from ..calibration import Calibration
 from .constants import NO_CONSTANT_RULES, ConstantRules
 from .predictor import Predictor, RelationModel
+from .repeats import Repeats
 from .unroll import Unrolled
 from .weighted import Weighted
 
-_KIND, _VERSION = "graph model", 2
+_KIND, _VERSION = "graph model", 3
 _NO_STEP = -1
 
 
@@ -39,7 +40,12 @@ def save(model: Predictor, path: FilePath) -> None:
         "entities": model.graph.entities,
         "relations": model.graph.relations,
         "heads": [
-            {"relation": r, "irreflexive": entry.is_irreflexive, **entry.calibration._asdict()}
+            {
+                "relation": r,
+                "irreflexive": entry.is_irreflexive,
+                "repeats": entry.repeats,
+                **entry.calibration._asdict(),
+            }
             for r, entry in model.learned.items()
         ],
     }
@@ -58,11 +64,13 @@ def load(path: FilePath) -> Predictor:
                 bool(entry["irreflexive"]),
                 Calibration(float(entry["slope"]), float(entry["offset"])),
                 _load_constants(arrays, entry["relation"], graph),
+                Repeats(*map(float, entry.get("repeats", ()))),
             )
             for entry in header["heads"]
         }
         model = Predictor(graph, str(header["method"]), learned)
         _require(model.length <= limits.RULE_LENGTH)
+        _require(*(0 < factor < np.inf for each in learned.values() for factor in each.repeats))
         return model
 
 

@@ -1,4 +1,4 @@
-"""Learns the `weighted` method: counted chain rules with weights. The model is its rules.
+"""Learns the `weighted` method: counted chain rules with weights.
 
 Candidates are the bodies that most often link a relation's own facts, each fact with its own edge
 hidden. Their weights maximise the filtered likelihood of those facts from both ends, which is a
@@ -16,6 +16,7 @@ from ...core.arrays import Array, Integers
 from ...core.effort import Effort
 from ...neural.chains.graph import Body, Graph, entries_at
 from ..walks import WALKS_AT_A_TIME, Trie, batches, linking_bodies, oriented
+from .repeats import NO_REPEATS, Repeats, best_factor, fact_counts
 
 _CANDIDATES = 1_000
 _LEAST_SUPPORT = 2
@@ -71,8 +72,10 @@ def is_affordable(graph: Graph, length: int) -> bool:
     return bool(fits_in_a_word and cost * min(_FEWEST_FACTS, len(graph.facts)) <= _WALKS / 4)
 
 
-def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weighted, Array] | None:
-    """Return a relation's rules, and the scores of some facts with their own edges hidden.
+def fit(
+    graph: Graph, relation: int, length: int, effort: Effort
+) -> tuple[Weighted, Array, Repeats] | None:
+    """Return a relation's rules, some facts' scores with their own edges hidden, and its factors.
 
     Returns None if time ran out. Length 1 ignores the time, so that there is always a model.
     """
@@ -89,9 +92,9 @@ def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weigh
     pairs = graph.facts[facts][:, [0, 2]]
     bodies, right = _candidates(graph, relation, pairs, facts, length)
     if not bodies:
-        return Weighted((), np.zeros(0)), np.zeros(len(facts))
+        return Weighted((), np.zeros(0)), np.zeros(len(facts)), NO_REPEATS
     directions = [
-        _Direction(graph, 2 * relation + end, bodies, pairs[:, end], right, length)
+        _Direction(graph, 2 * relation + end, bodies, pairs[:, [end, 1 - end]], right, length)
         for end in (0, 1)
     ]
     # The L2 penalty keeps pace with the loss, and with the bodies that fit a dense graph by chance.
@@ -102,7 +105,9 @@ def fit(graph: Graph, relation: int, length: int, effort: Effort) -> tuple[Weigh
     if must_stop():
         return None
     kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    return Weighted(tuple(bodies[at] for at in kept), weights[kept]), right @ weights
+    tail, head = (best_factor(direction.ranking(weights)) for direction in directions)
+    rules = Weighted(tuple(bodies[at] for at in kept), weights[kept])
+    return rules, right @ weights, Repeats(head, tail)
 
 
 def _candidates(
@@ -126,28 +131,47 @@ class _Direction:
         graph: Graph,
         operator: int,
         bodies: list[Body],
-        sources: Integers,
+        pairs: Integers,
         right: csr_array,
         length: int,
     ) -> None:
+        (sources, answers), facts_of = pairs.T, fact_counts(graph, operator ^ 1)
         _, first, places = np.unique(sources, return_index=True, return_inverse=True)
         order = np.argsort(first)  # the facts are shuffled, so any beginning is a fair sample
         distinct, asked = sources[first[order]], np.argsort(order)[places]
         trie, allowed = Trie(graph, oriented(bodies, operator)), graph.allowed(operator)
-        wrong, queries, count = [], [], 0
+        wrong, queries, ends, count = [], [], [], 0
         for rows in batches(graph.walk_counts(length)[distinct], WALKS_AT_A_TIME):
             paths = trie.paths(distinct[rows])
             query = paths.queries + rows.start
             is_wrong = entries_at(allowed, distinct[query], paths.ends) == 0
             wrong.append(paths.counts[is_wrong])
             queries.append(query[is_wrong])
+            ends.append(paths.ends[is_wrong])
             count = rows.stop
             if sum(part.nnz for part in wrong) > _ENTRIES:
                 break
         self.right, self._asked = right[asked < count], asked[asked < count]
         self._wrong, self._queries = _evidence(vstack(wrong, "csr")), np.concatenate(queries)
+        self._repeats = facts_of[answers[asked < count]] > 1, facts_of[np.concatenate(ends)] > 0
         reached = np.bincount(self._queries, minlength=count)
         self._unreached = graph.size - np.diff(allowed.indptr)[distinct[:count]] - reached
+
+    def ranking(self, weights: Array) -> Callable[[float], Array]:
+        """Return the facts' reciprocal ranks, given a factor for answers that have another fact."""
+        scores = self.right @ weights, self._wrong @ weights
+
+        def reciprocal_ranks(factor: float) -> Array:
+            right, wrong = (
+                s * np.where(r, factor, 1) for s, r in zip(scores, self._repeats, strict=True)
+            )
+            # Each query gets a stretch of its own on one line, so that one sort ranks them all.
+            stretch = 2 * max(right.max(), wrong.max(initial=0)) + 1
+            line, own = np.sort(self._queries * stretch + wrong), self._asked * stretch + right
+            above = line.searchsorted((self._asked + 0.75) * stretch) - line.searchsorted(own)
+            return np.asarray((right > 0) / (1 + above))
+
+        return reciprocal_ranks
 
     def loss(self, weights: Array) -> tuple[float, Array]:
         """Return the softmax loss of the facts against the wrong answers, and its gradient."""

@@ -1,6 +1,7 @@
 """Measures how well a set of rules gives a model's answers, and searches for the best set."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..imitating.teachers import Teacher
 from ..patterns import Pattern, all_matches
 
 _LEAST_GAIN = 1e-3  # of fidelity, for one more rule to be worth reading
+_STEP_SHARE = 0.1  # of that for each step, so that the shorter of two equal chains is taken
 _CONDITION_ANSWERS, _CONDITION_SHARE = 2, 0.005  # what a condition must gain on top of that
 _RESAMPLES = 1_000
 
@@ -45,6 +47,19 @@ class Overlap(NamedTuple):
         return low, high
 
 
+class Queries(NamedTuple):
+    """Holds the sources of queries `relation(source, _)`, and a row of the model's answers each."""
+
+    sources: Integers
+    predicted: csr_array
+
+    @classmethod
+    def of(cls, model: Teacher, relation: int, sources: Integers, cutoff: float) -> "Queries":
+        """Ask the model once."""
+        answers, shape = model.answers(relation, sources, cutoff), (len(sources), model.graph.size)
+        return cls(sources, csr_array((np.ones(len(answers)), tuple(answers.T)), shape))
+
+
 class Coverage:
     """Holds which pattern gives which answer to the queries `relation(source, _)`.
 
@@ -53,16 +68,10 @@ class Coverage:
     """
 
     def __init__(
-        self,
-        model: Teacher,
-        relation: int,
-        patterns: Sequence[Pattern],
-        sources: Integers,
-        answer_cutoff: float,
+        self, model: Teacher, relation: int, patterns: Sequence[Pattern], asked: Queries
     ) -> None:
-        self.graph, self.relation, self.sources = model.graph, relation, sources
+        self.graph, self.relation, (self.sources, self.predicted) = model.graph, relation, asked
         self._no_loops = model.is_irreflexive(relation)
-        self.predicted = self._as_matrix(*model.answers(relation, sources, answer_cutoff).T)
         self.queries, self.ends, self.gives = self._matches(patterns)
         self.is_predicted = self.entries_of(self.predicted)
         self._predicted_counts = np.diff(self.predicted.indptr)
@@ -71,11 +80,20 @@ class Coverage:
     def cost_of(self, pattern: Pattern) -> float:
         """Return how many answers a rule must gain to be worth reading."""
         per_condition = _CONDITION_ANSWERS + _CONDITION_SHARE * self.predicted.nnz
-        return float(_LEAST_GAIN * self.predicted.nnz + per_condition * pattern.conditions)
+        per_rule = _LEAST_GAIN * self.predicted.nnz * (1 + _STEP_SHARE * pattern.size)
+        return float(per_rule + per_condition * pattern.conditions)
 
     def counts(self) -> tuple[Array, Array]:
         """Return for each pattern how many of its answers the model gives, and how many it has."""
+        return self._counts
+
+    @cached_property
+    def _counts(self) -> tuple[Array, Array]:
         return self.is_predicted @ self.gives, self.gives.sum(axis=0)
+
+    @cached_property
+    def _by_answer(self) -> csr_array:
+        return self.gives.tocsr()
 
     def entries_of(self, matrix: csr_array) -> Array:
         """Return a matrix's entry for each row of `gives`."""
@@ -97,14 +115,14 @@ class Coverage:
 
     def overlap(self, chosen: Sequence[int]) -> Overlap:
         """Compare the answers of the chosen bodies with the model's."""
-        given, count = self._times_given(chosen) > 0, len(self._predicted_counts)
+        given, count = self._given(chosen), len(self._predicted_counts)
         both = np.bincount(self.queries[given], self.is_predicted[given], count)
         either = self._predicted_counts + np.bincount(self.queries[given], minlength=count) - both
         return Overlap(both.astype(np.float64), either.astype(np.float64))
 
     def prefixes(self) -> Array:
         """Return how many answers both sides give, and either, with the first 0, 1, 2... bodies."""
-        rows, count = self.gives.tocsr(), self.gives.shape[1]
+        rows, count = self._by_answer, self.gives.shape[1]
         first = rows.indices[rows.indptr[:-1]] + 1  # how many bodies it takes to give each answer
         hits = np.bincount(first, self.is_predicted, count + 1).cumsum()
         extras = np.bincount(first, minlength=count + 1).cumsum() - hits
@@ -122,9 +140,9 @@ class Coverage:
 
     def _objective(self, chosen: list[int]) -> float:
         """Return the fidelity of a choice, less a small cost for each body."""
-        return (self.overlap(chosen).jaccard or 0) - float(self._costs[chosen].sum()) / max(
-            1, self.predicted.nnz
-        )
+        both = self.is_predicted[given := self._given(chosen)].sum()
+        fidelity = both / max(1, self.predicted.nnz + len(given) - both)
+        return float(fidelity - self._costs[chosen].sum() / max(1, self.predicted.nnz))
 
     def _local_search(self, chosen: list[int], most: int) -> list[int]:
         """Add, drop or swap one body at a time while the objective rises."""
@@ -142,20 +160,16 @@ class Coverage:
 
     def _with_best(self, chosen: list[int]) -> list[int]:
         """Return the choice with the one further body that gives the best fidelity."""
-        is_new = self._times_given(chosen) == 0
-        new = np.stack([is_new * self.is_predicted, is_new * (1 - self.is_predicted)], axis=1)
-        hits, extras = (self.gives.T @ new).T
-        both, either = (part.sum() for part in self.overlap(chosen))
-        return [
-            *chosen,
-            int(
-                np.argmax(
-                    (both + hits) / np.maximum(1, either + extras)
-                    - self._costs / max(1, self.predicted.nnz)
-                )
-            ),
-        ]
+        is_hit = self.is_predicted[given := self._given(chosen)]
+        repeated = self._by_answer[given].T @ np.stack([is_hit, np.ones(len(given))], axis=1)
+        hits, sizes = np.array(self._counts) - repeated.T
+        both = is_hit.sum() + hits
+        fidelities = both / np.maximum(1, self.predicted.nnz + len(given) + sizes - both)
+        return [*chosen, int(np.argmax(fidelities - self._costs / max(1, self.predicted.nnz)))]
 
-    def _times_given(self, chosen: Sequence[int]) -> Array:
-        """Return for each answer how many of the chosen bodies give it."""
-        return np.asarray(self.gives[:, list(chosen)].sum(axis=1))
+    def _given(self, chosen: Sequence[int]) -> Integers:
+        """Return the rows of the answers that any of the chosen bodies gives."""
+        is_given, starts = np.zeros(self.gives.shape[0], np.bool_), self.gives.indptr
+        for at in chosen:
+            is_given[self.gives.indices[starts[at] : starts[at + 1]]] = True
+        return np.flatnonzero(is_given)

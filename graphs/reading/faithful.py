@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array
 from ...core.effort import Effort
 from ..imitating.teachers import ScoringTeacher, Teacher, smoothed_share
 from ..patterns import Pattern
 from ..walks import draw_sources
-from .coverage import Coverage, Overlap
+from .coverage import Coverage, Overlap, Queries
 from .narrowing import narrowed_patterns
 from .quality import RuleQuality, measure_quality
 
@@ -50,9 +50,9 @@ def select_heaviest(
     """Select the `most` rules of the highest weight at or above `cutoff`, with the chains first."""
     effort.check()
     seen, unseen = _halves(model, relation, answer_cutoff, effort.seed)
-    rules = _at_least(cutoff, model.candidates(relation, seen, answer_cutoff, most))
+    rules = _at_least(cutoff, model.candidates(relation, seen.sources, answer_cutoff, most))
     rules.sort(key=lambda rule: rule[1].chain is None)
-    return _measured(model, relation, rules, unseen, answer_cutoff)
+    return _measured(model, relation, rules, unseen)
 
 
 def select_faithful(
@@ -61,13 +61,13 @@ def select_faithful(
     """Select up to `most` rules at or above `cutoff`, perhaps with conditions, that fit best."""
     effort.check()
     halves = _halves(model, relation, answer_cutoff, effort.seed)
-    rules = model.candidates(relation, halves[0], answer_cutoff, _CANDIDATES)
+    rules = model.candidates(relation, halves[0].sources, answer_cutoff, _CANDIDATES)
     weights = {pattern: weight for weight, pattern in _at_least(cutoff, rules)}
     plain, has_no_rules = list(weights), isinstance(model, ScoringTeacher)
-    seen, unseen = (Coverage(model, relation, plain, half, answer_cutoff) for half in halves)
+    seen, unseen = (Coverage(model, relation, plain, half) for half in halves)
     narrowed = narrowed_patterns(seen, plain, most, without_chains=has_no_rules)
     pool = list(dict.fromkeys([*narrowed, *(plain[at] for at in seen.choose(most))]))
-    final = Coverage(model, relation, pool, halves[0], answer_cutoff)
+    final = Coverage(model, relation, pool, halves[0])
     shares = smoothed_share(*final.counts()).tolist()
     chosen = [
         (
@@ -84,7 +84,7 @@ def select_faithful(
     chosen = sorted(_at_least(least, chosen), key=lambda rule: -rule[0])
     kept = np.searchsorted([-weight for weight in weights.values()], -_CUTOFFS, side="right")
     sizes = np.cumsum([0, *(pattern.size for pattern in plain)])
-    return _measured(model, relation, chosen, halves[1], answer_cutoff)._replace(
+    return _measured(model, relation, chosen, halves[1])._replace(
         own_cutoff=unseen.overlap(seen.best_prefix()),
         sweep=np.stack([np.vstack([half.prefixes(), sizes])[:, kept] for half in (seen, unseen)]),
     )
@@ -104,11 +104,10 @@ def _measured(
     model: Teacher,
     relation: int,
     rules: list[tuple[float, Pattern]],
-    sources: Integers,
-    answer_cutoff: float,
+    asked: Queries,
 ) -> Selection:
     patterns = [pattern for _, pattern in rules]
-    coverage = Coverage(model, relation, patterns, sources, answer_cutoff)
+    coverage = Coverage(model, relation, patterns, asked)
     fidelities = [
         hits / size if size else None for hits, size in np.transpose(coverage.counts()).tolist()
     ]
@@ -119,7 +118,7 @@ def _measured(
 
 def _halves(
     model: Teacher, relation: int, answer_cutoff: float, seed: int
-) -> tuple[Integers, Integers]:
+) -> tuple[Queries, Queries]:
     """Return the queries to choose on and those to measure on.
 
     Each half gets half of the queries that the model answers.
@@ -127,7 +126,7 @@ def _halves(
     sources = draw_sources(
         model.graph, model.length, np.random.default_rng([seed, relation]), _WALKS
     )
-    is_answered = np.zeros(len(sources), np.bool_)
-    is_answered[model.answers(relation, sources, answer_cutoff)[:, 0]] = True
-    ordered = sources[np.argsort(~is_answered, kind="stable")]
-    return ordered[::2], ordered[1::2]
+    predicted = Queries.of(model, relation, sources, answer_cutoff).predicted
+    order = np.argsort(np.diff(predicted.indptr) == 0, kind="stable")
+    first, second = (Queries(sources[half], predicted[half]) for half in (order[::2], order[1::2]))
+    return first, second

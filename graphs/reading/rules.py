@@ -1,7 +1,7 @@
 """Finds Datalog rules for a link predictor, and reports how well they capture it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, zip_longest
 from typing import Any
@@ -14,6 +14,7 @@ from ...core.figures import counted, exact, percent, with_interval
 from ...core.results import Result
 from ...store.clauses import Clause, Origin, hash_comment
 from ...store.program import Program
+from ...store.terms import Variable
 from ..datalog import RuleWriter
 from ..imitating.teachers import Teacher
 from ..predictors.predictor import Predictor
@@ -29,7 +30,8 @@ class GraphRules(Result):
     `qualities` has the figures of the program's first `rules` clauses. Masses are shares of a
     relation's total weight, averaged over the relations, and are None for a model that is not made
     of rules. `idle_mass` is that of the bodies which can add no answer. A fidelity is None if
-    neither the model nor the rules give any answer.
+    neither the model nor the rules give any answer. `factors` are those by which the model
+    multiplies a score where another fact of the given pattern holds, which no rule says.
     """
 
     program: Program
@@ -47,6 +49,7 @@ class GraphRules(Result):
     own_cutoffs_fidelity: float | None
     answer_cutoff: float
     score_cutoff: float | None = None
+    factors: dict[str, float] = field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
@@ -85,6 +88,10 @@ class GraphRules(Result):
                 f"with {percent(self.mass)} of its weight, which stands before each.",
                 f"{percent(self.mass_left_out)} is left out{idle}.",
             ]
+        lines += [
+            f"Where another {fact} holds, the model multiplies the weights by {factor:g}."
+            for fact, factor in self.factors.items()
+        ]
         level = f"probability of at least {exact(self.answer_cutoff)}"
         level = (
             level if self.score_cutoff is None else f"score of at least {exact(self.score_cutoff)}"
@@ -168,8 +175,16 @@ def _with_masses(
         parts = np.array([sum(kept.values()), model.idle_mass(relation)])
         masses.append(parts / total if (total := model.mass(relation)) else np.array([1, 0]))
     mass, idle_mass = np.mean(masses, axis=0).round(12).tolist()
+    writer, ends = RuleWriter(model.graph), (Variable("X"), Variable("Y"))
+    factors = {
+        str(writer.atom(2 * relation + end, ends[end], Variable("_#1"))): factor
+        for relation in relations
+        for end, factor in enumerate(model.learned[relation].repeats)
+        if factor != 1
+    }
     return replace(
         result,
+        factors=factors,
         bodies=sum(map(model.body_count, relations)),
         mass=mass,
         idle_mass=idle_mass,

@@ -80,10 +80,16 @@ class Graph:
 
     def rows_of(self, relation: int, heads: Integers, tails: Integers) -> Integers:
         """Return the row of each triple in `facts`, or UNKNOWN if the graph lacks it."""
-        scales = np.array([len(self.relations) * self.size, self.size, 1])
-        stored, keys = self.facts @ scales, heads * scales[0] + relation * scales[1] + tails
-        rows = np.searchsorted(stored, keys)
-        return np.where(np.append(stored, UNKNOWN)[rows] == keys, rows, UNKNOWN)
+        rows = np.searchsorted(self._fact_keys, keys := self._key(heads, relation, tails))
+        return np.where(self._fact_keys[rows] == keys, rows, UNKNOWN)
+
+    @cached_property
+    def _fact_keys(self) -> Integers:
+        """Return a sorted key for each fact, and then one above all."""
+        return np.append(self._key(*self.facts.T), np.iinfo(np.int64).max)
+
+    def _key(self, heads: Integers, relations: Integers | int, tails: Integers) -> Integers:
+        return (heads.astype(np.int64) * len(self.relations) + relations) * self.size + tails
 
     def numbered(self, triples: Iterable[Triple]) -> Integers:
         """Return the triples as rows of numbers, with `UNKNOWN` for a name that the graph lacks."""

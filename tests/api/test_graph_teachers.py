@@ -147,9 +147,11 @@ def test_a_stored_fact_is_not_its_own_evidence(method):
 
 def with_constants(model):
     plain = predictor_of(model)
-    fits = {relation: (own.rules, np.ones(1)) for relation, own in plain.learned.items()}
+    fits = {
+        relation: (own.rules, np.ones(1), own.repeats) for relation, own in plain.learned.items()
+    }
     return rs.GraphModel(
-        learning._calibrated(plain.graph, "weighted", fits, learning.Effort(), with_constants=True)
+        learning._calibrated(plain.graph, "weighted", fits, learning.Effort(), ["constants"])
     )
 
 

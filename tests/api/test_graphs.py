@@ -236,7 +236,7 @@ def test_the_commands_from_triples_to_the_triad(cli):
         ("predict graph.tsv likes(Ann,X)", "graph.tsv: this is not a rulescope graph model"),
         ("rules cut.npz", "or it is damaged"),
         ("rules wild.npz", "or it is damaged"),
-        ("rules newer.npz", "format version 3; upgrade"),
+        ("rules newer.npz", "format version 4; upgrade"),
     ],
 )
 def test_bad_input_is_named(arguments, message, cli):
@@ -245,7 +245,7 @@ def test_bad_input_is_named(arguments, message, cli):
     rs.learn_graph("graph.tsv", relations="likes", output="m.npz")
     Path("cut.npz").write_bytes(Path("m.npz").read_bytes()[:300])
     with np.load("m.npz") as arrays:
-        header = arrays["header"].tobytes().replace(b'"version": 2', b'"version": 3')
+        header = arrays["header"].tobytes().replace(b'"version": 3', b'"version": 4')
         np.savez("newer.npz", **{**arrays, "header": np.frombuffer(header, np.uint8)})
         np.savez("wild.npz", **{**arrays, "facts": arrays["facts"] + 5})
     done = cli("graph", *arguments.split())

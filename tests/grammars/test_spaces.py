@@ -50,8 +50,12 @@ def test_no_grammars_that_differ_on_spaces_are_proved_equal():
             assert len({by_lark(each, [verdict.counterexample])[0] for each in pair}) == 2
 
 
-def test_a_difference_of_few_tokens_is_not_called_the_shortest():
+def test_the_shortest_difference_is_counted_in_characters():
     verdict = rs.compare_grammars('start: "abc" | "x" "y" | "z"', 'start: "z"')
+    assert (verdict.counterexample, len(verdict.notes)) == ("xy", 1)
+    verdict = rs.compare_grammars(
+        *(f'start: {s}"z"\n%ignore " "' for s in ('"abc" | "x" "y" | ', ""))
+    )
     assert (verdict.counterexample, verdict.notes) == ("abc", ())
 
 

@@ -13,7 +13,7 @@ from rulescope.graphs.predictors import weighted
 from rulescope.graphs.predictors.predictor import Predictor, RelationModel
 from rulescope.graphs.predictors.unroll import Unrolled
 from rulescope.graphs.ranking import filtered_ranks
-from rulescope.graphs.reading.coverage import Coverage
+from rulescope.graphs.reading.coverage import Coverage, Queries
 from rulescope.neural.chains.graph import UNKNOWN
 from rulescope.neural.chains.neural_lp_drum import Architecture
 
@@ -99,7 +99,7 @@ def test_the_loss_of_weighted_rules_equals_a_plain_softmax():
     facts = np.flatnonzero(graph.facts[:, 1] == 0)[::-1]
     pairs = graph.facts[facts][:, [0, 2]]
     bodies, right = weighted._candidates(graph, 0, pairs, facts, 2)
-    side = weighted._Direction(graph, 1, bodies, pairs[:, 1], right, 2)
+    side = weighted._Direction(graph, 1, bodies, pairs[:, ::-1], right, 2)
     weights = np.random.default_rng(0).random(len(bodies))
     evidence = [np.log2(1 + path_counts(dense_operators(graph), body)) for body in bodies]
     wrong = np.exp(np.tensordot(weights, evidence, 1).T) * (graph.allowed(1).toarray() == 0)
@@ -146,7 +146,7 @@ def test_the_faithful_choice_against_brute_force(seed):
     graph = random_graph(seed, entities=15, facts=20)
     model = Predictor(graph, "drum", {0: RelationModel(random_rules(graph, 2, 3, seed), True)})
     bodies, everyone = [body for _, body in model.heaviest(0, 12)], np.arange(graph.size)
-    coverage = Coverage(model, 0, list(map(Pattern, bodies)), everyone, 0.03)
+    coverage = Coverage(model, 0, list(map(Pattern, bodies)), Queries.of(model, 0, everyone, 0.03))
     said = {*map(tuple, model.answers(0, everyone, 0.03))}
     given = [np.argwhere(paths_without_own_fact(graph, 0, body)) for body in bodies]
 
