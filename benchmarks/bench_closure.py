@@ -54,6 +54,16 @@ LIVENESS_SQL = (
     "FROM reads UNION SELECT f.a, out.b FROM flow f JOIN out ON out.a = f.b "
     "WHERE NOT EXISTS (SELECT 1 FROM writes w WHERE w.a = f.a AND w.b = out.b)"
 )
+# out(U, F) says that the user U may read the file F, by way of groups and folders.
+ACCESS = """
+out(U,F) :- member(U,G), grants(G,F).
+out(U,F) :- out(U,D), holds(D,F), not sealed(D,F).
+"""
+ACCESS_SQL = (
+    "SELECT m.a, g.b FROM member m JOIN grants g ON m.b = g.a "
+    "UNION SELECT out.a, h.b FROM out JOIN holds h ON h.a = out.b "
+    "WHERE NOT EXISTS (SELECT 1 FROM sealed s WHERE s.a = h.a AND s.b = h.b)"
+)
 # The engine was not tuned on the next two.
 TRIANGLES = """
 link(X,Y) :- e(X,Y), X < Y.
@@ -70,15 +80,12 @@ TRIANGLES_SQL = f"({TRIANGLES_SQL}) UNION ({{}})".format(
         "SELECT p.a, q.b FROM {} p JOIN {} q ON p.b = q.a".format(*sides) for sides in _NEW_AND_ALL
     )
 )
-# out(U, F) says that the user U may read the file F, by way of groups and folders.
-ACCESS = """
-out(U,F) :- member(U,G), grants(G,F).
-out(U,F) :- out(U,D), holds(D,F), not sealed(D,F).
-"""
-ACCESS_SQL = (
-    "SELECT m.a, g.b FROM member m JOIN grants g ON m.b = g.a "
-    "UNION SELECT out.a, h.b FROM out JOIN holds h ON h.a = out.b "
-    "WHERE NOT EXISTS (SELECT 1 FROM sealed s WHERE s.a = h.a AND s.b = h.b)"
+# out(U, J) suggests the item J, which is liked by someone who shares an item with the user U.
+SUGGESTIONS = "out(U,J) :- likes(U,I), likes(V,I), U != V, likes(V,J), not likes(U,J).\n"
+SUGGESTIONS_SQL = (
+    "SELECT DISTINCT x.a, z.b FROM likes x JOIN likes y ON x.b = y.b AND x.a != y.a "
+    "JOIN likes z ON z.a = y.a "
+    "WHERE NOT EXISTS (SELECT 1 FROM likes l WHERE l.a = x.a AND l.b = z.b)"
 )
 # Grounding alone evaluates a stratified program, so clingo neither solves nor prints.
 CLINGO = """
@@ -176,8 +183,9 @@ def speed():
         "ternary with negation": (WEDGES, WEDGES_SQL, {"e": random_graph(2500, 100_000)}),
         "same generation": (GENERATION, GENERATION_SQL, {"e": random_tree(8000)}),
         "live variables": (LIVENESS, LIVENESS_SQL, random_flow(40_000)),
-        "chains of triangles": (TRIANGLES, TRIANGLES_SQL, {"e": random_graph(3000, 60_000)}),
         "access rights": (ACCESS, ACCESS_SQL, random_rights(5000, 30_000)),
+        "chains of triangles": (TRIANGLES, TRIANGLES_SQL, {"e": random_graph(3000, 60_000)}),
+        "suggestions": (SUGGESTIONS, SUGGESTIONS_SQL, {"likes": random_graph(5000, 50_000)}),
     }
     rows, ratios = [], []
     for title, task in tasks.items():

@@ -6,8 +6,10 @@ patterns do not match, faults included, is left for the grammar.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+
+import numpy as np
 
 from ..core.errors import RulesError
 from ..logic.dates import spell_date
@@ -18,6 +20,7 @@ from .terms import Constant, canonical_number
 _NUMBER = r"-?+[0-9]{1,18}+(?:\.[0-9]{1,30}+)?+"
 _SYMBOL = r"(?!not\b)[a-z]\w*+"
 _VALUE = rf'(?>{_NUMBER}|{_SYMBOL}|"[^"\\\n]*+")'
+_FEW_CHARACTERS = 200  # below which numpy is no quicker at reading whole numbers
 _VALUES = re.compile(_VALUE)
 _GAP = re.compile(r"(?:\s+|%(?!@)[^\n]*|#show\b(?:[^.\n]|\.(?=\d))*+\.?)*+")
 _FACT = re.compile(rf'({_SYMBOL}|"[^"\\\n]*+")\( *({_VALUE}(?: *, *{_VALUE})*+) *\)\.')
@@ -51,13 +54,11 @@ def split_off_facts(text: str, source: str | None) -> tuple[list[Facts], str]:
     for run, arity in _runs(text):
         rest.append(text[kept : run.start()])
         line += rest[-1].count("\n")
-        tokens = _VALUES.findall(run[0]) if '"' in run[0] else _unquoted_tokens(run[0])
-        key = str(constant(tokens[0])), arity
+        key = str(constant(run[1])), arity
         if key not in tables:
             tables[key] = Facts(key[0], [[] for _ in range(arity)], source, line)
-        for at, column in enumerate(tables[key].columns, 1):
-            cells = tokens[at :: arity + 1]
-            column.extend(map(int if _are_digits(cells) else constant, cells))  # type: ignore[attr-defined]
+        for column, values in zip(tables[key].columns, _columns(run, arity, constant), strict=True):
+            column.extend(values)  # type: ignore[attr-defined]
         breaks, kept = run[0].count("\n"), run.end()
         is_line_end = text[kept : kept + 1] in ("\n", "")
         padding = 0 if is_line_end else len(run[0].rpartition("\n")[2])
@@ -66,12 +67,21 @@ def split_off_facts(text: str, source: str | None) -> tuple[list[Facts], str]:
     return list(tables.values()), "".join([*rest, text[kept:]])
 
 
-def _are_digits(tokens: list[str]) -> bool:
-    return tokens[0].isdigit() and "".join(tokens).isdigit()
-
-
-def _unquoted_tokens(facts: str) -> list[str]:
-    return facts.replace(").", " ").replace("(", " ").replace(",", " ").split()
+def _columns(
+    run: re.Match[str], arity: int, constant: Callable[[str], Constant]
+) -> list[Iterable[Constant]]:
+    """Return the arguments of a run of facts, column by column."""
+    if '"' in run[0]:
+        tokens = _VALUES.findall(run[0])
+        return [map(constant, tokens[at :: arity + 1]) for at in range(1, arity + 1)]
+    cells = run[0].replace(f"{run[1]}(", " ").replace(").", " ").replace(",", " ")
+    if len(cells) > _FEW_CHARACTERS and not cells.encode().translate(None, b"0123456789 \n"):
+        return [
+            column.tolist()
+            for column in np.fromstring(cells, np.int64, sep=" ").reshape(-1, arity).T
+        ]
+    tokens = cells.split()
+    return [map(constant, tokens[at::arity]) for at in range(arity)]
 
 
 def _runs(text: str) -> Iterator[tuple[re.Match[str], int]]:

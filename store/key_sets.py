@@ -44,9 +44,10 @@ def union(pieces: Sequence[Keys], threads: int = 1) -> Keys:
     if len(pieces) == 1:
         return pieces[0]
     size = sum(map(len, pieces))
-    is_chain = all(one[-1] < other[0] for one, other in pairwise(pieces))
-    if is_chain or size < 2 * _KEYS_FOR_A_THREAD:
-        return np.concatenate(pieces) if is_chain else distinct(np.concatenate(pieces))
+    if lie_apart(pieces):
+        return np.concatenate(pieces)
+    if size < 2 * _KEYS_FOR_A_THREAD:
+        return distinct(np.concatenate(pieces))
     parts = max(min(threads, size // _KEYS_FOR_A_THREAD), size >> 19)
     sample = np.sort(np.concatenate([piece[:: size // (64 * parts) + 1] for piece in pieces]))
     bounds = sample[np.arange(1, parts) * len(sample) // parts]
@@ -57,6 +58,12 @@ def union(pieces: Sequence[Keys], threads: int = 1) -> Keys:
         return distinct(np.concatenate(shares))
 
     return np.concatenate(in_threads(merged, range(parts), threads))
+
+
+def lie_apart(pieces: Sequence[Keys]) -> bool:
+    """Tell whether sorted pieces, none of them empty, cover ranges that do not overlap."""
+    ranges = sorted((piece[0], piece[-1]) for piece in pieces)
+    return all(last < first for (_, last), (first, _) in pairwise(ranges))
 
 
 def among(keys: Keys, run: Keys) -> Mask:

@@ -7,12 +7,13 @@ from threading import Lock
 import numpy as np
 
 from ..core.arrays import Indices, Mask
-from .key_sets import Bitmap, Keys, among, distinct, union
+from .key_sets import Bitmap, Keys, among, distinct, lie_apart, union
 from .universe import Column, HerbrandUniverse
 
 _LARGEST_BITMAP = 1 << 38
 _LOOKUPS_FOR_PAGES = 1 << 16  # that pay for the table of the largest bitmap
 _BITMAP_BYTES, _BITMAP_BYTES_PER_FACT = 1 << 24, 16
+_MOST_LOOKUPS_THAT_PAY = 1 << 23  # for as many bytes as a fact does
 _MOST_PENDING = 1 << 22  # keys that may repeat, unless there are more that do not
 
 
@@ -72,7 +73,7 @@ class Relation:
         self._pending: list[Keys] = []
         self._pending_keys, self._surely_new = 0, 0
         self._bitmap: Bitmap | None = None
-        self._lookups, self._may_have_bitmap = 0, universe.size**arity <= _LARGEST_BITMAP
+        self._lookups, self._next_try = 0, 0
         self._indexes: dict[tuple[int, ...], tuple[Runs, int]] = {}
         self._lock = Lock()
 
@@ -89,8 +90,9 @@ class Relation:
             self._pending += [keys] if len(keys) else []
             self._pending_keys += len(keys)
             if self._pending_keys > max(_MOST_PENDING, 2 * self._surely_new):
-                self._pending = [keys := union(self._pending)]
-                self._pending_keys = len(keys)
+                if not lie_apart(self._pending):
+                    self._pending = [union(self._pending)]
+                self._pending_keys = self._surely_new = sum(map(len, self._pending))
             self._surely_new = max(self._surely_new, len(keys))
             return self._surely_new
 
@@ -116,21 +118,21 @@ class Relation:
         return found
 
     def _bitmap_for(self, lookups: int) -> Bitmap | None:
-        """Return the facts as a bitmap, once the lookups so far have paid for building one."""
-        if self._bitmap is None and self._may_have_bitmap:
+        """Return the facts as a bitmap. Building one is tried each time that the lookups double."""
+        if self._bitmap is None and (space := self.universe.size**self.arity) <= _LARGEST_BITMAP:
             with self._lock:
                 self._lookups += lookups
-                space = self.universe.size**self.arity
-                is_paid = self._lookups >= max(min(space >> 14, _LOOKUPS_FOR_PAGES), self.size / 8)
-                if self._bitmap is None and self._may_have_bitmap and is_paid:
+                cost = max(min(space >> 14, _LOOKUPS_FOR_PAGES), self.size // 8)
+                if self._bitmap is None and self._lookups >= max(cost, self._next_try):
+                    self._next_try = 2 * self._lookups
                     self._fill(Bitmap(space), self.pieces())
         return self._bitmap
 
     def _fill(self, bitmap: Bitmap, pieces: Sequence[Keys]) -> None:
         """Add facts to a bitmap and keep it, unless they are too scattered for one."""
-        room = _BITMAP_BYTES + _BITMAP_BYTES_PER_FACT * self.size
-        self._may_have_bitmap = all(bitmap.add(piece, room) for piece in pieces)
-        self._bitmap = bitmap if self._may_have_bitmap else None
+        worth = max(self.size, min(self._lookups, _MOST_LOOKUPS_THAT_PAY))
+        room = _BITMAP_BYTES + _BITMAP_BYTES_PER_FACT * worth
+        self._bitmap = bitmap if all(bitmap.add(piece, room) for piece in pieces) else None
 
     def pieces(self) -> list[Keys]:
         """Return the facts in sorted pieces."""
