@@ -7,12 +7,15 @@ to 34 positive and 52 negative strings.
 
 import re
 import warnings
+from collections import Counter
+from functools import partial
 from itertools import accumulate, product
 
 import aalpy
+import lark
 from baselines.drnn import DRNN
 from baselines.productions import Productions
-from common import print_table, run_parts
+from common import data_folder, print_table, run_parts, timed
 
 import rulescope as rs
 
@@ -125,6 +128,37 @@ def learning():
     print_table(["Method", *GRAMMARS, f"Exact of {len(tasks) * len(SEEDS)}"], rows)
 
 
+def parses(parser, text):
+    try:
+        parser.parse(text)
+    except lark.UnexpectedInput:
+        return False
+    except RuntimeError:  # Lark has found several whole parses, and fails to join them
+        pass
+    return True
+
+
+def public():
+    """Label samples of the grammars in Lark's repository, each from its first or its start rule."""
+    outcomes, seconds = Counter(), Counter()
+    for path in sorted(data_folder("lark").rglob("*.lark")):
+        rules = re.findall(r"^[?!]?([a-z]\w*)\s*:", path.read_text(), re.M)
+        if (
+            start := next((r for r in ("start", "eval_input", *rules) if r in rules), None)
+        ) is None:
+            outcomes["only terminals or templates"] += 1
+            continue
+        sample = rs.sample_grammar(path, start=start, max_length=60).labels
+        ours, taken = timed(rs.accepts, path, *sample, start=start)
+        seconds["`accepts`"] += taken
+        parser, taken = timed(lark.Lark.open, str(path), start=start)
+        theirs, more = timed(list, map(partial(parses, parser), sample))
+        seconds["Lark"] += taken + more
+        outcomes["labelled as by Lark" if ours == theirs else "labelled otherwise"] += 1
+    print_table(["Outcome", "Grammars"], map(list, outcomes.most_common()))
+    print_table(list(seconds), [[f"{each:.1f} s" for each in seconds.values()]])
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rs.RulescopeWarning)  # some languages have few short strings
-    run_parts(learning)
+    run_parts(learning, public)

@@ -45,7 +45,7 @@ def load_definitions(text: str, path: Path) -> Any:
             raise GrammarError(f"it imports over {_MOST_IMPORTS} files, or one imports itself")
         if isinstance(folder, str) and Path(folder, name).is_file():
             names.append(name)
-            _require_short_when_joined(content := read_text(Path(folder, name), "utf-8"), name)
+            _require_short_when_joined(content := read_text(Path(folder, name)), name)
             return str(Path(folder, name)), content
         if not (files("lark") / "grammars" / name).is_file():
             with pointing_at_name(Path(name).stem, text):

@@ -196,7 +196,7 @@ def literal_texts(pattern: str) -> list[str] | None:
         if kind is _parser.BRANCH:
             options = [texts(list(option), flags) for option in value[1]]
         elif kind is _parser.SUBPATTERN:
-            options = [texts(list(value[3]), flags | value[1])]
+            options = [texts(list(value[3]), _compiler._combine_flags(flags, *value[1:3]))]
         elif kind in _CLASSES and is_listable(characters := _characters(kind, value, flags)):
             options = [list(members(characters))]
         prefix = "".join(chr(point) for _, point in start)
