@@ -1,12 +1,17 @@
-"""Keeps a table's identifiers out of the declarations of rules that were learned from it."""
+"""Keeps a table's identifiers out of what is learned from it."""
 
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from sys import float_info
 
+import numpy as np
+
+from ..core.arrays import Array
 from .features import Category, Feature, Number
 from .rules import Rules
 
+CROWD = 5
+"""The rows from which on a value that they share points to none of them."""
 _FEW_CATEGORIES, _MOST_CATEGORIES = 5, 20
 _LEAST_SERIAL_NUMBER = 10**6
 _DIGITS_OF_A_RANGE = 2
@@ -33,6 +38,15 @@ def may_be_names(values: int, rows: int | None) -> bool:
     """Return whether a column with so many distinct values may name people or things."""
     are_nearly_unique = rows is not None and values > max(_FEW_CATEGORIES, rows / 2)
     return values > _MOST_CATEGORIES or are_nearly_unique
+
+
+def names_rows(feature: Feature, values: Array) -> bool:
+    """Tell whether a column is text of which most rows have a value that hardly any other has."""
+    if not isinstance(feature, Category):
+        return False
+    _, counts = np.unique(values, return_counts=True)
+    is_rare = 2 * counts[counts < CROWD].sum() > len(values)
+    return bool(is_rare) and may_be_names(len(feature.values or ()), len(values))
 
 
 def _may_identify(feature: Feature, rows: int | None) -> bool:

@@ -17,6 +17,7 @@ from ..core.arrays import Array, Indices, Mask
 from ..core.errors import DataError, listing
 from ..logic.features import Boolean, Category, Feature, Number
 from ..logic.printer import print_kind
+from ..logic.privacy import names_rows
 from ..logic.verdict import Value
 from ..models.graph import InputUnits
 from ..models.matrices import dense
@@ -95,6 +96,10 @@ class Domain:
     def describe(self) -> dict[str, str]:
         """Return what each feature can be, in the words of the rule language."""
         return {feature.name: print_kind(feature) for feature in self.features}
+
+    def identifiers(self, rows: Array) -> Mask:
+        """Tell for each column whether its values name these rows, and so must not be shown."""
+        return np.array(list(map(names_rows, self.features, rows.T)), np.bool_)
 
     def limits_in_words(self) -> list[str]:
         """Return a sentence on all that the domain leaves out, or none if it is just Booleans."""

@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ..logic.features import Boolean, Category, Feature, Number
-from ..logic.privacy import may_be_names
+from ..logic.privacy import CROWD, may_be_names
 from ..logic.spelling import quote
 from ..logic.verdict import Value, Verdict
 from ..proofs.verdict import ClaimsVerdict, ModelVerdict
 
-_CROWD = 5  # rows, from which on a value that they share points to none of them
 _DIGITS = 2
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
@@ -32,20 +31,20 @@ def typical_value(feature: Feature, column: "pd.Series[Any]") -> Value:
     if isinstance(feature, Boolean):
         return bool(counts.index[0])
     if isinstance(feature, Category):
-        return str(counts.index[0]) if counts.iloc[0] >= _CROWD else None
+        return str(counts.index[0]) if counts.iloc[0] >= CROWD else None
     middle = _rounded(float(known.quantile(0.5, interpolation="lower")), ROUND_HALF_EVEN)
     step = Decimal(1).scaleb(middle.adjusted() - _DIGITS)
     if isinstance(feature, Number) and feature.whole:
         step = max(step, Decimal(1))
     nearby = (float(middle + step * n) for n in sorted(range(-9, 10), key=abs))
-    return next((x for x in nearby if not 0 < counts.get(x, 0) < _CROWD), float(middle + step / 2))
+    return next((x for x in nearby if not 0 < counts.get(x, 0) < CROWD), float(middle + step / 2))
 
 
 def shown_categories(column: "pd.Series[Any]") -> list[str]:
     """Return a column's categories, without the rare ones if those may be identifiers."""
     counts = column.value_counts()
     counts = counts[counts > 0]
-    least = _CROWD if may_be_names(len(counts), len(column)) else 1
+    least = CROWD if may_be_names(len(counts), len(column)) else 1
     return [str(text) for text in counts.index[counts >= least]]
 
 
@@ -67,7 +66,7 @@ def identifiers_in(frame: pd.DataFrame) -> frozenset[str]:
         counts = column.value_counts()
         counts = counts[counts > 0]
         if may_be_names(len(counts), len(column)):
-            found.update(_unwrapped(quote(str(text))) for text in counts.index[counts < _CROWD])
+            found.update(_unwrapped(quote(str(text))) for text in counts.index[counts < CROWD])
     return frozenset(found)
 
 

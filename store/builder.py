@@ -11,10 +11,11 @@ from ..core import limits
 from ..core.errors import RulesError
 from ..logic.conditions import Relation
 from ..logic.scope import require_shallow
+from ..logic.spelling import unquote
 from ..logic.syntax import Syntax, pointing_at
 from .bulk_facts import constant_of
 from .clauses import CONTRADICTION, Clause, unsafe_cause
-from .functors import regular_expression, require_functor
+from .functors import FUNCTORS, regular_expression, require_functor
 from .premises import Aggregate, Atom, Comparison, Function, Premise, is_positive, unsafe_variable
 from .program import NEWEST_VERSION
 from .terms import (
@@ -134,8 +135,21 @@ class ClauseBuilder:
             return Arithmetic(first, tuple(zip(operators, others, strict=True)))
         function, operands = function_and_operands(syntax)
         with pointing_at(syntax, self.text):
-            value = self.call(syntax, function, [self.expression(o, depth + 1) for o in operands])
+            value = self.call(
+                syntax, function, [self._operand(o, function, depth + 1) for o in operands]
+            )
         return self._named(value) if is_call(value, "range") else value
+
+    def _operand(self, syntax: Syntax, function: str, depth: int) -> Expression:
+        """Build an operand. A function of text gets a quoted date as it is written."""
+        takes_text = function in FUNCTORS and FUNCTORS[function].takes[0] == "text"
+        if takes_text and isinstance(syntax, lark.Token) and syntax.type == "STRING":
+            with pointing_at(syntax, self.text):
+                return self.verbatim(syntax)
+        return self.expression(syntax, depth)
+
+    def verbatim(self, quoted: lark.Token) -> Constant:
+        return unquote(quoted.removeprefix("r"))
 
     def call(self, tree: Tree, function: str, operands: Sequence[Expression]) -> Expression:
         """Return a function applied to operands, or raise RulesError if that cannot work."""

@@ -11,6 +11,8 @@ from .terms import Substitution, Variable
 
 CONTRADICTION = Atom("#false")
 """The head of a constraint, which is a rule whose body should never hold."""
+ANSWER = "#answer"
+"""The predicate of the rule that stands for a query."""
 
 
 @dataclass(frozen=True, slots=True)

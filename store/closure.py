@@ -10,7 +10,7 @@ from ..core.effort import Effort
 from ..core.errors import LimitError, OptionError, warn
 from ..core.figures import counted
 from ..core.results import Result
-from .clauses import CONTRADICTION, Clause
+from .clauses import ANSWER, CONTRADICTION, Clause
 from .declarations import FactFile
 from .misused_text import require_numbers
 from .premises import TESTS, Atom, Premise, bound_variables, is_positive
@@ -195,7 +195,7 @@ def _as_rule(query: Sequence[Premise]) -> Clause:
     """Return the rule whose head has the query's named variables."""
     variables = dict.fromkeys(v for premise in query for v in premise.variables)
     named = tuple(variable for variable in variables if not variable.is_anonymous)
-    return Clause(Atom("#answer", named), tuple(query))
+    return Clause(Atom(ANSWER, named), tuple(query))
 
 
 def output_files(program: Program, folder: Path) -> dict[Path, tuple[str, FactFile | None]]:

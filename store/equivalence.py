@@ -34,6 +34,7 @@ Atoms = tuple[Atom, ...]
 _SEARCH_QUERIES = 60
 _SEARCH_TRIALS = 400
 _MOST_LISTED = 500  # sets of facts, in the search that leaves none out
+_MOST_FAILED = 20  # sets of facts on which a side cannot be run
 _MOST_COMPUTED = 2_000  # facts, where rules may count without end
 
 
@@ -192,14 +193,20 @@ class _Comparison:
         values, size, small = self._every_small_set()
         drawn = islice(self._random_facts(queries), _SEARCH_TRIALS)
         larger = [*map(self._frozen, queries), *near_misses, *drawn]
+        failed = 0
         for facts in (*larger, *small):
-            if (verdict := self._refutation(facts)) is not None:
-                return verdict
+            try:
+                if (verdict := self._refutation(facts)) is not None:
+                    return verdict
+            except (LimitError, RulesError) as error:  # an overflow, or text that is no pattern
+                if self.effort.must_stop() or (failed := failed + 1) > _MOST_FAILED:
+                    raise LimitError(error.cause) from None
         reason = (
             f"no proof was found, and no difference on any set of up to {counted(size, 'fact')} "
             f"over the values {listing(values)}, or on {counted(len(larger), 'other set')} "
             f"of up to {counted(max(map(len, larger), default=0), 'fact')}"
         )
+        reason += f"; {failed} of them could not be run" if failed else ""
         return Verdict(status="unknown", claim=self.claim, reason=reason)
 
     def _frozen(self, query: Clause) -> list[Atom]:
@@ -326,8 +333,9 @@ class _Comparison:
 
 
 def _spell_a_number_differently(programs: Sequence[Program]) -> bool:
-    """Tell whether a large number is whole on one side and a float, which rounds, on the other."""
+    """Tell whether only one side makes a large number exact, which may else be a float."""
     first, second = (
-        {c: type(c) for c in HerbrandUniverse([program]).constants} for program in programs
+        {c for c in HerbrandUniverse([each]).constants if isinstance(c, int) and abs(c) >= 2**53}
+        for each in programs
     )
-    return any(second.get(constant, kind) is not kind for constant, kind in first.items())
+    return any(abs(number) < 1e308 and float(number) == number for number in first ^ second)

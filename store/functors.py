@@ -3,17 +3,21 @@
 import math
 import operator
 import re
+import sys
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from ..core.errors import LimitError, RulesError, suggestion
 from ..core.figures import counted
-from .terms import Constant, canonical_number, in_order
+from .terms import Constant, canonical_number
 
 Kind = Literal["text", "number", "whole", "any"]
 WORD = 2**32
 """How many values a word has. That is Soufflé's size, unless it is built for 64 bits."""
+
+LARGEST = sys.float_info.max
+GIVING_TEXT = ("cat", "substr", "subbytes", "to_string")
 
 _MOST_BITS = 1_000  # of a whole number on the way to a result
 _INTEGER = re.compile(r"\s*([+-]?)(0x[0-9a-fA-F]{1,200}|0b[01]{1,900}|[0-9]{1,300})")
@@ -41,6 +45,8 @@ class Functor(NamedTuple):
         """Compute the function. A number counts as its digits where text is wanted."""
         fitted = [_fitted(value, self.kind_at(at)) for at, value in enumerate(operands)]
         assert self.compute
+        if any(not isinstance(value, str | None) and abs(value) > LARGEST for value in fitted):
+            raise LimitError("overflow: a function is given a number that is too large")
         result = None if None in fitted else self.compute(*fitted)
         return canonical_number(result) if isinstance(result, float) else result
 
@@ -122,6 +128,11 @@ def _leading_integer(value: Constant) -> int | None:
     return None
 
 
+def _extreme(choose: Callable[..., Constant], *values: Constant) -> Constant | None:
+    """Choose among numbers or among texts. As in arithmetic, a mix has no value."""
+    return choose(values) if len({isinstance(value, str) for value in values}) == 1 else None
+
+
 def _power(base: float, exponent: float) -> float | None:
     if base == 0:
         return None if exponent < 0 else int(exponent == 0)
@@ -156,8 +167,8 @@ FUNCTORS: dict[str, Functor] = {
     "to_unsigned": Functor(("whole",), lambda value: value % WORD),
     "to_signed": Functor(("whole",), lambda value: (value + WORD // 2) % WORD - WORD // 2),
     "range": Functor(("number", "number"), None, 3),
-    "min": Functor(("any", "any"), lambda *values: min(values, key=in_order), math.inf),
-    "max": Functor(("any", "any"), lambda *values: max(values, key=in_order), math.inf),
+    "min": Functor(("any", "any"), partial(_extreme, min), math.inf),
+    "max": Functor(("any", "any"), partial(_extreme, max), math.inf),
     "abs": Functor(("number",), abs),
     "^": Functor(("number", "number"), _power),
     "band": Functor(_WHOLES, operator.and_),

@@ -15,7 +15,7 @@ from .aggregates import reduce_groups
 from .arithmetic import compare, evaluate
 from .key_sets import Keys, distinct
 from .planning import Planner, Step
-from .premises import Aggregate, Atom, Comparison, Premise, is_positive, makes_constants, uses
+from .premises import Aggregate, Atom, Comparison, Premise, is_positive, makes_constants
 from .ranges import Ranges
 from .relation import Relation
 from .terms import Argument, Call, Computation, Expression, Variable, is_call
@@ -104,7 +104,7 @@ class Joiner:
         size, began = sum(map(len, start[1])) if start else 0, time.perf_counter()
         task, shares = (body, start and start[0]), [start]
         rows = int(SECONDS_FOR_A_THREAD / self._seconds_per_row.get(task, _USUAL_SECONDS_PER_ROW))
-        if start and self.threads > 1 and size > 2 * rows and _is_read_only(body):
+        if start and self.threads > 1 and size > 2 * rows and not makes_constants(body):
             rows = min(ROWS_AT_A_TIME, max(rows, size // (4 * self.threads)) + 1)
             shares = [(start[0], [keys]) for keys in _rechunked(start[1], rows)]
 
@@ -293,10 +293,6 @@ class Joiner:
         edges = np.append(starts, tuples.size)
         results = reduce_groups(aggregate.function, columns[len(shared)], edges, universe)
         return results[np.searchsorted(groups, keys)]
-
-
-def _is_read_only(body: Sequence[Premise]) -> bool:
-    return not makes_constants(body) and not uses("ord", body)
 
 
 def _rechunked(pieces: Iterable[Keys], rows: int) -> Iterator[Keys]:

@@ -7,11 +7,12 @@ leaves it out. Either would give a wrong answer without a sign.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import permutations
 
 import numpy as np
 
 from .clauses import Clause
-from .functors import FUNCTORS
+from .functors import FUNCTORS, GIVING_TEXT
 from .joins import Bindings
 from .premises import Aggregate, Atom, Comparison, Premise, matched_variables
 from .semi_naive import Database
@@ -37,7 +38,10 @@ def require_numbers(database: Database, clauses: Iterable[Clause]) -> None:
                 and test in database.joiner.mixed_orders
                 and not _tells_kinds_apart(test)
             ]
-            computed = [v for v in _computed_with(body, aggregate) if v in matched_variables(body)]
+            as_numbers = list(_computed_with(body, aggregate))
+            _require_no_made_text(as_numbers, body, clause)
+            matched = matched_variables(body)
+            computed = [v for v in as_numbers if isinstance(v, Variable) and v in matched]
             is_ordered = aggregate is not None and aggregate.function in ("min", "max")
             if not orders and not (computed and len(amounts(is_ordered))):
                 continue
@@ -68,18 +72,32 @@ def _tells_kinds_apart(test: Comparison) -> bool:
     return any(isinstance(s, str) and not re.search(r"\d", s) for s in (test.left, test.right))
 
 
-def _computed_with(body: Sequence[Premise], aggregate: Aggregate | None) -> Iterator[Variable]:
-    """Yield the variables that a body takes as numbers, and that of an aggregate's value."""
+def _computed_with(body: Sequence[Premise], aggregate: Aggregate | None) -> Iterator[Expression]:
+    """Yield the operands that a body takes as numbers, and an aggregate's value."""
     for part in (c for test in body if isinstance(test, Comparison) for c in test.computations):
         for at, operand in enumerate(part.operands):
             kind = FUNCTORS[part.function].kind_at(at) if isinstance(part, Call) else "number"
             is_capped = is_call(part, "min", "max") and not all(
-                isinstance(other, str | Variable) for other in part.operands
+                isinstance(other, str | Variable) or is_call(other, *GIVING_TEXT)
+                for other in part.operands
             )
-            if isinstance(operand, Variable) and (kind in ("number", "whole") or is_capped):
+            if kind in ("number", "whole") or is_capped:
                 yield operand
     if aggregate and aggregate.function != "count":
         yield from variables_among(aggregate.terms[:1])
+
+
+def _require_no_made_text(
+    as_numbers: Sequence[Expression], body: Sequence[Premise], clause: Clause
+) -> None:
+    """Raise RulesError if a rule computes with what a function gives as text."""
+    equal = (test for test in body if isinstance(test, Comparison) and test.relation == "=")
+    pairs = (pair for test in equal for pair in permutations((test.left, test.right)))
+    named = {name for name, value in pairs if is_call(value, *GIVING_TEXT)}
+    extremes = (p for p in body if isinstance(p, Aggregate) and p.function in ("min", "max"))
+    named -= {extreme.terms[0] for extreme in extremes}
+    for operand in (each for each in as_numbers if each in named or is_call(each, *GIVING_TEXT)):
+        raise clause.error(f"{operand} is computed with, but is text; put it in to_number(...)")
 
 
 def _matches(
@@ -112,7 +130,7 @@ def _require_like_sides(
     def is_text(side: Expression) -> np.ndarray:
         if isinstance(side, Variable) and side in found.columns:
             return np.isnan(universe.values[found.columns[side]])
-        return np.full(found.rows, isinstance(side, str))
+        return np.full(found.rows, isinstance(side, str) or is_call(side, *GIVING_TEXT))
 
     # What an assignment or an aggregate sets is not among the solutions, and may be of any kind.
     is_known = all(s in found.columns for s in (test.left, test.right) if isinstance(s, Variable))

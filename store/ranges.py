@@ -9,6 +9,7 @@ from ..core import limits
 from ..core.arrays import Indices, Mask
 from ..core.errors import LimitError
 from .arithmetic import Numbers, evaluate
+from .functors import LARGEST
 from .terms import Call, Variable
 from .universe import Column, HerbrandUniverse
 
@@ -28,6 +29,8 @@ class Ranges(NamedTuple):
         operands = (evaluate(each, columns, universe).numbers for each in call.operands)
         starts, stops, *given = (np.broadcast_to(numbers, rows) for numbers in operands)
         with np.errstate(all="ignore"):
+            if any((abs(numbers) > LARGEST / 4).any() for numbers in (starts, stops, *given)):
+                raise LimitError("overflow: a range is given a number that is too large")
             steps = given[0] if given else np.where(starts <= stops, 1, -1)
             if object in (starts.dtype, stops.dtype, steps.dtype):
                 starts, stops, steps = map(_exact, (starts, stops, steps))

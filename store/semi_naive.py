@@ -95,7 +95,7 @@ class Database:
             is_suspect = counting and number % patience == 0
             if is_suspect and not nears_a_bound(self.joiner, clauses, number):
                 cause = f"{counting[0]} still makes new facts after {number:,} rounds"
-                advice = "so it may count without end; give it a bound that it nears"
+                advice = "so it may count without end; give it a bound that it can reach"
                 raise _limit_in(counting[0], f"{cause}, {advice}")
             self.effort.report(0, f"round {number:,}, {counted(self.size, 'fact')}")
             for name, keys in delta.items():

@@ -153,6 +153,8 @@ class SouffleBuilder(ClauseBuilder):
             raise RulesError(f"{digits[:40]} has more than 32 bits")
         return value - WORD * (value >= WORD // 2 and self._types.of(token) == "number")
 
+    verbatim = constant
+
     def is_bare_aggregate(self, syntax: Syntax) -> bool:
         return super().is_bare_aggregate(syntax) and self._types.of(syntax) != "unsigned"
 

@@ -1,5 +1,6 @@
 """Numbers the constants of a program, and packs each fact into a single sortable key."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -12,7 +13,7 @@ import numpy.typing as npt
 
 from ..core import limits
 from ..core.errors import LimitError
-from .clauses import Clause
+from .clauses import ANSWER, Clause
 from .key_sets import Keys, distinct
 from .premises import Atom, Premise, comparisons_of, makes_constants
 from .program import Facts, Program
@@ -112,21 +113,23 @@ class HerbrandUniverse:
                 require_few_characters(self._made_characters)
             self.id_of[value], self.values[at] = at, np.nan if isinstance(value, str) else value
             self.constants.append(value)
-        elif isinstance(value, int):
-            self.constants[self.id_of[value]] = value
+        elif type(self.constants[self.id_of[value]]) is not type(value):
+            # Whichever form were kept, the order of the rules would decide how it is computed with.
+            raise LimitError(f"overflow: {value} is both a whole number and a float, which rounds")
         return self.id_of[value]
 
     def ordinal(self, value: Constant | None) -> Constant | None:
-        """Number the texts in order of appearance, with those that rules make last."""
-        if not isinstance(value, str):
-            return value
-        return self._ordinals.setdefault(value, len(self._ordinals))
+        """Number the texts as they were loaded. Any other gets a large number, from its hash."""
+        if not isinstance(value, str) or value in self._ordinals:
+            return self._ordinals.get(value, value)
+        digest = hashlib.blake2b(value.encode(errors="surrogatepass"), digest_size=8).digest()
+        return 2**62 + int.from_bytes(digest) // 4
 
     @cached_property
-    def _ordinals(self) -> dict[str, int]:
+    def _ordinals(self) -> dict[Any, int]:
         parts: list[Facts | Clause] = []
         for program in self._programs:
-            parts += [*program.facts, *program.clauses]
+            parts += [*program.facts, *(c for c in program.clauses if c.head.predicate != ANSWER)]
         parts.sort(key=lambda part: part.line or math.inf)  # the program's text, then its files
         rows = chain.from_iterable(
             zip(*part.columns, strict=True)

@@ -13,9 +13,9 @@ import numpy as np
 from ...core.arrays import Array, Indices, Mask
 from ...logic.conditions import Condition
 from ...logic.decimals import significant
+from ...logic.privacy import names_rows
 from ...proofs.query import Query
 from ...proofs.reasons.boxes import Box
-from .regions import names_rows
 
 _QUANTILES = np.array([0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5])
 _MOST_CATEGORIES, _STARTS, _STEPS = 64, 3, 6

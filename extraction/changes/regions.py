@@ -15,8 +15,8 @@ from ...core.streams import Stream
 from ...evaluation.holdout import row_keys
 from ...logic.conditions import Condition
 from ...logic.decimals import significant
-from ...logic.features import Category, Feature
-from ...logic.privacy import may_be_names
+from ...logic.features import Feature
+from ...logic.privacy import names_rows
 from ...logic.simplify import merge_categories, plain_path
 from ...models.points import to_frame
 from ..queries import Mixer
@@ -104,13 +104,6 @@ def scatter_in_words(precision: float | None, usual: float, events: str) -> list
         return [f"So the {events} are scattered, and these rules say little about where they lie."]
     often = f"{significant(lift, 2):g} times as common there as overall"
     return [f"So the rules are wrong on most rows that they name, though {events} are {often}."]
-
-
-def names_rows(feature: Feature, values: Array) -> bool:
-    """Tell whether a column is text that nearly every row has its own value of."""
-    if not isinstance(feature, Category) or 2 * len(np.unique(values)) <= len(values):
-        return False
-    return may_be_names(len(feature.values or ()), len(values))  # these may be few of many rows
 
 
 def _labelled(

@@ -24,6 +24,7 @@ class Grid:
     def __init__(self, domain: Domain, rows: Array) -> None:
         self.domain, (low, high) = domain, domain.ends
         self._knots = [_knots(*each) for each in zip(rows.T, domain.ends.T, strict=True)]
+        self.is_identifier = domain.identifiers(rows)
         self.spans = np.where(low < high, high - low, 1)
         exponents = np.where(domain.is_real, np.floor(np.log10(self.spans * TOLERANCE)), 0)
         self.steps = 10.0**exponents

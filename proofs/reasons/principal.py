@@ -33,6 +33,7 @@ class PrincipalReason:
     """Holds a column, the row's value, that of rows with the other answer, and the effect.
 
     The `typical` value is their mean, or else their commonest better value, which this `share` has.
+    It is None where the column `is_identifier`.
     """
 
     column: str
@@ -40,6 +41,7 @@ class PrincipalReason:
     typical: Value
     effect: float
     share: float | None = None
+    is_identifier: bool = False
 
 
 class _Typical(NamedTuple):
@@ -66,6 +68,7 @@ class Ranker:
             shares = np.append(outputs.numbers, 1 - outputs.numbers[:, : model.width == 1])
             if (shares == 0).any():  # as in a forest, whose log odds would be infinite
                 self._floor = float(shares[shares > 0].min()) / 2
+        self._is_identifier = domain.identifiers(self._rows)
         self._typical = cache(self._typical_of)
 
     def support(self, points: Array) -> Array:
@@ -150,7 +153,11 @@ class Ranker:
         before, after = domain.values(point), domain.values(shown) | means
         names = (domain.names[at] for at in worst)
         return tuple(
-            PrincipalReason(name, before[name], after[name], float(effects[at]), share_of.get(at))
+            PrincipalReason(name, before[name], None, float(effects[at]), is_identifier=True)
+            if self._is_identifier[at]
+            else PrincipalReason(
+                name, before[name], after[name], float(effects[at]), share_of.get(at)
+            )
             for at, name in zip(worst, names, strict=True)
         )
 

@@ -64,7 +64,12 @@ class RowAnswer(Result):
             own = f"{spell_name(each.column)} is {spell_value(each.value)}"
             whose = "on average in" if each.share is None else f"in {percent(each.share)} of"
             others = f"{spell_value(each.typical)} {whose} the rows that get {_label(self.wanted)}"
-            lines += wrapped([f"{place}. {own}, but {others}"], "  ")
+            rest = (
+                "which the model reads although it names the row"
+                if each.is_identifier
+                else f"but {others}"
+            )
+            lines += wrapped([f"{place}. {own}, {rest}"], "  ")
         return lines
 
     def cells(self) -> dict[str, Any]:
@@ -183,7 +188,8 @@ class Reasons(Result):
         One object for each row, with its number `row`, its `values` and its `prediction`.
         `principal` names at most four columns that count most against the class `wanted`, and
         `principal_reasons` has each one's `column`, `value`, `typical` value and `effect`, and
-        the `share` of rows with that value unless it is a mean. With `principal_only`, that is all.
+        the `share` of rows with that value unless it is a mean. One that `is_identifier` has no
+        typical value. With `principal_only`, that is all.
         Its `reason` is a formula over the columns `features`, which `rows_covered` of the data's
         rows meet. The `verdict` is "proved", and then `minimal` says that no column can be spared,
         or it is "sampled", with a `precision` and its `precision_interval`. The `change` maps

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ def explain_rows(
     rows, points = (to_matrix(each, domain.features) for each in (data, chosen))
     near = Near.of(options["near"], domain)
     allowed = _allowed(model, domain, assumptions_over(domain, read_assumption), options)
+    allowed = replace(allowed, is_movable=allowed.is_movable & ~domain.identifiers(rows))
     if allowed.assumptions:
         require_an_input(
             SameClass(model, "the model", domain, 0, allowed.assumptions), rows, effort

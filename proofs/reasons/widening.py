@@ -47,7 +47,8 @@ class Widener:
                 low = self._farthest(column, -1, self._box.low[start], self._outer.low[start])
                 high = self._farthest(column, 1, self._box.high[start], self._outer.high[start])
                 self._box = self._box.with_numbers(self._domain, column, low, high)
-            self._add_flags(column)
+            if not self._grid.is_identifier[column]:  # a wider set would name other rows
+                self._add_flags(column)
 
     def _widen_together(self, columns: list[int]) -> None:
         """Give several real numbers a small range at once, since a single value covers no row."""

@@ -1,12 +1,16 @@
 """Reasons and changes, against brute force on a small domain."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from networks import linear_model
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from small_domain import EVERY, NUMBERS, fitted
 
 import rulescope as rs
@@ -227,3 +231,16 @@ def test_bad_options_are_refused(cli, loans, arguments, cause):
     done = cli("why", loans.model, "--data", loans.data, *arguments)
     assert done.code == 2
     assert cause in done.err
+
+
+@pytest.mark.parametrize("rows_each", [1, 3])
+def test_one_persons_reasons_name_no_other_person(rows_each):
+    rng, names = np.random.default_rng(0), [f"p{n // rows_each}@corp.example" for n in range(120)]
+    table = pd.DataFrame({"email": names, "income": rng.normal(50, 10, 120).round(1)})
+    steps = make_column_transformer((OneHotEncoder(), ["email"]), (StandardScaler(), ["income"]))
+    model = make_pipeline(steps, LogisticRegression(C=30))
+    model.fit(table, table.income + rng.normal(0, 15, 120) > 50)
+    result = rs.why(model, table, row=range(1, 9), alternatives=1)
+    assert (result.fixed, any("email" in row.features for row in result.rows)) == (("email",), True)
+    for row, text in zip(result.to_dict()["rows"], map(str, result.rows), strict=True):
+        assert set(re.findall(r"p\d+@corp.example", f"{row} {text}")) == {names[row["row"] - 1]}

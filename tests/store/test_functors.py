@@ -29,6 +29,8 @@ def values(program, query="p(X)"):
         ('to_integer("0x1f kg") + to_integer(-2.9) + to_float("1.5kg")', [30.5]),
         ("min(3, 1.5, 2) + max(-1, abs(-4))", [5.5]),
         ("max(b, a)", ["b"]),
+        ("min(unknown, 99)", []),
+        ('strlen("2024-01-05 00:00:00")', [19]),
         ("2 ^ 3 ^ 2", [512]),
         ("-2 ^ 2 + (-2) ** 3 + 2 ^ -1", [-11.5]),
         ("3 ^ 39", [3**39]),
@@ -112,6 +114,9 @@ def test_text_functions_equal_pythons():
 
 def test_texts_are_numbered_as_they_appear():
     assert values("n(z). n(a). n(m). p(X) :- n(X), ord(X) < ord(m).") == ["a", "z"]
+    made = "n(a). n(b). p(ord(cat(X, X))) :- n(X)."
+    assert len(set(values(made))) == 2
+    assert values(made) == values(made, "p(X), X != bb")
 
 
 def test_a_proof_shows_the_calls():
@@ -142,6 +147,9 @@ def test_a_test_that_is_written_as_an_atom_is_pointed_out():
         ("p(X) :- n(X), #match(X, X).", r"line 2: the pattern '\(5' cannot be used"),
         ("p(abs(X)) :- n(X).", "X is computed with, but may be the text"),
         ("p(max(X, 0)) :- n(X).", "X is computed with"),
+        ("p(X) :- n(X), substr(X, 1, 1) > 7.", "orders the text substr"),
+        ("p(substr(X, 1, 1) + 1) :- n(X).", "put it in to_number"),
+        ("p(Y + 1) :- n(X), Y = substr(X, 1, 1).", "Y is computed with, but is text"),
     ],
 )
 def test_a_wrong_call_is_named(rule, message):
@@ -153,6 +161,10 @@ def test_a_wrong_call_is_named(rule, message):
     ("program", "message"),
     [
         ("s(a). s(cat(X, X)) :- s(X).", "characters of text"),
+        ("p(2 ^ (10 ^ 300 * 10 ^ 300)).", "a function is given a number that is too large"),
+        ("p(to_string(1e308 * 10)).", "a function is given"),
+        ("p(range(0, 10 ^ 300 * 10 ^ 300, 0.5)).", "a range is given"),
+        ("f(1e16). s(10). r(X ^ 16) :- s(X).", "both a whole number and a float"),
         ("p(9 ^ 9 ^ 9).", r"a result of \^ is too large"),
         ("p(1 bshl 10 ^ 12).", "a result of bshl is too large"),
     ],
@@ -174,6 +186,9 @@ def test_a_pattern_is_matched_in_linear_time():
         ("n(X - 2) :- n(X), X != -700.", 351),
         ("end(350). n(Y) :- n(X), end(E), Y = X + 1, E >= Y.", 351),
         ("m(X) :- n(X), X * X < 40000. n(X + 1) :- m(X).", 201),
+        ("n(min(X + 1, 400)) :- n(X).", 401),
+        ("n(Y) :- n(X), Y = X + 1, Y = range(0, 400).", 400),
+        ("n(X + 1) :- n(X), X < 1000000000000.", None),
         ("n(X + 1) :- n(X), X >= 0.", None),
         ("n(X + 1) :- n(X), X mod 7 != 9.", None),
         ("n(X + 2) :- n(X), X != 301.", None),
@@ -205,6 +220,12 @@ def test_a_stated_bound_makes_room_for_its_numbers(monkeypatch):
             "q(Y, Z) :- a(X), Y = range(0, X), Z = range(0, X).",
             "q(Y, Y) :- a(X), Y = range(0, X).",
             "refuted",
+        ),
+        ("q(X ^ X) :- a(X).", "q(X ^ X) :- a(X), X < 1000.", "unknown"),
+        (
+            "q(X) :- a(X), b(P), #match(P, X).",
+            'q(X) :- a(X), b(P), #match(P, X), X != "(".',
+            "unknown",
         ),
         ("q(ord(X)) :- a(X).", "q(ord(X)) :- a(X). q(ord(X)) :- a(X), b(other).", "refuted"),
     ],
