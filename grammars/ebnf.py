@@ -7,6 +7,7 @@ preserves the language.
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from ..core.effort import heed_time
 from ..logic.spelling import quote
 from .alphabet import Alphabet
 from .grammar import Draft, Grammar
@@ -93,6 +94,7 @@ def _merged(rules: Rules) -> Rules:
     """Merge the rules that read the same once their calls are merged, by partition refinement."""
     leader = dict.fromkeys(rules, ~0)
     while True:
+        heed_time()
         first: dict[object, int] = {}
         calls = {call: (led,) for call, led in leader.items()}
         renamed = {rule: _substituted(rules[rule], calls.__getitem__) for rule in rules}

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from .backtracking import may_backtrack_long
+from .characters import partition
 from .grammar import Grammar
+from .matching import Matcher
 from .recognizer import Recognizer
 from .regexes import DONE, Regexes
 
@@ -47,18 +50,34 @@ class LarkGrammar:
     def accepts(self, text: str) -> bool:
         """Parse as Lark's default parser does: each expected terminal gives its first match."""
         recognizer = self._recognizer
-        matchers = [terminal.pattern.match for terminal in self.terminals]
         states: dict[int, set[int]] = defaultdict(set, {0: {recognizer.start}})
         while states and (at := min(states)) < len(text):
             live = states.pop(at)
             for state in live:
                 for symbol in recognizer.symbols_after(state):
-                    if symbol < len(matchers) and (found := matchers[symbol](text, at)):
-                        states[found.end()].add(recognizer.step(state, symbol))
+                    if symbol < len(self.terminals) and (end := self.end_of(symbol, text, at)):
+                        states[end].add(recognizer.step(state, symbol))
             for symbol in self.ignored:
-                if (found := matchers[symbol](text, at)) and found.end() > at:
-                    states[found.end()] |= live
+                if (end := self.end_of(symbol, text, at)) and end > at:
+                    states[end] |= live
         return any(map(recognizer.is_final, states[len(text)]))
+
+    def end_of(self, terminal: int, text: str, at: int = 0) -> int | None:
+        """Return where a terminal that begins at a place in a text ends, if it matches there."""
+        if terminal in self._backtracking:
+            return self._matcher.end_of_match(self.terminals[terminal].start, text, at)
+        found = self.terminals[terminal].pattern.match(text, at)
+        return found.end() if found else None
+
+    @cached_property
+    def _backtracking(self) -> set[int]:
+        """The terminals on which `re` might take for ever."""
+        starts = {at: each.start for at, each in enumerate(self.terminals) if each.texts is None}
+        return {at for at, start in starts.items() if may_backtrack_long(self.regexes, start)}
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.regexes, partition(self.regexes.character_sets))
 
     @cached_property
     def _recognizer(self) -> Recognizer:

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from ..core.effort import heed_time
 from ..core.errors import GrammarError
 from .characters import Characters, class_of, contains, representative
 from .regexes import DONE, Exit, Look, Loop, Read, Regexes
 
 _PASSED = -1  # the node of a way that matched earlier, provided that its demands hold
-_MOST_WORK = 10_000_000
+_MOST_WORK, _BETWEEN_CLOCKS = 10_000_000, 1_000
 
 
 class Demand(NamedTuple):
@@ -39,17 +40,15 @@ class Matcher:
     def __init__(self, regexes: Regexes, classes: Sequence[Characters]) -> None:
         self._regexes, self._nodes, self._work = regexes, regexes.nodes, 0
         self._signs = list(map(representative, classes))
-        self._behind = [n.start for n in self._nodes if isinstance(n, Look) and n.end != DONE]
-        self.no_history: History = frozenset(regexes.reachable(self._behind, reading=False))
+        behind = [node for node in self._nodes if isinstance(node, Look) and node.end != DONE]
+        self._widest_behind = max((look.width for look in behind), default=0)
+        self.no_history = frozenset(regexes.reachable((b.start for b in behind), reading=False))
         self.symbol_of = cache(partial(class_of, classes))
         self.symbols_in = cache(self._symbols_in)
         self.history_after = cache(self._history_after)
         self.demands_after = cache(self._demands_after)
         self.ways_after = cache(self._ways_after)
-
-    def start(self, node: int, history: History) -> Ways:
-        """Return the ways with which a pattern begins."""
-        return self._expanded([(node, NO_DEMANDS)], history)
+        self.start = cache(self._start)
 
     def symbols_read(self, nodes: Iterable[int]) -> set[int]:
         """Return the symbols that any of the nodes reads."""
@@ -64,11 +63,33 @@ class Matcher:
             if node == DONE and (preferred := _demanded(False, ways[:at])) is not None:
                 yield demands | preferred
 
+    def end_of_match(self, start: int, text: str, at: int) -> int | None:
+        """Return where a pattern that begins at a place ends, in time linear in the text."""
+        history, ends = self.no_history, dict[Demands, int]()
+        for character in text[max(0, at - self._widest_behind) : at]:
+            history = self.history_after(history, self.symbol_of(character))
+        ways = self.start(start, history)
+        while True:
+            ends |= dict.fromkeys(self.endings(ways), at)
+            is_over = not ends and all(node <= DONE for node, _ in ways)
+            if is_over or NO_DEMANDS in ends or at == len(text):
+                return next((end for demands, end in ends.items() if hold_at_end(demands)), None)
+            history = self.history_after(history, symbol := self.symbol_of(text[at]))
+            left = ((self.demands_after(d, symbol, history), end) for d, end in ends.items())
+            ends = {demands: end for demands, end in left if demands is not None}
+            ways, at = self.ways_after(ways, symbol, history), at + 1
+
     def count(self, work: int) -> None:
         """Add to the work done, and raise GrammarError past the limit."""
+        if self._work // _BETWEEN_CLOCKS < (self._work + work) // _BETWEEN_CLOCKS:
+            heed_time()
         self._work += work
         if self._work > _MOST_WORK:
             raise GrammarError("the terminals can end in too many ways; write some as rules")
+
+    def _start(self, node: int, history: History) -> Ways:
+        """Return the ways with which a pattern begins."""
+        return self._expanded([(node, NO_DEMANDS)], history)
 
     def _symbols_in(self, characters: Characters) -> frozenset[int]:
         return frozenset(at for at, sign in enumerate(self._signs) if contains(characters, sign))

@@ -98,6 +98,10 @@ class Regexes:
                 pending.pop()
         return found
 
+    @property
+    def character_sets(self) -> set[Characters]:
+        return {node.characters for node in self.nodes if isinstance(node, Read)}
+
     def _node(self, node: Node) -> int:
         if len(self.nodes) > limits.GRAMMAR_CHARACTERS:
             most = limits.GRAMMAR_CHARACTERS

@@ -58,7 +58,8 @@ def open_source(
     if network is None and is_language(source, encoding, start):
         if alphabet is not None:
             raise OptionError("a grammar has its own symbols, and takes no --alphabet")
-        grammar = Language(source, encoding, start).productions
+        with effort.heeded():
+            grammar = Language(source, encoding, start).productions
         require_strings(grammar, max_length or limits.EXAMPLE_LENGTH // 2)
         teacher: Teacher = GrammarTeacher(grammar, max_length, effort)
     elif network is not None:

@@ -21,7 +21,7 @@ _START, _SKIPPED = ("whole",), ("skipped",)
 
 def productions_of(grammar: LarkGrammar) -> Grammar:
     """Return productions that accept just the texts that Lark does."""
-    sets = {node.characters for node in grammar.regexes.nodes if isinstance(node, Read)}
+    sets = grammar.regexes.character_sets
     classes, rules = partition(sets), _draft(grammar, with_skips=True)
     lexer = Lexer(grammar, classes, rules)
     if (spaces := _plain_spaces(grammar)) is not None and all(map(lexer.is_literal, grammar.used)):

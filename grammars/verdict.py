@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core import limits
 from ..core.effort import Effort
+from ..core.errors import LimitError
 from ..logic.spelling import quote
 from ..logic.verdict import Verdict
 from .alphabet import Alphabet, is_code
@@ -40,7 +41,13 @@ def check_equivalence(
     Where tokens overlap, a machine accepts fewer texts than its grammar, so the verdict then
     speaks of tokens or of the grammar.
     """
-    grammars = [language.productions for language in languages]
+    try:
+        with effort.heeded():
+            grammars = [language.productions for language in languages]
+    except LimitError:
+        if not effort.must_stop():
+            raise
+        return verdict_of(Comparison(-1), "", dict.fromkeys(names, False), effort.why_stopped)
     comparison, alphabet, text, answers = _compared(languages, longest, effort)
     overlap = [
         language.machine is not None and not is_code(grammar.alphabet.symbols)

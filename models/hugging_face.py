@@ -21,6 +21,8 @@ def load_folder(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(path, **safely)
     except Exception as error:  # the errors of transformers share no base class
         raise ModelError(f"transformers cannot load it: {str(error).splitlines()[0]}") from error
+    if set(tokenizer.get_vocab()) <= set(tokenizer.all_special_tokens):
+        raise ModelError("it holds no tokenizer; save that into the same folder")
     if missing := sorted(loading["missing_keys"]):
         raise ModelError(f"it is no trained classifier, as it lacks {listing(missing, 2)}")
     return model, tokenizer

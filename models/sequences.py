@@ -118,21 +118,20 @@ class SequenceNetwork:
 
 
 def numbers_for(given: Given, vocabulary: int | None, padding: int | None) -> dict[str, int]:
-    """Return each symbol's number. Unless given, they count up from 0 and leave out `padding`."""
+    """Return each symbol's number. Unless given, the symbols are all but `padding`, in order."""
     if given is None:
         if vocabulary is None or vocabulary > limits.SYMBOLS:
             raise OptionError("give --alphabet: the symbols to ask the network about")
         return {str(number): number for number in range(vocabulary) if number != padding}
     numbers = [number for number in given.values() if number is not None]
-    if not numbers:
-        numbers = list(range(len(given)))
-        if padding in numbers and vocabulary == len(given) + 1:
-            numbers = [number + (number >= (padding or 0)) for number in numbers]
-        elif padding in numbers and vocabulary != len(given):
+    if not numbers and vocabulary and vocabulary > len(given):
+        if padding is None or vocabulary > len(given) + 1:
             raise OptionError(
-                f"the network has {vocabulary} symbols, of which {padding} is padding; "
+                f"the network has {vocabulary} symbols and the alphabet {len(given)}; "
                 "say which are meant, as in --alphabet a=1,b=2"
             )
+        numbers = [number for number in range(vocabulary) if number != padding]
+    numbers = numbers or list(range(len(given)))
     if not 0 <= min(numbers) <= max(numbers) < 2**31 or len(set(numbers)) < len(given):
         raise OptionError("each symbol of the alphabet needs a number of its own, from 0 up")
     if vocabulary and max(numbers) >= vocabulary:

@@ -148,8 +148,8 @@ class ClauseBuilder:
                 return self.verbatim(syntax)
         return self.expression(syntax, depth)
 
-    def verbatim(self, quoted: lark.Token) -> Constant:
-        return unquote(quoted.removeprefix("r"))
+    def verbatim(self, token: lark.Token) -> Constant:
+        return unquote(token.removeprefix("r"))
 
     def call(self, tree: Tree, function: str, operands: Sequence[Expression]) -> Expression:
         """Return a function applied to operands, or raise RulesError if that cannot work."""

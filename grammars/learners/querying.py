@@ -11,6 +11,7 @@ from ...neural.btrnn import BTRNN
 from ..alphabet import Word
 from ..brackets import Brackets, find_brackets
 from ..machine import Machine
+from ..nested import NestedAutomaton
 from ..sampling import Examples, shortest_first
 from ..teachers import Teacher
 from .active import ActiveLearner
@@ -38,6 +39,7 @@ class Querying:
         self._known = sorted(known, key=shortest_first)
         self._with_stack, self._longest, self._rng = with_stack, longest, Random(effort.seed)
         self.states: list[int] = []  # of each hypothesis
+        self._hypothesis: NestedAutomaton | None = None  # a learner may be stopped half-way
 
     def label(self, words: Sequence[Word]) -> list[bool]:
         answers = self.answers
@@ -47,7 +49,7 @@ class Querying:
 
     def learn(self, most_states: int) -> tuple[BTRNN | None, bool]:
         """Return the last hypothesis, and whether it passed all tests within `most_states`."""
-        learner, is_passed = None, False
+        is_passed = False
         with self.effort.interruptible(), suppress(LimitError):
             for _ in range(_MOST_RESTARTS):
                 learner = ActiveLearner(
@@ -57,13 +59,16 @@ class Querying:
                     is_passed = outcome
                     break
         with suppress(LimitError):
-            return learner.automaton().to_network() if learner else None, is_passed
+            return self._hypothesis.to_network() if self._hypothesis else None, is_passed
         return None, False
 
     def _refined(self, learner: ActiveLearner, most_states: int) -> bool | None:
         """Refine until all tests pass or the states run out. Return None for wrong brackets."""
         review = _FIRST_REVIEW
-        while len(learner.access) <= most_states:
+        while True:
+            self._hypothesis = learner.automaton()
+            if len(learner.access) > most_states:
+                return False
             self.states.append(len(learner.access))
             self.effort.report(self.effort.share_used, f"{len(learner.access):,} states")
             if (word := self._counterexample(learner)) is None:
@@ -76,7 +81,6 @@ class Querying:
                 review = 2 * len(learner.access)
                 if len(self._brackets().calls) > len(learner.brackets.calls):
                     return None
-        return False
 
     def _brackets(self) -> Brackets:
         if not self._with_stack:

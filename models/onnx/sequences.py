@@ -14,6 +14,8 @@ from .session import open_session, reason_of
 from .structure import Structure
 
 _TIME = re.compile("seq|len|time|step", re.IGNORECASE)
+_ROLES = {"mask": "mask", "type_ids|segment": "segments", "len": "length", "pos": "positions"}
+_REARRANGING = ("Cast", "Concat", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 
 
 def open_network(model: onnx.ModelProto, given: Given, options: ModelOptions) -> SequenceNetwork:
@@ -30,7 +32,7 @@ def open_network(model: onnx.ModelProto, given: Given, options: ModelOptions) ->
 
 
 class _Runner:
-    """Runs one string at a time. Inputs beside the first and a mask, such as states, get 0."""
+    """Runs one string at a time. Further inputs are known by their names, or are states of 0."""
 
     def __init__(self, model: onnx.ModelProto, answer: str, given: Given) -> None:
         self._session, self._answer, graph = open_session(model), answer, model.graph
@@ -46,9 +48,11 @@ class _Runner:
         vocabulary = self._shape[-1] if self._is_one_hot else _embedded(graph, self._input.name)
         self.numbers = numbers_for(given, vocabulary, None)
         self._first = np.array([next(iter(self.numbers.values()))])
-        self._mask = next((each.name for each in others if "mask" in each.name), None)
-        self._zeros = {each.name: _smallest(each.shape) for each in others}
-        self._per_token = {e.name for e in others if re.search("mask|type_ids|segment", e.name)}
+        self._others = {
+            each.name: (_role(each.name, self._types[each.name]), _smallest(each.shape))
+            for each in others
+        }
+        self._mask = next((n for n, (role, _) in self._others.items() if role == "mask"), None)
         self._mark: bool | None = True
         self._time = self._time_axis()
         self._width = self._run(self._first, self._time).size
@@ -81,16 +85,32 @@ class _Runner:
     def _run(self, tokens: Batch, time: int, mask: Batch | None = None) -> Batch:
         values = tokens[:, None] == np.arange(self._shape[-1]) if self._is_one_hot else tokens
         shape = [len(tokens) if at == time else size for at, size in enumerate(self._shape)]
-        feed = {name: np.zeros(size) for name, size in self._zeros.items()}
-        feed |= {name: np.zeros((1, len(tokens))) for name in self._per_token}
-        if self._mask:
-            feed[self._mask] += bool(self._mark) if mask is None else mask
+        by_token = {
+            "mask": np.full(len(tokens), bool(self._mark)) if mask is None else mask,
+            "segments": np.zeros(len(tokens)),
+            "positions": np.arange(len(tokens)),
+        }
         try:
-            feed[self._input.name] = values.reshape(shape)
+            feed = {self._input.name: values.reshape(shape)}
+            for name, (role, size) in self._others.items():
+                if role in by_token:
+                    feed[name] = by_token[role].reshape((*size[:-1], -1))
+                else:
+                    feed[name] = np.full(size, len(tokens) if role == "length" else 0)
             typed = {name: value.astype(self._types[name]) for name, value in feed.items()}
             return np.ravel(self._session.run([self._answer], typed)[0])
         except Exception as error:  # onnxruntime's errors share no base class
             raise ModelError(f"the model fails on a string: {reason_of(error)}") from error
+
+
+def _role(name: str, dtype: np.dtype[np.generic]) -> str:
+    """Return what an input beside the symbols takes."""
+    for pattern, role in _ROLES.items():
+        if re.search(pattern, name, re.IGNORECASE):
+            return role
+    if dtype.kind != "f":
+        raise ModelError(f"nothing shows what the input {name} takes; export the model without it")
+    return "state"
 
 
 def _smallest(shape: list[int | str | None]) -> list[int]:
@@ -100,5 +120,10 @@ def _smallest(shape: list[int | str | None]) -> list[int]:
 
 def _embedded(graph: onnx.GraphProto, name: str) -> int | None:
     """Return how many rows the embedding of this input has, if there is one."""
-    tables = {n.input[0] for n in graph.node if n.op_type == "Gather" and n.input[1] == name}
+    symbols, tables = {name}, set()
+    for node in graph.node:
+        if node.op_type in _REARRANGING and symbols.intersection(node.input):
+            symbols.update(node.output)
+        elif node.op_type == "Gather" and node.input[1] in symbols:
+            tables.add(node.input[0])
     return next((tensor.dims[0] for tensor in graph.initializer if tensor.name in tables), None)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ...core.errors import ModelError
+from ...core.errors import ModelError, listing
 from ..options import ModelOptions
 from ..runner import running_users_code
 from ..sequences import Batch, Given, SequenceNetwork, mark_of_symbols, numbers_for
@@ -46,6 +46,18 @@ def weights_of(module: Any) -> int:
     """Return how many weights a token passes through, which leaves out the embeddings."""
     parts = (part for part in module.modules() if not isinstance(part, torch.nn.Embedding))
     return sum(weight.numel() for part in parts for weight in part.parameters(recurse=False))
+
+
+def scores_in(result: Any) -> Any:
+    """Return a result's "logits", or the first part of a tuple such as scores and a last state."""
+    if isinstance(result, Mapping):
+        if "logits" not in result:
+            raise ModelError(f"the module returns {listing(map(repr, result))}, and no 'logits'")
+        result = result["logits"]
+    result = result[0] if isinstance(result, tuple) else getattr(result, "logits", result)
+    if not torch.is_tensor(result):
+        raise ModelError(f"the module returns a {type(result).__name__}, and not a tensor")
+    return result
 
 
 @contextmanager
@@ -88,7 +100,6 @@ class _Caller(NamedTuple):
     mask: _Mask | None = None
 
     def call(self, batch: Batch, mask: Batch | None = None) -> Any:
-        """Run the module. Of a tuple, such as scores and the last state, the first part counts."""
         weight = next(self.module.parameters(), torch.zeros(0))
         symbols = torch.tensor(batch if self.time else batch.T, device=weight.device).contiguous()
         if self.is_one_hot:
@@ -98,12 +109,7 @@ class _Caller(NamedTuple):
         if self.mask:
             marks = np.full(batch.shape, self.mask.mark) if mask is None else mask
             named[self.mask.name] = torch.tensor(marks, dtype=self.mask.dtype, device=weight.device)
-        result = self.module(symbols, **named)
-        result = result.get("logits") if isinstance(result, Mapping) else result
-        result = result[0] if isinstance(result, tuple) else getattr(result, "logits", result)
-        if not torch.is_tensor(result):
-            raise ModelError(f"the module returns a {type(result).__name__}, and not a tensor")
-        return result
+        return scores_in(self.module(symbols, **named))
 
     @property
     def others(self) -> list[inspect.Parameter]:
@@ -122,7 +128,8 @@ class _Caller(NamedTuple):
 
     @property
     def possible_masks(self) -> list[_Mask]:
-        names = (p.name for p in self.others if "mask" in p.name and p.name not in _MASKS_OF_PAIRS)
+        masks = (p for p in self.others if "mask" in p.name)
+        names = (p.name for p in masks if p.default is p.empty or p.name not in _MASKS_OF_PAIRS)
         types = (torch.bool, torch.float32, torch.long)
         return [_Mask(name, dtype, True) for name, dtype in product(names, types)]
 

@@ -12,7 +12,8 @@ from ...core.errors import ModelError, OptionError, listing
 from ..options import ModelOptions
 from ..runner import Ending, running_users_code
 from ..sequences import Batch, Given, SequenceNetwork
-from .sequences import asking, weights_of
+from .observer import ending_of
+from .sequences import asking, scores_in, weights_of
 
 _NO_LIMIT = 100_000  # a tokenizer without a length says that it is 10**30
 
@@ -33,19 +34,25 @@ def open_classifier(
         with running_users_code():
             return tokenizer(texts, padding=False, truncation=False, verbose=False)["input_ids"]
 
+    def run(batch: Batch) -> Any:
+        ids = torch.tensor(batch, device=next(model.parameters()).device)
+        return scores_in(model(input_ids=ids, attention_mask=torch.ones_like(ids)))
+
     def scores(batch: Batch) -> Batch:
         if len(batch) > 1 and getattr(config, "pad_token_id", 0) is None:  # as GPT-2 demands
             return np.vstack([scores(row[None]) for row in batch])
         with asking(model):
-            ids = torch.tensor(batch, device=next(model.parameters()).device)
-            result = model(input_ids=ids, attention_mask=torch.ones_like(ids))
-            logits = result if torch.is_tensor(result) else result[0]
+            logits = run(batch)
         if logits.numel() not in (len(batch), 2 * len(batch)):
             raise ModelError("it gives no one or two scores for a text; load a sequence classifier")
         return np.asarray(logits.float().cpu().numpy().reshape(len(batch), -1))
 
-    is_value = getattr(config, "problem_type", None) == "regression"
-    ending = Ending(*(("value", "its config says so") if is_value else ("logit", "its logits")))
+    with asking(model):
+        ending = ending_of(lambda: run(np.array(tokens([b"\0"]))))
+    if (problem := getattr(config, "problem_type", None)) == "regression":
+        ending = Ending("value", "its config says so")
+    elif ending.meaning is None and type(model).__name__.endswith("ForSequenceClassification"):
+        ending = Ending("logit", "its logits", one_winner=problem != "multi_label_classification")
     notes = [f"It is given texts such as {gap.join((symbols * 3)[:3])!r}."]
     notes += [f"Its label {labels[1]} counts as accepted."] if 1 in labels else []
     return SequenceNetwork(

@@ -1,7 +1,9 @@
 """Grammars as people write them: regular expressions, imports, templates and Unicode."""
 
 import re
+from contextlib import suppress
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -10,9 +12,11 @@ import pytest
 from machines import by_lark, strings
 
 import rulescope as rs
-from rulescope.grammars.characters import as_pattern, matched_by, union
+from rulescope.grammars.characters import as_pattern, matched_by, partition, union
+from rulescope.grammars.matching import Matcher
 from rulescope.grammars.opening import Language
 from rulescope.grammars.recognizer import Recognizer
+from rulescope.grammars.regexes import Regexes
 from rulescope.logic.spelling import quote
 
 JSON = (Path(__file__).parents[2] / "examples" / "json.lark").read_text()
@@ -78,6 +82,35 @@ def test_written_out_terminals_end_where_re_ends_them():
         assert seed % 12 or by_lark(grammar, texts) == expected, grammar
         tried += any(expected)
     assert tried > 120
+
+
+def test_the_linear_matcher_ends_a_match_where_re_does():
+    texts, matches = strings("ab c", 3) + strings("ab", 5), 0
+    for seed in range(300):
+        pattern, regexes = random_pattern(Random(seed), 4) + "[ab]", Regexes()
+        with suppress(rs.GrammarError):
+            start, compiled = regexes.add(pattern), re.compile(pattern)
+            matcher = Matcher(regexes, partition(regexes.character_sets))
+            for text, at in product(texts, [0, 1]):
+                found = compiled.match(text := "a" * at + text, at)
+                assert matcher.end_of_match(start, text, at) == (found and found.end()), pattern
+                matches += bool(found)
+    assert matches > 10_000
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"(\w+\s?)+;", r"(\w+ ?){1,30};", "(a|aa?)+;", "(?=(a+)+;).+", "(a*)*;"]
+)
+def test_a_terminal_on_which_re_would_backtrack_for_ever_is_matched(pattern):
+    assert rs.accepts(f"start: /{pattern}/", "a" * 3000, "a" * 3000 + ";") == [False, True]
+
+
+def test_the_time_limit_ends_the_writing_out_of_terminals():
+    grammar = "start: /.*a.{16}/"
+    verdict = rs.compare_grammars(grammar, 'start: "a"', time_limit=0.01)
+    assert (verdict.status, verdict.reason) == ("unknown", "the time limit of 0.01 s was reached")
+    with pytest.raises(rs.LimitError, match="time limit"):
+        rs.learn_grammar(grammar, time_limit=0.01)
 
 
 @pytest.mark.filterwarnings("ignore:found only", "ignore:a symbol holds")

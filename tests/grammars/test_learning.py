@@ -1,5 +1,5 @@
 import re
-from itertools import groupby
+from itertools import count, groupby
 from random import Random
 from statistics import fmean
 
@@ -10,6 +10,7 @@ from languages import TOKEN_GRAMMARS, Automaton
 from machines import by_lark, productions, random_machine, strings
 
 import rulescope as rs
+from rulescope.grammars.learners.active import ActiveLearner
 from rulescope.grammars.recognizer import Recognizer
 
 L1 = 'start: ("0" start "1")*'
@@ -243,3 +244,18 @@ def test_a_converted_grammar_is_called_minimal_only_without_a_stack():
     flat, nested = map(rs.learn_grammar, [f"start: {word}", f'start: "(" start ")" | {word}'])
     assert (flat.method, flat.minimal) == ("convert", True)
     assert (nested.method, nested.minimal) == ("convert", False)
+
+
+@pytest.mark.parametrize("moment", range(3, 12))
+def test_a_learner_that_is_stopped_half_way_gives_its_last_whole_machine(moment, monkeypatch):
+    sift, calls = ActiveLearner._sift, count()
+
+    def stopped(learner, pending):
+        if next(calls) == moment:
+            raise KeyboardInterrupt
+        sift(learner, pending)
+
+    monkeypatch.setattr(ActiveLearner, "_sift", stopped)
+    learned = rs.learn_grammar(lambda text: text[-7:-6] == "a", alphabet="ab", method="active")
+    assert (learned.stop_reason, learned.fits) == ("interrupted", False)
+    assert learned.states > 1

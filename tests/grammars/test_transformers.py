@@ -40,13 +40,20 @@ class MarksPadding(Pooled):
         return self.pooled(tokens, 1 - mask)
 
 
+class NamesItsMaskSource(Pooled):
+    def forward(self, tokens, src_mask):
+        return self.pooled(tokens, src_mask)
+
+
 class LikePyTorch(Pooled):
     def forward(self, tokens, src_mask=None, src_key_padding_mask=None):
         assert src_mask is None
         return {"logits": self.pooled(tokens, ~src_key_padding_mask)}
 
 
-@pytest.mark.parametrize("kind", [Unmasked, MarksSymbols, MarksPadding, LikePyTorch])
+@pytest.mark.parametrize(
+    "kind", [Unmasked, MarksSymbols, MarksPadding, NamesItsMaskSource, LikePyTorch]
+)
 @pytest.mark.parametrize("alphabet", ["ab", "a=1,b=2"])
 def test_a_module_is_asked_only_about_its_symbols_and_within_its_length(kind, alphabet):
     learned = rs.learn_grammar(kind(positions=9), alphabet=alphabet)
@@ -55,13 +62,35 @@ def test_a_module_is_asked_only_about_its_symbols_and_within_its_length(kind, al
     assert "It takes 9 symbols" in " ".join(learned.notes)
 
 
+def exported(module, folder, **others):
+    inputs = {"tokens": torch.ones((1, 3), dtype=torch.long), **others}
+    axes = {name: dict(enumerate(["batch", "length"][: x.ndim])) for name, x in inputs.items()}
+    options = {"input_names": list(inputs), "dynamic_axes": axes, "dynamo": False}
+    torch.onnx.export(module, tuple(inputs.values()), path := folder / "network.onnx", **options)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_onnx_gets_lengths_and_positions_and_no_guess_for_anything_else(tmp_path):
+    class EndsInB(Pooled):
+        def forward(self, tokens, lengths, positions):
+            return self.pooled(tokens, positions == lengths[:, None] - 1)
+
+    length, positions = torch.tensor([3]), torch.arange(3)[None]
+    path = exported(EndsInB(), tmp_path, lengths=length, position_ids=positions)
+    learned = rs.learn_grammar(path, alphabet="a=1,b=2", scores="logit")
+    assert rs.accepts(learned.machine, *TEXTS) == [text.endswith("b") for text in TEXTS]
+    with pytest.raises(rs.OptionError, match="say which are meant"):
+        rs.learn_grammar(path, alphabet="ab")  # ONNX keeps no padding_idx
+    path = exported(EndsInB(), tmp_path, n=length, position_ids=positions)
+    with pytest.raises(rs.ModelError, match="what the input n takes"):
+        rs.learn_grammar(path, alphabet="a=1,b=2")
+
+
 @pytest.mark.parametrize("kind", [MarksSymbols, MarksPadding])
 @pytest.mark.filterwarnings("ignore")
 def test_a_mask_in_onnx_is_read_too(kind, tmp_path):
-    path, example = tmp_path / "pooled.onnx", torch.ones((1, 3), dtype=torch.long)
-    names, axes = ["tokens", "mask"], {0: "batch", 1: "length"}
-    options = {"input_names": names, "dynamic_axes": dict.fromkeys(names, axes), "dynamo": False}
-    torch.onnx.export(kind(positions=9), (example, example), path, **options)
+    path = exported(kind(positions=9), tmp_path, mask=torch.ones((1, 3), dtype=torch.long))
     learned = rs.learn_grammar(path, alphabet="a=1,b=2")
     assert rs.accepts(learned.machine, *TEXTS) == HAS_B
     assert learned.agreement.by_length[-1].length == 9
@@ -74,7 +103,7 @@ def test_what_cannot_be_read_from_the_module_is_asked():
 
     with pytest.raises(rs.ModelError, match="nothing shows whether mask marks"):
         rs.learn_grammar(AddsItsMask(), alphabet="ab")
-    with pytest.raises(rs.OptionError, match="of which 0 is padding"):
+    with pytest.raises(rs.OptionError, match="has 3 symbols and the alphabet 1"):
         rs.learn_grammar(Unmasked(), alphabet="a")
     with pytest.raises(rs.OptionError, match="passes the 14 symbols"):
         rs.learn_grammar(Unmasked(), alphabet="ab", max_length=20)
@@ -120,12 +149,28 @@ def test_a_hugging_face_classifier_is_asked_through_its_tokenizer(bert, cli):
     assert "such as 'a b a'" in cli("grammar", "learn", folder).out
 
 
+def test_a_module_with_a_tokenizer_is_read_by_how_it_ends(bert):
+    class Probability(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner, self.config = bert[1], bert[1].config
+
+        def forward(self, **batch):
+            return self.inner(**batch).logits.softmax(1)[:, 1]
+
+    learned = rs.learn_grammar(Probability(), tokenizer=bert[2])
+    assert rs.accepts(learned.machine, *map(" ".join, TEXTS)) == HAS_B
+
+
 def test_a_hugging_face_model_that_cannot_be_asked_is_named(bert, tmp_path):
     _, model, tokenizer = bert
     with pytest.raises(rs.OptionError, match="needs its tokenizer"):
         rs.learn_grammar(model, alphabet="ab")
     with pytest.raises(rs.OptionError, match="the tokenizer does not know 'c'"):
         rs.learn_grammar(model, tokenizer=tokenizer, alphabet="abc")
+    model.save_pretrained(tmp_path)
+    with pytest.raises(rs.ModelError, match="tokenizer"):
+        rs.learn_grammar(tmp_path)
     model.bert.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     with pytest.raises(rs.ModelError, match="no trained classifier"):
