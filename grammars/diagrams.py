@@ -1,6 +1,7 @@
 """Draws a machine as a pushdown automaton, or as the subnets of its network."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from ..core.diagrams import FILLS, Diagram
 from ..neural.btrnn import Link
@@ -16,8 +17,8 @@ def automaton(machine: NamedNetwork) -> Diagram:
         shape = "doublecircle" if state == machine.states - 1 else "circle"
         name = machine.state_name(state)
         diagram.node(f"s{state}", name, shape=shape, style="filled", fillcolor=FILLS[0])
-    for link in machine.network.links:
-        parts = machine.symbol_name(link.symbol), _top_test(machine, link), machine.op_name(link)
+    for link, reads in _with_joined_classes(machine):
+        parts = reads, _top_test(machine, link), machine.op_name(link)
         labels[link.state, link.next].append(", ".join(filter(None, parts)))
     for (state, following), lines in labels.items():
         diagram.edge(f"s{state}", f"s{following}", lines)
@@ -41,6 +42,17 @@ def subnets(machine: NamedNetwork) -> Diagram:
             diagram.node(name, label, shape=shape, style="filled", fillcolor=fill)
         diagram.frame(f"subnet for {machine.symbol_name(symbol)}", list(neurons))
     return diagram
+
+
+def _with_joined_classes(machine: NamedNetwork) -> Iterator[tuple[Link, str]]:
+    """Yield the links with what each reads, and one for all classes that act alike."""
+    alike = defaultdict(list)
+    for link in machine.network.links:
+        if link.symbol < len(machine.alphabet.classes):
+            alike[link._replace(symbol=0)].append(link.symbol)
+        else:
+            yield link, machine.symbol_name(link.symbol)
+    yield from ((link, machine.alphabet.spelled(*symbols)) for link, symbols in alike.items())
 
 
 def _top_test(machine: NamedNetwork, link: Link) -> str:

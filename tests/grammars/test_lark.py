@@ -233,3 +233,8 @@ def test_hundreds_of_keywords_need_no_more_symbols_than_letters():
 
 def test_a_terminal_that_may_be_empty_is_read_though_lark_refuses_it():
     assert rs.accepts('start: /a?/ start "b" | "c"', "acbb", "aacb") == [True, False]
+
+
+def test_a_diagram_joins_the_classes_that_act_alike():
+    machine = rs.learn_grammar("start: /a[^;]*;[0-9]/", stack_symbols=0).machine
+    assert rs.export(machine, "dot").count("/[^;]/") == 1
