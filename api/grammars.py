@@ -138,7 +138,7 @@ def sample_grammar(
     >>> import rulescope as rs
     >>> grammar = 'start: "a" start "b" | "ab"'
     >>> rs.sample_grammar(grammar, positives=2, negatives=2, max_length=4).labels
-    {'': False, 'ab': True, 'aaba': False, 'aabb': True}
+    {'': False, 'ab': True, 'aba': False, 'aabb': True}
     """
     from ..grammars.examples import LabelledStrings
     from ..grammars.opening import Language

@@ -16,6 +16,7 @@ import lark
 from baselines.drnn import DRNN
 from baselines.productions import Productions
 from common import data_folder, print_table, run_parts, timed
+from languages import parses
 
 import rulescope as rs
 
@@ -126,16 +127,6 @@ def learning():
         exact = [sum(task.is_exact(learn(task, seed)) for seed in SEEDS) for task in tasks]
         rows.append([method, *exact, sum(exact)])
     print_table(["Method", *GRAMMARS, f"Exact of {len(tasks) * len(SEEDS)}"], rows)
-
-
-def parses(parser, text):
-    try:
-        parser.parse(text)
-    except lark.UnexpectedInput:
-        return False
-    except RuntimeError:  # Lark has found several whole parses, and fails to join them
-        pass
-    return True
 
 
 def public():

@@ -4,6 +4,8 @@ import re
 from itertools import groupby, product
 from random import Random
 
+import lark
+
 SYMBOLS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 TOKEN_GRAMMARS = {
     "JSON": """
@@ -229,3 +231,13 @@ def _training_string(name, length, rng):
         text += (symbol := rng.choice(options if options and rng.random() >= noise else symbols))
         opened = [*opened, {"(": ")", "[": "]"}[symbol]] if symbol in "([" else opened[:-1]
     return text
+
+
+def parses(parser, text):
+    try:
+        parser.parse(text)
+    except lark.UnexpectedInput:
+        return False
+    except RuntimeError:  # Lark has found several whole parses, and fails to join them
+        pass
+    return True

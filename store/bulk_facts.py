@@ -9,8 +9,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
-import numpy as np
-
 from ..core.errors import RulesError
 from ..logic.dates import spell_date
 from ..logic.spelling import unquote
@@ -76,6 +74,8 @@ def _columns(
         return [map(constant, tokens[at :: arity + 1]) for at in range(1, arity + 1)]
     cells = run[0].replace(f"{run[1]}(", " ").replace(").", " ").replace(",", " ")
     if len(cells) > _FEW_CHARACTERS and not cells.encode().translate(None, b"0123456789 \n"):
+        import numpy as np  # here, as exporting rules needs this module but not numpy
+
         return [
             column.tolist()
             for column in np.fromstring(cells, np.int64, sep=" ").reshape(-1, arity).T

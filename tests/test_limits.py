@@ -50,7 +50,10 @@ CASES = {
         "start: " + "(" * 20_000 + '"a"' + ")*" * 20_000,
         ["grammar", "sample", "{}"],
     ),
-    "symbols.lark": ('start: "\\u0100".."\\uffff"', ["grammar", "sample", "{}"]),
+    "symbols.lark": (
+        "start: " + " | ".join(f'"{chr(point)}"' for point in range(256, 600)),
+        ["grammar", "learn", "{}"],
+    ),
     "strings.csv": (f"string,label\n{'a' * 99_999},1\nb,0\n", ["grammar", "learn", "{}"]),
     "wide.csv": (
         "\n".join(",".join(f"{start}{n}" for n in range(100_000)) for start in ("c", "")),

@@ -4,6 +4,7 @@ from itertools import product
 
 import lark
 import numpy as np
+from languages import parses
 
 from rulescope.grammars.alphabet import Alphabet
 from rulescope.grammars.machine import Machine
@@ -17,17 +18,7 @@ def strings(symbols, longest):
 
 def by_lark(grammar, texts):
     parser = lark.Lark(grammar)
-
-    def parses(text):
-        try:
-            parser.parse(text)
-        except lark.UnexpectedInput:
-            return False
-        except RuntimeError:  # Lark has found several whole parses, and fails to join them
-            pass
-        return True
-
-    return list(map(parses, texts))
+    return [parses(parser, text) for text in texts]
 
 
 def random_machine(seed, working=3):
