@@ -1,4 +1,5 @@
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,6 @@ def run_datalog(rules, path, count):
 def run_sympy(classes, rules, rows):
     def answer(row):
         values = {}
-        for symbol in {s for formula in classes.values() for s in formula.atoms(sympy.Symbol)}:
-            values[symbol] = sympy.false
         for name, value in row.items():
             values[sympy.Symbol(print_condition(Missing(name)))] = sympy.sympify(value is None)
             if isinstance(value, str):
@@ -40,7 +39,14 @@ def run_sympy(classes, rules, rows):
                 values[sympy.Symbol(name)] = sympy.Float(value or 0.0)
             elif value:
                 values[sympy.Symbol(name)] = sympy.true
-        holding = [label for label, formula in classes.items() if formula.xreplace(values)]
+
+        @cache  # a formula shares its parts, which `xreplace` would visit again and again
+        def filled(part):
+            if part.is_Symbol:
+                return values.get(part, sympy.false)
+            return part.func(*map(filled, part.args)) if part.args else part
+
+        holding = [label for label, formula in classes.items() if filled(formula)]
         assert len(holding) <= 1
         return holding[0] if holding else None
 
