@@ -1,6 +1,7 @@
 """Computes the closure of a Datalog program by semi-naive forward chaining.
 
 Each round joins only with the facts that the round before it found, so no derivation is repeated.
+Facts are sorted arrays of packed integers that remember their round, from which proofs are rebuilt.
 """
 
 from collections import defaultdict

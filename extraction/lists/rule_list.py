@@ -1,4 +1,8 @@
-"""Extracts a rule list: anneals it, and tidies the result."""
+"""Extracts a rule list: anneals it, and tidies the result.
+
+Sixteen searches start, and the best go on. If even the best is wrong on over about 5% of rows,
+later rounds without sums aim at their vote wherever 70% agree, so that seeds agree more.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""Extracts a scorecard, alone or behind the first rules of a list."""
+"""Extracts a scorecard, alone or behind the first rules of a list.
+
+The search adds the line with the best Newton gain for each condition, and then drops and regrows
+lines many times. Rows on which the model's own scores are close count less. For its last rounds it
+asks the model about more rows where it is unsure.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""TREPAN's choice of a split: the best single test, grown into m-of-n by beam search."""
+"""TREPAN's choice of a split: the best single test, grown into m-of-n by beam search.
+
+Unlike the paper, this asks 30% more gain of each item, because nearly any is significant on so
+many rows.
+"""
 
 from typing import NamedTuple
 

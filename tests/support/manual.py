@@ -93,7 +93,7 @@ def shape(output):
 
 def options_page():
     """Return the page that lists each shared option once, and then each command's own."""
-    shared, commands = defaultdict(dict), []
+    shared, usages, own = defaultdict(dict), {}, {}
     for name, command in COMMANDS.items():
         options, usage, rows = command.options, [name], []
         for each in options.values():
@@ -105,10 +105,23 @@ def options_page():
                 shared[each.option.heading].setdefault(each.option, _row(each, options))
             else:
                 rows.append(_row(each, options))
-        commands.append(_section(f"`{' '.join(usage)}`", rows))
+        usages[name], own[name] = " ".join(usage), rows
+    commands = [_command(name, usage, own) for name, usage in usages.items()]
     groups = [_section(heading, shared[heading].values()) for heading in sorted(shared)]
     parts = [_ABOUT_OPTIONS, "## Shared options\n", *groups, "## Commands\n", *commands]
     return "\n".join(parts)
+
+
+def _command(name, usage, own):
+    """Options that it shares with a simpler command are only named, if they are several."""
+    rows, likewise = own[name], ""
+    simpler = [other for other in own if len(own[other]) < len(rows)]
+    for other in sorted(simpler, key=lambda other: -len({*rows} & {*own[other]})):
+        if len(both := [row for row in rows if row in own[other]]) > 1:
+            *flags, last = (f"`{re.search('--[a-z-]+', row)[0]}`" for row in both)
+            likewise += f"\nIt takes {', '.join(flags)} and {last} as `{other}` does.\n"
+            rows = [row for row in rows if row not in both]
+    return _section(f"`{usage}`", rows) + likewise
 
 
 def _section(heading, rows):
