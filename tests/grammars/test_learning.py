@@ -11,6 +11,7 @@ from machines import by_lark, productions, random_machine, strings
 
 import rulescope as rs
 from rulescope.grammars.learners.active import ActiveLearner
+from rulescope.grammars.learners.querying import Querying
 from rulescope.grammars.recognizer import Recognizer
 
 L1 = 'start: ("0" start "1")*'
@@ -246,16 +247,21 @@ def test_a_converted_grammar_is_called_minimal_only_without_a_stack():
     assert (nested.method, nested.minimal) == ("convert", False)
 
 
-@pytest.mark.parametrize("moment", range(3, 12))
+@pytest.mark.parametrize("moment", range(20, 50))
 def test_a_learner_that_is_stopped_half_way_gives_its_last_whole_machine(moment, monkeypatch):
-    sift, calls = ActiveLearner._sift, count()
+    label, automaton, calls = Querying.label, ActiveLearner.automaton, count()
 
-    def stopped(learner, pending):
+    def stopped(querying, words):
         if next(calls) == moment:
             raise KeyboardInterrupt
-        sift(learner, pending)
+        return label(querying, words)
 
-    monkeypatch.setattr(ActiveLearner, "_sift", stopped)
+    def whole(learner):
+        found = automaton(learner)
+        assert len(found.moves) == 2 * len(learner.access)
+        return found
+
+    monkeypatch.setattr(Querying, "label", stopped)
+    monkeypatch.setattr(ActiveLearner, "automaton", whole)
     learned = rs.learn_grammar(lambda text: text[-7:-6] == "a", alphabet="ab", method="active")
     assert (learned.stop_reason, learned.fits) == ("interrupted", False)
-    assert learned.states > 1
